@@ -1,0 +1,43 @@
+string(TOUPPER ${KNODE_BACKEND} KNODE_DEVICE)
+string(TOLOWER ${KNODE_BACKEND} preset)
+
+# What scripts/debian-packages unpacked comes after the user's own prefixes.
+set(data_home "$ENV{XDG_DATA_HOME}")
+if(NOT data_home)
+  set(data_home "$ENV{HOME}/.local/share")
+endif()
+foreach(package kokkos-${preset} kokkos-kernels catch2)
+  list(APPEND CMAKE_SYSTEM_PREFIX_PATH "${data_home}/knode/${package}/usr")
+endforeach()
+
+set(advice "Run 'scripts/setup ${preset}', or add its prefix to CMAKE_PREFIX_PATH.")
+find_package(Kokkos 4.6 QUIET)
+if(NOT Kokkos_FOUND)
+  message(FATAL_ERROR "knode needs Kokkos 4.6 or later. ${advice}")
+endif()
+if(NOT KNODE_DEVICE IN_LIST Kokkos_DEVICES)
+  message(FATAL_ERROR "The Kokkos in ${Kokkos_DIR} has no ${KNODE_BACKEND} back end. ${advice}")
+endif()
+if("CUDA" IN_LIST Kokkos_DEVICES AND NOT KNODE_DEVICE STREQUAL "CUDA")
+  message(FATAL_ERROR "The Kokkos in ${Kokkos_DIR} is built for CUDA: use the preset 'cuda', "
+                      "or set Kokkos_ROOT to a Kokkos for the CPU.")
+endif()
+message(STATUS "Kokkos ${Kokkos_VERSION} (${KNODE_BACKEND}): ${Kokkos_DIR}")
+
+find_package(KokkosKernels QUIET)
+if(NOT KokkosKernels_FOUND)
+  message(FATAL_ERROR "knode needs Kokkos Kernels. ${advice}")
+endif()
+
+if(KNODE_DEVICE STREQUAL "CUDA")
+  find_package(CUDAToolkit REQUIRED)
+else()
+  find_package(LAPACK REQUIRED)
+endif()
+find_package(HDF5 1.10 REQUIRED COMPONENTS C)
+find_package(yaml-cpp REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
+  add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()

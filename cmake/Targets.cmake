@@ -1,0 +1,31 @@
+# Designated initialisers leave out the members whose defaults serve.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(KNODE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# For files that define kernels. The CPU flags let loops with branches and library calls be
+# vectorised; none of them changes a value.
+add_library(knode_kernel_options INTERFACE)
+target_link_libraries(knode_kernel_options INTERFACE Kokkos::kokkos)
+if(KNODE_DEVICE STREQUAL "CUDA")
+  target_compile_options(knode_kernel_options INTERFACE -Wno-unknown-pragmas)
+else()
+  target_compile_options(knode_kernel_options INTERFACE
+    -fopenmp-simd -fno-math-errno -fno-trapping-math
+    $<$<BOOL:${KNODE_CPU_ARCH}>:-march=${KNODE_CPU_ARCH}>)
+endif()
+
+# Adds sources that include Kokkos to a target. They are kept apart from its other sources,
+# which then need neither Kokkos's flags nor nvcc.
+function(knode_kernel_sources target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_library(${target}_kernels OBJECT ${arg_SOURCES})
+  target_include_directories(${target}_kernels PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
+  target_link_libraries(${target}_kernels PRIVATE knode_kernel_options ${arg_LIBRARIES})
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_kernels>)
+  foreach(library Kokkos::kokkos ${arg_LIBRARIES})
+    target_link_libraries(${target} INTERFACE $<LINK_ONLY:${library}>)
+  endforeach()
+endfunction()
