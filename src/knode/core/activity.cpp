@@ -1,0 +1,65 @@
+#include <knode/core/activity.hpp>
+#include <knode/core/detail/memory.hpp>
+#include <knode/core/detail/text.hpp>
+
+#include <Kokkos_Core.hpp>
+
+#include <cstring>
+
+namespace knode {
+
+namespace tools = Kokkos::Tools::Experimental;
+using Kokkos::Tools::SpaceHandle;
+
+struct Activity::Callbacks {
+  static inline Activity* current = nullptr;
+  static inline tools::EventSet replaced;
+  // What happens inside a copy (a kernel, another copy) is how it is done, not a further event.
+  static inline int open_copies = 0;
+
+  static void note(Event::Kind kind, const char* label, std::uint64_t bytes) {
+    Total& total = current->totals_[static_cast<int>(kind)];
+    ++total.count;
+    total.bytes += static_cast<Index>(bytes);
+    if (current->keep_events_) current->events_.push_back({kind, label, static_cast<Index>(bytes)});
+  }
+
+  static void launch(const char* label, std::uint32_t, std::uint64_t*) {
+    if (open_copies == 0) note(Event::Kind::launch, label, 0);
+  }
+
+  // A CPU has one memory space, so there only knode's label tells the direction of a copy.
+  static void copy(SpaceHandle to, const char* label, const void*, SpaceHandle, const char*,
+                   const void*, std::uint64_t bytes) {
+    if (open_copies++ > 0) return;
+    const bool down = on_gpu ? std::strstr(to.name, "Host") != nullptr
+                             : std::strcmp(label, detail::download_label) == 0;
+    note(down ? Event::Kind::download : Event::Kind::upload, label, bytes);
+  }
+
+  // Every CUDA team launch asks for its global scratch, which for knode is 0 bytes.
+  static void allocate(SpaceHandle, const char* label, const void*, std::uint64_t bytes) {
+    if (bytes > 0) note(Event::Kind::allocation, label, bytes);
+  }
+};
+
+Activity::Activity(bool keep_events) : keep_events_(keep_events) {
+  detail::require(!Callbacks::current, "only one knode::Activity can exist at a time");
+  Callbacks::current = this;
+  Callbacks::replaced = tools::get_callbacks();
+  tools::EventSet callbacks{};
+  callbacks.begin_parallel_for = Callbacks::launch;
+  callbacks.begin_parallel_reduce = Callbacks::launch;
+  callbacks.begin_parallel_scan = Callbacks::launch;
+  callbacks.begin_deep_copy = Callbacks::copy;
+  callbacks.end_deep_copy = [] { --Callbacks::open_copies; };
+  callbacks.allocate_data = Callbacks::allocate;
+  tools::set_callbacks(callbacks);
+}
+
+Activity::~Activity() {
+  tools::set_callbacks(Callbacks::replaced);
+  Callbacks::current = nullptr;
+}
+
+}  // namespace knode

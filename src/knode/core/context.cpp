@@ -1,0 +1,38 @@
+#include <knode/core/context.hpp>
+#include <knode/core/error.hpp>
+#include <knode/core/runtime.hpp>
+
+#include <algorithm>
+
+namespace knode {
+
+Scratch::Scratch(const Context& context, Index size)
+    : context_(context), size_(detail::padded(size)) {
+  if (size == 0) return;
+  detail::Workspace* workspace = context.workspace_;
+  if (!workspace) {
+    own_ = detail::Buffer("knode::scratch", size);
+    data_ = own_.data();
+    return;
+  }
+  if (workspace->measuring) {
+    // Never dereferenced, but kernels take a null pointer to mean "not wanted".
+    data_ = workspace;
+  } else if (workspace->used + size_ <= workspace->memory.size()) {
+    data_ = workspace->memory.data() + workspace->used;
+  } else {
+    throw Error("a node asks for more scratch memory than it did in its dry run");
+  }
+  workspace->used += size_;
+  workspace->peak = std::max(workspace->peak, workspace->used);
+}
+
+Scratch::~Scratch() {
+  if (context_.workspace_) {
+    context_.workspace_->used -= size_;
+  } else if (data_) {
+    fence(context_.space());
+  }
+}
+
+}  // namespace knode

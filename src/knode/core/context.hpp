@@ -1,0 +1,85 @@
+#pragma once
+
+#include <knode/config.hpp>
+#include <knode/core/detail/memory.hpp>
+#include <knode/core/status.hpp>
+
+namespace knode {
+namespace detail {
+
+/// The scratch memory that the nodes of a graph share, used as a stack.
+struct Workspace {
+  Buffer memory;
+  Index used = 0;
+  Index peak = 0;
+  bool measuring = true;  ///< no memory yet: kernels only say how much they need
+};
+
+}  // namespace detail
+
+/// The first argument of every kernel: where to run, and where to record faults. An
+/// execution-space instance converts to it, and so does `{space, status}`.
+class Context {
+ public:
+  Context(const ExecutionSpace& space) : space_(&space) {}
+  Context(const ExecutionSpace& space, Status& status) : space_(&space), status_(&status) {}
+
+  const ExecutionSpace& space() const { return *space_; }
+
+  /// An Evaluator calls each node once in a dry run to size the scratch memory. Launches must
+  /// then be skipped, which knode's own kernels do.
+  bool dry_run() const { return workspace_ && workspace_->measuring; }
+
+  /// For a kernel whose result has this batch.
+  detail::FaultSink faults(Index batch, FaultMessages messages) const {
+    return status_ ? status_->sink(node_, batch, messages) : detail::FaultSink{};
+  }
+
+  /// For kernels that compute no result of the node, such as those of a derivative.
+  Context without_faults() const {
+    Context copy = *this;
+    copy.status_ = nullptr;
+    return copy;
+  }
+
+ private:
+  friend class detail::Engine;
+  friend class Scratch;
+
+  const ExecutionSpace* space_;
+  Status* status_ = nullptr;
+  detail::Workspace* workspace_ = nullptr;
+  int node_ = 0;
+};
+
+/// Uninitialised device memory until the end of the scope. In a graph it comes from the
+/// workspace; elsewhere it is allocated, and freed after a wait for the context's instance.
+class Scratch {
+ public:
+  Scratch(const Context& context, Index size);
+  ~Scratch();
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  template <class T = double>
+  T* data() const {
+    return static_cast<T*>(data_);
+  }
+
+ private:
+  Context context_;
+  detail::Buffer own_;
+  void* data_ = nullptr;
+  Index size_;
+};
+
+namespace detail {
+
+constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+constexpr Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+
+/// A size in doubles, padded so that the next array starts on a 128-byte line.
+constexpr Index padded(Index size) { return round_up(size, 16); }
+
+}  // namespace detail
+}  // namespace knode

@@ -1,0 +1,190 @@
+#pragma once
+
+// What a kernel's body is written against. A Block is a team of threads on a GPU and one thread
+// with vector loops on a CPU, so one body serves both.
+
+#include <knode/core/array_ref.hpp>
+#include <knode/core/detail/vector_math.hpp>
+#include <knode/core/status.hpp>
+
+#include <Kokkos_Core.hpp>
+
+namespace knode::detail {
+
+/// The part of an ArrayRef that a kernel captures: `array[entry][element]`.
+template <class T>
+class Batched {
+ public:
+  Batched() = default;
+  template <class U>
+  Batched(const BasicArrayRef<U>& array) : data_(array.data), stride_(array.stride()) {}
+
+  KOKKOS_FUNCTION T* operator[](Index entry) const { return data_ + entry * stride_; }
+  KOKKOS_FUNCTION explicit operator bool() const { return data_ != nullptr; }
+
+ private:
+  T* data_ = nullptr;
+  Index stride_ = 0;
+};
+
+using Source = Batched<const double>;
+using Target = Batched<double>;
+
+/// Two values that a loop loads together.
+struct Pair {
+  double first, second;
+};
+
+/// The usual `load` arguments of a Tile's loops.
+KOKKOS_INLINE_FUNCTION auto elements(const double* values) {
+  return [=](Index i) { return values[i]; };
+}
+
+KOKKOS_INLINE_FUNCTION auto pairs(const double* first, const double* second) {
+  return [=](Index i) { return Pair{first[i], second[i]}; };
+}
+
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+/// `message` is a position in the FaultMessages that the sink was made for.
+KOKKOS_INLINE_FUNCTION void record(const FaultSink& sink, Index entry, Index element,
+                                   int message = 0) {
+  if (!sink.words) return;
+  const auto place = static_cast<std::uint64_t>(element) << FaultWord::message_bits;
+  Kokkos::atomic_max(sink.words + entry * sink.stride, ~((sink.tag + message) | place));
+}
+
+#ifdef KNODE_BACKEND_CUDA
+
+class Block {
+ public:
+  using Team = Kokkos::TeamPolicy<ExecutionSpace>::member_type;
+  static constexpr int lanes = 256;
+
+  KOKKOS_FUNCTION explicit Block(const Team& team) : team_(team) {}
+
+  KOKKOS_FUNCTION Index rank() const { return team_.league_rank(); }
+  KOKKOS_FUNCTION int lane() const { return team_.team_rank(); }
+  KOKKOS_FUNCTION void barrier() const { team_.team_barrier(); }
+
+  /// The block's shared memory, of the size that the launch asked for.
+  KOKKOS_FUNCTION double* shared(int size) const {
+    return static_cast<double*>(team_.team_shmem().get_shmem(size * sizeof(double)));
+  }
+
+  /// The sum of the lanes' values, in a fixed order; every lane gets it.
+  KOKKOS_FUNCTION double combine(double value) const {
+    team_.team_reduce(Kokkos::Sum<double>(value));
+    return value;
+  }
+
+  /// This lane's share of the sum of term(i, load(i)) over [begin, end). Several loads are
+  /// issued before the first is used, which is what saturates the memory.
+  template <class Load, class Term>
+  KOKKOS_FUNCTION double lane_sum(Index begin, Index end, Load load, Term term) const {
+    constexpr int in_flight = 4;
+    double total = 0;
+    for (Index i = begin + lane(); i < end; i += in_flight * lanes) {
+      decltype(load(i)) loaded[in_flight] = {};
+#pragma unroll
+      for (int k = 0; k < in_flight; ++k) {
+        if (i + k * lanes < end) loaded[k] = load(i + k * lanes);
+      }
+#pragma unroll
+      for (int k = 0; k < in_flight; ++k) {
+        if (i + k * lanes < end) total += term(i + k * lanes, loaded[k]);
+      }
+    }
+    return total;
+  }
+
+  /// Calls body(i) for each i in [begin, end). The calls must be independent.
+  template <class Body>
+  KOKKOS_FUNCTION void for_each(Index begin, Index end, Body body) const {
+    for (Index i = begin + lane(); i < end; i += lanes) body(i);
+  }
+
+ private:
+  const Team& team_;
+};
+
+#else
+
+class Block {
+ public:
+  static constexpr int lanes = 1;
+
+  explicit Block(Index rank) : rank_(rank) {}
+
+  Index rank() const { return rank_; }
+  int lane() const { return 0; }
+  void barrier() const {}
+  double combine(double value) const { return value; }
+
+  template <class Load, class Term>
+  double lane_sum(Index begin, Index end, Load load, Term term) const {
+    const auto body = [&](Index i) { return term(i, load(i)); };
+    double total = 0;
+#pragma omp simd reduction(+ : total)
+    for (Index i = begin; i < end; ++i) total += body(i);
+    return total;
+  }
+
+  template <class Body>
+  void for_each(Index begin, Index end, Body body) const {
+#pragma omp simd
+    for (Index i = begin; i < end; ++i) body(i);
+  }
+
+ private:
+  Index rank_;
+};
+
+#endif
+
+/// A run of elements of one batch entry, and the block that works on it.
+struct Tile {
+  const Block& block;
+  Index entry, begin, end;
+
+  template <class Body>
+  KOKKOS_FUNCTION void for_each(Body body) const {
+    block.for_each(begin, end, body);
+  }
+
+  /// Like for_each, but never vectorised: for bodies that record faults.
+  template <class Body>
+  KOKKOS_FUNCTION void inspect(Body body) const {
+    for (Index i = begin + block.lane(); i < end; i += Block::lanes) body(i);
+  }
+
+  /// The sum of term(i, load(i)) over the tile; every lane gets it.
+  template <class Load, class Term>
+  KOKKOS_FUNCTION double sum(Load load, Term term) const {
+    return block.combine(block.lane_sum(begin, end, load, term));
+  }
+
+  KOKKOS_FUNCTION double sum(const double* values) const {
+    return sum(elements(values), [](Index, double value) { return value; });
+  }
+
+  /// Sets out[i] = function(load(i)). If a result is not finite, calls complain(i) for it.
+  template <class Load, class Function, class Complain>
+  KOKKOS_FUNCTION void store(double* out, Load load, Function function, Complain complain) const {
+    // 0 * x is 0 for a finite x and NaN otherwise, which keeps the branch out of the loop.
+    const double poison = block.lane_sum(begin, end, load, [=](Index i, const auto& loaded) {
+      const double value = function(loaded);
+      out[i] = value;
+      return 0 * value;
+    });
+    if (poison == 0) return;
+    inspect([&](Index i) {
+      if (!Kokkos::isfinite(out[i])) complain(i);
+    });
+  }
+};
+
+/// The fault of a node that has no more to say.
+inline constexpr const char* not_finite_message[] = {"element {0} of the result is not finite"};
+
+}  // namespace knode::detail

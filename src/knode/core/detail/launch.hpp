@@ -1,0 +1,151 @@
+#pragma once
+
+// The three ways in which knode launches a kernel. How work is cut into blocks depends on the
+// shapes alone, never on the batch or the thread count: that is what makes sums reproducible.
+
+#include <knode/core/context.hpp>
+#include <knode/core/detail/block.hpp>
+#include <knode/core/detail/text.hpp>
+
+#include <algorithm>
+#include <limits>
+
+namespace knode::detail {
+
+/// The rough cost of an element on a CPU, in additions.
+inline constexpr Index cheap = 1, transcendental = 8;
+
+#ifdef KNODE_BACKEND_CUDA
+
+template <class Body>
+struct BlockKernel {
+  Body body;
+  KOKKOS_FUNCTION void operator()(const Block::Team& team) const { body(Block(team)); }
+};
+
+/// Calls body(block) for `blocks` blocks. `work` is their total cost and `shared` the doubles of
+/// shared memory for each.
+template <class Body>
+void for_each_block(const char* label, const Context& context, Index blocks, Index /*work*/,
+                    const Body& body, int shared = 0) {
+  // Only a functor that travels as a kernel argument can be captured in a CUDA graph.
+  static_assert(sizeof(Body) <= 3800, "the kernel does not fit the 4 KiB of arguments");
+  require(blocks <= std::numeric_limits<int>::max(), label, ": too much work for one launch");
+  if (blocks == 0 || context.dry_run()) return;
+  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<Block::lanes, 1>> policy(
+      context.space(), static_cast<int>(blocks), Block::lanes);
+  policy.set_scratch_size(0, Kokkos::PerTeam(shared * sizeof(double)));
+  Kokkos::parallel_for(label,
+                       Kokkos::Experimental::require(
+                           policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
+                       BlockKernel<Body>{body});
+}
+
+#else
+
+template <class Body>
+void for_each_block(const char* label, const Context& context, Index blocks, Index work,
+                    const Body& body, int /*shared*/ = 0) {
+  constexpr Index worth_threads = 1 << 15;
+  if (blocks == 0 || context.dry_run()) return;
+  // One copy of the machine code for both branches, so that they cannot round differently.
+  const auto run = [&body](Index rank) __attribute__((noinline, flatten)) { body(Block(rank)); };
+  if (blocks > 1 && work >= worth_threads) {
+    using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<Index>>;
+    Kokkos::parallel_for(label, Policy(context.space(), 0, blocks), run);
+    return;
+  }
+  const bool watched = Kokkos::Tools::profileLibraryLoaded();
+  std::uint64_t kernel = 0;
+  if (watched) {
+    Kokkos::Tools::beginParallelFor(label, Kokkos::Tools::Experimental::device_id(context.space()),
+                                    &kernel);
+  }
+  for (Index rank = 0; rank < blocks; ++rank) run(rank);
+  if (watched) Kokkos::Tools::endParallelFor(kernel);
+}
+
+#endif
+
+/// The elements of a launch: `size` in each of `batch` entries, `tile` to a block.
+struct Tiling {
+  static constexpr Index default_tile = 1024;
+
+  Index batch, size;
+  Index cost = cheap;
+  Index tile = default_tile;
+
+  Index tiles() const { return ceil_div(size, tile); }
+};
+
+template <class Body>
+struct TileKernel {
+  Index size, tile, tiles;
+  Body body;
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const Index entry = block.rank() / tiles, begin = (block.rank() - entry * tiles) * tile;
+    body(Tile{block, entry, begin, Kokkos::min(begin + tile, size)});
+  }
+};
+
+/// Calls body(tile) for every tile.
+template <class Body>
+void for_each_tile(const char* label, const Context& context, const Tiling& tiling,
+                   const Body& body) {
+  for_each_block(label, context, tiling.batch * tiling.tiles(),
+                 tiling.batch * tiling.size * tiling.cost,
+                 TileKernel<Body>{tiling.size, tiling.tile, tiling.tiles(), body});
+}
+
+template <class Part>
+struct PartialSums {
+  Part part;
+  double* sums;
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    const double sum = part(tile);
+    if (tile.block.lane() == 0) sums[tile.block.rank()] = sum;
+  }
+};
+
+struct SumOfPartials {
+  Source partials;
+  KOKKOS_FUNCTION double operator()(const Tile& tile) const {
+    return tile.sum(partials[tile.entry]);
+  }
+};
+
+template <class Part, class Finish>
+struct FinalSum {
+  Index size;
+  Part part;
+  Finish finish;
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const double sum = part(Tile{block, block.rank(), 0, size});
+    if (block.lane() == 0) finish(block.rank(), sum);
+  }
+};
+
+/// For each batch entry, adds up part(tile) over its tiles and calls finish(entry, sum).
+template <class Part, class Finish>
+void sum_tiles(const char* label, const Context& context, Tiling tiling, const Part& part,
+               const Finish& finish) {
+  constexpr Index most_tiles = 8192, most_in_one_block = 2048;
+  const Index batch = tiling.batch;
+  if (tiling.size <= most_in_one_block) {
+    for_each_block(label, context, batch, batch * tiling.size * tiling.cost,
+                   FinalSum<Part, Finish>{tiling.size, part, finish});
+    return;
+  }
+  tiling.tile = round_up(ceil_div(tiling.size, most_tiles), tiling.tile);
+  const Index tiles = tiling.tiles();
+  const Scratch partials(context, batch * tiles);
+  for_each_tile(label, context, tiling, PartialSums<Part>{part, partials.data()});
+  const SumOfPartials second_pass{ConstArrayRef(partials.data(), {tiles}, batch)};
+  for_each_block(label, context, batch, batch * tiles,
+                 FinalSum<SumOfPartials, Finish>{tiles, second_pass, finish});
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,91 @@
+#include <knode/core/detail/text.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <numeric>
+
+namespace knode::detail {
+namespace {
+
+bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
+
+// Insertions, deletions, replacements and swaps of neighbours each count 1; case counts nothing.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> older(b.size() + 1), old(b.size() + 1), row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    older.swap(old);
+    old.swap(row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = old[j - 1] + (same_letter(a[i - 1], b[j - 1]) ? 0 : 1);
+      row[j] = std::min({old[j] + 1, row[j - 1] + 1, replaced});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], older[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string join(const std::vector<std::string>& words, std::string_view separator) {
+  std::string joined;
+  for (const std::string& word : words) {
+    if (&word != words.data()) joined += separator;
+    joined += word;
+  }
+  return joined;
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+  constexpr std::size_t longest_compared = 64, most_listed = 20;
+  const std::string* nearest = nullptr;
+  std::size_t least = word.size() / 2 + 1;
+  for (const std::string& candidate : known) {
+    if (std::max(word.size(), candidate.size()) > longest_compared) continue;
+    if (const std::size_t distance = edit_distance(word, candidate); distance < least) {
+      least = distance;
+      nearest = &candidate;
+    }
+  }
+  if (nearest) return "; did you mean '" + *nearest + "'?";
+  if (known.empty()) return "";
+  std::vector<std::string> listed = known;
+  if (listed.size() > most_listed) {
+    listed.resize(most_listed);
+    listed.emplace_back("...");
+  }
+  return "; the choices are " + join(listed);
+}
+
+std::optional<double> parse_number(std::string_view word) {
+  const double sign = word.starts_with('-') ? -1 : 1;
+  if (word.starts_with('-') || word.starts_with('+')) word.remove_prefix(1);
+  if (word.starts_with('-')) return std::nullopt;
+  if (word.size() == 4 && word[0] == '.' && std::isalpha(static_cast<unsigned char>(word[1]))) {
+    word.remove_prefix(1);
+  }
+  double value = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (error != std::errc{} || end != word.data() + word.size()) return std::nullopt;
+  return sign * value;
+}
+
+bool is_numeral(std::string_view word) {
+  return parse_number(word) && !std::isalpha(static_cast<unsigned char>(word.front()));
+}
+
+std::string format_bytes(double bytes) {
+  constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB"};
+  std::size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, units[unit]);
+}
+
+}  // namespace knode::detail

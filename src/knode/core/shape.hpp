@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <span>
+#include <string_view>
+
+namespace knode {
+
+using Index = std::int64_t;
+
+/// The extents of a row-major array. The batch axis is never part of it. A scalar has rank 0.
+class Shape {
+ public:
+  static constexpr int max_rank = 8;
+  static constexpr Index max_size = Index{1} << 38;
+
+  Shape() = default;
+  Shape(std::initializer_list<Index> extents);
+  explicit Shape(std::span<const Index> extents);
+
+  int rank() const { return rank_; }
+  Index size() const { return size_; }
+  Index operator[](int axis) const { return extents_[axis]; }
+  const Index* begin() const { return extents_.data(); }
+  const Index* end() const { return extents_.data() + rank_; }
+
+  void push_back(Index extent);
+  /// This shape with another extent along one axis.
+  Shape with(int axis, Index extent) const;
+  /// This shape behind a first axis of this extent.
+  Shape batched(Index extent) const;
+  /// This shape without its axes of extent 1.
+  Shape squeezed() const;
+  /// The position of an axis that may be counted from the end, as in NumPy.
+  int axis(std::string_view function, Index axis) const;
+
+  bool operator==(const Shape&) const = default;
+
+ private:
+  std::array<Index, max_rank> extents_{};
+  Index size_ = 1;
+  int rank_ = 0;
+};
+
+/// Writes "[8, 240]".
+std::ostream& operator<<(std::ostream& stream, const Shape& shape);
+
+/// The shape that both broadcast to, by NumPy's rules. An error names `function`.
+Shape broadcast(std::string_view function, const Shape& a, const Shape& b);
+
+}  // namespace knode
