@@ -1,0 +1,50 @@
+#pragma once
+
+#include <knode/graph/detail/layout.hpp>
+#include <knode/graph/detail/transfer.hpp>
+
+namespace knode::detail {
+
+/// An Evaluator's memory: the arrays on the device, and the pinned buffers through which
+/// parameters go up and the objective's terms, the gradient and the status come down.
+class Storage {
+ public:
+  Storage(const Graph& graph, const std::vector<Value>& varying, bool gradient, Index capacity);
+
+  const Layout& layout() const { return layout_; }
+  Index entries() const { return entries_; }
+  /// Moves every batched array except the inputs.
+  void resize(Index entries) { entries_ = entries; }
+
+  ArrayRef value(int node, int port) const;
+  /// Null unless the gradient flows through it.
+  ArrayRef adjoint(const Value& value) const;
+  /// Points the frame's arrays at the node's memory.
+  void bind(int node, Frame& frame) const;
+
+  /// Puts parameter values, a row of all parameters for each entry, where `uploads` finds them.
+  void stage(std::span<const double> rows);
+  /// Brings the parameters up and, for a backward pass, sets the adjoints to their start.
+  std::vector<Piece> uploads(bool parameters, bool adjoints) const;
+  std::vector<Piece> downloads(std::uint64_t* status, bool terms, bool gradient) const;
+
+  // What came down.
+  const std::uint64_t* status_words() const { return results_.data<std::uint64_t>(); }
+  double term(Index term, Index entry) const;
+  double derivative(Index parameter, Index entry) const;
+
+ private:
+  ArrayRef at(const std::optional<Layout::Place>& place, const Shape& shape) const;
+  double* region_data(Layout::RegionName name) const;
+  /// Counted from the start of its region.
+  Index parameter_position(Index parameter, Index entry) const;
+  double* term_results(Index term) const { return results_.data() + 1 + (1 + term) * capacity_; }
+  double* gradient_results() const { return term_results(std::ssize(graph_.terms())); }
+
+  const Graph& graph_;
+  Layout layout_;
+  Index capacity_, entries_;
+  Buffer device_, parameters_, results_;
+};
+
+}  // namespace knode::detail

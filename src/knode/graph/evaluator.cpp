@@ -1,0 +1,233 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/core/runtime.hpp>
+#include <knode/graph/evaluator.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace knode {
+
+using detail::require;
+using Kind = detail::Vertex::Kind;
+
+namespace {
+
+std::vector<Value> varying_values(const Graph& graph, const EvaluatorOptions& options) {
+  return options.varying ? *options.varying : graph.free_parameters();
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
+    : graph_(graph),
+      space_(options.space ? *options.space : default_space()),
+      capacity_(options.batch),
+      has_gradient_(options.gradient),
+      engine_(space_, graph, varying_values(graph, options), options.gradient, options.batch,
+              options.time_nodes),
+      objective_nodes_(detail::ancestors(graph, detail::term_values(graph))),
+      term_count_(graph.terms().size()) {
+  const Parameters& parameters = graph.parameters();
+  for (Index p = 0; p < parameters.size(); ++p) {
+    const bool varies = engine_.storage().layout().varies(parameters[p].node);
+    if (options.varying ? varies : !parameters[p].fixed) variables_.push_back(p);
+  }
+  values_.reserve(capacity_ * parameters.size());
+  for (Index entry = 0; entry < capacity_; ++entry) {
+    for (const Parameter& parameter : parameters) values_.push_back(parameter.value);
+  }
+  for (int n = 0; n < graph.size(); ++n) {
+    if (graph.vertex(n).kind == Kind::input) upload(n, graph.vertex(n).data, all);
+  }
+}
+
+Index Evaluator::batch_within(const Graph& graph, const EvaluatorOptions& options, Index wanted,
+                              double bytes) {
+  const detail::Layout layout(graph, varying_values(graph, options), options.gradient, 1);
+  const double fit = bytes / (sizeof(double) * static_cast<double>(layout.entry_size() + 1));
+  return std::max<Index>(1, static_cast<Index>(std::min(fit, static_cast<double>(wanted))));
+}
+
+void Evaluator::check_unchanged() const {
+  require(std::ssize(usage()) == graph_.size() && term_count_ == graph_.terms().size(),
+          "the graph has grown since its Evaluator was made");
+}
+
+void Evaluator::check(const Value& value) const {
+  check_unchanged();
+  graph_.check_owns(value);
+}
+
+void Evaluator::changed(int node) {
+  engine_.changed(node);
+  evaluated_.reset();
+}
+
+void Evaluator::resize(Index entries) {
+  require(entries >= 1 && entries <= capacity_, "a batch of ", entries,
+          " is not between 1 and this Evaluator's ", capacity_);
+  if (entries != batch()) evaluated_.reset();
+  engine_.resize(entries);
+}
+
+std::pair<Index, Index> Evaluator::entries_of(int node, Index entry) const {
+  if (entry == all) return {0, capacity_};
+  require(entry >= 0 && entry < capacity_, "a batch of ", capacity_, " has no entry ", entry);
+  require(capacity_ == 1 || engine_.storage().layout().varies(node), "'", graph_.vertex(node).name,
+          "' is shared by the batch: list it in EvaluatorOptions::varying");
+  return {entry, entry + 1};
+}
+
+void Evaluator::assign(Index parameter, Index entry, double value) {
+  double& stored = values_[entry * graph_.parameters().size() + parameter];
+  if (std::bit_cast<std::uint64_t>(stored) == std::bit_cast<std::uint64_t>(value)) return;
+  stored = value;
+  changed(graph_.parameters()[parameter].node);
+}
+
+void Evaluator::upload(int input, const HostArray& data, Index entry) {
+  const detail::Layout& layout = engine_.storage().layout();
+  auto [first, last] = entries_of(input, entry);
+  if (!layout.varies(input)) last = 1;
+  for (Index b = first; b < last; ++b) {
+    detail::copy_to_device(space_, engine_.storage().value(input, 0).data + b * data.size(),
+                           data.data(), data.size() * sizeof(double));
+  }
+}
+
+void Evaluator::set(std::string_view name, double value, Index entry) {
+  check_unchanged();
+  for (const Index p : graph_.parameters().find(name)) {
+    const auto [first, last] = entries_of(graph_.parameters()[p].node, entry);
+    for (Index b = first; b < last; ++b) assign(p, b, value);
+  }
+}
+
+void Evaluator::set(const Value& source, const HostArray& data, Index entry) {
+  check(source);
+  const detail::Vertex& vertex = graph_.vertex(source.node());
+  if (vertex.kind != Kind::parameter && vertex.kind != Kind::input) {
+    throw InputError(graph_.describe(source.node()) +
+                     " cannot be set: only a parameter or an input from the host can");
+  }
+  require(data.shape().squeezed() == source.shape().squeezed(), "'", vertex.name,
+          "' has the shape ", source.shape(), ", not ", data.shape());
+  if (vertex.kind == Kind::input) {
+    upload(source.node(), data, entry);
+    changed(source.node());
+    return;
+  }
+  const auto [first, last] = entries_of(source.node(), entry);
+  for (Index b = first; b < last; ++b) {
+    for (Index i = 0; i < data.size(); ++i) assign(vertex.first_parameter + i, b, data[i]);
+  }
+}
+
+void Evaluator::set_points(std::span<const double> rows) {
+  check_unchanged();
+  const Index columns = std::ssize(variables_);
+  require(columns > 0 && std::ssize(rows) % columns == 0, "set_points: ", rows.size(),
+          " numbers are not rows of ", columns, " variables");
+  resize(std::ssize(rows) / columns);
+  for (Index entry = 0; entry < batch(); ++entry) {
+    for (Index v = 0; v < columns; ++v) assign(variables_[v], entry, rows[entry * columns + v]);
+  }
+}
+
+std::vector<double> Evaluator::point() const {
+  std::vector<double> row;
+  row.reserve(variables_.size());
+  for (const Index p : variables_) row.push_back(values_[p]);
+  return row;
+}
+
+void Evaluator::touch(const Value& source) {
+  check(source);
+  changed(source.node());
+}
+
+const Evaluation& Evaluator::objective() { return evaluate(Result::objective); }
+
+const Evaluation& Evaluator::gradient() {
+  require(has_gradient_, "a gradient needs an Evaluator made with EvaluatorOptions::gradient");
+  return evaluate(Result::gradient);
+}
+
+const Evaluation& Evaluator::evaluate(Result result) {
+  check_unchanged();
+  // A sound gradient brings the objective along; a faulty one may hide a sound objective.
+  if (evaluated_ == result || (evaluated_ == Result::gradient && evaluation_.faults.empty())) {
+    return evaluation_;
+  }
+  const bool gradient = result == Result::gradient;
+  std::vector<Fault> on_device = engine_.run(objective_nodes_, values_, result);
+  evaluation_.objective.resize(batch());
+  evaluation_.gradient.resize(gradient ? batch() * variables_.size() : 0);
+  evaluation_.faults.clear();
+  auto next = on_device.begin();
+  for (Index entry = 0; entry < batch(); ++entry) {
+    std::optional<Fault> fault = collect(entry, gradient);
+    if (next != on_device.end() && next->entry == entry) fault = std::move(*next++);
+    if (!fault) continue;
+    evaluation_.faults.push_back(std::move(*fault));
+    constexpr double invalid = std::numeric_limits<double>::quiet_NaN();
+    evaluation_.objective[entry] = invalid;
+    const Index columns = gradient ? std::ssize(variables_) : 0;
+    std::fill_n(evaluation_.gradient.begin() + entry * columns, columns, invalid);
+  }
+  evaluated_ = result;
+  return evaluation_;
+}
+
+// The constraints are added here: the host has the parameters, and it saves a launch.
+std::optional<Fault> Evaluator::collect(Index entry, bool gradient) {
+  const detail::Storage& storage = engine_.storage();
+  const Parameters& parameters = graph_.parameters();
+  penalty_gradient_.assign(gradient ? parameters.size() : 0, 0.0);
+  double& objective = evaluation_.objective[entry] = 0;
+  for (Index t = 0; t < std::ssize(graph_.terms()); ++t) {
+    objective += graph_.terms()[t].weight * storage.term(t, entry);
+  }
+  objective += parameters.penalty(
+      std::span(values_).subspan(entry * parameters.size(), parameters.size()), penalty_gradient_);
+  if (!std::isfinite(objective))
+    return Fault{.entry = entry, .message = "the objective is not finite"};
+
+  for (Index v = 0; gradient && v < std::ssize(variables_); ++v) {
+    const Index p = variables_[v];
+    const double derivative = storage.derivative(p, entry) + penalty_gradient_[p];
+    evaluation_.gradient[entry * std::ssize(variables_) + v] = derivative;
+    if (!std::isfinite(derivative)) {
+      return Fault{
+          .entry = entry,
+          .message = "the derivative with respect to '" + parameters[p].name + "' is not finite"};
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Fault> Evaluator::compute(const std::vector<Value>& values) {
+  check_unchanged();
+  for (const Value& value : values) graph_.check_owns(value);
+  return engine_.run(detail::ancestors(graph_, values), values_, Result::status);
+}
+
+ConstArrayRef Evaluator::device_array(const Value& value) const {
+  check(value);
+  return engine_.storage().value(value.node(), value.port());
+}
+
+HostArray Evaluator::read(const Value& value) {
+  if (const std::vector<Fault> faults = compute({value}); !faults.empty()) {
+    throw ComputeError(faults[0].message +
+                       (batch() > 1 ? detail::text(" (batch entry ", faults[0].entry, ")") : ""));
+  }
+  const ConstArrayRef array = device_array(value);
+  HostArray result =
+      HostArray::zeros(array.batch > 1 ? array.shape.batched(array.batch) : array.shape);
+  detail::copy_to_host(space_, result.data(), array.data, result.size() * sizeof(double));
+  return result;
+}
+
+}  // namespace knode

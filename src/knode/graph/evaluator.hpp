@@ -1,0 +1,113 @@
+#pragma once
+
+#include <knode/graph/detail/engine.hpp>
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace knode {
+
+struct EvaluatorOptions {
+  /// The most entries that one evaluation can have.
+  Index batch = 1;
+  /// Whether to make room for `gradient`.
+  bool gradient = false;
+  /// The parameters and inputs that differ from entry to entry; the gradient is with respect to
+  /// these parameters. By default, the free parameters.
+  std::optional<std::vector<Value>> varying;
+  /// Waits after every node to measure its time.
+  bool time_nodes = false;
+  /// The instance to run on, which must outlive the Evaluator. By default, default_space().
+  const ExecutionSpace* space = nullptr;
+};
+
+struct Evaluation {
+  /// For each entry, the terms plus the constraints; NaN if the entry has a fault.
+  std::vector<double> objective;
+  /// For each entry, a row of derivatives in the order of Evaluator::variables.
+  std::vector<double> gradient;
+  std::vector<Fault> faults;
+};
+
+/// A graph on the device. Construction allocates all memory and uploads the inputs; after that,
+/// a request recomputes only what is out of date. The graph must outlive it and stay as it is.
+class Evaluator {
+ public:
+  /// For `entry` arguments: all entries of the batch.
+  static constexpr Index all = -1;
+
+  explicit Evaluator(const Graph& graph, const EvaluatorOptions& options = {});
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+
+  /// The largest batch, from 1 to `wanted`, whose arrays fit into `bytes`.
+  static Index batch_within(const Graph& graph, const EvaluatorOptions& options, Index wanted,
+                            double bytes);
+
+  const Graph& graph() const { return graph_; }
+  /// The varying parameters, as positions in Graph::parameters.
+  const std::vector<Index>& variables() const { return variables_; }
+  Index capacity() const { return capacity_; }
+  /// The entries in use: at first all.
+  Index batch() const { return engine_.storage().entries(); }
+  void resize(Index batch);
+
+  /// Sets a parameter, or all elements of an array of them. Limits bind only the minimiser.
+  void set(std::string_view name, double value, Index entry = all);
+  /// Sets a parameter, an array of parameters or an input.
+  void set(const Value& source, const HostArray& data, Index entry = all);
+  /// Sets the variables from one row for each entry, and the batch to the number of rows.
+  void set_points(std::span<const double> rows);
+  /// The variables of the first entry.
+  std::vector<double> point() const;
+  /// Says that the memory of an external input has changed.
+  void touch(const Value& source);
+
+  /// The reference is good until the next call of either.
+  const Evaluation& objective();
+  const Evaluation& gradient();
+
+  /// Brings these values up to date on the device, and returns each entry's first fault.
+  std::vector<Fault> compute(const std::vector<Value>& values);
+  /// Where a value lies on the device, as the last computation left it.
+  ConstArrayRef device_array(const Value& value) const;
+  /// Computes and downloads a value, or throws a ComputeError for the first fault. In a batch of
+  /// several entries, a value that varies gets the batch as its first axis.
+  HostArray read(const Value& value);
+
+  /// For each node of the graph.
+  const std::vector<NodeUsage>& usage() const { return engine_.usage(); }
+  /// How many evaluations were replayed from a CUDA graph.
+  Index replays() const { return engine_.replays(); }
+
+ private:
+  using Result = detail::Engine::Result;
+
+  void check_unchanged() const;
+  void check(const Value& value) const;
+  /// The entries [first, last) that an `entry` argument stands for.
+  std::pair<Index, Index> entries_of(int node, Index entry) const;
+  void assign(Index parameter, Index entry, double value);
+  void upload(int input, const HostArray& data, Index entry);
+  void changed(int node);
+  const Evaluation& evaluate(Result result);
+  std::optional<Fault> collect(Index entry, bool gradient);
+
+  const Graph& graph_;
+  const ExecutionSpace& space_;
+  Index capacity_;
+  bool has_gradient_;
+  detail::Engine engine_;
+  std::vector<Index> variables_;
+  std::vector<double> values_;  ///< a row of all parameters for each entry
+  std::vector<bool> objective_nodes_;
+  std::size_t term_count_;
+
+  Evaluation evaluation_;
+  std::optional<Result> evaluated_;  ///< what evaluation_ holds, if it is up to date
+  std::vector<double> penalty_gradient_;
+};
+
+}  // namespace knode

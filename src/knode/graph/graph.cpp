@@ -1,0 +1,157 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/graph/graph.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace knode {
+
+using detail::require;
+using detail::Vertex;
+
+Graph& Value::graph() const {
+  require(graph_ != nullptr, "an empty knode::Value was used");
+  return *graph_;
+}
+
+Shape Value::shape() const { return graph().vertex(node_).node.outputs[port_]; }
+
+Value Value::with_port(int port) const {
+  require(port >= 0 && port < std::ssize(graph().vertex(node_).node.outputs),
+          graph().describe(node_), " has no result number ", port);
+  return {graph_, node_, port};
+}
+
+Value Value::named(const std::string& name) const {
+  graph().name(*this, name);
+  return *this;
+}
+
+Value Operand::in(Graph& graph) const {
+  const Value* value = std::get_if<Value>(&content_);
+  return value ? *value : graph.constant(std::get<double>(content_));
+}
+
+Value Graph::push(Vertex vertex) {
+  require(size() < detail::FaultWord::max_nodes, "a graph can have at most ",
+          detail::FaultWord::max_nodes, " nodes");
+  for (const Value& input : vertex.node.inputs) check_owns(input);
+  vertices_.push_back(std::move(vertex));
+  return {this, size() - 1, 0};
+}
+
+void Graph::check_owns(const Value& value) const {
+  require(&value.graph() == this, "a knode::Value of another graph was used");
+}
+
+void Graph::check_unused(const std::string& name) const {
+  require(!name.empty(), "a name cannot be empty");
+  require(!contains(name), "the name '", name, "' is used twice");
+}
+
+Value Graph::constant(HostArray data) {
+  const Shape shape = data.shape();
+  return push({Vertex::Kind::input, {.op = "input", .outputs = {shape}}, std::move(data)});
+}
+
+Value Graph::input(const std::string& name, HostArray data) {
+  check_unused(name);
+  return constant(std::move(data)).named(name);
+}
+
+Value Graph::external(const std::string& name, const ConstArrayRef& array) {
+  check_unused(name);
+  require(array.batch == 1, "the external input '", name, "' cannot have a batch");
+  return push({Vertex::Kind::external, {.op = "input", .outputs = {array.shape}}, {}, array.data})
+      .named(name);
+}
+
+Value Graph::parameter(const std::string& name, const Shape& shape,
+                       const std::vector<ParameterSettings>& settings) {
+  check_unused(name);
+  const Index first = parameters_.size();
+  parameters_.add(name, shape, settings, size());
+  return push({.kind = Vertex::Kind::parameter,
+               .node = {.op = "parameter", .outputs = {shape}},
+               .first_parameter = first})
+      .named(name);
+}
+
+Value Graph::parameter(const std::string& name, const ParameterSettings& settings) {
+  return parameter(name, Shape{}, {settings});
+}
+
+Value Graph::parameter(const std::string& name, double value) {
+  return parameter(name, ParameterSettings{.value = value});
+}
+
+Value Graph::add(Node node) {
+  require(node.forward && !node.outputs.empty(), node.op,
+          ": a node needs a forward function and at least one result");
+  return push({Vertex::Kind::computed, std::move(node)});
+}
+
+Value Graph::view(const Value& value, const Shape& shape) {
+  require(value.shape().size() == shape.size(), "reshape: an array of shape ", value.shape(),
+          " does not fit the shape ", shape);
+  return push({.kind = Vertex::Kind::view,
+               .node = {.op = "reshape", .inputs = {value}, .outputs = {shape}},
+               .external = value.graph().vertex(value.node()).external});
+}
+
+void Graph::minimize(const Value& term, double weight) {
+  check_owns(term);
+  if (term.shape().size() != 1) {
+    const std::string& name = vertices_[term.node()].name;
+    throw InputError(detail::text("only a scalar can be minimised, but ",
+                                  name.empty() ? "this" : "'" + name + "'", " has the shape ",
+                                  term.shape()));
+  }
+  terms_.push_back({term, weight});
+}
+
+bool Graph::has_objective() const {
+  return !terms_.empty() ||
+         std::ranges::any_of(parameters_, [](const Parameter& p) { return p.sigma.has_value(); });
+}
+
+void Graph::name(const Value& value, const std::string& name) {
+  check_owns(value);
+  check_unused(name);
+  names_.emplace(name, value);
+  std::string& label = vertices_[value.node()].name;
+  if (label.empty()) label = name;
+}
+
+Value Graph::operator[](std::string_view name) const {
+  if (const auto found = names_.find(name); found != names_.end()) return found->second;
+  throw InputError(detail::text("nothing is named '", name, "'",
+                                detail::suggestion(name, detail::keys_of(names_))));
+}
+
+std::vector<Value> Graph::free_parameters() const {
+  std::vector<Value> free;
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.fixed || (!free.empty() && free.back().node() == parameter.node)) continue;
+    free.push_back((*this)[vertices_[parameter.node].name]);
+  }
+  return free;
+}
+
+void Graph::label_nodes(int first, const std::string& name, const std::string& place) {
+  for (int node = first; node < size(); ++node) {
+    Vertex& vertex = vertices_[node];
+    if (!vertex.name.empty() || vertex.kind == Vertex::Kind::input) continue;
+    vertex.name = name;
+    vertex.place = place;
+  }
+}
+
+std::string Graph::describe(int node) const {
+  const Vertex& v = vertices_[node];
+  return detail::text(v.place, v.place.empty() ? "" : ": ", "node ",
+                      v.name.empty() ? std::to_string(node) : "'" + v.name + "'", " (", v.node.op,
+                      ")");
+}
+
+}  // namespace knode

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <knode/core/host_array.hpp>
+#include <knode/graph/node.hpp>
+#include <knode/graph/parameters.hpp>
+
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace knode {
+namespace detail {
+
+struct Vertex {
+  enum class Kind { input, external, parameter, view, computed };
+
+  Kind kind;
+  Node node;                         ///< every kind has an op and output shapes
+  HostArray data;                    ///< of an input
+  const double* external = nullptr;  ///< of an external input or a view of one
+  Index first_parameter = 0;
+  std::string name;   ///< may be empty; helper nodes share the name of the node that they serve
+  std::string place;  ///< such as "job.yaml:12"; may be empty
+};
+
+struct Term {
+  Value value;
+  double weight;
+};
+
+}  // namespace detail
+
+/// The description of a model. Building one checks shapes but computes nothing and does not touch
+/// the device; an Evaluator does that. Nodes are numbered so that inputs come first.
+class Graph {
+ public:
+  Graph() = default;
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  Value input(const std::string& name, HostArray data);
+  /// An input that is already on the device, such as a View. It is used in place.
+  Value external(const std::string& name, const ConstArrayRef& array);
+  /// An input without a name.
+  Value constant(HostArray data);
+
+  Value parameter(const std::string& name, const ParameterSettings& settings);
+  Value parameter(const std::string& name, double value);
+  /// An array of parameters, with settings for each element.
+  Value parameter(const std::string& name, const Shape& shape,
+                  const std::vector<ParameterSettings>& settings);
+
+  /// Adds a node and returns its first result.
+  Value add(Node node);
+  /// The same memory under another shape of the same size.
+  Value view(const Value& value, const Shape& shape);
+
+  /// Adds `weight` times a scalar to the objective, which is on the scale of -2 ln L.
+  void minimize(const Value& term, double weight = 1);
+  /// Whether there is a term or a constraint.
+  bool has_objective() const;
+
+  void name(const Value& value, const std::string& name);
+  bool contains(std::string_view name) const { return names_.contains(name); }
+  Value operator[](std::string_view name) const;
+
+  const Parameters& parameters() const { return parameters_; }
+  Parameters& parameters() { return parameters_; }
+  /// The parameters, and arrays of them, with at least one element that is not fixed.
+  std::vector<Value> free_parameters() const;
+
+  int size() const { return static_cast<int>(vertices_.size()); }
+  /// Gives this name and place to those nodes from `first` on that have no name yet.
+  void label_nodes(int first, const std::string& name, const std::string& place);
+  /// Such as "job.yaml:12: node 'stat' (poisson)".
+  std::string describe(int node) const;
+
+  // For knode's own use.
+  const detail::Vertex& vertex(int node) const { return vertices_[node]; }
+  const std::vector<detail::Term>& terms() const { return terms_; }
+  void check_owns(const Value& value) const;
+
+ private:
+  Value push(detail::Vertex vertex);
+  void check_unused(const std::string& name) const;
+
+  std::deque<detail::Vertex> vertices_;
+  std::map<std::string, Value, std::less<>> names_;
+  Parameters parameters_;
+  std::vector<detail::Term> terms_;
+};
+
+}  // namespace knode

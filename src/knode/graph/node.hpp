@@ -1,0 +1,45 @@
+#pragma once
+
+#include <knode/core/array_ref.hpp>
+#include <knode/core/context.hpp>
+#include <knode/graph/value.hpp>
+
+#include <any>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace knode {
+
+/// The arrays that one call of a node works on. If any input has a batch, so have all results
+/// and all adjoints.
+struct Frame {
+  std::vector<ConstArrayRef> in;
+  std::vector<ArrayRef> out;
+  /// d objective / d in, which `backward` adds to; null where it is not wanted. They never overlap.
+  std::vector<ArrayRef> in_adjoint;
+  /// d objective / d out.
+  std::vector<ConstArrayRef> out_adjoint;
+  /// What the node's `prepare` returned.
+  std::any state;
+};
+
+/// A computation for Graph::add. Its functions put kernels on the context's instance; they do not
+/// allocate, copy to the host or wait.
+struct Node {
+  using Step = std::function<void(const Context&, const Frame&)>;
+
+  std::string op;  ///< for messages and pictures
+  std::vector<Value> inputs;
+  std::vector<Shape> outputs;
+  Step forward;
+  Step backward;  ///< empty if there is no derivative
+  /// The positions of the inputs with respect to which `backward` has no derivative.
+  std::vector<int> constant_inputs;
+  /// Called once by each Evaluator, which keeps the result in Frame::state. It may allocate.
+  std::function<std::any(const ExecutionSpace&, const Frame&)> prepare;
+  /// False if its work cannot be captured in a CUDA graph.
+  bool replayable = true;
+};
+
+}  // namespace knode

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <knode/graph/graph.hpp>
+#include <knode/graph/setting.hpp>
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace knode {
+namespace detail {
+
+/// The names of a job.
+class Scope {
+ public:
+  virtual ~Scope() = default;
+  virtual bool defines(const std::string& name) const = 0;
+  virtual Value resolve(const std::string& name) = 0;
+};
+
+}  // namespace detail
+
+/// The settings of one node of a job, and the means to turn names in them into values.
+class Arguments {
+ public:
+  Arguments(Graph& graph, const Setting& settings, detail::Scope& scope)
+      : graph_(graph), settings_(settings), scope_(scope) {}
+
+  Graph& graph() const { return graph_; }
+  bool has(std::string_view key) const { return settings_.find(key) != nullptr; }
+  const Setting& operator[](std::string_view key) const { return settings_[key]; }
+
+  /// What the job calls by this name.
+  Value resolve(const std::string& name) const { return scope_.resolve(name); }
+  bool defines(const std::string& name) const { return scope_.defines(name); }
+  /// A name, a number or a literal array.
+  Value resolve(const Setting& setting) const;
+
+  /// One value; `[name]` is the same as `name`.
+  Value value(std::string_view key) const;
+  Value value_or(std::string_view key, double fallback) const;
+  Index integer_or(std::string_view key, Index fallback) const;
+  /// A list of values; `name` is the same as `[name]`.
+  std::vector<Value> values(std::string_view key) const;
+
+ private:
+  Graph& graph_;
+  const Setting& settings_;
+  detail::Scope& scope_;
+};
+
+/// What a job's node offers: NAME itself, if it has a main result, and each NAME.PORT.
+struct Results {
+  Value main;
+  std::vector<std::pair<std::string, Value>> ports;
+
+  Results(Value main = {}) : main(main) {}
+};
+
+/// A kind of node that job files can use.
+struct Op {
+  struct Key {
+    std::string name, help;
+  };
+
+  std::string name;
+  std::string summary;  ///< one line
+  std::vector<Key> keys;
+  std::function<Results(const Arguments&)> build;
+};
+
+class Registry {
+ public:
+  void add(Op op);
+  const Op& operator[](std::string_view name) const;
+  /// In alphabetical order.
+  std::vector<std::string> names() const;
+
+ private:
+  std::map<std::string, Op, std::less<>> ops_;
+};
+
+}  // namespace knode
