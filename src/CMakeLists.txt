@@ -1,0 +1,38 @@
+configure_file(knode/config.hpp.in knode/config.hpp)
+
+add_library(knode_core STATIC
+  knode/core/array_ref.cpp
+  knode/core/context.cpp
+  knode/core/host_array.cpp
+  knode/core/shape.cpp
+  knode/core/status.cpp
+  knode/core/detail/contraction_plan.cpp
+  knode/core/detail/dense.cpp
+  knode/core/detail/text.cpp
+  knode/graph/evaluator.cpp
+  knode/graph/graph.cpp
+  knode/graph/graphviz.cpp
+  knode/graph/parameters.cpp
+  knode/graph/registry.cpp
+  knode/graph/setting.cpp
+  knode/graph/detail/engine.cpp
+  knode/graph/detail/layout.cpp
+  knode/graph/detail/storage.cpp
+  knode/inference/fit.cpp
+  knode/inference/fit_table.cpp
+  knode/inference/minimizer.cpp
+  knode/inference/profile.cpp
+  knode/inference/detail/descent.cpp
+  knode/inference/detail/hessian.cpp)
+add_library(knode::core ALIAS knode_core)
+target_compile_features(knode_core PUBLIC cxx_std_20)
+target_include_directories(knode_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(knode_core PRIVATE fmt::fmt)
+
+knode_kernel_sources(knode_core SOURCES
+  knode/core/activity.cpp
+  knode/core/runtime.cpp
+  knode/core/detail/contraction.cpp
+  knode/core/detail/memory.cpp
+  knode/graph/detail/replay.cpp
+  knode/graph/detail/transfer.cpp)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <knode/inference/detail/probe.hpp>
+
+namespace knode::detail {
+
+/// The second derivatives of one problem, as differences of its exact gradient.
+struct Curvature {
+  Index id = 0;
+  /// The distance along each variable over which the objective rises by about 1. It goes in as a
+  /// guess and comes out as measured.
+  Vector scales;
+  /// The row and column of a variable that is pinned or has no measurable curvature are 0.
+  Matrix hessian;
+  Index evaluations = 0;
+};
+
+struct CurvatureRequest {
+  const Point& point;
+  const Box& box;
+  Curvature& curvature;
+};
+
+enum class Differences { forward, central };
+
+/// Measures all the Hessians as one batch of gradients. Columns whose step proves far from the
+/// measured scale are repeated, again as one batch.
+void measure_curvature(Objective& objective, std::span<const CurvatureRequest> requests,
+                       Differences differences);
+
+}  // namespace knode::detail

@@ -1,0 +1,160 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/inference/fit.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace knode {
+namespace {
+
+using detail::require;
+
+Problem problem_of(const Evaluator& evaluator) {
+  Problem problem{.start = evaluator.point()};
+  for (const Index p : evaluator.variables()) {
+    const Parameter& parameter = evaluator.graph().parameters()[p];
+    const double start = problem.start[problem.lower.size()];
+    problem.lower.push_back(parameter.fixed ? start : parameter.min);
+    problem.upper.push_back(parameter.fixed ? start : parameter.max);
+  }
+  return problem;
+}
+
+std::vector<Index> minos_variables(const Evaluator& evaluator,
+                                   const std::vector<std::string>& names) {
+  const Parameters& parameters = evaluator.graph().parameters();
+  const std::vector<Index>& variables = evaluator.variables();
+  std::vector<Index> positions;
+  for (const std::string& name : names) {
+    bool any_free = false;
+    for (const Index p : parameters.find(name)) {
+      const auto found = std::ranges::find(variables, p);
+      if (found == variables.end() || parameters[p].fixed) continue;
+      any_free = true;
+      const Index position = found - variables.begin();
+      if (std::ranges::count(positions, position) == 0) positions.push_back(position);
+    }
+    require(any_free, "the parameter '", name, "' is fixed, so it has no profile errors");
+  }
+  return positions;
+}
+
+std::string failure_of(const Minimum& minimum, const std::vector<std::string>& names) {
+  const std::string failed = "the fit did not converge: ";
+  switch (minimum.outcome) {
+    case Minimum::Outcome::converged:
+      return "";
+    case Minimum::Outcome::evaluation_limit:
+      return failed + "it reached its limit of evaluations";
+    case Minimum::Outcome::undetermined:
+      return failed + "the objective does not determine '" + names[minimum.culprit] +
+             "' (the Hessian is not positive definite); fix or constrain it";
+    default:
+      return failed +
+             "no step lowers the objective, though its slope is not zero; the minimum "
+             "may lie at a kink or at the edge of the valid region, or there may be none";
+  }
+}
+
+const Crossing* lower_point(const std::vector<ProfileErrors>& errors) {
+  for (const ProfileErrors& both : errors) {
+    for (const Crossing* side : {&both.lower, &both.upper}) {
+      if (side->outcome == Crossing::Outcome::lower_point) return side;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void GraphObjective::evaluate(std::span<const Index> ids, std::span<const double> points,
+                              std::span<double> values, std::span<double> gradients) {
+  const Index columns = std::ssize(evaluator_.variables());
+  for (Index first = 0; first < std::ssize(ids); first += evaluator_.capacity()) {
+    const Index rows = std::min(evaluator_.capacity(), std::ssize(ids) - first);
+    evaluator_.set_points(points.subspan(first * columns, rows * columns));
+    const Evaluation& evaluation = evaluator_.gradient();
+    std::ranges::copy(evaluation.objective, values.begin() + first);
+    std::ranges::copy(evaluation.gradient, gradients.begin() + first * columns);
+  }
+}
+
+Index FitResult::position(std::string_view name) const {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) {
+    throw InputError(detail::text("the fit has no free parameter '", name, "'",
+                                  detail::suggestion(name, names)));
+  }
+  return found - names.begin();
+}
+
+EvaluatorOptions options_for_fitting(const Graph& graph) {
+  constexpr double budget = 256 << 20;
+  EvaluatorOptions options{.gradient = true};
+  const Index free = std::ranges::count(graph.parameters(), false, &Parameter::fixed);
+  options.batch = Evaluator::batch_within(graph, options, 2 * free, budget);
+  return options;
+}
+
+FitResult fit(const Graph& graph, const FitOptions& options) {
+  Evaluator evaluator(graph, options_for_fitting(graph));
+  return fit(evaluator, options);
+}
+
+FitResult fit(Evaluator& evaluator, const FitOptions& options) {
+  require(evaluator.graph().has_objective(), "there is nothing to minimise");
+  require(!evaluator.variables().empty(), "there is no free parameter to fit");
+  const std::vector<Index> minos = minos_variables(evaluator, options.minos);
+  Problem problem = problem_of(evaluator);
+  evaluator.set_points(problem.start);
+  if (const auto& faults = evaluator.gradient().faults; !faults.empty()) {
+    throw ComputeError(faults[0].message + ", at the start of the fit");
+  }
+
+  FitResult result;
+  GraphObjective objective(evaluator);
+  Minimum minimum;
+  std::vector<ProfileErrors> errors;
+  // Like MINOS, it starts again when a profile leads to a lower point.
+  constexpr int most_attempts = 5;
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    minimum = minimize(objective, {problem}, options.minimizer).front();
+    errors.clear();
+    if (minimum.converged())
+      errors = profile_errors(objective, problem, minimum, minos, options.minimizer);
+    result.evaluations += minimum.evaluations;
+    for (const ProfileErrors& e : errors)
+      result.evaluations += e.lower.evaluations + e.upper.evaluations;
+    const Crossing* lower = lower_point(errors);
+    if (!lower) break;
+    problem.start = lower->point;
+  }
+  evaluator.set_points(minimum.point);
+
+  const Index n = std::ssize(minimum.point);
+  for (Index v = 0; v < n; ++v) {
+    result.names.push_back(evaluator.graph().parameters()[evaluator.variables()[v]].name);
+    result.errors.push_back(std::sqrt(minimum.covariance[v * n + v]));
+  }
+  result.converged = minimum.converged() && !lower_point(errors);
+  result.failure = lower_point(errors)
+                       ? "the fit did not converge: profiles keep finding lower points"
+                       : failure_of(minimum, result.names);
+  result.minimum = minimum.value;
+  result.edm = minimum.edm;
+  result.values = minimum.point;
+  result.at_limit = minimum.at_limit;
+  result.covariance = HostArray({n, n}, minimum.covariance);
+  for (std::size_t k = 0; k < errors.size(); ++k) {
+    const std::string& name = result.names[minos[k]];
+    result.minos[name] = errors[k];
+    if (result.failure.empty() && !(errors[k].lower.usable() && errors[k].upper.usable())) {
+      result.failure =
+          detail::text("the profile of '", name, "' was not found to rise by 1 ",
+                       errors[k].lower.usable() ? "above" : "below", " the best value");
+    }
+  }
+  return result;
+}
+
+}  // namespace knode

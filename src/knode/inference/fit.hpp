@@ -1,0 +1,65 @@
+#pragma once
+
+#include <knode/graph/evaluator.hpp>
+#include <knode/inference/profile.hpp>
+
+#include <iosfwd>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace knode {
+
+/// The objective of an Evaluator as a function of its variables, the same for every problem id.
+class GraphObjective : public Objective {
+ public:
+  explicit GraphObjective(Evaluator& evaluator) : evaluator_(evaluator) {}
+
+  void evaluate(std::span<const Index> ids, std::span<const double> points,
+                std::span<double> values, std::span<double> gradients) override;
+
+ private:
+  Evaluator& evaluator_;
+};
+
+struct FitOptions {
+  /// The parameters, or arrays of them, that get profile errors.
+  std::vector<std::string> minos;
+  MinimizerOptions minimizer;
+};
+
+struct FitResult {
+  bool converged = false;
+  /// Why the fit or a profile error failed; empty if nothing did.
+  std::string failure;
+  double minimum = 0;
+  double edm = 0;
+  Index evaluations = 0;
+
+  // For each free parameter.
+  std::vector<std::string> names;
+  std::vector<double> values;
+  std::vector<double> errors;  ///< parabolic; NaN without convergence, unreliable at a limit
+  std::vector<bool> at_limit;
+  HostArray covariance;
+  std::map<std::string, ProfileErrors> minos;
+
+  double value(std::string_view name) const { return values[position(name)]; }
+  double error(std::string_view name) const { return errors[position(name)]; }
+  Index position(std::string_view name) const;
+};
+
+/// Writes a table of the values and errors.
+std::ostream& operator<<(std::ostream& stream, const FitResult& result);
+
+/// Minimises the graph's objective over its free parameters. A start that is invalid throws a
+/// ComputeError; every other failure is reported in the result.
+FitResult fit(const Graph& graph, const FitOptions& options = {});
+
+/// The same from the current point of an Evaluator, which is left with one entry, at the result.
+FitResult fit(Evaluator& evaluator, const FitOptions& options = {});
+
+/// Options with a gradient, and with a batch that holds a whole Hessian if that fits 256 MiB.
+EvaluatorOptions options_for_fitting(const Graph& graph);
+
+}  // namespace knode
