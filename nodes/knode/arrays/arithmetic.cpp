@@ -1,0 +1,289 @@
+#include <knode/arrays/arithmetic.hpp>
+#include <knode/core/detail/broadcast.hpp>
+#include <knode/core/detail/contraction.hpp>
+#include <knode/core/detail/launch.hpp>
+
+namespace knode {
+namespace {
+
+using namespace detail;
+
+struct Add {
+  static constexpr double identity = 0;
+  KOKKOS_FUNCTION static double apply(double total, double weight, double x) {
+    return total + weight * x;
+  }
+};
+
+struct Multiply {
+  static constexpr double identity = 1;
+  KOKKOS_FUNCTION static double apply(double total, double /*weight*/, double x) {
+    return total * x;
+  }
+};
+
+// Folds up to max_terms inputs into the result. Several are read at a time, since a memory system
+// needs that many requests in flight.
+template <class Operation>
+struct FoldKernel {
+  static constexpr int max_terms = 64;
+  static constexpr Index cpu_tile = 2048;
+
+  Broadcast broadcast;
+  Broadcast::Operand inputs[max_terms];
+  Source weights[max_terms];
+  int count;
+  Source fill;
+  bool resume;  ///< from what an earlier launch left in the result
+  Target out;
+  FaultSink faults;
+
+  KOKKOS_FUNCTION double weight(int k, Index entry) const {
+    return weights[k] ? *weights[k][entry] : 1;
+  }
+  KOKKOS_FUNCTION double start(Index entry) const {
+    return fill ? *fill[entry] : Operation::identity;
+  }
+
+#ifdef KNODE_BACKEND_CUDA
+  template <class Offset>
+  KOKKOS_FUNCTION double fold(Index entry, double total, Offset offset) const {
+    constexpr int group = 8;
+    for (int first = 0; first < count; first += group) {
+      double x[group];
+#pragma unroll
+      for (int k = 0; k < group; ++k) {
+        if (first + k < count) x[k] = inputs[first + k].source[entry][offset(inputs[first + k])];
+      }
+#pragma unroll
+      for (int k = 0; k < group; ++k) {
+        if (first + k < count) total = Operation::apply(total, weight(first + k, entry), x[k]);
+      }
+    }
+    return total;
+  }
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    using Input = const Broadcast::Operand&;
+    tile.inspect([&](Index i) {
+      const double before = resume ? out[tile.entry][i] : start(tile.entry);
+      const double total =
+          broadcast.is_flat()
+              ? fold(tile.entry, before, [&](Input input) { return input.axes != 0 ? i : 0; })
+              : fold(tile.entry, before, [&](Input input) { return broadcast.offset(input, i); });
+      out[tile.entry][i] = total;
+      if (!Kokkos::isfinite(total)) record(faults, tile.entry, i);
+    });
+  }
+#else
+  template <int group>
+  void fold(const Tile& tile, int first) const {
+    double buffers[group][cpu_tile], w[group];
+    const double* x[group];
+    for (int k = 0; k < group; ++k) {
+      x[k] = broadcast.strip(inputs[first + k], tile.entry, tile.begin, tile.end - tile.begin,
+                             buffers[k]);
+      w[k] = weight(first + k, tile.entry);
+    }
+    double* result = out[tile.entry];
+    const auto fold_onto = [&](auto before) {
+      const auto total = [&, begin = tile.begin](Index i) {
+        double value = before(i);
+#pragma GCC unroll 4
+        for (int k = 0; k < group; ++k) value = Operation::apply(value, w[k], x[k][i - begin]);
+        return value;
+      };
+      tile.store(result, total, std::identity(), [&](Index i) { record(faults, tile.entry, i); });
+    };
+    if (resume || first > 0) return fold_onto([=](Index i) { return result[i]; });
+    fold_onto([value = start(tile.entry)](Index) { return value; });
+  }
+
+  void operator()(const Tile& tile) const {
+    int first = 0;
+    for (; first + 4 <= count; first += 4) fold<4>(tile, first);
+    if (first + 2 <= count) fold<2>(tile, std::exchange(first, first + 2));
+    if (first < count) fold<1>(tile, first);
+  }
+#endif
+};
+
+// Each element of the arrays on its own. It keeps its array's shape, which sets the batch stride.
+template <class Ref>
+std::vector<Ref> elements_of(std::span<const Ref> arrays) {
+  std::vector<Ref> elements;
+  for (const Ref& array : arrays) {
+    for (Index j = 0; j < array.size(); ++j) {
+      elements.emplace_back(array ? array.data + j : nullptr, array.shape, array.batch);
+    }
+  }
+  return elements;
+}
+
+void check_weights(Index inputs, Index weights, const Shape& fill) {
+  require(weights <= inputs, "weighted_sum: ", weights, " weights for ", inputs,
+          " inputs (a weight is one number; 'product' multiplies arrays)");
+  require(fill.size() == 1, "weighted_sum: the fill must be a scalar, not of shape ", fill);
+}
+
+template <class Operation>
+void fold(const char* label, const Context& context, std::span<const ConstArrayRef> inputs,
+          std::span<const ConstArrayRef> weight_arrays, const ConstArrayRef& fill,
+          const ArrayRef& out) {
+  using Kernel = FoldKernel<Operation>;
+  const Shape shape = broadcast_all(label, inputs);
+  const std::vector<ConstArrayRef> weights = elements_of(weight_arrays);
+  check_weights(std::ssize(inputs), std::ssize(weights), fill.shape);
+  check_result(label, out, shape, {fill});
+  check_batches(label, out, inputs);
+  check_batches(label, out, weights);
+  for (std::size_t first = 0; first < inputs.size(); first += Kernel::max_terms) {
+    const int count =
+        static_cast<int>(std::min<std::size_t>(Kernel::max_terms, inputs.size() - first));
+    Kernel kernel{.count = count,
+                  .fill = fill,
+                  .resume = first > 0,
+                  .out = out,
+                  .faults = context.faults(out.batch, not_finite_message)};
+    kernel.broadcast = Broadcast(shape, inputs.subspan(first, count), kernel.inputs);
+    for (int k = 0; k < count && first + k < weights.size(); ++k)
+      kernel.weights[k] = weights[first + k];
+    const Index gpu_tile = count < 4 ? Tiling::default_tile : Block::lanes;
+    for_each_tile(label, context,
+                  {out.batch, out.size(), count, on_gpu ? gpu_tile : Kernel::cpu_tile}, kernel);
+  }
+}
+
+// A weighted sum's inputs are its terms, then its weights, then perhaps its fill.
+struct SumInputs {
+  std::size_t terms, weights;
+  bool has_fill;
+
+  void forward(const char* label, const Context& context, const Frame& frame) const {
+    const std::span in(frame.in);
+    fold<Add>(label, context, in.first(terms), in.subspan(terms, weights),
+              has_fill ? in.back() : ConstArrayRef(), frame.out[0]);
+  }
+
+  void backward(const Context& context, const Frame& frame) const {
+    const ConstArrayRef& seed = frame.out_adjoint[0];
+    const auto w = elements_of(std::span(frame.in).subspan(terms, weights));
+    const auto w_adjoint = elements_of(std::span(frame.in_adjoint).subspan(terms, weights));
+    std::vector<Contraction> contractions;
+    const auto add = [&](const ConstArrayRef& factor, const ArrayRef& target) -> Contraction& {
+      return contractions.emplace_back(
+          broadcast_contraction(seed.shape, seed, factor, target, true));
+    };
+    // Planned for a scalar, and then pointed at one element of an array.
+    for (std::size_t k = 0; k < terms; ++k) {
+      if (frame.in_adjoint[k])
+        add({}, frame.in_adjoint[k]).b = k < w.size() ? w[k] : ConstArrayRef();
+      if (k < w.size() && w_adjoint[k]) add(frame.in[k], {}).target = w_adjoint[k];
+    }
+    if (has_fill && frame.in_adjoint.back()) add({}, {}).target = frame.in_adjoint.back();
+    contract("knode::weighted_sum::backward", context, contractions);
+  }
+};
+
+Value add_sum(const char* op, const char* label, std::vector<Value> inputs, const Shape& shape,
+              SumInputs roles) {
+  Graph& graph = inputs.front().graph();
+  return graph.add(
+      {.op = op,
+       .inputs = std::move(inputs),
+       .outputs = {shape},
+       .forward = [=](const Context& c, const Frame& f) { roles.forward(label, c, f); },
+       .backward = [=](const Context& c, const Frame& f) { roles.backward(c, f); }});
+}
+
+// The other factors are multiplied out, not divided away, so that zeros do no harm.
+void product_backward(const Context& context, const Frame& frame) {
+  const char* label = "knode::product::backward";
+  const ConstArrayRef& seed = frame.out_adjoint[0];
+  std::vector<Contraction> pairwise;
+  for (std::size_t k = 0; k < frame.in.size(); ++k) {
+    const ArrayRef& target = frame.in_adjoint[k];
+    if (!target) continue;
+    if (frame.in.size() == 2) {
+      pairwise.push_back(broadcast_contraction(seed.shape, seed, frame.in[1 - k], target, true));
+      continue;
+    }
+    const Scratch memory(context, seed.batch * seed.size());
+    const ArrayRef partial(memory.data(), seed.shape, seed.batch);
+    std::vector<ConstArrayRef> factors = frame.in;
+    factors[k] = seed;
+    fold<Multiply>(label, context.without_faults(), factors, {}, {}, partial);
+    contract(label, context, broadcast_contraction(seed.shape, partial, {}, target, true));
+  }
+  contract(label, context, pairwise);
+}
+
+}  // namespace
+
+void sum(const Context& context, const std::vector<ConstArrayRef>& inputs, const ArrayRef& out) {
+  fold<Add>("knode::sum", context, inputs, {}, {}, out);
+}
+
+void product(const Context& context, const std::vector<ConstArrayRef>& inputs,
+             const ArrayRef& out) {
+  fold<Multiply>("knode::product", context, inputs, {}, {}, out);
+}
+
+void weighted_sum(const Context& context, const std::vector<ConstArrayRef>& inputs,
+                  const std::vector<ConstArrayRef>& weights, const ConstArrayRef& fill,
+                  const ArrayRef& out) {
+  fold<Add>("knode::weighted_sum", context, inputs, weights, fill, out);
+}
+
+Value sum(const std::vector<Value>& inputs) {
+  return add_sum("sum", "knode::sum", inputs, broadcast_all("sum", inputs),
+                 {inputs.size(), 0, false});
+}
+
+Value product(const std::vector<Value>& inputs) {
+  const Shape shape = broadcast_all("product", inputs);
+  return inputs.front().graph().add(
+      {.op = "product",
+       .inputs = inputs,
+       .outputs = {shape},
+       .forward = [](const Context& c, const Frame& f) { product(c, f.in, f.out[0]); },
+       .backward = product_backward});
+}
+
+Value weighted_sum(const std::vector<Value>& inputs, const std::vector<Operand>& weights,
+                   const std::optional<Operand>& fill) {
+  const Shape shape = broadcast_all("weighted_sum", inputs);
+  Graph& graph = inputs.front().graph();
+  std::vector<Value> all = inputs;
+  Index weight_count = 0;
+  for (const Operand& weight : weights)
+    weight_count += all.emplace_back(weight.in(graph)).shape().size();
+  if (fill) all.push_back(fill->in(graph));
+  check_weights(std::ssize(inputs), weight_count, fill ? all.back().shape() : Shape());
+  return add_sum("weighted_sum", "knode::weighted_sum", all, shape,
+                 {inputs.size(), weights.size(), fill.has_value()});
+}
+
+void detail::add_arithmetic_ops(Registry& registry) {
+  const Op::Key in{"in", "a list of arrays that broadcast together"};
+  registry.add({"sum", "The element-wise sum of arrays", {in}, [](const Arguments& a) {
+                  return sum(a.values("in"));
+                }});
+  registry.add({"product", "The element-wise product of arrays", {in}, [](const Arguments& a) {
+                  return product(a.values("in"));
+                }});
+  registry.add(
+      {"weighted_sum",
+       "fill + the sum of weight times array",
+       {in,
+        {"weights", "a list of scalars, or of vectors of them; further inputs get the weight 1"},
+        {"fill", "a scalar (0)"}},
+       [](const Arguments& a) {
+         const auto weights = a.has("weights") ? a.values("weights") : std::vector<Value>();
+         std::optional<Operand> fill;
+         if (a.has("fill")) fill = a.value("fill");
+         return weighted_sum(a.values("in"), {weights.begin(), weights.end()}, fill);
+       }});
+}
+
+}  // namespace knode

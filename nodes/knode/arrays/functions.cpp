@@ -1,0 +1,126 @@
+#include <knode/arrays/functions.hpp>
+#include <knode/core/detail/contraction.hpp>
+#include <knode/core/detail/launch.hpp>
+
+namespace knode {
+namespace {
+
+using namespace detail;
+
+// ln u, kept finite at 0. That makes u ln u vanish there, and turns the infinite slope of u^u
+// into a steep one, which an element that is constantly 0 can multiply away.
+KOKKOS_INLINE_FUNCTION double finite_log(double u) {
+  constexpr double tiny = Kokkos::Experimental::norm_min_v<double>;
+  return Kokkos::log(u == 0 ? tiny : u);
+}
+
+void check_self_power(const Shape& scale, int sign) {
+  require(scale.size() == 1, "self_power: the scale must be a scalar, not of shape ", scale);
+  require(sign == 1 || sign == -1, "self_power: the sign must be +1 or -1, not ", sign);
+}
+
+void self_power_backward(const Context& context, const Frame& frame, int sign) {
+  const char* label = "knode::self_power::backward";
+  const Source x = frame.in[0], scale = frame.in[1], seed = frame.out_adjoint[0];
+  const Target y = frame.out[0], x_adjoint = frame.in_adjoint[0],
+               scale_adjoint = frame.in_adjoint[1];
+  const auto part = KOKKOS_LAMBDA(const Tile& tile) {
+    const Index b = tile.entry;
+    const double a = *scale[b];
+    const auto load = [&](Index i) { return Pair{x[b][i] / a, seed[b][i] * y[b][i]}; };
+    const auto slope = [&](Pair p) { return p.second * (finite_log(p.first) + 1) * (sign / a); };
+    if (!x_adjoint) return tile.sum(load, [&](Index, Pair p) { return p.first * slope(p); });
+    return tile.sum(load, [&](Index i, Pair p) {
+      const double by_x = slope(p);
+      x_adjoint[b][i] += by_x;
+      return p.first * by_x;
+    });
+  };
+  sum_tiles(
+      label, context, {frame.out[0].batch, frame.out[0].size(), transcendental}, part,
+      KOKKOS_LAMBDA(Index b, double sum) {
+        if (scale_adjoint) *scale_adjoint[b] -= sum;
+      });
+}
+
+}  // namespace
+
+void exp(const Context& context, const ConstArrayRef& in, const ArrayRef& out) {
+  check_result("knode::exp", out, in.shape, {in});
+  const Source x = in;
+  const Target y = out;
+  const FaultSink faults = context.faults(out.batch, not_finite_message);
+  for_each_tile(
+      "knode::exp", context, {out.batch, out.size(), transcendental},
+      KOKKOS_LAMBDA(const Tile& tile) {
+        tile.store(
+            y[tile.entry], elements(x[tile.entry]), [](double value) { return Kokkos::exp(value); },
+            [&](Index i) { record(faults, tile.entry, i); });
+      });
+}
+
+void self_power(const Context& context, const ConstArrayRef& in, const ConstArrayRef& scale,
+                int sign, const ArrayRef& out) {
+  static constexpr const char* messages[] = {"element {0} of the result is not finite",
+                                             "element {0}, divided by the scale, is negative"};
+  check_self_power(scale.shape, sign);
+  check_result("knode::self_power", out, in.shape, {in, scale});
+  const Source x = in, scales = scale;
+  const Target y = out;
+  const FaultSink faults = context.faults(out.batch, messages);
+  for_each_tile(
+      "knode::self_power", context, {out.batch, out.size(), 2 * transcendental},
+      KOKKOS_LAMBDA(const Tile& tile) {
+        const double inverse = scales ? 1 / *scales[tile.entry] : 1;
+        const auto power = [=](double value) {
+          const double u = value * inverse;
+          return Kokkos::exp(sign * u * finite_log(u));
+        };
+        tile.store(y[tile.entry], elements(x[tile.entry]), power, [&](Index i) {
+          record(faults, tile.entry, i, x[tile.entry][i] * inverse < 0 ? 1 : 0);
+        });
+      });
+}
+
+Value exp(const Value& in) {
+  return in.graph().add(
+      {.op = "exp",
+       .inputs = {in},
+       .outputs = {in.shape()},
+       .forward = [](const Context& c, const Frame& f) { exp(c, f.in[0], f.out[0]); },
+       .backward =
+           [](const Context& c, const Frame& f) {
+             contract("knode::exp::backward", c,
+                      broadcast_contraction(f.out[0].shape, f.out_adjoint[0], f.out[0],
+                                            f.in_adjoint[0], true));
+           }});
+}
+
+Value self_power(const Value& in, const Operand& scale, int sign) {
+  const Value a = scale.in(in.graph());
+  check_self_power(a.shape(), sign);
+  return in.graph().add(
+      {.op = "self_power",
+       .inputs = {in, a},
+       .outputs = {in.shape()},
+       .forward = [=](const Context& c,
+                      const Frame& f) { self_power(c, f.in[0], f.in[1], sign, f.out[0]); },
+       .backward = [=](const Context& c, const Frame& f) { self_power_backward(c, f, sign); }});
+}
+
+void detail::add_function_ops(Registry& registry) {
+  registry.add(
+      {"exp", "The exponential of each element", {{"in", "an array"}}, [](const Arguments& a) {
+         return exp(a.value("in"));
+       }});
+  registry.add({"self_power",
+                "u^(sign u) with u = in / scale; 1 at u = 0",
+                {{"in", "an array"}, {"scale", "a scalar (1)"}, {"sign", "+1 or -1 (+1)"}},
+                [](const Arguments& a) {
+                  const Index sign = a.integer_or("sign", 1);
+                  if (sign != 1 && sign != -1) a["sign"].fail("'sign' must be +1 or -1");
+                  return self_power(a.value("in"), a.value_or("scale", 1), static_cast<int>(sign));
+                }});
+}
+
+}  // namespace knode

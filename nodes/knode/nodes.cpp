@@ -1,0 +1,25 @@
+#include <knode/nodes.hpp>
+
+namespace knode {
+
+Registry builtin_ops() {
+  Registry registry;
+  detail::add_arithmetic_ops(registry);
+  detail::add_axis_ops(registry);
+  detail::add_formula_op(registry);
+  detail::add_function_ops(registry);
+  detail::add_normalize_op(registry);
+
+  detail::add_cholesky_op(registry);
+  detail::add_matrix_product_op(registry);
+  detail::add_renormalize_op(registry);
+  detail::add_transpose_op(registry);
+
+  detail::add_histogram_ops(registry);
+
+  detail::add_chi2_op(registry);
+  detail::add_poisson_op(registry);
+  return registry;
+}
+
+}  // namespace knode

@@ -1,0 +1,23 @@
+#pragma once
+
+// Every built-in node and kernel.
+
+#include <knode/arrays/arithmetic.hpp>
+#include <knode/arrays/axes.hpp>
+#include <knode/arrays/formula.hpp>
+#include <knode/arrays/functions.hpp>
+#include <knode/arrays/normalize.hpp>
+#include <knode/linalg/cholesky.hpp>
+#include <knode/linalg/matrix_product.hpp>
+#include <knode/linalg/renormalize.hpp>
+#include <knode/linalg/transpose.hpp>
+#include <knode/spectra/histogram.hpp>
+#include <knode/statistics/chi2.hpp>
+#include <knode/statistics/poisson.hpp>
+
+namespace knode {
+
+/// The ops of all built-in nodes. A program can add its own to the result.
+Registry builtin_ops();
+
+}  // namespace knode

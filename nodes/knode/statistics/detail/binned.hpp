@@ -1,0 +1,26 @@
+#pragma once
+
+// What the statistics of expected and observed counts share.
+
+#include <knode/core/detail/launch.hpp>
+
+namespace knode::detail {
+
+inline void check_bins(std::string_view function, const Shape& expected, const Shape& observed) {
+  require(expected.squeezed() == observed.squeezed(), function, ": the expectation has the shape ",
+          expected, " but the data ", observed);
+}
+
+/// The sum of term(bin) over a tile. Bins are looked at one by one only if that is not finite;
+/// then complain(i, bin) is called for those whose term is not.
+template <class Load, class Term, class Complain>
+KOKKOS_FUNCTION double checked_sum(const Tile& tile, Load load, Term term, Complain complain) {
+  const double sum = tile.sum(load, [&](Index, const auto& bin) { return term(bin); });
+  if (Kokkos::isfinite(sum)) return sum;
+  tile.inspect([&](Index i) {
+    if (const auto bin = load(i); !Kokkos::isfinite(term(bin))) complain(i, bin);
+  });
+  return sum;
+}
+
+}  // namespace knode::detail

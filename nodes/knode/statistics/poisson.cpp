@@ -1,0 +1,156 @@
+// The full form is the ratio form plus the saturated model's 2 sum(ln n! - n ln n + n). Summed
+// that way, no large terms cancel.
+
+#include <knode/arrays/axes.hpp>
+#include <knode/core/detail/special_functions.hpp>
+#include <knode/statistics/detail/binned.hpp>
+#include <knode/statistics/poisson.hpp>
+
+namespace knode {
+namespace {
+
+using namespace detail;
+
+// mu - n + n ln(n / mu): half the Poisson deviance of a bin. It is not finite exactly where the
+// bin is invalid.
+KOKKOS_INLINE_FUNCTION double half_deviance(double mu, double n) {
+  const double term = mu - n + n * Kokkos::log(n == 0 ? 1 : n / mu);
+  return mu < 0 ? not_a_number : term;
+}
+
+// ln n! - n ln n + n. For large n, Stirling's series gives it without the cancellation.
+KOKKOS_INLINE_FUNCTION double saturated_term(double n) {
+  if (n < 100) return log_gamma(n + 1) + (n == 0 ? 0 : n - n * Kokkos::log(n));
+  const double r = 1 / (n * n);
+  return Kokkos::log(2 * Kokkos::numbers::pi * n) / 2 + (1.0 / 12 - r * (1.0 / 360 - r / 1260)) / n;
+}
+
+void saturated(const Context& context, const ConstArrayRef& counts, const ArrayRef& out) {
+  const Source n = counts;
+  const Target result = out;
+  sum_tiles(
+      "knode::poisson::saturated", context, {out.batch, counts.size(), 4 * transcendental},
+      KOKKOS_LAMBDA(const Tile& tile) {
+        return tile.sum(elements(n[tile.entry]),
+                        [](Index, double count) { return saturated_term(count); });
+      },
+      KOKKOS_LAMBDA(Index b, double sum) { *result[b] = 2 * sum; });
+}
+
+// The ratio form, plus a scalar unless that is null.
+void deviance(const Context& context, const ConstArrayRef& expected, const ConstArrayRef& counts,
+              const ConstArrayRef& offset, const ArrayRef& out) {
+  static constexpr const char* messages[] = {
+      "bin {0}: the expectation is negative", "bin {0}: the count is negative",
+      "bin {0}: the expectation is 0 but the count is not",
+      "bin {0}: the expectation, the count or their ratio is not finite"};
+  const Source mu = expected, n = counts, constant = offset;
+  const Target result = out;
+  const FaultSink faults = context.faults(out.batch, messages);
+  sum_tiles(
+      "knode::poisson", context, {out.batch, counts.size(), transcendental},
+      KOKKOS_LAMBDA(const Tile& tile) {
+        return checked_sum(
+            tile, pairs(mu[tile.entry], n[tile.entry]),
+            [](Pair bin) { return half_deviance(bin.first, bin.second); },
+            [&](Index i, Pair bin) {
+              record(faults, tile.entry, i,
+                     bin.first < 0    ? 0
+                     : bin.second < 0 ? 1
+                     : bin.first == 0 ? 2
+                                      : 3);
+            });
+      },
+      KOKKOS_LAMBDA(Index b, double sum) { *result[b] = 2 * sum + (constant ? *constant[b] : 0); });
+}
+
+// This is the whole derivative with respect to n, that of the saturated part included.
+void backward(const Context& context, const Frame& frame, PoissonForm form) {
+  const Source mu = frame.in[0], n = frame.in[1], seed = frame.out_adjoint[0];
+  const Target mu_adjoint = frame.in_adjoint[0], n_adjoint = frame.in_adjoint[1];
+  for_each_tile(
+      "knode::poisson::backward", context, {frame.out[0].batch, frame.in[0].size(), 2},
+      KOKKOS_LAMBDA(const Tile& tile) {
+        const Index b = tile.entry;
+        const double factor = 2 * *seed[b];
+        if (mu_adjoint) {
+          tile.for_each([&](Index i) {
+            const double ratio = n[b][i] / mu[b][i];
+            mu_adjoint[b][i] += factor * (1 - (n[b][i] == 0 ? 0 : ratio));
+          });
+        }
+        if (n_adjoint) {
+          tile.for_each([&](Index i) {
+            const double own =
+                form == PoissonForm::full ? digamma(n[b][i] + 1) : Kokkos::log(n[b][i]);
+            n_adjoint[b][i] += factor * (own - Kokkos::log(mu[b][i]));
+          });
+        }
+      });
+}
+
+Value add_poisson(const std::string& op, const Value& mu, const Value& n, PoissonForm form) {
+  check_bins(op, mu.shape(), n.shape());
+  std::vector inputs{mu, n};
+  if (form == PoissonForm::full) {
+    inputs.push_back(n.graph().add(
+        {.op = "poisson_saturated",
+         .inputs = {n},
+         .outputs = {Shape()},
+         .forward = [](const Context& c, const Frame& f) { saturated(c, f.in[0], f.out[0]); },
+         .backward = [](const Context&, const Frame&) {}}));
+  }
+  return mu.graph().add(
+      {.op = op,
+       .inputs = inputs,
+       .outputs = {Shape()},
+       .forward =
+           [](const Context& c, const Frame& f) {
+             deviance(c, f.in[0], f.in[1], f.in.size() > 2 ? f.in[2] : ConstArrayRef(), f.out[0]);
+           },
+       .backward = [=](const Context& c, const Frame& f) { backward(c, f, form); }});
+}
+
+Results build(const Arguments& a) {
+  const std::vector<Value> in = a.values("in");
+  if (in.empty() || in.size() % 2 != 0) {
+    a["in"].fail(
+        text("'in' must list pairs of expectation and counts, but its length is ", in.size()));
+  }
+  const auto form =
+      static_cast<PoissonForm>(a.has("form") ? a["form"].choice({"full", "ratio"}) : 0);
+  const bool single = in.size() == 2;
+  std::vector<Value> pairs;
+  for (std::size_t k = 0; k < in.size(); k += 2) {
+    pairs.push_back(add_poisson(single ? "poisson" : text("poisson, pair ", k / 2 + 1), in[k],
+                                in[k + 1], form));
+  }
+  const Value per_pair = single ? reshape(pairs[0], {1}) : concatenate(pairs);
+  Results results(single ? pairs[0] : sum_all(per_pair));
+  results.ports.emplace_back("per_pair", per_pair);
+  return results;
+}
+
+}  // namespace
+
+void poisson(const Context& context, const ConstArrayRef& mu, const ConstArrayRef& n,
+             const ArrayRef& out, PoissonForm form) {
+  check_bins("knode::poisson", mu.shape, n.shape);
+  check_result("knode::poisson", out, {}, {mu, n});
+  if (form == PoissonForm::full) saturated(context, n, out);
+  deviance(context, mu, n, form == PoissonForm::full ? out : ArrayRef(), out);
+}
+
+Value poisson(const Value& mu, const Value& n, PoissonForm form) {
+  return add_poisson("poisson", mu, n, form);
+}
+
+void detail::add_poisson_op(Registry& registry) {
+  registry.add({"poisson",
+                "-2 ln L of counts, summed over pairs of arrays; the port per_pair has each pair's",
+                {{"in", "[expectation, counts, expectation, counts, ...]"},
+                 {"form", "full, or ratio to the saturated model (full)"}},
+                build});
+}
+
+}  // namespace knode
