@@ -1,0 +1,10 @@
+add_library(knode_io STATIC
+  knode/io/input_file.cpp
+  knode/io/job.cpp
+  knode/io/output_file.cpp
+  knode/io/points.cpp
+  knode/io/detail/job_parameters.cpp
+  knode/io/detail/yaml.cpp)
+add_library(knode::io ALIAS knode_io)
+target_include_directories(knode_io PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(knode_io PUBLIC knode::core PRIVATE HDF5::HDF5 yaml-cpp::yaml-cpp)

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <hdf5.h>
+
+#include <string>
+#include <utility>
+
+namespace knode::io::detail {
+
+/// Owns an HDF5 identifier of any kind; it may be the negative one of a failed call.
+class Handle {
+ public:
+  explicit Handle(hid_t id = H5I_INVALID_HID) : id_(id) {}
+  Handle(Handle&& other) noexcept : id_(other.release()) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handle() {
+    if (valid()) H5Idec_ref(id_);
+  }
+
+  operator hid_t() const { return id_; }
+  bool valid() const { return id_ >= 0; }
+  hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
+
+ private:
+  hid_t id_;
+};
+
+/// Keeps HDF5 from printing its error stack while it lives.
+class Silence {
+ public:
+  Silence() {
+    // HDF5's exit handler can crash on a file that failed to close, as on a full disk.
+    H5dont_atexit();
+    H5Eget_auto2(H5E_DEFAULT, &printer_, &argument_);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  }
+  ~Silence() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+
+ private:
+  H5E_auto2_t printer_ = nullptr;
+  void* argument_ = nullptr;
+};
+
+/// The root cause of the last failed call, in one phrase.
+inline std::string last_cause() {
+  std::string cause;
+  const auto innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+    if (depth == 0 && error->desc) *static_cast<std::string*>(text) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, innermost, &cause);
+  // The system's own words stand amid a long report.
+  const std::string marker = "error message = '";
+  if (const auto at = cause.find(marker); at != std::string::npos) {
+    cause.erase(0, at + marker.size());
+    return cause.substr(0, cause.find('\''));
+  }
+  return cause.substr(0, cause.find('\n'));
+}
+
+}  // namespace knode::io::detail

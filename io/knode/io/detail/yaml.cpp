@@ -1,0 +1,127 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/io/detail/files.hpp>
+#include <knode/io/detail/yaml.hpp>
+
+#include <iconv.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+namespace knode::io::detail {
+namespace {
+
+using knode::detail::format_bytes;
+using knode::detail::require;
+using knode::detail::text;
+
+std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
+  std::string result(3 * bytes.size(), '\0');
+  char *from = bytes.data(), *to = result.data();
+  std::size_t unread = bytes.size(), room = result.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  if (unread > 0) return std::nullopt;
+  result.resize(result.size() - room);
+  return result;
+}
+
+class Converter {
+ public:
+  Setting convert(const YAML::Node& node, const std::string& key, int line, int depth) {
+    Setting setting{.line = node.IsNull() ? line : node.Mark().line + 1, .key = key};
+    if (depth > JobLimits::nesting)
+      setting.fail(text("it is nested more than ", JobLimits::nesting, " deep"));
+    bytes_ += sizeof(Setting) + key.size() + node.Scalar().size();
+    if (bytes_ > JobLimits::expanded_bytes) {
+      setting.fail("with its aliases written out, the job takes more than " +
+                   format_bytes(JobLimits::expanded_bytes));
+    }
+    if (node.IsScalar()) {
+      setting.kind = Setting::Kind::word;
+      setting.word = node.Scalar();
+      if (setting.word.find('\0') != std::string::npos)
+        setting.fail("a text cannot hold a NUL character");
+    } else if (node.IsSequence()) {
+      setting.kind = Setting::Kind::list;
+      for (const YAML::Node& item : node)
+        setting.items.push_back(convert(item, key, setting.line, depth + 1));
+    } else if (node.IsMap()) {
+      setting.kind = Setting::Kind::map;
+      add_entries(node, setting, depth);
+    }
+    return setting;
+  }
+
+ private:
+  void add_entries(const YAML::Node& node, Setting& map, int depth) {
+    std::set<std::string> keys;
+    std::vector<Setting> merged;
+    for (const auto& entry : node) {
+      const Setting key = convert(entry.first, "", map.line, depth + 1);
+      if (!keys.insert(key.text()).second) key.fail("the key '" + key.word + "' is given twice");
+      Setting value = convert(entry.second, key.word, key.line, depth + 1);
+      value.line = key.line;
+      if (key.word != "<<") {
+        map.items.push_back(std::move(value));
+      } else if (value.kind == Setting::Kind::list) {
+        merged = std::move(value.items);
+      } else {
+        merged.push_back(std::move(value));
+      }
+    }
+    for (const Setting& source : merged) {
+      for (const Setting& entry : source.entries()) {
+        if (keys.insert(entry.key).second) map.items.push_back(entry);
+      }
+    }
+  }
+
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+std::string read_job_text(const std::filesystem::path& file) {
+  std::ifstream stream = open_for_reading(file);
+  std::string bytes(JobLimits::bytes + 1, '\0');
+  stream.read(bytes.data(), std::ssize(bytes));
+  bytes.resize(stream.gcount());
+  require(!bytes.starts_with("\x89HDF"), file.string(), ": it is an HDF5 file, not a job");
+  require(bytes.size() <= JobLimits::bytes, file.string(), ": a job can take at most ",
+          format_bytes(JobLimits::bytes), "; put large arrays into HDF5 files");
+
+  const bool wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  std::optional<std::string> decoded = to_utf8(bytes, wide ? "UTF-16" : "UTF-8");
+  if (!decoded && !wide) decoded = to_utf8(bytes, "WINDOWS-1252");
+  if (!decoded || decoded->find('\0') != std::string::npos) {
+    throw InputError(file.string() + ": it is not text; save it as UTF-8");
+  }
+  if (decoded->starts_with("\xEF\xBB\xBF")) decoded->erase(0, 3);
+  if (decoded->find('\n') == std::string::npos) std::ranges::replace(*decoded, '\r', '\n');
+  return *decoded;
+}
+
+Setting parse_yaml(const std::string& text) {
+  try {
+    std::vector<YAML::Node> documents;
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      if (!document.IsNull()) documents.push_back(document);
+    }
+    if (documents.empty()) throw SettingError(1, "the job is empty");
+    if (documents.size() > 1)
+      throw SettingError(documents[1].Mark().line + 1,
+                         "a job is one YAML document, but a second starts here");
+    return Converter().convert(documents[0], "", 1, 0);
+  } catch (const YAML::Exception& error) {
+    // That is yaml-cpp's word for running into its own limit on depth.
+    const bool too_deep = error.msg == YAML::ErrorMsg::BAD_FILE;
+    throw SettingError(error.mark.line + 1,
+                       too_deep ? "it is nested too deep" : "it is not valid YAML: " + error.msg);
+  }
+}
+
+}  // namespace knode::io::detail

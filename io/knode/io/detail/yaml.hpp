@@ -1,0 +1,23 @@
+#pragma once
+
+#include <knode/graph/setting.hpp>
+
+#include <filesystem>
+#include <string>
+
+namespace knode::io::detail {
+
+struct JobLimits {
+  static constexpr std::size_t bytes = 4 << 20;
+  static constexpr int nesting = 32;
+  static constexpr std::size_t expanded_bytes = 256 << 20;  ///< in memory, with aliases written out
+  static constexpr int forward_references = 500;
+};
+
+/// The text of a job file as UTF-8 without a byte-order mark; the file may also be UTF-16.
+std::string read_job_text(const std::filesystem::path& file);
+
+/// Throws a SettingError. Aliases and `<<` merges are written out.
+Setting parse_yaml(const std::string& text);
+
+}  // namespace knode::io::detail

@@ -1,0 +1,221 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/io/detail/job_parameters.hpp>
+#include <knode/io/detail/yaml.hpp>
+#include <knode/io/input_file.hpp>
+#include <knode/io/job.hpp>
+#include <knode/io/output_file.hpp>
+
+#include <algorithm>
+
+namespace knode::io {
+
+namespace fs = std::filesystem;
+using knode::detail::join;
+using knode::detail::keys_of;
+using knode::detail::require;
+using knode::detail::suggestion;
+
+namespace {
+
+// An error that already names its place.
+class PlacedError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+std::span<const Setting> section(const Setting& job, std::string_view key) {
+  const Setting* found = job.find(key);
+  return found ? found->entries() : std::span<const Setting>();
+}
+
+std::span<const Setting> list(const Setting& job, std::string_view key) {
+  const Setting* found = job.find(key);
+  return found && found->kind != Setting::Kind::empty ? found->list() : std::span<const Setting>();
+}
+
+}  // namespace
+
+// Nodes are built when they are first named, so that a job can list them in any order.
+class Job::Builder : public knode::detail::Scope {
+ public:
+  Builder(Job& job, fs::path file, const Registry& registry)
+      : job_(job), graph_(job.graph_), file_(std::move(file)), registry_(registry) {}
+
+  void build(const std::map<std::string, std::string>& sources) {
+    Setting job;
+    within(job, "", [&] {
+      job = detail::parse_yaml(job_.text_);
+      build_sections(job, sources);
+    });
+  }
+
+  bool defines(const std::string& name) const override { return declared_.contains(name); }
+
+  Value resolve(const std::string& name) override {
+    const std::string owner = defines(name) ? name : name.substr(0, name.rfind('.'));
+    if (!defines(owner))
+      throw InputError("nothing is named '" + name + "'" + suggestion(name, keys_of(declared_)));
+    if (declared_.at(owner).is_node) build_node(*declared_.at(owner).entry);
+    if (graph_.contains(name)) return graph_[name];
+    const std::vector<std::string>& ports = declared_.at(owner).ports;
+    require(name != owner, "'", name, "' has several results: name one of its ports (", join(ports),
+            ")");
+    const std::string port = name.substr(owner.size() + 1);
+    throw InputError("'" + owner + "' has no port '" + port + "'" + suggestion(port, ports));
+  }
+
+ private:
+  struct Declaration {
+    const Setting* entry;
+    bool is_node;
+    bool built = false;
+    std::vector<std::string> ports;
+  };
+
+  std::string place(int line) const { return file_.string() + ":" + std::to_string(line); }
+
+  // Gives errors from `action` the place of this setting, unless they have a better one.
+  template <class Action>
+  void within(const Setting& setting, const std::string& what, Action action) const {
+    try {
+      action();
+    } catch (const PlacedError&) {
+      throw;
+    } catch (const InputError& error) {
+      const auto* precise = dynamic_cast<const SettingError*>(&error);
+      const std::string_view message = error.what();
+      throw PlacedError(knode::detail::text(place(precise ? precise->line() : setting.line), ": ",
+                                            message.starts_with(what) ? "" : what + ": ", message));
+    }
+  }
+
+  void build_sections(const Setting& job, const std::map<std::string, std::string>& sources) {
+    job.allow_keys(
+        {"version", "inputs", "parameters", "correlations", "nodes", "outputs", "minimize"});
+    if (const Setting* version = job.find("version"); version && version->integer() != 1) {
+      version->fail("this knode reads jobs of version 1, not " + version->word);
+    }
+    for (const char* key : {"inputs", "parameters", "nodes"}) {
+      for (const Setting& entry : section(job, key))
+        declare(entry, key == std::string_view("nodes"));
+    }
+    add_inputs(section(job, "inputs"), sources);
+    for (const Setting& entry : section(job, "parameters")) {
+      within(entry, "parameter '" + entry.key + "'", [&] { detail::add_parameter(graph_, entry); });
+    }
+    for (const Setting& item : list(job, "correlations")) {
+      within(item, "correlations", [&] { detail::add_correlation(graph_, item); });
+    }
+    for (const Setting& entry : section(job, "nodes")) build_node(entry);
+    for (const Setting& item : list(job, "outputs"))
+      within(item, "outputs", [&] { add_output(item.text()); });
+    for (const Setting& item : list(job, "minimize")) {
+      within(item, "minimize", [&] { graph_.minimize(resolve(item.text())); });
+    }
+  }
+
+  void declare(const Setting& entry, bool is_node) {
+    if (knode::detail::is_numeral(entry.key))
+      entry.fail("the number " + entry.key + " cannot be a name");
+    const auto [earlier, is_new] = declared_.try_emplace(entry.key, Declaration{&entry, is_node});
+    if (!is_new) {
+      entry.fail(knode::detail::text("the name '", entry.key, "' is already used in line ",
+                                     earlier->second.entry->line));
+    }
+  }
+
+  void add_inputs(std::span<const Setting> inputs,
+                  const std::map<std::string, std::string>& sources) {
+    std::vector<std::string> names;
+    for (const Setting& entry : inputs) names.push_back(entry.key);
+    for (const auto& [name, source] : sources) {
+      if (std::ranges::count(names, name) == 0) {
+        throw PlacedError(file_.string() + ": it has no input '" + name + "'" +
+                          suggestion(name, names));
+      }
+    }
+    for (const Setting& entry : inputs) {
+      within(entry, "input '" + entry.key + "'", [&] {
+        const auto replaced = sources.find(entry.key);
+        graph_.input(entry.key, replaced != sources.end() ? read_source(replaced->second, "")
+                                                          : read_input(entry));
+      });
+    }
+  }
+
+  HostArray read_input(const Setting& entry) {
+    if (entry.kind == Setting::Kind::map) {
+      entry.allow_keys({"linspace"});
+      const std::span<const Setting> range = entry["linspace"].list();
+      if (range.size() != 3) entry.fail("'linspace' must be [first, last, count]");
+      return linspace(range[0].number(), range[1].number(), range[2].integer());
+    }
+    const bool is_source =
+        entry.kind == Setting::Kind::word && !knode::detail::parse_number(entry.word);
+    return is_source ? read_source(entry.word, file_.parent_path()) : entry.array();
+  }
+
+  HostArray read_source(const std::string& source, const fs::path& folder) {
+    std::size_t colon = source.rfind(":/");
+    if (colon == std::string::npos) colon = source.rfind(':');
+    require(colon != std::string::npos, "expected FILE:/DATASET but found '", source, "'");
+    job_.files_.push_back(folder / source.substr(0, colon));
+    return read_dataset(job_.files_.back(), source.substr(colon + 1));
+  }
+
+  void build_node(const Setting& entry) {
+    Declaration& declaration = declared_.at(entry.key);
+    if (declaration.built) return;
+    if (const auto again = std::ranges::find(open_, entry.key); again != open_.end()) {
+      throw InputError("the nodes form a cycle: " + join({again, open_.end()}, " -> ") + " -> " +
+                       entry.key);
+    }
+    require(std::ssize(open_) < detail::JobLimits::forward_references, "more than ",
+            detail::JobLimits::forward_references,
+            " nodes in a row are used before they are defined");
+    open_.push_back(entry.key);
+    within(entry, "node '" + entry.key + "'", [&] {
+      const Op& op = registry_[entry["op"].text()];
+      std::vector<std::string> keys{"op"};
+      for (const Op::Key& key : op.keys) keys.push_back(key.name);
+      entry.allow_keys(keys);
+      const int first = graph_.size();
+      const Results results = op.build(Arguments(graph_, entry, *this));
+      graph_.label_nodes(first, entry.key, place(entry.line));
+      if (results.main) graph_.name(results.main, entry.key);
+      for (const auto& [port, value] : results.ports) {
+        graph_.name(value, entry.key + "." + port);
+        declaration.ports.push_back(port);
+      }
+    });
+    open_.pop_back();
+    declaration.built = true;
+  }
+
+  void add_output(const std::string& name) {
+    const auto add = [&](const std::string& full_name, const std::string& path) {
+      const bool known = std::ranges::count(job_.outputs_, path, &Output::path) > 0;
+      if (!known) job_.outputs_.push_back({full_name, path, resolve(full_name)});
+    };
+    const std::string path = "/outputs/" + path_part(name);
+    if (!defines(name) || graph_.contains(name)) return add(name, path);
+    for (const std::string& port : declared_.at(name).ports) {
+      add(join({name, port}, "."), join({path, path_part(port)}, "/"));
+    }
+  }
+
+  Job& job_;
+  Graph& graph_;
+  fs::path file_;
+  const Registry& registry_;
+  std::map<std::string, Declaration> declared_;
+  std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
+};
+
+Job::Job(const fs::path& file, const Registry& registry,
+         const std::map<std::string, std::string>& sources)
+    : text_(detail::read_job_text(file)), files_{file} {
+  Builder(*this, file, registry).build(sources);
+}
+
+}  // namespace knode::io

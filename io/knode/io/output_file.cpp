@@ -1,0 +1,192 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/io/detail/hdf5_handle.hpp>
+#include <knode/io/output_file.hpp>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+
+namespace knode::io {
+
+namespace fs = std::filesystem;
+using detail::Handle;
+using knode::detail::text;
+
+namespace {
+
+Handle text_type() {
+  Handle type(H5Tcopy(H5T_C_S1));
+  H5Tset_size(type, H5T_VARIABLE);
+  H5Tset_cset(type, H5T_CSET_UTF8);
+  return type;
+}
+
+// The file that a link leads to is replaced, not the link.
+fs::path checked_destination(const fs::path& given, const std::vector<fs::path>& inputs) {
+  const auto refuse = [&](const std::string& why) {
+    throw InputError(given.string() + ": it cannot be written: " + why);
+  };
+  std::error_code error;
+  fs::path path = fs::weakly_canonical(fs::absolute(given, error), error);
+  if (error) refuse(error.message());
+  const bool exists = fs::exists(path, error);
+  if (!path.has_filename() || (exists && !fs::is_regular_file(path, error)))
+    refuse("it is not a regular file");
+  if (access((path.parent_path() / "").c_str(), W_OK) != 0 ||
+      (exists && access(path.c_str(), W_OK) != 0)) {
+    refuse(std::generic_category().message(errno));
+  }
+  for (const fs::path& input : inputs) {
+    if (fs::equivalent(path, input, error)) refuse("it is also an input");
+  }
+  return path;
+}
+
+}  // namespace
+
+// The temporary file. It is made at the first write, so that a run that is killed leaves none.
+class OutputFile::Draft {
+ public:
+  explicit Draft(const fs::path& destination)
+      : destination_(destination),
+        path_(destination.parent_path() / text(".knode-", std::random_device()(), ".partial")),
+        file_(H5Fcreate(path_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT)) {
+    check(file_);
+  }
+
+  ~Draft() {
+    file_ = Handle();
+    std::error_code ignored;
+    fs::remove(path_, ignored);
+  }
+
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  void dataset(const std::string& path, hid_t type, const Shape& shape, const void* data) {
+    const std::vector<hsize_t> extents(shape.begin(), shape.end());
+    const Handle space(H5Screate_simple(shape.rank(), extents.data(), nullptr));
+    const Handle links(H5Pcreate(H5P_LINK_CREATE));
+    H5Pset_create_intermediate_group(links, 1);
+    H5Pset_char_encoding(links, H5T_CSET_UTF8);
+    Handle dataset(
+        check(H5Dcreate2(file_, path.c_str(), type, space, links, H5P_DEFAULT, H5P_DEFAULT)));
+    if (shape.size() > 0) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
+    check(H5Dclose(dataset.release()));  // small data is written only now
+  }
+
+  void attribute(const std::string& name, hid_t type, const void* value) {
+    const Handle space(H5Screate(H5S_SCALAR));
+    Handle attribute(check(H5Acreate2(file_, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT)));
+    check(H5Awrite(attribute, type, value));
+    check(H5Aclose(attribute.release()));
+  }
+
+  void publish() {
+    check(H5Fclose(file_.release()));
+    const int descriptor = open(path_.c_str(), O_RDONLY);
+    std::error_code error(descriptor >= 0 && fsync(descriptor) == 0 ? 0 : errno,
+                          std::generic_category());
+    close(descriptor);
+    if (!error && fs::exists(destination_, error))
+      fs::permissions(path_, fs::status(destination_).permissions(), error);
+    if (!error) fs::rename(path_, destination_, error);
+    if (error) fail(error.message());
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& cause) const {
+    std::error_code ignored;
+    fs::remove(path_, ignored);
+    throw ComputeError(destination_.string() + ": it cannot be written: " + cause);
+  }
+
+  hid_t check(hid_t result) const {
+    if (result < 0) fail(detail::last_cause());
+    return result;
+  }
+
+  detail::Silence silence_;
+  fs::path destination_, path_;
+  Handle file_;
+};
+
+OutputFile::OutputFile(const fs::path& destination, const std::vector<fs::path>& inputs)
+    : destination_(checked_destination(destination, inputs)) {}
+
+OutputFile::~OutputFile() = default;
+
+OutputFile::Draft& OutputFile::draft() {
+  knode::detail::require(!destination_.empty(), "an output file was used after its commit");
+  if (!draft_) {
+    draft_ = std::make_unique<Draft>(destination_);
+    draft_->attribute("format_version", H5T_NATIVE_INT, &format_version);
+    set_attribute("knode_version", KNODE_VERSION);
+  }
+  return *draft_;
+}
+
+void OutputFile::write(const std::string& path, const HostArray& array) {
+  Draft& file = draft();
+  file.dataset(path, H5T_NATIVE_DOUBLE, array.shape(), array.data());
+}
+
+void OutputFile::write_integers(const std::string& path, const Shape& shape,
+                                const std::vector<Index>& values) {
+  knode::detail::require(shape.size() == std::ssize(values), path, ": the shape ", shape,
+                         " does not hold ", values.size(), " values");
+  Draft& file = draft();
+  file.dataset(path, H5T_NATIVE_INT64, shape, values.data());
+}
+
+void OutputFile::write_texts(const std::string& path, const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  Draft& file = draft();
+  file.dataset(path, text_type(), {std::ssize(texts)}, pointers.data());
+}
+
+void OutputFile::set_attribute(const std::string& name, const std::string& text) {
+  const char* pointer = text.c_str();
+  Draft& file = draft();
+  file.attribute(name, text_type(), &pointer);
+}
+
+void OutputFile::commit() {
+  draft().publish();
+  draft_.reset();
+  destination_.clear();
+}
+
+std::string path_part(std::string_view name) {
+  if (name == ".") return "%2E";
+  std::string part;
+  for (const char c : name) part += c == '%' ? "%25" : c == '/' ? "%2F" : std::string(1, c);
+  return part;
+}
+
+void write_fit(OutputFile& file, const FitResult& result) {
+  file.write_texts("/fit/names", result.names);
+  file.write("/fit/values", result.values);
+  file.write("/fit/errors", result.errors);
+  file.write("/fit/covariance", result.covariance);
+  file.write("/fit/minimum", result.minimum);
+  file.write("/fit/edm", result.edm);
+  file.write_integers("/fit/converged", {}, {result.converged ? 1 : 0});
+  file.write_integers("/fit/evaluations", {}, {result.evaluations});
+  file.write_integers("/fit/at_limit", {std::ssize(result.at_limit)},
+                      {result.at_limit.begin(), result.at_limit.end()});
+  for (const auto& [name, errors] : result.minos) {
+    const auto at_limit = [](const Crossing& side) {
+      return side.outcome == Crossing::Outcome::at_limit ? 1 : 0;
+    };
+    file.write("/fit/minos/" + path_part(name), {errors.lower.offset, errors.upper.offset});
+    file.write_integers("/fit/minos_at_limit/" + path_part(name), {2},
+                        {at_limit(errors.lower), at_limit(errors.upper)});
+  }
+}
+
+}  // namespace knode::io

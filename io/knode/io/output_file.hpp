@@ -1,0 +1,51 @@
+#pragma once
+
+#include <knode/core/host_array.hpp>
+#include <knode/inference/fit.hpp>
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace knode::io {
+
+/// The layout of the output files, in their attribute `format_version`.
+inline constexpr int format_version = 1;
+
+/// An HDF5 file that appears whole or not at all. It is written beside its destination and takes
+/// that place at `commit`; until then, a file that is already there stays untouched.
+class OutputFile {
+ public:
+  /// Checks at once that the destination can be written and is none of the `inputs`.
+  explicit OutputFile(const std::filesystem::path& destination,
+                      const std::vector<std::filesystem::path>& inputs = {});
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  /// Groups on the way are made as needed.
+  void write(const std::string& path, const HostArray& array);
+  void write_integers(const std::string& path, const Shape& shape,
+                      const std::vector<Index>& values);
+  void write_texts(const std::string& path, const std::vector<std::string>& texts);
+  /// On the root group.
+  void set_attribute(const std::string& name, const std::string& text);
+
+  void commit();
+
+ private:
+  class Draft;
+  Draft& draft();
+
+  std::filesystem::path destination_;
+  std::unique_ptr<Draft> draft_;
+};
+
+/// A name as one part of an HDF5 path: '%', '/' and a lone '.' are percent-encoded.
+std::string path_part(std::string_view name);
+
+/// Writes the group /fit.
+void write_fit(OutputFile& file, const FitResult& result);
+
+}  // namespace knode::io
