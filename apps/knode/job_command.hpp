@@ -1,0 +1,36 @@
+#pragma once
+
+#include "commands.hpp"
+
+#include <knode/core/activity.hpp>
+#include <knode/io/job.hpp>
+#include <knode/io/output_file.hpp>
+
+#include <functional>
+
+namespace knode::app {
+
+/// What the commands that take a job share: reading it with the flags applied, and the output file.
+class JobCommand {
+ public:
+  /// `other_inputs` are further files that the output must not replace.
+  explicit JobCommand(const JobFlags& flags, std::vector<std::filesystem::path> other_inputs = {});
+
+  const Graph& graph() const { return job_.graph(); }
+  const std::vector<io::Job::Output>& outputs() const { return job_.outputs(); }
+
+  /// Has `write` fill the output file, if there is one, and puts that in place.
+  void save(const std::function<void(io::OutputFile&)>& write);
+  /// With --report, prints it.
+  void report(const Evaluator& evaluator) const;
+
+ private:
+  const JobFlags& flags_;
+  io::Job job_;
+  std::optional<io::OutputFile> output_;
+  std::optional<Activity> activity_;
+};
+
+void print_report(const Evaluator& evaluator, const Activity& activity);
+
+}  // namespace knode::app

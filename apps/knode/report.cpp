@@ -1,0 +1,30 @@
+#include "job_command.hpp"
+
+#include <fmt/format.h>
+
+#include <iostream>
+
+namespace knode::app {
+
+void print_report(const Evaluator& evaluator, const Activity& activity) {
+  const Graph& graph = evaluator.graph();
+  std::cout << fmt::format("\n{:<20} {:<18} {:>8} {:>8} {:>10}\n", "node", "op", "forward",
+                           "backward", "ms");
+  for (int n = 0; n < graph.size(); ++n) {
+    const detail::Vertex& vertex = graph.vertex(n);
+    const NodeUsage& usage = evaluator.usage()[n];
+    if (vertex.kind != detail::Vertex::Kind::computed) continue;
+    std::cout << fmt::format("{:<20} {:<18} {:>8} {:>8} {:>10.3f}\n", vertex.name, vertex.node.op,
+                             usage.forward_runs, usage.backward_runs, 1e3 * usage.seconds);
+  }
+  using Kind = Event::Kind;
+  std::cout << fmt::format("\n{:<12} {:>8}\n", "launches", activity.count(Kind::launch));
+  for (const auto& [label, kind] : {std::pair{"uploads", Kind::upload},
+                                    {"downloads", Kind::download},
+                                    {"allocations", Kind::allocation}}) {
+    std::cout << fmt::format("{:<12} {:>8} {:>12} bytes\n", label, activity.count(kind),
+                             activity.bytes(kind));
+  }
+}
+
+}  // namespace knode::app

@@ -1,0 +1,145 @@
+#include "job_command.hpp"
+
+#include <knode/core/detail/text.hpp>
+#include <knode/io/points.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iostream>
+
+namespace knode::app {
+namespace {
+
+using detail::require;
+
+// One dataset of the output file, with a row for each point.
+struct Column {
+  std::string label, path;
+  Shape row_shape;
+  HostArray data;
+
+  Column(std::string label, std::string path, const Shape& shape,
+         const std::optional<io::Points>& points)
+      : label(std::move(label)),
+        path(std::move(path)),
+        row_shape(shape),
+        data(HostArray::zeros(points ? shape.batched(points->rows()) : shape)) {}
+
+  double* row(Index r) { return data.data() + r * row_shape.size(); }
+
+  void print() const {
+    constexpr Index shown = 6;
+    std::cout << label << (data.shape().rank() > 0 ? detail::text(' ', data.shape()) : "") << " =";
+    for (Index i = 0; i < std::min(data.size(), shown); ++i)
+      std::cout << fmt::format(" {:.15g}", data[i]);
+    std::cout << (data.size() > shown ? " ...\n" : "\n");
+  }
+};
+
+class Run {
+ public:
+  Run(const JobCommand& command, const RunFlags& flags, bool time_nodes)
+      : command_(command), graph_(command.graph()), flags_(flags) {
+    if (flags.points) points_.emplace(*flags.points, graph_);
+    evaluator_.emplace(graph_, options(time_nodes));
+    for (const io::Job::Output& output : command.outputs()) {
+      columns_.emplace_back(output.name, output.path, output.value.shape(), points_);
+    }
+    if (graph_.has_objective()) columns_.emplace_back("objective", "/objective", Shape(), points_);
+    for (const Value& parameter :
+         flags.gradient ? graph_.free_parameters() : std::vector<Value>()) {
+      const std::string& name = graph_.vertex(parameter.node()).name;
+      gradient_columns_[parameter.node()] = columns_.size();
+      columns_.emplace_back("d objective / d " + name, "/gradient/" + io::path_part(name),
+                            parameter.shape(), points_);
+    }
+    for (Index first = 0; first < rows(); first += evaluator_->capacity()) evaluate_rows(first);
+  }
+
+  const std::vector<Column>& columns() const { return columns_; }
+  const Evaluator& evaluator() const { return *evaluator_; }
+
+ private:
+  Index rows() const { return points_ ? points_->rows() : 1; }
+
+  EvaluatorOptions options(bool time_nodes) const {
+    constexpr double batch_bytes = 1 << 30;
+    std::vector<Value> varying = points_ ? points_->parameters() : std::vector<Value>();
+    if (flags_.gradient) std::ranges::copy(graph_.free_parameters(), std::back_inserter(varying));
+    EvaluatorOptions options{
+        .gradient = flags_.gradient, .varying = varying, .time_nodes = time_nodes};
+    options.batch = Evaluator::batch_within(graph_, options, rows(), batch_bytes);
+    return options;
+  }
+
+  void check(const std::vector<Fault>& faults, Index first) const {
+    if (faults.empty()) return;
+    throw ComputeError(
+        faults[0].message +
+        (points_ ? detail::text(", in row ", first + faults[0].entry, " of ", *flags_.points)
+                 : ""));
+  }
+
+  void evaluate_rows(Index first) {
+    const Index count = std::min(evaluator_->capacity(), rows() - first);
+    if (points_) points_->load(*evaluator_, first, count);
+    std::vector<Value> outputs;
+    for (const io::Job::Output& output : command_.outputs()) outputs.push_back(output.value);
+    if (graph_.has_objective()) {
+      const Evaluation& evaluation =
+          flags_.gradient ? evaluator_->gradient() : evaluator_->objective();
+      check(evaluation.faults, first);
+      std::ranges::copy(evaluation.objective, columns_[outputs.size()].row(first));
+      if (flags_.gradient) take_gradient(evaluation, first, count);
+    }
+    check(evaluator_->compute(outputs), first);
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      // An output that is the same at all points comes down once.
+      const HostArray values = evaluator_->read(outputs[k]);
+      const Index size = columns_[k].row_shape.size(), stride = values.size() > size ? size : 0;
+      for (Index r = 0; r < count; ++r)
+        std::copy_n(values.data() + r * stride, size, columns_[k].row(first + r));
+    }
+  }
+
+  void take_gradient(const Evaluation& evaluation, Index first, Index count) {
+    const std::vector<Index>& variables = evaluator_->variables();
+    for (Index v = 0; v < std::ssize(variables); ++v) {
+      const int node = graph_.parameters()[variables[v]].node;
+      const auto column = gradient_columns_.find(node);
+      if (column == gradient_columns_.end()) continue;
+      const Index element = variables[v] - graph_.vertex(node).first_parameter;
+      for (Index r = 0; r < count; ++r) {
+        columns_[column->second].row(first + r)[element] =
+            evaluation.gradient[r * std::ssize(variables) + v];
+      }
+    }
+  }
+
+  const JobCommand& command_;
+  const Graph& graph_;
+  const RunFlags& flags_;
+  std::optional<io::Points> points_;
+  std::optional<Evaluator> evaluator_;
+  std::vector<Column> columns_;
+  std::map<int, std::size_t> gradient_columns_;  ///< by the parameter's node
+};
+
+}  // namespace
+
+void run_command(const JobFlags& job_flags, const RunFlags& flags) {
+  JobCommand command(job_flags, {flags.points.value_or(job_flags.job)});
+  const bool has_objective = command.graph().has_objective();
+  require(has_objective || !flags.gradient, job_flags.job, ": --gradient needs the key 'minimize'");
+  require(has_objective || !command.outputs().empty(), job_flags.job,
+          ": there is nothing to compute: add the key 'outputs' or 'minimize'");
+  const Run run(command, flags, job_flags.report);
+  if (!job_flags.quiet) std::ranges::for_each(run.columns(), &Column::print);
+  command.save([&](io::OutputFile& file) {
+    for (const Column& column : run.columns()) file.write(column.path, column.data);
+  });
+  command.report(run.evaluator());
+}
+
+}  // namespace knode::app
