@@ -1,0 +1,30 @@
+find_package(Catch2 3 REQUIRED)
+
+add_executable(knode-tests
+  support/main.cpp
+  support/support.cpp
+  core/contraction.cpp
+  core/shape_and_text.cpp
+  graph/evaluator.cpp
+  graph/parameters.cpp
+  graph/residency.cpp
+  inference/fit.cpp
+  inference/minimizer.cpp
+  nodes/arrays.cpp
+  nodes/every_op.cpp
+  nodes/formula.cpp
+  nodes/linalg.cpp
+  nodes/statistics.cpp
+  io/hdf5.cpp
+  io/job.cpp
+  apps/driver.cpp
+  apps/results.cpp)
+knode_kernel_sources(knode-tests SOURCES nodes/own_views.cpp LIBRARIES Catch2::Catch2)
+target_include_directories(knode-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(knode-tests PRIVATE knode::nodes knode::io HDF5::HDF5 Catch2::Catch2)
+add_dependencies(knode-tests knode_programs)
+
+# One process for each folder: a start of CUDA takes longer than most test cases.
+foreach(folder core graph inference nodes io apps)
+  add_test(NAME ${folder} COMMAND knode-tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()

@@ -1,0 +1,119 @@
+#include "support/support.hpp"
+
+#include <knode/io/detail/hdf5_handle.hpp>
+#include <knode/io/input_file.hpp>
+#include <knode/io/output_file.hpp>
+
+namespace knode::test {
+namespace {
+
+using io::read_dataset;
+using io::detail::Handle;
+
+void write_typed(hid_t file, const char* name, hid_t stored, hid_t memory, hsize_t size,
+                 const void* data, hid_t creation = H5P_DEFAULT) {
+  const Handle dataset(H5Dcreate2(file, name, stored, Handle(H5Screate_simple(1, &size, nullptr)),
+                                  H5P_DEFAULT, creation, H5P_DEFAULT));
+  REQUIRE(H5Dwrite(dataset, memory, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0);
+}
+
+std::string write_assorted(const Folder& folder) {
+  std::string path = folder / "data.h5";
+  const Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+  const std::array<int, 3> numbers{3, 0, 7};
+  write_typed(file, "three", H5T_STD_I32LE, H5T_NATIVE_INT, 1, numbers.data());
+  write_typed(file, "u8", H5T_STD_U8LE, H5T_NATIVE_INT, 3, numbers.data());
+  write_typed(file, "i64_big", H5T_STD_I64BE, H5T_NATIVE_INT, 3, numbers.data());
+  write_typed(file, "f32_big", H5T_IEEE_F32BE, H5T_NATIVE_INT, 3, numbers.data());
+  const Handle zipped(H5Pcreate(H5P_DATASET_CREATE));
+  const hsize_t two = 2;
+  H5Pset_chunk(zipped, 1, &two);
+  H5Pset_deflate(zipped, 4);
+  write_typed(file, "zipped", H5T_IEEE_F64LE, H5T_NATIVE_INT, 3, numbers.data(), zipped);
+
+  const std::array<signed char, 2> flags{0, 1};
+  const Handle boolean(H5Tenum_create(H5T_NATIVE_SCHAR));
+  H5Tenum_insert(boolean, "FALSE", flags.data());
+  H5Tenum_insert(boolean, "TRUE", flags.data() + 1);
+  write_typed(file, "flags", boolean, boolean, 2, flags.data());
+  write_typed(file, "letters", H5T_C_S1, H5T_C_S1, 2, "ab");
+
+  struct Row {
+    int run;
+    float mass;
+    std::array<double, 2> momentum;
+  };
+  const std::array<Row, 2> rows{{{1, 90.5, {1, 2}}, {2, 91.25, {3, 4}}}};
+  const Handle row(H5Tcreate(H5T_COMPOUND, sizeof(Row)));
+  H5Tinsert(row, "run", offsetof(Row, run), H5T_NATIVE_INT);
+  H5Tinsert(row, "mass", offsetof(Row, mass), H5T_NATIVE_FLOAT);
+  H5Tinsert(row, "momentum", offsetof(Row, momentum),
+            Handle(H5Tarray_create2(H5T_NATIVE_DOUBLE, 1, &two)));
+  write_typed(file, "events", row, row, 2, rows.data());
+  return path;
+}
+
+}  // namespace
+
+TEST_CASE("numbers of any type and fields of tables read as doubles", "[io]") {
+  const Folder folder;
+  const std::string file = write_assorted(folder);
+  for (const char* name : {"/u8", "i64_big", "/f32_big", "//zipped"})
+    check_close(read_dataset(file, name), {3, 0, 7}, 0);
+  check_close(read_dataset(file, "/flags"), {0, 1}, 0);
+  check_close(read_dataset(file, "/events/mass"), {90.5, 91.25}, 0);
+  check_close(read_dataset(file, "/events/momentum"), {{2, 2}, {1, 2, 3, 4}}, 0);
+}
+
+TEST_CASE("poisson of a count that is stored as an integer", "[io]") {
+  const Folder folder;
+  Graph graph;
+  const Value n = graph.input("n", read_dataset(write_assorted(folder), "/three"));
+  CHECK_THAT(evaluate(poisson(graph.constant(2.5), n, PoissonForm::ratio))[0],
+             WithinAbs(0.0939293408, 1e-10));
+}
+
+TEST_CASE("what cannot be read is named, with what is there", "[io]") {
+  const Folder folder;
+  const std::string file = write_assorted(folder), whole = read_file(file);
+  CHECK_THROWS_WITH(read_dataset(file, "/event"),
+                    file + ":/event: there is no 'event'; did you mean 'events'?");
+  CHECK_THROWS_WITH(read_dataset(file, "/nowhere/x"),
+                    ContainsSubstring("the choices are events, f32_big"));
+  CHECK_THROWS_WITH(read_dataset(file, "/events"), ContainsSubstring("(run, mass, momentum)"));
+  CHECK_THROWS_WITH(read_dataset(file, "/events/mas"), ContainsSubstring("did you mean 'mass'"));
+  CHECK_THROWS_WITH(read_dataset(file, "/u8/x"), ContainsSubstring("no field 'x'"));
+  CHECK_THROWS_WITH(read_dataset(file, "/letters"), ContainsSubstring("does not hold numbers"));
+  CHECK_THROWS_WITH(read_dataset(file, "/"), ContainsSubstring("it is a group"));
+  CHECK_THROWS_WITH(read_dataset(folder / "none.h5", "/x"),
+                    ContainsSubstring("none.h5: No such file"));
+  CHECK_THROWS_WITH(read_dataset(folder.write("a.csv", "1,2\n"), "/x"),
+                    ContainsSubstring("cannot be opened as HDF5"));
+  CHECK_THROWS_WITH(read_dataset(folder.write("cut.h5", whole.substr(0, whole.size() / 2)), "/u8"),
+                    ContainsSubstring("truncated"));
+}
+
+TEST_CASE("an output file appears whole or not at all", "[io]") {
+  const Folder folder;
+  const std::string path = folder.write("out.h5", "precious");
+  {
+    io::OutputFile abandoned(path);
+    abandoned.write("/x", {1, 2});
+  }
+  CHECK(read_file(path) == "precious");
+  CHECK(folder.list() == std::vector<std::string>{"out.h5"});
+
+  const std::map<std::string, HostArray> arrays{{"/a/b/matrix", Random(1).array({2, 3})},
+                                                {"/scalar", 2.5},
+                                                {"/empty", HostArray::zeros({0, 4})}};
+  std::filesystem::create_symlink(path, folder / "link.h5");
+  folder.write_datasets("link.h5", arrays);
+  for (const auto& [name, array] : arrays) check_close(read_dataset(path, name), array, 0);
+  CHECK(folder.list() == std::vector<std::string>{"link.h5", "out.h5"});
+
+  CHECK_THROWS_WITH(io::OutputFile(folder / "none/out.h5"), ContainsSubstring("No such file"));
+  CHECK_THROWS_WITH(io::OutputFile(folder / "."), ContainsSubstring("not a regular file"));
+  CHECK_THROWS_WITH(io::OutputFile(path, {folder / "link.h5"}), ContainsSubstring("also an input"));
+}
+
+}  // namespace knode::test

@@ -1,0 +1,162 @@
+// What must hold for every registered op. An op without a case here fails the first test.
+
+#include "support/support.hpp"
+
+#include <set>
+
+namespace knode::test {
+namespace {
+
+// The node `y`, and any helpers, of parameters a, b and c with elements between 0.5 and 1.5.
+struct Case {
+  std::string y;
+  std::vector<Shape> shapes;
+  std::string helpers;
+};
+
+// A positive definite matrix whose upper triangle differs, to show that it is not read.
+std::string covariance(Index n) {
+  return text("t: {op: transpose, in: a}, square: {op: matrix_product, in: [a, t]},",
+              "column: {op: reshape, in: index", n, ", shape: [-1, 1]},",
+              "v: {op: formula, formula: 'square / 9 + (column == index", n, ") + (column < index",
+              n, ")'}");
+}
+
+const std::vector<Case>& cases() {
+  static const std::vector<Case> all{
+      {"op: sum, in: [a, b, a, c]", {{3, 2}, {2}, {}}},
+      {"op: sum, in: [a, b]", {{41, 1, 53}, {7, 1}}},
+      {"op: product, in: [a, b]", {{3, 1}, {4}}},
+      {"op: product, in: [a, b, c, a]", {{2, 3}, {3}, {}}},
+      {"op: product, in: [a]", {{3}}},
+      {"op: weighted_sum, in: [a, b, a], weights: [c, 2]", {{5}, {2, 1}, {}}},
+      {"op: weighted_sum, in: [a, a], weights: b, fill: c", {{20011}, {2}, {}}},
+      {"op: exp, in: a", {{1031}}},
+      {"op: self_power, in: a, scale: b", {{7}, {}}},
+      {"op: self_power, in: a, scale: b, sign: -1", {{4099}, {}}},
+      {"op: self_power, in: index5, scale: a", {{}}},
+      {"op: normalize, in: a", {{2, 2053}}},
+      {"op: normalize, in: a, segment: [2, 3]", {{7}}},
+      {"op: transpose, in: a", {{131, 67}}},
+      {"op: transpose, in: a", {{2, 3, 4}}},
+      {"op: renormalize, in: a, scale: b, diagonals: 2", {{4, 4}, {}}},
+      {"op: renormalize, in: a, scale: b, target: offdiagonal, upper: true", {{4, 5}, {}}},
+      {"op: renormalize, in: a, scale: b, target: offdiagonal", {{70, 1030}, {}}},
+      {"op: cholesky, in: v", {{5, 4}}, covariance(5)},
+      {"op: cholesky, in: v", {{150, 4}}, covariance(150)},
+      {"op: matrix_product, in: [a, b, c]", {{2, 3}, {3, 4}, {4}}},
+      {"op: matrix_product, in: [a, b, c]", {{3}, {3, 301}, {301, 2}}},
+      {"op: matrix_product, in: [a, b]", {{270, 31}, {31, 290}}},
+      {"op: matrix_product, in: [a, a, a]", {{3, 3}}},
+      {"op: formula, formula: a * sin(b * c) / (a + c)", {{3, 1}, {4}, {}}},
+      {"op: formula, formula: a^b * exp(-c * a)", {{3, 1, 701}, {5, 1}, {}}},
+      {"op: histogram, in: index150, edges: [3, 10, 50, 140], weights: a", {{150}}},
+      {"op: bin_centers, in: e", {{5}}, "e: {op: sum, in: [a, index5]}"},
+      {"op: poisson, in: [a, b]", {{6}, {6}}},
+      {"op: poisson, in: [a, index5, b, c], form: ratio", {{5}, {3001}, {3001}}},
+      {"op: chi2, in: [a, b], variance: c", {{5}, {5}, {5}}},
+      {"op: chi2, in: [a, b], variance: c", {{2500}, {2500}, {}}},
+      {"op: chi2, in: [a, b], variance: pearson", {{5}, {5}}},
+      {"op: chi2, in: [a, b], variance: neyman", {{5}, {5}}},
+      {"op: chi2, in: [a, b], variance: cnp", {{5}, {5}}},
+      {"op: chi2, in: [a, index5], variance: cnp", {{5}}},
+      {"op: chi2, in: [a, index5], variance: pearson", {{5}}},
+      {"op: chi2, in: [b, c], covariance: v", {{5, 2}, {5}, {5}}, covariance(5)},
+      {"op: chi2, in: [b, c], covariance: v", {{150, 2}, {150}, {150}}, covariance(150)},
+      {"op: sum_axis, in: a, axis: [0, 2]", {{2, 3, 4}}},
+      {"op: sum_axis, in: a, axis: 0", {{1201, 7}}},
+      {"op: reshape, in: a, shape: [3, -1]", {{2, 6}}},
+      {"op: slice, in: a, start: 1, step: 2, axis: 1", {{2, 6}}},
+      {"op: concatenate, in: [a, b, a], axis: 1", {{2, 3}, {2, 1}}},
+  };
+  return all;
+}
+
+void write_literal(std::ostream& stream, Random& random, const Shape& shape, int axis = 0) {
+  if (axis == shape.rank()) {
+    stream << random.uniform(0.5, 1.5);
+    return;
+  }
+  for (Index i = 0; i < shape[axis]; ++i)
+    write_literal(stream << (i == 0 ? "[" : ","), random, shape, axis + 1);
+  stream << "]";
+}
+
+template <class Check>
+void for_each_case(Check check) {
+  Random random(5);
+  for (const Case& each : cases()) {
+    INFO(each.y << " with a of shape " << each.shapes[0]);
+    std::ostringstream job;
+    job << "inputs: {index5: {linspace: [0, 4, 5]}, index150: {linspace: [0, 149, "
+           "150]}}\nparameters:";
+    char name = 'a';
+    for (const Shape& shape : each.shapes)
+      write_literal(job << "\n  " << name++ << ": ", random, shape);
+    job << "\nnodes: {y: {" << each.y << "}, " << each.helpers << "}";
+    const Folder folder;
+    io::Job loaded(folder.write("job.yaml", job.str()), builtin_ops());
+    minimize_projection(loaded.graph()["y"]);
+    check(loaded.graph());
+  }
+}
+
+}  // namespace
+
+TEST_CASE("every op has a case here and a row in the reference", "[nodes]") {
+  std::set<std::string> covered;
+  for (const Case& each : cases()) covered.insert(each.y.substr(4, each.y.find(',') - 4));
+  const Registry registry = builtin_ops();
+  const std::string reference = read_file("docs/nodes.md");
+  for (const std::string& op : registry.names()) {
+    INFO(op);
+    CHECK(covered.contains(op));
+    const std::size_t start = reference.find("| `" + op + "` |");
+    REQUIRE(start != std::string::npos);
+    const std::string row = reference.substr(start, reference.find('\n', start) - start);
+    for (const Op::Key& key : registry[op].keys)
+      CHECK_THAT(row, ContainsSubstring("`" + key.name + "`"));
+  }
+}
+
+TEST_CASE("every derivative matches finite differences", "[nodes]") {
+  for_each_case([](const Graph& graph) { check_gradient(graph); });
+}
+
+TEST_CASE("a batch has the bits of its points run one by one", "[nodes]") {
+  for_each_case([](const Graph& graph) {
+    constexpr Index batch = 3;
+    Evaluator together(graph, {.batch = batch, .gradient = true}), alone(graph, {.gradient = true});
+    const Index n = std::ssize(alone.variables());
+    const HostArray points = Random(9).array({batch, n});
+    std::vector<double> objective, gradient, y;
+    for (Index b = 0; b < batch; ++b) {
+      alone.set_points(std::span(points.values()).subspan(b * n, n));
+      REQUIRE(alone.gradient().faults.empty());
+      objective.push_back(alone.gradient().objective[0]);
+      std::ranges::copy(alone.gradient().gradient, std::back_inserter(gradient));
+      std::ranges::copy(alone.read(graph["y"]).values(), std::back_inserter(y));
+    }
+    together.set_points(points.values());
+    check_close(together.gradient().objective, objective, 0);
+    check_close(together.gradient().gradient, gradient, 0);
+    check_close(together.read(graph["y"]).values(), y, 0);
+  });
+}
+
+TEST_CASE("inputs that the batch shares mix with inputs that vary", "[nodes]") {
+  for_each_case([](const Graph& graph) {
+    Evaluator all(graph, {.gradient = true});
+    const Evaluation& expected = all.gradient();
+    for (const Value& varying : graph.free_parameters()) {
+      Evaluator one(graph, {.batch = 2, .gradient = true, .varying = {{varying}}});
+      const Index n = varying.shape().size(), first = one.variables().front();
+      CHECK(one.gradient().objective == std::vector(2, expected.objective[0]));
+      check_close(one.gradient().gradient,
+                  tabulate({2 * n}, [&](Index i) { return expected.gradient[first + i % n]; }),
+                  1e-12);
+    }
+  });
+}
+
+}  // namespace knode::test
