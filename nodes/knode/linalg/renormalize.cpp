@@ -47,6 +47,7 @@ struct ColumnSumKernel {
     tile.for_each([&](Index j) {
       constexpr int in_flight = 8;
       double sum = 0;
+KNODE_NO_UNROLL
       for (Index i = top; i < bottom; i += in_flight) {
         double loaded[in_flight];
 #pragma unroll

@@ -9,6 +9,13 @@
 
 #include <Kokkos_Core.hpp>
 
+// nvcc unrolls even a loop that runs once or twice, which costs registers and instruction fetches.
+#ifdef __CUDA_ARCH__
+#define KNODE_NO_UNROLL _Pragma("unroll 1")
+#else
+#define KNODE_NO_UNROLL
+#endif
+
 namespace knode::detail {
 
 /// The part of an ArrayRef that a kernel captures: `array[entry][element]`.
@@ -84,6 +91,7 @@ class Block {
   KOKKOS_FUNCTION double lane_sum(Index begin, Index end, Load load, Term term) const {
     constexpr int in_flight = 4;
     double total = 0;
+KNODE_NO_UNROLL
     for (Index i = begin + lane(); i < end; i += in_flight * lanes) {
       decltype(load(i)) loaded[in_flight] = {};
 #pragma unroll
@@ -101,6 +109,7 @@ class Block {
   /// Calls body(i) for each i in [begin, end). The calls must be independent.
   template <class Body>
   KOKKOS_FUNCTION void for_each(Index begin, Index end, Body body) const {
+KNODE_NO_UNROLL
     for (Index i = begin + lane(); i < end; i += lanes) body(i);
   }
 
@@ -155,6 +164,7 @@ struct Tile {
   /// Like for_each, but never vectorised: for bodies that record faults.
   template <class Body>
   KOKKOS_FUNCTION void inspect(Body body) const {
+    KNODE_NO_UNROLL
     for (Index i = begin + block.lane(); i < end; i += Block::lanes) body(i);
   }
 

@@ -49,6 +49,7 @@ class Broadcast {
   /// Where the result's element i lies in the operand.
   KOKKOS_FUNCTION Index offset(const Operand& operand, Index i) const {
     Index offset = 0, stride = 1;
+    KNODE_NO_UNROLL
     for (int d = 0; operand.axes >> d != 0; ++d) {
       const Index outer = d + 1 < rank_ ? i / extents_[d] : 0;
       if (has(operand, d)) {

@@ -13,6 +13,7 @@ struct Offsets {
 // Where the i-th point of a nest of loops lies in each array.
 KOKKOS_INLINE_FUNCTION Offsets locate(const Axis* axes, int rank, Index i) {
   Offsets at;
+  KNODE_NO_UNROLL
   for (int d = rank - 1; d >= 0; --d) {
     const Index outer = d > 0 ? i / axes[d].extent : 0, position = i - outer * axes[d].extent;
     at.a += position * axes[d].a;
@@ -39,6 +40,7 @@ KOKKOS_INLINE_FUNCTION double sum_terms(const Share& share, const Offsets& at, I
   constexpr int in_flight = 8;
   const double *a = share.a + at.a, *b = share.b ? share.b + at.b : nullptr;
   double sum = 0;
+KNODE_NO_UNROLL
   for (Index r = first; r < share.end_term; r += in_flight * step) {
     double x[in_flight] = {}, y[in_flight] = {};
 #pragma unroll

@@ -32,7 +32,8 @@ void for_each_block(const char* label, const Context& context, Index blocks, Ind
   static_assert(sizeof(Body) <= 3800, "the kernel does not fit the 4 KiB of arguments");
   require(blocks <= std::numeric_limits<int>::max(), label, ": too much work for one launch");
   if (blocks == 0 || context.dry_run()) return;
-  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<Block::lanes, 1>> policy(
+  // Four blocks to a multiprocessor leave a lane 64 registers.
+  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<Block::lanes, 4>> policy(
       context.space(), static_cast<int>(blocks), Block::lanes);
   policy.set_scratch_size(0, Kokkos::PerTeam(shared * sizeof(double)));
   Kokkos::parallel_for(label,

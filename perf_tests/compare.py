@@ -1,0 +1,163 @@
+#!/usr/bin/env python3
+"""Times knode beside its peers and prints the tables of docs/performance.md.
+
+  compare.py gpu CUDA_BENCHMARKS
+  compare.py cpu OPENMP_BENCHMARKS      (limit both sides alike with taskset)
+  compare.py crossover CUDA_BENCHMARKS OPENMP_BENCHMARKS
+
+The arguments are the paths of knode-benchmarks in those builds.
+"""
+
+import json
+import math
+import os
+import subprocess
+import sys
+
+from peers import fastest_peer
+
+# Workload, size and the target in milliseconds on an H100.
+GPU_ROWS = [
+    ("weighted_sum", 10**7, 1.55),
+    ("weighted_sum", 10**5, 0.035),
+    ("exp", 10**4, 0.02),
+    ("self_power", 10**4, 0.02),
+    ("normalize", 10**4, 0.02),
+    ("poisson", 10**4, 0.02),
+    ("exp", 10**8, 0.62),
+    ("self_power", 10**8, 0.95),
+    ("normalize", 10**8, 0.92),
+    ("poisson", 10**8, 0.70),
+    ("transpose", 8192, 0.45),
+    ("renormalize", 8192, 0.65),
+    ("matrix_product", 4096, 5.0),
+    ("cholesky", 4096, 2.4),
+    ("spectrum_value", 1, 0.05),
+    ("spectrum_gradient", 1, 0.10),
+    ("spectrum_value", 4096, 0.90),
+    ("spectrum_gradient", 4096, 3.0),
+]
+
+# Workload, size and, if memory bounds it, the doubles that it has to read and write.
+CPU_ROWS = [
+    ("sum", 10**7, 3 * 10**7),
+    ("product", 10**7, 3 * 10**7),
+    ("weighted_sum", 10**7, 51 * 10**7),
+    ("exp", 10**7, None),
+    ("self_power", 10**7, None),
+    ("normalize", 10**7, 3 * 10**7),
+    ("poisson", 10**7, None),
+    ("transpose", 3162, 2 * 3162**2),
+    ("renormalize", 3162, 3 * 3162**2),
+    ("matrix_product", 2048, None),
+    ("cholesky", 4096, None),
+    ("spectrum_value", 1, None),
+    ("spectrum_gradient", 1, None),
+]
+
+VECTOR_SIZES = [round(10 ** (k / 2)) for k in range(4, 14)]
+MATRIX_SIZES = [round(2 ** (k / 2)) for k in range(8, 23)]
+CROSSOVER_ROWS = {
+    "sum": VECTOR_SIZES,
+    "product": VECTOR_SIZES,
+    "weighted_sum": VECTOR_SIZES[:-2],
+    "weighted_sum_fill": VECTOR_SIZES,
+    "exp": VECTOR_SIZES,
+    "self_power": VECTOR_SIZES,
+    "self_power_minus": VECTOR_SIZES,
+    "normalize": VECTOR_SIZES,
+    "poisson": VECTOR_SIZES,
+    "transpose": MATRIX_SIZES,
+    "renormalize": MATRIX_SIZES,
+    "renormalize_offdiagonal": MATRIX_SIZES,
+    "matrix_product": MATRIX_SIZES[:-2],
+    "cholesky": MATRIX_SIZES,
+}
+
+Times = dict[tuple[str, int], float]
+
+
+def knode_times(program: str, workloads: list[tuple[str, int]], threads: int | None = None) -> Times:
+    threads = threads or len(os.sched_getaffinity(0))
+    words = [f"{name}/{size}" for name, size in workloads]
+    output = subprocess.run(
+        [program, f"--kokkos-num-threads={threads}", "--benchmark_format=json", *words],
+        env={"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", **os.environ},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if output.returncode != 0:
+        sys.exit(f"{output.stderr}{program} failed with status {output.returncode}")
+    medians = [run["real_time"] for run in json.loads(output.stdout)["benchmarks"]]
+    return dict(zip(workloads, medians, strict=True))
+
+
+def print_row(*cells: object) -> None:
+    texts = [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells]
+    print("| " + " | ".join(texts) + " |", flush=True)
+
+
+def print_header(*titles: str) -> None:
+    print_row(*titles)
+    print("|" + "---|" * len(titles))
+
+
+def gpu_table(program: str) -> None:
+    ours = knode_times(program, [("copy", 1), ("copy", 10**8)] + [row[:2] for row in GPU_ROWS])
+    print(f"Launch and wait: {ours['copy', 1]:.3g} ms. Copy: {1.6 / ours['copy', 10**8]:.3g} TB/s.\n")
+    print_header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Target ms", "Met")
+    for name, size, target in GPU_ROWS:
+        ms, (peer, peer_ms) = ours[name, size], fastest_peer(name, size, gpu=True)
+        print_row(name, size, ms, peer, peer_ms, peer_ms / ms, target, "yes" if ms <= target else "no")
+
+
+def cpu_table(program: str) -> None:
+    ours = knode_times(program, [("copy", 10**7)] + [row[:2] for row in CPU_ROWS])
+    copy_rate = 2 * 10**7 / ours["copy", 10**7]
+    print(f"Threads: {len(os.sched_getaffinity(0))}. Copy: {8e-6 * copy_rate:.3g} GB/s.\n")
+    print_header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Of a copy's bandwidth")
+    for name, size, doubles in CPU_ROWS:
+        ms, (peer, peer_ms) = ours[name, size], fastest_peer(name, size, gpu=False)
+        share = f"{doubles / ms / copy_rate:.0%}" if doubles else ""
+        print_row(name, size, ms, peer, peer_ms, peer_ms / ms, share)
+
+
+def crossover(name: str, gpu: Times, cpu: Times) -> str:
+    """The size from which the GPU stays ahead, interpolated on logarithmic scales."""
+    sizes = CROSSOVER_ROWS[name]
+    leads = [math.log(cpu[name, size] / gpu[name, size]) for size in sizes]
+    behind = [k for k, lead in enumerate(leads) if lead <= 0]
+    if not behind:
+        return f"under {sizes[0]}"
+    k = behind[-1]
+    if k + 1 == len(sizes):
+        return f"over {sizes[k]}"
+    size = sizes[k] * (sizes[k + 1] / sizes[k]) ** (leads[k] / (leads[k] - leads[k + 1]))
+    return f"{float(f'{size:.2g}'):,.0f}"
+
+
+def crossover_table(gpu_program: str, cpu_program: str) -> None:
+    workloads = [(name, size) for name, sizes in CROSSOVER_ROWS.items() for size in sizes]
+    threads = len(os.sched_getaffinity(0))
+    gpu = knode_times(gpu_program, workloads)
+    cpus = [knode_times(cpu_program, workloads, count) for count in (1, threads)]
+    print_header("Workload", "Against 1 thread", f"Against {threads} threads")
+    for name in CROSSOVER_ROWS:
+        print_row(name, *(crossover(name, gpu, cpu) for cpu in cpus))
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["gpu", program]:
+            gpu_table(program)
+        case ["cpu", program]:
+            cpu_table(program)
+        case ["crossover", gpu_program, cpu_program]:
+            crossover_table(gpu_program, cpu_program)
+        case _:
+            sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main()
