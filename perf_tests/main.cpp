@@ -39,7 +39,8 @@ int main(int argc, char** argv) try {
   perf::Workloads workloads = perf::ceilings();
   workloads.merge(perf::transformations());
   workloads.merge(perf::spectra());
-  detail::require(argc > 1, "name WORKLOAD/SIZE", detail::suggestion("", detail::keys_of(workloads)));
+  detail::require(argc > 1, "name WORKLOAD/SIZE",
+                  detail::suggestion("", detail::keys_of(workloads)));
 
   for (const std::string& word : std::vector<std::string>(argv + 1, argv + argc)) {
     const std::string name = word.substr(0, word.find('/'));
@@ -51,7 +52,10 @@ int main(int argc, char** argv) try {
       const perf::Call call = set_up(static_cast<Index>(size));
       while (state.KeepRunning()) state.SetIterationTime(median_seconds(call));
     };
-    benchmark::RegisterBenchmark(word.c_str(), measure)->Iterations(1)->UseManualTime()->Unit(benchmark::kMillisecond);
+    benchmark::RegisterBenchmark(word.c_str(), measure)
+        ->Iterations(1)
+        ->UseManualTime()
+        ->Unit(benchmark::kMillisecond);
   }
   benchmark::RunSpecifiedBenchmarks();
 } catch (const std::exception& error) {

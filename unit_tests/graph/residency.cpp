@@ -100,7 +100,7 @@ TEST_CASE("library products are replayed too", "[graph]") {
     CHECK_THAT(evaluator.gradient().objective[0], WithinRel(a * unit, 1e-12));
     CHECK_THAT(evaluator.gradient().gradient[0], WithinRel(unit, 1e-12));
   }
-  CHECK(evaluator.replays() == (on_gpu ? 3 : 0));
+  CHECK(evaluator.replays() == (on_gpu ? 4 : 0));
 }
 
 TEST_CASE("the gradient of that whole graph matches finite differences", "[graph]") {

@@ -31,7 +31,8 @@ HostArray random_lower(Index n) {
 
 TEST_CASE("transpose matches a naive loop", "[nodes]") {
   Graph graph;
-  for (const Shape& shape : {Shape{1, 1}, {0, 3}, {1, 300}, {64, 128}, {65, 63}, {259, 131}}) {
+  for (const Shape& shape :
+       {Shape{1, 1}, {0, 3}, {1, 300}, {64, 128}, {65, 63}, {259, 131}, {1451, 1459}}) {
     const HostArray a = Random(1).array(shape);
     check_close(evaluate(transpose(graph.constant(a))), naive_transpose(a), 0);
   }

@@ -148,9 +148,10 @@ void fold(const char* label, const Context& context, std::span<const ConstArrayR
     kernel.broadcast = Broadcast(shape, inputs.subspan(first, count), kernel.inputs);
     for (int k = 0; k < count && first + k < weights.size(); ++k)
       kernel.weights[k] = weights[first + k];
-    const Index gpu_tile = count < 4 ? Tiling::default_tile : Block::lanes;
-    for_each_tile(label, context,
-                  {out.batch, out.size(), count, on_gpu ? gpu_tile : Kernel::cpu_tile}, kernel);
+    Tiling tiling{out.batch, out.size(), count};
+    // On a GPU, several inputs keep enough loads in flight with one element for each lane.
+    if (!on_gpu || count >= 4) tiling.tile = on_gpu ? Block::lanes : Kernel::cpu_tile;
+    for_each_tile(label, context, tiling, kernel);
   }
 }
 

@@ -25,6 +25,17 @@ struct Weights {
     const double weighted = (below < diagonals && -below < diagonals ? band : rest) * x;
     return below > lowest ? 0 : weighted;
   }
+
+  /// Calls use(f), with f like `apply` for elements whose row - column lies in [least, most]. Far
+  /// from the diagonal, which is nearly everywhere, f needs no comparisons.
+  template <class Use>
+  KOKKOS_FUNCTION void specialize(Index least, Index most, Use use) const {
+    if (most <= lowest && (most <= -diagonals || least >= diagonals)) {
+      use([factor = rest](Index, Index, double x) { return factor * x; });
+    } else {
+      use([*this](Index i, Index j, double x) { return apply(i, j, x); });
+    }
+  }
 };
 
 // Sums each column over a group of rows.
@@ -40,30 +51,67 @@ struct ColumnSumKernel {
     const Index groups = ceil_div(rows, height), entry = tile.entry / groups;
     const Index top = (tile.entry - entry * groups) * height,
                 bottom = Kokkos::min(top + height, rows);
-    const Weights weights(settings, *scale[entry]);
     const double* x = in[entry];
     double* sums = partials + tile.entry * columns;
+    Weights(settings, *scale[entry])
+        .specialize(top - tile.end, bottom - tile.begin, [&](auto weigh) {
+          // A step reads several rows, to have that many requests in flight.
+          constexpr int step = on_gpu ? 8 : 4;
+          const auto rows_from = [&](Index i, Index j) {
+            double loaded[step], sum = 0;
+            for (int k = 0; k < step; ++k) loaded[k] = x[(i + k) * columns + j];
+            for (int k = 0; k < step; ++k) sum += weigh(i + k, j, loaded[k]);
+            return sum;
+          };
+          const Index whole = top + (bottom - top) / step * step;
 #ifdef KNODE_BACKEND_CUDA
-    tile.for_each([&](Index j) {
-      constexpr int in_flight = 8;
-      double sum = 0;
-KNODE_NO_UNROLL
-      for (Index i = top; i < bottom; i += in_flight) {
-        double loaded[in_flight];
-#pragma unroll
-        for (int k = 0; k < in_flight; ++k)
-          loaded[k] = i + k < bottom ? x[(i + k) * columns + j] : 0;
-#pragma unroll
-        for (int k = 0; k < in_flight; ++k) sum += weights.apply(i + k, j, loaded[k]);
-      }
-      sums[j] = sum;
-    });
+          tile.for_each([&](Index j) {
+            double sum = 0;
+            KNODE_NO_UNROLL
+            for (Index i = top; i < whole; i += step) sum += rows_from(i, j);
+            KNODE_NO_UNROLL
+            for (Index i = whole; i < bottom; ++i) sum += weigh(i, j, x[i * columns + j]);
+            sums[j] = sum;
+          });
 #else
-    tile.for_each([&](Index j) { sums[j] = 0; });
-    for (Index i = top; i < bottom; ++i) {
-      tile.for_each([&](Index j) { sums[j] += weights.apply(i, j, x[i * columns + j]); });
-    }
+      tile.for_each([&](Index j) { sums[j] = 0; });
+      for (Index i = top; i < whole; i += step) {
+        tile.for_each([&](Index j) { sums[j] += rows_from(i, j); });
+      }
+      for (Index i = whole; i < bottom; ++i) {
+        tile.for_each([&](Index j) { sums[j] += weigh(i, j, x[i * columns + j]); });
+      }
 #endif
+        });
+  }
+};
+
+struct DivideKernel {
+  Source in, scale, sums;
+  Target out;
+  Index rows, columns;
+  RenormalizeSettings settings;
+  FaultSink faults;
+
+  struct Element {
+    double value, column_sum;
+    Index column;
+  };
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    const Index b = tile.entry / rows, i = tile.entry - b * rows;
+    const double *row = in[b] + i * columns, *sum = sums[b];
+    Weights(settings, *scale[b]).specialize(i - tile.end, i - tile.begin, [&](auto weigh) {
+      tile.store(
+          out[b] + i * columns,
+          [&](Index j) {
+            return Element{row[j], sum[j], j};
+          },
+          [&](const Element& e) {
+            return weigh(i, e.column, e.value) / (e.column_sum == 0 ? 1 : e.column_sum);
+          },
+          [&](Index j) { record(faults, b, i * columns + j); });
+    });
   }
 };
 
@@ -86,23 +134,9 @@ void forward(const Context& context, const ConstArrayRef& in, const ConstArrayRe
       "knode::renormalize::sum", context,
       broadcast_contraction(grouped, {partials.data(), grouped, batch}, {}, column_sums, false));
 
-  const Source x = in, scales = scale, sums = column_sums;
-  const Target y = out;
-  const FaultSink faults = context.faults(batch, not_finite_message);
-  for_each_tile(
-      "knode::renormalize::divide", context, {batch * rows, columns, 2},
-      KOKKOS_LAMBDA(const Tile& tile) {
-        const Index b = tile.entry / rows, i = tile.entry - b * rows;
-        const Weights weights(settings, *scales[b]);
-        const double *row = x[b] + i * columns, *sum = sums[b];
-        tile.store(
-            y[b] + i * columns,
-            [&](Index j) {
-              return Pair{weights.apply(i, j, row[j]), sum[j]};
-            },
-            [](Pair p) { return p.first / (p.second == 0 ? 1 : p.second); },
-            [&](Index j) { record(faults, b, i * columns + j); });
-      });
+  for_each_tile("knode::renormalize::divide", context, {batch * rows, columns, 2},
+                DivideKernel{in, scale, column_sums, out, rows, columns, settings,
+                             context.faults(batch, not_finite_message)});
 }
 
 // With y = d / S in a column:  dd_i = (dy_i - sum_k dy_k y_k) / S.

@@ -1,5 +1,6 @@
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
+#include <knode/core/detail/streaming.hpp>
 #include <knode/linalg/transpose.hpp>
 
 namespace knode {
@@ -18,53 +19,90 @@ struct TransposeKernel {
   Triangle triangle;
   bool accumulate;
 
-  KOKKOS_FUNCTION bool is_read(Index i, Index j) const {
-    return triangle == Triangle::both || (triangle == Triangle::lower ? j <= i : j >= i);
+  struct Patch {
+    const double* from;
+    double* to;
+    Index top, left;
+    int height, width;
+  };
+
+  KOKKOS_FUNCTION bool is_read(const Patch& p, Index i, Index j) const {
+    const Index above = p.left + j - (p.top + i);
+    return triangle == Triangle::both || (triangle == Triangle::lower ? above <= 0 : above >= 0);
   }
 
-  KOKKOS_FUNCTION void operator()(const Block& block) const {
-    const Index across = ceil_div(columns, side), patches = across * ceil_div(rows, side);
-    const Index entry = block.rank() / patches, within = block.rank() - entry * patches;
-    const Index top = within / across * side, left = within % across * side;
-    const int height = static_cast<int>(Kokkos::min<Index>(side, rows - top));
-    const int width = static_cast<int>(Kokkos::min<Index>(side, columns - left));
-    const double* from = in[entry] + top * columns + left;
-    double* to = out[entry] + left * rows + top;
 #ifdef KNODE_BACKEND_CUDA
+  KOKKOS_FUNCTION void move(const Block& block, const Patch& p) const {
     constexpr int step = Block::lanes / side;
-    double* patch = block.shared(side * pitch);
+    double* buffer = block.shared(side * pitch);
     const int x = block.lane() % side, y = block.lane() / side;
     double loaded[side / step];
 #pragma unroll
     for (int k = 0; k < side / step; ++k) {
       const int i = y + k * step;
-      loaded[k] = i < height && x < width && is_read(top + i, left + x) ? from[i * columns + x] : 0;
+      loaded[k] = i < p.height && x < p.width && is_read(p, i, x) ? p.from[i * columns + x] : 0;
     }
 #pragma unroll
-    for (int k = 0; k < side / step; ++k) patch[(y + k * step) * pitch + x] = loaded[k];
+    for (int k = 0; k < side / step; ++k) buffer[(y + k * step) * pitch + x] = loaded[k];
     block.barrier();
 #pragma unroll
     for (int k = 0; k < side / step; ++k) {
       const int j = y + k * step;
-      if (j < width && x < height)
-        to[j * rows + x] = patch[x * pitch + j] + (accumulate ? to[j * rows + x] : -0.0);
+      if (j >= p.width || x >= p.height) continue;
+      double& target = p.to[j * rows + x];
+      target = accumulate ? target + buffer[x * pitch + j] : buffer[x * pitch + j];
     }
+  }
 #else
-    alignas(64) double patch[side * pitch];
-    for (Index i = 0; i < height; ++i) {
-      block.for_each(0, width, [&](Index j) { patch[i * pitch + j] = from[i * columns + j]; });
-      for (Index j = 0; triangle != Triangle::both && j < width; ++j) {
-        if (!is_read(top + i, left + j)) patch[i * pitch + j] = 0;
+  static constexpr Index group = 8;  // rows read together, which fill a cache line of the buffer
+
+  void read(const Patch& p, double* buffer) const {
+    Index i = 0;
+    for (; i + group <= p.height; i += group) {
+      const double* next = p.from + (i + 2 * group <= p.height ? i + group : i) * columns;
+      for (Index j = 0; j < p.width; ++j) {
+        __builtin_prefetch(next + j % group * columns + j);
+        for (Index k = i; k < i + group; ++k) buffer[j * pitch + k] = p.from[k * columns + j];
       }
     }
-    for (Index j = 0; j < width; ++j) {
+    for (; i < p.height; ++i) {
+      for (Index j = 0; j < p.width; ++j) buffer[j * pitch + i] = p.from[i * columns + j];
+    }
+  }
+
+  void move(const Block& block, const Patch& p) const {
+    constexpr Index beyond_cache = 1 << 21;
+    alignas(64) double buffer[side * pitch];
+    read(p, buffer);
+    for (Index j = 0; j < p.width; ++j) {
+      double *from = buffer + j * pitch, *to = p.to + j * rows;
+      if (triangle != Triangle::both) {
+        block.for_each(0, p.height, [&](Index i) { from[i] = is_read(p, i, j) ? from[i] : 0; });
+      }
       if (accumulate) {
-        block.for_each(0, height, [&](Index i) { to[j * rows + i] += patch[i * pitch + j]; });
+        block.for_each(0, p.height, [&](Index i) { to[i] += from[i]; });
+      } else if (rows * columns < beyond_cache) {
+        block.for_each(0, p.height, [&](Index i) { to[i] = from[i]; });
       } else {
-        block.for_each(0, height, [&](Index i) { to[j * rows + i] = patch[i * pitch + j]; });
+        // The ends of a row are partial lines, which do go through the cache.
+        if (j + group < p.width) {
+          __builtin_prefetch(to + group * rows, 1);
+          __builtin_prefetch(to + group * rows + p.height - 1, 1);
+        }
+        stream_copy(from, p.height, to);
       }
     }
+    finish_streaming();
+  }
 #endif
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const Index across = ceil_div(columns, side), patches = across * ceil_div(rows, side);
+    const Index entry = block.rank() / patches, within = block.rank() - entry * patches;
+    const Index top = within / across * side, left = within % across * side;
+    move(block, {in[entry] + top * columns + left, out[entry] + left * rows + top, top, left,
+                 static_cast<int>(Kokkos::min<Index>(+side, rows - top)),
+                 static_cast<int>(Kokkos::min<Index>(+side, columns - left))});
   }
 };
 

@@ -91,7 +91,7 @@ class Block {
   KOKKOS_FUNCTION double lane_sum(Index begin, Index end, Load load, Term term) const {
     constexpr int in_flight = 4;
     double total = 0;
-KNODE_NO_UNROLL
+    KNODE_NO_UNROLL
     for (Index i = begin + lane(); i < end; i += in_flight * lanes) {
       decltype(load(i)) loaded[in_flight] = {};
 #pragma unroll
@@ -109,7 +109,7 @@ KNODE_NO_UNROLL
   /// Calls body(i) for each i in [begin, end). The calls must be independent.
   template <class Body>
   KOKKOS_FUNCTION void for_each(Index begin, Index end, Body body) const {
-KNODE_NO_UNROLL
+    KNODE_NO_UNROLL
     for (Index i = begin + lane(); i < end; i += lanes) body(i);
   }
 

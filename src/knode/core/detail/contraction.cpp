@@ -35,18 +35,19 @@ struct Share {
 
 #ifdef KNODE_BACKEND_CUDA
 
-KOKKOS_INLINE_FUNCTION double sum_terms(const Share& share, const Offsets& at, Index first,
-                                        int step) {
-  constexpr int in_flight = 8;
+// The sum of the terms first, first + step, ... of one output; place(r) says where term r lies.
+template <int in_flight, class Place>
+KOKKOS_FUNCTION double sum_terms(const Share& share, const Offsets& at, Index first, int step,
+                                 Place place) {
   const double *a = share.a + at.a, *b = share.b ? share.b + at.b : nullptr;
   double sum = 0;
-KNODE_NO_UNROLL
+  KNODE_NO_UNROLL
   for (Index r = first; r < share.end_term; r += in_flight * step) {
     double x[in_flight] = {}, y[in_flight] = {};
 #pragma unroll
     for (int k = 0; k < in_flight; ++k) {
-      if (r + k * step >= share.end_term) break;
-      const Offsets term = locate(share.summed, share.plan.summed, r + k * step);
+      if (r + k * step >= share.end_term) continue;
+      const Offsets term = place(r + k * step);
       x[k] = a[term.a];
       y[k] = b ? b[term.b] : 1;
     }
@@ -54,6 +55,17 @@ KNODE_NO_UNROLL
     for (int k = 0; k < in_flight; ++k) sum += x[k] * y[k];
   }
   return sum;
+}
+
+KOKKOS_INLINE_FUNCTION double sum_terms(const Share& share, const Offsets& at, Index first,
+                                        int step) {
+  const int rank = share.plan.summed;
+  if (rank > 1)
+    return sum_terms<4>(share, at, first, step,
+                        [&](Index r) { return locate(share.summed, rank, r); });
+  if (rank == 0) return share.a[at.a] * (share.b ? share.b[at.b] : 1);
+  const Index a = share.summed->a, b = share.summed->b;
+  return sum_terms<6>(share, at, first, step, [=](Index r) { return Offsets{r * a, r * b}; });
 }
 
 KOKKOS_INLINE_FUNCTION void run(const Block& block, const Share& share) {

@@ -31,12 +31,13 @@ struct Cut {
 // A block's 256 lanes are shared evenly among its outputs.
 Cut cut_for_gpu(Index outputs, Index terms, bool along) {
   constexpr Index lanes = 256, enough_lanes = 1 << 18;
-  // Unless they walk along the terms, at least a warp of outputs keeps the loads coalesced.
-  const Index fewest = along ? 1 : std::min<Index>(32, power_of_two_above(outputs));
-  const Index group = std::clamp<Index>(power_of_two_above(ceil_div(terms, 8)), 1, lanes / fewest);
-  const bool short_enough = terms <= 64 * group;
+  // Unless they walk along the terms, 16 outputs side by side keep the loads coalesced.
+  const Index fewest = along ? 1 : std::min<Index>(16, power_of_two_above(outputs));
+  const Index group = std::clamp<Index>(power_of_two_above(ceil_div(terms, 6)), 1, lanes / fewest);
+  // A second launch takes about as long as 20 more terms for each lane.
+  const bool short_enough = terms <= 24 * group;
   const Index chunks = short_enough ? 1 : ceil_div(enough_lanes, outputs * group);
-  return {lanes / group, std::max(ceil_div(terms, chunks), 16 * group)};
+  return {lanes / group, std::max(ceil_div(terms, chunks), 4 * group)};
 }
 
 Cut cut_for_cpu(Index outputs, Index terms, bool along) {

@@ -70,11 +70,10 @@ void for_each_block(const char* label, const Context& context, Index blocks, Ind
 
 /// The elements of a launch: `size` in each of `batch` entries, `tile` to a block.
 struct Tiling {
-  static constexpr Index default_tile = 1024;
-
   Index batch, size;
   Index cost = cheap;
-  Index tile = default_tile;
+  /// What is too small to fill a GPU is over soonest with one element for each lane.
+  Index tile = on_gpu && size <= 4096 ? Block::lanes : 1024;
 
   Index tiles() const { return ceil_div(size, tile); }
 };
