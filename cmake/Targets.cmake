@@ -10,7 +10,8 @@ endif()
 add_library(knode_kernel_options INTERFACE)
 target_link_libraries(knode_kernel_options INTERFACE Kokkos::kokkos)
 if(KNODE_DEVICE STREQUAL "CUDA")
-  target_compile_options(knode_kernel_options INTERFACE -Wno-unknown-pragmas)
+  target_compile_options(knode_kernel_options INTERFACE
+    -Wno-unknown-pragmas $<$<NOT:$<CXX_COMPILER_ID:Clang>>:--expt-relaxed-constexpr>)
 else()
   target_compile_options(knode_kernel_options INTERFACE
     -fopenmp-simd -fno-math-errno -fno-trapping-math

@@ -77,7 +77,9 @@ CROSSOVER_ROWS = {
 Times = dict[tuple[str, int], float]
 
 
-def knode_times(program: str, workloads: list[tuple[str, int]], threads: int | None = None) -> Times:
+def knode_times(
+    program: str, workloads: list[tuple[str, int]], threads: int | None = None
+) -> Times:
     threads = threads or len(os.sched_getaffinity(0))
     words = [f"{name}/{size}" for name, size in workloads]
     output = subprocess.run(
@@ -105,18 +107,24 @@ def print_header(*titles: str) -> None:
 
 def gpu_table(program: str) -> None:
     ours = knode_times(program, [("copy", 1), ("copy", 10**8)] + [row[:2] for row in GPU_ROWS])
-    print(f"Launch and wait: {ours['copy', 1]:.3g} ms. Copy: {1.6 / ours['copy', 10**8]:.3g} TB/s.\n")
+    print(
+        f"Launch and wait: {ours['copy', 1]:.3g} ms. Copy: {1.6 / ours['copy', 10**8]:.3g} TB/s.\n"
+    )
     print_header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Target ms", "Met")
     for name, size, target in GPU_ROWS:
         ms, (peer, peer_ms) = ours[name, size], fastest_peer(name, size, gpu=True)
-        print_row(name, size, ms, peer, peer_ms, peer_ms / ms, target, "yes" if ms <= target else "no")
+        print_row(
+            name, size, ms, peer, peer_ms, peer_ms / ms, target, "yes" if ms <= target else "no"
+        )
 
 
 def cpu_table(program: str) -> None:
     ours = knode_times(program, [("copy", 10**7)] + [row[:2] for row in CPU_ROWS])
     copy_rate = 2 * 10**7 / ours["copy", 10**7]
     print(f"Threads: {len(os.sched_getaffinity(0))}. Copy: {8e-6 * copy_rate:.3g} GB/s.\n")
-    print_header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Of a copy's bandwidth")
+    print_header(
+        "Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Of a copy's bandwidth"
+    )
     for name, size, doubles in CPU_ROWS:
         ms, (peer, peer_ms) = ours[name, size], fastest_peer(name, size, gpu=False)
         share = f"{doubles / ms / copy_rate:.0%}" if doubles else ""
