@@ -23,7 +23,8 @@ add_library(knode_core STATIC
   knode/inference/minimizer.cpp
   knode/inference/profile.cpp
   knode/inference/detail/descent.cpp
-  knode/inference/detail/hessian.cpp)
+  knode/inference/detail/hessian.cpp
+  knode/inference/detail/search.cpp)
 add_library(knode::core ALIAS knode_core)
 target_compile_features(knode_core PUBLIC cxx_std_20)
 target_include_directories(knode_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})

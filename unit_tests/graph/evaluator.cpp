@@ -159,7 +159,11 @@ TEST_CASE("misuse of a graph is refused", "[graph]") {
   Evaluator evaluator(graph);
   CHECK_THROWS_WITH(evaluator.gradient(), ContainsSubstring("EvaluatorOptions::gradient"));
   CHECK_THROWS_WITH(evaluator.set(x, {1, 2, 3}), ContainsSubstring("[2], not [3]"));
-  CHECK_THROWS_WITH(evaluator.read(exp(x)), ContainsSubstring("has grown"));
+  CHECK_THROWS_WITH(evaluator.read(exp(x)), ContainsSubstring("has changed"));
+  other.parameter("p", 1);
+  Evaluator outdated(other);
+  other.parameters().set("p", 2);
+  CHECK_THROWS_WITH(outdated.objective(), ContainsSubstring("has changed"));
 
   graph.minimize(sum_all(histogram(product({x, graph.parameter("p", 1)}), x)));
   CHECK_THROWS_WITH(Evaluator(graph, {.gradient = true}),

@@ -27,7 +27,7 @@ Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
       engine_(space_, graph, varying_values(graph, options), options.gradient, options.batch,
               options.time_nodes),
       objective_nodes_(detail::ancestors(graph, detail::term_values(graph))),
-      term_count_(graph.terms().size()) {
+      revision_(graph.revision()) {
   const Parameters& parameters = graph.parameters();
   for (Index p = 0; p < parameters.size(); ++p) {
     const bool varies = engine_.storage().layout().varies(parameters[p].node);
@@ -49,9 +49,12 @@ Index Evaluator::batch_within(const Graph& graph, const EvaluatorOptions& option
   return std::max<Index>(1, static_cast<Index>(std::min(fit, static_cast<double>(wanted))));
 }
 
+bool Evaluator::has_varying_inputs() const {
+  return engine_.storage().layout().region(detail::Layout::varying_inputs).size > 0;
+}
+
 void Evaluator::check_unchanged() const {
-  require(std::ssize(usage()) == graph_.size() && term_count_ == graph_.terms().size(),
-          "the graph has grown since its Evaluator was made");
+  require(revision_ == graph_.revision(), "the graph has changed since its Evaluator was made");
 }
 
 void Evaluator::check(const Value& value) const {

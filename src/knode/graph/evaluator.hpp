@@ -49,6 +49,7 @@ class Evaluator {
   const Graph& graph() const { return graph_; }
   /// The varying parameters, as positions in Graph::parameters.
   const std::vector<Index>& variables() const { return variables_; }
+  bool has_varying_inputs() const;
   Index capacity() const { return capacity_; }
   /// The entries in use: at first all.
   Index batch() const { return engine_.storage().entries(); }
@@ -103,7 +104,7 @@ class Evaluator {
   std::vector<Index> variables_;
   std::vector<double> values_;  ///< a row of all parameters for each entry
   std::vector<bool> objective_nodes_;
-  std::size_t term_count_;
+  Index revision_;
 
   Evaluation evaluation_;
   std::optional<Result> evaluated_;  ///< what evaluation_ holds, if it is up to date

@@ -80,6 +80,8 @@ class Graph {
   // For knode's own use.
   const detail::Vertex& vertex(int node) const { return vertices_[node]; }
   const std::vector<detail::Term>& terms() const { return terms_; }
+  /// Grows with every change that an Evaluator would miss.
+  Index revision() const { return size() + std::ssize(terms_) + parameters_.changes_; }
   void check_owns(const Value& value) const;
 
  private:

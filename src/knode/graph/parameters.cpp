@@ -62,6 +62,7 @@ void Parameters::set(std::string_view name, double value) {
     check(changed);
   }
   for (const Index i : positions) list_[i].value = value;
+  ++changes_;
 }
 
 void Parameters::correlate(const std::vector<std::string>& names, const HostArray& correlation) {
@@ -96,6 +97,7 @@ void Parameters::correlate(const std::vector<std::string>& names, const HostArra
   group.precision = factor.inverse().values;
   for (const Index i : group.members) grouped_[i] = true;
   groups_.push_back(std::move(group));
+  ++changes_;
 }
 
 double Parameters::penalty(std::span<const double> values, std::span<double> gradient) const {

@@ -66,6 +66,7 @@ class Parameters {
   std::map<std::string, std::vector<Index>, std::less<>> positions_;
   std::vector<Group> groups_;
   std::vector<bool> grouped_;
+  Index changes_ = 0;
 };
 
 }  // namespace knode

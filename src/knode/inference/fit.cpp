@@ -48,7 +48,7 @@ std::string failure_of(const Minimum& minimum, const std::vector<std::string>& n
       return failed + "it reached its limit of evaluations";
     case Minimum::Outcome::undetermined:
       return failed + "the objective does not determine '" + names[minimum.culprit] +
-             "' (the Hessian is not positive definite); fix or constrain it";
+             "' (the Hessian is not positive definite); fix or constrain it, or start nearer";
     default:
       return failed +
              "no step lowers the objective, though its slope is not zero; the minimum "
@@ -66,6 +66,11 @@ const Crossing* lower_point(const std::vector<ProfileErrors>& errors) {
 }
 
 }  // namespace
+
+GraphObjective::GraphObjective(Evaluator& evaluator) : evaluator_(evaluator) {
+  require(evaluator.capacity() == 1 || !evaluator.has_varying_inputs(),
+          "a fit needs the same data in every entry of the batch, but an input varies");
+}
 
 void GraphObjective::evaluate(std::span<const Index> ids, std::span<const double> points,
                               std::span<double> values, std::span<double> gradients) {

@@ -13,7 +13,8 @@ namespace knode {
 /// The objective of an Evaluator as a function of its variables, the same for every problem id.
 class GraphObjective : public Objective {
  public:
-  explicit GraphObjective(Evaluator& evaluator) : evaluator_(evaluator) {}
+  /// Any point may land in any entry of the batch, so the entries must share their inputs.
+  explicit GraphObjective(Evaluator& evaluator);
 
   void evaluate(std::span<const Index> ids, std::span<const double> points,
                 std::span<double> values, std::span<double> gradients) override;

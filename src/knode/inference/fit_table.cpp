@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <ostream>
 
 namespace knode {
@@ -32,7 +33,12 @@ std::ostream& operator<<(std::ostream& stream, const FitResult& result) {
       stream << fmt::format(" {:>12} {:>12}", minos_cell(found->second.lower),
                             minos_cell(found->second.upper));
     }
-    stream << (result.at_limit[i] ? "  at its limit: the parabolic error is unreliable\n" : "\n");
+    if (result.converged && std::isnan(result.errors[i])) {
+      stream << "  undetermined: it has no effect while another is at its limit";
+    } else if (result.at_limit[i]) {
+      stream << "  at its limit: the parabolic error is unreliable";
+    }
+    stream << '\n';
   }
   return stream;
 }

@@ -39,7 +39,7 @@ struct Minimum {
   double value = 0;
   double edm = 0;  ///< the estimated distance to the minimum
   /// Twice the inverse Hessian, row-major; NaN unless it converged. A variable that its limit
-  /// holds counts as fixed for the others.
+  /// holds counts as fixed for the others. One that has no effect there has a row of NaN.
   std::vector<double> covariance;
   std::vector<bool> at_limit;
   Index evaluations = 0;  ///< Hessians included

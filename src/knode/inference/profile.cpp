@@ -10,6 +10,7 @@ namespace {
 
 using Outcome = Crossing::Outcome;
 constexpr double infinite = std::numeric_limits<double>::infinity();
+constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 
 // Newton's method for sqrt(rise) = 1, which is linear in the distance for a parabola. The slope
 // of a profile is the gradient at the profiled point. A bracket keeps the steps safe.
@@ -23,10 +24,12 @@ class Side {
         sign_(sign),
         tolerance_(tolerance),
         anchor_(minimum.point),
-        crossing_{.offset = std::numeric_limits<double>::quiet_NaN()} {
+        crossing_{.offset = unknown} {
     problem_.lower.resize(n_, -infinite);
     problem_.upper.resize(n_, infinite);
-    problem_.covariance = minimum.covariance;
+    const auto is_known = [](double element) { return std::isfinite(element); };
+    problem_.covariance = std::ranges::all_of(minimum.covariance, is_known) ? minimum.covariance
+                                                                            : std::vector<double>();
     room_ = sign * (limit() - minimum.point[i_]);
     distance_ = std::min(std::sqrt(covariance(i_)), room_);
     if (room_ == 0) finish(Outcome::at_limit, 0);
@@ -34,6 +37,13 @@ class Side {
 
   bool done() const { return done_; }
   const Crossing& crossing() const { return crossing_; }
+
+  /// Forgets what rests on unconfirmed minima, which can only have been too high.
+  void doubt() {
+    if (crossing_.outcome == Outcome::found) finish(Outcome::failed, unknown);
+    done_ = crossing_.outcome != Outcome::failed;
+    outside_ = infinite;
+  }
 
   /// The other variables start from the last good point, moved along their correlations.
   Problem next() const {
@@ -66,8 +76,7 @@ class Side {
         rise > 0 && slope > 0 ? distance_ + 2 * (std::sqrt(rise) - rise) / slope : infinite;
     // Flat directions, which open up when a yield reaches 0, do not change the profile's value.
     const bool minimal = profiled.converged() || profiled.outcome == Minimum::Outcome::undetermined;
-    if (rise < -std::max(1e-3, 10 * tolerance_))
-      return finish(Outcome::lower_point, crossing_.offset);
+    if (rise < -std::max(1e-3, 10 * tolerance_)) return finish(Outcome::lower_point, unknown);
     if (rise < 1 && distance_ >= room_) return finish(Outcome::at_limit, room_);
     if (minimal && std::abs(rise - 1) < std::max(1e-3, tolerance_)) {
       return finish(Outcome::found, std::min(std::isfinite(newton) ? newton : distance_, room_));
@@ -80,7 +89,12 @@ class Side {
 
  private:
   double limit() const { return sign_ > 0 ? problem_.upper[i_] : problem_.lower[i_]; }
-  double covariance(Index j) const { return minimum_->covariance[i_ * n_ + j]; }
+
+  // For a variable without effect at the minimum, any scale serves as a start.
+  double covariance(Index j) const {
+    const double element = minimum_->covariance[i_ * n_ + j];
+    return std::isfinite(element) ? element : j == i_ ? 1 : 0;
+  }
 
   void finish(Outcome outcome, double distance) {
     crossing_.outcome = outcome;
@@ -99,6 +113,22 @@ class Side {
   Crossing crossing_;
 };
 
+void find_crossings(Objective& objective, std::vector<Side>& sides, const MinimizerOptions& options,
+                    int most_rounds) {
+  for (int round = 0; round < most_rounds; ++round) {
+    std::vector<Side*> open;
+    std::vector<Problem> problems;
+    for (Side& side : sides) {
+      if (side.done()) continue;
+      open.push_back(&side);
+      problems.push_back(side.next());
+    }
+    if (open.empty()) break;
+    const std::vector<Minimum> profiled = minimize(objective, problems, options);
+    for (std::size_t k = 0; k < open.size(); ++k) open[k]->take(profiled[k]);
+  }
+}
+
 }  // namespace
 
 std::vector<ProfileErrors> profile_errors(Objective& objective, const Problem& problem,
@@ -113,21 +143,13 @@ std::vector<ProfileErrors> profile_errors(Objective& objective, const Problem& p
     for (const double sign : {-1, 1})
       sides.emplace_back(problem, minimum, variable, sign, options.tolerance);
   }
-  MinimizerOptions inner = options;
-  inner.hessian = false;
-  constexpr int most_rounds = 50;
-  for (int round = 0; round < most_rounds; ++round) {
-    std::vector<Side*> open;
-    std::vector<Problem> problems;
-    for (Side& side : sides) {
-      if (side.done()) continue;
-      open.push_back(&side);
-      problems.push_back(side.next());
-    }
-    if (open.empty()) break;
-    const std::vector<Minimum> profiled = minimize(objective, problems, inner);
-    for (std::size_t k = 0; k < open.size(); ++k) open[k]->take(profiled[k]);
-  }
+  // Without Hessians the crossings are cheap to find, but another variable may rest on a saddle.
+  MinimizerOptions quick = options;
+  quick.hessian = false;
+  find_crossings(objective, sides, quick, 15);
+  for (Side& side : sides) side.doubt();
+  find_crossings(objective, sides, options, 40);
+
   std::vector<ProfileErrors> errors;
   for (std::size_t k = 0; k < sides.size(); k += 2) {
     errors.push_back({sides[k].crossing(), sides[k + 1].crossing()});

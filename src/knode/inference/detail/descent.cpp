@@ -1,12 +1,12 @@
 #include <knode/inference/detail/descent.hpp>
 
 #include <limits>
+#include <utility>
 
 namespace knode::detail {
 namespace {
 
 constexpr double sufficient_decrease = 1e-4, still_steep = 0.9;  // Wolfe's constants
-constexpr int most_shortenings = 40, most_escape_shortenings = 10;
 
 Vector difference(const Vector& a, const Vector& b) {
   Vector result(a.size());
@@ -35,10 +35,25 @@ void Descent::restart(Matrix inverse) {
   choose_direction();
 }
 
-void Descent::escape(Matrix inverse, Vector direction) {
+void Descent::escape(Matrix inverse, Vector step, int shortenings) {
   inverse_ = std::move(inverse);
-  begin_search(std::move(direction));
-  escaping_ = true;
+  begin_search(std::move(step));
+  most_shortenings_ = shortenings;
+  kind_ = Kind::escape;
+}
+
+void Descent::sidestep(Vector step) {
+  begin_search(std::move(step));
+  most_shortenings_ = 0;
+  kind_ = Kind::sidestep;
+  try_step(1);
+}
+
+bool Descent::holds(Index i) const {
+  const double x = point_.x[i], downhill = -point_.gradient[i];
+  if (box_.pins(i) || downhill == 0) return false;
+  const double gain_left = (limit_towards(i, downhill) - x) * downhill;
+  return gain_left <= 0 || (edges_[i] == x && gain_left < 1e-7);
 }
 
 // -H g, less the part that would move the held variables: H_:A (H_AA)^-1 (H g)_A.
@@ -68,7 +83,7 @@ void Descent::choose_direction() {
   std::optional<Vector> direction = newton_direction(held);
   if (!direction) return;
   edm_ = -dot(point_.gradient, *direction) / 2;
-  if (std::abs(edm_) < tolerance_) {
+  if (std::abs(edm_) <= tolerance_) {
     edm_ = std::abs(edm_);
     state_ = State::settled;
     return;
@@ -87,7 +102,7 @@ void Descent::choose_direction() {
 
 double Descent::reach(Index i) const {
   if (direction_[i] == 0) return std::numeric_limits<double>::infinity();
-  return ((direction_[i] > 0 ? box_.upper[i] : box_.lower[i]) - point_.x[i]) / direction_[i];
+  return (limit_towards(i, direction_[i]) - point_.x[i]) / direction_[i];
 }
 
 void Descent::begin_search(Vector direction) {
@@ -97,19 +112,30 @@ void Descent::begin_search(Vector direction) {
     if (reach(i) > 0) first_limit_ = std::min(first_limit_, reach(i));
   }
   shortenings_ = 0;
-  escaping_ = false;
+  most_shortenings_ = 40;
+  kind_ = Kind::descent;
+  stop_short_ = false;
   fallback_.reset();
-  try_step(1);
+  // Far from the minimum the parabola is a poor guide, and a variable thrown across its whole
+  // range tends to stay in some far corner.
+  double step = 1;
+  for (Index i = 0; i < inverse_.size; ++i) {
+    if (direction_[i] == 0 || reach(i) <= 0) continue;
+    step = std::min(step, (box_.upper[i] - box_.lower[i]) / 4 / std::abs(direction_[i]));
+  }
+  try_step(step);
 }
 
 void Descent::try_step(double step) {
   step_ = step;
   trial_ = point_.x;
   for (Index i = 0; i < inverse_.size; ++i) {
-    const double limit = direction_[i] > 0 ? box_.upper[i] : box_.lower[i];
-    trial_[i] = step >= reach(i)
-                    ? limit
-                    : std::clamp(trial_[i] + step * direction_[i], box_.lower[i], box_.upper[i]);
+    const double x = point_.x[i], limit = limit_towards(i, direction_[i]);
+    if (step < reach(i)) {
+      trial_[i] = std::clamp(x + step * direction_[i], box_.lower[i], box_.upper[i]);
+    } else {
+      trial_[i] = stop_short_ ? std::nextafter(limit + 1e-9 * (x - limit), x) : limit;
+    }
   }
   state_ = trial_ == point_.x ? State::stalled : State::searching;
 }
@@ -118,7 +144,7 @@ bool Descent::acceptable(const Point& trial, const Vector& move) const {
   if (!trial.valid() || (fallback_ && trial.value >= fallback_->value)) return false;
   const double change = trial.value - point_.value, predicted = dot(point_.gradient, move);
   const double rounding = tolerance_ + 1e-12 * std::abs(point_.value);
-  if (escaping_) return change < -rounding;
+  if (kind_ != Kind::descent) return change < (kind_ == Kind::escape ? -rounding : rounding);
   if (predicted >= 0) return false;
   // Near the minimum the change drowns in the value's rounding, but the gradients still tell it.
   const double by_gradients = (predicted + dot(trial.gradient, move)) / 2;
@@ -130,18 +156,22 @@ void Descent::advance(Point trial) {
   const Vector move = difference(trial.x, point_.x);
   if (!acceptable(trial, move)) return fallback_ ? accept(std::move(*fallback_)) : shorten(trial);
   const bool steep = dot(trial.gradient, move) < still_steep * dot(point_.gradient, move);
-  if (!steep || shortenings_ > 0 || step_ >= first_limit_) return accept(std::move(trial));
+  if (!steep || kind_ == Kind::sidestep || shortenings_ > 0 || step_ >= first_limit_)
+    return accept(std::move(trial));
   fallback_ = std::move(trial);
   try_step(4 * step_);
 }
 
 void Descent::shorten(const Point& trial) {
-  if (++shortenings_ > (escaping_ ? most_escape_shortenings : most_shortenings)) {
+  // The limit itself may be all that is invalid, as for sqrt(x) with its infinite slope at 0.
+  if (!trial.valid() && step_ >= first_limit_ && !std::exchange(stop_short_, true))
+    return try_step(step_);
+  if (++shortenings_ > most_shortenings_) {
     state_ = State::stalled;
     return;
   }
   double factor = 0.25;
-  if (trial.valid() && !escaping_) {
+  if (trial.valid() && kind_ == Kind::descent) {
     const double predicted = step_ * dot(point_.gradient, direction_);
     const double parabola = -predicted / (2 * (trial.value - point_.value - predicted));
     if (parabola > 0) factor = std::clamp(parabola, 0.1, 0.5);
@@ -162,6 +192,9 @@ void Descent::accept(Point trial) {
         inverse_(i, j) += weight * (s[i] * s[j]) - over_sy * (s[i] * hy[j] + hy[i] * s[j]);
       }
     }
+  }
+  for (Index i = 0; i < inverse_.size; ++i) {
+    if (stop_short_ && step_ >= reach(i)) edges_[i] = trial.x[i];
   }
   point_ = std::move(trial);
   choose_direction();

@@ -13,12 +13,19 @@ class Descent {
   enum class State { searching, settled, stalled };
 
   Descent(Point start, Box box, double tolerance)
-      : point_(std::move(start)), box_(std::move(box)), tolerance_(tolerance) {}
+      : point_(std::move(start)),
+        box_(std::move(box)),
+        tolerance_(tolerance),
+        edges_(point_.x.size()) {}
 
+  void set_tolerance(double tolerance) { tolerance_ = tolerance; }
   /// Starts from here with this inverse Hessian, whose rows for pinned variables are 0.
   void restart(Matrix inverse);
-  /// Likewise, but first looks for a lower point along a direction of negative curvature.
-  void escape(Matrix inverse, Vector direction);
+  /// Likewise, but only from a clearly lower point at this step or a few shorter ones.
+  void escape(Matrix inverse, Vector step, int shortenings);
+
+  /// Moves by this step unless that is uphill, and searches on from there.
+  void sidestep(Vector step);
 
   const Vector& trial() const { return trial_; }
   void advance(Point trial);
@@ -29,14 +36,17 @@ class Descent {
   const Matrix& inverse() const { return inverse_; }
   double edm() const { return edm_; }
   /// Whether the gradient presses the variable against a limit.
-  bool holds(Index i) const {
-    return !box_.pins(i) && box_.blocks(i, point_.x[i], -point_.gradient[i]);
-  }
+  bool holds(Index i) const;
 
  private:
+  enum class Kind { descent, escape, sidestep };
+
   void choose_direction();
   std::optional<Vector> newton_direction(const std::vector<Index>& held) const;
   void begin_search(Vector direction);
+  double limit_towards(Index i, double move) const {
+    return move > 0 ? box_.upper[i] : box_.lower[i];
+  }
   double reach(Index i) const;
   void try_step(double step);
   bool acceptable(const Point& trial, const Vector& move) const;
@@ -49,13 +59,16 @@ class Descent {
   Matrix inverse_;
   State state_ = State::stalled;
   double edm_ = 0;
+  /// Where a variable last stopped just short of a limit at which the objective is invalid.
+  std::vector<std::optional<double>> edges_;
 
   // The line search.
   Vector direction_, trial_;
   double step_ = 0;
   double first_limit_ = 0;  ///< the step at which a variable first meets its limit
-  int shortenings_ = 0;
-  bool escaping_ = false;
+  int shortenings_ = 0, most_shortenings_ = 0;
+  bool stop_short_ = false;  ///< of the limits, since a point on one was invalid
+  Kind kind_ = Kind::descent;
   std::optional<Point> fallback_;  ///< acceptable, while a longer step is tried
 };
 

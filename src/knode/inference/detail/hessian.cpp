@@ -37,7 +37,7 @@ class Column {
     const double second = (above.gradient[i_] - below.gradient[i_]) / width;
     const double scale = std::sqrt(2 / std::abs(second)), ideal = relative_step * scale;
     const bool too_long = step_ > 30 * ideal && step_ > smallest_step();
-    const bool too_short = step_ < ideal / 1000 && width > step_ / 2;
+    const bool too_short = step_ < ideal / 30 && width > step_ / 2;
     if (too_long || too_short) {
       step_ = std::clamp(ideal, step_ / 1e4, step_ * 1e4);
       return false;
@@ -45,6 +45,7 @@ class Column {
     if (!std::isnormal(second)) return true;
     Curvature& curvature = request_->curvature;
     curvature.scales[i_] = scale;
+    curvature.steps[i_] = step_;
     for (Index j = 0; j < curvature.hessian.size; ++j) {
       curvature.hessian(i_, j) = (above.gradient[j] - below.gradient[j]) / width;
     }
@@ -87,11 +88,18 @@ void symmetrize(Matrix& hessian) {
 
 }  // namespace
 
+void Curvature::vary_steps() {
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i] > 0) scales[i] = 4 * steps[i] / relative_step;
+  }
+}
+
 void measure_curvature(Objective& objective, std::span<const CurvatureRequest> requests,
                        Differences differences) {
   std::vector<Column> open;
   for (const CurvatureRequest& request : requests) {
     request.curvature.hessian = Matrix(std::ssize(request.point.x));
+    request.curvature.steps.assign(request.point.x.size(), 0);
     for (Index i = 0; i < request.curvature.hessian.size; ++i) {
       if (!request.box.pins(i)) open.emplace_back(request, i);
     }

@@ -12,7 +12,11 @@ struct Curvature {
   Vector scales;
   /// The row and column of a variable that is pinned or has no measurable curvature are 0.
   Matrix hessian;
+  Vector steps;  ///< of the differences
   Index evaluations = 0;
+
+  /// Has the next measurement use other steps, and so other errors, than the last.
+  void vary_steps();
 };
 
 struct CurvatureRequest {
