@@ -71,6 +71,12 @@ int drive(const std::vector<std::string>& words) {
   const auto is_kokkos = [](const std::string& word) { return word.starts_with("--kokkos-"); };
   std::ranges::copy_if(words, std::back_inserter(kokkos), is_kokkos);
   std::erase_if(ours, is_kokkos);
+  if (ours.size() > 1 && !ours[1].starts_with('-')) {
+    std::vector<std::string> commands;
+    for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+    knode::detail::require(std::ranges::count(commands, ours[1]) > 0, "unknown command '", ours[1],
+                           "'", knode::detail::suggestion(ours[1], commands));
+  }
   try {
     app.parse(std::vector(ours.rbegin(), ours.rend() - 1));
   } catch (const CLI::Success& request) {

@@ -99,6 +99,10 @@ TEST_CASE("a failure is one message and an exit status, and spares the output fi
   };
   check_failure("knode", 2, "name a command");
   check_failure("knode fit", 2, "JOB");
+  check_failure("knode fitt job.yaml", 2, "did you mean 'fit'?");
+  check_failure("knode info --kokkos-num-threads=0", 2, "expected a whole number from 1");
+  check_failure("KOKKOS_DEVICE_ID=x knode info", 2, "KOKKOS_DEVICE_ID=x");
+  check_failure("knode fit inputs/z_peak.yaml --tolerance inf", 2, "at most 1");
   check_failure("knode run " + good + " --gradeint", 2, "--gradeint");
   check_failure("knode ops nrmalize", 2, "did you mean 'normalize'?");
   check_failure("knode graph " + folder / "none.yaml", 2, "none.yaml: No such file");

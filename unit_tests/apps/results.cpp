@@ -83,6 +83,18 @@ TEST_CASE("the example fit finds the values that its sample was made with", "[ap
   CHECK(read_dataset(out, "/outputs/stat")[0] == read_dataset(out, "/fit/minimum")[0]);
 }
 
+TEST_CASE("the job in the manual fits", "[apps]") {
+  const std::string manual = read_file("docs/jobs.md");
+  const std::size_t start = manual.find('\n', manual.find("```yaml"));
+  const Folder folder;
+  folder.write("z_peak.h5", read_file("inputs/z_peak.h5"));
+  const std::string job =
+      folder.write("job.yaml", manual.substr(start, manual.find("```", start) - start));
+  run_or_fail(text("knode fit ", job, " -o ", folder / "out.h5"));
+  CHECK_THAT(read_dataset(folder / "out.h5", "/fit/values")[0], WithinAbs(91.19, 0.15));
+  CHECK(read_dataset(folder / "out.h5", "/outputs/stat.per_pair").shape() == Shape{1});
+}
+
 TEST_CASE("1, 2 and 3 threads give the same bits, and so do repeated runs", "[apps]") {
   const Folder folder;
   const std::string job = folder.write("job.yaml", large_job), first = folder / "1";

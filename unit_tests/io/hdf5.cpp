@@ -93,6 +93,27 @@ TEST_CASE("what cannot be read is named, with what is there", "[io]") {
                     ContainsSubstring("truncated"));
 }
 
+TEST_CASE("a link or a virtual dataset that leads nowhere is an error", "[io]") {
+  const Folder folder;
+  const std::string path = folder / "virtual.h5";
+  {
+    const Handle file(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    const hsize_t size = 2;
+    const Handle space(H5Screate_simple(1, &size, nullptr)),
+        creation(H5Pcreate(H5P_DATASET_CREATE));
+    H5Pset_virtual(creation, space, "source.h5", "/x", space);
+    const Handle dataset(
+        H5Dcreate2(file, "x", H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT));
+    H5Lcreate_soft("/gone", file, "link", H5P_DEFAULT, H5P_DEFAULT);
+  }
+  CHECK_THROWS_WITH(read_dataset(path, "/link"),
+                    ContainsSubstring("'link' cannot be opened") && !ContainsSubstring("()"));
+  CHECK_THROWS_WITH(read_dataset(path, "/x"),
+                    ContainsSubstring("its source source.h5:/x is missing"));
+  folder.write_datasets("source.h5", {{"/x", {4, 5}}});
+  check_close(read_dataset(path, "/x"), {4, 5}, 0);
+}
+
 TEST_CASE("an output file appears whole or not at all", "[io]") {
   const Folder folder;
   const std::string path = folder.write("out.h5", "precious");

@@ -64,6 +64,7 @@ TEST_CASE("a bad job is refused with its line and cause", "[io]") {
       {"[1, 2]", ":1: expected a map"},
       {"inputs: {a: 1\nnodes: [", "not valid YAML"},
       {"minimize: x\n---\nminimize: y", ":3: a job is one YAML document"},
+      {"inputs:\n\ta: 1\n\tb: 2", "is indented with a tab"},
       {"version: 2", ":1: this knode reads jobs of version 1, not 2"},
       {"\nparamters: {}", ":2: unknown key 'paramters'; did you mean 'parameters'?"},
       {"inputs:\n  a: 1\n  a: 2", ":3: the key 'a' is given twice"},

@@ -61,6 +61,8 @@ TEST_CASE("self_power at u = 0, 0.5 and 2", "[nodes]") {
   check_close(evaluate(self_power(x, 3.0, -1)), {1, std::sqrt(2.0), 0.25});
   CHECK_THROWS_WITH(evaluate(self_power(x, -3.0)),
                     ContainsSubstring("element 1, divided by the scale, is negative"));
+  CHECK_THROWS_WITH(evaluate(self_power(graph.constant(2), 0.0, -1)),
+                    ContainsSubstring("the scale is 0"));
 }
 
 TEST_CASE("normalize divides by a segment, and a sum of 0 is invalid", "[nodes]") {

@@ -26,6 +26,8 @@ TEST_CASE("poisson has the known values", "[nodes]") {
   // By Stirling's series, 2 (n - n ln n + ln n!) is ln(2 pi n) + 1 / (6 n) - 1 / (180 n^3).
   CHECK_THAT(poisson_of(1000, 1000), WithinAbs(8.745799012052593, 1e-12));
   CHECK_THAT(poisson_of(1e12, 1e12), WithinAbs(29.46889818233806, 1e-12));
+  // 2 n (d - ln(1 + d)) = n (d^2 - 2 d^3 / 3 + ...) with d = 3e-7.
+  CHECK_THAT(poisson_of(1e14 + 3e7, 1e14, PoissonForm::ratio), WithinAbs(9 - 1.8e-6, 1e-7));
 }
 
 TEST_CASE("poisson's derivative at mu = n = 0 is 2", "[nodes]") {

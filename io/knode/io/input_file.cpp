@@ -4,6 +4,7 @@
 #include <knode/io/input_file.hpp>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace knode::io {
 namespace {
@@ -59,9 +60,10 @@ Located locate(hid_t file, const std::string& path) {
     if (H5Lexists(found.object, part.c_str(), H5P_DEFAULT) <= 0) {
       throw InputError(text("there is no '", part, "'", suggestion(part, links_of(found.object))));
     }
-    found.object = Handle(H5Oopen(found.object, part.c_str(), H5P_DEFAULT));
-    if (!found.object.valid())
+    Handle next(H5Oopen(found.object, part.c_str(), H5P_DEFAULT));
+    if (!next.valid())
       throw InputError(text("'", part, "' cannot be opened (", detail::last_cause(), ")"));
+    found.object = std::move(next);
   }
   return found;
 }
@@ -110,6 +112,48 @@ Shape shape_of(hid_t dataset) {
   return shape;
 }
 
+// Why a read failed. HDF5 would blame a missing filter on its folder of plug-ins.
+std::string read_failure(hid_t dataset) {
+  std::string cause = detail::last_cause();
+  const Handle creation(H5Dget_create_plist(dataset));
+  for (int k = 0; k < H5Pget_nfilters(creation); ++k) {
+    std::array<char, 64> name{};
+    const H5Z_filter_t filter =
+        H5Pget_filter2(creation, k, nullptr, nullptr, nullptr, name.size(), name.data(), nullptr);
+    if (H5Zfilter_avail(filter) <= 0) {
+      return text("it needs the filter '", name.data(), "', number ", filter,
+                  ": set HDF5_PLUGIN_PATH, or save it with gzip");
+    }
+  }
+  return cause;
+}
+
+// HDF5 reads zeros for the sources of a virtual dataset that it does not find.
+void check_virtual_sources(hid_t dataset, const std::filesystem::path& file) {
+  const Handle creation(H5Dget_create_plist(dataset));
+  if (H5Pget_layout(creation) != H5D_VIRTUAL || std::getenv("HDF5_VDS_PREFIX")) return;
+  std::size_t count = 0;
+  H5Pget_virtual_count(creation, &count);
+  for (std::size_t k = 0; k < count; ++k) {
+    const auto name_by = [&](auto get) {
+      std::string name(get(creation, k, nullptr, 0), '\0');
+      get(creation, k, name.data(), name.size() + 1);
+      return name;
+    };
+    const std::string source = name_by(H5Pget_virtual_filename),
+                      path = name_by(H5Pget_virtual_dsetname);
+    if (source == "." || (source + path).find('%') != std::string::npos) continue;  // a pattern
+    const auto has_path = [&](const std::filesystem::path& candidate) {
+      const Handle other(H5Fopen(candidate.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+      return other.valid() && Handle(H5Dopen2(other, path.c_str(), H5P_DEFAULT)).valid();
+    };
+    const std::filesystem::path folder = file.parent_path(), given = source;
+    require(has_path(given) || has_path(folder / given) ||
+                (given.is_absolute() && has_path(folder / given.filename())),
+            "it is a virtual dataset, and its source ", source, ":", path, " is missing");
+  }
+}
+
 // Opens the file, finds the path and calls use(located), with the place in any error.
 template <class Use>
 auto with_object(const std::filesystem::path& file, const std::string& path, Use use) {
@@ -126,16 +170,18 @@ auto with_object(const std::filesystem::path& file, const std::string& path, Use
 }  // namespace
 
 HostArray read_dataset(const std::filesystem::path& file, const std::string& path) {
-  return with_object(file, path, [](const Located& found) {
-    if (H5Iget_type(found.object) != H5I_DATASET) {
+  return with_object(file, path, [&](const Located& found) {
+    if (H5Iget_type(found.object) == H5I_GROUP) {
       throw InputError("it is a group, not a dataset; it holds: " + join(links_of(found.object)));
     }
+    require(H5Iget_type(found.object) == H5I_DATASET, "it is not a dataset");
+    check_virtual_sources(found.object, file);
     Shape shape = shape_of(found.object);
     const Handle type = memory_type(Handle(H5Dget_type(found.object)), found.fields, shape);
     HostArray array = HostArray::zeros(shape);
     if (array.size() > 0 &&
         H5Dread(found.object, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array.data()) < 0) {
-      throw InputError("it cannot be read (" + detail::last_cause() + ")");
+      throw InputError("it cannot be read (" + read_failure(found.object) + ")");
     }
     return array;
   });

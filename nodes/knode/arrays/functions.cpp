@@ -62,7 +62,8 @@ void exp(const Context& context, const ConstArrayRef& in, const ArrayRef& out) {
 void self_power(const Context& context, const ConstArrayRef& in, const ConstArrayRef& scale,
                 int sign, const ArrayRef& out) {
   static constexpr const char* messages[] = {"element {0} of the result is not finite",
-                                             "element {0}, divided by the scale, is negative"};
+                                             "element {0}, divided by the scale, is negative",
+                                             "the scale is 0"};
   check_self_power(scale.shape, sign);
   check_result("knode::self_power", out, in.shape, {in, scale});
   const Source x = in, scales = scale;
@@ -71,13 +72,14 @@ void self_power(const Context& context, const ConstArrayRef& in, const ConstArra
   for_each_tile(
       "knode::self_power", context, {out.batch, out.size(), 2 * transcendental},
       KOKKOS_LAMBDA(const Tile& tile) {
-        const double inverse = scales ? 1 / *scales[tile.entry] : 1;
+        const double a = scales ? *scales[tile.entry] : 1;
+        const double inverse = a == 0 ? not_a_number : 1 / a;
         const auto power = [=](double value) {
           const double u = value * inverse;
           return Kokkos::exp(sign * u * finite_log(u));
         };
         tile.store(y[tile.entry], elements(x[tile.entry]), power, [&](Index i) {
-          record(faults, tile.entry, i, x[tile.entry][i] * inverse < 0 ? 1 : 0);
+          record(faults, tile.entry, i, a == 0 ? 2 : x[tile.entry][i] * inverse < 0 ? 1 : 0);
         });
       });
 }

@@ -14,7 +14,10 @@ using namespace detail;
 // mu - n + n ln(n / mu): half the Poisson deviance of a bin. It is not finite exactly where the
 // bin is invalid.
 KOKKOS_INLINE_FUNCTION double half_deviance(double mu, double n) {
-  const double term = mu - n + n * Kokkos::log(n == 0 ? 1 : n / mu);
+  const double ratio = n == 0 ? 1 : n / mu;
+  // What the division rounded away, which for large counts would be most of the term's error.
+  const double remainder = n == 0 ? 0 : Kokkos::fma(-ratio, mu, n);
+  const double term = mu - n + n * Kokkos::log(ratio) + remainder;
   return mu < 0 ? not_a_number : term;
 }
 

@@ -3,9 +3,11 @@
 
 #include <Kokkos_Core.hpp>
 
+#include <charconv>
 #include <cstdlib>
 #include <fstream>
 #include <optional>
+#include <span>
 
 namespace knode {
 namespace {
@@ -23,16 +25,40 @@ std::string device_name() {
 #endif
 }
 
-}  // namespace
-
-Runtime::Runtime(int& argc, char** argv) {
+int device_count() {
+  int devices = std::numeric_limits<int>::max();  // on a CPU, Kokkos ignores the device's id
 #ifdef KNODE_BACKEND_CUDA
-  // Without a GPU, Kokkos would abort.
-  int devices = 0;
   if (const cudaError_t error = cudaGetDeviceCount(&devices); error != cudaSuccess) {
     throw ComputeError(detail::text("this build needs a CUDA device: ", cudaGetErrorString(error)));
   }
 #endif
+  return devices;
+}
+
+// One of Kokkos's whole-number settings, as a flag and in the environment.
+void check_setting(std::span<char*> words, const std::string& flag, const char* variable, int least,
+                   int most) {
+  const auto check = [&](std::string_view name, std::string_view word) {
+    int value = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+    detail::require(
+        error == std::errc{} && end == word.data() + word.size() && least <= value && value <= most,
+        name, "=", word, ": expected a whole number from ", least, " to ", most);
+  };
+  if (const char* value = std::getenv(variable)) check(variable, value);
+  for (const std::string_view word : words) {
+    if (word.substr(0, word.find('=')) == flag)
+      check(flag, word.substr(std::min(word.size(), flag.size() + 1)));
+  }
+}
+
+}  // namespace
+
+Runtime::Runtime(int& argc, char** argv) {
+  // Kokkos would abort on these.
+  const std::span words(argv, argc);
+  check_setting(words, "--kokkos-num-threads", "KOKKOS_NUM_THREADS", 1, 512);
+  check_setting(words, "--kokkos-device-id", "KOKKOS_DEVICE_ID", 0, device_count() - 1);
   // Standard error is for errors, not for Kokkos's advice on thread binding.
   setenv("KOKKOS_DISABLE_WARNINGS", "1", 0);
   Kokkos::initialize(argc, argv);

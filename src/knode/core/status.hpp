@@ -50,6 +50,8 @@ struct FaultSink {
 class Status {
  public:
   explicit Status(const ExecutionSpace& space, Index batch = 1);
+  /// The instance must outlive the Status.
+  explicit Status(const ExecutionSpace&& space, Index batch = 1) = delete;
 
   /// Waits for the device and downloads the faults recorded since the last call.
   std::vector<Fault> take();

@@ -83,6 +83,20 @@ class Converter {
   std::size_t bytes_ = 0;
 };
 
+// The usual causes of a syntax error that an editor does not show, in its line or the one before.
+std::string hint(const std::string& job, int line) {
+  std::istringstream lines(job);
+  std::string content;
+  for (int k = 0; k <= line && std::getline(lines, content); ++k) {
+    if (k + 1 < line) continue;
+    if (content.find("\xC2\xA0") != std::string::npos)
+      return text("; line ", k + 1, " has a no-break space");
+    if (content.find('\t') < content.find_first_not_of(" \t"))
+      return text("; line ", k + 1, " is indented with a tab");
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string read_job_text(const std::filesystem::path& file) {
@@ -119,8 +133,9 @@ Setting parse_yaml(const std::string& text) {
   } catch (const YAML::Exception& error) {
     // That is yaml-cpp's word for running into its own limit on depth.
     const bool too_deep = error.msg == YAML::ErrorMsg::BAD_FILE;
-    throw SettingError(error.mark.line + 1,
-                       too_deep ? "it is nested too deep" : "it is not valid YAML: " + error.msg);
+    throw SettingError(error.mark.line + 1, too_deep ? "it is nested too deep"
+                                                     : "it is not valid YAML: " + error.msg +
+                                                           hint(text, error.mark.line));
   }
 }
 
