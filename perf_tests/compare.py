@@ -38,7 +38,7 @@ GPU_ROWS = [
     ("spectrum_gradient", 4096, 3.0),
 ]
 
-# Workload, size and, if memory bounds it, the doubles that it has to read and write.
+# Workload, size and, if memory bounds it, about how many doubles it has to read and write.
 CPU_ROWS = [
     ("sum", 10**7, 3 * 10**7),
     ("product", 10**7, 3 * 10**7),
@@ -47,8 +47,8 @@ CPU_ROWS = [
     ("self_power", 10**7, None),
     ("normalize", 10**7, 3 * 10**7),
     ("poisson", 10**7, None),
-    ("transpose", 3162, 2 * 3162**2),
-    ("renormalize", 3162, 3 * 3162**2),
+    ("transpose", 3162, 2 * 10**7),
+    ("renormalize", 3162, 3 * 10**7),
     ("matrix_product", 2048, None),
     ("cholesky", 4096, None),
     ("spectrum_value", 1, None),
@@ -119,15 +119,19 @@ def gpu_table(program: str) -> None:
 
 
 def cpu_table(program: str) -> None:
-    ours = knode_times(program, [("copy", 10**7)] + [row[:2] for row in CPU_ROWS])
-    copy_rate = 2 * 10**7 / ours["copy", 10**7]
-    print(f"Threads: {len(os.sched_getaffinity(0))}. Copy: {8e-6 * copy_rate:.3g} GB/s.\n")
+    # Each is set against a copy of as many bytes, of which the cache then holds the same share.
+    copies = sorted({("copy", doubles // 2) for _, _, doubles in CPU_ROWS if doubles})
+    ours = knode_times(program, copies + [row[:2] for row in CPU_ROWS])
+    rates = ", ".join(
+        f"{16e-6 * n / ours['copy', n]:.3g} GB/s for {16e-6 * n:.0f} MB" for _, n in copies
+    )
+    print(f"Threads: {len(os.sched_getaffinity(0))}. Copy: {rates}.\n")
     print_header(
         "Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Of a copy's bandwidth"
     )
     for name, size, doubles in CPU_ROWS:
         ms, (peer, peer_ms) = ours[name, size], fastest_peer(name, size, gpu=False)
-        share = f"{doubles / ms / copy_rate:.0%}" if doubles else ""
+        share = f"{ours['copy', doubles // 2] / ms:.0%}" if doubles else ""
         print_row(name, size, ms, peer, peer_ms, peer_ms / ms, share)
 
 

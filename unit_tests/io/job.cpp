@@ -52,8 +52,11 @@ TEST_CASE("a job reads the same however it was saved", "[io]") {
       replaced(clean, "\n", "\r"),
       "# caf\xE9\n---\n" + replaced(clean, "\n", "  \n\n") + "...\n",
       R"({"parameters": {"a": 2.0}, "nodes": {"y": {"op": "formula", "formula": "a^2"}}, "minimize": ["y"]})",
-      "parameters: {b: &b {value: 1, fixed: yes}, a: {<<: *b, value: 2}}\ninputs:\nnodes: {y: {op: "
-      "product, in: [a, a]}}\nminimize: y"};
+      R"(
+parameters: {b: &b {value: 1, fixed: yes}, a: {<<: *b, value: 2}}
+inputs:
+nodes: {y: {op: product, in: [a, a]}}
+minimize: y)"};
   for (const std::string& form : forms) CHECK(objective_of(form) == 4);
 }
 

@@ -30,6 +30,7 @@ TEST_CASE("sums and products of any number of arrays broadcast", "[nodes]") {
     Graph graph;
     std::vector<HostArray> arrays;
     std::vector<Value> inputs;
+    inputs.reserve(count);
     for (int k = 0; k < count; ++k) {
       inputs.push_back(graph.constant(
           arrays.emplace_back(random.array(k == count / 2 ? shape : random.broadcastable(shape)))));

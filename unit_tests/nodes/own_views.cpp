@@ -14,7 +14,7 @@ using View = Kokkos::View<Data, Kokkos::LayoutRight, ExecutionSpace>;
 
 template <class Data, class... Extents>
 View<Data> view_of(const std::vector<double>& values, Extents... extents) {
-  const View<Data> view("test", extents...);
+  View<Data> view("test", extents...);
   const auto host = Kokkos::create_mirror_view(view);
   std::copy(values.begin(), values.end(), host.data());
   Kokkos::deep_copy(view, host);

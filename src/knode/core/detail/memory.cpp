@@ -28,6 +28,12 @@ void copy(const ExecutionSpace& space, AnnouncedCopy::Direction direction, void*
   fence(space);
 }
 
+template <class Use>
+void in_memory_of(Buffer::Place place, Use use) {
+  if (place == Buffer::Place::device) return use(DeviceMemory());
+  use(PinnedMemory());
+}
+
 // With small pages, a strided walk through a large matrix misses the TLB at every row.
 void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
@@ -43,8 +49,8 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 Buffer::Buffer(const char* label, Index size, Place place) : size_(size) {
   const std::size_t bytes = std::max<Index>(size, 1) * sizeof(double);
   try {
-    void* memory = place == Place::device ? DeviceMemory().allocate(label, bytes)
-                                          : PinnedMemory().allocate(label, bytes);
+    void* memory = nullptr;
+    in_memory_of(place, [&](const auto& space) { memory = space.allocate(label, bytes); });
     memory_ = {memory, {label, bytes, place}};
   } catch (const std::exception&) {
     throw ComputeError(text("out of memory: cannot allocate ",
@@ -54,11 +60,7 @@ Buffer::Buffer(const char* label, Index size, Place place) : size_(size) {
 }
 
 void Buffer::Free::operator()(void* memory) const {
-  if (place == Place::device) {
-    DeviceMemory().deallocate(label, memory, bytes);
-  } else {
-    PinnedMemory().deallocate(label, memory, bytes);
-  }
+  in_memory_of(place, [&](const auto& space) { space.deallocate(label, memory, bytes); });
 }
 
 AnnouncedCopy::AnnouncedCopy(Direction direction, std::size_t bytes) {

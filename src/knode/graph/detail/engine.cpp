@@ -117,8 +117,9 @@ std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const 
   const auto backward_nodes =
       std::span(backward_nodes_).first(result == Result::gradient ? backward_nodes_.size() : 0);
   const auto replayable = [&](int n) { return graph_.vertex(n).node.replayable; };
-  if (on_gpu && !time_nodes_ && std::ranges::all_of(plan_.nodes, replayable) &&
-      std::ranges::all_of(backward_nodes, replayable)) {
+  const bool can_replay = std::ranges::all_of(plan_.nodes, replayable) &&
+                          std::ranges::all_of(backward_nodes, replayable);
+  if (can_replay && on_gpu && !time_nodes_) {
     constexpr std::size_t most_plans = 256;
     if (replayed_.size() >= most_plans) replayed_.clear();
     replays_ += replayed_[plan_].run(space_, [this] { launch(plan_); }) ? 1 : 0;

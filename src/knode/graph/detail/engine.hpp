@@ -45,7 +45,7 @@ class Engine {
     Result result;
     std::vector<int> nodes;
 
-    auto operator<=>(const Plan&) const = default;
+    auto operator<=>(const Plan&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   void spread_changes();
