@@ -74,8 +74,10 @@ Handle memory_type(hid_t stored, std::span<const std::string> fields, Shape& sha
   if (!fields.empty()) {
     const std::vector<std::string> names = fields_of(stored);
     const auto found = std::ranges::find(names, fields[0]);
-    require(found != names.end(), "the dataset has no field '", fields[0], "'",
-            suggestion(fields[0], names));
+    if (found == names.end()) {
+      throw InputError(
+          text("the dataset has no field '", fields[0], "'", suggestion(fields[0], names)));
+    }
     const Handle member(H5Tget_member_type(stored, found - names.begin()));
     const Handle inner = memory_type(member, fields.subspan(1), shape);
     Handle outer(H5Tcreate(H5T_COMPOUND, H5Tget_size(inner)));

@@ -17,8 +17,10 @@ Points::Points(const std::filesystem::path& file, const Graph& graph) {
   }
   for (const std::string& name : list_group(file)) {
     const std::string place = file.string() + ":/" + name + ": ";
-    require(known.contains(name), place, "there is no such parameter",
-            knode::detail::suggestion(name, knode::detail::keys_of(known)));
+    if (!known.contains(name)) {
+      throw InputError(place + "there is no such parameter" +
+                       knode::detail::suggestion(name, knode::detail::keys_of(known)));
+    }
     const Shape row = parameters_.emplace_back(known.at(name)).shape();
     const HostArray& column = columns_.emplace_back(read_dataset(file, name));
     if (columns_.size() == 1) rows_ = column.size() / row.size();
