@@ -21,9 +21,8 @@ namespace knode::test {
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::WithinAbs;
 using Catch::Matchers::WithinRel;
+using knode::detail::not_a_number;
 using knode::detail::text;
-
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 class Random {
  public:

@@ -2,6 +2,7 @@
 #include <knode/core/detail/broadcast.hpp>
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
+#include <knode/core/detail/scratch_array.hpp>
 
 namespace knode {
 namespace {
@@ -209,12 +210,11 @@ void product_backward(const Context& context, const Frame& frame) {
       pairwise.push_back(broadcast_contraction(seed.shape, seed, frame.in[1 - k], target, true));
       continue;
     }
-    const Scratch memory(context, seed.batch * seed.size());
-    const ArrayRef partial(memory.data(), seed.shape, seed.batch);
+    const ScratchArray partial(context, seed.shape, seed.batch);
     std::vector<ConstArrayRef> factors = frame.in;
     factors[k] = seed;
-    fold<Multiply>(label, context.without_faults(), factors, {}, {}, partial);
-    contract(label, context, broadcast_contraction(seed.shape, partial, {}, target, true));
+    fold<Multiply>(label, context.without_faults(), factors, {}, {}, partial.ref);
+    contract(label, context, broadcast_contraction(seed.shape, partial.ref, {}, target, true));
   }
   contract(label, context, pairwise);
 }

@@ -61,9 +61,8 @@ void exp(const Context& context, const ConstArrayRef& in, const ArrayRef& out) {
 
 void self_power(const Context& context, const ConstArrayRef& in, const ConstArrayRef& scale,
                 int sign, const ArrayRef& out) {
-  static constexpr const char* messages[] = {"element {0} of the result is not finite",
-                                             "element {0}, divided by the scale, is negative",
-                                             "the scale is 0"};
+  static constexpr const char* messages[] = {
+      not_finite_message[0], "element {0}, divided by the scale, is negative", "the scale is 0"};
   check_self_power(scale.shape, sign);
   check_result("knode::self_power", out, in.shape, {in, scale});
   const Source x = in, scales = scale;

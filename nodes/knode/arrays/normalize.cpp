@@ -18,7 +18,7 @@ Segment checked(const Shape& shape, const std::optional<Segment>& segment) {
 void forward(const Context& context, const ConstArrayRef& in, Segment segment, const ArrayRef& out,
              double* sums) {
   static constexpr const char* messages[] = {"the elements sum to 0", "the sum is not finite",
-                                             "element {0} of the result is not finite"};
+                                             not_finite_message[0]};
   const Source x = in;
   const Target y = out;
   const FaultSink faults = context.faults(out.batch, messages);

@@ -1,4 +1,5 @@
 #include <knode/core/detail/launch.hpp>
+#include <knode/core/detail/scratch_array.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/detail/blas.hpp>
 
@@ -86,22 +87,14 @@ void invert_lower(const Context& context, const ConstArrayRef& lower, const Arra
       });
 }
 
-// Scratch memory for matrices like `like`.
-struct Matrices {
-  Scratch memory;
-  ArrayRef ref;
-
-  Matrices(const Context& context, const ArrayRef& like)
-      : memory(context, like.batch * like.size()), ref(memory.data(), like.shape, like.batch) {}
-};
-
 // With W = L^-1 and P the lower triangle of L^T dL with its diagonal halved, dA is W^T P W, folded
 // onto the triangle that was read.
 void cholesky_backward(const Context& context, const Frame& frame) {
   const char* label = "knode::cholesky::backward";
   const ArrayRef& l = frame.out[0];
   const Index n = l.shape[0];
-  const Matrices w(context, l), product(context, l), half(context, l);
+  const ScratchArray w(context, l.shape, l.batch), product(context, l.shape, l.batch),
+      half(context, l.shape, l.batch);
   const Target p = product.ref, adjoint = frame.in_adjoint[0];
   invert_lower(context, l, w.ref);
   multiply(context, {l, true}, {frame.out_adjoint[0]}, product.ref, false);
@@ -120,7 +113,7 @@ void cholesky_backward(const Context& context, const Frame& frame) {
 // dL = -W^T dW W^T.
 void inverse_backward(const Context& context, const Frame& frame) {
   const ArrayRef& w = frame.out[0];
-  const Matrices half(context, w), product(context, w);
+  const ScratchArray half(context, w.shape, w.batch), product(context, w.shape, w.batch);
   multiply(context, {w, true}, {frame.out_adjoint[0]}, half.ref, false);
   multiply(context, {half.ref}, {w, true}, product.ref, false);
   const Target p = product.ref, adjoint = frame.in_adjoint[0];

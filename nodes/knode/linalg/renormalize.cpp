@@ -1,5 +1,6 @@
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
+#include <knode/core/detail/scratch_array.hpp>
 #include <knode/linalg/renormalize.hpp>
 
 namespace knode {
@@ -126,13 +127,12 @@ void forward(const Context& context, const ConstArrayRef& in, const ConstArrayRe
              const ArrayRef& out, const ArrayRef& column_sums, RenormalizeSettings settings) {
   const Index batch = out.batch, rows = in.shape[0], columns = in.shape[1];
   const Shape grouped{ceil_div(rows, ColumnSumKernel::height), columns};
-  const Scratch partials(context, batch * grouped.size());
+  const ScratchArray partials(context, grouped, batch);
   for_each_tile("knode::renormalize::sum", context,
                 {batch * grouped[0], columns, ColumnSumKernel::height, ColumnSumKernel::width},
-                ColumnSumKernel{in, scale, partials.data(), rows, columns, settings});
-  contract(
-      "knode::renormalize::sum", context,
-      broadcast_contraction(grouped, {partials.data(), grouped, batch}, {}, column_sums, false));
+                ColumnSumKernel{in, scale, partials.ref.data, rows, columns, settings});
+  contract("knode::renormalize::sum", context,
+           broadcast_contraction(grouped, partials.ref, {}, column_sums, false));
 
   for_each_tile("knode::renormalize::divide", context, {batch * rows, columns, 2},
                 DivideKernel{in, scale, column_sums, out, rows, columns, settings,
@@ -145,18 +145,17 @@ void backward(const Context& context, const Frame& frame, RenormalizeSettings se
   const Shape shape = frame.in[0].shape;
   const Index batch = frame.out[0].batch, rows = shape[0], columns = shape[1];
   const Tiling tiling{batch * rows, columns, 4};
-  const Scratch overlap_memory(context, batch * columns),
-      share_memory(context, batch * rows * tiling.tiles());
-  const ArrayRef column_overlaps(overlap_memory.data(), {columns}, batch);
+  const ScratchArray column_overlaps(context, {columns}, batch);
+  const ScratchArray all_shares(context, {rows * tiling.tiles()}, batch);
   contract(
       label, context,
-      broadcast_contraction(shape, frame.out_adjoint[0], frame.out[0], column_overlaps, false));
+      broadcast_contraction(shape, frame.out_adjoint[0], frame.out[0], column_overlaps.ref, false));
 
   const Source x = frame.in[0], scales = frame.in[1], sums = frame.out[1],
                seed = frame.out_adjoint[0];
-  const Source overlaps = column_overlaps;
+  const Source overlaps = column_overlaps.ref;
   const Target adjoint = frame.in_adjoint[0];
-  double* shares = share_memory.data();
+  double* shares = all_shares.ref.data;
   for_each_tile(
       label, context, tiling, KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry / rows, i = tile.entry - b * rows, first = i * columns;
@@ -175,9 +174,9 @@ void backward(const Context& context, const Frame& frame, RenormalizeSettings se
         if (tile.block.lane() == 0) shares[tile.block.rank()] = share;
       });
   if (!frame.in_adjoint[1]) return;
-  const ConstArrayRef all_shares(shares, {rows * tiling.tiles()}, batch);
-  contract(label, context,
-           broadcast_contraction(all_shares.shape, all_shares, {}, frame.in_adjoint[1], true));
+  contract(
+      label, context,
+      broadcast_contraction(all_shares.ref.shape, all_shares.ref, {}, frame.in_adjoint[1], true));
 }
 
 }  // namespace
@@ -187,8 +186,8 @@ void renormalize(const Context& context, const ConstArrayRef& in, const ConstArr
   check(in.shape, scale.shape, settings);
   require(scale.data != nullptr, "knode::renormalize: it needs a scale");
   check_result("knode::renormalize", out, in.shape, {in, scale});
-  const Scratch sums(context, out.batch * in.shape[1]);
-  forward(context, in, scale, out, {sums.data(), {in.shape[1]}, out.batch}, settings);
+  const ScratchArray sums(context, {in.shape[1]}, out.batch);
+  forward(context, in, scale, out, sums.ref, settings);
 }
 
 Value renormalize(const Value& in, const Operand& scale, const RenormalizeSettings& settings) {

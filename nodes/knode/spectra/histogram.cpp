@@ -1,5 +1,6 @@
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
+#include <knode/core/detail/scratch_array.hpp>
 #include <knode/spectra/histogram.hpp>
 
 namespace knode {
@@ -142,8 +143,8 @@ void histogram(const Context& context, const ConstArrayRef& values, const ConstA
   const Index run_length =
       std::max({ceil_div(size, on_gpu ? 1 << 16 : 256), bins, Index{lane_each ? 64 : 4096}});
   const Shape shape{ceil_div(size, run_length), bins};
-  const Scratch memory(context, out.batch * shape.size());
-  double* rows = memory.data();
+  const ScratchArray partials(context, shape, out.batch);
+  double* rows = partials.ref.data;
   for_each_tile(
       "knode::histogram::clear", context, {1, out.batch * shape.size()},
       KOKKOS_LAMBDA(const Tile& tile) { tile.for_each([&](Index i) { rows[i] = 0; }); });
@@ -151,8 +152,7 @@ void histogram(const Context& context, const ConstArrayRef& values, const ConstA
                 {out.batch, shape[0], transcendental * run_length, weights ? Block::lanes : 1},
                 FillKernel{values, edges, weights, rows, size, bins, shape[0], run_length, faults});
   contract("knode::histogram::sum", context,
-           broadcast_contraction(shape, {rows, shape, out.batch}, {}, {out.data, {bins}, out.batch},
-                                 false));
+           broadcast_contraction(shape, partials.ref, {}, {out.data, {bins}, out.batch}, false));
 }
 
 void bin_centers(const Context& context, const ConstArrayRef& edges, const ArrayRef& out) {
@@ -178,8 +178,7 @@ Value histogram(const Value& values, const Value& edges, const Value& weights) {
                              .outputs = {bins_of("histogram", edges.shape())},
                              .forward =
                                  [](const Context& c, const Frame& f) {
-                                   histogram(c, f.in[0], f.in[1],
-                                             f.in.size() > 2 ? f.in[2] : ConstArrayRef(), f.out[0]);
+                                   histogram(c, f.in[0], f.in[1], optional_input(f, 2), f.out[0]);
                                  },
                              .backward = histogram_backward,
                              .constant_inputs = {0, 1}});

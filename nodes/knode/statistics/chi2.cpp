@@ -86,12 +86,8 @@ void forward(const Context& context, const ConstArrayRef& mu, const ConstArrayRe
       KOKKOS_LAMBDA(Index b, double sum) { *result[b] = sum; });
 }
 
-ConstArrayRef variance_in(const Frame& frame) {
-  return frame.in.size() > 2 ? frame.in[2] : ConstArrayRef();
-}
-
 void backward(const Context& context, const Frame& frame, Variance kind) {
-  const Bins bins(frame.in[0], frame.in[1], variance_in(frame), kind);
+  const Bins bins(frame.in[0], frame.in[1], optional_input(frame, 2), kind);
   const Source seed = frame.out_adjoint[0];
   const Target mu_adjoint = frame.in_adjoint[0], n_adjoint = frame.in_adjoint[1];
   const Target variance_adjoint = bins.variance ? frame.in_adjoint[2] : ArrayRef();
@@ -122,7 +118,7 @@ Value add_chi2(const std::vector<Value>& inputs, Variance kind) {
        .outputs = {Shape()},
        .forward =
            [=](const Context& c, const Frame& f) {
-             forward(c, f.in[0], f.in[1], variance_in(f), kind, f.out[0]);
+             forward(c, f.in[0], f.in[1], optional_input(f, 2), kind, f.out[0]);
            },
        .backward = [=](const Context& c, const Frame& f) { backward(c, f, kind); }});
 }

@@ -109,7 +109,7 @@ Value add_poisson(const std::string& op, const Value& mu, const Value& n, Poisso
        .outputs = {Shape()},
        .forward =
            [](const Context& c, const Frame& f) {
-             deviance(c, f.in[0], f.in[1], f.in.size() > 2 ? f.in[2] : ConstArrayRef(), f.out[0]);
+             deviance(c, f.in[0], f.in[1], optional_input(f, 2), f.out[0]);
            },
        .backward = [=](const Context& c, const Frame& f) { backward(c, f, form); }});
 }

@@ -174,10 +174,9 @@ const Evaluation& Evaluator::evaluate(Result result) {
     if (next != on_device.end() && next->entry == entry) fault = std::move(*next++);
     if (!fault) continue;
     evaluation_.faults.push_back(std::move(*fault));
-    constexpr double invalid = std::numeric_limits<double>::quiet_NaN();
-    evaluation_.objective[entry] = invalid;
+    evaluation_.objective[entry] = detail::not_a_number;
     const Index columns = gradient ? std::ssize(variables_) : 0;
-    std::fill_n(evaluation_.gradient.begin() + entry * columns, columns, invalid);
+    std::fill_n(evaluation_.gradient.begin() + entry * columns, columns, detail::not_a_number);
   }
   evaluated_ = result;
   return evaluation_;

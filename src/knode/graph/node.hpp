@@ -42,4 +42,12 @@ struct Node {
   bool replayable = true;
 };
 
+namespace detail {
+
+/// Input k, or null if the node was made without it.
+inline ConstArrayRef optional_input(const Frame& frame, std::size_t k) {
+  return k < frame.in.size() ? frame.in[k] : ConstArrayRef();
+}
+
+}  // namespace detail
 }  // namespace knode

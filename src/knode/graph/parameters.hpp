@@ -1,8 +1,8 @@
 #pragma once
 
 #include <knode/core/host_array.hpp>
+#include <knode/core/numbers.hpp>
 
-#include <limits>
 #include <map>
 #include <optional>
 #include <span>
@@ -11,8 +11,6 @@
 #include <vector>
 
 namespace knode {
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 struct ParameterSettings {
   double value = 0;

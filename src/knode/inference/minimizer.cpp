@@ -3,19 +3,16 @@
 #include <knode/inference/minimizer.hpp>
 
 #include <functional>
-#include <limits>
 
 namespace knode {
 namespace {
 
 using namespace detail;
 
-constexpr double infinite = std::numeric_limits<double>::infinity();
-
 Box box_of(const Problem& problem) {
   const std::size_t n = problem.start.size();
-  Box box{problem.lower.empty() ? Vector(n, -infinite) : problem.lower,
-          problem.upper.empty() ? Vector(n, infinite) : problem.upper};
+  Box box{problem.lower.empty() ? Vector(n, -infinity) : problem.lower,
+          problem.upper.empty() ? Vector(n, infinity) : problem.upper};
   require(box.lower.size() == n && box.upper.size() == n, "minimize: ", n, " variables have ",
           box.lower.size(), " lower and ", box.upper.size(), " upper limits");
   require(problem.covariance.empty() || problem.covariance.size() == n * n, "minimize: ", n,

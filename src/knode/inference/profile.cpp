@@ -1,16 +1,15 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/core/numbers.hpp>
 #include <knode/inference/profile.hpp>
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace knode {
 namespace {
 
 using Outcome = Crossing::Outcome;
-constexpr double infinite = std::numeric_limits<double>::infinity();
-constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+using detail::not_a_number;
 
 // Newton's method for sqrt(rise) = 1, which is linear in the distance for a parabola. The slope
 // of a profile is the gradient at the profiled point. A bracket keeps the steps safe.
@@ -24,9 +23,9 @@ class Side {
         sign_(sign),
         tolerance_(tolerance),
         anchor_(minimum.point),
-        crossing_{.offset = unknown} {
-    problem_.lower.resize(n_, -infinite);
-    problem_.upper.resize(n_, infinite);
+        crossing_{.offset = not_a_number} {
+    problem_.lower.resize(n_, -infinity);
+    problem_.upper.resize(n_, infinity);
     const auto is_known = [](double element) { return std::isfinite(element); };
     problem_.covariance = std::ranges::all_of(minimum.covariance, is_known) ? minimum.covariance
                                                                             : std::vector<double>();
@@ -40,9 +39,9 @@ class Side {
 
   /// Forgets what rests on unconfirmed minima, which can only have been too high.
   void doubt() {
-    if (crossing_.outcome == Outcome::found) finish(Outcome::failed, unknown);
+    if (crossing_.outcome == Outcome::found) finish(Outcome::failed, not_a_number);
     done_ = crossing_.outcome != Outcome::failed;
-    outside_ = infinite;
+    outside_ = infinity;
   }
 
   /// The other variables start from the last good point, moved along their correlations.
@@ -73,10 +72,10 @@ class Side {
     anchor_ = crossing_.point = profiled.point;
     const double rise = profiled.value - minimum_->value, slope = sign_ * profiled.gradient[i_];
     const double newton =
-        rise > 0 && slope > 0 ? distance_ + 2 * (std::sqrt(rise) - rise) / slope : infinite;
+        rise > 0 && slope > 0 ? distance_ + 2 * (std::sqrt(rise) - rise) / slope : infinity;
     // Flat directions, which open up when a yield reaches 0, do not change the profile's value.
     const bool minimal = profiled.converged() || profiled.outcome == Minimum::Outcome::undetermined;
-    if (rise < -std::max(1e-3, 10 * tolerance_)) return finish(Outcome::lower_point, unknown);
+    if (rise < -std::max(1e-3, 10 * tolerance_)) return finish(Outcome::lower_point, not_a_number);
     if (rise < 1 && distance_ >= room_) return finish(Outcome::at_limit, room_);
     if (minimal && std::abs(rise - 1) < std::max(1e-3, tolerance_)) {
       return finish(Outcome::found, std::min(std::isfinite(newton) ? newton : distance_, room_));
@@ -107,7 +106,7 @@ class Side {
   Index i_, n_;
   double sign_, tolerance_;
   double room_, distance_;
-  double inside_ = 0, outside_ = infinite;
+  double inside_ = 0, outside_ = infinity;
   std::vector<double> anchor_;
   bool follow_correlations_ = true, done_ = false;
   Crossing crossing_;

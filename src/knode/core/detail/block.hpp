@@ -5,6 +5,7 @@
 
 #include <knode/core/array_ref.hpp>
 #include <knode/core/detail/vector_math.hpp>
+#include <knode/core/numbers.hpp>
 #include <knode/core/status.hpp>
 
 #include <Kokkos_Core.hpp>
@@ -50,8 +51,6 @@ KOKKOS_INLINE_FUNCTION auto elements(const double* values) {
 KOKKOS_INLINE_FUNCTION auto pairs(const double* first, const double* second) {
   return [=](Index i) { return Pair{first[i], second[i]}; };
 }
-
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// `message` is a position in the FaultMessages that the sink was made for.
 KOKKOS_INLINE_FUNCTION void record(const FaultSink& sink, Index entry, Index element,

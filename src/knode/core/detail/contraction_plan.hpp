@@ -4,8 +4,6 @@
 
 #include <knode/core/detail/contraction.hpp>
 
-#include <optional>
-
 namespace knode::detail {
 
 struct ContractionPlan {

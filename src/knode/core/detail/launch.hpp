@@ -5,6 +5,7 @@
 
 #include <knode/core/context.hpp>
 #include <knode/core/detail/block.hpp>
+#include <knode/core/detail/scratch_array.hpp>
 #include <knode/core/detail/text.hpp>
 
 #include <algorithm>
@@ -141,9 +142,9 @@ void sum_tiles(const char* label, const Context& context, Tiling tiling, const P
   }
   tiling.tile = round_up(ceil_div(tiling.size, most_tiles), tiling.tile);
   const Index tiles = tiling.tiles();
-  const Scratch partials(context, batch * tiles);
-  for_each_tile(label, context, tiling, PartialSums<Part>{part, partials.data()});
-  const SumOfPartials second_pass{ConstArrayRef(partials.data(), {tiles}, batch)};
+  const ScratchArray partials(context, {tiles}, batch);
+  for_each_tile(label, context, tiling, PartialSums<Part>{part, partials.ref.data});
+  const SumOfPartials second_pass{partials.ref};
   for_each_block(label, context, batch, batch * tiles,
                  FinalSum<SumOfPartials, Finish>{tiles, second_pass, finish});
 }

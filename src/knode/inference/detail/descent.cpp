@@ -1,6 +1,6 @@
+#include <knode/core/numbers.hpp>
 #include <knode/inference/detail/descent.hpp>
 
-#include <limits>
 #include <utility>
 
 namespace knode::detail {
@@ -101,13 +101,13 @@ void Descent::choose_direction() {
 }
 
 double Descent::reach(Index i) const {
-  if (direction_[i] == 0) return std::numeric_limits<double>::infinity();
+  if (direction_[i] == 0) return infinity;
   return (limit_towards(i, direction_[i]) - point_.x[i]) / direction_[i];
 }
 
 void Descent::begin_search(Vector direction) {
   direction_ = std::move(direction);
-  first_limit_ = std::numeric_limits<double>::infinity();
+  first_limit_ = infinity;
   for (Index i = 0; i < inverse_.size; ++i) {
     if (reach(i) > 0) first_limit_ = std::min(first_limit_, reach(i));
   }

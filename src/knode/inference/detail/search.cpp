@@ -6,7 +6,6 @@ namespace {
 using Outcome = Minimum::Outcome;
 using State = Descent::State;
 
-constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 constexpr double singular_pivot = 1e-11;
 constexpr int most_hessians = 30;
 
@@ -228,7 +227,7 @@ Minimum Search::result() const {
                   .gradient = point.gradient,
                   .value = point.value,
                   .edm = descent_.edm(),
-                  .covariance = Vector(size_ * size_, unknown),
+                  .covariance = Vector(size_ * size_, not_a_number),
                   .evaluations = evaluations_ + curvature_.evaluations,
                   .culprit = outcome_ == Outcome::undetermined ? culprit_ : -1};
   std::vector<bool> known(size_);

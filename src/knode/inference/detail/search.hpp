@@ -1,10 +1,9 @@
 #pragma once
 
+#include <knode/core/numbers.hpp>
 #include <knode/inference/detail/descent.hpp>
 #include <knode/inference/detail/hessian.hpp>
 #include <knode/inference/minimizer.hpp>
-
-#include <limits>
 
 namespace knode::detail {
 
@@ -53,7 +52,7 @@ class Search {
   Index size_, budget_;
   Index evaluations_ = 1, culprit_ = -1;
   int hessians_ = 0;
-  double judged_value_ = std::numeric_limits<double>::infinity();
+  double judged_value_ = infinity;
   bool stationary_ = false;
   std::optional<Minimum::Outcome> outcome_;
 
