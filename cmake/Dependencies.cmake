@@ -41,3 +41,23 @@ find_package(CLI11 REQUIRED)
 if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
+find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
+
+if(KNODE_ENABLE_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+  if(NOT MPI_FOUND)
+    message(FATAL_ERROR "MPI was not found. ${advice} Or set KNODE_ENABLE_MPI=OFF.")
+  endif()
+endif()
+
+if(KNODE_ENABLE_MINUIT2)
+  find_package(Minuit2 REQUIRED)
+  # Copies are linked, since the folder of a conda package would bring its own C++ and OpenMP
+  # runtimes into the run path.
+  foreach(library Minuit2 Minuit2Math)
+    get_target_property(original Minuit2::${library} LOCATION)
+    file(COPY ${original} DESTINATION ${PROJECT_BINARY_DIR}/lib FOLLOW_SYMLINK_CHAIN)
+    cmake_path(GET original FILENAME name)
+    list(APPEND Minuit2_COPIES ${PROJECT_BINARY_DIR}/lib/${name})
+  endforeach()
+endif()

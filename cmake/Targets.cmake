@@ -5,17 +5,19 @@ if(KNODE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# For files that define kernels. The CPU flags let loops with branches and library calls be
-# vectorised; none of them changes a value.
+# For loops that run on a CPU. These let those with branches and library calls be vectorised; none
+# of them changes a value.
+set(knode_vector_options -fopenmp-simd -fno-math-errno -fno-trapping-math
+  $<$<BOOL:${KNODE_CPU_ARCH}>:-march=${KNODE_CPU_ARCH}>)
+
+# For files that define kernels.
 add_library(knode_kernel_options INTERFACE)
 target_link_libraries(knode_kernel_options INTERFACE Kokkos::kokkos)
 if(KNODE_DEVICE STREQUAL "CUDA")
   target_compile_options(knode_kernel_options INTERFACE
     -Wno-unknown-pragmas $<$<NOT:$<CXX_COMPILER_ID:Clang>>:--expt-relaxed-constexpr>)
 else()
-  target_compile_options(knode_kernel_options INTERFACE
-    -fopenmp-simd -fno-math-errno -fno-trapping-math
-    $<$<BOOL:${KNODE_CPU_ARCH}>:-march=${KNODE_CPU_ARCH}>)
+  target_compile_options(knode_kernel_options INTERFACE ${knode_vector_options})
 endif()
 
 # Adds sources that include Kokkos to a target. They are kept apart from its other sources,

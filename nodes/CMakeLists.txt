@@ -5,16 +5,27 @@ add_library(knode_nodes STATIC
   knode/arrays/detail/derivative.cpp
   knode/arrays/detail/expression.cpp
   knode/arrays/detail/parser.cpp
-  knode/linalg/matrix_product.cpp)
+  knode/linalg/matrix_product.cpp
+  knode/pdf/ops.cpp
+  knode/pdf/unbinned.cpp
+  knode/pdf/detail/dataset.cpp
+  knode/pdf/detail/device_model.cpp
+  knode/pdf/detail/make_plan.cpp
+  knode/pdf/detail/plan.cpp
+  knode/pdf/detail/sweep_host.cpp)
 add_library(knode::nodes ALIAS knode_nodes)
 target_include_directories(knode_nodes PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode_nodes PUBLIC knode::core)
+target_include_directories(knode_nodes SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
+# It includes no Kokkos, so that beside a GPU too the host compiler vectorises it.
+set_source_files_properties(knode/pdf/detail/sweep_host.cpp
+  PROPERTIES COMPILE_OPTIONS "${knode_vector_options}")
 
 if(KNODE_DEVICE STREQUAL "CUDA")
-  set(blas_source knode/linalg/detail/blas_cuda.cpp)
+  set(backend_sources knode/linalg/detail/blas_cuda.cpp knode/pdf/detail/sweep_cuda.cpp)
   set(blas_library CUDA::cusolver)
 else()
-  set(blas_source knode/linalg/detail/blas_host.cpp)
+  set(backend_sources knode/linalg/detail/blas_host.cpp)
   set(blas_library LAPACK::LAPACK)
 endif()
 
@@ -27,7 +38,12 @@ knode_kernel_sources(knode_nodes
     knode/linalg/cholesky.cpp
     knode/linalg/renormalize.cpp
     knode/linalg/transpose.cpp
-    ${blas_source}
+    ${backend_sources}
+    knode/pdf/generate.cpp
+    knode/pdf/detail/event_sums.cpp
+    knode/pdf/detail/fill_table.cpp
+    knode/pdf/detail/nll.cpp
+    knode/pdf/detail/projection.cpp
     knode/spectra/histogram.cpp
     knode/statistics/chi2.cpp
     knode/statistics/poisson.cpp

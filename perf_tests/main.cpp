@@ -39,6 +39,7 @@ int main(int argc, char** argv) try {
   perf::Workloads workloads = perf::ceilings();
   workloads.merge(perf::transformations());
   workloads.merge(perf::spectra());
+  workloads.merge(perf::likelihoods());
   detail::require(argc > 1, "name WORKLOAD/SIZE",
                   detail::suggestion("", detail::keys_of(workloads)));
 

@@ -20,6 +20,7 @@ using Workloads = std::map<std::string, std::function<Call(Index size)>>;
 Workloads ceilings();
 Workloads transformations();
 Workloads spectra();
+Workloads likelihoods();
 
 inline HostArray uniform(const Shape& shape, double low, double high) {
   static std::mt19937_64 engine(1);

@@ -9,6 +9,7 @@ add_library(knode_core STATIC
   knode/core/detail/contraction_plan.cpp
   knode/core/detail/dense.cpp
   knode/core/detail/text.cpp
+  knode/graph/balanced_split.cpp
   knode/graph/evaluator.cpp
   knode/graph/graph.cpp
   knode/graph/graphviz.cpp
@@ -24,7 +25,12 @@ add_library(knode_core STATIC
   knode/inference/profile.cpp
   knode/inference/detail/descent.cpp
   knode/inference/detail/hessian.cpp
-  knode/inference/detail/search.cpp)
+  knode/inference/detail/minuit2.cpp
+  knode/inference/detail/search.cpp
+  knode/inference/detail/weights.cpp
+  knode/parallel/balance.cpp
+  knode/parallel/ranks.cpp
+  knode/parallel/split.cpp)
 add_library(knode::core ALIAS knode_core)
 target_compile_features(knode_core PUBLIC cxx_std_20)
 target_include_directories(knode_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
@@ -37,3 +43,17 @@ knode_kernel_sources(knode_core SOURCES
   knode/core/detail/memory.cpp
   knode/graph/detail/replay.cpp
   knode/graph/detail/transfer.cpp)
+
+if(KNODE_ENABLE_MPI)
+  target_link_libraries(knode_core PRIVATE MPI::MPI_C)
+  target_compile_definitions(knode_core PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+endif()
+
+if(KNODE_ENABLE_MINUIT2)
+  add_library(knode_minuit2 OBJECT knode/inference/detail/minuit2_bridge.cpp)
+  set_target_properties(knode_minuit2 PROPERTIES CXX_STANDARD 17)
+  target_include_directories(knode_minuit2 PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(knode_minuit2 PRIVATE Minuit2::Minuit2)
+  target_sources(knode_core PRIVATE $<TARGET_OBJECTS:knode_minuit2>)
+  target_link_libraries(knode_core PRIVATE ${Minuit2_COPIES})
+endif()

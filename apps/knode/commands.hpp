@@ -13,9 +13,13 @@ struct JobFlags {
   std::optional<std::string> output;
   std::vector<std::string> values;  ///< NAME=VALUE
   std::vector<std::string> inputs;  ///< NAME=FILE:/DATASET
+  std::optional<std::string> split;
+  bool balance = false;
   bool report = false;
   bool quiet = false;
   std::string command_line;
+  /// Without the program's path and Kokkos's flags, which may differ from rank to rank.
+  std::string arguments;
 };
 
 struct RunFlags {
@@ -27,6 +31,7 @@ struct FitFlags {
   std::vector<std::string> minos;
   std::optional<double> tolerance;
   long max_evaluations = 0;
+  std::string minimizer = "builtin";
 };
 
 void run_command(const JobFlags& job_flags, const RunFlags& flags);

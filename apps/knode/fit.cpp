@@ -17,22 +17,28 @@ void fit_command(const JobFlags& job_flags, const FitFlags& flags) {
 
   FitOptions options{.minos = flags.minos, .minimizer = {.max_evaluations = flags.max_evaluations}};
   if (flags.tolerance) options.minimizer.tolerance = *flags.tolerance;
+  if (flags.minimizer == "minuit2") options.method = FitMethod::minuit2;
+  command.print_notes(evaluator);
   const FitResult result = fit(evaluator, options);
   if (!job_flags.quiet) std::cout << result;
 
   // An output that is invalid at the best fit does not cost the fit itself.
   std::string failure = result.failure;
+  std::vector<std::pair<std::string, HostArray>> datasets{{"/objective", result.minimum}};
+  std::vector<io::Job::Output> outputs = command.attachments();
+  if (job_flags.output)
+    outputs.insert(outputs.begin(), command.outputs().begin(), command.outputs().end());
+  for (const io::Job::Output& output : outputs) {
+    const std::vector<Fault> faults = evaluator.compute({output.value});
+    if (faults.empty()) {
+      datasets.emplace_back(output.path, evaluator.read(output.value));
+    } else if (failure.empty()) {
+      failure = faults[0].message + ", so the output '" + output.name + "' is left out";
+    }
+  }
   command.save([&](io::OutputFile& file) {
     io::write_fit(file, result);
-    file.write("/objective", result.minimum);
-    for (const io::Job::Output& output : command.outputs()) {
-      const std::vector<Fault> faults = evaluator.compute({output.value});
-      if (faults.empty()) {
-        file.write(output.path, evaluator.read(output.value));
-      } else if (failure.empty()) {
-        failure = faults[0].message + ", so the output '" + output.name + "' is left out";
-      }
-    }
+    for (const auto& [path, array] : datasets) file.write(path, array);
   });
   command.report(evaluator);
   if (!failure.empty()) throw ComputeError(failure);

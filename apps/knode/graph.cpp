@@ -7,7 +7,9 @@
 namespace knode::app {
 
 void graph_command(const JobFlags& job_flags) {
-  write_graphviz(std::cout, JobCommand(job_flags).graph());
+  JobFlags flags = job_flags;
+  flags.quiet = true;
+  write_graphviz(std::cout, JobCommand(flags).graph());
 }
 
 }  // namespace knode::app

@@ -2,7 +2,11 @@
 
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
+#include <knode/graph/balanced_split.hpp>
 #include <knode/nodes.hpp>
+#include <knode/parallel/ranks.hpp>
+
+#include <iostream>
 
 namespace knode::app {
 namespace {
@@ -33,14 +37,54 @@ void apply(const std::string& assignment, Parameters& parameters) {
   }
 }
 
+Split split_of(const JobFlags& flags) try {
+  return flags.split ? Split::parse(*flags.split) : Split::equal();
+} catch (const InputError& error) {
+  throw InputError("--split " + flags.split.value_or("") + ": " + error.what());
+}
+
+// Ranks with different jobs would wait for each other at different exchanges.
+void check_same_on_all_ranks(const std::string& text) {
+  const auto own = static_cast<double>(std::hash<std::string>()(text) >> 12);
+  double first = own;
+  detail::take_from_first_rank({&first, 1});
+  detail::require(own == first, "its job or its command line differs from that of rank 0");
+}
+
 }  // namespace
 
 JobCommand::JobCommand(const JobFlags& flags, std::vector<std::filesystem::path> other_inputs)
-    : flags_(flags), job_(flags.job, builtin_ops(), sources_of(flags)) {
-  for (const std::string& assignment : flags.values) apply(assignment, job_.graph().parameters());
-  other_inputs.insert(other_inputs.end(), job_.files().begin(), job_.files().end());
-  if (flags.output) output_.emplace(*flags.output, other_inputs);
+    : flags_(flags) {
+  load(split_of(flags));
+  check_same_on_all_ranks(flags.arguments + job_->text());
+  other_inputs.insert(other_inputs.end(), job_->files().begin(), job_->files().end());
+  if (flags.output && Ranks::own() == 0) output_.emplace(*flags.output, other_inputs);
+  if (flags.balance)
+    load(balanced_split([&](const Split& split) -> const Graph& { return load(split); }));
+  if ((flags.balance || graph().split().spans_ranks()) && !flags.quiet) {
+    std::cout << "The events are shared out as by --split " << graph().split() << "\n\n";
+  }
   if (flags.report) activity_.emplace();
+}
+
+const Graph& JobCommand::load(const Split& split) {
+  if (job_ && graph().split().shares() == split.shares()) return graph();
+  job_.emplace(flags_.job, builtin_ops(), sources_of(flags_), split);
+  for (const std::string& assignment : flags_.values) apply(assignment, job_->graph().parameters());
+  return graph();
+}
+
+std::vector<io::Job::Output> JobCommand::attachments() const {
+  return flags_.output ? job_->attachments() : std::vector<io::Job::Output>();
+}
+
+void JobCommand::print_notes(Evaluator& evaluator) const {
+  for (const Results::Note& note : job_->notes()) {
+    if (flags_.quiet || !evaluator.compute({note.count}).empty()) return;
+    const auto count = static_cast<Index>(evaluator.read(note.count)[0]);
+    if (count == 0) continue;
+    std::cout << "Note: " << count << ' ' << (count == 1 ? note.of_one : note.of_several) << '\n';
+  }
 }
 
 void JobCommand::save(const std::function<void(io::OutputFile&)>& write) {
@@ -48,7 +92,8 @@ void JobCommand::save(const std::function<void(io::OutputFile&)>& write) {
   write(*output_);
   output_->set_attribute("backend", backend_info().name);
   output_->set_attribute("command_line", flags_.command_line);
-  output_->set_attribute("job", job_.text());
+  output_->set_attribute("job", job_->text());
+  output_->set_attribute("split", detail::text(graph().split()));
   output_->commit();
 }
 

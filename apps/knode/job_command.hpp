@@ -16,17 +16,24 @@ class JobCommand {
   /// `other_inputs` are further files that the output must not replace.
   explicit JobCommand(const JobFlags& flags, std::vector<std::filesystem::path> other_inputs = {});
 
-  const Graph& graph() const { return job_.graph(); }
-  const std::vector<io::Job::Output>& outputs() const { return job_.outputs(); }
+  const Graph& graph() const { return job_->graph(); }
+  const std::vector<io::Job::Output>& outputs() const { return job_->outputs(); }
+  /// Unless there is no output file, what the job's nodes add to it.
+  std::vector<io::Job::Output> attachments() const;
 
-  /// Has `write` fill the output file, if there is one, and puts that in place.
+  /// Prints what the nodes have to say, such as how many events lie outside the range.
+  void print_notes(Evaluator& evaluator) const;
+  /// Has `write` fill the output file, if there is one, and puts that in place. Only the first rank
+  /// has the file, so `write` must not evaluate anything.
   void save(const std::function<void(io::OutputFile&)>& write);
   /// With --report, prints it.
   void report(const Evaluator& evaluator) const;
 
  private:
+  const Graph& load(const Split& split);
+
   const JobFlags& flags_;
-  io::Job job_;
+  std::optional<io::Job> job_;
   std::optional<io::OutputFile> output_;
   std::optional<Activity> activity_;
 };

@@ -2,6 +2,7 @@
 
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
+#include <knode/parallel/ranks.hpp>
 
 #include <CLI/CLI.hpp>
 
@@ -32,9 +33,15 @@ void add_result_flags(CLI::App& command, JobFlags& flags) {
   command.add_flag("--report", flags.report,
                    "Prints each node's time, the launches and the bytes across the bus");
   command.add_flag("-q,--quiet", flags.quiet, "Prints no results");
+  CLI::Option* split =
+      command
+          .add_option("--split", flags.split, "Shares the events out among ranks and host threads")
+          ->type_name("DEVICE[+HOST],...");
+  command.add_flag("--balance", flags.balance, "Finds the fastest split by timing, and prints it")
+      ->excludes(split);
 }
 
-int drive(const std::vector<std::string>& words) {
+void drive(const std::vector<std::string>& words) {
   CLI::App app("Evaluates and fits graphs of array computations, on a GPU or a CPU.", "knode");
   app.set_version_flag("--version", KNODE_VERSION);
   app.footer("Kokkos's own flags, such as --kokkos-num-threads=4, go anywhere.");
@@ -59,6 +66,8 @@ int drive(const std::vector<std::string>& words) {
   fit->add_option("--max-evaluations", fit_flags.max_evaluations,
                   "1000 + 100 for each free parameter, if not given")
       ->check(CLI::PositiveNumber);
+  fit->add_option("--minimizer", fit_flags.minimizer, "knode's own, or Minuit2 for a cross-check")
+      ->check(CLI::IsMember({"builtin", "minuit2"}));
 
   const CLI::App* graph = add_job_command(app, "graph", "Prints a job's graph for Graphviz", job);
   std::string op;
@@ -71,6 +80,7 @@ int drive(const std::vector<std::string>& words) {
   const auto is_kokkos = [](const std::string& word) { return word.starts_with("--kokkos-"); };
   std::ranges::copy_if(words, std::back_inserter(kokkos), is_kokkos);
   std::erase_if(ours, is_kokkos);
+  job.arguments = knode::detail::join({ours.begin() + 1, ours.end()}, " ");
   if (ours.size() > 1 && !ours[1].starts_with('-')) {
     std::vector<std::string> commands;
     for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
@@ -80,7 +90,8 @@ int drive(const std::vector<std::string>& words) {
   try {
     app.parse(std::vector(ours.rbegin(), ours.rend() - 1));
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    app.exit(request);
+    return;
   } catch (const CLI::ParseError& error) {
     throw knode::InputError(std::string(error.what()) + "; see 'knode --help'");
   }
@@ -103,18 +114,27 @@ int drive(const std::vector<std::string>& words) {
     if (*fit) fit_command(job, fit_flags);
     if (*info) info_command();
   }
-  if (!std::cout.flush()) throw knode::ComputeError("standard output cannot be written");
-  return 0;
+  if (knode::Ranks::own() == 0 && !std::cout.flush())
+    throw knode::ComputeError("standard output cannot be written");
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  return drive({argv, argv + argc});
-} catch (const std::bad_alloc&) {
-  std::cerr << "knode: out of memory\n";
-  return computation_failed;
-} catch (const std::exception& error) {
-  std::cerr << "knode: " << error.what() << '\n';
-  return dynamic_cast<const knode::InputError*>(&error) ? bad_input : computation_failed;
+int main(int argc, char** argv) {
+  // The ranks outlive the message, which all of them know but only the first prints.
+  std::optional<knode::Ranks> ranks;
+  try {
+    ranks.emplace();
+    if (knode::Ranks::own() > 0) {
+      std::cout.setstate(std::ios::badbit);
+      std::cerr.setstate(std::ios::badbit);
+    }
+    knode::Ranks::together([&] { drive({argv, argv + argc}); });
+  } catch (const std::bad_alloc&) {
+    std::cerr << "knode: out of memory\n";
+    return computation_failed;
+  } catch (const std::exception& error) {
+    std::cerr << std::string("knode: ") + error.what() + '\n';
+    return dynamic_cast<const knode::InputError*>(&error) ? bad_input : computation_failed;
+  }
 }

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <iostream>
+#include <sstream>
 
 namespace knode::app {
 
@@ -13,8 +14,13 @@ void ops_command(const std::string& name) {
   for (const std::string& each : name.empty() ? registry.names() : std::vector{name}) {
     const Op& op = registry[each];
     std::cout << fmt::format("{:<15} {}\n", op.name, op.summary);
-    for (const Op::Key& key : op.keys)
-      std::cout << fmt::format("    {:<11} {}\n", key.name + ":", key.help);
+    for (const Op::Key& key : op.keys) {
+      std::string label = key.name + ":";
+      std::istringstream help(key.help);
+      for (std::string line; std::getline(help, line); label.clear()) {
+        std::cout << fmt::format("    {:<12} {}\n", label, line);
+      }
+    }
   }
 }
 

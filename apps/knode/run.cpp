@@ -58,7 +58,7 @@ class Run {
   }
 
   const std::vector<Column>& columns() const { return columns_; }
-  const Evaluator& evaluator() const { return *evaluator_; }
+  Evaluator& evaluator() { return *evaluator_; }
 
  private:
   Index rows() const { return points_ ? points_->rows() : 1; }
@@ -134,10 +134,18 @@ void run_command(const JobFlags& job_flags, const RunFlags& flags) {
   require(has_objective || !flags.gradient, job_flags.job, ": --gradient needs the key 'minimize'");
   require(has_objective || !command.outputs().empty(), job_flags.job,
           ": there is nothing to compute: add the key 'outputs' or 'minimize'");
-  const Run run(command, flags, job_flags.report);
+  Run run(command, flags, job_flags.report);
+  std::vector<std::pair<std::string, HostArray>> attachments;
+  if (!flags.points) {
+    for (const io::Job::Output& each : command.attachments()) {
+      attachments.emplace_back(each.path, run.evaluator().read(each.value));
+    }
+  }
+  command.print_notes(run.evaluator());
   if (!job_flags.quiet) std::ranges::for_each(run.columns(), &Column::print);
   command.save([&](io::OutputFile& file) {
     for (const Column& column : run.columns()) file.write(column.path, column.data);
+    for (const auto& [path, array] : attachments) file.write(path, array);
   });
   command.report(run.evaluator());
 }

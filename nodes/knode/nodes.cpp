@@ -19,6 +19,8 @@ Registry builtin_ops() {
 
   detail::add_chi2_op(registry);
   detail::add_poisson_op(registry);
+
+  detail::add_pdf_ops(registry);
   return registry;
 }
 

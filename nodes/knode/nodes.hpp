@@ -11,6 +11,8 @@
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/linalg/renormalize.hpp>
 #include <knode/linalg/transpose.hpp>
+#include <knode/pdf/generate.hpp>
+#include <knode/pdf/unbinned.hpp>
 #include <knode/spectra/histogram.hpp>
 #include <knode/statistics/chi2.hpp>
 #include <knode/statistics/poisson.hpp>

@@ -169,9 +169,9 @@ auto with_object(const std::filesystem::path& file, const std::string& path, Use
   }
 }
 
-}  // namespace
-
-HostArray read_dataset(const std::filesystem::path& file, const std::string& path) {
+// Calls use(dataset, type, shape) with the type and the shape that it has in memory.
+template <class Use>
+auto with_dataset(const std::filesystem::path& file, const std::string& path, Use use) {
   return with_object(file, path, [&](const Located& found) {
     if (H5Iget_type(found.object) == H5I_GROUP) {
       throw InputError("it is a group, not a dataset; it holds: " + join(links_of(found.object)));
@@ -180,12 +180,47 @@ HostArray read_dataset(const std::filesystem::path& file, const std::string& pat
     check_virtual_sources(found.object, file);
     Shape shape = shape_of(found.object);
     const Handle type = memory_type(Handle(H5Dget_type(found.object)), found.fields, shape);
-    HostArray array = HostArray::zeros(shape);
-    if (array.size() > 0 &&
-        H5Dread(found.object, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array.data()) < 0) {
-      throw InputError("it cannot be read (" + read_failure(found.object) + ")");
-    }
-    return array;
+    return use(found.object, type, shape);
+  });
+}
+
+HostArray read(hid_t dataset, hid_t type, const Shape& shape, hid_t in_memory, hid_t in_file) {
+  HostArray array = HostArray::zeros(shape);
+  if (array.size() > 0 &&
+      H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, array.data()) < 0) {
+    throw InputError("it cannot be read (" + read_failure(dataset) + ")");
+  }
+  return array;
+}
+
+}  // namespace
+
+HostArray read_dataset(const std::filesystem::path& file, const std::string& path) {
+  return with_dataset(file, path, [](hid_t dataset, hid_t type, const Shape& shape) {
+    return read(dataset, type, shape, H5S_ALL, H5S_ALL);
+  });
+}
+
+std::optional<Index> column_length(const std::filesystem::path& file, const std::string& path) {
+  return with_dataset(file, path, [](hid_t dataset, hid_t, const Shape& shape) {
+    const bool is_column = shape_of(dataset).rank() > 0 && shape[0] == shape.size();
+    return is_column ? std::optional(shape[0]) : std::nullopt;
+  });
+}
+
+HostArray read_rows(const std::filesystem::path& file, const std::string& path, Index first,
+                    Index count) {
+  return with_dataset(file, path, [&](hid_t dataset, hid_t type, const Shape& shape) {
+    const Shape stored = shape_of(dataset);
+    require(stored.rank() > 0 && first >= 0 && count >= 0 && count <= stored[0] - first,
+            "its shape ", stored, " has no ", count, " rows from row ", first, " on");
+    std::vector<hsize_t> start(stored.rank()), extents(stored.begin(), stored.end());
+    start[0] = first;
+    extents[0] = count;
+    const Handle in_file(H5Dget_space(dataset));
+    H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, extents.data(), nullptr);
+    const Handle in_memory(H5Screate_simple(stored.rank(), extents.data(), nullptr));
+    return read(dataset, type, shape.with(0, count), in_memory, in_file);
   });
 }
 

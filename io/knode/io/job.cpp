@@ -1,4 +1,5 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/layout.hpp>
 #include <knode/io/detail/job_parameters.hpp>
 #include <knode/io/detail/yaml.hpp>
 #include <knode/io/input_file.hpp>
@@ -6,6 +7,7 @@
 #include <knode/io/output_file.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace knode::io {
 
@@ -55,21 +57,58 @@ class Job::Builder : public knode::detail::Scope {
     const std::string owner = defines(name) ? name : name.substr(0, name.rfind('.'));
     if (!defines(owner))
       throw InputError("nothing is named '" + name + "'" + suggestion(name, keys_of(declared_)));
-    if (declared_.at(owner).is_node) build_node(*declared_.at(owner).entry);
+    Declaration& declaration = declared_.at(owner);
+    if (declaration.is_node) build_node(*declaration.entry);
+    if (const auto column = std::exchange(declaration.unread, std::nullopt)) {
+      within_input(owner, [&] { graph_.input(owner, read_dataset(column->file, column->path)); });
+    }
     if (graph_.contains(name)) return graph_[name];
-    const std::vector<std::string>& ports = declared_.at(owner).ports;
+
+    std::vector<std::string> ports;
+    for (const auto& [port, value] : declaration.results.ports) ports.push_back(port);
+    for (const auto& [port, make] : declaration.results.optional_ports) {
+      ports.push_back(port);
+      if (name != join({owner, port}, ".")) continue;
+      const int first = graph_.size();
+      const Value value = declaration.results.ports.emplace_back(port, make()).second;
+      graph_.label_nodes(first, name, place(declaration.entry->line));
+      return value.named(name);
+    }
     require(name != owner, "'", name, "' has several results: name one of its ports (", join(ports),
             ")");
     const std::string port = name.substr(owner.size() + 1);
     throw InputError("'" + owner + "' has no port '" + port + "'" + suggestion(port, ports));
   }
 
+  std::optional<Index> unread_rows(const std::string& name) const override {
+    if (!defines(name) || !declared_.at(name).unread) return std::nullopt;
+    return declared_.at(name).unread->length;
+  }
+
+  Value read_rows(const std::string& name, Index first, Index count) override {
+    require(unread_rows(name).has_value(), "'", name, "' is no column that is still in its file");
+    const std::string rows = knode::detail::text(name, '[', first, ':', first + count, ']');
+    if (!graph_.contains(rows)) {
+      const Source& column = *declared_.at(name).unread;
+      within_input(
+          name, [&] { graph_.input(rows, io::read_rows(column.file, column.path, first, count)); });
+    }
+    return graph_[rows];
+  }
+
  private:
+  struct Source {
+    fs::path file;
+    std::string path;
+    std::optional<Index> length;
+  };
+
   struct Declaration {
     const Setting* entry;
     bool is_node;
     bool built = false;
-    std::vector<std::string> ports;
+    Results results;
+    std::optional<Source> unread;
   };
 
   std::string place(int line) const { return file_.string() + ":" + std::to_string(line); }
@@ -87,6 +126,11 @@ class Job::Builder : public knode::detail::Scope {
       throw PlacedError(knode::detail::text(place(precise ? precise->line() : setting.line), ": ",
                                             message.starts_with(what) ? "" : what + ": ", message));
     }
+  }
+
+  template <class Action>
+  void within_input(const std::string& name, Action action) const {
+    within(*declared_.at(name).entry, "input '" + name + "'", action);
   }
 
   void build_sections(const Setting& job, const std::map<std::string, std::string>& sources) {
@@ -112,6 +156,7 @@ class Job::Builder : public knode::detail::Scope {
     for (const Setting& item : list(job, "minimize")) {
       within(item, "minimize", [&] { graph_.minimize(resolve(item.text())); });
     }
+    add_attachments(section(job, "nodes"));
   }
 
   void declare(const Setting& entry, bool is_node) {
@@ -135,32 +180,36 @@ class Job::Builder : public knode::detail::Scope {
       }
     }
     for (const Setting& entry : inputs) {
-      within(entry, "input '" + entry.key + "'", [&] {
-        const auto replaced = sources.find(entry.key);
-        graph_.input(entry.key, replaced != sources.end() ? read_source(replaced->second, "")
-                                                          : read_input(entry));
+      within_input(entry.key, [&] {
+        if (sources.contains(entry.key)) return add_source(entry.key, sources.at(entry.key), "");
+        if (entry.kind == Setting::Kind::word && !knode::detail::parse_number(entry.word)) {
+          return add_source(entry.key, entry.word, file_.parent_path());
+        }
+        graph_.input(entry.key, read_literal(entry));
       });
     }
   }
 
-  HostArray read_input(const Setting& entry) {
-    if (entry.kind == Setting::Kind::map) {
-      entry.allow_keys({"linspace"});
-      const std::span<const Setting> range = entry["linspace"].list();
-      if (range.size() != 3) entry.fail("'linspace' must be [first, last, count]");
-      return linspace(range[0].number(), range[1].number(), range[2].integer());
-    }
-    const bool is_source =
-        entry.kind == Setting::Kind::word && !knode::detail::parse_number(entry.word);
-    return is_source ? read_source(entry.word, file_.parent_path()) : entry.array();
+  static HostArray read_literal(const Setting& entry) {
+    if (entry.kind != Setting::Kind::map) return entry.array();
+    entry.allow_keys({"linspace"});
+    const std::span<const Setting> range = entry["linspace"].list();
+    if (range.size() != 3) entry.fail("'linspace' must be [first, last, count]");
+    return linspace(range[0].number(), range[1].number(), range[2].integer());
   }
 
-  HostArray read_source(const std::string& source, const fs::path& folder) {
-    std::size_t colon = source.rfind(":/");
-    if (colon == std::string::npos) colon = source.rfind(':');
-    require(colon != std::string::npos, "expected FILE:/DATASET but found '", source, "'");
-    job_.files_.push_back(folder / source.substr(0, colon));
-    return read_dataset(job_.files_.back(), source.substr(colon + 1));
+  void add_source(const std::string& name, const std::string& text, const fs::path& folder) {
+    std::size_t colon = text.rfind(":/");
+    if (colon == std::string::npos) colon = text.rfind(':');
+    require(colon != std::string::npos, "expected FILE:/DATASET but found '", text, "'");
+    Source source{folder / text.substr(0, colon), text.substr(colon + 1)};
+    job_.files_.push_back(source.file);
+    if (graph_.split().spans_ranks()) source.length = column_length(source.file, source.path);
+    if (source.length > 1) {
+      declared_.at(name).unread = source;
+    } else {
+      graph_.input(name, read_dataset(source.file, source.path));
+    }
   }
 
   void build_node(const Setting& entry) {
@@ -180,13 +229,10 @@ class Job::Builder : public knode::detail::Scope {
       for (const Op::Key& key : op.keys) keys.push_back(key.name);
       entry.allow_keys(keys);
       const int first = graph_.size();
-      const Results results = op.build(Arguments(graph_, entry, *this));
+      const Results& results = declaration.results = op.build(Arguments(graph_, entry, *this));
       graph_.label_nodes(first, entry.key, place(entry.line));
       if (results.main) graph_.name(results.main, entry.key);
-      for (const auto& [port, value] : results.ports) {
-        graph_.name(value, entry.key + "." + port);
-        declaration.ports.push_back(port);
-      }
+      for (const auto& [port, value] : results.ports) graph_.name(value, entry.key + "." + port);
     });
     open_.pop_back();
     declaration.built = true;
@@ -198,9 +244,32 @@ class Job::Builder : public knode::detail::Scope {
       if (!known) job_.outputs_.push_back({full_name, path, resolve(full_name)});
     };
     const std::string path = "/outputs/" + path_part(name);
-    if (!defines(name) || graph_.contains(name)) return add(name, path);
-    for (const std::string& port : declared_.at(name).ports) {
+    if (!defines(name) || !declared_.at(name).is_node || graph_.contains(name))
+      return add(name, path);
+    for (const auto& [port, value] : declared_.at(name).results.ports) {
       add(join({name, port}, "."), join({path, path_part(port)}, "/"));
+    }
+  }
+
+  void add_attachments(std::span<const Setting> nodes) {
+    std::vector<Value> wanted = knode::detail::term_values(graph_);
+    for (const Output& output : job_.outputs_) wanted.push_back(output.value);
+    const std::vector<bool> used = knode::detail::ancestors(graph_, wanted);
+    for (const Setting& entry : nodes) {
+      const Results& results = declared_.at(entry.key).results;
+      const auto is_used = [&](const auto& port) { return used[port.second.node()]; };
+      if (!(results.main && used[results.main.node()]) &&
+          std::ranges::none_of(results.ports, is_used))
+        continue;
+      for (const auto& [group, parts, value] : results.attachments) {
+        std::vector<std::string> path{"", group, path_part(entry.key)};
+        std::ranges::transform(parts, std::back_inserter(path), path_part);
+        job_.attachments_.push_back({join(path, "/"), join(path, "/"), value});
+      }
+      const std::string where = " in '" + entry.key + "'";
+      for (const Results::Note& note : results.notes) {
+        job_.notes_.push_back({note.count, note.of_one + where, note.of_several + where});
+      }
     }
   }
 
@@ -213,8 +282,8 @@ class Job::Builder : public knode::detail::Scope {
 };
 
 Job::Job(const fs::path& file, const Registry& registry,
-         const std::map<std::string, std::string>& sources)
-    : text_(detail::read_job_text(file)), files_{file} {
+         const std::map<std::string, std::string>& sources, const Split& split)
+    : graph_(split), text_(detail::read_job_text(file)), files_{file} {
   Builder(*this, file, registry).build(sources);
 }
 

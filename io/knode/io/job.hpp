@@ -19,13 +19,17 @@ class Job {
   };
 
   /// `sources` replaces inputs of the job: each name gets a "FILE:/DATASET", with the file
-  /// relative to the working directory.
+  /// relative to the working directory. If the split spans ranks, a column that only unbinned
+  /// likelihoods use is read only in this rank's rows, and the graph does not know it by its name.
   Job(const std::filesystem::path& file, const Registry& registry,
-      const std::map<std::string, std::string>& sources = {});
+      const std::map<std::string, std::string>& sources = {}, const Split& split = {});
 
   Graph& graph() { return graph_; }
   const Graph& graph() const { return graph_; }
   const std::vector<Output>& outputs() const { return outputs_; }
+  /// What the nodes in use add to the output file, and the counts that they want the user told.
+  const std::vector<Output>& attachments() const { return attachments_; }
+  const std::vector<Results::Note>& notes() const { return notes_; }
   const std::string& text() const { return text_; }
   /// The job file and its data files.
   const std::vector<std::filesystem::path>& files() const { return files_; }
@@ -34,7 +38,8 @@ class Job {
   class Builder;
 
   Graph graph_;
-  std::vector<Output> outputs_;
+  std::vector<Output> outputs_, attachments_;
+  std::vector<Results::Note> notes_;
   std::string text_;
   std::vector<std::filesystem::path> files_;
 };

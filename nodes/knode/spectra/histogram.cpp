@@ -1,6 +1,7 @@
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
 #include <knode/core/detail/scratch_array.hpp>
+#include <knode/spectra/detail/binning.hpp>
 #include <knode/spectra/histogram.hpp>
 
 namespace knode {
@@ -22,37 +23,6 @@ void check_weights(const Shape& values, const Shape& weights) {
   require(values.squeezed() == weights.squeezed(), "histogram: the values have the shape ", values,
           " but the weights ", weights);
 }
-
-class Binning {
- public:
-  static constexpr Index outside = -1;
-
-  KOKKOS_FUNCTION Binning(const double* edges, Index bins)
-      : edges_(edges),
-        bins_(bins),
-        density_(static_cast<double>(bins) / (edges[bins] - edges[0])) {}
-
-  /// Tries the bin that equal widths would give, and then bisects.
-  KOKKOS_FUNCTION Index find(double x) const {
-    if (!(x >= edges_[0] && x <= edges_[bins_])) return outside;
-    if (const double guess = (x - edges_[0]) * density_;
-        guess >= 0 && guess < static_cast<double>(bins_)) {
-      const auto bin = static_cast<Index>(guess);
-      if (edges_[bin] <= x && x < edges_[bin + 1]) return bin;
-    }
-    Index low = 0, high = bins_;
-    while (high - low > 1) {
-      const Index middle = (low + high) / 2;
-      (x < edges_[middle] ? high : low) = middle;
-    }
-    return low;
-  }
-
- private:
-  const double* edges_;
-  Index bins_;
-  double density_;
-};
 
 // Each run of values fills a row of its own. One lane takes a run in order, which fixes the
 // rounding of weights; counts are exact in any order, so on a GPU a whole block shares the run.

@@ -1,13 +1,16 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
+#include <knode/parallel/ranks.hpp>
 
 #include <Kokkos_Core.hpp>
+#include <sched.h>
 
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
 #include <optional>
 #include <span>
+#include <thread>
 
 namespace knode {
 namespace {
@@ -52,6 +55,26 @@ void check_setting(std::span<char*> words, const std::string& flag, const char* 
   }
 }
 
+// Ranks that mpirun has not bound to cores of their own would each start a thread on every core.
+void share_cores() {
+  cpu_set_t allowed;
+  if (Ranks::neighbours() == 1 || std::getenv("OMP_NUM_THREADS") ||
+      sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+    return;
+  }
+  const int share = static_cast<int>(std::thread::hardware_concurrency()) / Ranks::neighbours();
+  if (share >= CPU_COUNT(&allowed)) return;
+  setenv("KOKKOS_NUM_THREADS", std::to_string(std::max(share, 1)).c_str(), 0);
+}
+
+auto host_space([[maybe_unused]] const ExecutionSpace& space) {
+#ifdef KNODE_BACKEND_CUDA
+  return Kokkos::DefaultHostExecutionSpace();
+#else
+  return space;
+#endif
+}
+
 }  // namespace
 
 Runtime::Runtime(int& argc, char** argv) {
@@ -61,6 +84,7 @@ Runtime::Runtime(int& argc, char** argv) {
   check_setting(words, "--kokkos-device-id", "KOKKOS_DEVICE_ID", 0, device_count() - 1);
   // Standard error is for errors, not for Kokkos's advice on thread binding.
   setenv("KOKKOS_DISABLE_WARNINGS", "1", 0);
+  share_cores();
   Kokkos::initialize(argc, argv);
 }
 
@@ -85,6 +109,16 @@ void fence(const ExecutionSpace& space) {
 BackendInfo backend_info() {
   return {ExecutionSpace::name(), device_name(), default_space().concurrency(),
           detail::text(KOKKOS_VERSION_MAJOR, '.', KOKKOS_VERSION_MINOR, '.', KOKKOS_VERSION_PATCH)};
+}
+
+int detail::host_threads(const ExecutionSpace& space) { return host_space(space).concurrency(); }
+
+void detail::on_host_threads(const char* label, const ExecutionSpace& space, int count,
+                             const std::function<void(int)>& body) {
+  const auto host = host_space(space);
+  Kokkos::parallel_for(label, Kokkos::RangePolicy<std::decay_t<decltype(host)>>(host, 0, count),
+                       [&body](int k) { body(k); });
+  host.fence(label);
 }
 
 }  // namespace knode

@@ -2,6 +2,7 @@
 
 #include <knode/config.hpp>
 
+#include <functional>
 #include <string>
 
 namespace knode {
@@ -31,5 +32,16 @@ struct BackendInfo {
 };
 
 BackendInfo backend_info();
+
+namespace detail {
+
+/// The threads of the instance on a CPU, and those of Kokkos's host back end beside a GPU.
+int host_threads(const ExecutionSpace& space);
+
+/// Calls body(0) to body(count - 1) on those threads, and waits for them but not for a GPU.
+void on_host_threads(const char* label, const ExecutionSpace& space, int count,
+                     const std::function<void(int)>& body);
+
+}  // namespace detail
 
 }  // namespace knode

@@ -150,6 +150,19 @@ void Evaluator::touch(const Value& source) {
   changed(source.node());
 }
 
+bool Evaluator::is_weighted() const {
+  for (int n = 0; n < std::ssize(objective_nodes_); ++n) {
+    if (objective_nodes_[n] && graph_.vertex(n).node.weighted) return true;
+  }
+  return false;
+}
+
+void Evaluator::set_weighting(Weighting weighting) {
+  check_unchanged();
+  engine_.set_weighting(weighting);
+  evaluated_.reset();
+}
+
 const Evaluation& Evaluator::objective() { return evaluate(Result::objective); }
 
 const Evaluation& Evaluator::gradient() {

@@ -65,6 +65,9 @@ class Evaluator {
   std::vector<double> point() const;
   /// Says that the memory of an external input has changed.
   void touch(const Value& source);
+  /// Whether the objective has a term of weighted events, and what such terms compute from now on.
+  bool is_weighted() const;
+  void set_weighting(Weighting weighting);
 
   /// The reference is good until the next call of either.
   const Evaluation& objective();

@@ -1,4 +1,5 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/layout.hpp>
 #include <knode/graph/graph.hpp>
 
 #include <algorithm>
@@ -99,6 +100,39 @@ Value Graph::view(const Value& value, const Shape& shape) {
                .external = value.graph().vertex(value.node()).external});
 }
 
+std::vector<Value> Graph::freeze(const std::vector<Value>& values,
+                                 const std::map<std::string, double>& at) {
+  std::vector<double> point;
+  for (const Parameter& parameter : parameters_) point.push_back(parameter.value);
+  for (const auto& [name, value] : at) {
+    for (const Index p : parameters_.find(name)) point[p] = value;
+  }
+  for (const Value& value : values) check_owns(value);
+
+  std::map<int, int> copies;
+  const auto frozen = [&](std::vector<Value> originals) {
+    for (Value& value : originals) {
+      if (copies.contains(value.node_)) value.node_ = copies[value.node_];
+    }
+    return originals;
+  };
+  const std::vector<bool> needed = detail::ancestors(*this, values);
+  for (int n = 0; n < std::ssize(needed); ++n) {
+    if (!needed[n]) continue;
+    const Vertex& vertex = vertices_[n];
+    if (vertex.kind == Vertex::Kind::parameter) {
+      const Shape& shape = vertex.node.outputs[0];
+      const auto first = point.begin() + vertex.first_parameter;
+      copies[n] = constant({shape, {first, first + shape.size()}}).node();
+    } else if (const auto inputs = frozen(vertex.node.inputs); inputs != vertex.node.inputs) {
+      Vertex copy = vertex;
+      copy.node.inputs = inputs;
+      copies[n] = push(std::move(copy)).node();
+    }
+  }
+  return frozen(values);
+}
+
 void Graph::minimize(const Value& term, double weight) {
   check_owns(term);
   if (term.shape().size() != 1) {
@@ -107,7 +141,9 @@ void Graph::minimize(const Value& term, double weight) {
                                   name.empty() ? "this" : "'" + name + "'", " has the shape ",
                                   term.shape()));
   }
-  terms_.push_back({term, weight});
+  const Value source = detail::storage_of(term);
+  const double scale = source.port() == 0 ? vertices_[source.node()].node.objective_scale : 1;
+  terms_.push_back({term, weight * scale});
 }
 
 bool Graph::has_objective() const {

@@ -3,6 +3,7 @@
 #include <knode/core/host_array.hpp>
 #include <knode/graph/node.hpp>
 #include <knode/graph/parameters.hpp>
+#include <knode/parallel/split.hpp>
 
 #include <deque>
 #include <map>
@@ -37,6 +38,9 @@ struct Term {
 class Graph {
  public:
   Graph() = default;
+  /// Its nodes share out their events in this way. If the split spans ranks, all of them must
+  /// build the same graph and make the same requests of its Evaluators.
+  explicit Graph(Split split) : split_(std::move(split)) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
@@ -56,8 +60,13 @@ class Graph {
   Value add(Node node);
   /// The same memory under another shape of the same size.
   Value view(const Value& value, const Shape& shape);
+  /// Copies of the values that depend on no parameter: in them each has the value that `at` gives
+  /// it, or else the one that it has now.
+  std::vector<Value> freeze(const std::vector<Value>& values,
+                            const std::map<std::string, double>& at = {});
 
-  /// Adds `weight` times a scalar to the objective, which is on the scale of -2 ln L.
+  /// Adds `weight` times a scalar to the objective, which is on the scale of -2 ln L. A node that
+  /// gives -ln L, as unbinned_nll does, counts twice of itself.
   void minimize(const Value& term, double weight = 1);
   /// Whether there is a term or a constraint.
   bool has_objective() const;
@@ -66,6 +75,7 @@ class Graph {
   bool contains(std::string_view name) const { return names_.contains(name); }
   Value operator[](std::string_view name) const;
 
+  const Split& split() const { return split_; }
   const Parameters& parameters() const { return parameters_; }
   Parameters& parameters() { return parameters_; }
   /// The parameters, and arrays of them, with at least one element that is not fixed.
@@ -88,6 +98,7 @@ class Graph {
   Value push(detail::Vertex vertex);
   void check_unused(const std::string& name) const;
 
+  Split split_;
   std::deque<detail::Vertex> vertices_;
   std::map<std::string, Value, std::less<>> names_;
   Parameters parameters_;

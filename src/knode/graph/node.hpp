@@ -11,6 +11,13 @@
 
 namespace knode {
 
+/// What a likelihood of weighted events computes. The last two serve to correct a fit's errors.
+enum class Weighting {
+  likelihood,
+  anchor,  ///< the likelihood too, and it remembers the point of the first batch entry
+  scores   ///< a function whose Hessian at that point is the variance of the likelihood's gradient
+};
+
 /// The arrays that one call of a node works on. If any input has a batch, so have all results
 /// and all adjoints.
 struct Frame {
@@ -22,6 +29,11 @@ struct Frame {
   std::vector<ConstArrayRef> out_adjoint;
   /// What the node's `prepare` returned.
   std::any state;
+  /// Whether `backward` is called after this call of `forward`.
+  bool backward_follows = false;
+  /// Grows whenever one of the node's `constant_inputs` changes.
+  Index constants_revision = 0;
+  Weighting weighting = Weighting::likelihood;
 };
 
 /// A computation for Graph::add. Its functions put kernels on the context's instance; they do not
@@ -40,6 +52,14 @@ struct Node {
   std::function<std::any(const ExecutionSpace&, const Frame&)> prepare;
   /// False if its work cannot be captured in a CUDA graph.
   bool replayable = true;
+  /// True if `forward` also prepares the derivative. It is then called before every `backward`.
+  bool one_pass = false;
+  /// True if it heeds Frame::weighting.
+  bool weighted = false;
+  /// What turns its first result into -2 ln L, and so its weight in an objective.
+  double objective_scale = 1;
+  /// Rewrites a fault that its kernels recorded, with what only the host knows.
+  std::function<void(Fault&)> explain;
 };
 
 namespace detail {

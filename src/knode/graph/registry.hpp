@@ -17,6 +17,8 @@ class Scope {
   virtual ~Scope() = default;
   virtual bool defines(const std::string& name) const = 0;
   virtual Value resolve(const std::string& name) = 0;
+  virtual std::optional<Index> unread_rows(const std::string& name) const = 0;
+  virtual Value read_rows(const std::string& name, Index first, Index count) = 0;
 };
 
 }  // namespace detail
@@ -34,6 +36,14 @@ class Arguments {
   /// What the job calls by this name.
   Value resolve(const std::string& name) const { return scope_.resolve(name); }
   bool defines(const std::string& name) const { return scope_.defines(name); }
+  /// When a job runs on several ranks, a column of a file is not read until it is needed. If this
+  /// is one, its length; a node that shares its work out can then read only some of the rows.
+  std::optional<Index> unread_rows(const std::string& name) const {
+    return scope_.unread_rows(name);
+  }
+  Value read_rows(const std::string& name, Index first, Index count) const {
+    return scope_.read_rows(name, first, count);
+  }
   /// A name, a number or a literal array.
   Value resolve(const Setting& setting) const;
 
@@ -52,8 +62,25 @@ class Arguments {
 
 /// What a job's node offers: NAME itself, if it has a main result, and each NAME.PORT.
 struct Results {
+  /// An array that goes into the output file unasked, as /GROUP/NODE/PATH.
+  struct Attachment {
+    std::string group;
+    std::vector<std::string> path;
+    Value value;
+  };
+  /// A count that the user is told, before one of these texts, unless it is 0.
+  struct Note {
+    Value count;
+    std::string of_one, of_several;
+  };
+
   Value main;
   std::vector<std::pair<std::string, Value>> ports;
+  /// Ports that take much memory, and are made only if the job names them.
+  std::vector<std::pair<std::string, std::function<Value()>>> optional_ports;
+  /// These count only if the job's outputs or its objective use the node.
+  std::vector<Attachment> attachments;
+  std::vector<Note> notes;
 
   Results(Value main = {}) : main(main) {}
 };

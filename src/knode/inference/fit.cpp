@@ -1,5 +1,8 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/inference/detail/minuit2.hpp>
+#include <knode/inference/detail/weights.hpp>
 #include <knode/inference/fit.hpp>
+#include <knode/parallel/ranks.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -47,8 +50,9 @@ std::string failure_of(const Minimum& minimum, const std::vector<std::string>& n
     case Minimum::Outcome::evaluation_limit:
       return failed + "it reached its limit of evaluations";
     case Minimum::Outcome::undetermined:
-      return failed + "the objective does not determine '" + names[minimum.culprit] +
-             "' (the Hessian is not positive definite); fix or constrain it, or start nearer";
+      return failed + "the objective does not determine " +
+             (minimum.culprit < 0 ? "some parameter" : "'" + names[minimum.culprit] + "'") +
+             " (the Hessian is not positive definite); fix or constrain it, or start nearer";
     default:
       return failed +
              "no step lowers the objective, though its slope is not zero; the minimum "
@@ -64,6 +68,64 @@ const Crossing* lower_point(const std::vector<ProfileErrors>& errors) {
   }
   return nullptr;
 }
+
+// One minimisation with its errors.
+struct Attempt {
+  Minimum minimum;
+  std::vector<double> covariance;
+  std::vector<ProfileErrors> errors;
+
+  Attempt(Evaluator& evaluator, Problem problem, const std::vector<Index>& minos,
+          const FitOptions& options) {
+    const bool by_minuit = options.method == FitMethod::minuit2;
+    const auto find_minimum = by_minuit ? detail::minuit2::minimize : minimize;
+    const auto find_errors = by_minuit ? detail::minuit2::profile_errors : profile_errors;
+    GraphObjective objective(evaluator);
+    minimum = find_minimum(objective, {problem}, options.minimizer).front();
+    covariance = minimum.covariance;
+    if (!minimum.converged()) return;
+    if (!evaluator.is_weighted()) {
+      errors = find_errors(objective, problem, minimum, minos, options.minimizer);
+      return;
+    }
+
+    covariance = detail::corrected_covariance(evaluator, problem, minimum);
+    double largest = 1;
+    for (Index v = 0; v < std::ssize(minimum.point); ++v)
+      largest = std::max(largest, overstatement(v));
+    // With small weights the tolerance was met at many true sigmas from the minimum.
+    if (minimum.edm * largest > options.minimizer.tolerance) {
+      detail::ScaledObjective sharper(objective, largest);
+      problem.start = minimum.point;
+      const Index spent = minimum.evaluations;
+      minimum =
+          detail::scaled(find_minimum(sharper, {problem}, options.minimizer).front(), 1 / largest);
+      minimum.evaluations += spent;
+      covariance = minimum.covariance;
+      if (!minimum.converged()) return;
+      covariance = detail::corrected_covariance(evaluator, problem, minimum);
+    }
+    for (const Index v : minos) {
+      detail::ScaledObjective own(objective, overstatement(v));
+      errors.push_back(find_errors(own, problem, detail::scaled(minimum, overstatement(v)), {v},
+                                   options.minimizer)
+                           .front());
+    }
+  }
+
+  // By what factor the Hessian alone overstates a variable's variance.
+  double overstatement(Index v) const {
+    const Index diagonal = v * (std::ssize(minimum.point) + 1);
+    const double factor = minimum.covariance[diagonal] / covariance[diagonal];
+    return factor > 0 && std::isfinite(factor) ? factor : 1;
+  }
+
+  Index evaluations() const {
+    Index count = minimum.evaluations;
+    for (const ProfileErrors& e : errors) count += e.lower.evaluations + e.upper.evaluations;
+    return count;
+  }
+};
 
 }  // namespace
 
@@ -81,6 +143,11 @@ void GraphObjective::evaluate(std::span<const Index> ids, std::span<const double
     const Evaluation& evaluation = evaluator_.gradient();
     std::ranges::copy(evaluation.objective, values.begin() + first);
     std::ranges::copy(evaluation.gradient, gradients.begin() + first * columns);
+  }
+  // Unlike machines may round differently, and their minimisers must not part ways.
+  if (evaluator_.graph().split().spans_ranks()) {
+    detail::take_from_first_rank(values);
+    detail::take_from_first_rank(gradients);
   }
 }
 
@@ -117,29 +184,21 @@ FitResult fit(Evaluator& evaluator, const FitOptions& options) {
   }
 
   FitResult result;
-  GraphObjective objective(evaluator);
-  Minimum minimum;
-  std::vector<ProfileErrors> errors;
+  Attempt attempt(evaluator, problem, minos, options);
   // Like MINOS, it starts again when a profile leads to a lower point.
-  constexpr int most_attempts = 5;
-  for (int attempt = 0; attempt < most_attempts; ++attempt) {
-    minimum = minimize(objective, {problem}, options.minimizer).front();
-    errors.clear();
-    if (minimum.converged())
-      errors = profile_errors(objective, problem, minimum, minos, options.minimizer);
-    result.evaluations += minimum.evaluations;
-    for (const ProfileErrors& e : errors)
-      result.evaluations += e.lower.evaluations + e.upper.evaluations;
-    const Crossing* lower = lower_point(errors);
-    if (!lower) break;
-    problem.start = lower->point;
+  for (int restarts = 4; restarts > 0 && lower_point(attempt.errors); --restarts) {
+    result.evaluations += attempt.evaluations();
+    problem.start = lower_point(attempt.errors)->point;
+    attempt = Attempt(evaluator, problem, minos, options);
   }
+  result.evaluations += attempt.evaluations();
+  const auto& [minimum, covariance, errors] = attempt;
   evaluator.set_points(minimum.point);
 
   const Index n = std::ssize(minimum.point);
   for (Index v = 0; v < n; ++v) {
     result.names.push_back(evaluator.graph().parameters()[evaluator.variables()[v]].name);
-    result.errors.push_back(std::sqrt(minimum.covariance[v * n + v]));
+    result.errors.push_back(std::sqrt(covariance[v * n + v]));
   }
   result.converged = minimum.converged() && !lower_point(errors);
   result.failure = lower_point(errors)
@@ -149,7 +208,8 @@ FitResult fit(Evaluator& evaluator, const FitOptions& options) {
   result.edm = minimum.edm;
   result.values = minimum.point;
   result.at_limit = minimum.at_limit;
-  result.covariance = HostArray({n, n}, minimum.covariance);
+  result.covariance = HostArray({n, n}, covariance);
+  result.weighted = minimum.converged() && evaluator.is_weighted();
   for (std::size_t k = 0; k < errors.size(); ++k) {
     const std::string& name = result.names[minos[k]];
     result.minos[name] = errors[k];

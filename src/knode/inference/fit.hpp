@@ -23,10 +23,16 @@ class GraphObjective : public Objective {
   Evaluator& evaluator_;
 };
 
+enum class FitMethod {
+  builtin,
+  minuit2  ///< MIGRAD, HESSE and MINOS with knode's gradient, in a build that has them
+};
+
 struct FitOptions {
   /// The parameters, or arrays of them, that get profile errors.
   std::vector<std::string> minos;
   MinimizerOptions minimizer;
+  FitMethod method = FitMethod::builtin;
 };
 
 struct FitResult {
@@ -44,6 +50,8 @@ struct FitResult {
   std::vector<bool> at_limit;
   HostArray covariance;
   std::map<std::string, ProfileErrors> minos;
+  /// Whether there are weighted events, for which all errors have been corrected.
+  bool weighted = false;
 
   double value(std::string_view name) const { return values[position(name)]; }
   double error(std::string_view name) const { return errors[position(name)]; }

@@ -40,6 +40,7 @@ std::ostream& operator<<(std::ostream& stream, const FitResult& result) {
     }
     stream << '\n';
   }
+  if (result.weighted) stream << "\nThe errors are corrected for the events' weights.\n";
   return stream;
 }
 

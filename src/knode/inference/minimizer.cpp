@@ -9,21 +9,6 @@ namespace {
 
 using namespace detail;
 
-Box box_of(const Problem& problem) {
-  const std::size_t n = problem.start.size();
-  Box box{problem.lower.empty() ? Vector(n, -infinity) : problem.lower,
-          problem.upper.empty() ? Vector(n, infinity) : problem.upper};
-  require(box.lower.size() == n && box.upper.size() == n, "minimize: ", n, " variables have ",
-          box.lower.size(), " lower and ", box.upper.size(), " upper limits");
-  require(problem.covariance.empty() || problem.covariance.size() == n * n, "minimize: ", n,
-          " variables have a covariance of ", problem.covariance.size(), " elements");
-  for (std::size_t i = 0; i < n; ++i) {
-    require(box.lower[i] <= problem.start[i] && problem.start[i] <= box.upper[i],
-            "minimize: variable ", i, " starts at ", problem.start[i], ", outside its limits");
-  }
-  return box;
-}
-
 template <class Predicate>
 std::vector<Search*> select(std::vector<Search>& searches, Predicate predicate) {
   std::vector<Search*> selected;
@@ -54,14 +39,12 @@ void descend(Objective& objective, std::vector<Search>& searches) {
 
 std::vector<Minimum> minimize(Objective& objective, const std::vector<Problem>& problems,
                               const MinimizerOptions& options) {
-  require(options.tolerance > 0 && options.tolerance <= 1,
-          "the tolerance must be above 0 and at most 1, not ", options.tolerance);
   Probe starts;
   std::vector<Box> boxes;
   for (const Problem& problem : problems) {
     require(!problem.start.empty() && problem.start.size() == problems[0].start.size(),
             "minimize: the problems must have the same number of variables, at least one");
-    boxes.push_back(box_of(problem));
+    boxes.push_back(checked_box(problem, options));
     starts.add(problem.id, problem.start);
   }
   starts.run(objective);

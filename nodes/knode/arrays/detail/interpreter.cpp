@@ -1,60 +1,11 @@
 #include <knode/arrays/detail/interpreter.hpp>
+#include <knode/arrays/detail/opcode_functions.hpp>
 #include <knode/core/detail/broadcast.hpp>
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
-#include <knode/core/detail/special_functions.hpp>
 
 namespace knode::detail {
 namespace {
-
-// Calls use(f) with the function of one or two doubles that the opcode stands for.
-template <class Use>
-KOKKOS_FORCEINLINE_FUNCTION void with_function(Opcode op, Use use) {
-  // clang-format off
-  switch (op) {
-    case Opcode::negate:     return use([](double x) { return -x; });
-    case Opcode::abs:        return use([](double x) { return Kokkos::abs(x); });
-    case Opcode::sign:       return use([](double x) { return x > 0 ? 1 : x < 0 ? -1 : x; });
-    case Opcode::floor:      return use([](double x) { return Kokkos::floor(x); });
-    case Opcode::sqrt:       return use([](double x) { return Kokkos::sqrt(x); });
-    case Opcode::exp:        return use([](double x) { return Kokkos::exp(x); });
-    case Opcode::expm1:      return use([](double x) { return Kokkos::expm1(x); });
-    case Opcode::log:        return use([](double x) { return Kokkos::log(x); });
-    case Opcode::log1p:      return use([](double x) { return Kokkos::log1p(x); });
-    case Opcode::log2:       return use([](double x) { return Kokkos::log2(x); });
-    case Opcode::log10:      return use([](double x) { return Kokkos::log10(x); });
-    case Opcode::sin:        return use([](double x) { return Kokkos::sin(x); });
-    case Opcode::cos:        return use([](double x) { return Kokkos::cos(x); });
-    case Opcode::tan:        return use([](double x) { return Kokkos::tan(x); });
-    case Opcode::asin:       return use([](double x) { return Kokkos::asin(x); });
-    case Opcode::acos:       return use([](double x) { return Kokkos::acos(x); });
-    case Opcode::atan:       return use([](double x) { return Kokkos::atan(x); });
-    case Opcode::sinh:       return use([](double x) { return Kokkos::sinh(x); });
-    case Opcode::cosh:       return use([](double x) { return Kokkos::cosh(x); });
-    case Opcode::tanh:       return use([](double x) { return Kokkos::tanh(x); });
-    case Opcode::erf:        return use([](double x) { return Kokkos::erf(x); });
-    case Opcode::erfc:       return use([](double x) { return Kokkos::erfc(x); });
-    case Opcode::lgamma:     return use([](double x) { return log_gamma(x); });
-    case Opcode::digamma:    return use([](double x) { return digamma(x); });
-    case Opcode::add:        return use([](double x, double y) { return x + y; });
-    case Opcode::subtract:   return use([](double x, double y) { return x - y; });
-    case Opcode::multiply:   return use([](double x, double y) { return x * y; });
-    case Opcode::divide:     return use([](double x, double y) { return x / y; });
-    case Opcode::power:      return use([](double x, double y) { return Kokkos::pow(x, y); });
-    case Opcode::atan2:      return use([](double x, double y) { return Kokkos::atan2(x, y); });
-    case Opcode::min:        return use([](double x, double y) { return x < y || Kokkos::isnan(x) ? x : y; });
-    case Opcode::max:        return use([](double x, double y) { return x > y || Kokkos::isnan(x) ? x : y; });
-    case Opcode::less:       return use([](double x, double y) { return x < y ? 1.0 : 0.0; });
-    case Opcode::less_equal: return use([](double x, double y) { return x <= y ? 1.0 : 0.0; });
-    case Opcode::equal:      return use([](double x, double y) { return x == y ? 1.0 : 0.0; });
-    case Opcode::gate:       return use([](double x, double y) { return x == 0 || y == 0 ? 0 : x * y; });
-    default:                 return;
-  }
-  // clang-format on
-}
-
-template <class Function>
-inline constexpr bool is_unary = std::is_invocable_v<Function, double>;
 
 struct Output {
   enum class Mode { checked, store, add, tile_sum };
@@ -198,11 +149,9 @@ struct Interpreter::Arguments : Tables {};
 
 Interpreter::Interpreter(const ExecutionSpace& space, const Expression& expression) {
   const Program program = compile(expression);
-  const std::size_t bytes = std::span(program.instructions).size_bytes();
   count_ = static_cast<int>(program.instructions.size());
   registers_ = program.registers;
-  instructions_ = Buffer("knode::formula::program", static_cast<Index>(bytes / sizeof(double)));
-  copy_to_device(space, instructions_.data(), program.instructions.data(), bytes);
+  instructions_ = uploaded("knode::formula::program", space, program.instructions);
 }
 
 Index Interpreter::tile() const {

@@ -3,40 +3,13 @@
 // What a kernel's body is written against. A Block is a team of threads on a GPU and one thread
 // with vector loops on a CPU, so one body serves both.
 
-#include <knode/core/array_ref.hpp>
-#include <knode/core/detail/vector_math.hpp>
+#include <knode/core/detail/batched.hpp>
 #include <knode/core/numbers.hpp>
 #include <knode/core/status.hpp>
 
 #include <Kokkos_Core.hpp>
 
-// nvcc unrolls even a loop that runs once or twice, which costs registers and instruction fetches.
-#ifdef __CUDA_ARCH__
-#define KNODE_NO_UNROLL _Pragma("unroll 1")
-#else
-#define KNODE_NO_UNROLL
-#endif
-
 namespace knode::detail {
-
-/// The part of an ArrayRef that a kernel captures: `array[entry][element]`.
-template <class T>
-class Batched {
- public:
-  Batched() = default;
-  template <class U>
-  Batched(const BasicArrayRef<U>& array) : data_(array.data), stride_(array.stride()) {}
-
-  KOKKOS_FUNCTION T* operator[](Index entry) const { return data_ + entry * stride_; }
-  KOKKOS_FUNCTION explicit operator bool() const { return data_ != nullptr; }
-
- private:
-  T* data_ = nullptr;
-  Index stride_ = 0;
-};
-
-using Source = Batched<const double>;
-using Target = Batched<double>;
 
 /// Two values that a loop loads together.
 struct Pair {

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <vector>
 
 namespace knode::detail {
 
@@ -53,6 +54,15 @@ class AnnouncedCopy {
 /// These return when the copy is complete.
 void copy_to_device(const ExecutionSpace& space, void* device, const void* host, std::size_t bytes);
 void copy_to_host(const ExecutionSpace& space, void* host, const void* device, std::size_t bytes);
+
+/// A copy of the items on the device.
+template <class T>
+Buffer uploaded(const char* label, const ExecutionSpace& space, const std::vector<T>& items) {
+  const std::size_t bytes = items.size() * sizeof(T);
+  Buffer buffer(label, static_cast<Index>((bytes + sizeof(double) - 1) / sizeof(double)));
+  copy_to_device(space, buffer.data(), items.data(), bytes);
+  return buffer;
+}
 
 double host_memory_bytes();
 /// The most that could be allocated on the device now.

@@ -1,29 +1,45 @@
 #pragma once
 
-#include <Kokkos_Core.hpp>
+#include <knode/core/detail/portable.hpp>
 
-#include <cmath>
+#include <numbers>
 
 namespace knode::detail {
 
 /// ln |Gamma(x)|. The C library's plain lgamma writes a global, which threads would race for.
-KOKKOS_INLINE_FUNCTION double log_gamma(double x) {
-  KOKKOS_IF_ON_DEVICE((return Kokkos::lgamma(x);))
-  KOKKOS_IF_ON_HOST((int sign = 0; return ::lgamma_r(x, &sign);))
+KNODE_INLINE double log_gamma(double x) {
+#ifdef __CUDA_ARCH__
+  return std::lgamma(x);
+#else
+  int sign = 0;
+  return ::lgamma_r(x, &sign);
+#endif
 }
 
 /// The derivative of log_gamma: by reflection, recurrence up to 12, and the asymptotic series.
-KOKKOS_INLINE_FUNCTION double digamma(double x) {
-  constexpr double pi = Kokkos::numbers::pi;
+KNODE_INLINE double digamma(double x) {
+  constexpr double pi = std::numbers::pi;
   double shift = 0;
   if (x <= 0) {
-    shift = -pi / Kokkos::tan(pi * (x - Kokkos::floor(x)));
+    shift = -pi / std::tan(pi * (x - std::floor(x)));
     x = 1 - x;
   }
   while (x < 12) shift -= 1 / x++;
   const double r = 1 / (x * x);
-  return shift + Kokkos::log(x) - 0.5 / x -
+  return shift + std::log(x) - 0.5 / x -
          r * (1.0 / 12 - r * (1.0 / 120 - r * (1.0 / 252 - r * (1.0 / 240 - r / 132))));
+}
+
+/// exp(x^2) erfc(x), for x >= 0.
+KNODE_INLINE double scaled_erfc(double x) {
+#ifdef __CUDA_ARCH__
+  return ::erfcx(x);
+#else
+  if (x < 10) return std::exp(x * x) * std::erfc(x);
+  double series = 1;  // the asymptotic one, whose 16th term is below 1e-19
+  for (int k = 16; k > 0; --k) series = 1 - series * (k - 0.5) / (x * x);
+  return series * std::numbers::inv_sqrtpi / x;
+#endif
 }
 
 }  // namespace knode::detail

@@ -3,11 +3,9 @@
 // Tells GCC that glibc's libmvec has vector forms of these functions, so that loops which call
 // them are vectorised. glibc's own header says so only under flags that would also change values.
 
-#include <knode/config.hpp>
-
 #include <cmath>
 
-#if !defined(KNODE_BACKEND_CUDA) && defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#if !defined(__CUDACC__) && defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 
 #define KNODE_HAS_VECTOR_FORM __attribute__((simd("notinbranch")))
 

@@ -51,13 +51,26 @@ void Engine::changed(int node) {
   parameters_changed_ |= graph_.vertex(node).kind == Kind::parameter;
 }
 
+void Engine::set_weighting(Weighting weighting) {
+  weighting_ = weighting;
+  for (const int n : computed_nodes_) {
+    frames_[n].weighting = weighting;
+    if (graph_.vertex(n).node.weighted) changed(n);
+  }
+}
+
 void Engine::spread_changes() {
   if (!any_change_) return;
   any_change_ = false;
   const int size = static_cast<int>(stale_.size());
   for (int n = 0; n < size; ++n) {
-    for (const Value& input : graph_.vertex(n).node.inputs) {
+    const Node& node = graph_.vertex(n).node;
+    for (const Value& input : node.inputs) {
       if (stale_[input.node()]) stale_[n] = true;
+    }
+    for (const int k : node.constant_inputs) {
+      if (k < std::ssize(node.inputs) && stale_[node.inputs[k].node()])
+        ++frames_[n].constants_revision;
     }
   }
   for (int n = 0; n < size; ++n) {
@@ -109,7 +122,10 @@ std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const 
   plan_.result = result;
   plan_.nodes.clear();
   for (const int n : computed_nodes_) {
-    if (needed[n] && stale_[n]) plan_.nodes.push_back(n);
+    const bool follows = result == Result::gradient && storage_.layout().adjoint(n, 0);
+    frames_[n].backward_follows = follows;
+    if (needed[n] && (stale_[n] || (follows && graph_.vertex(n).node.one_pass)))
+      plan_.nodes.push_back(n);
   }
   if (result == Result::status && !plan_.upload && plan_.nodes.empty()) return {};
   if (plan_.upload) storage_.stage(parameters);
@@ -117,7 +133,8 @@ std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const 
   const auto backward_nodes =
       std::span(backward_nodes_).first(result == Result::gradient ? backward_nodes_.size() : 0);
   const auto replayable = [&](int n) { return graph_.vertex(n).node.replayable; };
-  const bool can_replay = std::ranges::all_of(plan_.nodes, replayable) &&
+  const bool can_replay = weighting_ == Weighting::likelihood && !share_clock.running &&
+                          std::ranges::all_of(plan_.nodes, replayable) &&
                           std::ranges::all_of(backward_nodes, replayable);
   if (can_replay && on_gpu && !time_nodes_) {
     constexpr std::size_t most_plans = 256;
@@ -134,6 +151,7 @@ std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const 
   for (Index entry = 0; entry < storage_.entries(); ++entry) {
     if (auto fault = status_.decode(storage_.status_words(), entry)) {
       first_faulty = std::min(first_faulty, fault->node);
+      if (const auto& explain = graph_.vertex(fault->node).node.explain) explain(*fault);
       fault->message = graph_.describe(fault->node) + ": " + fault->message;
       faults.push_back(std::move(*fault));
     }

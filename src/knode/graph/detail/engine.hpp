@@ -31,6 +31,7 @@ class Engine {
   void resize(Index entries);
   /// Marks everything that depends on this input or parameter.
   void changed(int node);
+  void set_weighting(Weighting weighting);
 
   /// Brings the `needed` nodes up to date, at these parameter values (a row for each entry), and
   /// downloads the result into the storage. Returns the first fault of each entry that has one.
@@ -65,6 +66,7 @@ class Engine {
   /// For an input or a parameter: changed since the last run. For a node: out of date.
   std::vector<bool> stale_;
   bool any_change_ = false, parameters_changed_ = false;
+  Weighting weighting_ = Weighting::likelihood;
 
   Plan plan_{};
   std::map<Plan, Replay> replayed_;

@@ -1,3 +1,4 @@
+#include <knode/core/detail/text.hpp>
 #include <knode/inference/detail/search.hpp>
 
 namespace knode::detail {
@@ -11,17 +12,41 @@ constexpr int most_hessians = 30;
 
 }  // namespace
 
+Box checked_box(const Problem& problem, const MinimizerOptions& options) {
+  require(options.tolerance > 0 && options.tolerance <= 1,
+          "the tolerance must be above 0 and at most 1, not ", options.tolerance);
+  const std::size_t n = problem.start.size();
+  Box box{problem.lower.empty() ? Vector(n, -infinity) : problem.lower,
+          problem.upper.empty() ? Vector(n, infinity) : problem.upper};
+  require(box.lower.size() == n && box.upper.size() == n, "minimize: ", n, " variables have ",
+          box.lower.size(), " lower and ", box.upper.size(), " upper limits");
+  require(problem.covariance.empty() || problem.covariance.size() == n * n, "minimize: ", n,
+          " variables have a covariance of ", problem.covariance.size(), " elements");
+  for (std::size_t i = 0; i < n; ++i) {
+    require(box.lower[i] <= problem.start[i] && problem.start[i] <= box.upper[i],
+            "minimize: variable ", i, " starts at ", problem.start[i], ", outside its limits");
+  }
+  return box;
+}
+
+Vector guessed_scales(const Vector& start, const Box& box) {
+  Vector scales;
+  for (std::size_t i = 0; i < start.size(); ++i) {
+    const double x = std::abs(start[i]);
+    scales.push_back(std::min(x > 0 ? x : 1, box.upper[i] - box.lower[i]) / 10);
+  }
+  return scales;
+}
+
 Search::Search(const Problem& problem, Point first, Box box, const MinimizerOptions& options)
     : descent_(std::move(first), std::move(box), options.tolerance),
-      curvature_{problem.id},
+      curvature_{problem.id, guessed_scales(problem.start, limits())},
       options_(options),
       size_(std::ssize(problem.start)),
       budget_(options.max_evaluations > 0 ? options.max_evaluations : 1000 + 100 * size_),
       home_(problem.start) {
   std::vector<Index> pinned;
   for (Index i = 0; i < size_; ++i) {
-    const double x = std::abs(problem.start[i]), range = limits().upper[i] - limits().lower[i];
-    curvature_.scales.push_back(std::min(x > 0 ? x : 1, range) / 10);
     if (limits().pins(i)) pinned.push_back(i);
   }
   if (!descent_.point().valid()) {

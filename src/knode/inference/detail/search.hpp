@@ -7,6 +7,11 @@
 
 namespace knode::detail {
 
+/// The problem's limits. Throws unless the problem and the options are sound.
+Box checked_box(const Problem& problem, const MinimizerOptions& options);
+/// For each variable, a guess at its error before anything has been measured.
+Vector guessed_scales(const Vector& start, const Box& box);
+
 /// One problem: rounds of descent, each judged by the Hessian at its end.
 class Search {
  public:

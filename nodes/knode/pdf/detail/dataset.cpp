@@ -1,0 +1,145 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/parallel/ranks.hpp>
+#include <knode/pdf/detail/dataset.hpp>
+
+namespace knode::detail {
+namespace {
+
+using Data = std::shared_ptr<const Dataset>;
+
+// For a pass that needs only the model's ranges.
+struct RangeState {
+  Buffer limits;
+  ModelView model;
+  EventSums sums;
+
+  RangeState(const ExecutionSpace& space, const Plan& plan, const ArrayRef& out)
+      : limits(uploaded("knode::pdf::ranges", space, plan.limits)),
+        model{.limits = limits.data<Limits>(),
+              .observables = static_cast<int>(plan.observables.size()),
+              .regions = plan.regions()},
+        sums(space, static_cast<int>(out.size()), out.batch) {}
+};
+
+// make_terms(ranges, frame) returns the terms. The columns follow the node's own inputs.
+template <class MakeTerms>
+Value add_range_tally(const Data& data, Node node, MakeTerms make_terms) {
+  node.prepare = [data](const ExecutionSpace& space, const Frame& frame) {
+    return std::make_shared<RangeState>(space, *data->plan, frame.out[0]);
+  };
+  node.forward = [=, input = node.inputs.size()](const Context& context, const Frame& frame) {
+    auto& state = state_of<RangeState>(frame);
+    data->tally(context, frame, input, make_terms(state.model, frame), state.sums);
+  };
+  data->attach(node);
+  return data->columns[0].graph().add(std::move(node));
+}
+
+struct RatioState {
+  DeviceModel model;
+  EventSums sums;
+
+  RatioState(const ExecutionSpace& space, const Plan& plan, const Frame& frame)
+      : model(space, plan, frame), sums(space, plan.species * plan.species, frame.out[0].batch) {}
+};
+
+}  // namespace
+
+void Dataset::attach(Node& node) const {
+  const auto add = [&](const Value& input) {
+    node.constant_inputs.push_back(static_cast<int>(node.inputs.size()));
+    node.inputs.push_back(input);
+  };
+  for (const Value& column : columns) add(column);
+  if (census) add(census);
+  node.replayable = !spans_ranks;
+}
+
+Sample Dataset::sample(const Frame& frame, std::size_t input, Index first, Index end) const {
+  Sample sample{.observables = static_cast<int>(plan->observables.size()),
+                .size = end - first,
+                .batch = frame.out[0].batch,
+                .first = first,
+                .chunk = chunk};
+  const auto column = [&](int k) {
+    ConstArrayRef array = frame.in[input + k];
+    if (sample.size > 0) array.data += first - first_held;
+    return array;
+  };
+  for (int o = 0; o < sample.observables; ++o) sample.columns[o] = column(o);
+  if (is_weighted()) sample.weights = column(sample.observables);
+  return sample;
+}
+
+void Dataset::tally(const Context& context, const Frame& frame, std::size_t input,
+                    const Terms& terms, EventSums& sums) const {
+  sums.add(context, sample(frame, input, rows.first, rows.end), terms);
+  sums.join(context, frame.out[0].batch, spans_ranks);
+  sums.collect(context, frame.out[0]);
+}
+
+Value add_census(const Data& data, bool drop_nan) {
+  const auto explain = [plan = data->plan](Fault& fault) {
+    const Index place = fault.element % CensusTerms::places;
+    fault.element /= CensusTerms::places;
+    const std::string column = place < CensusTerms::nan_weight
+                                   ? "'" + plan->observables[place].name + "'"
+                                   : std::string("the weight");
+    fault.message =
+        place > CensusTerms::nan_weight
+            ? text(column, " is infinite in row ", fault.element)
+            : text(column, " is NaN in row ", fault.element, "; 'drop_nan' leaves such rows out");
+  };
+  return add_range_tally(
+      data, {.op = "count_events", .outputs = {{CensusTerms::slots}}, .explain = explain},
+      [drop_nan](const ModelView& ranges, const Frame&) {
+        return CensusTerms{ranges, drop_nan};
+      });
+}
+
+Value add_histogram(const Data& data, int observable, const Value& edges) {
+  const int bins = static_cast<int>(edges.shape().size()) - 1;
+  return add_range_tally(data, {.op = "project_events", .inputs = {edges}, .outputs = {{2, bins}}},
+                         [=](const ModelView& ranges, const Frame& frame) {
+                           return HistogramTerms{ranges, observable, bins, frame.in[0].data};
+                         });
+}
+
+Value add_ratios(const Data& data) {
+  const Index species = data->plan->species;
+  Node node = model_node("pdf_ratios", data->plan);
+  data->attach(node);
+  node.outputs = {{species, species}, {data->rows.size(), species}};
+  node.prepare = [data](const ExecutionSpace& space, const Frame& frame) {
+    return std::make_shared<RatioState>(space, *data->plan, frame);
+  };
+  node.forward = [data](const Context& context, const Frame& frame) {
+    auto& [model, sums] = state_of<RatioState>(frame);
+    const Tables tables(context, model, frame);
+    data->tally(context, frame, data->plan->inputs.size(),
+                RatioTerms{model.view(), tables.ref, frame.out[1]}, sums);
+  };
+  return data->census.graph().add(std::move(node));
+}
+
+Value add_all_rows(const Data& data, const Value& own) {
+  if (!data->spans_ranks) return own;
+  const auto forward = [data](const Context& context, const Frame& frame) {
+    for (Index entry = 0; entry < frame.out[0].batch && !context.dry_run(); ++entry) {
+      const ConstArrayRef in = frame.in[0].entry(entry);
+      std::vector<double> all(frame.out[0].size());
+      copy_to_host(context.space(), all.data() + data->rows.first * in.shape[1], in.data,
+                   in.size() * sizeof(double));
+      sum_over_ranks(all);
+      copy_to_device(context.space(), frame.out[0].entry(entry).data, all.data(),
+                     std::span(all).size_bytes());
+    }
+  };
+  return own.graph().add({.op = "gather_rows",
+                          .inputs = {own},
+                          .outputs = {own.shape().with(0, data->total)},
+                          .forward = forward,
+                          .replayable = false});
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+// The nodes that make a pass over the events. Their inputs are the model's, if they need it, then
+// the observables' columns, the weights if there are any, and the census.
+
+#include <knode/pdf/detail/device_model.hpp>
+#include <knode/pdf/detail/sweep.hpp>
+
+namespace knode::detail {
+
+struct Dataset {
+  std::shared_ptr<const Plan> plan;
+  /// The observables', and then the weights.
+  std::vector<Value> columns;
+  /// The sums of CensusTerms. As an input it has the events checked, once, before they are used.
+  Value census;
+  Index total = 0, chunk = 0;
+  Split::Rows rows;
+  /// The number of the event in the columns' first row.
+  Index first_held = 0;
+  bool spans_ranks = false;
+
+  bool is_weighted() const { return columns.size() > plan->observables.size(); }
+
+  /// Appends the columns and the census to the node's inputs.
+  void attach(Node& node) const;
+  /// The events from `first` to `end`, for a node whose columns begin at this input.
+  Sample sample(const Frame& frame, std::size_t input, Index first, Index end) const;
+  /// Adds up the terms for this rank's events on the device, and writes the sums of all ranks.
+  void tally(const Context& context, const Frame& frame, std::size_t input, const Terms& terms,
+             EventSums& sums) const;
+};
+
+/// The nodes, with the results that their terms describe.
+Value add_census(const std::shared_ptr<const Dataset>& data, bool drop_nan);
+Value add_histogram(const std::shared_ptr<const Dataset>& data, int observable, const Value& edges);
+/// The matrix, of which only the lower triangle is filled, and as port 1 this rank's rows.
+Value add_ratios(const std::shared_ptr<const Dataset>& data);
+/// An array of this rank's rows, with those of the others around it.
+Value add_all_rows(const std::shared_ptr<const Dataset>& data, const Value& own);
+
+Value add_nll(const std::shared_ptr<const Dataset>& data);
+/// The expected events [species, bin].
+Value add_model_projection(const std::shared_ptr<const Dataset>& data, int observable,
+                           const Value& edges);
+
+}  // namespace knode::detail

@@ -1,0 +1,137 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/pdf/detail/device_model.hpp>
+#include <knode/pdf/shapes/formula.hpp>
+
+#include <algorithm>
+
+namespace knode::detail {
+namespace {
+
+// A quadrature starts from this many pieces, so that it does not step over a narrow peak.
+constexpr int quadrature_panels = 128;
+
+}  // namespace
+
+DeviceModel::DeviceModel(const ExecutionSpace& space, const Plan& plan, const Frame& frame)
+    : components_(plan.components),
+      arguments_(plan.arguments),
+      limits_(plan.limits),
+      view_{.observables = static_cast<int>(plan.observables.size()),
+            .species = plan.species,
+            .component_count = static_cast<int>(components_.size()),
+            .argument_count = static_cast<int>(arguments_.size()),
+            .regions = plan.regions(),
+            .extended = plan.extended},
+      inputs_(static_cast<int>(plan.inputs.size())) {
+  assign_slots(frame);
+  for (const auto& [c, formula] : plan.formulas) {
+    add_programs(components_[c], formula, plan.observables[components_[c].observable].name);
+  }
+  const std::vector<AreaTask> tasks = place_areas();
+  tasks_ = static_cast<int>(tasks.size());
+
+  const char* label = "knode::pdf::model";
+  device_tasks_ = uploaded(label, space, tasks);
+  view_.components = (device_components_ = uploaded(label, space, components_)).data<Component>();
+  view_.arguments = (device_arguments_ = uploaded(label, space, arguments_)).data<Argument>();
+  view_.code = (device_code_ = uploaded(label, space, code_)).data<FormulaStep>();
+  view_.limits = (device_limits_ = uploaded(label, space, limits_)).data<Limits>();
+}
+
+ModelView DeviceModel::host_view() const {
+  ModelView view = view_;
+  view.components = components_.data();
+  view.arguments = arguments_.data();
+  view.code = code_.data();
+  view.limits = limits_.data();
+  return view;
+}
+
+// A shape's normalisation needs the sum for its weight or yield, even if that is fixed.
+void DeviceModel::assign_slots(const Frame& frame) {
+  const auto need = [&](int p) {
+    if (arguments_[p].slot < 0) arguments_[p].slot = slots_++;
+  };
+  for (int p = 0; p < view_.argument_count; ++p) {
+    if (!frame.in_adjoint[arguments_[p].input]) continue;
+    need(p);
+    if (p < view_.species) continue;
+    Component& owner = components_[arguments_[p].owner];
+    if (p != owner.weight) owner.free = true;
+    if (owner.weight >= 0) need(owner.weight);
+    components_[owner.species * view_.observables + owner.observable].free = true;
+    need(owner.species);
+  }
+  require(slots_ <= ModelLimits::slots, "unbinned_nll: at most ", ModelLimits::slots - fixed_slots,
+          " of a model's numbers can depend on free parameters, not ", slots_ - fixed_slots);
+}
+
+void DeviceModel::add_programs(Component& component, const ParsedFormula& formula,
+                               const std::string& observable) {
+  std::vector<int> slots;
+  std::vector<bool> wanted;
+  for (int i = 0; const std::string& name : formula.names) {
+    wanted.push_back(name != observable && arguments_[component.first + i].slot >= 0);
+    slots.push_back(name == observable ? shapes::Formula::observable : i++);
+  }
+  const auto add = [&](const Expression& expression, bool derivatives) {
+    const Program program = compile(expression);
+    require(program.registers <= shapes::Formula::most_registers, "the formula of '", observable,
+            "' has too many intermediate results: compute those without it in other nodes");
+    std::vector<bool> uniform(program.registers);
+    for (Instruction step : program.instructions) {
+      const int operands = operand_count(step.op);
+      if (step.op == Opcode::load && step.b == slots.size()) {  // the seed of the derivatives
+        step = {.op = Opcode::constant, .result = step.result, .number = 1};
+      } else if (step.op == Opcode::load || (step.op == Opcode::emit && derivatives)) {
+        step.b = slots[step.b];
+      }
+      const bool same = operands == 0
+                            ? step.op == Opcode::constant || step.b != shapes::Formula::observable
+                            : uniform[step.a] && (operands == 1 || uniform[step.b]);
+      if (step.op != Opcode::emit) uniform[step.result] = same;
+      code_.push_back({step, same});
+    }
+    return static_cast<int>(code_.size());
+  };
+  Expression value = formula.expression;
+  value.emit(0, formula.root);
+  component.programs.value = static_cast<int>(code_.size());
+  component.programs.slopes = add(value, false);
+  component.programs.end = add(differentiate(formula, wanted), true);
+}
+
+// The lanes of a warp get tasks of one kind, so that different kinds are worked on side by side.
+std::vector<AreaTask> DeviceModel::place_areas() {
+  std::vector<AreaTask> tasks;
+  table_size_ = Table::head_size(view_);
+  heavy_ = std::ranges::count(components_, Component::mixture, &Component::kind) > 0;
+  for (int kind = 0; const ShapeInfo& info : shape_infos()) {
+    for (int c = 0; c < view_.component_count; ++c) {
+      Component& component = components_[c];
+      if (component.kind != kind) continue;
+      heavy_ |= info.heavy;
+      has_panels_ |= !info.closed_area;
+      component.panels = info.closed_area ? 1 : quadrature_panels;
+      component.areas = static_cast<int>(table_size_);
+      table_size_ += Index{view_.regions} * component.panels * component.area_size();
+      require(table_size_ < 1 << 28, "the model has too many integrals");
+      for (int t = 0; t < view_.regions * component.panels; ++t) {
+        tasks.push_back({c, t / component.panels, t % component.panels});
+      }
+    }
+    if (on_gpu) tasks.resize(round_up(std::ssize(tasks), 32));
+    ++kind;
+  }
+  table_size_ = padded(table_size_);
+  return tasks;
+}
+
+Node model_node(const char* op, const std::shared_ptr<const Plan>& plan) {
+  return {.op = op,
+          .inputs = plan->inputs,
+          .constant_inputs = plan->constant_inputs,
+          .explain = [plan](Fault& fault) { plan->explain(fault); }};
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <knode/core/detail/scratch_array.hpp>
+#include <knode/pdf/detail/plan.hpp>
+
+namespace knode::detail {
+
+/// One integral of a table. A task without a component only fills a warp.
+struct AreaTask {
+  int component = -1, region = 0, panel = 0;
+};
+
+/// A Plan on the device, with room for those derivatives that a node's Frame asks for.
+class DeviceModel {
+ public:
+  DeviceModel(const ExecutionSpace& space, const Plan& plan, const Frame& frame);
+
+  const ModelView& view() const { return view_; }
+  /// The same for the host's threads.
+  ModelView host_view() const;
+  int slots() const { return slots_; }
+  bool is_heavy() const { return heavy_; }
+  Shape table_shape() const { return {table_size_}; }
+
+  /// Computes a table for each batch entry from the model's inputs, and records what is invalid.
+  void fill(const Context& context, const Frame& frame, const ArrayRef& tables) const;
+
+ private:
+  void assign_slots(const Frame& frame);
+  void add_programs(Component& component, const ParsedFormula& formula,
+                    const std::string& observable);
+  std::vector<AreaTask> place_areas();
+
+  std::vector<Component> components_;
+  std::vector<Argument> arguments_;
+  std::vector<FormulaStep> code_;
+  std::vector<Limits> limits_;
+  Buffer device_components_, device_arguments_, device_code_, device_limits_, device_tasks_;
+  ModelView view_;
+  int inputs_, slots_ = fixed_slots, tasks_ = 0;
+  Index table_size_ = 0;
+  bool heavy_ = false, has_panels_ = false;
+};
+
+/// The tables for one call of a node, until the end of the scope.
+struct Tables : ScratchArray {
+  Tables(const Context& context, const DeviceModel& model, const Frame& frame)
+      : ScratchArray(context, model.table_shape(), frame.out[0].batch) {
+    model.fill(context, frame, ref);
+  }
+};
+
+/// A node whose first inputs are the plan's, and which explains its ModelFaults.
+Node model_node(const char* op, const std::shared_ptr<const Plan>& plan);
+
+/// The state that a node's `prepare` made with std::make_shared.
+template <class State>
+State& state_of(const Frame& frame) {
+  return *std::any_cast<const std::shared_ptr<State>&>(frame.state);
+}
+
+}  // namespace knode::detail

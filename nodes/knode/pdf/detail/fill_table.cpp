@@ -1,0 +1,132 @@
+#include <knode/core/detail/launch.hpp>
+#include <knode/pdf/detail/area.hpp>
+#include <knode/pdf/detail/device_model.hpp>
+
+namespace knode::detail {
+namespace {
+
+// One block makes one entry's table, in steps with a barrier between them.
+struct FillKernel {
+  using Table = BasicTable<double>;
+
+  ModelView model;
+  const AreaTask* tasks;
+  int task_count;
+  bool has_panels;
+  Target tables;
+  FaultSink faults;
+  Source inputs[ModelLimits::inputs];
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const Index entry = block.rank();
+    const Table table(model, tables[entry]);
+    const auto step = [&](int count, auto body) {
+      Tile{block, entry, 0, count}.inspect([&](Index i) { body(static_cast<int>(i)); });
+      block.barrier();
+    };
+    const auto complain = [&](ModelFault::Cause cause, int place) {
+      record(faults, entry, ModelFault::code(cause, place));
+    };
+
+    step(model.argument_count, [&](int p) {
+      const double value = inputs[model.arguments[p].input][entry][model.arguments[p].element];
+      table.arguments()[p] = value;
+      if (!Kokkos::isfinite(value)) complain(ModelFault::not_finite, p);
+    });
+    step(task_count, [&](int t) {
+      const AreaTask task = tasks[t];
+      if (task.component < 0) return;
+      if (task.region == 0 && task.panel == 0 && !construct(table, task.component)) {
+        complain(ModelFault::bad_settings, task.component);
+      }
+      integrate(table, task);
+    });
+    for (int c = 0; has_panels && c < model.component_count; ++c) {
+      if (model.components[c].panels == 1) continue;
+      const int size = model.components[c].area_size();
+      step(model.regions * size, [&](int i) { add_panels(table, c, i / size, i % size); });
+    }
+    step(model.component_count, [&](int c) { normalize(table, c, complain); });
+    step(model.species + 1, [&](int j) {
+      if (j < model.species) return add_log_norms(table, j);
+      double total = 0, expected = 0;
+      for (int k = 0; k < model.species; ++k) {
+        total += table.yield(k);
+        expected += table.yield(k) * table.acceptance(k);
+      }
+      table.expected() = expected;
+      if (total < 0 || expected < 0 || (expected == 0 && !model.extended)) {
+        complain(ModelFault::bad_total, 0);
+      }
+    });
+  }
+
+  KOKKOS_FUNCTION bool construct(const Table& table, int c) const {
+    bool valid = false;
+    shapes::All::with(model.components[c].kind, [&](auto type) {
+      using Shape = typename decltype(type)::type;
+      const Shape shape(table.setup(c));
+      if constexpr (Shape::positive) new (table.shape(c)) Shape(shape);
+      valid = shape.valid();
+    });
+    return valid;
+  }
+
+  KOKKOS_FUNCTION void integrate(const Table& table, const AreaTask& task) const {
+    const Component& component = model.components[task.component];
+    const Limits limits = model.interval(task.region, component.observable);
+    double* out = table.area(task.component, task.region, task.panel);
+    const Area area = area_of(
+        component.kind, table.setup(task.component), limits.edge(task.panel, component.panels),
+        limits.edge(task.panel + 1, component.panels),
+        component.free ? table.area_slopes(task.component, task.region, task.panel) : nullptr);
+    out[0] = area.amplitude;
+    out[1] = area.exponent;
+    out[2] = area.doubt;
+  }
+
+  KOKKOS_FUNCTION void add_panels(const Table& table, int c, int region, int number) const {
+    double* first = table.area(c, region) + number;
+    const int panels = model.components[c].panels, size = model.components[c].area_size();
+    double sum = 0;
+    for (int panel = 0; panel < panels; ++panel) sum += first[panel * size];
+    *first = sum;
+  }
+
+  template <class Complain>
+  KOKKOS_FUNCTION void normalize(const Table& table, int c, Complain complain) const {
+    const Component& component = model.components[c];
+    table.weight(c) = component.weight < 0 ? 1 : table.arguments()[component.weight];
+    table.log_norm(c) = 0;
+    if (component.kind == Component::mixture) return;
+    const double amplitude = table.area(c, 0)[0], exponent = table.area(c, 0)[1];
+    table.log_norm(c) = -Kokkos::log(amplitude) - exponent;
+    if (!Kokkos::isfinite(table.log_norm(c))) complain(ModelFault::bad_integral, c);
+    for (int region = 0; region < model.regions; ++region) {
+      double* area = table.area(c, region);
+      const double unit = (region == 0 ? 1 : Kokkos::exp(area[1] - exponent)) / amplitude;
+      for (int i = 0; i < component.area_size(); ++i) area[i] *= unit;
+      if (area[2] > 1e-7) complain(ModelFault::rough_integral, c);
+      if (area[0] < 0) complain(ModelFault::negative_shape, c);
+    }
+  }
+
+  KOKKOS_FUNCTION void add_log_norms(const Table& table, int j) const {
+    double sum = 0;
+    for (int o = 0; o < model.observables; ++o) sum += table.log_norm(j * model.observables + o);
+    table.species_log_norm(j) = sum;
+  }
+};
+
+}  // namespace
+
+void DeviceModel::fill(const Context& context, const Frame& frame, const ArrayRef& tables) const {
+  FillKernel kernel{view_,  device_tasks_.data<AreaTask>(),
+                    tasks_, has_panels_,
+                    tables, context.faults(tables.batch, ModelFault::messages)};
+  std::copy_n(frame.in.begin(), inputs_, kernel.inputs);
+  for_each_block("knode::pdf::table", context, tables.batch, tables.batch * tasks_ * area_cost,
+                 kernel);
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,83 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/pdf/detail/plan.hpp>
+#include <knode/pdf/detail/shape_list.hpp>
+
+#include <algorithm>
+
+namespace knode::detail {
+
+const std::vector<ShapeInfo>& shape_infos() {
+  static const std::vector<ShapeInfo> infos = [] {
+    std::vector<ShapeInfo> all;
+    for (int kind = 0; kind < shapes::All::size; ++kind) {
+      shapes::All::with(kind, [&]<class Shape>(std::type_identity<Shape>) {
+        static_assert(!Shape::positive || sizeof(Shape) <= Table::shape_size * sizeof(double));
+        all.push_back({Shape::name,
+                       {Shape::keys.begin(), Shape::keys.end()},
+                       Shape::demand,
+                       Shape::positive,
+                       Shape::heavy,
+                       has_closed_area<Shape>});
+      });
+    }
+    return all;
+  }();
+  return infos;
+}
+
+int shape_kind(const std::string& pdf) {
+  if (pdf == "mixture") return Component::mixture;
+  const auto found = std::ranges::find(shape_infos(), pdf, &ShapeInfo::name);
+  if (found != shape_infos().end()) return static_cast<int>(found - shape_infos().begin());
+  std::vector<std::string> names{"mixture"};
+  for (const ShapeInfo& info : shape_infos()) names.push_back(info.name);
+  throw InputError("unknown pdf '" + pdf + "'" + suggestion(pdf, names));
+}
+
+int Plan::position_of(const std::string& observable) const {
+  const auto found = std::ranges::find(observables, observable, &Observable::name);
+  if (found != observables.end()) return static_cast<int>(found - observables.begin());
+  std::vector<std::string> names;
+  for (const Observable& known : observables) names.push_back(known.name);
+  throw InputError("'" + observable + "' is not one of the observables" +
+                   suggestion(observable, names));
+}
+
+std::string Plan::describe(int c) const {
+  const Component& component = components[c];
+  return text(species_names[component.species], ", ",
+              component.kind == Component::mixture ? "mixture" : shape_infos()[component.kind].name,
+              " of '", observables[component.observable].name, "'");
+}
+
+void Plan::explain(Fault& fault) const {
+  const Index cause = fault.element >> ModelFault::place_bits;
+  fault.element -= cause << ModelFault::place_bits;
+  const Index place = fault.element;
+  const auto component = [&] { return describe(static_cast<int>(place)) + ": "; };
+  fault.message = [&]() -> std::string {
+    switch (cause) {
+      case ModelFault::not_finite:
+        return place < species ? species_names[place] + ": the yield is not finite"
+                               : describe(arguments[place].owner) + ": a setting is not finite";
+      case ModelFault::bad_settings:
+        return component() + shape_infos()[components[place].kind].demand;
+      case ModelFault::bad_integral:
+        return component() + "its integral over the range is not positive and finite";
+      case ModelFault::rough_integral:
+        return component() + "its integral over the range does not converge";
+      case ModelFault::negative_shape:
+        return component() + "it is negative in part of the range";
+      case ModelFault::negative_yield:
+        return species_names[place] + ": the yield is negative";
+      case ModelFault::bad_total:
+        return "the total yield is not positive";
+      case ModelFault::zero_density:
+        return text("the density at event ", place, " is not positive");
+      default:
+        return text("a PDF is negative or not finite at event ", place);
+    }
+  }();
+}
+
+}  // namespace knode::detail

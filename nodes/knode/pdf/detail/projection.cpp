@@ -1,0 +1,56 @@
+#include <knode/core/detail/launch.hpp>
+#include <knode/pdf/detail/area.hpp>
+#include <knode/pdf/detail/dataset.hpp>
+
+namespace knode::detail {
+namespace {
+
+struct ProjectionKernel {
+  ModelView model;
+  int observable, bins;
+  Source tables, edges, census;
+  Target expected;
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    const Table table(model, tables[tile.entry]);
+    const double* edge = edges[tile.entry];
+    const double scale =
+        model.extended ? 1 : census[tile.entry][CensusTerms::sum_of_weights] / table.expected();
+    tile.inspect([&](Index i) {
+      const int j = static_cast<int>(i / bins), bin = static_cast<int>(i % bins);
+      double sum = 0;
+      for (int region = model.first_fitted(); region < model.regions; ++region) {
+        const Limits limits = model.interval(region, observable);
+        sum += table.coverage(j, region, observable) *
+               probability(model, table, j * model.observables + observable,
+                           Kokkos::max(edge[bin], limits.low),
+                           Kokkos::min(edge[bin + 1], limits.high));
+      }
+      expected[tile.entry][i] = scale * table.yield(j) * sum;
+    });
+  }
+};
+
+}  // namespace
+
+Value add_model_projection(const std::shared_ptr<const Dataset>& data, int observable,
+                           const Value& edges) {
+  const int bins = static_cast<int>(edges.shape().size()) - 1;
+  Node node = model_node("project_model", data->plan);
+  node.inputs.insert(node.inputs.end(), {edges, data->census});
+  node.outputs = {{data->plan->species, bins}};
+  node.prepare = [plan = data->plan](const ExecutionSpace& space, const Frame& frame) {
+    return std::make_shared<DeviceModel>(space, *plan, frame);
+  };
+  node.forward = [=](const Context& context, const Frame& frame) {
+    const auto& model = state_of<DeviceModel>(frame);
+    const Tables tables(context, model, frame);
+    const ArrayRef& out = frame.out[0];
+    for_each_tile("knode::pdf::project", context, {out.batch, out.size(), area_cost},
+                  ProjectionKernel{model.view(), observable, bins, tables.ref, frame.in.end()[-2],
+                                   frame.in.back(), out});
+  };
+  return edges.graph().add(std::move(node));
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,87 @@
+#pragma once
+
+// What a file in pdf/shapes defines. A shape is a function of one observable, not yet normalised.
+// It has a `name`, the `keys` of its settings, a constructor from a Setup, and `valid()`, whose
+// `demand` is told to the user. See gauss.hpp and polynomial.hpp for the two kinds.
+
+#include <knode/arrays/detail/expression.hpp>
+#include <knode/pdf/detail/dual.hpp>
+
+#include <array>
+#include <type_traits>
+
+namespace knode::detail {
+
+/// amplitude * e^exponent. The exponents of a species' factors are added, for a single exp.
+struct Density {
+  double amplitude = 1;
+  double exponent = -0.0;  ///< which, unlike 0, the compiler may leave out of a sum
+};
+
+/// An instruction of a formula, and whether its result is the same for all events.
+struct FormulaStep {
+  Instruction instruction;
+  bool uniform;
+};
+
+/// Positions in an array of FormulaSteps.
+struct Programs {
+  int value = 0, slopes = 0, end = 0;
+};
+
+struct Setup {
+  /// The values of the keys, one after another.
+  const double* p;
+  int count;
+  /// The observable's range.
+  double low, high;
+  const FormulaStep* code;
+  Programs programs;
+};
+
+/// A shape that is never negative, with one number for each key. It is constructed once for each
+/// evaluation, holds at most 8 doubles, and has
+///   Density at(double x) const;
+///   void log_slopes(double x, double* slopes) const;  the derivatives of its logarithm
+///   template <class T> Scaled<T> area(const T* p, double a, double b) const;  for a < b
+/// Without `area` it is integrated by quadrature.
+struct PositiveShape {
+  static constexpr bool positive = true;
+  /// A GPU runs models without any heavy shape in a leaner kernel.
+  static constexpr bool heavy = false;
+};
+
+/// A shape whose settings are lists, and which works on W events at a time. It has
+///   at<W>(x, use), which calls use(k, value) for each event k;
+///   slopes<W>(x, emit), which calls emit(i, slope) for each number i, to be called as slope(k);
+///   double area(double a, double b, double* slopes) const;  where `slopes` may be null
+struct ListShape {
+  static constexpr bool positive = false;
+  static constexpr bool heavy = false;
+  static constexpr const char* demand = "";
+  KNODE_INLINE static bool valid() { return true; }
+};
+
+/// Unlike the branches of `?:`, these arguments are always computed, so a loop can be vectorised.
+KNODE_INLINE double chosen(bool condition, double a, double b) { return condition ? a : b; }
+KNODE_INLINE double kept_if(bool condition, double value) { return chosen(condition, value, 0); }
+
+/// Calls body(0) to body(count - 1), with numbers that the compiler knows.
+template <int count, class Body>
+KNODE_INLINE void unrolled(Body body) {
+  if constexpr (count > 1) unrolled<count - 1>(body);
+  body(std::integral_constant<int, count - 1>());
+}
+
+/// Calls body(k) for W independent events: in registers on a GPU, and as a vector loop on a CPU.
+template <int W, class Body>
+KNODE_INLINE void each(Body body) {
+#if defined(__CUDA_ARCH__)
+#pragma unroll
+#elif !defined(__clang__) && !defined(__CUDACC__)
+#pragma GCC ivdep
+#endif
+  for (int k = 0; k < W; ++k) body(k);
+}
+
+}  // namespace knode::detail

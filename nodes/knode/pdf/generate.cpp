@@ -1,0 +1,138 @@
+#include <knode/core/detail/launch.hpp>
+#include <knode/core/detail/random.hpp>
+#include <knode/pdf/detail/area.hpp>
+#include <knode/pdf/detail/device_model.hpp>
+#include <knode/pdf/generate.hpp>
+
+namespace knode {
+namespace {
+
+using namespace detail;
+
+// A value is drawn by inverting the factor's cumulative distribution: a table of it gives the cell,
+// and Newton's method on the exact integral the place in the cell.
+constexpr int cells = 2048;
+
+// A block fills the row of one factor.
+struct CumulativeKernel {
+  ModelView model;
+  Source tables;
+  Target cumulative;  ///< [factor, cells + 1]
+  FaultSink faults;
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const int factors = model.species * model.observables;
+    const Index entry = block.rank() / factors;
+    const int f = static_cast<int>(block.rank() % factors), j = f / model.observables;
+    const Table table(model, tables[entry]);
+    const Limits range = model.interval(0, f % model.observables);
+    double* row = cumulative[entry] + f * (cells + 1);
+    Tile{block, entry, 0, cells}.inspect([&](Index i) {
+      const int cell = static_cast<int>(i);
+      row[cell + 1] =
+          probability(model, table, f, range.edge(cell, cells), range.edge(cell + 1, cells));
+      if (!(row[cell + 1] >= 0))
+        record(faults, entry, ModelFault::code(ModelFault::negative_shape, f));
+    });
+    block.barrier();
+    if (block.lane() > 0) return;
+    if (table.yield(j) < 0) record(faults, entry, ModelFault::code(ModelFault::negative_yield, j));
+    if (table.expected() == 0) record(faults, entry, ModelFault::code(ModelFault::bad_total));
+    double sum = row[0] = 0;
+    for (int cell = 1; cell <= cells; ++cell) row[cell] = sum += row[cell];
+  }
+};
+
+struct DrawKernel {
+  ModelView model;
+  Source tables, cumulative;
+  std::uint64_t seed;
+  Target columns[ModelLimits::observables + 1];  ///< the last is for the species
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    const Table table(model, tables[tile.entry]);
+    tile.inspect([&](Index i) {
+      int j = 0;
+      double left = uniform(seed, i, 0) * table.expected();
+      while (j + 1 < model.species && (left -= table.yield(j)) >= 0) ++j;
+      columns[model.observables][tile.entry][i] = j;
+      for (int o = 0; o < model.observables; ++o) {
+        const int f = j * model.observables + o;
+        columns[o][tile.entry][i] =
+            quantile(table, f, cumulative[tile.entry] + f * (cells + 1), uniform(seed, i, o + 1));
+      }
+    });
+  }
+
+  KOKKOS_FUNCTION double density(const Table& table, int f, double x) const {
+    double sum = 0;
+    model.for_each_part(f, [&](int c) {
+      shapes::All::with(model.components[c].kind, [&](auto type) {
+        const Density at = density_at(typename decltype(type)::type(table.setup(c)), x);
+        sum += table.weight(c) * at.amplitude * Kokkos::exp(at.exponent + table.log_norm(c));
+      });
+    });
+    return sum;
+  }
+
+  KOKKOS_FUNCTION double quantile(const Table& table, int f, const double* row, double u) const {
+    u *= row[cells];
+    int cell = 0;
+    for (int step = cells / 2; step > 0; step /= 2) cell += row[cell + step] < u ? step : 0;
+    const Limits range = model.interval(0, f % model.observables);
+    const double start = range.edge(cell, cells), wanted = u - row[cell];
+    const double mass = row[cell + 1] - row[cell];
+    double low = start, high = range.edge(cell + 1, cells), x = low + (high - low) * wanted / mass;
+    for (int round = 0; round < 60; ++round) {
+      const double excess = probability(model, table, f, start, x) - wanted;
+      (excess > 0 ? high : low) = x;
+      const double newton = x - excess / density(table, f, x);
+      const bool is_bracketed = low <= newton && newton <= high;
+      x = is_bracketed ? newton : (low + high) / 2;
+      // The step just taken squares this error.
+      if (is_bracketed && Kokkos::abs(excess) <= 1e-4 * mass) break;
+    }
+    return x;
+  }
+};
+
+void draw(const Context& context, const Frame& frame, std::uint64_t seed) {
+  const auto& model = state_of<DeviceModel>(frame);
+  const ModelView& view = model.view();
+  const Index batch = frame.out[0].batch, factors = view.species * view.observables;
+  const Tables tables(context, model, frame);
+  const ScratchArray cumulative(context, {factors, cells + 1}, batch);
+  for_each_block("knode::generate::cumulative", context, batch * factors,
+                 batch * factors * cells * area_cost,
+                 CumulativeKernel{view, tables.ref, cumulative.ref,
+                                  context.faults(batch, ModelFault::messages)});
+  DrawKernel kernel{view, tables.ref, cumulative.ref, seed};
+  std::ranges::copy(frame.out, kernel.columns);
+  for_each_tile("knode::generate::draw", context, {batch, frame.out[0].size(), area_cost}, kernel);
+}
+
+}  // namespace
+
+GeneratedEvents generate(Graph& graph, const Model& model, Index count, std::uint64_t seed,
+                         const std::map<std::string, double>& at) {
+  require(count >= 0, "the number of events cannot be ", count);
+  const auto plan = std::make_shared<Plan>(make_plan(graph, model, {}));
+  plan->inputs = graph.freeze(plan->inputs, at);
+  Node node = model_node("generate", plan);
+  node.outputs.assign(model.observables.size() + 1, Shape{count});
+  node.prepare = [plan](const ExecutionSpace& space, const Frame& frame) {
+    return std::make_shared<DeviceModel>(space, *plan, frame);
+  };
+  node.forward = [seed](const Context& context, const Frame& frame) { draw(context, frame, seed); };
+  const Value first = graph.add(std::move(node));
+
+  GeneratedEvents events;
+  int port = 0;
+  for (const Observable& observable : model.observables) {
+    events.columns[observable.name] = first.with_port(port++);
+  }
+  events.species = first.with_port(port);
+  return events;
+}
+
+}  // namespace knode

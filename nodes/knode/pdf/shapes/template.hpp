@@ -1,0 +1,61 @@
+#pragma once
+
+#include <knode/pdf/detail/shape.hpp>
+#include <knode/spectra/detail/binning.hpp>
+
+namespace knode::detail::shapes {
+
+/// A histogram: each bin's content over its width, and 0 outside the edges.
+struct Template : ListShape {
+  static constexpr const char* name = "template";
+  static constexpr std::array keys{"contents", "edges"};
+  static constexpr const char* demand = "the edges must increase, and no content be negative";
+  static constexpr bool heavy = true;
+
+  int bins;
+  const double *contents, *edges;
+
+  KNODE_INLINE explicit Template(const Setup& s)
+      : bins(s.count / 2), contents(s.p), edges(s.p + bins) {}
+
+  KNODE_INLINE bool valid() const {
+    bool sound = true;
+    for (int bin = 0; bin < bins; ++bin) sound &= width(bin) > 0 && contents[bin] >= 0;
+    return sound;
+  }
+
+  KNODE_INLINE double width(Index bin) const { return edges[bin + 1] - edges[bin]; }
+
+  template <int W, class Use>
+  KNODE_INLINE void at(const double* x, Use use) const {
+    const Binning binning(edges, bins);
+    each<W>([&](int k) {
+      const Index bin = binning.find(x[k]);
+      use(k, bin == Binning::outside ? 0 : contents[bin] / width(bin));
+    });
+  }
+
+  template <int W, class Emit>
+  KNODE_INLINE void slopes(const double* x, Emit emit) const {
+    const Binning binning(edges, bins);
+    Index found[W];
+    each<W>([&](int k) { found[k] = binning.find(x[k]); });
+    for (int bin = 0; bin < bins; ++bin) {
+      emit(bin, [&, height = 1 / width(bin)](int k) { return kept_if(found[k] == bin, height); });
+    }
+  }
+
+  KNODE_INLINE double area(double a, double b, double* slopes) const {
+    for (int i = 0; slopes && i <= 2 * bins; ++i) slopes[i] = 0;
+    Index bin = a <= edges[0] ? 0 : Binning(edges, bins).find(a);
+    double sum = 0;
+    for (; bin != Binning::outside && bin < bins && edges[bin] < b; ++bin) {
+      const double share = (std::fmin(b, edges[bin + 1]) - std::fmax(a, edges[bin])) / width(bin);
+      sum += contents[bin] * share;
+      if (slopes) slopes[bin] = share;
+    }
+    return sum;
+  }
+};
+
+}  // namespace knode::detail::shapes

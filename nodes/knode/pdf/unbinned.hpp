@@ -1,0 +1,71 @@
+#pragma once
+
+#include <knode/graph/registry.hpp>
+#include <knode/pdf/model.hpp>
+
+#include <memory>
+
+namespace knode {
+namespace detail {
+struct Dataset;
+}
+
+/// The events that a model is fitted to. No derivative is taken with respect to them.
+struct EventData {
+  /// A vector for each observable. One that is not here is what the graph has under its name.
+  std::map<std::string, Value> columns;
+  /// Optional. A fit corrects its errors for them.
+  Value weights;
+  /// If there are any, only the events in one of them are fitted. They must not overlap.
+  std::vector<SubRange> ranges;
+  /// Leaves out events with a NaN, which are otherwise a fault.
+  bool drop_nan = false;
+  /// If it is set, there are this many events on all ranks together, and the vectors hold only the
+  /// `own_rows` of this one. Otherwise every rank has them whole, and still works on its own rows.
+  std::optional<Index> total;
+};
+
+/// The rows of so many events that this rank works on.
+Split::Rows own_rows(const Split& split, Index total);
+
+/// The fitted events and the model along one observable, in equal bins over its range.
+struct Projection {
+  Value edges;
+  /// Sums of weights, and the roots of the sums of their squares.
+  Value data, errors;
+  /// What the model expects: in all, and as an array [species, bin].
+  Value model, species;
+};
+
+/// A model and its events. Each function adds nodes to the graph.
+class UnbinnedLikelihood {
+ public:
+  UnbinnedLikelihood(Graph& graph, const Model& model, const EventData& events = {});
+
+  /// sum n_j - sum_i w_i ln sum_j n_j P_j(x_i), or for a model that is not extended
+  /// -sum_i w_i ln (sum_j n_j P_j(x_i) / sum n_j).
+  Value nll() const;
+
+  /// How many events are fitted, lie outside the range or the sub-ranges, or are dropped for a NaN.
+  Value inside() const;
+  Value outside() const;
+  Value dropped() const;
+
+  Projection project(const std::string& observable, Index bins = 50) const;
+  /// An array [event, species] for the events of all ranks, times their own weights, and 0 for
+  /// those that are not fitted. It is meant to be read at the best fit.
+  Value sweights() const;
+
+ private:
+  std::shared_ptr<const detail::Dataset> data_;
+};
+
+inline Value unbinned_nll(Graph& graph, const Model& model, const EventData& events = {}) {
+  return UnbinnedLikelihood(graph, model, events).nll();
+}
+
+namespace detail {
+void add_pdf_ops(Registry& registry);
+}
+
+}  // namespace knode

@@ -1,0 +1,32 @@
+#pragma once
+
+// The errors of a fit of weighted events. The Hessian of a weighted likelihood is not the variance
+// of its gradient, as it is without weights, so the two are measured apart.
+
+#include <knode/inference/fit.hpp>
+
+namespace knode::detail {
+
+/// V C V / 2, where V is the minimum's covariance and C the Hessian under Weighting::scores. It is
+/// asymptotically right also for weights that depend on the observables. Counts its evaluations.
+std::vector<double> corrected_covariance(Evaluator& evaluator, const Problem& problem,
+                                         Minimum& minimum);
+
+/// An objective times a factor. With that of V_ii over the corrected variance, the profile of
+/// variable i rises by 1 at one sigma again.
+class ScaledObjective : public Objective {
+ public:
+  ScaledObjective(Objective& objective, double factor) : objective_(objective), factor_(factor) {}
+
+  void evaluate(std::span<const Index> ids, std::span<const double> points,
+                std::span<double> values, std::span<double> gradients) override;
+
+ private:
+  Objective& objective_;
+  double factor_;
+};
+
+/// The same minimum, of the objective times the factor.
+Minimum scaled(Minimum minimum, double factor);
+
+}  // namespace knode::detail

@@ -1,0 +1,147 @@
+#include <knode/config.hpp>
+#include <knode/core/detail/text.hpp>
+#include <knode/parallel/ranks.hpp>
+
+#if KNODE_ENABLE_MPI
+#include <mpi.h>
+#endif
+
+#include <algorithm>
+#include <cstdlib>
+#include <exception>
+
+namespace knode {
+namespace {
+
+struct World {
+  int own = 0, count = 1, neighbours = 1;
+} world;
+
+bool has_variable(const char* name) { return std::getenv(name) != nullptr; }
+
+}  // namespace
+
+int Ranks::own() { return world.own; }
+int Ranks::count() { return world.count; }
+int Ranks::neighbours() { return world.neighbours; }
+
+#if KNODE_ENABLE_MPI
+
+namespace {
+
+MPI_Comm communicator = MPI_COMM_NULL;
+bool initialised_here = false;
+std::exception_ptr shared_error;
+
+struct Failure {
+  std::string message;
+  int bad_input = 0;
+};
+
+// Every exchange starts with this one. A rank that has failed can therefore join whichever the
+// others come to next, without knowing what it is.
+void compare_notes(std::optional<Failure> own) {
+  if (shared_error) std::rethrow_exception(shared_error);
+  int first = own ? world.own : world.count;
+  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, communicator);
+  if (first == world.count) return;
+
+  auto [message, bad_input] = own.value_or(Failure());
+  int header[] = {static_cast<int>(message.size()), bad_input};
+  MPI_Bcast(header, 2, MPI_INT, first, communicator);
+  message.resize(header[0]);
+  MPI_Bcast(message.data(), header[0], MPI_CHAR, first, communicator);
+  if (first > 0) message = detail::text("rank ", first, ": ", message);
+  shared_error = header[1] != 0 ? std::make_exception_ptr(InputError(message))
+                                : std::make_exception_ptr(ComputeError(message));
+  std::rethrow_exception(shared_error);
+}
+
+// Calls call(data, count) for pieces whose counts fit an int.
+template <class Call>
+void exchange(std::span<double> values, Call call) {
+  if (world.count == 1) return;
+  compare_notes(std::nullopt);
+  constexpr std::size_t piece = 1 << 24;
+  for (std::size_t first = 0; first < values.size(); first += piece) {
+    call(&values[first], static_cast<int>(std::min(piece, values.size() - first)));
+  }
+}
+
+void reduce(std::span<double> values, MPI_Op operation) {
+  exchange(values, [&](double* data, int count) {
+    MPI_Allreduce(MPI_IN_PLACE, data, count, MPI_DOUBLE, operation, communicator);
+  });
+}
+
+}  // namespace
+
+Ranks::Ranks() {
+  detail::require(communicator == MPI_COMM_NULL, "there can be only one knode::Ranks at a time");
+  int initialised = 0;
+  MPI_Initialized(&initialised);
+  if (initialised == 0) {
+    constexpr const char* launched[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"};
+    if (std::ranges::none_of(launched, has_variable)) return;
+    int provided = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+    initialised_here = true;
+  }
+  MPI_Comm_dup(MPI_COMM_WORLD, &communicator);
+  MPI_Comm_rank(communicator, &world.own);
+  MPI_Comm_size(communicator, &world.count);
+  MPI_Comm machine = MPI_COMM_NULL;
+  MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  MPI_Comm_size(machine, &world.neighbours);
+  MPI_Comm_free(&machine);
+}
+
+Ranks::~Ranks() {
+  if (communicator == MPI_COMM_NULL) return;
+  // mpirun kills all ranks once one has exited with an error, so none leaves before all are done.
+  MPI_Barrier(communicator);
+  MPI_Comm_free(&communicator);
+  if (initialised_here) MPI_Finalize();
+  world = {};
+}
+
+void Ranks::together(const std::function<void()>& work) {
+  if (world.count == 1) return work();
+  shared_error = nullptr;
+  std::optional<Failure> failure;
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    failure = {"out of memory"};
+  } catch (const std::exception& error) {
+    failure = {error.what(), dynamic_cast<const InputError*>(&error) ? 1 : 0};
+  }
+  compare_notes(failure);
+}
+
+void detail::sum_over_ranks(std::span<double> values) { reduce(values, MPI_SUM); }
+void detail::max_over_ranks(std::span<double> values) { reduce(values, MPI_MAX); }
+
+void detail::take_from_first_rank(std::span<double> values) {
+  exchange(values,
+           [](double* data, int count) { MPI_Bcast(data, count, MPI_DOUBLE, 0, communicator); });
+}
+
+#else
+
+Ranks::Ranks() {
+  for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
+    detail::require(!has_variable(size) || std::getenv(size) == std::string_view("1"),
+                    "this build cannot run on several ranks: configure it with KNODE_ENABLE_MPI");
+  }
+}
+
+Ranks::~Ranks() { world = {}; }
+void Ranks::together(const std::function<void()>& work) { work(); }
+void detail::sum_over_ranks(std::span<double> /*values*/) {}
+void detail::max_over_ranks(std::span<double> /*values*/) {}
+void detail::take_from_first_rank(std::span<double> /*values*/) {}
+
+#endif
+
+}  // namespace knode

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+namespace knode {
+
+/// Joins the processes that mpirun started, for as long as it lives. Without mpirun there is one
+/// rank, and MPI is left alone. Make it on every rank and before the Runtime, which then gives each
+/// rank its own GPU and its share of the cores. A program may also initialise MPI itself first.
+class Ranks {
+ public:
+  Ranks();
+  ~Ranks();
+  Ranks(const Ranks&) = delete;
+  Ranks& operator=(const Ranks&) = delete;
+
+  /// Without a Ranks object, these are 0 and 1.
+  static int own();
+  static int count();
+  /// How many of them run on this machine.
+  static int neighbours();
+
+  /// Calls `work` on every rank. If it throws on any of them, the others stop at their next
+  /// exchange, and all throw the error of the lowest rank that had one. Calls do not nest.
+  static void together(const std::function<void()>& work);
+};
+
+namespace detail {
+
+/// Exchanges, which every rank makes with as many values. Each leaves the same result on all.
+void sum_over_ranks(std::span<double> values);
+void max_over_ranks(std::span<double> values);
+void take_from_first_rank(std::span<double> values);
+
+}  // namespace detail
+}  // namespace knode
