@@ -1,9 +1,12 @@
 #!/usr/bin/env python3
 """Times knode beside its peers and prints the tables of docs/performance.md.
 
-  compare.py gpu CUDA_BENCHMARKS
+  compare.py gpu CUDA_BENCHMARKS [PREFIX]      (only the workloads whose names start so)
   compare.py cpu OPENMP_BENCHMARKS      (limit both sides alike with taskset)
   compare.py crossover CUDA_BENCHMARKS OPENMP_BENCHMARKS
+  compare.py roofit OPENMP_BENCHMARKS          (with a Python that has ROOT)
+  compare.py threads OPENMP_BENCHMARKS
+  compare.py hybrid CUDA_BENCHMARKS
 
 The arguments are the paths of knode-benchmarks in those builds.
 """
@@ -14,7 +17,8 @@ import os
 import subprocess
 import sys
 
-from peers import fastest_peer
+from five_species import RooFit
+from peers import fastest_peer, median_ms
 
 # Workload, size and the target in milliseconds on an H100.
 GPU_ROWS = [
@@ -36,6 +40,11 @@ GPU_ROWS = [
     ("spectrum_gradient", 1, 0.10),
     ("spectrum_value", 4096, 0.90),
     ("spectrum_gradient", 4096, 3.0),
+    ("nll_value", 10**6, 0.06),
+    ("nll_gradient", 10**6, 0.12),
+    ("nll_value", 10**8, 1.8),
+    ("nll_gradient", 10**8, 4.5),
+    ("nll_fit", 10**6, 30),
 ]
 
 # Workload, size and, if memory bounds it, about how many doubles it has to read and write.
@@ -85,12 +94,12 @@ def knode_times(
     output = subprocess.run(
         [program, f"--kokkos-num-threads={threads}", "--benchmark_format=json", *words],
         env={"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", **os.environ},
-        capture_output=True,
+        stdout=subprocess.PIPE,
         text=True,
         check=False,
     )
     if output.returncode != 0:
-        sys.exit(f"{output.stderr}{program} failed with status {output.returncode}")
+        sys.exit(f"{program} failed with status {output.returncode}")
     medians = [run["real_time"] for run in json.loads(output.stdout)["benchmarks"]]
     return dict(zip(workloads, medians, strict=True))
 
@@ -105,17 +114,19 @@ def print_header(*titles: str) -> None:
     print("|" + "---|" * len(titles))
 
 
-def gpu_table(program: str) -> None:
-    ours = knode_times(program, [("copy", 1), ("copy", 10**8)] + [row[:2] for row in GPU_ROWS])
+def gpu_table(program: str, prefix: str = "") -> None:
+    rows = [row for row in GPU_ROWS if row[0].startswith(prefix)]
+    ours = knode_times(program, [("copy", 1), ("copy", 10**8)] + [row[:2] for row in rows])
     print(
         f"Launch and wait: {ours['copy', 1]:.3g} ms. Copy: {1.6 / ours['copy', 10**8]:.3g} TB/s.\n"
     )
     print_header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Target ms", "Met")
-    for name, size, target in GPU_ROWS:
-        ms, (peer, peer_ms) = ours[name, size], fastest_peer(name, size, gpu=True)
-        print_row(
-            name, size, ms, peer, peer_ms, peer_ms / ms, target, "yes" if ms <= target else "no"
-        )
+    for name, size, target in rows:
+        ms, beside = ours[name, size], ["", "", ""]
+        if name != "nll_fit":  # whose peer is RooFit, on a CPU
+            peer, peer_ms = fastest_peer(name, size, gpu=True)
+            beside = [peer, f"{peer_ms:.3g}", f"{peer_ms / ms:.3g}"]
+        print_row(name, size, ms, *beside, target, "yes" if ms <= target else "no")
 
 
 def cpu_table(program: str) -> None:
@@ -133,6 +144,32 @@ def cpu_table(program: str) -> None:
         ms, (peer, peer_ms) = ours[name, size], fastest_peer(name, size, gpu=False)
         share = f"{ours['copy', doubles // 2] / ms:.0%}" if doubles else ""
         print_row(name, size, ms, peer, peer_ms, peer_ms / ms, share)
+
+
+def roofit_table(program: str) -> None:
+    events = 10**6
+    roofit = RooFit(events, instructions="avx2")
+    print_header("Workload", "knode ms", "RooFit ms", "Speed-up", "Target", "Met")
+    for name, peer, target in ("nll_value", roofit.value, 4), ("nll_fit", roofit.fit, 8):
+        ms, peer_ms = knode_times(program, [(name, events)], 1)[name, events], median_ms(peer())
+        met = "yes" if peer_ms >= target * ms else "no"
+        print_row(name, round(ms, 1), round(peer_ms), peer_ms / ms, target, met)
+
+
+def threads_table(program: str) -> None:
+    workloads = [(name, size) for size in (10**6, 10**7) for name in ("nll_value", "nll_gradient")]
+    print_header("Threads", *(f"{name}/{size} ms (efficiency)" for name, size in workloads))
+    alone = knode_times(program, workloads, 1)
+    for threads in (2**k for k in range(len(os.sched_getaffinity(0)).bit_length())):
+        ms = alone if threads == 1 else knode_times(program, workloads, threads)
+        print_row(threads, *(f"{ms[w]:.3g} ({alone[w] / ms[w] / threads:.0%})" for w in workloads))
+
+
+def hybrid_table(program: str) -> None:
+    print_header("Events", "GPU alone, ms", "With 1% on the host", "Balanced")
+    for size in 10**6, 10**7, 10**8:
+        names = ["nll_gradient", "nll_gradient_hybrid", "nll_gradient_balanced"]
+        print_row(size, *knode_times(program, [(name, size) for name in names]).values())
 
 
 def crossover(name: str, gpu: Times, cpu: Times) -> str:
@@ -161,8 +198,14 @@ def crossover_table(gpu_program: str, cpu_program: str) -> None:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["gpu", program]:
-            gpu_table(program)
+        case ["gpu", program, *prefix] if len(prefix) <= 1:
+            gpu_table(program, *prefix)
+        case ["roofit", program]:
+            roofit_table(program)
+        case ["threads", program]:
+            threads_table(program)
+        case ["hybrid", program]:
+            hybrid_table(program)
         case ["cpu", program]:
             cpu_table(program)
         case ["crossover", gpu_program, cpu_program]:

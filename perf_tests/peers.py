@@ -11,9 +11,10 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+import five_species
 import numpy as np
+from five_species import Call
 
-Call = Callable[[], object]
 RNG = np.random.default_rng(1)
 
 
@@ -23,7 +24,8 @@ def median_ms(call: Call) -> float:
         call()
         return time.perf_counter() - start
 
-    once()
+    if (first := once()) > 10:  # seconds, against which a warm-up counts for nothing
+        return 1e3 * statistics.median([first, once(), once()])
     once()
     calls = int(min(max(0.1 / once(), 9), 1001))
     return 1e3 * statistics.median(once() for _ in range(calls))
@@ -115,6 +117,8 @@ def in_jax(name: str, n: int, gpu: bool) -> Call:
     jax = load_jax(gpu)
     if name.startswith("spectrum"):
         return spectrum(jax, name == "spectrum_gradient", n)
+    if name.startswith("nll"):
+        return five_species.in_jax(jax, name == "nll_gradient", n)
     function, arguments = transformation(name, n, jax.numpy, jax.lax.lgamma)
     compiled = jax.jit(function)
     return lambda: jax.block_until_ready(compiled(*arguments))

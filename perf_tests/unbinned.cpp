@@ -142,7 +142,8 @@ void verify_likelihood(Index events, const Split& split) {
   }
 }
 
-Call likelihood(Index events, bool gradient, bool balanced) {
+// Without a split, the balancer finds one.
+Call likelihood(Index events, bool gradient, const std::optional<Split>& given) {
   struct State {
     std::unique_ptr<Graph> graph;
     std::optional<Evaluator> evaluator;
@@ -153,8 +154,8 @@ Call likelihood(Index events, bool gradient, bool balanced) {
   const auto build = [&](const Split& split) -> const Graph& {
     return *(state->graph = likelihood_of(columns, &Free::truth, split));
   };
-  const Split split = balanced ? balanced_split(build) : Split();
-  if (balanced) std::cerr << "The split for " << events << " events is " << split << '\n';
+  const Split split = given ? *given : balanced_split(build);
+  if (!given) std::cerr << "The split for " << events << " events is " << split << '\n';
   verify_likelihood(events, split);
   Evaluator& evaluator =
       state->evaluator.emplace(build(split), EvaluatorOptions{.gradient = gradient});
@@ -190,9 +191,12 @@ Call whole_fit(Index events) {
 }  // namespace
 
 Workloads likelihoods() {
-  return {{"nll_value", [](Index events) { return likelihood(events, false, false); }},
-          {"nll_gradient", [](Index events) { return likelihood(events, true, false); }},
-          {"nll_gradient_balanced", [](Index events) { return likelihood(events, true, true); }},
+  return {{"nll_value", [](Index events) { return likelihood(events, false, Split()); }},
+          {"nll_gradient", [](Index events) { return likelihood(events, true, Split()); }},
+          {"nll_gradient_hybrid",
+           [](Index events) { return likelihood(events, true, Split::parse("99+1")); }},
+          {"nll_gradient_balanced",
+           [](Index events) { return likelihood(events, true, std::nullopt); }},
           {"nll_fit", whole_fit}};
 }
 

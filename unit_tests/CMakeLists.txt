@@ -15,6 +15,12 @@ add_executable(knode-tests
   nodes/formula.cpp
   nodes/linalg.cpp
   nodes/statistics.cpp
+  pdf/analysis.cpp
+  pdf/hard_cases.cpp
+  pdf/roofit.cpp
+  pdf/shapes.cpp
+  parallel/balance.cpp
+  parallel/ranks.cpp
   io/hdf5.cpp
   io/job.cpp
   apps/driver.cpp
@@ -25,6 +31,6 @@ target_link_libraries(knode-tests PRIVATE knode::nodes knode::io HDF5::HDF5 Catc
 add_dependencies(knode-tests knode_programs)
 
 # One process for each folder: a start of CUDA takes longer than most test cases.
-foreach(folder core graph inference nodes io apps)
+foreach(folder core graph inference nodes pdf parallel io apps)
   add_test(NAME ${folder} COMMAND knode-tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()

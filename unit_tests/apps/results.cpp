@@ -10,12 +10,6 @@ namespace {
 
 using io::read_dataset;
 
-void run_or_fail(const std::string& command) {
-  const Finished finished = shell(command);
-  INFO(command << '\n' << finished.err);
-  REQUIRE(finished.status == 0);
-}
-
 // Every family of nodes, at sizes that are shared among threads.
 const char* const large_job = R"(
 inputs:
@@ -48,10 +42,7 @@ minimize: [stat, pearson, correlated]
 }  // namespace
 
 TEST_CASE("the CMS Z sample fits to iminuit's result", "[apps]") {
-  const char* reference = std::getenv("KNODE_REFERENCE_DATA");
-  const std::string data = text(reference ? reference : "", "/fits/dimuon_z.h5");
-  if (!std::filesystem::exists(data))
-    SKIP("KNODE_REFERENCE_DATA does not lead to fits/dimuon_z.h5");
+  const std::string data = reference_file("fits/dimuon_z.h5");
   const Folder folder;
   const std::string out = folder / "out.h5",
                     flags = text(" inputs/z_peak.yaml --input mass=", data, ":/mass -o ", out);

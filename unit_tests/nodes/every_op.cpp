@@ -68,6 +68,12 @@ const std::vector<Case>& cases() {
       {"op: reshape, in: a, shape: [3, -1]", {{2, 6}}},
       {"op: slice, in: a, start: 1, step: 2, axis: 1", {{2, 6}}},
       {"op: concatenate, in: [a, b, a], axis: 1", {{2, 3}, {2, 1}}},
+      {"op: unbinned_nll, from: sample, observables: {x: [0, 3]}, species: [{yield: a, factors: "
+       "[{pdf: gauss, mean: b, sigma: b}]}, {yield: 9, factors: [{pdf: chebyshev, coefficients: "
+       "small}]}]",
+       {{}, {}, {2}},
+       "small: {op: product, in: [c, 0.2]}, sample: {op: generate, events: 2100, observables: {x: "
+       "[0, 3.1]}, species: [{yield: a, factors: [{pdf: exponential, slope: b}]}]}"},
   };
   return all;
 }
@@ -104,18 +110,16 @@ void for_each_case(Check check) {
 }  // namespace
 
 TEST_CASE("every op has a case here and a row in the reference", "[nodes]") {
-  std::set<std::string> covered;
+  std::set<std::string> covered{"generate"};  // a helper of unbinned_nll's: it has no derivative
   for (const Case& each : cases()) covered.insert(each.y.substr(4, each.y.find(',') - 4));
   const Registry registry = builtin_ops();
   const std::string reference = read_file("docs/nodes.md");
   for (const std::string& op : registry.names()) {
     INFO(op);
     CHECK(covered.contains(op));
-    const std::size_t start = reference.find("| `" + op + "` |");
-    REQUIRE(start != std::string::npos);
-    const std::string row = reference.substr(start, reference.find('\n', start) - start);
-    for (const Op::Key& key : registry[op].keys)
-      CHECK_THAT(row, ContainsSubstring("`" + key.name + "`"));
+    std::vector<std::string> keys;
+    for (const Op::Key& key : registry[op].keys) keys.push_back(key.name);
+    check_row(reference, op, keys);
   }
 }
 

@@ -125,6 +125,27 @@ std::string read_file(const std::string& path) {
   return content.str();
 }
 
+std::string reference_file(const std::string& name) {
+  const char* folder = std::getenv("KNODE_REFERENCE_DATA");
+  std::string path = text(folder ? folder : "", "/", name);
+  if (!fs::exists(path)) SKIP("KNODE_REFERENCE_DATA does not lead to " << name);
+  return path;
+}
+
+void check_row(const std::string& page, const std::string& name,
+               const std::vector<std::string>& keys) {
+  const std::size_t start = page.find("| `" + name + "` |");
+  REQUIRE(start != std::string::npos);
+  const std::string row = page.substr(start, page.find('\n', start) - start);
+  for (const std::string& key : keys) CHECK_THAT(row, ContainsSubstring("`" + key + "`"));
+}
+
+std::vector<FitMethod> available_methods() {
+  std::vector methods{FitMethod::builtin};
+  if (has_minuit2) methods.push_back(FitMethod::minuit2);
+  return methods;
+}
+
 Finished shell(const std::string& command) {
   const Folder folder;
   const fs::path programs = fs::canonical("/proc/self/exe").parent_path();
@@ -133,6 +154,13 @@ Finished shell(const std::string& command) {
   const int status = std::system(line.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read_file(folder / "out"),
           read_file(folder / "err")};
+}
+
+Finished run_or_fail(const std::string& command) {
+  Finished finished = shell(command);
+  INFO(command << '\n' << finished.out << finished.err);
+  REQUIRE(finished.status == 0);
+  return finished;
 }
 
 }  // namespace knode::test

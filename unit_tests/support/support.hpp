@@ -1,7 +1,7 @@
 #pragma once
 
 #include <knode/core/detail/text.hpp>
-#include <knode/graph/evaluator.hpp>
+#include <knode/inference/fit.hpp>
 #include <knode/io/job.hpp>
 #include <knode/nodes.hpp>
 
@@ -80,6 +80,14 @@ class Folder {
 };
 
 std::string read_file(const std::string& path);
+/// Its path in the folder KNODE_REFERENCE_DATA. Skips the test if it is not there.
+std::string reference_file(const std::string& name);
+/// Checks that a page has a table's row for this name, with all of these keys.
+void check_row(const std::string& page, const std::string& name,
+               const std::vector<std::string>& keys);
+
+/// The minimisers of this build.
+std::vector<FitMethod> available_methods();
 
 struct Finished {
   int status;
@@ -88,5 +96,7 @@ struct Finished {
 
 /// Runs a shell command with the programs of this build on its path.
 Finished shell(const std::string& command);
+/// The same for one that must succeed.
+Finished run_or_fail(const std::string& command);
 
 }  // namespace knode::test

@@ -81,16 +81,17 @@ struct DrawKernel {
     for (int step = cells / 2; step > 0; step /= 2) cell += row[cell + step] < u ? step : 0;
     const Limits range = model.interval(0, f % model.observables);
     const double start = range.edge(cell, cells), wanted = u - row[cell];
-    const double mass = row[cell + 1] - row[cell];
+    const double mass = row[cell + 1] - row[cell], width = (range.high - range.low) / cells;
     double low = start, high = range.edge(cell + 1, cells), x = low + (high - low) * wanted / mass;
     for (int round = 0; round < 60; ++round) {
       const double excess = probability(model, table, f, start, x) - wanted;
       (excess > 0 ? high : low) = x;
-      const double newton = x - excess / density(table, f, x);
+      const double step = excess / density(table, f, x), newton = x - step;
       const bool is_bracketed = low <= newton && newton <= high;
       x = is_bracketed ? newton : (low + high) / 2;
-      // The step just taken squares this error.
-      if (is_bracketed && Kokkos::abs(excess) <= 1e-4 * mass) break;
+      // The step just taken squares both errors.
+      if (is_bracketed && Kokkos::abs(excess) <= 1e-5 * mass && Kokkos::abs(step) <= 1e-5 * width)
+        break;
     }
     return x;
   }

@@ -81,29 +81,30 @@ struct Attempt {
     const auto find_minimum = by_minuit ? detail::minuit2::minimize : minimize;
     const auto find_errors = by_minuit ? detail::minuit2::profile_errors : profile_errors;
     GraphObjective objective(evaluator);
-    minimum = find_minimum(objective, {problem}, options.minimizer).front();
-    covariance = minimum.covariance;
-    if (!minimum.converged()) return;
     if (!evaluator.is_weighted()) {
-      errors = find_errors(objective, problem, minimum, minos, options.minimizer);
+      minimum = find_minimum(objective, {problem}, options.minimizer).front();
+      covariance = minimum.covariance;
+      if (minimum.converged())
+        errors = find_errors(objective, problem, minimum, minos, options.minimizer);
       return;
     }
 
-    covariance = detail::corrected_covariance(evaluator, problem, minimum);
-    double largest = 1;
-    for (Index v = 0; v < std::ssize(minimum.point); ++v)
-      largest = std::max(largest, overstatement(v));
-    // With small weights the tolerance was met at many true sigmas from the minimum.
-    if (minimum.edm * largest > options.minimizer.tolerance) {
-      detail::ScaledObjective sharper(objective, largest);
-      problem.start = minimum.point;
+    // The tolerance is meant in true sigmas, whatever the size of the weights.
+    double factor = detail::guessed_factor(evaluator, problem);
+    for (int round = 0; round < 2; ++round) {
+      detail::ScaledObjective scaled(objective, factor);
       const Index spent = minimum.evaluations;
       minimum =
-          detail::scaled(find_minimum(sharper, {problem}, options.minimizer).front(), 1 / largest);
+          detail::scaled(find_minimum(scaled, {problem}, options.minimizer).front(), 1 / factor);
       minimum.evaluations += spent;
       covariance = minimum.covariance;
       if (!minimum.converged()) return;
-      covariance = detail::corrected_covariance(evaluator, problem, minimum);
+      covariance = detail::corrected_covariance(evaluator, problem, minimum, factor);
+      factor = 0;
+      for (Index v = 0; v < std::ssize(minimum.point); ++v)
+        factor = std::max(factor, overstatement(v));
+      if (minimum.edm * factor <= options.minimizer.tolerance) break;
+      problem.start = minimum.point;
     }
     for (const Index v : minos) {
       detail::ScaledObjective own(objective, overstatement(v));

@@ -56,6 +56,7 @@ class Events {
 
   KNODE_INLINE Index entry() const { return entry_; }
   KNODE_INLINE bool exists(int k) const { return lanes_.place(k) < count_; }
+  KNODE_INLINE bool are_all_there() const { return count_ == Lanes::size; }
   /// In the sample, and among the events of all ranks.
   KNODE_INLINE Index row(int k) const { return row_ + lanes_.place(k); }
   KNODE_INLINE Index number(int k) const { return sample_.first + row(k); }
@@ -90,8 +91,7 @@ class Events {
  private:
   KNODE_INLINE void load(const Source& column, double* values) const {
     const double* first = column[entry_] + row_;
-    if (count_ == Lanes::size)
-      return each<width>([&](int k) { values[k] = first[lanes_.place(k)]; });
+    if (are_all_there()) return each<width>([&](int k) { values[k] = first[lanes_.place(k)]; });
     each<width>([&](int k) { values[k] = first[exists(k) ? lanes_.place(k) : count_ - 1]; });
   }
 

@@ -95,7 +95,8 @@ class BasicTable {
  public:
   static constexpr int shape_size = 8, record_size = shape_size + 2;
 
-  KNODE_INLINE BasicTable(const ModelView& model, T* data) : model_(model), data_(data) {}
+  KNODE_INLINE BasicTable(const ModelView& model, T* data)
+      : model_(model), data_(data), arguments_(shape(model.component_count)) {}
 
   /// The part that a pass over the events reads. The integrals follow it.
   KNODE_INLINE static int head_size(const ModelView& model) {
@@ -108,7 +109,7 @@ class BasicTable {
   KNODE_INLINE T& log_norm(int c) const { return shape(c)[shape_size]; }
   /// Its weight in a mixture, or 1.
   KNODE_INLINE T& weight(int c) const { return shape(c)[shape_size + 1]; }
-  KNODE_INLINE T* arguments() const { return shape(model_.component_count); }
+  KNODE_INLINE T* arguments() const { return arguments_; }
   KNODE_INLINE T& yield(int j) const { return arguments()[j]; }
   /// The sum of log_norm over the factors that are no mixtures.
   KNODE_INLINE T& species_log_norm(int j) const { return arguments()[model_.argument_count + j]; }
@@ -159,7 +160,7 @@ class BasicTable {
 
  private:
   const ModelView& model_;
-  T* data_;
+  T *data_, *arguments_;
 };
 
 using Table = BasicTable<const double>;

@@ -149,8 +149,8 @@ class Likelihood {
     require(!scores || !host_anchor_.empty(),
             "Weighting::scores needs an evaluation of the anchor");
     sweep(context, frame,
-          {model_.view(), tables.ref, scores ? anchor_.data() : nullptr, frame.backward_follows,
-           model_.is_heavy()},
+          {model_.view(), tables.ref, scores ? anchor_.data() : nullptr, frame.in.back(),
+           frame.backward_follows, model_.is_heavy()},
           tables.ref);
     sums_.join(context, batch, data_.spans_ranks);
     for_each_block(
@@ -194,6 +194,7 @@ class Likelihood {
     if (middle == end) return;
     terms.model = model_.host_view();
     terms.tables = host_.tables();
+    terms.census = {};
     if (terms.anchor) terms.anchor = host_anchor_.data();
     timed(share_clock.host, [&] { sums_.add_on_host(context, host_.sample(), terms); });
   }

@@ -1,11 +1,8 @@
+#include <knode/core/detail/gpu_math.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/pdf/detail/sweep.hpp>
 
 #include <Kokkos_Core.hpp>
-
-#ifndef KNODE_BLOCKS
-#define KNODE_BLOCKS 6
-#endif
 
 namespace knode::detail {
 namespace {
@@ -46,7 +43,7 @@ struct WarpLanes {
   }
 
   KNODE_INLINE static void multiply_by_exp(double* amplitude, double* exponent) {
-    each<width>([&](int k) { amplitude[k] *= std::exp(exponent[k]); });
+    each<width>([&](int k) { amplitude[k] *= quick_exp(exponent[k]); });
   }
 
   KNODE_INLINE void complain(Index code) const {
@@ -100,8 +97,8 @@ void launch(const ExecutionSpace& space, const Sample& sample, const Kind& terms
   require(blocks <= std::numeric_limits<int>::max(), sweep_label, ": too much work for one launch");
   if (blocks == 0) return;
   const SweepKernel<Kind, heavy> kernel{sample, terms, sums};
-  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<block_size, heavy ? 4 : KNODE_BLOCKS>>
-      policy(space, static_cast<int>(blocks), block_size);
+  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<block_size, heavy ? 4 : 6>> policy(
+      space, static_cast<int>(blocks), block_size);
   policy.set_scratch_size(0, Kokkos::PerTeam(kernel.shared_bytes()));
   Kokkos::parallel_for(sweep_label,
                        Kokkos::Experimental::require(

@@ -9,6 +9,39 @@
 
 namespace knode::detail {
 
+/// Counts the events, and complains of a NaN: its code is the event times `places` plus the column.
+struct CensusTerms {
+  enum Slot { inside, outside, dropped, sum_of_weights, slots };
+  /// Behind the observables' columns come a NaN weight and an infinite one.
+  static constexpr int nan_weight = ModelLimits::observables, places = nan_weight + 2;
+
+  ModelView model;
+  bool drop_nan;
+
+  template <class Lanes>
+  KNODE_INLINE void operator()(Lanes& lanes, const Events<Lanes>& events) const {
+    constexpr int width = Lanes::width;
+    const double* weight = events.weight();
+    double is_inside[width], is_dropped[width];
+    events.find_inside(model, is_inside);
+    for (int k = 0; k < width; ++k) {
+      int place = std::isnan(weight[k]) ? nan_weight : places;
+      for (int o = model.observables - 1; o >= 0; --o)
+        place = std::isnan(events.x(o)[k]) ? o : place;
+      is_dropped[k] = events.exists(k) && place < places ? 1 : 0;
+      if (place == places && std::isinf(weight[k])) place = nan_weight + 1;
+      if (events.exists(k) && place < places && !(drop_nan && is_dropped[k] != 0)) {
+        lanes.complain(events.number(k) * places + place);
+      }
+    }
+    lanes.add(inside, [&](int k) { return is_inside[k]; });
+    lanes.add(dropped, [&](int k) { return is_dropped[k]; });
+    lanes.add(outside,
+              [&](int k) { return kept_if(events.exists(k), 1 - is_inside[k] - is_dropped[k]); });
+    lanes.add(sum_of_weights, [&](int k) { return kept_if(is_inside[k] != 0, weight[k]); });
+  }
+};
+
 /// The sum of w ln f and, with `gradient`, of its derivatives.
 ///
 /// With an `anchor`, the table of a point 0, it is minus half the sum of (w ln(f / f0))^2 instead.
@@ -17,12 +50,17 @@ struct LikelihoodTerms {
   ModelView model;
   Source tables;
   const double* anchor;
+  /// The sums of CensusTerms, if they are at hand: often no event needs to be tested.
+  Source census;
   bool gradient, is_heavy;
 
   template <class Lanes>
   KNODE_INLINE void operator()(Lanes& lanes, const Events<Lanes>& events) const {
     constexpr int width = Lanes::width, quarter = width / 4;
-    events.select(model);
+    const double* counts = census[events.entry()];
+    if (!census || !events.are_all_there() ||
+        counts[CensusTerms::outside] + counts[CensusTerms::dropped] > 0)
+      events.select(model);
     double* weight = events.weight();
     typename Densities<Lanes>::Memory memory;
     Densities<Lanes> densities(memory, lanes, events, model);
@@ -60,39 +98,6 @@ struct LikelihoodTerms {
     }
     if (!model.extended) lanes.add(weight_slot, [&](int k) { return weight[k]; });
     if (gradient) densities.add_derivatives(Table(model, tables[events.entry()]), total);
-  }
-};
-
-/// Counts the events, and complains of a NaN: its code is the event times `places` plus the column.
-struct CensusTerms {
-  enum Slot { inside, outside, dropped, sum_of_weights, slots };
-  /// Behind the observables' columns come a NaN weight and an infinite one.
-  static constexpr int nan_weight = ModelLimits::observables, places = nan_weight + 2;
-
-  ModelView model;
-  bool drop_nan;
-
-  template <class Lanes>
-  KNODE_INLINE void operator()(Lanes& lanes, const Events<Lanes>& events) const {
-    constexpr int width = Lanes::width;
-    const double* weight = events.weight();
-    double is_inside[width], is_dropped[width];
-    events.find_inside(model, is_inside);
-    for (int k = 0; k < width; ++k) {
-      int place = std::isnan(weight[k]) ? nan_weight : places;
-      for (int o = model.observables - 1; o >= 0; --o)
-        place = std::isnan(events.x(o)[k]) ? o : place;
-      is_dropped[k] = events.exists(k) && place < places ? 1 : 0;
-      if (place == places && std::isinf(weight[k])) place = nan_weight + 1;
-      if (events.exists(k) && place < places && !(drop_nan && is_dropped[k] != 0)) {
-        lanes.complain(events.number(k) * places + place);
-      }
-    }
-    lanes.add(inside, [&](int k) { return is_inside[k]; });
-    lanes.add(dropped, [&](int k) { return is_dropped[k]; });
-    lanes.add(outside,
-              [&](int k) { return kept_if(events.exists(k), 1 - is_inside[k] - is_dropped[k]); });
-    lanes.add(sum_of_weights, [&](int k) { return kept_if(is_inside[k] != 0, weight[k]); });
   }
 };
 

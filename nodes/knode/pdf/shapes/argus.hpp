@@ -1,5 +1,6 @@
 #pragma once
 
+#include <knode/core/detail/gpu_math.hpp>
 #include <knode/pdf/detail/shape.hpp>
 
 namespace knode::detail::shapes {
@@ -22,11 +23,10 @@ struct Argus : PositiveShape {
   KNODE_INLINE bool valid() const { return 0 <= low && low < endpoint; }
 
   KNODE_INLINE double room(double x) const {
-    const double u = (endpoint - x) * (inverse + x * inverse_square);
-    return u > 0 ? u : 0;
+    return positive_part((endpoint - x) * (inverse + x * inverse_square));
   }
 
-  KNODE_INLINE Density at(double x) const { return {x * std::sqrt(room(x)), slope * room(x)}; }
+  KNODE_INLINE Density at(double x) const { return {x * quick_sqrt(room(x)), slope * room(x)}; }
 
   KNODE_INLINE void log_slopes(double x, double* slopes) const {
     slopes[0] = (2 * slope + 1 / room(x)) * x * x * (inverse_square * inverse);

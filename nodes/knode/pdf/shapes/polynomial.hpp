@@ -17,13 +17,15 @@ struct Polynomial : ListShape {
   template <int W, class Use>
   KNODE_INLINE void at(const double* x, Use use) const {
     if (degree == 0) return;
+    const auto below = [&](int i) { return i > 0 ? coefficient[i - 1] : 1; };
     double sum[W];
-    each<W>([&, a = coefficient[degree - 1]](int k) { sum[k] = a; });
+    each<W>(
+        [&, a = coefficient[degree - 1], b = below(degree - 1)](int k) { sum[k] = a * x[k] + b; });
     KNODE_NO_UNROLL
     for (int i = degree - 2; i >= 0; --i) {
-      each<W>([&, a = coefficient[i]](int k) { sum[k] = sum[k] * x[k] + a; });
+      each<W>([&, b = below(i)](int k) { sum[k] = sum[k] * x[k] + b; });
     }
-    each<W>([&](int k) { use(k, sum[k] * x[k] + 1); });
+    each<W>([&](int k) { use(k, sum[k]); });
   }
 
   template <int W, class Emit>

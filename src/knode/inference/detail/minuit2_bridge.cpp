@@ -93,21 +93,26 @@ std::vector<double> covariance_of(const MnUserParameterState& state) {
 Answer solve(const Request& request) {
   MnPrint::SetGlobalLevel(-1);
   const Function function(request);
-  const MnStrategy strategy(2);
   constexpr double edm_per_tolerance = 0.002;
-  FunctionMinimum minimum = MnMigrad(function, parameters_of(request), strategy)(
-      request.max_calls, request.tolerance / edm_per_tolerance);
+  const auto migrad = [&](const MnUserParameterState& start, unsigned strategy) {
+    return MnMigrad(function, start, MnStrategy(strategy))(request.max_calls,
+                                                           request.tolerance / edm_per_tolerance);
+  };
+  // Strategy 2 begins with the whole Hessian, which is a poor guide far from the minimum.
+  FunctionMinimum minimum = migrad(parameters_of(request), 1);
+  if (!minimum.IsValid() && !minimum.HasReachedCallLimit())
+    minimum = migrad(minimum.UserParameters(), 2);
   Answer answer;
   answer.at_call_limit = minimum.HasReachedCallLimit();
   const bool descended = minimum.IsValid();
-  if (descended) MnHesse{strategy}(function, minimum);
+  if (descended) MnHesse(2)(function, minimum);
 
   const MnUserParameterState& state = minimum.UserState();
   answer.positive_definite = state.HasCovariance() && minimum.HasPosDefCovar() &&
                              !minimum.HasMadePosDefCovar() && !minimum.HesseFailed();
   answer.valid = descended && minimum.IsValid() && answer.positive_definite;
   answer.edm = minimum.Edm();
-  answer.point = state.Params();
+  answer.point = std::isfinite(minimum.Edm()) ? state.Params() : request.start;
   answer.calls = function.calls();
   if (!answer.valid) return answer;
   answer.covariance = covariance_of(state);

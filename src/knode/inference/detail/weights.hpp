@@ -7,10 +7,15 @@
 
 namespace knode::detail {
 
+/// A guess at the factor that gives the objective the curvature of an unweighted one, from one
+/// short step at the start. For equal weights w it is 1 / w.
+double guessed_factor(Evaluator& evaluator, const Problem& problem);
+
 /// V C V / 2, where V is the minimum's covariance and C the Hessian under Weighting::scores. It is
 /// asymptotically right also for weights that depend on the observables. Counts its evaluations.
+/// `factor` is that of guessed_factor, or a better one.
 std::vector<double> corrected_covariance(Evaluator& evaluator, const Problem& problem,
-                                         Minimum& minimum);
+                                         Minimum& minimum, double factor);
 
 /// An objective times a factor. With that of V_ii over the corrected variance, the profile of
 /// variable i rises by 1 at one sigma again.

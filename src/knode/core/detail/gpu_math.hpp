@@ -1,0 +1,57 @@
+#pragma once
+
+// Functions without the branches of CUDA's own, which keep a lane from interleaving several
+// calls and take as many instructions as the arithmetic. On the host they are the plain ones.
+
+#include <knode/core/detail/portable.hpp>
+
+namespace knode::detail {
+
+/// exp(x) for an x that is not NaN. On a GPU it is 0 below -708.8, stops growing at 709, and errs
+/// by 6e-16 and by a third of what the rounding of x itself does.
+KNODE_INLINE double quick_exp(double x) {
+#ifdef __CUDA_ARCH__
+  // The high words of -709 and 709. Those of doubles are ordered like their magnitudes.
+  const int high =
+      min(static_cast<int>(min(static_cast<unsigned>(__double2hiint(x)), 0xc0862800U)), 0x40862800);
+  x = __hiloint2double(high, __double2loint(x));
+  constexpr double rounder = 0x1.8p52, ln2 = 0.6931471805599453, log2e = 1.4426950408889634;
+  const double shifted = fma(x, log2e, rounder), rest = fma(shifted - rounder, -ln2, x);
+  // (exp(r) - 1) / r, interpolated at Chebyshev's nodes of [-ln 2 / 2, ln 2 / 2].
+  constexpr double series[] = {2.7620201591031547e-07, 2.7632791582662333e-06,
+                               2.4801521057868204e-05, 0.00019841190330031338,
+                               0.0013888888917367081,  0.008333333367516108,
+                               0.041666666666623824,   0.16666666666615237,
+                               0.5000000000000001,     1.0000000000000013};
+  double sum = series[0];
+#pragma unroll
+  for (int k = 1; k < 10; ++k) sum = fma(sum, rest, series[k]);
+  return fma(sum, rest, 1.0) * __hiloint2double((__double2loint(shifted) + 1023) << 20, 0);
+#else
+  return std::exp(x);
+#endif
+}
+
+/// x, or 0 if that is larger.
+KNODE_INLINE double positive_part(double x) {
+#ifdef __CUDA_ARCH__
+  return __double2hiint(x) > 0 ? x : 0;
+#else
+  return x > 0 ? x : 0;
+#endif
+}
+
+/// The root of 0 or of a normal, finite number, to within 2 units in the last place.
+KNODE_INLINE double quick_sqrt(double x) {
+#ifdef __CUDA_ARCH__
+  const double at_least_normal = __hiloint2double(max(__double2hiint(x), 1 << 20), 0);
+  double inverse = 0;  // of the root, to 20 bits; a step of third order follows
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(at_least_normal));
+  const double root = x * inverse, error = fma(-root, inverse, 1.0);
+  return fma(root * error, fma(error, 0.375, 0.5), root);
+#else
+  return std::sqrt(x);
+#endif
+}
+
+}  // namespace knode::detail
