@@ -124,9 +124,9 @@ Columns uniform_events(Index events) {
           {"f", uniform({events}, -4, 4)}};
 }
 
-// With at most 10^5 events, since the naive loop takes seconds for each 10^7.
+// With fewer events, since it takes the naive loop 39 times.
 void verify_likelihood(Index events, const Split& split) {
-  const Columns columns = uniform_events(std::min<Index>(events, 100'000));
+  const Columns columns = uniform_events(std::min<Index>(events, 20'000));
   const auto graph = likelihood_of(columns, &Free::truth, split);
   Evaluator evaluator(*graph, {.gradient = true});
   const std::vector<double> point = evaluator.point();

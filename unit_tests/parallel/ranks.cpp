@@ -34,7 +34,7 @@ void check_same(const std::string& file, const std::string& other, const std::st
   }
 }
 
-// Five chunks of events, of which the last is short.
+// Nine chunks of events, of which the last is short.
 std::string write_job(const Folder& folder, const std::map<Index, double>& changes = {}) {
   Random random(6);
   HostArray x =
@@ -96,8 +96,8 @@ TEST_CASE("a rank reads only its own rows", "[parallel]") {
   const Folder folder;
   const Finished graph = run_or_fail(text(mpirun(2), "knode graph ", write_job(folder)));
   CHECK(occurrences(graph.out, "digraph") == 1);
-  CHECK_THAT(graph.out, ContainsSubstring("x[0:3072]\\ninput [3072]") &&
-                            ContainsSubstring("input [3072, 1]") &&
+  CHECK_THAT(graph.out, ContainsSubstring("x[0:2560]\\ninput [2560]") &&
+                            ContainsSubstring("input [2560, 1]") &&
                             !ContainsSubstring("input [4321"));
 }
 

@@ -131,7 +131,7 @@ TEST_CASE("invalid settings are faults that name the species and the factor", "[
   check("pdf: exponential, slope: .inf", "1",
         "species 0, exponential of 'x': a setting is not finite");
   check("pdf: polynomial, coefficients: [-3]", "1",
-        "species 0, polynomial of 'x': its integral over the range is not positive");
+        "species 0, polynomial of 'x': its integral over the range is not between 0");
   check("pdf: template, contents: [1, 2], edges: [0, 2, 1]", "1",
         "species 0, template of 'x': the edges must increase");
   // One yield may be negative, as long as the density is not.
@@ -188,7 +188,7 @@ TEST_CASE("a wrong model is refused with its cause and its line", "[pdf]") {
   check("observables: {x: [0, 1], y: [0, 1]}, species: [{yield: 1, factors: []}]",
         "2 events in 'x' but 1 in 'y'");
   check("observables: {x: [0, 1]}, species: [{factors: []}]", "species 0 needs a yield");
-  check("observables: {x: [0, 1]}, species: []", "1 to 32 species, not 0");
+  check("observables: {x: [0, 1]}, species: []", "1 to 24 species, not 0");
   check("ranges: {x: [[0, 0.6], [0.5, 1]]}, " + one_species("[0, 1]", "pdf: flat"),
         "the sub-ranges 0 and 1 overlap");
   check("ranges: {x: [0, 2]}, " + one_species("[0, 1]", "pdf: flat"), "leaves the range");

@@ -14,7 +14,7 @@ using namespace detail;
 
 // Enough chunks to fill a GPU many times over, and each long enough to outweigh its exact addition.
 Index chunk_of(Index total) {
-  constexpr Index shortest = 1024, most_chunks = 1 << 14;
+  constexpr Index shortest = Sample::shortest_chunk, most_chunks = 1 << 14;
   static_assert(most_chunks <= ExactSum::most_terms);
   return std::max(shortest, round_up(ceil_div(total, most_chunks), shortest));
 }

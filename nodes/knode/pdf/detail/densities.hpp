@@ -2,7 +2,7 @@
 
 // The model's density at the events in hand, and its derivatives.
 
-#include <knode/core/numbers.hpp>
+#include <knode/core/detail/gpu_math.hpp>
 #include <knode/pdf/detail/events.hpp>
 #include <knode/pdf/detail/shape_list.hpp>
 
@@ -13,102 +13,97 @@ class Densities {
  public:
   static constexpr int width = Lanes::width;
 
-  struct Memory {
-    /// For each species, its PDF over e^shift.
-    alignas(Lanes::alignment) double pdf[ModelLimits::species][width];
-    double shift[width], scale[width];
-  };
+  using Shifts = typename Lanes::Rare[width];
 
-  KNODE_INLINE Densities(Memory& memory, Lanes& lanes, const Events<Lanes>& events,
-                         const ModelView& model)
-      : memory_(memory), lanes_(lanes), events_(events), model_(model) {}
+  KNODE_INLINE Densities(Lanes& lanes, const Events<Lanes>& events, const ModelView& model,
+                         Shifts& shift)
+      : lanes_(lanes), events_(events), model_(model), shift_(shift) {}
 
   /// Whether the last evaluation had to take a factor of e^shift out of every event's density.
   KNODE_INLINE bool is_shifted() const { return shifted_; }
-  KNODE_INLINE double shift(int k) const { return memory_.shift[k]; }
-  KNODE_INLINE const double* pdf(int j) const { return memory_.pdf[j]; }
+  /// The PDF of species j over e^shift, in one of the events' spare rows.
+  KNODE_INLINE auto pdf(int j) const { return events_.spare_row(j); }
+  /// For derivatives: each event's weight over its total.
+  KNODE_INLINE auto scale() const { return events_.weight(); }
 
   /// Sets total[k] to the sum of yield times PDF, or to 1 for an event of weight 0. Unless it is
-  /// shifted, any four totals can be multiplied. With `keep`, the PDFs are kept.
-  KNODE_INLINE void evaluate(const Table& table, bool keep, double* total) {
-    // The usual events are done after the first stage. If one lies in a far tail, the second finds
-    // the logarithm of each event's largest term, and the third takes that out before the exp.
-    enum Stage { plain, peak, shifted };
-    KNODE_NO_UNROLL
-    for (int stage = plain;; ++stage) {
-      shifted_ = stage == shifted;
-      each<width>([&, start = stage == peak ? -infinity : 0](int k) { total[k] = start; });
-      KNODE_NO_UNROLL
-      for (int j = 0; j < model_.species; ++j) {
-        double amplitude[width], exponent[width];
-        multiply_factors(table, j, -1, amplitude, exponent);
-        const double yield = table.yield(j);
-        if (stage == peak) {
-          each<width>([&](int k) {
-            const double size = exponent[k] + std::log(std::abs(yield * amplitude[k]));
-            total[k] = larger(size, total[k]);
-          });
-          continue;
-        }
-        exponentiate(amplitude, exponent);
-        each<width>([&](int k) { total[k] += yield * amplitude[k]; });
-        if (keep) each<width>([&](int k) { memory_.pdf[j][k] = amplitude[k]; });
-      }
-      const double* weight = events_.weight();
-      if (stage == peak) {
-        each<width>([&](int k) {
-          memory_.shift[k] = kept_if((weight[k] != 0) & (total[k] > -infinity), total[k]);
-        });
-        continue;
-      }
-      each<width>([&](int k) { total[k] = chosen(weight[k] != 0, total[k], 1); });
-      if (stage == shifted) return check(total);
-      if (!lanes_.any([&](int k) { return !((total[k] > 0x1p-250) & (total[k] < 0x1p250)); }))
-        return;
-    }
+  /// shifted, any eight totals can be multiplied. With `keep`, the PDFs are kept. It returns false
+  /// if an event is beyond the lanes' reach.
+  KNODE_INLINE bool evaluate(const Table& table, bool keep, double* total) {
+    const auto weight = events_.weight();
+    shifted_ = false;
+    add_up(table, keep, total);
+    if (!lanes_.any([&](int k) { return !((total[k] > 0x1p-125) & (total[k] < 0x1p125)); }))
+      return true;
+    if constexpr (Lanes::reach == Reach::usual) return false;
+
+    // An event lies in a far tail: the logarithm of each one's largest term is taken out first.
+    each<width>([&](int k) { total[k] = -infinity; });
+    for_each_species(table, [&](int j, const double* amplitude, const double* exponent) {
+      each<width>([&, yield = table.yield(j)](int k) {
+        total[k] = larger(exponent[k] + std::log(std::abs(yield * amplitude[k])), total[k]);
+      });
+    });
+    each<width>(
+        [&](int k) { shift_[k] = kept_if((weight[k] != 0) & (total[k] > -infinity), total[k]); });
+    shifted_ = true;
+    add_up(table, keep, total);
+    check(total);
+    return true;
   }
 
   /// After `evaluate` with `keep`: adds to each argument's slot the derivative of the sum of
-  /// weight * ln(total), with the normalisations held fixed.
+  /// weight * ln(total), with the normalisations held fixed. The weights are used up.
   KNODE_INLINE void add_derivatives(const Table& table, const double* total) {
-    double* scale = memory_.scale;
-    each<width>([&](int k) { scale[k] = events_.weight()[k] / total[k]; });
+    each<width>([&](int k) { scale()[k] = quick_divide(scale()[k], total[k]); });
     KNODE_NO_UNROLL
     for (int j = 0; j < model_.species; ++j) {
       if (model_.arguments[j].slot < 0) continue;
-      double* share = memory_.pdf[j];
-      each<width>([&](int k) { share[k] = times(scale[k], share[k]); });
+      double share[width];
+      each<width>([&](int k) { share[k] = scale()[k] * pdf(j)[k]; });
+      if (!events_.all_count())
+        each<width>([&](int k) { share[k] = kept_if(scale()[k] != 0, share[k]); });
       lanes_.add(model_.arguments[j].slot, [&](int k) { return share[k]; });
+      each<width>([&, yield = table.yield(j)](int k) { share[k] *= yield; });
       KNODE_NO_UNROLL
       for (int o = 0; o < model_.observables; ++o) {
-        if (model_.components[j * model_.observables + o].free) add_factor_derivatives(table, j, o);
+        if (model_.components[j * model_.observables + o].free)
+          add_factor_derivatives(table, j, o, share);
       }
     }
   }
 
  private:
-  static constexpr bool heavy = Lanes::heavy;
+  static constexpr bool heavy = Lanes::reach == Reach::everything;
   static constexpr double negligible = -1e300;  // an exponent
 
   KNODE_INLINE static double larger(double a, double b) { return a > b ? a : b; }
-  /// An event that does not count may have any value, even NaN.
-  KNODE_INLINE static double times(double weight, double value) {
-    return kept_if(weight != 0, weight * value);
+
+  KNODE_INLINE void add_up(const Table& table, bool keep, double* total) const {
+    const auto weight = events_.weight();
+    each<width>([&](int k) { total[k] = 0; });
+    for_each_species(table, [&](int j, double* amplitude, double* exponent) {
+      exponentiate(amplitude, exponent);
+      each<width>([&, yield = table.yield(j)](int k) { total[k] += yield * amplitude[k]; });
+      if (keep) each<width>([&](int k) { pdf(j)[k] = amplitude[k]; });
+    });
+    if (!events_.all_count())
+      each<width>([&](int k) { total[k] = chosen(weight[k] != 0, total[k], 1); });
   }
 
   KNODE_INLINE void check(const double* total) {
-    for (int k = 0; k < width; ++k) {
-      if (total[k] > 0 && total[k] < infinity) continue;
+    each<width>([&](int k) {
+      if (total[k] > 0 && total[k] < infinity) return;
       const auto cause = total[k] <= 0 ? ModelFault::zero_density : ModelFault::undefined_density;
       lanes_.complain(ModelFault::code(cause, events_.number(k)));
-    }
+    });
   }
 
   /// Multiplies the amplitudes by e^(exponent - shift). The exponents are used up.
   KNODE_INLINE void exponentiate(double* amplitude, double* exponent) const {
     if (shifted_) {
       // Only a species whose yield or amplitude is 0 can lie far above the peak.
-      each<width>([&](int k) { exponent[k] = -larger(-700, memory_.shift[k] - exponent[k]); });
+      each<width>([&](int k) { exponent[k] = -larger(-700, shift_[k] - exponent[k]); });
     }
     Lanes::multiply_by_exp(amplitude, exponent);
   }
@@ -127,20 +122,23 @@ class Densities {
   }
 
   /// Multiplies by component c, without its normalisation. A negative value counts as NaN.
+  template <bool any_shape = true>
   KNODE_INLINE void multiply(const Table& table, int c, int o, double* amplitude,
                              double* exponent) const {
-    const double* x = events_.x(o);
+    const auto x = events_.x(o);
     with_shape(table, c, model_.components[c].kind, [&](const auto& shape) {
-      if constexpr (std::decay_t<decltype(shape)>::positive) {
+      using Shape = std::decay_t<decltype(shape)>;
+      if constexpr (!any_shape && (Shape::positive || Shape::heavy)) {
+        return;
+      } else if constexpr (Shape::positive) {
         each<width>([&](int k) {
           const Density density = shape.at(x[k]);
           amplitude[k] *= density.amplitude;
           exponent[k] += density.exponent;
         });
       } else {
-        shape.template at<width>(x, [&](int k, double value) {
-          amplitude[k] *= chosen(value < 0, not_a_number, value);
-        });
+        shape.template at<width>(
+            x, [&](int k, double value) { amplitude[k] *= unless_negative(value); });
       }
     });
   }
@@ -167,7 +165,7 @@ class Densities {
       each<width>([&](int k) { sum[k] += part[k]; });
     });
     each<width>([&](int k) {
-      amplitude[k] *= chosen(sum[k] < 0, not_a_number, sum[k]);
+      amplitude[k] *= unless_negative(sum[k] + 0.0);
       exponent[k] += top[k];
     });
   }
@@ -176,25 +174,49 @@ class Densities {
   KNODE_INLINE void multiply_factors(const Table& table, int j, int but, double* amplitude,
                                      double* exponent) const {
     each<width>([&, e = table.species_log_norm(j)](int k) { amplitude[k] = 1, exponent[k] = e; });
+    int o = 0, f = j * model_.observables;
     KNODE_NO_UNROLL
-    for (int o = 0, f = j * model_.observables; o < model_.observables; ++o, ++f) {
-      if (o == but) continue;
+    do {
+      if (but >= 0 && o == but) continue;
       if (heavy && model_.components[f].kind == Component::mixture) {
         multiply_mixture(table, f, o, amplitude, exponent);
       } else {
         multiply(table, f, o, amplitude, exponent);
       }
-    }
+    } while (++f, ++o < model_.observables);
   }
 
-  /// A factor that can be 0 where its derivative is not gets the product of the others afresh.
-  KNODE_INLINE void add_factor_derivatives(const Table& table, int j, int o) {
+  template <class Use>
+  KNODE_INLINE void for_each_species(const Table& table, Use use) const {
+    int j = 0;
+    KNODE_NO_UNROLL
+    do {
+      double amplitude[width], exponent[width];
+      multiply_factors(table, j, -1, amplitude, exponent);
+      use(j, amplitude, exponent);
+    } while (++j < model_.species);
+  }
+
+  /// Divides by a ListShape, unless it is 0 at one of the events.
+  KNODE_INLINE bool divide(const Table& table, int c, int o, double* values) const {
+    double own[width], no_exponent[width];
+    each<width>([&](int k) { own[k] = 1, no_exponent[k] = 0; });
+    multiply<false>(table, c, o, own, no_exponent);
+    if (lanes_.any([&](int k) { return own[k] < 1e-150; })) return false;
+    each<width>([&](int k) { values[k] = times(values[k], quick_divide(1, own[k])); });
+    return true;
+  }
+
+  /// `share` is each event's weight times the part of its density that species j has. The slopes of
+  /// a ListShape, or of a mixture's parts, go with the product of the other factors. That is found
+  /// afresh unless a division is safe and cheaper.
+  KNODE_INLINE void add_factor_derivatives(const Table& table, int j, int o, const double* share) {
     const int f = j * model_.observables + o;
+    const Component& factor = model_.components[f];
     const double yield = table.yield(j);
     double amplitude[width], exponent[width];
-    if (model_.components[f].positive) {
-      each<width>([&](int k) { amplitude[k] = yield * memory_.pdf[j][k]; });
-    } else {
+    each<width>([&](int k) { amplitude[k] = share[k]; });
+    if (!factor.positive && (factor.heavy || !divide(table, f, o, amplitude))) {
       multiply_factors(table, j, o, amplitude, exponent);
       if (heavy && model_.components[f].kind == Component::mixture) {
         each<width>([&](int k) { amplitude[k] *= yield; });
@@ -202,7 +224,7 @@ class Densities {
             f, [&](int c) { add_part_derivatives(table, c, o, amplitude, exponent); });
       }
       exponentiate(amplitude, exponent);
-      each<width>([&](int k) { amplitude[k] = times(memory_.scale[k], yield * amplitude[k]); });
+      each<width>([&](int k) { amplitude[k] = times(scale()[k], yield * amplitude[k]); });
     }
     add_slopes(table, f, o, amplitude);
   }
@@ -219,8 +241,8 @@ class Densities {
     });
     multiply(table, c, o, own, power);
     exponentiate(weight, power);
-    each<width>([&](int k) { weight[k] = times(memory_.scale[k], weight[k]); });
-    lanes_.add(slot, [&](int k) { return times(weight[k], own[k]); });
+    each<width>([&](int k) { weight[k] = times(scale()[k], weight[k]); });
+    lanes_.add_weighted(slot, weight, [&](int k) { return own[k]; });
     if (!component.free) return;
     if (component.positive) each<width>([&](int k) { weight[k] = times(weight[k], own[k]); });
     each<width>([&, a = table.weight(c)](int k) { weight[k] *= a; });
@@ -229,11 +251,11 @@ class Densities {
 
   /// Adds the weighted slopes of component c: those of its logarithm, if it is a PositiveShape.
   KNODE_INLINE void add_slopes(const Table& table, int c, int o, const double* weight) {
-    const double* x = events_.x(o);
+    double x[width];
+    each<width>([&](int k) { x[k] = events_.x(o)[k]; });
     const Argument* arguments = model_.arguments + model_.components[c].first;
     const auto emit = [&](int i, auto slope) {
-      if (arguments[i].slot < 0) return;
-      lanes_.add(arguments[i].slot, [&](int k) { return times(weight[k], slope(k)); });
+      if (arguments[i].slot >= 0) lanes_.add_weighted(arguments[i].slot, weight, slope);
     };
     with_shape(table, c, model_.components[c].kind, [&](const auto& shape) {
       using Shape = std::decay_t<decltype(shape)>;
@@ -260,10 +282,10 @@ class Densities {
     });
   }
 
-  Memory& memory_;
   Lanes& lanes_;
   const Events<Lanes>& events_;
   const ModelView& model_;
+  Shifts& shift_;
   bool shifted_ = false;
 };
 

@@ -105,12 +105,11 @@ void DeviceModel::add_programs(Component& component, const ParsedFormula& formul
 std::vector<AreaTask> DeviceModel::place_areas() {
   std::vector<AreaTask> tasks;
   table_size_ = Table::head_size(view_);
-  heavy_ = std::ranges::count(components_, Component::mixture, &Component::kind) > 0;
+  heavy_ = std::ranges::any_of(components_, &Component::heavy);
   for (int kind = 0; const ShapeInfo& info : shape_infos()) {
     for (int c = 0; c < view_.component_count; ++c) {
       Component& component = components_[c];
       if (component.kind != kind) continue;
-      heavy_ |= info.heavy;
       has_panels_ |= !info.closed_area;
       component.panels = info.closed_area ? 1 : quadrature_panels;
       component.areas = static_cast<int>(table_size_);

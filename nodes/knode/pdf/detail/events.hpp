@@ -2,17 +2,29 @@
 
 // A pass over the events takes them a few at a time. `Lanes` stands for who does that: a warp on a
 // GPU, whose lanes hold `width` events each, and one thread with vector loops on a CPU. It has
-//   place(k)               the position of its event k among the `size` that are in hand
-//   add(slot, term)        adds term(k) for all of them to one of the pass's sums
-//   any(test)              whether test(k) holds for any of them
-//   multiply_by_exp(a, e)  multiplies a[k] by exp(e[k]), and may change e
-//   complain(code)         records a fault, of which the lowest code is kept
-//   heavy                  whether it can meet mixtures and heavy shapes
+//   place(k)                       the position of its event k among the `size` that are in hand
+//   row(r)[k]                      working memory: the observables, the weights, and what follows
+//   Rare                           the type of numbers that need not be quick to reach
+//   fetch(r, from, count)          starts to fill row r
+//   synchronize()                  waits for that, and for the other lanes
+//   add(slot, term)                adds term(k) for all events to one of the pass's sums
+//   add_weighted(slot, w, term)    the same for times(w[k], term(k))
+//   any(test)                      whether test(k) holds for any event
+//   multiply_by_exp(a, e)          multiplies a[k] by exp(e[k]), and may change e
+//   complain(code)                 records a fault, of which the lowest code is kept
+//   reach                          which events and models it can take
 
 #include <knode/core/detail/batched.hpp>
 #include <knode/pdf/detail/layout.hpp>
 
 namespace knode::detail {
+
+/// Each takes more than the one before, and on a GPU needs more registers.
+enum class Reach {
+  usual,  ///< no far tails, anchors, mixtures or heavy shapes
+  far_tails,
+  everything
+};
 
 /// The events of one pass.
 struct Sample {
@@ -24,6 +36,7 @@ struct Sample {
   Index first;
   /// This many events make one term of the exact sums. It depends only on the number of all events.
   Index chunk;
+  static constexpr int shortest_chunk = 512;
 };
 
 /// The events in hand. Those beyond the end of the sample repeat its last one.
@@ -31,38 +44,39 @@ template <class Lanes>
 class Events {
  public:
   static constexpr int width = Lanes::width;
+  using Row = typename Lanes::Row;
 
-  struct Memory {
-    alignas(Lanes::alignment) double x[ModelLimits::observables][width], weight[width];
-  };
-
-  KNODE_INLINE Events(Memory& memory, const Lanes& lanes, const Sample& sample, Index entry,
-                      Index row)
-      : memory_(memory),
-        lanes_(lanes),
+  KNODE_INLINE Events(const Lanes& lanes, const Sample& sample, Index entry, Index row)
+      : lanes_(lanes),
         sample_(sample),
         entry_(entry),
         row_(row),
-        count_(
-            static_cast<int>(sample.size - row < Lanes::size ? sample.size - row : Lanes::size)) {
+        count_(static_cast<int>(sample.size - row < Lanes::size ? sample.size - row : Lanes::size)),
+        all_count_(!sample.weights) {
+    Lanes::synchronize();
     KNODE_NO_UNROLL
-    for (int o = 0; o < sample.observables; ++o) load(sample.columns[o], memory.x[o]);
+    for (int o = 0; o < sample.observables; ++o)
+      lanes.fetch(o, sample.columns[o][entry] + row, count_);
     if (sample.weights) {
-      load(sample.weights, memory.weight);
+      lanes.fetch(sample.observables, sample.weights[entry] + row, count_);
     } else {
-      each<width>([&](int k) { memory.weight[k] = 1; });
+      each<width>([ones = weight()](int k) { ones[k] = 1; });
     }
+    Lanes::synchronize();
   }
 
   KNODE_INLINE Index entry() const { return entry_; }
   KNODE_INLINE bool exists(int k) const { return lanes_.place(k) < count_; }
   KNODE_INLINE bool are_all_there() const { return count_ == Lanes::size; }
+  /// True if no weight can be 0.
+  KNODE_INLINE bool all_count() const { return all_count_; }
   /// In the sample, and among the events of all ranks.
   KNODE_INLINE Index row(int k) const { return row_ + lanes_.place(k); }
   KNODE_INLINE Index number(int k) const { return sample_.first + row(k); }
-  KNODE_INLINE const double* x(int observable) const { return memory_.x[observable]; }
+  KNODE_INLINE Row x(int observable) const { return lanes_.row(observable); }
   KNODE_INLINE bool is_weighted() const { return static_cast<bool>(sample_.weights); }
-  KNODE_INLINE double* weight() const { return memory_.weight; }
+  KNODE_INLINE Row weight() const { return x(sample_.observables); }
+  KNODE_INLINE Row spare_row(int r) const { return x(sample_.observables + 1 + r); }
 
   /// Sets inside[k] to 1 for an event in one of the fitted regions and without a NaN, or else to 0.
   KNODE_INLINE void find_inside(const ModelView& model, double* inside) const {
@@ -82,24 +96,19 @@ class Events {
   }
 
   /// Gives the others the weight 0.
-  KNODE_INLINE void select(const ModelView& model) const {
+  KNODE_INLINE void select(const ModelView& model) {
+    all_count_ = false;
     double inside[width];
     find_inside(model, inside);
     each<width>([&](int k) { weight()[k] = kept_if(inside[k] != 0, weight()[k]); });
   }
 
  private:
-  KNODE_INLINE void load(const Source& column, double* values) const {
-    const double* first = column[entry_] + row_;
-    if (are_all_there()) return each<width>([&](int k) { values[k] = first[lanes_.place(k)]; });
-    each<width>([&](int k) { values[k] = first[exists(k) ? lanes_.place(k) : count_ - 1]; });
-  }
-
-  Memory& memory_;
   const Lanes& lanes_;
   const Sample& sample_;
   Index entry_, row_;
   int count_;
+  bool all_count_;
 };
 
 }  // namespace knode::detail

@@ -101,7 +101,9 @@ struct FillKernel {
     if (component.kind == Component::mixture) return;
     const double amplitude = table.area(c, 0)[0], exponent = table.area(c, 0)[1];
     table.log_norm(c) = -Kokkos::log(amplitude) - exponent;
-    if (!Kokkos::isfinite(table.log_norm(c))) complain(ModelFault::bad_integral, c);
+    // A larger amplitude could lift a term whose exp has underflowed back into view.
+    if (!Kokkos::isfinite(table.log_norm(c)) || amplitude > 1e150)
+      complain(ModelFault::bad_integral, c);
     for (int region = 0; region < model.regions; ++region) {
       double* area = table.area(c, region);
       const double unit = (region == 0 ? 1 : Kokkos::exp(area[1] - exponent)) / amplitude;

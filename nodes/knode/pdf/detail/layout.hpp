@@ -8,7 +8,7 @@
 namespace knode::detail {
 
 struct ModelLimits {
-  static constexpr int observables = 16, species = 32, components = 64, sub_ranges = 64;
+  static constexpr int observables = 12, species = 24, components = 64, sub_ranges = 64;
   /// Of the sums that one pass over the events makes.
   static constexpr int slots = 1024;
   /// A kernel's arguments have room for this many arrays.
@@ -43,6 +43,7 @@ struct alignas(16) Component {
   /// Whether a derivative is wanted for any of them, or for a mixture's weights.
   bool free = false;
   bool positive = false;  ///< a PositiveShape
+  bool heavy = true;      ///< a heavy shape or a mixture
   int species = 0, observable = 0;
   /// In a mixture, the argument that is its weight.
   int weight = -1;

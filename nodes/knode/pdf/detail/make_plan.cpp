@@ -149,6 +149,7 @@ class Planner {
       plan_.components[c].first = first;
       plan_.components[c].count = argument_count() - first;
       plan_.components[c].positive = shape_infos()[kind].positive;
+      plan_.components[c].heavy = shape_infos()[kind].heavy;
     } catch (const InputError& error) {
       throw InputError(text(factor.pdf, " of '", name, "': ", error.what()));
     }

@@ -45,14 +45,14 @@ struct Setup {
 ///   void log_slopes(double x, double* slopes) const;  the derivatives of its logarithm
 ///   template <class T> Scaled<T> area(const T* p, double a, double b) const;  for a < b
 /// Without `area` it is integrated by quadrature.
-struct PositiveShape {
+struct alignas(16) PositiveShape {
   static constexpr bool positive = true;
   /// A GPU runs models without any heavy shape in a leaner kernel.
   static constexpr bool heavy = false;
 };
 
 /// A shape whose settings are lists, and which works on W events at a time. It has
-///   at<W>(x, use), which calls use(k, value) for each event k;
+///   at<W>(x, use), which calls use(k, value) for each event k, never with -0;
 ///   slopes<W>(x, emit), which calls emit(i, slope) for each number i, to be called as slope(k);
 ///   double area(double a, double b, double* slopes) const;  where `slopes` may be null
 struct ListShape {
@@ -65,6 +65,11 @@ struct ListShape {
 /// Unlike the branches of `?:`, these arguments are always computed, so a loop can be vectorised.
 KNODE_INLINE double chosen(bool condition, double a, double b) { return condition ? a : b; }
 KNODE_INLINE double kept_if(bool condition, double value) { return chosen(condition, value, 0); }
+
+/// An event that does not count may have any value, even NaN.
+KNODE_INLINE double times(double weight, double value) {
+  return kept_if(weight != 0, weight * value);
+}
 
 /// Calls body(0) to body(count - 1), with numbers that the compiler knows.
 template <int count, class Body>

@@ -1,105 +1,119 @@
-#include <knode/core/detail/gpu_math.hpp>
 #include <knode/core/detail/text.hpp>
-#include <knode/pdf/detail/sweep.hpp>
-
-#include <Kokkos_Core.hpp>
+#include <knode/pdf/detail/warp_lanes_cuda.hpp>
 
 namespace knode::detail {
 namespace {
 
-constexpr int warp_size = 32, warps = 4, block_size = warps * warp_size;
+// The doubles of shared memory for one warp.
+template <class Lanes>
+KOKKOS_FUNCTION int warp_doubles(int rows, int slots) {
+  return rows * Lanes::size + slots * Lanes::parts;
+}
 
-// Four events to a lane share each look-up of a factor, and keep the arithmetic units busy.
-template <bool heavy_too>
-struct WarpLanes {
-  static constexpr int width = 4, size = width * warp_size, alignment = 16;
-  static constexpr bool heavy = heavy_too;
-
-  int lane;
-  double* sums;  ///< the warp's, in shared memory
-  double* fault;
-
-  KNODE_INLINE int place(int k) const { return k * warp_size + lane; }
-
-  template <int count = width, class Term>
-  KNODE_INLINE void add(int slot, Term term) {
-    double sum = -0.0;
-    each<count>([&](int k) { sum += term(k); });
-#ifdef __CUDA_ARCH__
-#pragma unroll
-    for (int reach = warp_size / 2; reach > 0; reach /= 2) sum += __shfl_xor_sync(~0U, sum, reach);
-#endif
-    if (lane == 0) sums[slot] += sum;
-  }
-
-  template <class Test>
-  KNODE_INLINE static bool any(Test test) {
-    bool found = false;
-    each<width>([&](int k) { found |= test(k); });
-#ifdef __CUDA_ARCH__
-    found = __any_sync(~0U, found);
-#endif
-    return found;
-  }
-
-  KNODE_INLINE static void multiply_by_exp(double* amplitude, double* exponent) {
-    each<width>([&](int k) { amplitude[k] *= quick_exp(exponent[k]); });
-  }
-
-  KNODE_INLINE void complain(Index code) const {
-    Kokkos::atomic_max(fault, SumsRef::fault_word(code));
-  }
-};
+// As many warps as the shortest chunk can use and a Kokkos team's 48 KiB can hold; perhaps none.
+// That decides the order of the additions, so it must not depend on whether derivatives are wanted.
+template <class Lanes>
+int warps_for(const ModelView& model) {
+  constexpr int room = (48 << 10) / sizeof(double) - 192;  // Kokkos keeps some for itself
+  const int each =
+      warp_doubles<Lanes>(model.observables + 1 + model.species,
+                          std::min(fixed_slots + model.argument_count, ModelLimits::slots));
+  int warps = Sample::shortest_chunk / Lanes::size;
+  while (warps * each > room) warps /= 2;
+  return warps;
+}
 
 // A block has one chunk of one entry. The entries of a chunk run together, and share it in the
 // cache.
-template <class Kind, bool heavy>
+template <class Kind, class Lanes>
 struct SweepKernel {
+  using Team = Kokkos::TeamPolicy<ExecutionSpace>::member_type;
+
   Sample sample;
   Kind terms;
   SumsRef sums;
+  int warps, rows;
 
-  KOKKOS_FUNCTION void operator()(
-      const Kokkos::TeamPolicy<ExecutionSpace>::member_type& team) const {
-    using Lanes = WarpLanes<heavy>;
+  KOKKOS_FUNCTION std::size_t shared_bytes() const {
+    return warps * warp_doubles<Lanes>(rows, sums.slots) * sizeof(double);
+  }
+
+  // Takes a warp's events of the chunk from `first` on, and returns where it had to stop.
+  template <class Own>
+  KNODE_INLINE int add_up(Own lanes, int entry, Index chunk, int first, int count) const {
+    KNODE_NO_UNROLL
+    for (; first < count; first += warps * Own::size) {
+      const Events events(lanes, sample, entry, chunk + first);
+      if constexpr (Own::reach != Reach::usual) {
+        terms(lanes, events);
+      } else if (!terms(lanes, events)) {
+        break;
+      }
+    }
+    return first;
+  }
+
+  // Out of line and with a copy, so that the usual events keep their registers and nvcc can read
+  // the kernel's arguments in place.
+  KNODE_OUTLINE static void add_far_tails(SweepKernel copy, WarpMemory memory, int entry,
+                                          Index chunk, int first, int count) {
+    copy.add_up(WarpLanes<Reach::far_tails>{memory}, entry, chunk, first, count);
+  }
+
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    constexpr int parts = Lanes::parts;
     const int batch = static_cast<int>(sample.batch), entry = team.league_rank() % batch;
-    const int thread = team.team_rank(), warp = thread / warp_size;
-    auto* shared = static_cast<double*>(team.team_shmem().get_shmem(shared_bytes()));
-    for (int i = thread; i < warps * sums.slots; i += block_size) shared[i] = 0;
+    const int thread = team.team_rank(), threads = warps * warp_size;
+    int warp = thread / warp_size;
+    auto* all_rows = static_cast<double*>(team.team_shmem().get_shmem_aligned(shared_bytes(), 16));
+#ifdef __CUDA_ARCH__
+    // Tells the compiler that the lanes of a warp take the same branches.
+    warp = __shfl_sync(~0U, warp, 0);
+    __builtin_assume(__isShared(all_rows));
+#endif
+    double* all_sums = all_rows + warps * rows * Lanes::size;
+    const int warp_sums = sums.slots * parts;
+    KNODE_NO_UNROLL
+    for (int i = thread; i < warps * warp_sums; i += threads) all_sums[i] = 0;
     team.team_barrier();
 
-    Lanes lanes{thread % warp_size, shared + warp * sums.slots, sums.fault(entry)};
-    typename Events<Lanes>::Memory memory;
+    const WarpMemory memory{thread % warp_size, all_rows + warp * rows * Lanes::size,
+                            all_sums + warp * warp_sums, sums.fault(entry)};
     const Index begin = team.league_rank() / batch * sample.chunk;
-    const Index end = Kokkos::min(begin + sample.chunk, sample.size);
-    KNODE_NO_UNROLL
-    for (Index row = begin + warp * Lanes::size; row < end; row += warps * Lanes::size) {
-      terms(lanes, Events<Lanes>(memory, lanes, sample, entry, row));
+    const int count = static_cast<int>(Kokkos::min(sample.chunk, sample.size - begin));
+    const int stop = add_up(Lanes{memory}, entry, begin, warp * Lanes::size, count);
+    if constexpr (Lanes::reach == Reach::usual) {
+      if (stop < count) add_far_tails(*this, memory, entry, begin, stop, count);
     }
     team.team_barrier();
 
-    for (int slot = thread; slot < sums.slots; slot += block_size) {
+    KNODE_NO_UNROLL
+    for (int slot = thread; slot < sums.slots; slot += threads) {
       double sum = 0;
-      for (int w = 0; w < warps; ++w) sum += shared[w * sums.slots + slot];
+      KNODE_NO_UNROLL
+      for (int w = 0; w < warps; ++w) {
+        for (int part = 0; part < parts; ++part)
+          sum += all_sums[w * warp_sums + slot * parts + part];
+      }
       ExactSum::cut(sum, [&](int bin, double piece) {
         Kokkos::atomic_add(sums.bins(entry, slot) + bin, piece);
       });
     }
   }
-
-  KOKKOS_FUNCTION std::size_t shared_bytes() const { return warps * sums.slots * sizeof(double); }
 };
 
-template <bool heavy, class Kind>
+template <class Lanes, class Kind>
 void launch(const ExecutionSpace& space, const Sample& sample, const Kind& terms,
-            const SumsRef& sums) {
+            const SumsRef& sums, int warps) {
   const Index blocks = sample.batch * ceil_div(sample.size, sample.chunk);
   require(blocks <= std::numeric_limits<int>::max(), sweep_label, ": too much work for one launch");
   if (blocks == 0) return;
-  const SweepKernel<Kind, heavy> kernel{sample, terms, sums};
-  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<block_size, heavy ? 4 : 6>> policy(
-      space, static_cast<int>(blocks), block_size);
-  policy.set_scratch_size(0, Kokkos::PerTeam(kernel.shared_bytes()));
+  const SweepKernel<Kind, Lanes> kernel{sample, terms, sums, warps, terms.rows()};
+  // 16 warps to a multiprocessor leave a lane 128 registers. Asked for as a number of blocks, they
+  // would also have to fit its shared memory.
+  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<16 * warp_size, 1>> policy(
+      space, static_cast<int>(blocks), warps * warp_size);
+  policy.set_scratch_size(0, Kokkos::PerTeam(kernel.shared_bytes() + 16));
   Kokkos::parallel_for(sweep_label,
                        Kokkos::Experimental::require(
                            policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
@@ -110,9 +124,15 @@ void launch(const ExecutionSpace& space, const Sample& sample, const Kind& terms
 
 void sweep_on_gpu(const ExecutionSpace& space, const Sample& sample, const Terms& terms,
                   const SumsRef& sums) {
+  using Lean = WarpLanes<Reach::usual>;
+  using General = WarpLanes<Reach::everything>;
   const auto* likelihood = std::get_if<LikelihoodTerms>(&terms);
-  if (likelihood && !likelihood->is_heavy) return launch<false>(space, sample, *likelihood, sums);
-  std::visit([&](const auto& kind) { launch<true>(space, sample, kind, sums); }, terms);
+  if (likelihood && !likelihood->is_heavy && !likelihood->anchor) {
+    const int warps = warps_for<Lean>(likelihood->model);
+    if (warps > 0) return launch<Lean>(space, sample, *likelihood, sums, warps);
+  }
+  const int warps = likelihood ? warps_for<General>(likelihood->model) : 1;
+  std::visit([&](const auto& kind) { launch<General>(space, sample, kind, sums, warps); }, terms);
 }
 
 }  // namespace knode::detail

@@ -11,12 +11,21 @@ namespace {
 // The arrays of a species at 128 events lie in the first-level cache.
 struct HostLanes {
   static constexpr int width = 128, size = width, alignment = 64;
-  static constexpr bool heavy = true;
+  static constexpr Reach reach = Reach::everything;
 
-  double* sums;
-  double* fault;
+  using Row = double*;
+  using Rare = double;
+
+  double *rows, *sums, *fault;
 
   static int place(int k) { return k; }
+  Row row(int r) const { return rows + r * width; }
+  static void synchronize() {}
+
+  void fetch(int r, const double* from, int count) const {
+    if (count == width) return each<width>([to = row(r), from](int k) { to[k] = from[k]; });
+    std::fill(std::copy_n(from, count, row(r)), row(r + 1), from[count - 1]);
+  }
 
   template <int count = width, class Term>
   KNODE_INLINE void add(int slot, Term term) {
@@ -24,6 +33,11 @@ struct HostLanes {
     alignas(alignment) double terms[count];
     each<count>([&](int k) { terms[k] = term(k); });
     sums[slot] += fold<count / 2>(terms);
+  }
+
+  template <class Term>
+  KNODE_INLINE void add_weighted(int slot, const double* weight, Term term) {
+    add(slot, [&](int k) { return times(weight[k], term(k)); });
   }
 
   template <int half>
@@ -56,11 +70,14 @@ struct HostLanes {
 
 template <class Kind>
 __attribute__((noinline, flatten)) void sweep_chunk(const Sample& sample, const Kind& terms,
-                                                    Index entry, Index chunk, HostLanes lanes) {
-  Events<HostLanes>::Memory memory;
+                                                    Index entry, Index chunk, double* sums,
+                                                    double* fault) {
+  alignas(HostLanes::alignment) double
+      rows[(ModelLimits::observables + 1 + ModelLimits::species) * HostLanes::width];
+  HostLanes lanes{rows, sums, fault};
   const Index end = std::min((chunk + 1) * sample.chunk, sample.size);
   for (Index row = chunk * sample.chunk; row < end; row += HostLanes::size) {
-    terms(lanes, Events(memory, lanes, sample, entry, row));
+    terms(lanes, Events(lanes, sample, entry, row));
   }
 }
 
@@ -79,7 +96,7 @@ void sweep_on_host(const ExecutionSpace& space, const Sample& sample, const Term
       const Index entry = item / chunks;
       std::visit(
           [&](const auto& kind) {
-            sweep_chunk(sample, kind, entry, item % chunks, {of_chunk.data(), own.fault(0)});
+            sweep_chunk(sample, kind, entry, item % chunks, of_chunk.data(), own.fault(0));
           },
           terms);
       for (int slot = 0; slot < sums.slots; ++slot) {

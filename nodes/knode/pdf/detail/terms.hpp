@@ -1,6 +1,6 @@
 #pragma once
 
-// What each kind of pass adds up for the events in hand.
+// What each kind of pass adds up for the events in hand, and how many rows it needs for that.
 
 #include <knode/pdf/detail/densities.hpp>
 #include <knode/spectra/detail/binning.hpp>
@@ -18,10 +18,12 @@ struct CensusTerms {
   ModelView model;
   bool drop_nan;
 
+  int rows() const { return model.observables + 1; }
+
   template <class Lanes>
-  KNODE_INLINE void operator()(Lanes& lanes, const Events<Lanes>& events) const {
+  KNODE_INLINE void operator()(Lanes& lanes, Events<Lanes> events) const {
     constexpr int width = Lanes::width;
-    const double* weight = events.weight();
+    const auto weight = events.weight();
     double is_inside[width], is_dropped[width];
     events.find_inside(model, is_inside);
     for (int k = 0; k < width; ++k) {
@@ -54,50 +56,59 @@ struct LikelihoodTerms {
   Source census;
   bool gradient, is_heavy;
 
+  int rows() const { return model.observables + 1 + (gradient ? model.species : 0); }
+
+  /// Returns false, and has added nothing, if an event is beyond the lanes' reach.
   template <class Lanes>
-  KNODE_INLINE void operator()(Lanes& lanes, const Events<Lanes>& events) const {
-    constexpr int width = Lanes::width, quarter = width / 4;
+  KNODE_INLINE bool operator()(Lanes& lanes, Events<Lanes> events) const {
+    constexpr int width = Lanes::width;
     const double* counts = census[events.entry()];
     if (!census || !events.are_all_there() ||
-        counts[CensusTerms::outside] + counts[CensusTerms::dropped] > 0)
+        counts[CensusTerms::outside] + counts[CensusTerms::dropped] > 0) {
       events.select(model);
-    double* weight = events.weight();
-    typename Densities<Lanes>::Memory memory;
-    Densities<Lanes> densities(memory, lanes, events, model);
-    double total[width];
+    }
+    const auto weight = events.weight();
+    const double* numbers = kept(tables[events.entry()]);
+    typename Lanes::Rare shift[width], at_anchor[width];
+    Densities<Lanes> densities(lanes, events, model, shift);
+    double total[width] = {}, log[width];
+    const auto take_logs = [&](double log_norm) {
+      each<width>([&](int k) { log[k] = std::log(total[k]) - log_norm; });
+      if (densities.is_shifted()) each<width>([&](int k) { log[k] += shift[k]; });
+    };
+
+    // A loop of one or two rounds, so that the code of `evaluate` is there only once.
+    const bool scores = Lanes::reach == Reach::everything && anchor;
     KNODE_NO_UNROLL
-    for (bool at_anchor = anchor != nullptr;; at_anchor = false) {
-      const Table table(model, at_anchor ? anchor : tables[events.entry()]);
-      densities.evaluate(table, gradient, total);
-      if (!anchor && !events.is_weighted() && !densities.is_shifted()) {
-        lanes.template add<quarter>(log_density_slot, [&](int k) {
-          return std::log((total[k] * total[k + quarter]) *
-                          (total[k + 2 * quarter] * total[k + 3 * quarter]));
-        });
-        break;
-      }
-      double log[width];
-      each<width>([&](int k) { log[k] = std::log(total[k]); });
-      if (densities.is_shifted()) each<width>([&](int k) { log[k] += densities.shift(k); });
-      if (anchor) {
-        double* at_0 = memory.scale;
-        const double log_norm = model.extended ? 0 : std::log(table.expected());
-        each<width>([&](int k) { log[k] -= log_norm; });
-        if (at_anchor) {
-          each<width>([&](int k) { at_0[k] = log[k]; });
-          continue;
-        }
+    for (int round = scores ? 0 : 1; round < 2; ++round) {
+      const Table own(model, round == 0 ? anchor : numbers);
+      if (!densities.evaluate(own, gradient, total)) return false;
+      if (scores) take_logs(model.extended ? 0 : std::log(own.expected()));
+      if (round == 0) each<width>([&](int k) { at_anchor[k] = log[k]; });
+    }
+
+    if (!events.is_weighted() && !densities.is_shifted()) {
+      constexpr int factors = width < 8 ? width : 8, products = width / factors;
+      lanes.template add<products>(log_density_slot, [&](int k) {
+        double product = 1;
+        unrolled<factors>([&](int i) { product *= total[k + i * products]; });
+        return std::log(product);
+      });
+    } else {
+      if (scores) {
         each<width>([&](int k) {
-          const double change = log[k] - at_0[k];
+          const double change = log[k] - at_anchor[k];
           weight[k] *= -weight[k] * change;
           log[k] = change / 2;
         });
+      } else {
+        take_logs(0);
       }
       lanes.add(log_density_slot, [&](int k) { return weight[k] * log[k]; });
-      break;
     }
     if (!model.extended) lanes.add(weight_slot, [&](int k) { return weight[k]; });
-    if (gradient) densities.add_derivatives(Table(model, tables[events.entry()]), total);
+    if (gradient) densities.add_derivatives(Table(model, numbers), total);
+    return true;
   }
 };
 
@@ -108,10 +119,12 @@ struct HistogramTerms {
   int observable, bins;
   const double* edges;
 
+  int rows() const { return model.observables + 1; }
+
   template <class Lanes>
-  KNODE_INLINE void operator()(Lanes& lanes, const Events<Lanes>& events) const {
+  KNODE_INLINE void operator()(Lanes& lanes, Events<Lanes> events) const {
     events.select(model);
-    const double* weight = events.weight();
+    const auto weight = events.weight();
     const Binning binning(edges, bins);
     Index found[Lanes::width];
     each<Lanes::width>([&](int k) { found[k] = binning.find(events.x(observable)[k]); });
@@ -129,17 +142,20 @@ struct RatioTerms {
   Source tables;
   Target ratios;  ///< [row, species]
 
+  int rows() const { return model.observables + 1 + model.species; }
+
   template <class Lanes>
-  KNODE_INLINE void operator()(Lanes& lanes, const Events<Lanes>& events) const {
+  KNODE_INLINE void operator()(Lanes& lanes, Events<Lanes> events) const {
     constexpr int width = Lanes::width;
     events.select(model);
-    const double* weight = events.weight();
+    const auto weight = events.weight();
     const Table table(model, tables[events.entry()]);
-    typename Densities<Lanes>::Memory memory;
+    typename Lanes::Rare shift[width];
+    Densities<Lanes> densities(lanes, events, model, shift);
     double total[width];
-    Densities<Lanes>(memory, lanes, events, model).evaluate(table, true, total);
+    densities.evaluate(table, true, total);
     for (int i = 0; i < model.species; ++i) {
-      double* r = memory.pdf[i];
+      const auto r = densities.pdf(i);
       each<width>([&, acceptance = table.acceptance(i)](int k) {
         r[k] = kept_if(weight[k] != 0, r[k] / (acceptance * total[k]));
       });
@@ -149,7 +165,7 @@ struct RatioTerms {
       }
       for (int j = 0; j <= i; ++j) {
         lanes.add(i * model.species + j,
-                  [&](int k) { return weight[k] * r[k] * memory.pdf[j][k]; });
+                  [&](int k) { return weight[k] * r[k] * densities.pdf(j)[k]; });
       }
     }
   }

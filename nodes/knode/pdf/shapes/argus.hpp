@@ -12,24 +12,26 @@ struct Argus : PositiveShape {
   static constexpr const char* demand =
       "the range must start at 0 or above, and below the endpoint";
 
-  double endpoint, slope, inverse, inverse_square, low;
+  double endpoint, slope, half_inverse, half_inverse_square, low;
 
   KNODE_INLINE explicit Argus(const Setup& s)
       : endpoint(s.p[0]),
         slope(s.p[1]),
-        inverse(1 / endpoint),
-        inverse_square(inverse * inverse),
+        half_inverse(0.5 / endpoint),
+        half_inverse_square(half_inverse / endpoint),
         low(s.low) {}
   KNODE_INLINE bool valid() const { return 0 <= low && low < endpoint; }
 
+  /// u, or 0 if that is larger.
   KNODE_INLINE double room(double x) const {
-    return positive_part((endpoint - x) * (inverse + x * inverse_square));
+    const double half = (endpoint - x) * (half_inverse + x * half_inverse_square);
+    return half + std::abs(half);
   }
 
   KNODE_INLINE Density at(double x) const { return {x * quick_sqrt(room(x)), slope * room(x)}; }
 
   KNODE_INLINE void log_slopes(double x, double* slopes) const {
-    slopes[0] = (2 * slope + 1 / room(x)) * x * x * (inverse_square * inverse);
+    slopes[0] = (2 * slope + 1 / room(x)) * x * x * (4 * half_inverse_square * half_inverse);
     slopes[1] = room(x);
   }
 

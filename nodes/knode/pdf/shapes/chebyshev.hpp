@@ -20,17 +20,22 @@ struct Chebyshev : ListShape {
         rate(2 / (s.high - s.low)) {}
 
   template <int W, class Use>
-  KNODE_INLINE void at(const double* x, Use use) const {
-    double sum[W];
-    each<W>([&](int k) { sum[k] = 1; });
-    slopes<W>(x, [&](int i, auto term) {
-      each<W>([&, a = coefficient[i]](int k) { sum[k] += a * term(k); });
-    });
-    each<W>([&](int k) { use(k, sum[k]); });
+  KNODE_INLINE void at(auto x, Use use) const {
+    double twice_z[W], last[W], current[W];  // Clenshaw's recurrence
+    each<W>([&](int k) { twice_z[k] = (x[k] - middle) * (2 * rate), last[k] = current[k] = 0; });
+    KNODE_NO_UNROLL
+    for (int i = degree - 1; i >= 0; --i) {
+      each<W>([&, a = coefficient[i]](int k) {
+        const double next = twice_z[k] * current[k] + (a - last[k]);
+        last[k] = current[k];
+        current[k] = next;
+      });
+    }
+    each<W>([&](int k) { use(k, twice_z[k] / 2 * current[k] + (1 - last[k])); });
   }
 
   template <int W, class Emit>
-  KNODE_INLINE void slopes(const double* x, Emit emit) const {
+  KNODE_INLINE void slopes(auto x, Emit emit) const {
     double twice_z[W], last[W], current[W];
     each<W>([&](int k) {
       current[k] = (x[k] - middle) * rate;

@@ -20,18 +20,19 @@ struct Formula : ListShape {
   KNODE_INLINE explicit Formula(const Setup& s) : setup(s) {}
 
   template <int W, class Use>
-  KNODE_INLINE void at(const double* x, Use use) const {
+  KNODE_INLINE void at(auto x, Use use) const {
+    // Adding 0 turns -0 into it.
     run<W>(setup.programs.value, setup.programs.slopes, x,
-           [&](int, auto value) { each<W>([&](int k) { use(k, value(k)); }); });
+           [&](int, auto value) { each<W>([&](int k) { use(k, value(k) + 0.0); }); });
   }
 
   template <int W, class Emit>
-  KNODE_INLINE void slopes(const double* x, Emit emit) const {
+  KNODE_INLINE void slopes(auto x, Emit emit) const {
     run<W>(setup.programs.slopes, setup.programs.end, x, emit);
   }
 
   template <int W, class Emit>
-  KNODE_INLINE void run(int first, int end, const double* x, Emit emit) const {
+  KNODE_INLINE void run(int first, int end, auto x, Emit emit) const {
     double registers[most_registers][W];
     for (const FormulaStep* next = setup.code + first; next < setup.code + end; ++next) {
       const Instruction step = next->instruction;

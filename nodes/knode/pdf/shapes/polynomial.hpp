@@ -15,7 +15,7 @@ struct Polynomial : ListShape {
   KNODE_INLINE explicit Polynomial(const Setup& s) : coefficient(s.p), degree(s.count) {}
 
   template <int W, class Use>
-  KNODE_INLINE void at(const double* x, Use use) const {
+  KNODE_INLINE void at(auto x, Use use) const {
     if (degree == 0) return;
     const auto below = [&](int i) { return i > 0 ? coefficient[i - 1] : 1; };
     double sum[W];
@@ -29,7 +29,7 @@ struct Polynomial : ListShape {
   }
 
   template <int W, class Emit>
-  KNODE_INLINE void slopes(const double* x, Emit emit) const {
+  KNODE_INLINE void slopes(auto x, Emit emit) const {
     double power[W];
     each<W>([&](int k) { power[k] = 1; });
     KNODE_NO_UNROLL

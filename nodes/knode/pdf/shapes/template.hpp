@@ -27,16 +27,16 @@ struct Template : ListShape {
   KNODE_INLINE double width(Index bin) const { return edges[bin + 1] - edges[bin]; }
 
   template <int W, class Use>
-  KNODE_INLINE void at(const double* x, Use use) const {
+  KNODE_INLINE void at(auto x, Use use) const {
     const Binning binning(edges, bins);
     each<W>([&](int k) {
       const Index bin = binning.find(x[k]);
-      use(k, bin == Binning::outside ? 0 : contents[bin] / width(bin));
+      use(k, bin == Binning::outside ? 0 : std::abs(contents[bin]) / width(bin));
     });
   }
 
   template <int W, class Emit>
-  KNODE_INLINE void slopes(const double* x, Emit emit) const {
+  KNODE_INLINE void slopes(auto x, Emit emit) const {
     const Binning binning(edges, bins);
     Index found[W];
     each<W>([&](int k) { found[k] = binning.find(x[k]); });

@@ -4,16 +4,17 @@
 // calls and take as many instructions as the arithmetic. On the host they are the plain ones.
 
 #include <knode/core/detail/portable.hpp>
+#include <knode/core/numbers.hpp>
 
 namespace knode::detail {
 
-/// exp(x) for an x that is not NaN. On a GPU it is 0 below -708.8, stops growing at 709, and errs
-/// by 6e-16 and by a third of what the rounding of x itself does.
+/// exp(x) for an x that is not NaN. On a GPU, x is first brought into [-708, 709]; the result errs
+/// by 6e-16, and by a third of what the rounding of x itself does.
 KNODE_INLINE double quick_exp(double x) {
 #ifdef __CUDA_ARCH__
-  // The high words of -709 and 709. Those of doubles are ordered like their magnitudes.
+  // The high words of -708 and 709. Those of doubles are ordered like their magnitudes.
   const int high =
-      min(static_cast<int>(min(static_cast<unsigned>(__double2hiint(x)), 0xc0862800U)), 0x40862800);
+      min(static_cast<int>(min(static_cast<unsigned>(__double2hiint(x)), 0xc0862000U)), 0x40862800);
   x = __hiloint2double(high, __double2loint(x));
   constexpr double rounder = 0x1.8p52, ln2 = 0.6931471805599453, log2e = 1.4426950408889634;
   const double shifted = fma(x, log2e, rounder), rest = fma(shifted - rounder, -ln2, x);
@@ -26,25 +27,52 @@ KNODE_INLINE double quick_exp(double x) {
   double sum = series[0];
 #pragma unroll
   for (int k = 1; k < 10; ++k) sum = fma(sum, rest, series[k]);
-  return fma(sum, rest, 1.0) * __hiloint2double((__double2loint(shifted) + 1023) << 20, 0);
+  sum = fma(sum, rest, 1.0);
+  return __hiloint2double(__double2hiint(sum) + __double2loint(shifted) * (1 << 20),
+                          __double2loint(sum));
 #else
   return std::exp(x);
 #endif
 }
 
-/// x, or 0 if that is larger.
-KNODE_INLINE double positive_part(double x) {
+/// The same pointer into the device's memory, which the compiler must then keep in a register. It
+/// would rather work it out again in every round of a loop.
+template <class T>
+KNODE_INLINE T* kept(T* pointer) {
 #ifdef __CUDA_ARCH__
-  return __double2hiint(x) > 0 ? x : 0;
+  asm volatile("" : "+l"(pointer));
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return pointer;
+}
+
+/// x, or NaN if it is below 0. On a GPU, -0 counts as below.
+KNODE_INLINE double unless_negative(double x) {
+#ifdef __CUDA_ARCH__
+  const unsigned high = min(static_cast<unsigned>(__double2hiint(x)), 0x7ff80000U);
+  return __hiloint2double(static_cast<int>(high), __double2loint(x));
 #else
-  return x > 0 ? x : 0;
+  return x < 0 ? not_a_number : x;
+#endif
+}
+
+/// a / b, for a b between 1e-300 and 1e300, to within 2 units in the last place.
+KNODE_INLINE double quick_divide(double a, double b) {
+#ifdef __CUDA_ARCH__
+  double inverse = 0;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+  const double error = fma(-b, inverse, 1.0), quotient = a * inverse;
+  return fma(quotient, fma(error, error, error), quotient);
+#else
+  return a / b;
 #endif
 }
 
 /// The root of 0 or of a normal, finite number, to within 2 units in the last place.
 KNODE_INLINE double quick_sqrt(double x) {
 #ifdef __CUDA_ARCH__
-  const double at_least_normal = __hiloint2double(max(__double2hiint(x), 1 << 20), 0);
+  const double at_least_normal =
+      __hiloint2double(max(__double2hiint(x), 1 << 20), __double2loint(x));
   double inverse = 0;  // of the root, to 20 bits; a step of third order follows
   asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(at_least_normal));
   const double root = x * inverse, error = fma(-root, inverse, 1.0);
