@@ -74,14 +74,37 @@ TEST_CASE("the example fit finds the values that its sample was made with", "[ap
   CHECK(read_dataset(out, "/outputs/stat")[0] == read_dataset(out, "/fit/minimum")[0]);
 }
 
-TEST_CASE("the job in the manual fits", "[apps]") {
-  const std::string manual = read_file("docs/jobs.md");
-  const std::size_t start = manual.find('\n', manual.find("```yaml"));
+TEST_CASE("the generated example finds its true values, and unfolds the signal's times", "[apps]") {
+  const Folder folder;
+  const std::string out = folder / "out.h5";
+  run_or_fail("knode fit inputs/generated.yaml -o " + out);
+  const HostArray truth{2.5e5, 7.5e5, 5.28, 0.02, 0.8, -2};
+  const HostArray values = read_dataset(out, "/fit/values"),
+                  errors = read_dataset(out, "/fit/errors");
+  for (Index i = 0; i < 6; ++i) CHECK_THAT(values[i], WithinAbs(truth[i], 4 * errors[i]));
+  check_close(read_dataset(out, "/outputs/signal_times"),
+              tabulate({5},
+                       [](Index bin) {
+                         return 2.5e5 * std::exp(-0.66 * bin) * std::expm1(-0.66) /
+                                std::expm1(-6.6);
+                       }),
+              0.05);
+}
+
+TEST_CASE("the jobs in the manual fit", "[apps]") {
   const Folder folder;
   folder.write("z_peak.h5", read_file("inputs/z_peak.h5"));
-  const std::string job =
-      folder.write("job.yaml", manual.substr(start, manual.find("```", start) - start));
-  run_or_fail(text("knode fit ", job, " -o ", folder / "out.h5"));
+  const auto fit_job_of = [&](const std::string& page) {
+    const std::string manual = read_file(page);
+    const std::size_t start = manual.find('\n', manual.find("```yaml"));
+    const std::string job =
+        folder.write("job.yaml", manual.substr(start, manual.find("```", start) - start));
+    run_or_fail(text("knode fit ", job, " -o ", folder / "out.h5"));
+  };
+  fit_job_of("docs/unbinned.md");
+  CHECK_THAT(read_dataset(folder / "out.h5", "/fit/values")[2], WithinAbs(91.19, 0.15));
+  CHECK(read_dataset(folder / "out.h5", "/projections/nll/mass/species").shape() == Shape{2, 50});
+  fit_job_of("docs/jobs.md");
   CHECK_THAT(read_dataset(folder / "out.h5", "/fit/values")[0], WithinAbs(91.19, 0.15));
   CHECK(read_dataset(folder / "out.h5", "/outputs/stat.per_pair").shape() == Shape{1});
 }

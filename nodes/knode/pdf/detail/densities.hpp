@@ -105,7 +105,7 @@ class Densities {
       // Only a species whose yield or amplitude is 0 can lie far above the peak.
       each<width>([&](int k) { exponent[k] = -larger(-700, shift_[k] - exponent[k]); });
     }
-    Lanes::multiply_by_exp(amplitude, exponent);
+    lanes_.multiply_by_exp(amplitude, exponent);
   }
 
   /// Calls use(shape) for component c.
@@ -161,7 +161,7 @@ class Densities {
         power[k] = -std::abs(own - top[k]);
         top[k] = larger(own, top[k]);
       });
-      if (c > model_.components[f].first) Lanes::multiply_by_exp(part, power);
+      if (c > model_.components[f].first) lanes_.multiply_by_exp(part, power);
       each<width>([&](int k) { sum[k] += part[k]; });
     });
     each<width>([&](int k) {

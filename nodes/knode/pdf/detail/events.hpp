@@ -10,9 +10,9 @@
 //   add(slot, term)                adds term(k) for all events to one of the pass's sums
 //   add_weighted(slot, w, term)    the same for times(w[k], term(k))
 //   any(test)                      whether test(k) holds for any event
-//   multiply_by_exp(a, e)          multiplies a[k] by exp(e[k]), and may change e
-//   complain(code)                 records a fault, of which the lowest code is kept
-//   reach                          which events and models it can take
+//   multiply_by_exp(a, e)          multiplies a[k] by exp(e[k]), or by up to exp(-600) if that is
+//   more complain(code)                 records a fault, of which the lowest code is kept reach
+//   which events and models it can take
 
 #include <knode/core/detail/batched.hpp>
 #include <knode/pdf/detail/layout.hpp>

@@ -11,6 +11,8 @@ namespace {
 // The arrays of a species at 128 events lie in the first-level cache.
 struct HostLanes {
   static constexpr int width = 128, size = width, alignment = 64;
+  // Each sum is kept in this many parts, whatever the width of the vectors.
+  static constexpr int parts = 32;
   static constexpr Reach reach = Reach::everything;
 
   using Row = double*;
@@ -23,16 +25,20 @@ struct HostLanes {
   static void synchronize() {}
 
   void fetch(int r, const double* from, int count) const {
+    // The next events arrive while these are worked on. A hint beyond the end does no harm.
+    for (int k = width; k < 2 * width; k += 8) __builtin_prefetch(from + k);
     if (count == width) return each<width>([to = row(r), from](int k) { to[k] = from[k]; });
     std::fill(std::copy_n(from, count, row(r)), row(r + 1), from[count - 1]);
   }
 
   template <int count = width, class Term>
   KNODE_INLINE void add(int slot, Term term) {
-    // Added as a tree, whose order the vector width does not change.
-    alignas(alignment) double terms[count];
-    each<count>([&](int k) { terms[k] = term(k); });
-    sums[slot] += fold<count / 2>(terms);
+    constexpr int used = std::min(count, parts);
+    each<used>([&, part = sums + slot * parts](int k) {
+      double sum = part[k];
+      unrolled<count / used>([&](int i) { sum += term(k + i * used); });
+      part[k] = sum;
+    });
   }
 
   template <class Term>
@@ -40,11 +46,12 @@ struct HostLanes {
     add(slot, [&](int k) { return times(weight[k], term(k)); });
   }
 
-  template <int half>
-  KNODE_INLINE static double fold(double* terms) {
-    each<half>([&](int k) { terms[k] += terms[k + half]; });
-    if constexpr (half > 1) return fold<half / 2>(terms);
-    return terms[0];
+  // Adds a slot's parts as a tree, and empties them.
+  template <int half = parts / 2>
+  KNODE_INLINE static double take(double* part) {
+    each<half>([&](int k) { part[k] += std::exchange(part[k + half], 0); });
+    if constexpr (half > 1) return take<half / 2>(part);
+    return std::exchange(part[0], 0);
   }
 
   template <class Test>
@@ -54,15 +61,14 @@ struct HostLanes {
     return found != 0;
   }
 
-  // The vector exp takes a slow path for each result that underflows.
-  KNODE_INLINE static void multiply_by_exp(double* amplitude, double* exponent) {
-    constexpr double lowest = -700;
-    each<width>([&](int k) {
-      const bool underflows = exponent[k] < lowest;
-      amplitude[k] *= underflows ? 0 : 1;
-      exponent[k] = kept_if(!underflows, exponent[k]);
+  // The vector exp takes a slow path for each result that underflows, and so does a product that is
+  // subnormal. Were the limit a constant, GCC would branch around the call.
+  double lowest_exponent;
+
+  KNODE_INLINE void multiply_by_exp(double* amplitude, const double* exponent) const {
+    each<width>([&, lowest = lowest_exponent](int k) {
+      amplitude[k] *= std::exp(chosen(exponent[k] > lowest, exponent[k], lowest));
     });
-    each<width>([&](int k) { amplitude[k] *= std::exp(exponent[k]); });
   }
 
   void complain(Index code) const { *fault = std::max(*fault, SumsRef::fault_word(code)); }
@@ -74,7 +80,8 @@ __attribute__((noinline, flatten)) void sweep_chunk(const Sample& sample, const 
                                                     double* fault) {
   alignas(HostLanes::alignment) double
       rows[(ModelLimits::observables + 1 + ModelLimits::species) * HostLanes::width];
-  HostLanes lanes{rows, sums, fault};
+  const volatile double lowest_exponent = -600;
+  HostLanes lanes{rows, sums, fault, lowest_exponent};
   const Index end = std::min((chunk + 1) * sample.chunk, sample.size);
   for (Index row = chunk * sample.chunk; row < end; row += HostLanes::size) {
     terms(lanes, Events(lanes, sample, entry, row));
@@ -90,17 +97,19 @@ void sweep_on_host(const ExecutionSpace& space, const Sample& sample, const Term
   const int threads = static_cast<int>(std::min<Index>(host_threads(space), items));
   std::mutex joining;
   on_host_threads(sweep_label, space, threads, [&](int thread) {
-    std::vector<double> of_chunk(sums.slots), of_thread(sums.entry_size());
+    std::vector<double> memory((sums.slots + 1) * HostLanes::parts), of_thread(sums.entry_size());
+    double* of_chunk = memory.data() + -reinterpret_cast<std::uintptr_t>(memory.data()) %
+                                           HostLanes::alignment / sizeof(double);
     const SumsRef own{of_thread.data(), sums.slots};
     for (Index item = items * thread / threads, end = items * (thread + 1) / threads; item < end;) {
       const Index entry = item / chunks;
       std::visit(
           [&](const auto& kind) {
-            sweep_chunk(sample, kind, entry, item % chunks, of_chunk.data(), own.fault(0));
+            sweep_chunk(sample, kind, entry, item % chunks, of_chunk, own.fault(0));
           },
           terms);
       for (int slot = 0; slot < sums.slots; ++slot) {
-        ExactSum::cut(std::exchange(of_chunk[slot], 0),
+        ExactSum::cut(HostLanes::take(of_chunk + slot * HostLanes::parts),
                       [&](int bin, double piece) { own.bins(0, slot)[bin] += piece; });
       }
       if (++item < end && item % chunks != 0) continue;

@@ -94,7 +94,7 @@ struct WarpLanes : WarpMemory {
     return found;
   }
 
-  KNODE_INLINE static void multiply_by_exp(double* amplitude, double* exponent) {
+  KNODE_INLINE static void multiply_by_exp(double* amplitude, const double* exponent) {
     each<width>([&](int k) { amplitude[k] *= quick_exp(exponent[k]); });
   }
 

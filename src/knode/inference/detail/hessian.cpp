@@ -27,7 +27,7 @@ class Column {
   }
 
   /// Returns whether the column is finished.
-  bool take(const Probe& probe) {
+  bool take(const Probe& probe, Differences purpose) {
     const Point above = answer(probe, above_), below = answer(probe, below_);
     const double width = above.x[i_] - below.x[i_];
     if (width == 0) {
@@ -36,7 +36,9 @@ class Column {
     }
     const double second = (above.gradient[i_] - below.gradient[i_]) / width;
     const double scale = std::sqrt(2 / std::abs(second)), ideal = relative_step * scale;
-    const bool too_long = step_ > 30 * ideal && step_ > smallest_step();
+    // Forward differences only seed a search, for which a step of 0.3 scales is still good.
+    const double longest = purpose == Differences::forward ? 300 : 30;
+    const bool too_long = step_ > longest * ideal && step_ > smallest_step();
     const bool too_short = step_ < ideal / 30 && width > step_ / 2;
     if (too_long || too_short) {
       step_ = std::clamp(ideal, step_ / 1e4, step_ * 1e4);
@@ -110,7 +112,7 @@ void measure_curvature(Objective& objective, std::span<const CurvatureRequest> r
     probe.run(objective);
     std::vector<Column> unfinished;
     for (Column& column : open) {
-      if (!column.take(probe)) unfinished.push_back(column);
+      if (!column.take(probe, differences)) unfinished.push_back(column);
     }
     open = std::move(unfinished);
   }
