@@ -14,8 +14,10 @@ The arguments are the paths of knode-benchmarks in those builds.
 import json
 import math
 import os
+import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from five_species import RooFit
 from peers import fastest_peer, median_ms
@@ -87,13 +89,13 @@ Times = dict[tuple[str, int], float]
 
 
 def knode_times(
-    program: str, workloads: list[tuple[str, int]], threads: int | None = None
+    program: str, workloads: list[tuple[str, int]], threads: int | None = None, bind: bool = True
 ) -> Times:
     threads = threads or len(os.sched_getaffinity(0))
     words = [f"{name}/{size}" for name, size in workloads]
     output = subprocess.run(
         [program, f"--kokkos-num-threads={threads}", "--benchmark_format=json", *words],
-        env={"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads", **os.environ},
+        env={**({"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads"} if bind else {}), **os.environ},
         stdout=subprocess.PIPE,
         text=True,
         check=False,
@@ -156,13 +158,24 @@ def roofit_table(program: str) -> None:
         print_row(name, round(ms, 1), round(peer_ms), peer_ms / ms, target, met)
 
 
+def side_by_side(program: str, processes: int) -> float:
+    """The mean time of a fit in so many independent processes of one thread, all at once."""
+    workload = ("nll_fit", 10**5)
+    with ThreadPoolExecutor(processes) as pool:
+        runs = pool.map(lambda _: knode_times(program, [workload], 1, bind=False), range(processes))
+        return statistics.harmonic_mean([run[workload] for run in runs])
+
+
 def threads_table(program: str) -> None:
-    workloads = [(name, size) for size in (10**6, 10**7) for name in ("nll_value", "nll_gradient")]
-    print_header("Threads", *(f"{name}/{size} ms (efficiency)" for name, size in workloads))
-    alone = knode_times(program, workloads, 1)
+    workloads = [("nll_value", 10**6), ("nll_gradient", 10**6), ("nll_gradient", 10**7)]
+    titles = [f"{name}/{size} ms (efficiency)" for name, size in workloads]
+    print_header("Threads", *titles, "Efficiency of as many processes")
+    alone, one_process = knode_times(program, workloads, 1), side_by_side(program, 1)
     for threads in (2**k for k in range(len(os.sched_getaffinity(0)).bit_length())):
         ms = alone if threads == 1 else knode_times(program, workloads, threads)
-        print_row(threads, *(f"{ms[w]:.3g} ({alone[w] / ms[w] / threads:.0%})" for w in workloads))
+        cells = [f"{ms[w]:.3g} ({alone[w] / ms[w] / threads:.0%})" for w in workloads]
+        ceiling = 1 if threads == 1 else one_process / side_by_side(program, threads)
+        print_row(threads, *cells, f"{ceiling:.0%}")
 
 
 def hybrid_table(program: str) -> None:

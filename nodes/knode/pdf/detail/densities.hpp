@@ -2,6 +2,7 @@
 
 // The model's density at the events in hand, and its derivatives.
 
+#include <knode/core/detail/gpu_loads.hpp>
 #include <knode/core/detail/gpu_math.hpp>
 #include <knode/pdf/detail/events.hpp>
 #include <knode/pdf/detail/shape_list.hpp>
@@ -58,17 +59,18 @@ class Densities {
     each<width>([&](int k) { scale()[k] = quick_divide(scale()[k], total[k]); });
     KNODE_NO_UNROLL
     for (int j = 0; j < model_.species; ++j) {
-      if (model_.arguments[j].slot < 0) continue;
+      const int slot = model_.arguments[j].slot;
+      if (slot < 0) continue;
       double share[width];
       each<width>([&](int k) { share[k] = scale()[k] * pdf(j)[k]; });
       if (!events_.all_count())
         each<width>([&](int k) { share[k] = kept_if(scale()[k] != 0, share[k]); });
-      lanes_.add(model_.arguments[j].slot, [&](int k) { return share[k]; });
+      lanes_.add(slot, [&](int k) { return share[k]; });
       each<width>([&, yield = table.yield(j)](int k) { share[k] *= yield; });
       KNODE_NO_UNROLL
       for (int o = 0; o < model_.observables; ++o) {
-        if (model_.components[j * model_.observables + o].free)
-          add_factor_derivatives(table, j, o, share);
+        const Part factor = part(j * model_.observables + o, o);
+        if (factor.free) add_factor_derivatives(table, j, factor, share);
       }
     }
   }
@@ -76,6 +78,15 @@ class Densities {
  private:
   static constexpr bool heavy = Lanes::reach == Reach::everything;
   static constexpr double negligible = -1e300;  // an exponent
+
+  /// Component c, of observable o.
+  struct Part : ComponentHead {
+    int c, o;
+  };
+
+  KNODE_INLINE Part part(int c, int o) const {
+    return {read_whole<ComponentHead>(model_.components[c]), c, o};
+  }
 
   KNODE_INLINE static double larger(double a, double b) { return a > b ? a : b; }
 
@@ -108,35 +119,34 @@ class Densities {
     lanes_.multiply_by_exp(amplitude, exponent);
   }
 
-  /// Calls use(shape) for component c.
+  /// Calls use(shape).
   template <class Use>
-  KNODE_INLINE static void with_shape(const Table& table, int c, int kind, Use use) {
-    shapes::All::with<heavy>(kind, [&](auto type) {
+  KNODE_INLINE static void with_shape(const Table& table, const Part& part, Use use) {
+    shapes::All::with<heavy>(part.kind, [&](auto type) {
       using Shape = typename decltype(type)::type;
       if constexpr (Shape::positive) {
-        use(Shape(*reinterpret_cast<const Shape*>(table.shape(c))));
+        use(Shape(*reinterpret_cast<const Shape*>(table.shape(part.c))));
       } else {
-        use(Shape(table.setup(c)));
+        use(Shape(table.setup(part.c, part)));
       }
     });
   }
 
-  /// Multiplies by component c, without its normalisation. A negative value counts as NaN.
+  /// Multiplies by a shape, without its normalisation. A negative value counts as NaN. Without
+  /// `any_shape`, it is a ListShape that is not heavy.
   template <bool any_shape = true>
-  KNODE_INLINE void multiply(const Table& table, int c, int o, double* amplitude,
+  KNODE_INLINE void multiply(const Table& table, const Part& part, double* amplitude,
                              double* exponent) const {
-    const auto x = events_.x(o);
-    with_shape(table, c, model_.components[c].kind, [&](const auto& shape) {
+    const auto x = events_.x(part.o);
+    with_shape(table, part, [&](const auto& shape) {
       using Shape = std::decay_t<decltype(shape)>;
-      if constexpr (!any_shape && (Shape::positive || Shape::heavy)) {
-        return;
-      } else if constexpr (Shape::positive) {
+      if constexpr (Shape::positive && any_shape) {
         each<width>([&](int k) {
           const Density density = shape.at(x[k]);
           amplitude[k] *= density.amplitude;
           exponent[k] += density.exponent;
         });
-      } else {
+      } else if constexpr (!Shape::positive && (any_shape || !Shape::heavy)) {
         shape.template at<width>(
             x, [&](int k, double value) { amplitude[k] *= unless_negative(value); });
       }
@@ -144,26 +154,27 @@ class Densities {
   }
 
   /// The components are added relative to the largest exponent so far.
-  KNODE_INLINE void multiply_mixture(const Table& table, int f, int o, double* amplitude,
+  KNODE_INLINE void multiply_mixture(const Table& table, const Part& mixture, double* amplitude,
                                      double* exponent) const {
     double sum[width], top[width];
     each<width>([&](int k) { sum[k] = 0, top[k] = negligible; });
-    model_.for_each_part(f, [&](int c) {
-      double part[width], power[width];
+    KNODE_NO_UNROLL
+    for (int c = mixture.first; c < mixture.first + mixture.count; ++c) {
+      double term[width], power[width];
       each<width>(
-          [&, a = table.weight(c), e = table.log_norm(c)](int k) { part[k] = a, power[k] = e; });
-      multiply(table, c, o, part, power);
+          [&, a = table.weight(c), e = table.log_norm(c)](int k) { term[k] = a, power[k] = e; });
+      multiply(table, part(c, mixture.o), term, power);
       each<width>([&](int k) {
-        const double own = chosen(part[k] == 0, negligible, power[k]), before = sum[k];
+        const double own = chosen(term[k] == 0, negligible, power[k]), before = sum[k];
         const bool leads = own > top[k];
-        sum[k] = chosen(leads, part[k], before);
-        part[k] = chosen(leads, before, part[k]);
+        sum[k] = chosen(leads, term[k], before);
+        term[k] = chosen(leads, before, term[k]);
         power[k] = -std::abs(own - top[k]);
         top[k] = larger(own, top[k]);
       });
-      if (c > model_.components[f].first) lanes_.multiply_by_exp(part, power);
-      each<width>([&](int k) { sum[k] += part[k]; });
-    });
+      if (c > mixture.first) lanes_.multiply_by_exp(term, power);
+      each<width>([&](int k) { sum[k] += term[k]; });
+    }
     each<width>([&](int k) {
       amplitude[k] *= unless_negative(sum[k] + 0.0);
       exponent[k] += top[k];
@@ -178,10 +189,10 @@ class Densities {
     KNODE_NO_UNROLL
     do {
       if (but >= 0 && o == but) continue;
-      if (heavy && model_.components[f].kind == Component::mixture) {
-        multiply_mixture(table, f, o, amplitude, exponent);
+      if (const Part factor = part(f, o); heavy && factor.kind == Component::mixture) {
+        multiply_mixture(table, factor, amplitude, exponent);
       } else {
-        multiply(table, f, o, amplitude, exponent);
+        multiply(table, factor, amplitude, exponent);
       }
     } while (++f, ++o < model_.observables);
   }
@@ -198,69 +209,69 @@ class Densities {
   }
 
   /// Divides by a ListShape, unless it is 0 at one of the events.
-  KNODE_INLINE bool divide(const Table& table, int c, int o, double* values) const {
-    double own[width], no_exponent[width];
-    each<width>([&](int k) { own[k] = 1, no_exponent[k] = 0; });
-    multiply<false>(table, c, o, own, no_exponent);
+  KNODE_INLINE bool divide(const Table& table, const Part& factor, double* values) const {
+    double own[width];
+    each<width>([&](int k) { own[k] = 1; });
+    multiply<false>(table, factor, own, nullptr);
     if (lanes_.any([&](int k) { return own[k] < 1e-150; })) return false;
     each<width>([&](int k) { values[k] = times(values[k], quick_divide(1, own[k])); });
     return true;
   }
 
   /// `share` is each event's weight times the part of its density that species j has. The slopes of
-  /// a ListShape, or of a mixture's parts, go with the product of the other factors. That is found
-  /// afresh unless a division is safe and cheaper.
-  KNODE_INLINE void add_factor_derivatives(const Table& table, int j, int o, const double* share) {
-    const int f = j * model_.observables + o;
-    const Component& factor = model_.components[f];
-    const double yield = table.yield(j);
+  /// a ListShape, or of a mixture's components, go with the product of the other factors instead.
+  /// That is found afresh unless a division is safe and cheaper.
+  KNODE_INLINE void add_factor_derivatives(const Table& table, int j, const Part& factor,
+                                           const double* share) {
     double amplitude[width], exponent[width];
     each<width>([&](int k) { amplitude[k] = share[k]; });
-    if (!factor.positive && (factor.heavy || !divide(table, f, o, amplitude))) {
-      multiply_factors(table, j, o, amplitude, exponent);
-      if (heavy && model_.components[f].kind == Component::mixture) {
-        each<width>([&](int k) { amplitude[k] *= yield; });
-        return model_.for_each_part(
-            f, [&](int c) { add_part_derivatives(table, c, o, amplitude, exponent); });
+    if (!factor.positive && (factor.heavy || !divide(table, factor, amplitude))) {
+      multiply_factors(table, j, factor.o, amplitude, exponent);
+      each<width>([&, yield = table.yield(j)](int k) { amplitude[k] *= yield; });
+      if (heavy && factor.kind == Component::mixture) {
+        KNODE_NO_UNROLL
+        for (int c = factor.first; c < factor.first + factor.count; ++c) {
+          add_component_derivatives(table, part(c, factor.o), amplitude, exponent);
+        }
+        return;
       }
       exponentiate(amplitude, exponent);
-      each<width>([&](int k) { amplitude[k] = times(scale()[k], yield * amplitude[k]); });
+      each<width>([&](int k) { amplitude[k] = times(scale()[k], amplitude[k]); });
     }
-    add_slopes(table, f, o, amplitude);
+    add_slopes(table, factor, amplitude);
   }
 
   /// For a component of a mixture, given the product of the yield and the other factors.
-  KNODE_INLINE void add_part_derivatives(const Table& table, int c, int o, const double* amplitude,
-                                         const double* exponent) {
-    const Component& component = model_.components[c];
-    const int slot = model_.arguments[component.weight].slot;
+  KNODE_INLINE void add_component_derivatives(const Table& table, const Part& component,
+                                              const double* amplitude, const double* exponent) {
+    const int slot = model_.arguments[model_.components[component.c].weight].slot;
     if (slot < 0) return;
     double own[width], weight[width], power[width];
-    each<width>([&, e = table.log_norm(c)](int k) {
+    each<width>([&, e = table.log_norm(component.c)](int k) {
       own[k] = 1, weight[k] = amplitude[k], power[k] = exponent[k] + e;
     });
-    multiply(table, c, o, own, power);
+    multiply(table, component, own, power);
     exponentiate(weight, power);
     each<width>([&](int k) { weight[k] = times(scale()[k], weight[k]); });
     lanes_.add_weighted(slot, weight, [&](int k) { return own[k]; });
     if (!component.free) return;
     if (component.positive) each<width>([&](int k) { weight[k] = times(weight[k], own[k]); });
-    each<width>([&, a = table.weight(c)](int k) { weight[k] *= a; });
-    add_slopes(table, c, o, weight);
+    each<width>([&, a = table.weight(component.c)](int k) { weight[k] *= a; });
+    add_slopes(table, component, weight);
   }
 
-  /// Adds the weighted slopes of component c: those of its logarithm, if it is a PositiveShape.
-  KNODE_INLINE void add_slopes(const Table& table, int c, int o, const double* weight) {
+  /// Adds the weighted slopes of a shape: those of its logarithm, if it is a PositiveShape.
+  KNODE_INLINE void add_slopes(const Table& table, const Part& part, const double* weight) {
     double x[width];
-    each<width>([&](int k) { x[k] = events_.x(o)[k]; });
-    const Argument* arguments = model_.arguments + model_.components[c].first;
-    const auto emit = [&](int i, auto slope) {
-      if (arguments[i].slot >= 0) lanes_.add_weighted(arguments[i].slot, weight, slope);
+    each<width>([&](int k) { x[k] = events_.x(part.o)[k]; });
+    const Argument* arguments = model_.arguments + part.first;
+    const auto add = [&](int slot, auto slope) {
+      if (slot >= 0) lanes_.add_weighted(slot, weight, slope);
     };
-    with_shape(table, c, model_.components[c].kind, [&](const auto& shape) {
+    with_shape(table, part, [&](const auto& shape) {
       using Shape = std::decay_t<decltype(shape)>;
       if constexpr (!Shape::positive) {
-        shape.template slopes<width>(x, emit);
+        shape.template slopes<width>(x, [&](int i, auto slope) { add(arguments[i].slot, slope); });
       } else if constexpr (constexpr int count = parameter_count<Shape>; Shape::heavy) {
         double all[count][width];
         each<width>([&](int k) {
@@ -268,11 +279,13 @@ class Densities {
           shape.log_slopes(x[k], slopes);
           unrolled<count>([&](int i) { all[i][k] = slopes[i]; });
         });
-        unrolled<count>([&](int i) { emit(i, [&](int k) { return all[i][k]; }); });
+        unrolled<count>([&](int i) { add(arguments[i].slot, [&](int k) { return all[i][k]; }); });
       } else {
+        int slots[count];
+        unrolled<count>([&](int i) { slots[i] = kept(arguments[i].slot); });
         // The compiler keeps only what slope i needs, so a fixed parameter costs nothing.
         unrolled<count>([&](auto i) {
-          emit(i, [&](int k) {
+          add(slots[i], [&](int k) {
             double slopes[count];
             shape.log_slopes(x[k], slopes);
             return slopes[i];

@@ -32,9 +32,8 @@ struct Argument {
   bool is_repeat = false;
 };
 
-/// A shape of one observable. Factor o of species j is component j * observables + o; those of
-/// mixtures follow.
-struct alignas(16) Component {
+/// What a pass over the events needs to know of every Component.
+struct alignas(16) ComponentHead {
   static constexpr int mixture = -1;
 
   int kind = 0;
@@ -44,6 +43,11 @@ struct alignas(16) Component {
   bool free = false;
   bool positive = false;  ///< a PositiveShape
   bool heavy = true;      ///< a heavy shape or a mixture
+};
+
+/// A shape of one observable. Factor o of species j is component j * observables + o; those of
+/// mixtures follow.
+struct Component : ComponentHead {
   int species = 0, observable = 0;
   /// In a mixture, the argument that is its weight.
   int weight = -1;
@@ -128,14 +132,11 @@ class BasicTable {
     return area(c, region, panel) + 3;
   }
 
-  KNODE_INLINE Setup setup(int c) const {
+  KNODE_INLINE Setup setup(int c) const { return setup(c, model_.components[c]); }
+  KNODE_INLINE Setup setup(int c, const ComponentHead& head) const {
     const Component& component = model_.components[c];
     const Limits range = model_.interval(0, component.observable);
-    return {arguments() + component.first,
-            component.count,
-            range.low,
-            range.high,
-            model_.code,
+    return {arguments() + head.first, head.count, range.low, range.high, model_.code,
             component.programs};
   }
 

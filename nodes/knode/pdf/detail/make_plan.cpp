@@ -129,7 +129,8 @@ class Planner {
     }
     for (int o = 0; o < width(); ++o) {
       const int c = j * width() + o;
-      plan_.components[c] = {.species = j, .observable = o};
+      plan_.components[c].species = j;
+      plan_.components[c].observable = o;
       add_component(c, by_observable[o] ? *by_observable[o] : Factor{"flat"});
     }
   } catch (const InputError& error) {

@@ -2,23 +2,38 @@
 #include <knode/pdf/detail/sweep.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <utility>
 
 namespace knode::detail {
 namespace {
 
+// A sum in as many parts on any CPU, whatever the width of its vectors.
+struct alignas(64) Parts {
+  static constexpr int count = 32;
+  double values[count];
+
+  // Adds them as a tree, and empties them.
+  template <int half = count / 2>
+  KNODE_INLINE double take() {
+    each<half>([&](int k) { values[k] += std::exchange(values[k + half], 0); });
+    if constexpr (half > 1) return take<half / 2>();
+    return std::exchange(values[0], 0);
+  }
+};
+
 // The arrays of a species at 128 events lie in the first-level cache.
 struct HostLanes {
-  static constexpr int width = 128, size = width, alignment = 64;
-  // Each sum is kept in this many parts, whatever the width of the vectors.
-  static constexpr int parts = 32;
+  static constexpr int width = 128, size = width;
   static constexpr Reach reach = Reach::everything;
 
   using Row = double*;
   using Rare = double;
 
-  double *rows, *sums, *fault;
+  double* rows;
+  Parts* sums;
+  double* fault;
 
   static int place(int k) { return k; }
   Row row(int r) const { return rows + r * width; }
@@ -33,8 +48,8 @@ struct HostLanes {
 
   template <int count = width, class Term>
   KNODE_INLINE void add(int slot, Term term) {
-    constexpr int used = std::min(count, parts);
-    each<used>([&, part = sums + slot * parts](int k) {
+    constexpr int used = std::min(count, Parts::count);
+    each<used>([&, part = sums[slot].values](int k) {
       double sum = part[k];
       unrolled<count / used>([&](int i) { sum += term(k + i * used); });
       part[k] = sum;
@@ -44,14 +59,6 @@ struct HostLanes {
   template <class Term>
   KNODE_INLINE void add_weighted(int slot, const double* weight, Term term) {
     add(slot, [&](int k) { return times(weight[k], term(k)); });
-  }
-
-  // Adds a slot's parts as a tree, and empties them.
-  template <int half = parts / 2>
-  KNODE_INLINE static double take(double* part) {
-    each<half>([&](int k) { part[k] += std::exchange(part[k + half], 0); });
-    if constexpr (half > 1) return take<half / 2>(part);
-    return std::exchange(part[0], 0);
   }
 
   template <class Test>
@@ -74,19 +81,41 @@ struct HostLanes {
   void complain(Index code) const { *fault = std::max(*fault, SumsRef::fault_word(code)); }
 };
 
-template <class Kind>
-__attribute__((noinline, flatten)) void sweep_chunk(const Sample& sample, const Kind& terms,
-                                                    Index entry, Index chunk, double* sums,
-                                                    double* fault) {
-  alignas(HostLanes::alignment) double
-      rows[(ModelLimits::observables + 1 + ModelLimits::species) * HostLanes::width];
-  const volatile double lowest_exponent = -600;
-  HostLanes lanes{rows, sums, fault, lowest_exponent};
-  const Index end = std::min((chunk + 1) * sample.chunk, sample.size);
-  for (Index row = chunk * sample.chunk; row < end; row += HostLanes::size) {
-    terms(lanes, Events(lanes, sample, entry, row));
+// What one thread has added up for one batch entry.
+class ThreadSums {
+ public:
+  explicit ThreadSums(int slots)
+      : parts_(slots), bins_(SumsRef{nullptr, slots}.entry_size()), sums_{bins_.data(), slots} {}
+
+  template <class Kind>
+  __attribute__((noinline, flatten)) void add_chunk(const Sample& sample, const Kind& terms,
+                                                    Index entry, Index chunk) {
+    constexpr int most_rows = ModelLimits::observables + 1 + ModelLimits::species;
+    alignas(Parts) double rows[most_rows * HostLanes::width];
+    const volatile double lowest_exponent = -600;
+    HostLanes lanes{rows, parts_.data(), sums_.fault(0), lowest_exponent};
+    const Index end = std::min((chunk + 1) * sample.chunk, sample.size);
+    for (Index row = chunk * sample.chunk; row < end; row += HostLanes::size) {
+      terms(lanes, Events(lanes, sample, entry, row));
+    }
+    for (int slot = 0; slot < sums_.slots; ++slot) {
+      ExactSum::cut(parts_[slot].take(),
+                    [&](int bin, double piece) { sums_.bins(0, slot)[bin] += piece; });
+    }
   }
-}
+
+  void move_to(const SumsRef& all, Index entry) {
+    *all.fault(entry) = std::max(*all.fault(entry), std::exchange(*sums_.fault(0), 0));
+    for (std::size_t i = 0; i < bins_.size(); ++i) {
+      if (bins_[i] != 0) all.bins(entry, 0)[i] += std::exchange(bins_[i], 0);
+    }
+  }
+
+ private:
+  std::vector<Parts> parts_;
+  std::vector<double> bins_;
+  SumsRef sums_;
+};
 
 }  // namespace
 
@@ -95,30 +124,27 @@ void sweep_on_host(const ExecutionSpace& space, const Sample& sample, const Term
   const Index chunks = ceil_div(sample.size, sample.chunk), items = sample.batch * chunks;
   if (items == 0) return;
   const int threads = static_cast<int>(std::min<Index>(host_threads(space), items));
+  // Threads take the next run when they are done, since cores that others use too are not equally
+  // fast.
+  const Index run = ceil_div(items, 32 * threads);
+  std::atomic<Index> next = 0;
   std::mutex joining;
-  on_host_threads(sweep_label, space, threads, [&](int thread) {
-    std::vector<double> memory((sums.slots + 1) * HostLanes::parts), of_thread(sums.entry_size());
-    double* of_chunk = memory.data() + -reinterpret_cast<std::uintptr_t>(memory.data()) %
-                                           HostLanes::alignment / sizeof(double);
-    const SumsRef own{of_thread.data(), sums.slots};
-    for (Index item = items * thread / threads, end = items * (thread + 1) / threads; item < end;) {
-      const Index entry = item / chunks;
-      std::visit(
-          [&](const auto& kind) {
-            sweep_chunk(sample, kind, entry, item % chunks, of_chunk, own.fault(0));
-          },
-          terms);
-      for (int slot = 0; slot < sums.slots; ++slot) {
-        ExactSum::cut(HostLanes::take(of_chunk + slot * HostLanes::parts),
-                      [&](int bin, double piece) { own.bins(0, slot)[bin] += piece; });
-      }
-      if (++item < end && item % chunks != 0) continue;
+  on_host_threads(sweep_label, space, threads, [&](int) {
+    ThreadSums own(sums.slots);
+    Index entry = -1;
+    const auto hand_in = [&] {
       const std::lock_guard lock(joining);
-      *sums.fault(entry) = std::max(*sums.fault(entry), std::exchange(*own.fault(0), 0));
-      for (std::size_t i = 0; i < of_thread.size(); ++i) {
-        if (of_thread[i] != 0) sums.bins(entry, 0)[i] += std::exchange(of_thread[i], 0);
+      if (entry >= 0) own.move_to(sums, entry);
+    };
+    for (Index first = next.fetch_add(run); first < items; first = next.fetch_add(run)) {
+      for (Index item = first; item < std::min(first + run, items); ++item) {
+        if (entry >= 0 && item / chunks != entry) hand_in();
+        entry = item / chunks;
+        std::visit([&](const auto& kind) { own.add_chunk(sample, kind, entry, item % chunks); },
+                   terms);
       }
     }
+    hand_in();
   });
 }
 

@@ -35,17 +35,6 @@ KNODE_INLINE double quick_exp(double x) {
 #endif
 }
 
-/// The same pointer into the device's memory, which the compiler must then keep in a register. It
-/// would rather work it out again in every round of a loop.
-template <class T>
-KNODE_INLINE T* kept(T* pointer) {
-#ifdef __CUDA_ARCH__
-  asm volatile("" : "+l"(pointer));
-  __builtin_assume(__isGlobal(pointer));
-#endif
-  return pointer;
-}
-
 /// x, or NaN if it is below 0. On a GPU, -0 counts as below.
 KNODE_INLINE double unless_negative(double x) {
 #ifdef __CUDA_ARCH__
