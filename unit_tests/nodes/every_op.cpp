@@ -72,7 +72,8 @@ const std::vector<Case>& cases() {
        "[{pdf: gauss, mean: b, sigma: b}]}, {yield: 9, factors: [{pdf: chebyshev, coefficients: "
        "small}]}]",
        {{}, {}, {2}},
-       "small: {op: product, in: [c, 0.2]}, sample: {op: generate, events: 2100, observables: {x: "
+       "small: {op: product, in: [c, 0.2]}, sample: {op: generate, seed: 1, events: 2100, "
+       "observables: {x: "
        "[0, 3.1]}, species: [{yield: a, factors: [{pdf: exponential, slope: b}]}]}"},
   };
   return all;

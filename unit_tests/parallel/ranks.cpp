@@ -92,6 +92,15 @@ TEST_CASE("a weighted fit with sWeights is the same on 3 ranks", "[parallel]") {
   check_same(folder / "1.h5", folder / "3.h5", "/outputs/", 1e-12);
 }
 
+TEST_CASE("ranks with unequal arrays still take the same batches", "[parallel]") {
+  const Folder folder;
+  std::string job = read_file("inputs/generated.yaml");
+  job.replace(job.find("1000000"), 7, "700000");
+  const std::string fit = text("knode fit ", folder.write("job.yaml", job));
+  CHECK_THAT(run_or_fail(mpirun(2) + fit + " --split 3,1").out,
+             ContainsSubstring(run_or_fail(fit).out));
+}
+
 TEST_CASE("a rank reads only its own rows", "[parallel]") {
   const Folder folder;
   const Finished graph = run_or_fail(text(mpirun(2), "knode graph ", write_job(folder)));

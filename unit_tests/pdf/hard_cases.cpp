@@ -98,6 +98,12 @@ TEST_CASE("Argus at its endpoint and with a vanishing slope", "[pdf]") {
   check_gradient(job.graph(), 1e-5);
 }
 
+TEST_CASE("the end of the range belongs to the template's bin below it", "[pdf]") {
+  CHECK_THAT(
+      nll_of("[1, 0]", one_species("[0, 1]", "pdf: template, contents: [1, 9], edges: [0, 1, 2]")),
+      WithinRel(1, 1e-14));
+}
+
 TEST_CASE("a negative PDF is invalid, and a fit steps back from it", "[pdf]") {
   CHECK_THROWS_WITH(
       nll_of("[-0.75, 0.5]", one_species("[-1, 1]", "pdf: polynomial, coefficients: [2]")),
@@ -134,6 +140,9 @@ TEST_CASE("invalid settings are faults that name the species and the factor", "[
         "species 0, polynomial of 'x': its integral over the range is not between 0");
   check("pdf: template, contents: [1, 2], edges: [0, 2, 1]", "1",
         "species 0, template of 'x': the edges must increase");
+  CHECK_THROWS_WITH(nll_of("[40.01]", "extended: false, ranges: {x: [40, 41]}, " +
+                                          one_species("[-50, 50]", unit_gauss)),
+                    ContainsSubstring("expects no events in the sub-ranges"));
   // One yield may be negative, as long as the density is not.
   CHECK_THAT(
       nll_of(

@@ -182,7 +182,7 @@ TEST_CASE("a generated event is the exact quantile of its random number", "[pdf]
     const std::string model =
         "observables: {x: [1, 5]}, species: [{yield: 1, factors: [" + factor + "]}]";
     return NllJob("version: 1", "from: s, " + model,
-                  "s: {op: generate, events: 3000, " + model + "}")
+                  "s: {op: generate, seed: 1, events: 3000, " + model + "}")
         .read("s.x");
   };
   const HostArray flat = draw("{pdf: flat}");
@@ -230,9 +230,35 @@ TEST_CASE("a formula's quadrature finds narrow peaks and copes with singular end
   CHECK_THAT(nll("sqrt(1 - x)"), WithinAbs(1 - std::log(1.5 * std::sqrt(0.75)), 1e-11));
   CHECK_THAT(nll("1 / sqrt(x)"), WithinAbs(1, 1e-9));
   CHECK_THAT(nll("where(x < 0.3, 2, 1)"), WithinAbs(1 - std::log(2 / 1.3), 1e-10));
+  // Between a piece's last node and its end.
+  CHECK_THAT(nll("(x > 0.24997) * (x < 0.26)"), WithinAbs(1 + std::log(0.01003), 1e-9));
+  CHECK_THAT(nll("1 / sqrt(1 - x)"), WithinAbs(1 + std::log(2 * std::sqrt(0.75)), 1e-7));
   CHECK_THROWS_WITH(
       nll("1 / x"),
       ContainsSubstring("formula of 'x': its integral over the range does not converge"));
+}
+
+TEST_CASE("a formula's threshold can be free, though the derivative is singular there", "[pdf]") {
+  for (const double power : {0.1, 0.5, 1.0}) {
+    NllJob job(text("inputs: {x: [0.6]}, parameters: {a: 0.3, b: ", power, "}"),
+               "observables: {x: [0, 1]}, species: [{yield: 1, factors: [{pdf: formula, formula: "
+               "'max(x - a, 0)^b'}]}]");
+    check_close(
+        Evaluator(job.graph(), {.gradient = true}).gradient().gradient,
+        {2 * (power / 0.3 - (power + 1) / 0.7), 2 * (std::log(0.7 / 0.3) - 1 / (power + 1))}, 1e-6);
+  }
+}
+
+TEST_CASE("a projection sees the narrow peaks that the normalisation sees", "[pdf]") {
+  for (const std::string factor :
+       {"pdf: formula, formula: '1 + 1000 * exp(-0.5 * ((x - 31.1) / 0.011)^2)'",
+        "pdf: voigt, mean: 31.07, width: 0, sigma: 0.02"}) {
+    const NllJob job(
+        "inputs: {x: [31.1]}",
+        "observables: {x: [0, 100]}, bins: 3, species: [{yield: 1, factors: [{" + factor + "}]}]");
+    const HostArray model = job.attachment("/projections/nll/x/model");
+    CHECK_THAT(model[0] + model[1] + model[2], WithinAbs(1, 1e-9));
+  }
 }
 
 }  // namespace knode::test

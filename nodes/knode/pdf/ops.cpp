@@ -181,7 +181,7 @@ Results build_generator(const Arguments& a) {
     }
   }
   const GeneratedEvents events =
-      generate(a.graph(), model, a["events"].integer(), a.integer_or("seed", 1), at);
+      generate(a.graph(), model, a["events"].integer(), a["seed"].integer(), at);
   Results results;
   results.ports.assign(events.columns.begin(), events.columns.end());
   if (!events.columns.contains("species")) results.ports.emplace_back("species", events.species);
@@ -217,7 +217,7 @@ void add_pdf_ops(Registry& registry) {
                  {"species", "as for unbinned_nll"},
                  extended,
                  {"events", "how many"},
-                 {"seed", "a whole number (1)"},
+                 {"seed", "a whole number; another one for each independent sample"},
                  {"at", "a map of parameters and their values for this (the declared ones)"}},
                 build_generator});
 }

@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/graph/evaluator.hpp>
+#include <knode/parallel/ranks.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -45,7 +46,9 @@ Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
 Index Evaluator::batch_within(const Graph& graph, const EvaluatorOptions& options, Index wanted,
                               double bytes) {
   const detail::Layout layout(graph, varying_values(graph, options), options.gradient, 1);
-  const double fit = bytes / (sizeof(double) * static_cast<double>(layout.entry_size() + 1));
+  auto entry_size = static_cast<double>(layout.entry_size() + 1);
+  if (graph.split().spans_ranks()) detail::max_over_ranks({&entry_size, 1});
+  const double fit = bytes / (sizeof(double) * entry_size);
   return std::max<Index>(1, static_cast<Index>(std::min(fit, static_cast<double>(wanted))));
 }
 

@@ -42,7 +42,8 @@ class Evaluator {
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
 
-  /// The largest batch, from 1 to `wanted`, whose arrays fit into `bytes`.
+  /// The largest batch, from 1 to `wanted`, whose arrays fit into `bytes` on all ranks of the
+  /// graph.
   static Index batch_within(const Graph& graph, const EvaluatorOptions& options, Index wanted,
                             double bytes);
 

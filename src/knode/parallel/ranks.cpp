@@ -39,12 +39,18 @@ struct Failure {
 };
 
 // Every exchange starts with this one. A rank that has failed can therefore join whichever the
-// others come to next, without knowing what it is.
-void compare_notes(std::optional<Failure> own) {
+// others come to next, without knowing what it is. `values` is the size of that exchange.
+void compare_notes(std::optional<Failure> own, long values) {
   if (shared_error) std::rethrow_exception(shared_error);
-  int first = own ? world.own : world.count;
-  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, communicator);
-  if (first == world.count) return;
+  long least[] = {own ? world.own : world.count, values, -values};
+  MPI_Allreduce(MPI_IN_PLACE, least, 3, MPI_LONG, MPI_MIN, communicator);
+  const int first = static_cast<int>(least[0]);
+  if (first == world.count) {
+    if (least[1] == -least[2]) return;
+    shared_error = std::make_exception_ptr(
+        ComputeError("the ranks are out of step: all must make the same requests"));
+    std::rethrow_exception(shared_error);
+  }
 
   auto [message, bad_input] = own.value_or(Failure());
   int header[] = {static_cast<int>(message.size()), bad_input};
@@ -61,7 +67,7 @@ void compare_notes(std::optional<Failure> own) {
 template <class Call>
 void exchange(std::span<double> values, Call call) {
   if (world.count == 1) return;
-  compare_notes(std::nullopt);
+  compare_notes(std::nullopt, std::ssize(values));
   constexpr std::size_t piece = 1 << 24;
   for (std::size_t first = 0; first < values.size(); first += piece) {
     call(&values[first], static_cast<int>(std::min(piece, values.size() - first)));
@@ -116,7 +122,7 @@ void Ranks::together(const std::function<void()>& work) {
   } catch (const std::exception& error) {
     failure = {error.what(), dynamic_cast<const InputError*>(&error) ? 1 : 0};
   }
-  compare_notes(failure);
+  compare_notes(failure, -1);
 }
 
 void detail::sum_over_ranks(std::span<double> values) { reduce(values, MPI_SUM); }

@@ -27,27 +27,54 @@ KNODE_INLINE Density density_at(const Shape& shape, double x) {
   }
 }
 
+/// Unless they are null, `slopes` and `errors` get the derivatives and estimates of their errors.
 template <class Shape>
-KNODE_OUTLINE Area area_by_quadrature(const Setup& setup, double a, double b, double* slopes) {
+KNODE_OUTLINE Quadrature quadrature_of(const Setup& setup, double a, double b, double tolerance,
+                                       double* slopes, double* errors) {
   const Shape shape(setup);
   const auto value = [&](double x) {
     const Density density = density_at(shape, x);
     return density.amplitude * std::exp(density.exponent);
   };
-  for (int i = 0; slopes && i < setup.count; ++i) slopes[i] = 0;
-  const Quadrature result = integrate(a, b, value, [&](double x, double weight) {
+  for (int i = 0; slopes && i < setup.count; ++i) slopes[i] = errors[i] = 0;
+  return integrate(a, b, tolerance, value, [&](double x, double weight, double excess) {
     if (!slopes) return;
+    const auto add = [&](int i, double slope) {
+      slopes[i] += weight * slope, errors[i] += excess * slope;
+    };
     if constexpr (Shape::positive) {
       double log_slopes[parameter_count<Shape>];
       shape.log_slopes(x, log_slopes);
-      const double mass = weight * value(x);
-      for (int i = 0; mass != 0 && i < parameter_count<Shape>; ++i)
-        slopes[i] += mass * log_slopes[i];
+      const double here = value(x);
+      for (int i = 0; i < parameter_count<Shape>; ++i) add(i, times(here, log_slopes[i]));
     } else {
-      shape.template slopes<1>(&x, [&](int i, auto slope) { slopes[i] += weight * slope(0); });
+      shape.template slopes<1>(&x, [&](int i, auto slope) { add(i, slope(0)); });
     }
   });
-  return {result.sum, 0, result.doubt};
+}
+
+/// A derivative can be too singular for the nodes that suit the function, as that of (x - t)^0.1
+/// for t is. A difference of two integrals is then taken instead, if it promises the smaller error.
+template <class Shape>
+KNODE_INLINE Area area_by_quadrature(const Setup& setup, double a, double b, double* slopes) {
+  double errors[FormulaLimits::names], moved[FormulaLimits::names];
+  const Quadrature area = quadrature_of<Shape>(setup, a, b, 1e-11, slopes, errors);
+  for (int i = 0; slopes && i < setup.count; ++i) {
+    constexpr double tolerance = 1e-14;
+    const double step = 1e-9 * std::fmax(std::abs(setup.p[i]), 1e-3 * (setup.high - setup.low));
+    if (!(std::abs(errors[i]) * step > 10 * tolerance * std::abs(area.sum))) continue;
+    for (int k = 0; k < setup.count; ++k) moved[k] = setup.p[k];
+    Setup other = setup;
+    other.p = moved;
+    const auto area_at = [&](double p) {
+      moved[i] = p;
+      return quadrature_of<Shape>(other, a, b, tolerance, nullptr, nullptr).sum;
+    };
+    const double above = setup.p[i] + step, below = setup.p[i] - step;
+    const double slope = (area_at(above) - area_at(below)) / (above - below);
+    if (std::isfinite(slope)) slopes[i] = slope;
+  }
+  return {area.sum, 0, area.doubt};
 }
 
 template <class Shape>
@@ -85,8 +112,15 @@ KNODE_OUTLINE double probability(const ModelView& model, const Table& table, int
   double sum = 0;
   if (!(a < b)) return sum;
   model.for_each_part(f, [&](int c) {
-    const Area area = area_of(model.components[c].kind, table.setup(c), a, b, nullptr);
-    sum += table.weight(c) * area.amplitude * std::exp(area.exponent + table.log_norm(c));
+    // In pieces no wider than those of the normalisation, so that it sees the same peaks.
+    const Setup setup = table.setup(c);
+    const int pieces =
+        1 + static_cast<int>((model.components[c].panels - 1) * (b - a) / (setup.high - setup.low));
+    for (int k = 0; k < pieces; ++k) {
+      const Area area = area_of(model.components[c].kind, setup, Limits{a, b}.edge(k, pieces),
+                                Limits{a, b}.edge(k + 1, pieces), nullptr);
+      sum += table.weight(c) * area.amplitude * std::exp(area.exponent + table.log_norm(c));
+    }
   });
   return sum;
 }

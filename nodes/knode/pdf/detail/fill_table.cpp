@@ -55,8 +55,10 @@ struct FillKernel {
         expected += table.yield(k) * table.acceptance(k);
       }
       table.expected() = expected;
-      if (total < 0 || expected < 0 || (expected == 0 && !model.extended)) {
+      if (total < 0 || (total == 0 && !model.extended)) {
         complain(ModelFault::bad_total, 0);
+      } else if (expected < (model.extended ? 0 : 1e-290)) {
+        complain(ModelFault::empty_sub_ranges, 0);
       }
     });
   }
@@ -108,7 +110,7 @@ struct FillKernel {
       double* area = table.area(c, region);
       const double unit = (region == 0 ? 1 : Kokkos::exp(area[1] - exponent)) / amplitude;
       for (int i = 0; i < component.area_size(); ++i) area[i] *= unit;
-      if (area[2] > 1e-7) complain(ModelFault::rough_integral, c);
+      if (area[2] > 1e-6) complain(ModelFault::rough_integral, c);
       if (area[0] < 0) complain(ModelFault::negative_shape, c);
     }
   }

@@ -177,6 +177,7 @@ struct ModelFault {
     negative_shape,
     negative_yield,  ///< at a species
     bad_total,
+    empty_sub_ranges,
     zero_density,  ///< at an event, as is the next
     undefined_density
   };

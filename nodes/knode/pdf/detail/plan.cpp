@@ -72,6 +72,9 @@ void Plan::explain(Fault& fault) const {
         return species_names[place] + ": the yield is negative";
       case ModelFault::bad_total:
         return "the total yield is not positive";
+      case ModelFault::empty_sub_ranges:
+        return "the model expects no events in the sub-ranges; if they lie in a far tail, narrow "
+               "the range";
       case ModelFault::zero_density:
         return text("the density at event ", place, " is not positive");
       default:

@@ -12,10 +12,11 @@ struct Quadrature {
   double doubt = 0;
 };
 
-/// Integrates f(x) from a to b by the 15-point Gauss-Kronrod rule, halving each piece until the
-/// embedded 7-point rule agrees to 1e-11 of the whole. Calls accept(x, weight) for the final nodes.
+/// Integrates f(x) from a to b by the 15-point Gauss-Kronrod rule. Each piece is halved until the
+/// embedded 7-point rule, and the values at its ends, agree with it to `tolerance` of the whole.
+/// For the final nodes it calls accept(x, weight, that less the weight in the 7-point rule).
 template <class Function, class Accept>
-KNODE_INLINE Quadrature integrate(double a, double b, Function f, Accept accept) {
+KNODE_INLINE Quadrature integrate(double a, double b, double tolerance, Function f, Accept accept) {
   constexpr double nodes[] = {
       0.991455371120812639, 0.949107912342758525, 0.864864423359769073, 0.741531185599394440,
       0.586087235467691130, 0.405845151377397167, 0.207784955007898468, 0};
@@ -24,6 +25,12 @@ KNODE_INLINE Quadrature integrate(double a, double b, Function f, Accept accept)
                                 0.204432940075298892, 0.209482141084727828};
   constexpr double gauss[] = {0, 0.129484966168869693, 0, 0.279705391489276668,
                               0, 0.381830050505118945, 0, 0.417959183673469388};
+  // The weights that extrapolate the 15 values to the upper end.
+  constexpr double to_end[] = {0.006238528645340283,  -0.01845157704696343, 0.030438309530367933,
+                               -0.043250815978173978, 0.057719118618911435, -0.073778979644262452,
+                               0.091687296848570967,  -0.11292917291898148, 0.13978343178290838,
+                               -0.17457035156224132,  0.22117597022489272,  -0.2914186959199906,
+                               0.42004719972088291,   -0.70667399340457379, 1.4539837311033124};
   constexpr int deepest = 60, most_divisions = 2000;
 
   Quadrature result;
@@ -33,18 +40,27 @@ KNODE_INLINE Quadrature integrate(double a, double b, Function f, Accept accept)
     const double middle = a + (2 * static_cast<double>(piece) + 1) * half;
     const auto for_each_node = [&](auto use) {
       KNODE_NO_UNROLL
-      for (int k = 0; k < 15; ++k)
-        use(middle + (k < 8 ? -nodes[k] : nodes[14 - k]) * half, k < 8 ? k : 14 - k);
+      for (int k = 0; k < 15; ++k) {
+        const int pair = k < 8 ? k : 14 - k;
+        use(k, middle + (k < 8 ? -half : half) * nodes[pair], kronrod[pair], gauss[pair]);
+      }
     };
-    double fine = 0, coarse = 0;
-    for_each_node([&](double x, int k) {
-      const double value = half * f(x);
-      fine += kronrod[k] * value;
-      coarse += gauss[k] * value;
+    double fine = 0, coarse = 0, at_low = -f(middle - half), at_high = -f(middle + half);
+    for_each_node([&](int k, double x, double in_fine, double in_coarse) {
+      const double value = f(x);
+      fine += half * in_fine * value;
+      coarse += half * in_coarse * value;
+      at_low += to_end[14 - k] * value;
+      at_high += to_end[k] * value;
     });
     if (depth == 0) whole = std::abs(fine);
-    const double error = std::abs(fine - coarse);
-    if (error > 1e-11 * std::fmax(whole, std::abs(result.sum)) && error > 1e-300) {
+    // A step between the last node and the end shows only there.
+    const auto unseen = [&](double gap) {
+      return std::isfinite(gap) ? std::abs(gap) * half * (1 - nodes[0]) : 0;
+    };
+    const double error = std::abs(fine - coarse),
+                 any_error = error + unseen(at_low) + unseen(at_high);
+    if (any_error > tolerance * std::fmax(whole, std::abs(result.sum)) && any_error > 1e-300) {
       // Nodes must stay clear of the ends, where f may be singular.
       if (depth < deepest && half > 0x1p-44 * std::abs(middle) && divisions++ < most_divisions) {
         ++depth, piece *= 2, half /= 2;
@@ -53,7 +69,9 @@ KNODE_INLINE Quadrature integrate(double a, double b, Function f, Accept accept)
       result.doubt += error;
     }
     result.sum += fine;
-    for_each_node([&](double x, int k) { accept(x, half * kronrod[k]); });
+    for_each_node([&](int, double x, double in_fine, double in_coarse) {
+      accept(x, half * in_fine, half * (in_fine - in_coarse));
+    });
     for (++piece; depth > 0 && piece % 2 == 0;) --depth, piece /= 2, half *= 2;
   }
   return result;

@@ -60,7 +60,7 @@ struct SweepKernel {
     copy.add_up(WarpLanes<Reach::far_tails>{memory}, entry, chunk, first, count);
   }
 
-  KOKKOS_FUNCTION void operator()(const Team& team) const {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
     constexpr int parts = Lanes::parts;
     const int batch = static_cast<int>(sample.batch), entry = team.league_rank() % batch;
     const int thread = team.team_rank(), threads = warps * warp_size;
@@ -102,16 +102,16 @@ struct SweepKernel {
   }
 };
 
-template <class Lanes, class Kind>
+// 16 warps to a multiprocessor leave a lane 128 registers, and 12 leave it 168. Asked for as a
+// number of blocks, they would also have to fit its shared memory.
+template <class Lanes, int warps_at_once = 16, class Kind>
 void launch(const ExecutionSpace& space, const Sample& sample, const Kind& terms,
             const SumsRef& sums, int warps) {
   const Index blocks = sample.batch * ceil_div(sample.size, sample.chunk);
   require(blocks <= std::numeric_limits<int>::max(), sweep_label, ": too much work for one launch");
   if (blocks == 0) return;
   const SweepKernel<Kind, Lanes> kernel{sample, terms, sums, warps, terms.rows()};
-  // 16 warps to a multiprocessor leave a lane 128 registers. Asked for as a number of blocks, they
-  // would also have to fit its shared memory.
-  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<16 * warp_size, 1>> policy(
+  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<warps_at_once * warp_size, 1>> policy(
       space, static_cast<int>(blocks), warps * warp_size);
   policy.set_scratch_size(0, Kokkos::PerTeam(kernel.shared_bytes() + 16));
   Kokkos::parallel_for(sweep_label,
@@ -129,6 +129,9 @@ void sweep_on_gpu(const ExecutionSpace& space, const Sample& sample, const Terms
   const auto* likelihood = std::get_if<LikelihoodTerms>(&terms);
   if (likelihood && !likelihood->is_heavy && !likelihood->anchor) {
     const int warps = warps_for<Lean>(likelihood->model);
+    // The rows of a gradient leave room for fewer warps anyway.
+    if (warps > 0 && likelihood->gradient)
+      return launch<Lean, 12>(space, sample, *likelihood, sums, warps);
     if (warps > 0) return launch<Lean>(space, sample, *likelihood, sums, warps);
   }
   const int warps = likelihood ? warps_for<General>(likelihood->model) : 1;

@@ -14,9 +14,10 @@ struct Template : ListShape {
 
   int bins;
   const double *contents, *edges;
+  double high;
 
   KNODE_INLINE explicit Template(const Setup& s)
-      : bins(s.count / 2), contents(s.p), edges(s.p + bins) {}
+      : bins(s.count / 2), contents(s.p), edges(s.p + bins), high(s.high) {}
 
   KNODE_INLINE bool valid() const {
     bool sound = true;
@@ -26,9 +27,15 @@ struct Template : ListShape {
 
   KNODE_INLINE double width(Index bin) const { return edges[bin + 1] - edges[bin]; }
 
+  /// Without the bins above the range, whose upper end then belongs to the bin below it.
+  KNODE_INLINE Binning in_range() const {
+    const Index last = Binning(edges, bins).find(high);
+    return {edges, last > 0 && edges[last] == high ? last : bins};
+  }
+
   template <int W, class Use>
   KNODE_INLINE void at(auto x, Use use) const {
-    const Binning binning(edges, bins);
+    const Binning binning = in_range();
     each<W>([&](int k) {
       const Index bin = binning.find(x[k]);
       use(k, bin == Binning::outside ? 0 : std::abs(contents[bin]) / width(bin));
@@ -37,7 +44,7 @@ struct Template : ListShape {
 
   template <int W, class Emit>
   KNODE_INLINE void slopes(auto x, Emit emit) const {
-    const Binning binning(edges, bins);
+    const Binning binning = in_range();
     Index found[W];
     each<W>([&](int k) { found[k] = binning.find(x[k]); });
     for (int bin = 0; bin < bins; ++bin) {
