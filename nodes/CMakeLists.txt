@@ -17,11 +17,9 @@ add_library(knode::nodes ALIAS knode_nodes)
 target_include_directories(knode_nodes PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode_nodes PUBLIC knode::core)
 target_include_directories(knode_nodes SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
-# It includes no Kokkos, so that beside a GPU too the host compiler vectorises it. Its loops are too
-# short to be turned into calls of memset or memcpy.
+# It includes no Kokkos, so that beside a GPU too the host compiler vectorises it.
 set_source_files_properties(knode/pdf/detail/sweep_host.cpp
-  PROPERTIES COMPILE_OPTIONS
-  "${knode_vector_options};$<$<CXX_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>")
+  PROPERTIES COMPILE_OPTIONS "${knode_vector_options}")
 
 if(KNODE_DEVICE STREQUAL "CUDA")
   set(backend_sources knode/linalg/detail/blas_cuda.cpp knode/pdf/detail/sweep_cuda.cpp)

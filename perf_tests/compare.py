@@ -95,7 +95,10 @@ def knode_times(
     words = [f"{name}/{size}" for name, size in workloads]
     output = subprocess.run(
         [program, f"--kokkos-num-threads={threads}", "--benchmark_format=json", *words],
-        env={**({"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads"} if bind else {}), **os.environ},
+        env={
+            **({"OMP_PROC_BIND": "spread", "OMP_PLACES": "threads"} if bind else {}),
+            **os.environ,
+        },
         stdout=subprocess.PIPE,
         text=True,
         check=False,

@@ -80,7 +80,9 @@ def nll_in(xp: Any, erf: Callable[[Any], Any]) -> Callable[[Any, dict[str, Any]]
             half = RANGES[of][1]
             return (1 + x[of] * (a1 + x[of] * a2)) * (1 / (2 * half + a2 * 2 * half**3 / 3))
 
-        density = sum(p[j] * a * b * c for j, (a, b, c) in enumerate(species(p, gauss, argus, poly)))
+        density = sum(
+            p[j] * a * b * c for j, (a, b, c) in enumerate(species(p, gauss, argus, poly))
+        )
         return p[:5].sum() - xp.log(density).sum()
 
     return nll

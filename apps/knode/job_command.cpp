@@ -59,9 +59,10 @@ JobCommand::JobCommand(const JobFlags& flags, std::vector<std::filesystem::path>
   check_same_on_all_ranks(flags.arguments + job_->text());
   other_inputs.insert(other_inputs.end(), job_->files().begin(), job_->files().end());
   if (flags.output && Ranks::own() == 0) output_.emplace(*flags.output, other_inputs);
-  if (flags.balance)
+  const bool has_events = !job_->notes().empty();
+  if (flags.balance && has_events)
     load(balanced_split([&](const Split& split) -> const Graph& { return load(split); }));
-  if ((flags.balance || graph().split().spans_ranks()) && !flags.quiet) {
+  if ((flags.balance || graph().split().spans_ranks()) && has_events && !flags.quiet) {
     std::cout << "The events are shared out as by --split " << graph().split() << "\n\n";
   }
   if (flags.report) activity_.emplace();

@@ -40,7 +40,7 @@ struct Failure {
 
 // Every exchange starts with this one. A rank that has failed can therefore join whichever the
 // others come to next, without knowing what it is. `values` is the size of that exchange.
-void compare_notes(std::optional<Failure> own, long values) {
+void compare_notes(const std::optional<Failure>& own, long values) {
   if (shared_error) std::rethrow_exception(shared_error);
   long least[] = {own ? world.own : world.count, values, -values};
   MPI_Allreduce(MPI_IN_PLACE, least, 3, MPI_LONG, MPI_MIN, communicator);

@@ -35,7 +35,8 @@ Split::Split(std::vector<Share> shares) : shares_(std::move(shares)) {
     require(std::min(device, host) >= 0 && std::max(device, host) <= most_parts,
             "a share must be between 0 and ", most_parts);
   }
-  require(parts_of(shares_) > 0, "the split gives the events to nobody");
+  parts_ = parts_of(shares_);
+  require(parts_ > 0, "the split gives the events to nobody");
 }
 
 Split Split::equal() { return Split(std::vector<Share>(Ranks::count(), {1, 0})); }
@@ -53,9 +54,9 @@ Split Split::parse(std::string_view text) {
 }
 
 Split::Rows Split::rows(Index total, Index granule) const {
-  const Index granules = detail::ceil_div(total, granule), all = parts_of(shares_);
+  const Index granules = detail::ceil_div(total, granule);
   const auto row_after = [&](Index parts) {
-    return std::min(total, (granules * parts + all / 2) / all * granule);
+    return std::min(total, (granules * parts + parts_ / 2) / parts_ * granule);
   };
   const int rank = spans_ranks() ? Ranks::own() : 0;
   const Index before = parts_of(std::span(shares_).first(rank));

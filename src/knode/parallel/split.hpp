@@ -41,6 +41,7 @@ class Split {
 
  private:
   std::vector<Share> shares_{{1, 0}};
+  Index parts_ = 1;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Split& split);

@@ -10,9 +10,9 @@ namespace knode::detail {
 template <int N>
 struct Dual {
   double value;
-  double slope[N];
+  double slope[N] = {};
 
-  KNODE_INLINE Dual(double value = 0) : value(value), slope{} {}
+  KNODE_INLINE Dual(double value = 0) : value(value) {}
 
   /// f(x) and f(x, y), from f's value and its partial derivatives.
   KNODE_INLINE static Dual chain(double f, double by_x, const Dual& x) {

@@ -3,6 +3,8 @@
 #include <knode/arrays/detail/opcode_functions.hpp>
 #include <knode/pdf/detail/shape.hpp>
 
+#include <algorithm>
+
 namespace knode::detail::shapes {
 
 /// A user's expression of the observable and of scalars, run by an interpreter.
@@ -45,8 +47,9 @@ struct Formula : ListShape {
         const double value = step.op == Opcode::load ? setup.p[step.b] : step.number;
         each<W>([&](int k) { result[k] = value; });
       } else {
-        apply(step.op, registers[step.a], registers[step.b], result, next->uniform ? 1 : W);
-        if (next->uniform) each<W>([&, value = result[0]](int k) { result[k] = value; });
+        const int count = std::max(1, next->uniform ? 0 : W);
+        apply(step.op, registers[step.a], registers[step.b], result, count);
+        if (count < W) each<W>([&, value = result[0]](int k) { result[k] = value; });
       }
     }
   }

@@ -30,7 +30,8 @@ KNODE_INLINE int kept(int value) {
 /// Reads 16 bytes that the kernel does not change, with one instruction.
 template <class T>
 KNODE_INLINE T read_whole(const T& object) {
-  static_assert(sizeof(T) == 16 && alignof(T) == 16);
+  static_assert(sizeof(T) == 16);
+  static_assert(alignof(T) == 16);
 #ifdef __CUDA_ARCH__
   const int4 words = __ldg(reinterpret_cast<const int4*>(&object));
   T copy;
