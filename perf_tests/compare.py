@@ -158,7 +158,7 @@ def roofit_table(program: str) -> None:
     for name, peer, target in ("nll_value", roofit.value, 4), ("nll_fit", roofit.fit, 8):
         ms, peer_ms = knode_times(program, [(name, events)], 1)[name, events], median_ms(peer())
         met = "yes" if peer_ms >= target * ms else "no"
-        print_row(name, round(ms, 1), round(peer_ms), peer_ms / ms, target, met)
+        print_row(name, f"{ms:.4g}", round(peer_ms), peer_ms / ms, target, met)
 
 
 def side_by_side(program: str, processes: int) -> float:

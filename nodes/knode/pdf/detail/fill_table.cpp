@@ -11,7 +11,7 @@ struct FillKernel {
 
   ModelView model;
   const AreaTask* tasks;
-  int task_count;
+  int task_count, table_size;
   bool has_panels;
   Target tables;
   FaultSink faults;
@@ -28,7 +28,11 @@ struct FillKernel {
       record(faults, entry, ModelFault::code(cause, place));
     };
 
-    step(model.argument_count, [&](int p) {
+    // Gaps in the table are read too, by wide loads and by copies to the host, so it starts as 0.
+    step(table_size, [&](int i) {
+      const auto p = static_cast<int>(tables[entry] + i - table.arguments());
+      tables[entry][i] = 0;
+      if (p < 0 || p >= model.argument_count) return;
       const double value = inputs[model.arguments[p].input][entry][model.arguments[p].element];
       table.arguments()[p] = value;
       if (!Kokkos::isfinite(value)) complain(ModelFault::not_finite, p);
@@ -125,9 +129,13 @@ struct FillKernel {
 }  // namespace
 
 void DeviceModel::fill(const Context& context, const Frame& frame, const ArrayRef& tables) const {
-  FillKernel kernel{view_,  device_tasks_.data<AreaTask>(),
-                    tasks_, has_panels_,
-                    tables, context.faults(tables.batch, ModelFault::messages)};
+  FillKernel kernel{view_,
+                    device_tasks_.data<AreaTask>(),
+                    tasks_,
+                    static_cast<int>(table_size_),
+                    has_panels_,
+                    tables,
+                    context.faults(tables.batch, ModelFault::messages)};
   std::copy_n(frame.in.begin(), inputs_, kernel.inputs);
   for_each_block("knode::pdf::table", context, tables.batch, tables.batch * tasks_ * area_cost,
                  kernel);
