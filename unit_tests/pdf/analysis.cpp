@@ -4,6 +4,8 @@
 
 #include <knode/core/activity.hpp>
 
+#include <numbers>
+
 namespace knode::test {
 namespace {
 
@@ -244,6 +246,62 @@ TEST_CASE("each entry of a batch can have its own events, also on the host's sha
     CHECK(one.gradient().gradient[0] == both.gradient().gradient[entry]);
   }
   CHECK(both.gradient().objective[0] != both.gradient().objective[1]);
+}
+
+TEST_CASE("models up to the largest are evaluated", "[pdf]") {
+  const auto [observables, species] =
+      GENERATE(std::pair{12, 24}, std::pair{3, 15}, std::pair{2, 7});
+  constexpr Index size = 700;
+  Graph graph;
+  Random random(5);
+  Model model{.species = std::vector<Species>(species)};
+  std::vector<HostArray> x;
+  for (int o = 0; o < observables; ++o) {
+    model.observables.push_back({text("x", o), {0, 1}});
+    graph.input(text("x", o), x.emplace_back(random.array({size}, 0, 1)));
+  }
+  HostArray density = HostArray::zeros({size});
+  for (int j = 0; j < species; ++j) {
+    model.species[j].yield = graph.parameter(text("n", j), 30);
+    std::vector<double> term(size, 30);
+    for (int o = 0; o < observables; ++o) {
+      const double slope = random.uniform(0.2, 1);
+      model.species[j].factors.push_back(
+          {"exponential", text("x", o), {{"slope", graph.parameter(text("k", j, "_", o), slope)}}});
+      for (Index i = 0; i < size; ++i)
+        term[i] *= slope * std::exp(slope * x[o][i]) / std::expm1(slope);
+    }
+    for (Index i = 0; i < size; ++i) density[i] += term[i];
+  }
+  const Value nll = unbinned_nll(graph, model);
+  graph.minimize(nll);
+  check_close(
+      evaluate(nll),
+      30.0 * species - total(tabulate({size}, [&](Index i) { return std::log(density[i]); })));
+  check_gradient(graph);
+}
+
+TEST_CASE("millions of events, with a few in far tails, add up to the closed form", "[pdf]") {
+  // More than the shortest chunks can take, and no multiple of any block.
+  constexpr Index size = 17'000'001;
+  HostArray x = linspace(-2, 3, size);
+  for (const Index row : {700, 9'000'300, 17'000'000}) x[row] = 45;
+  x[5000] = 60;
+  long double sum = 0, squares = 0;
+  for (Index i = 0; i < size; ++i) {
+    if (x[i] <= 50) sum += x[i], squares += x[i] * x[i];
+  }
+  Graph graph;
+  graph.input("x", std::move(x));
+  const Factor gauss{
+      "gauss", "x", {{"mean", graph.parameter("mean", 0)}, {"sigma", graph.parameter("sigma", 1)}}};
+  graph.minimize(unbinned_nll(graph, {{{"x", {-50, 50}}}, {{.factors = {gauss}}}, false}));
+  Evaluator evaluator(graph, {.gradient = true});
+  const double value = evaluator.objective().objective[0];
+  check_close(value, static_cast<double>(squares) + (size - 1) * std::log(2 * std::numbers::pi));
+  CHECK(evaluator.gradient().objective[0] == value);
+  check_close(evaluator.gradient().gradient,
+              {static_cast<double>(-2 * sum), static_cast<double>(2 * (size - 1 - squares))});
 }
 
 TEST_CASE("a model takes hundreds of parameters", "[pdf]") {
