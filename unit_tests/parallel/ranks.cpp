@@ -97,8 +97,8 @@ TEST_CASE("ranks with unequal arrays still take the same batches", "[parallel]")
   std::string job = read_file("inputs/generated.yaml");
   job.replace(job.find("1000000"), 7, "700000");
   const std::string fit = text("knode fit ", folder.write("job.yaml", job));
-  CHECK_THAT(run_or_fail(mpirun(2) + fit + " --split 3,1").out,
-             ContainsSubstring(run_or_fail(fit).out));
+  const Finished shared = run_or_fail(mpirun(2) + fit + " --split 3,1"), alone = run_or_fail(fit);
+  CHECK_THAT(shared.out, ContainsSubstring(alone.out));
 }
 
 TEST_CASE("a rank reads only its own rows", "[parallel]") {
