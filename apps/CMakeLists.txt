@@ -1,15 +1,35 @@
-add_executable(knode
-  knode/fit.cpp
-  knode/graph.cpp
-  knode/info.cpp
-  knode/job_command.cpp
-  knode/main.cpp
-  knode/ops.cpp
-  knode/report.cpp
-  knode/run.cpp)
-target_link_libraries(knode PRIVATE knode::nodes knode::io CLI11::CLI11 fmt::fmt)
+add_library(knode_commands STATIC
+  commands/campaign_command.cpp
+  commands/fit.cpp
+  commands/graph.cpp
+  commands/info.cpp
+  commands/interval.cpp
+  commands/job_command.cpp
+  commands/ops.cpp
+  commands/program.cpp
+  commands/report.cpp
+  commands/run.cpp
+  commands/scan.cpp
+  commands/toys.cpp)
+target_include_directories(knode_commands PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(knode_commands PUBLIC knode::nodes knode::io CLI11::CLI11 PRIVATE fmt::fmt)
+
+add_executable(knode knode.cpp)
+target_link_libraries(knode PRIVATE knode_commands)
+
+# The benchmarks use the model too.
+add_library(knode_dayabay_model STATIC
+  dayabay/model.cpp
+  dayabay/parameters.cpp
+  dayabay/release.cpp
+  dayabay/spline.cpp)
+target_include_directories(knode_dayabay_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(knode_dayabay_model PUBLIC knode::nodes knode::io)
+
+add_executable(knode-dayabay dayabay/main.cpp)
+target_link_libraries(knode-dayabay PRIVATE knode_commands knode_dayabay_model)
 
 add_executable(knode-peak-fit peak_fit.cpp)
 target_link_libraries(knode-peak-fit PRIVATE knode::nodes knode::io)
 
-add_custom_target(knode_programs DEPENDS knode knode-peak-fit)
+add_custom_target(knode_programs DEPENDS knode knode-dayabay knode-peak-fit)

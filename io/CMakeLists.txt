@@ -1,4 +1,6 @@
 add_library(knode_io STATIC
+  knode/io/campaign_output.cpp
+  knode/io/checkpoint.cpp
   knode/io/input_file.cpp
   knode/io/job.cpp
   knode/io/output_file.cpp

@@ -5,14 +5,19 @@ add_library(knode_nodes STATIC
   knode/arrays/detail/derivative.cpp
   knode/arrays/detail/expression.cpp
   knode/arrays/detail/parser.cpp
+  knode/linalg/log_determinant.cpp
   knode/linalg/matrix_product.cpp
+  knode/neutrino/inverse_beta_decay.cpp
+  knode/neutrino/oscillation.cpp
   knode/pdf/ops.cpp
   knode/pdf/unbinned.cpp
   knode/pdf/detail/dataset.cpp
   knode/pdf/detail/device_model.cpp
   knode/pdf/detail/make_plan.cpp
   knode/pdf/detail/plan.cpp
-  knode/pdf/detail/sweep_host.cpp)
+  knode/pdf/detail/sweep_host.cpp
+  knode/spectra/quadrature.cpp
+  knode/statistics/covariance.cpp)
 add_library(knode::nodes ALIAS knode_nodes)
 target_include_directories(knode_nodes PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode_nodes PUBLIC knode::core)
@@ -22,7 +27,10 @@ set_source_files_properties(knode/pdf/detail/sweep_host.cpp
   PROPERTIES COMPILE_OPTIONS "${knode_vector_options}")
 
 if(KNODE_DEVICE STREQUAL "CUDA")
-  set(backend_sources knode/linalg/detail/blas_cuda.cpp knode/pdf/detail/sweep_cuda.cpp)
+  set(backend_sources
+    knode/linalg/detail/blas_cuda.cpp
+    knode/linalg/detail/small_products_cuda.cpp
+    knode/pdf/detail/sweep_cuda.cpp)
   set(blas_library CUDA::cusolver)
 else()
   set(backend_sources knode/linalg/detail/blas_host.cpp)
@@ -39,12 +47,18 @@ knode_kernel_sources(knode_nodes
     knode/linalg/renormalize.cpp
     knode/linalg/transpose.cpp
     ${backend_sources}
+    knode/neutrino/detail/paths.cpp
     knode/pdf/generate.cpp
     knode/pdf/detail/event_sums.cpp
     knode/pdf/detail/fill_table.cpp
     knode/pdf/detail/nll.cpp
     knode/pdf/detail/projection.cpp
     knode/spectra/histogram.cpp
+    knode/spectra/interpolate.cpp
+    knode/spectra/rebin.cpp
+    knode/spectra/response.cpp
     knode/statistics/chi2.cpp
     knode/statistics/poisson.cpp
+    knode/statistics/detail/pseudo_data.cpp
+    knode/statistics/detail/quadratic_form.cpp
   LIBRARIES Kokkos::kokkoskernels ${blas_library})

@@ -16,14 +16,22 @@ add_library(knode_core STATIC
   knode/graph/parameters.cpp
   knode/graph/registry.cpp
   knode/graph/setting.cpp
+  knode/graph/detail/constraints.cpp
   knode/graph/detail/engine.cpp
+  knode/graph/detail/graph_copy.cpp
   knode/graph/detail/layout.cpp
   knode/graph/detail/storage.cpp
+  knode/graph/detail/toy_builder.cpp
+  knode/inference/campaign.cpp
   knode/inference/fit.cpp
   knode/inference/fit_table.cpp
+  knode/inference/interval.cpp
   knode/inference/minimizer.cpp
   knode/inference/profile.cpp
+  knode/inference/scan.cpp
+  knode/inference/toys.cpp
   knode/inference/detail/descent.cpp
+  knode/inference/detail/grid_fits.cpp
   knode/inference/detail/hessian.cpp
   knode/inference/detail/minuit2.cpp
   knode/inference/detail/search.cpp
@@ -34,6 +42,7 @@ add_library(knode_core STATIC
 add_library(knode::core ALIAS knode_core)
 target_compile_features(knode_core PUBLIC cxx_std_20)
 target_include_directories(knode_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(knode_core SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 target_link_libraries(knode_core PRIVATE fmt::fmt)
 
 knode_kernel_sources(knode_core SOURCES
@@ -41,8 +50,12 @@ knode_kernel_sources(knode_core SOURCES
   knode/core/runtime.cpp
   knode/core/detail/contraction.cpp
   knode/core/detail/memory.cpp
+  knode/graph/device_evaluator.cpp
   knode/graph/detail/replay.cpp
-  knode/graph/detail/transfer.cpp)
+  knode/graph/detail/transfer.cpp
+  knode/inference/detail/batch_fitter.cpp
+  knode/inference/detail/batch_objective.cpp
+  knode/inference/detail/toy_fits.cpp)
 
 if(KNODE_ENABLE_MPI)
   target_link_libraries(knode_core PRIVATE MPI::MPI_C)

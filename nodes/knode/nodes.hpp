@@ -8,13 +8,21 @@
 #include <knode/arrays/functions.hpp>
 #include <knode/arrays/normalize.hpp>
 #include <knode/linalg/cholesky.hpp>
+#include <knode/linalg/log_determinant.hpp>
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/linalg/renormalize.hpp>
 #include <knode/linalg/transpose.hpp>
+#include <knode/neutrino/inverse_beta_decay.hpp>
+#include <knode/neutrino/oscillation.hpp>
 #include <knode/pdf/generate.hpp>
 #include <knode/pdf/unbinned.hpp>
 #include <knode/spectra/histogram.hpp>
+#include <knode/spectra/interpolate.hpp>
+#include <knode/spectra/quadrature.hpp>
+#include <knode/spectra/rebin.hpp>
+#include <knode/spectra/response.hpp>
 #include <knode/statistics/chi2.hpp>
+#include <knode/statistics/covariance.hpp>
 #include <knode/statistics/poisson.hpp>
 
 namespace knode {

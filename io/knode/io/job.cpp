@@ -287,4 +287,11 @@ Job::Job(const fs::path& file, const Registry& registry,
   Builder(*this, file, registry).build(sources);
 }
 
+Job::Job(std::string text, std::vector<fs::path> files,
+         const std::function<std::vector<std::string>(Graph&)>& build)
+    : text_(std::move(text)), files_(std::move(files)) {
+  for (const std::string& name : build(graph_))
+    outputs_.push_back({name, "/outputs/" + path_part(name), graph_[name]});
+}
+
 }  // namespace knode::io

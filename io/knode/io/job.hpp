@@ -23,6 +23,10 @@ class Job {
   /// likelihoods use is read only in this rank's rows, and the graph does not know it by its name.
   Job(const std::filesystem::path& file, const Registry& registry,
       const std::map<std::string, std::string>& sources = {}, const Split& split = {});
+  /// A job without a file: `build` fills the graph, and returns the names of the outputs. `text`
+  /// describes it, and `files` are what it was read from.
+  Job(std::string text, std::vector<std::filesystem::path> files,
+      const std::function<std::vector<std::string>(Graph&)>& build);
 
   Graph& graph() { return graph_; }
   const Graph& graph() const { return graph_; }

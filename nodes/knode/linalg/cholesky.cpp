@@ -10,9 +10,6 @@ namespace {
 
 using namespace detail;
 
-// Up to this order a block handles a whole matrix, and one launch the whole batch.
-constexpr Index largest_small = 64;
-
 void check_square(const Shape& shape) {
   require(shape.rank() == 2 && shape[0] == shape[1],
           "cholesky: it needs a square matrix, not an array of shape ", shape);
@@ -70,7 +67,7 @@ void invert_lower(const Context& context, const ConstArrayRef& lower, const Arra
   for_each_element(
       label, context, inverse,
       KOKKOS_LAMBDA(Index b, Index i, Index j, Index at) { w[b][at] = i == j ? 1 : 0; });
-  if (n > largest_small) return blas::invert_lower(context, lower, inverse);
+  if (n > largest_small_factor) return blas::invert_lower(context, lower, inverse);
   for_each_tile(
       label, context, {inverse.batch, n, n * n}, KOKKOS_LAMBDA(const Tile& tile) {
         using namespace KokkosBatched;
@@ -133,7 +130,7 @@ void cholesky(const Context& context, const ConstArrayRef& in, const ArrayRef& o
   check_result("knode::cholesky", out, in.shape, {in});
   check_distinct("knode::cholesky", out, {in});
   const Index n = in.shape[0];
-  (n > largest_small ? blas::cholesky : small_cholesky)(context, in, out);
+  (n > largest_small_factor ? blas::cholesky : small_cholesky)(context, in, out);
   const Source l = out;
   const FaultSink faults = context.faults(out.batch, messages);
   for_each_tile(
@@ -153,7 +150,7 @@ Value cholesky(const Value& in) {
        .outputs = {in.shape()},
        .forward = [](const Context& c, const Frame& f) { cholesky(c, f.in[0], f.out[0]); },
        .backward = cholesky_backward,
-       .replayable = in.shape()[0] <= largest_small});
+       .replayable = in.shape()[0] <= largest_small_factor});
 }
 
 Value detail::whitening_matrix(const Value& covariance) {
@@ -164,7 +161,7 @@ Value detail::whitening_matrix(const Value& covariance) {
        .outputs = {lower.shape()},
        .forward = [](const Context& c, const Frame& f) { invert_lower(c, f.in[0], f.out[0]); },
        .backward = inverse_backward,
-       .replayable = lower.shape()[0] <= largest_small});
+       .replayable = lower.shape()[0] <= largest_small_factor});
 }
 
 void detail::add_cholesky_op(Registry& registry) {

@@ -12,6 +12,9 @@ Value cholesky(const Value& in);
 
 namespace detail {
 
+/// Up to this order a block factors a whole matrix, and one launch the whole batch.
+inline constexpr Index largest_small_factor = 64;
+
 /// L^-1, which turns residuals with this covariance into independent ones of unit variance.
 Value whitening_matrix(const Value& covariance);
 

@@ -89,8 +89,8 @@ Value add_products(const std::vector<Value>& factors,
 
 }  // namespace
 
-// Small and thin products are contractions, which take a whole batch in one launch. The choice
-// does not depend on the batch, so neither does the rounding.
+// Small and thin products take a whole batch in one launch. The choice does not depend on the
+// batch, so neither does the rounding.
 void detail::multiply(const Context& context, const Factor& a, const Factor& b, const ArrayRef& out,
                       bool accumulate) {
   const Index m = a.rows(), k = a.columns(), n = b.columns();
@@ -98,6 +98,10 @@ void detail::multiply(const Context& context, const Factor& a, const Factor& b, 
   if (std::min({m, k, n}) >= (on_gpu ? 16 : 4) && multiplications >= (on_gpu ? 0x1p21 : 0x1p12) &&
       std::max({m, k, n}) <= std::numeric_limits<int>::max()) {
     return blas::multiply(context, a, b, out, accumulate);
+  }
+  if constexpr (on_gpu) {
+    if (k >= 4 && k <= 600 && std::max(m, n) >= 8 && out.size() > 0)
+      return blas::multiply_small(context, a, b, out, accumulate);
   }
   contract("knode::matrix_product", context,
            Contraction{a.matrix, b.matrix, out, accumulate}

@@ -1,7 +1,7 @@
 #include <knode/core/detail/launch.hpp>
 #include <knode/core/detail/random.hpp>
 #include <knode/pdf/detail/area.hpp>
-#include <knode/pdf/detail/device_model.hpp>
+#include <knode/pdf/detail/dataset.hpp>
 #include <knode/pdf/generate.hpp>
 
 namespace knode {
@@ -43,25 +43,45 @@ struct CumulativeKernel {
   }
 };
 
+KOKKOS_INLINE_FUNCTION double total_yield(const ModelView& model, const Table& table) {
+  double sum = 0;
+  for (int j = 0; j < model.species; ++j) sum += table.yield(j);
+  return sum;
+}
+
 struct DrawKernel {
   ModelView model;
   Source tables, cumulative;
   std::uint64_t seed;
+  Source toy, size;  ///< null unless the events are a toy's
   Target columns[ModelLimits::observables + 1];  ///< the last is for the species
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
     const Table table(model, tables[tile.entry]);
+    const double number = toy ? *toy[tile.entry] : 0;
+    double count = toy ? *size[tile.entry] : infinity;
+    if (toy && model.extended) count = count >= 0 ? Draws(seed, number, -1).poisson(count) : 0;
     tile.inspect([&](Index i) {
+      if (static_cast<double>(i) + 0.5 > count) return leave_out(tile.entry, i);
+      Draws draws(seed, number, i);
       int j = 0;
-      double left = uniform(seed, i, 0) * table.expected();
+      double left = draws.next() * total_yield(model, table);
       while (j + 1 < model.species && (left -= table.yield(j)) >= 0) ++j;
       columns[model.observables][tile.entry][i] = j;
       for (int o = 0; o < model.observables; ++o) {
         const int f = j * model.observables + o;
         columns[o][tile.entry][i] =
-            quantile(table, f, cumulative[tile.entry] + f * (cells + 1), uniform(seed, i, o + 1));
+            quantile(table, f, cumulative[tile.entry] + f * (cells + 1), draws.next());
       }
     });
+  }
+
+  // A row beyond a toy's events lies outside the range.
+  KOKKOS_FUNCTION void leave_out(Index entry, Index i) const {
+    for (int o = 0; o < model.observables; ++o) {
+      const Limits range = model.interval(0, o);
+      columns[o][entry][i] = 2 * range.high - range.low;
+    }
   }
 
   KOKKOS_FUNCTION double density(const Table& table, int f, double x) const {
@@ -97,7 +117,8 @@ struct DrawKernel {
   }
 };
 
-void draw(const Context& context, const Frame& frame, std::uint64_t seed) {
+// A toy's number and size follow the model's inputs.
+void draw(const Context& context, const Frame& frame, std::size_t inputs, std::uint64_t seed) {
   const auto& model = state_of<DeviceModel>(frame);
   const ModelView& view = model.view();
   const Index batch = frame.out[0].batch, factors = view.species * view.observables;
@@ -107,25 +128,53 @@ void draw(const Context& context, const Frame& frame, std::uint64_t seed) {
                  batch * factors * cells * area_cost,
                  CumulativeKernel{view, tables.ref, cumulative.ref,
                                   context.faults(batch, ModelFault::messages)});
-  DrawKernel kernel{view, tables.ref, cumulative.ref, seed};
+  DrawKernel kernel{view, tables.ref, cumulative.ref, seed, optional_input(frame, inputs), optional_input(frame, inputs + 1)};
   std::ranges::copy(frame.out, kernel.columns);
   for_each_tile("knode::generate::draw", context, {batch, frame.out[0].size(), area_cost}, kernel);
 }
 
+void count_events(const Context& context, const Frame& frame) {
+  const auto& model = state_of<DeviceModel>(frame);
+  const Tables all_tables(context, model, frame);
+  const ModelView view = model.view();
+  const Source tables = all_tables.ref, fitted = frame.in.back();
+  const Target size = frame.out[0];
+  for_each_block(
+      "knode::generate::size", context, frame.out[0].batch, 0, KOKKOS_LAMBDA(const Block& block) {
+        if (block.lane() > 0) return;
+        const Index b = block.rank();
+        const Table table(view, tables[b]);
+        *size[b] = total_yield(view, table) * (view.extended ? 1 : *fitted[b] / table.expected());
+      });
+}
+
 }  // namespace
+
+Value detail::add_toy_size(const std::shared_ptr<const Plan>& plan, const Value& fitted) {
+  Node node = model_node("toy_size", plan);
+  node.inputs.push_back(fitted);
+  node.outputs = {Shape()};
+  node.forward = count_events;
+  return fitted.graph().add(std::move(node));
+}
+
+Value detail::add_events(Graph& graph, const std::shared_ptr<const Plan>& plan, Index rows,
+                         std::uint64_t seed, const Value& toy, const Value& size) {
+  Node node = model_node("generate", plan);
+  if (toy) node.inputs.insert(node.inputs.end(), {toy, size});
+  node.outputs.assign(plan->observables.size() + 1, Shape{rows});
+  node.forward = [seed, inputs = plan->inputs.size()](const Context& context, const Frame& frame) {
+    draw(context, frame, inputs, seed);
+  };
+  return graph.add(std::move(node));
+}
 
 GeneratedEvents generate(Graph& graph, const Model& model, Index count, std::uint64_t seed,
                          const std::map<std::string, double>& at) {
   require(count >= 0, "the number of events cannot be ", count);
   const auto plan = std::make_shared<Plan>(make_plan(graph, model, {}));
   plan->inputs = graph.freeze(plan->inputs, at);
-  Node node = model_node("generate", plan);
-  node.outputs.assign(model.observables.size() + 1, Shape{count});
-  node.prepare = [plan](const ExecutionSpace& space, const Frame& frame) {
-    return std::make_shared<DeviceModel>(space, *plan, frame);
-  };
-  node.forward = [seed](const Context& context, const Frame& frame) { draw(context, frame, seed); };
-  const Value first = graph.add(std::move(node));
+  const Value first = add_events(graph, plan, count, seed);
 
   GeneratedEvents events;
   int port = 0;

@@ -1,11 +1,14 @@
 #include <knode/arrays/axes.hpp>
 #include <knode/arrays/formula.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/toy_builder.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/linalg/transpose.hpp>
 #include <knode/pdf/detail/dataset.hpp>
 #include <knode/pdf/unbinned.hpp>
+
+#include <cmath>
 
 namespace knode {
 namespace {
@@ -24,6 +27,52 @@ Value part(const Value& array, Index position) {
   const Shape shape = array.shape();
   return array.graph().view(slice(array, {.start = position, .stop = position + 1}),
                             Shape(std::span(shape.begin() + 1, shape.end())));
+}
+
+// Shares the rows out, and has them checked.
+void arrange(Dataset& data, std::optional<Index> total, bool drop_nan) {
+  const Split& split = data.columns[0].graph().split();
+  const Index held = data.columns[0].shape().size();
+  data.total = total.value_or(held);
+  data.rows = own_rows(split, data.total);
+  data.chunk = chunk_of(data.total);
+  data.spans_ranks = split.spans_ranks();
+  if (total) {
+    require(held == data.rows.size(), "this rank has ", data.rows.size(), " of the ", data.total,
+            " events, but its columns hold ", held);
+    data.first_held = data.rows.first;
+  }
+  data.census = add_census(std::make_shared<Dataset>(data), drop_nan);
+}
+
+std::shared_ptr<const Plan> copy_of(const Plan& original, GraphCopy& copy) {
+  const auto plan = std::make_shared<Plan>(original);
+  for (Value& input : plan->inputs) input = copy(input);
+  return plan;
+}
+
+// The same likelihood of columns with room for any toy's events.
+Value toy_likelihood(ToyBuilder& builder, const Dataset& real) {
+  require(!real.is_weighted(), "toys cannot draw the weights of events");
+  require(builder.kind != ToyKind::asimov, "single events have no Asimov form");
+  Graph& graph = builder.drawing.graph();
+  const auto plan = copy_of(*real.plan, builder.drawing);
+  const Value size =
+      add_toy_size(plan, plan->extended ? graph.constant(0.0)
+                                        : part(builder.drawing(real.census), CensusTerms::inside));
+  // A Poisson number passes this in fewer than one of 10^13 toys.
+  const double most = builder.largest(size), rows = most + 7.5 * std::sqrt(most) + 20;
+  require(rows <= ModelLimits::events, "a toy would have ", most, " events, but a likelihood ",
+          "takes at most ", ModelLimits::events);
+  const Value events =
+      add_events(graph, plan, static_cast<Index>(rows), builder.next_seed(), builder.toy, size);
+
+  const auto toy = std::make_shared<Dataset>();
+  toy->plan = copy_of(*real.plan, builder.fitting);
+  for (int o = 0; o < std::ssize(real.columns); ++o)
+    toy->columns.push_back(builder.feed(events.with_port(o)));
+  arrange(*toy, {}, false);
+  return add_nll(toy);
 }
 
 }  // namespace
@@ -51,22 +100,18 @@ UnbinnedLikelihood::UnbinnedLikelihood(Graph& graph, const Model& model, const E
                events.columns.contains(name) ? events.columns.at(name) : graph[name]);
   }
   if (events.weights) add_column("the weights", events.weights);
-
-  const Index held = data->columns[0].shape().size();
-  data->total = events.total.value_or(held);
-  data->rows = own_rows(graph.split(), data->total);
-  data->chunk = chunk_of(data->total);
-  data->spans_ranks = graph.split().spans_ranks();
-  if (events.total) {
-    require(held == data->rows.size(), "this rank has ", data->rows.size(), " of the ", data->total,
-            " events, but its columns hold ", held);
-    data->first_held = data->rows.first;
-  }
-  data->census = add_census(std::make_shared<Dataset>(*data), events.drop_nan);
+  arrange(*data, events.total, events.drop_nan);
   data_ = data;
 }
 
-Value UnbinnedLikelihood::nll() const { return add_nll(data_); }
+Value UnbinnedLikelihood::nll() const {
+  const Value nll = add_nll(data_);
+  nll.graph().observe({nll, [nll, data = data_](ToyBuilder& builder) {
+                         builder.fitting.replace(nll, toy_likelihood(builder, *data));
+                       }});
+  return nll;
+}
+
 Value UnbinnedLikelihood::inside() const { return part(data_->census, CensusTerms::inside); }
 Value UnbinnedLikelihood::outside() const { return part(data_->census, CensusTerms::outside); }
 Value UnbinnedLikelihood::dropped() const { return part(data_->census, CensusTerms::dropped); }

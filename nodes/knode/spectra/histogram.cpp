@@ -13,12 +13,6 @@ constexpr const char* messages[] = {"edge {1} is NaN or below edge {0}", "value 
                                     "weight {0} is not finite", "bin {0} has no finite centre"};
 enum Message { bad_edge, bad_value, bad_weight, bad_centre };
 
-Shape bins_of(const char* function, const Shape& edges) {
-  require(edges.squeezed().rank() == 1 && edges.size() >= 2, function,
-          ": the edges must be a vector of at least 2 values, not of shape ", edges);
-  return {edges.size() - 1};
-}
-
 void check_weights(const Shape& values, const Shape& weights) {
   require(values.squeezed() == weights.squeezed(), "histogram: the values have the shape ", values,
           " but the weights ", weights);
@@ -102,7 +96,7 @@ void centers_backward(const Context& context, const Frame& frame) {
 
 void histogram(const Context& context, const ConstArrayRef& values, const ConstArrayRef& edges,
                const ConstArrayRef& weights, const ArrayRef& out) {
-  const Index bins = bins_of("knode::histogram", edges.shape).size(), size = values.size();
+  const Index bins = count_bins("knode::histogram", edges.shape), size = values.size();
   if (weights) check_weights(values.shape, weights.shape);
   check_result("knode::histogram", out, {bins}, {values, edges, weights});
   const FaultSink faults = context.faults(out.batch, messages);
@@ -126,7 +120,7 @@ void histogram(const Context& context, const ConstArrayRef& values, const ConstA
 }
 
 void bin_centers(const Context& context, const ConstArrayRef& edges, const ArrayRef& out) {
-  check_result("knode::bin_centers", out, bins_of("knode::bin_centers", edges.shape), {edges});
+  check_result("knode::bin_centers", out, Shape{count_bins("knode::bin_centers", edges.shape)}, {edges});
   const Source e = edges;
   const Target centres = out;
   const FaultSink faults = context.faults(out.batch, messages);
@@ -145,7 +139,7 @@ Value histogram(const Value& values, const Value& edges, const Value& weights) {
   if (weights) check_weights(values.shape(), inputs.emplace_back(weights).shape());
   return values.graph().add({.op = "histogram",
                              .inputs = inputs,
-                             .outputs = {bins_of("histogram", edges.shape())},
+                             .outputs = {Shape{count_bins("histogram", edges.shape())}},
                              .forward =
                                  [](const Context& c, const Frame& f) {
                                    histogram(c, f.in[0], f.in[1], optional_input(f, 2), f.out[0]);
@@ -158,7 +152,7 @@ Value bin_centers(const Value& edges) {
   return edges.graph().add(
       {.op = "bin_centers",
        .inputs = {edges},
-       .outputs = {bins_of("bin_centers", edges.shape())},
+       .outputs = {Shape{count_bins("bin_centers", edges.shape())}},
        .forward = [](const Context& c, const Frame& f) { bin_centers(c, f.in[0], f.out[0]); },
        .backward = centers_backward});
 }

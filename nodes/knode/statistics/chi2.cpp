@@ -1,9 +1,13 @@
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/arrays/axes.hpp>
+#include <knode/arrays/formula.hpp>
+#include <knode/graph/detail/layout.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/statistics/chi2.hpp>
 #include <knode/statistics/detail/binned.hpp>
+#include <knode/statistics/detail/pseudo_data.hpp>
+#include <knode/statistics/detail/quadratic_form.hpp>
 
 namespace knode {
 namespace {
@@ -123,19 +127,41 @@ Value add_chi2(const std::vector<Value>& inputs, Variance kind) {
        .backward = [=](const Context& c, const Frame& f) { backward(c, f, kind); }});
 }
 
+// A covariance that no free parameter changes is inverted once. `variance` may be empty.
+Value add_correlated(const Value& mu, const Value& n, const Value& covariance, Value variance) {
+  check_bins("chi2", mu.shape(), n.shape());
+  const Index bins = n.shape().size();
+  require(covariance.shape() == Shape{bins, bins}, "chi2: ", bins,
+          " bins need a covariance of shape ", Shape{bins, bins}, ", not ", covariance.shape());
+  const Value residuals = weighted_sum({reshape(n, {bins}), reshape(mu, {bins})}, {-1.0});
+  if (variance) variance = reshape(variance, {-1});
+  if (depends_on_free_parameters(covariance) || (variance && depends_on_free_parameters(variance))) {
+    const Value zeros = n.graph().constant(HostArray::zeros({bins}));
+    return quadratic_form(residuals, covariance, variance ? sum({variance, zeros}) : zeros);
+  }
+  const Value whole = variance ? plus_diagonal(covariance, variance) : covariance;
+  const Value pulls = matrix_product({whitening_matrix(whole), residuals});
+  return matrix_product({pulls, pulls});
+}
+
 Value build(const Arguments& a) {
   const std::vector<Value> in = a.values("in");
   if (in.size() != 2) a["in"].fail("'in' must be [expectation, data]");
-  require(a.has("variance") != a.has("covariance"), "chi2: give either 'variance' or 'covariance'");
-  if (a.has("covariance")) return chi2_with_covariance(in[0], in[1], a.value("covariance"));
+  require(a.has("variance") || a.has("covariance"),
+          "chi2: give either 'variance' or 'covariance', or both");
+  if (!a.has("variance")) return chi2_with_covariance(in[0], in[1], a.value("covariance"));
+  const auto with = [&](const auto& variance) {
+    return a.has("covariance") ? chi2_with_covariance(in[0], in[1], a.value("covariance"), variance)
+                               : chi2(in[0], in[1], variance);
+  };
   const Setting& variance = a["variance"];
   const std::vector<std::string> kinds{"pearson", "neyman", "cnp"};
   const std::string& word = variance.word;
   const bool is_array = word.empty() || is_numeral(word) || a.defines(word) ||
                         a.defines(word.substr(0, word.rfind('.')));
   if (is_array && std::count(kinds.begin(), kinds.end(), word) == 0)
-    return chi2(in[0], in[1], a.value("variance"));
-  return chi2(in[0], in[1], static_cast<Variance>(variance.choice(kinds)));
+    return with(Operand(a.value("variance")));
+  return with(static_cast<Variance>(variance.choice(kinds)));
 }
 
 }  // namespace
@@ -151,23 +177,35 @@ void chi2(const Context& context, const ConstArrayRef& mu, const ConstArrayRef& 
 }
 
 Value chi2(const Value& mu, const Value& n, Variance variance) {
-  return add_chi2({mu, n}, variance);
+  return observe(add_chi2({mu, n}, variance), {mu, n});
 }
 
 Value chi2(const Value& mu, const Value& n, const Operand& variance) {
   const Value given = variance.in(mu.graph());
   check_variance(n.shape(), given.shape());
-  return add_chi2({mu, n, given}, {});
+  return observe(add_chi2({mu, n, given}, {}), {mu, n, false, given});
 }
 
 Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covariance) {
+  return observe(add_correlated(mu, n, covariance, {}), {mu, n, false, {}, covariance});
+}
+
+Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covariance,
+                           const Operand& variance) {
+  const Value given = variance.in(mu.graph());
+  check_variance(n.shape(), given.shape());
+  return observe(add_correlated(mu, n, covariance, given), {mu, n, false, given, covariance});
+}
+
+Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covariance,
+                           Variance variance) {
   check_bins("chi2", mu.shape(), n.shape());
-  const Index bins = n.shape().size();
-  require(covariance.shape() == Shape{bins, bins}, "chi2: ", bins,
-          " bins need a covariance of shape ", Shape{bins, bins}, ", not ", covariance.shape());
-  const Value residuals = weighted_sum({reshape(n, {bins}), reshape(mu, {bins})}, {-1.0});
-  const Value pulls = matrix_product({whitening_matrix(covariance), residuals});
-  return matrix_product({pulls, pulls});
+  Value own = variance == Variance::pearson ? mu : n;
+  if (variance == Variance::cnp) {
+    own = formula(mu.graph(), "where(n == 0, mu / 2, 3 / (1 / n + 2 / mu))",
+                  {{"mu", reshape(mu, {-1})}, {"n", reshape(n, {-1})}});
+  }
+  return observe(add_correlated(mu, n, covariance, own), {mu, n, true, {}, covariance});
 }
 
 void detail::add_chi2_op(Registry& registry) {
@@ -175,7 +213,7 @@ void detail::add_chi2_op(Registry& registry) {
                 "The chi-square of data for an expectation",
                 {{"in", "[expectation, data]"},
                  {"variance", "an array, a scalar, pearson, neyman or cnp"},
-                 {"covariance", "a matrix, in place of the variance"}},
+                 {"covariance", "a matrix; a variance is added to its diagonal"}},
                 build});
 }
 

@@ -22,6 +22,11 @@ Value chi2(const Value& mu, const Value& n, Variance variance);
 Value chi2(const Value& mu, const Value& n, const Operand& variance);
 /// (mu - n)^T V^-1 (mu - n), with the bins in row-major order. Only V's lower triangle is read.
 Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covariance);
+/// The same with a variance added to V's diagonal.
+Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covariance,
+                           Variance variance);
+Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covariance,
+                           const Operand& variance);
 
 namespace detail {
 void add_chi2_op(Registry& registry);

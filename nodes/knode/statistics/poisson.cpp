@@ -4,6 +4,7 @@
 #include <knode/arrays/axes.hpp>
 #include <knode/core/detail/special_functions.hpp>
 #include <knode/statistics/detail/binned.hpp>
+#include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/statistics/poisson.hpp>
 
 namespace knode {
@@ -103,7 +104,7 @@ Value add_poisson(const std::string& op, const Value& mu, const Value& n, Poisso
          .forward = [](const Context& c, const Frame& f) { saturated(c, f.in[0], f.out[0]); },
          .backward = [](const Context&, const Frame&) {}}));
   }
-  return mu.graph().add(
+  const Value statistic = mu.graph().add(
       {.op = op,
        .inputs = inputs,
        .outputs = {Shape()},
@@ -112,6 +113,7 @@ Value add_poisson(const std::string& op, const Value& mu, const Value& n, Poisso
              deviance(c, f.in[0], f.in[1], optional_input(f, 2), f.out[0]);
            },
        .backward = [=](const Context& c, const Frame& f) { backward(c, f, form); }});
+  return observe(statistic, {mu, n});
 }
 
 Results build(const Arguments& a) {

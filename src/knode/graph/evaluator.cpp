@@ -41,14 +41,19 @@ Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
   for (int n = 0; n < graph.size(); ++n) {
     if (graph.vertex(n).kind == Kind::input) upload(n, graph.vertex(n).data, all);
   }
+  refresh();
+}
+
+double Evaluator::entry_bytes(const Graph& graph, const EvaluatorOptions& options) {
+  const detail::Layout layout(graph, varying_values(graph, options), options.gradient, 1);
+  return static_cast<double>(sizeof(double) * (layout.entry_size() + 1));
 }
 
 Index Evaluator::batch_within(const Graph& graph, const EvaluatorOptions& options, Index wanted,
                               double bytes) {
-  const detail::Layout layout(graph, varying_values(graph, options), options.gradient, 1);
-  auto entry_size = static_cast<double>(layout.entry_size() + 1);
-  if (graph.split().spans_ranks()) detail::max_over_ranks({&entry_size, 1});
-  const double fit = bytes / (sizeof(double) * entry_size);
+  double each = entry_bytes(graph, options);
+  if (graph.split().spans_ranks()) detail::max_over_ranks({&each, 1});
+  const double fit = bytes / each;
   return std::max<Index>(1, static_cast<Index>(std::min(fit, static_cast<double>(wanted))));
 }
 
@@ -130,6 +135,18 @@ void Evaluator::set(const Value& source, const HostArray& data, Index entry) {
   }
 }
 
+void Evaluator::set_rows(const Value& input, std::span<const double> rows) {
+  check(input);
+  const int node = input.node();
+  require(graph_.vertex(node).kind == Kind::input && engine_.storage().layout().varies(node),
+          "set_rows: ", graph_.describe(node), " is no input that varies");
+  require(std::ssize(rows) == batch() * input.shape().size(), "set_rows: ", rows.size(),
+          " numbers are not ", batch(), " rows of shape ", input.shape());
+  detail::copy_to_device(space_, engine_.storage().value(node, 0).data, rows.data(),
+                         rows.size_bytes());
+  changed(node);
+}
+
 void Evaluator::set_points(std::span<const double> rows) {
   check_unchanged();
   const Index columns = std::ssize(variables_);
@@ -151,6 +168,22 @@ std::vector<double> Evaluator::point() const {
 void Evaluator::touch(const Value& source) {
   check(source);
   changed(source.node());
+}
+
+bool Evaluator::refresh() {
+  check_unchanged();
+  bool any = false;
+  for (int n = 0; n < graph_.size(); ++n) {
+    const detail::Vertex& vertex = graph_.vertex(n);
+    if (vertex.kind != Kind::snapshot) continue;
+    const HostArray taken = vertex.snapshot(std::span(values_).first(graph_.parameters().size()));
+    require(taken.shape() == vertex.node.outputs[0], graph_.describe(n), ": it has the shape ",
+            vertex.node.outputs[0], ", not ", taken.shape());
+    upload(n, taken, all);
+    changed(n);
+    any = true;
+  }
+  return any;
 }
 
 bool Evaluator::is_weighted() const {

@@ -42,6 +42,8 @@ class Evaluator {
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
 
+  /// What the arrays of each entry take.
+  static double entry_bytes(const Graph& graph, const EvaluatorOptions& options);
   /// The largest batch, from 1 to `wanted`, whose arrays fit into `bytes` on all ranks of the
   /// graph.
   static Index batch_within(const Graph& graph, const EvaluatorOptions& options, Index wanted,
@@ -60,12 +62,17 @@ class Evaluator {
   void set(std::string_view name, double value, Index entry = all);
   /// Sets a parameter, an array of parameters or an input.
   void set(const Value& source, const HostArray& data, Index entry = all);
+  /// Sets a varying input from one row for each entry in use.
+  void set_rows(const Value& input, std::span<const double> rows);
   /// Sets the variables from one row for each entry, and the batch to the number of rows.
   void set_points(std::span<const double> rows);
   /// The variables of the first entry.
   std::vector<double> point() const;
   /// Says that the memory of an external input has changed.
   void touch(const Value& source);
+  /// Takes the graph's snapshots, such as a covariance, again at the first entry's parameters.
+  /// Returns whether there are any.
+  bool refresh();
   /// Whether the objective has a term of weighted events, and what such terms compute from now on.
   bool is_weighted() const;
   void set_weighting(Weighting weighting);
@@ -88,6 +95,7 @@ class Evaluator {
   Index replays() const { return engine_.replays(); }
 
  private:
+  friend class DeviceEvaluator;
   using Result = detail::Engine::Result;
 
   void check_unchanged() const;

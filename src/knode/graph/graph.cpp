@@ -55,6 +55,12 @@ Value Graph::constant(HostArray data) {
   return push({Vertex::Kind::input, {.op = "input", .outputs = {shape}}, std::move(data)});
 }
 
+Value Graph::snapshot(const std::string& op, const Shape& shape, Snapshot take) {
+  return push({.kind = Vertex::Kind::snapshot,
+               .node = {.op = op, .outputs = {shape}},
+               .snapshot = std::move(take)});
+}
+
 Value Graph::input(const std::string& name, HostArray data) {
   check_unused(name);
   return constant(std::move(data)).named(name);
@@ -102,8 +108,7 @@ Value Graph::view(const Value& value, const Shape& shape) {
 
 std::vector<Value> Graph::freeze(const std::vector<Value>& values,
                                  const std::map<std::string, double>& at) {
-  std::vector<double> point;
-  for (const Parameter& parameter : parameters_) point.push_back(parameter.value);
+  std::vector<double> point = parameters_.values();
   for (const auto& [name, value] : at) {
     for (const Index p : parameters_.find(name)) point[p] = value;
   }
@@ -166,12 +171,7 @@ Value Graph::operator[](std::string_view name) const {
 }
 
 std::vector<Value> Graph::free_parameters() const {
-  std::vector<Value> free;
-  for (const Parameter& parameter : parameters_) {
-    if (parameter.fixed || (!free.empty() && free.back().node() == parameter.node)) continue;
-    free.push_back((*this)[vertices_[parameter.node].name]);
-  }
-  return free;
+  return detail::parameter_values(*this, parameters_.free());
 }
 
 void Graph::label_nodes(int first, const std::string& name, const std::string& place) {

@@ -12,10 +12,17 @@
 #include <vector>
 
 namespace knode {
+
+/// Computes an array from the values of all of a graph's parameters.
+using Snapshot = std::function<HostArray(std::span<const double> parameters)>;
+
 namespace detail {
 
+class GraphCopy;
+class ToyBuilder;
+
 struct Vertex {
-  enum class Kind { input, external, parameter, view, computed };
+  enum class Kind { input, external, parameter, snapshot, view, computed };
 
   Kind kind;
   Node node;                         ///< every kind has an op and output shapes
@@ -24,11 +31,18 @@ struct Vertex {
   Index first_parameter = 0;
   std::string name;   ///< may be empty; helper nodes share the name of the node that they serve
   std::string place;  ///< such as "job.yaml:12"; may be empty
+  Snapshot snapshot;
 };
 
 struct Term {
   Value value;
   double weight;
+};
+
+/// A statistic of data, and how that data is drawn for a pseudo-experiment.
+struct Observation {
+  Value statistic;
+  std::function<void(ToyBuilder&)> simulate;
 };
 
 }  // namespace detail
@@ -49,6 +63,9 @@ class Graph {
   Value external(const std::string& name, const ConstArrayRef& array);
   /// An input without a name.
   Value constant(HostArray data);
+  /// An array that does not follow the parameters: an Evaluator takes it when it is made, and
+  /// again at each `refresh`.
+  Value snapshot(const std::string& op, const Shape& shape, Snapshot take);
 
   Value parameter(const std::string& name, const ParameterSettings& settings);
   Value parameter(const std::string& name, double value);
@@ -90,11 +107,15 @@ class Graph {
   // For knode's own use.
   const detail::Vertex& vertex(int node) const { return vertices_[node]; }
   const std::vector<detail::Term>& terms() const { return terms_; }
+  void observe(detail::Observation observation) { observations_.push_back(std::move(observation)); }
+  const std::vector<detail::Observation>& observations() const { return observations_; }
   /// Grows with every change that an Evaluator would miss.
   Index revision() const { return size() + std::ssize(terms_) + parameters_.changes_; }
   void check_owns(const Value& value) const;
 
  private:
+  friend class detail::GraphCopy;
+
   Value push(detail::Vertex vertex);
   void check_unused(const std::string& name) const;
 
@@ -103,6 +124,7 @@ class Graph {
   std::map<std::string, Value, std::less<>> names_;
   Parameters parameters_;
   std::vector<detail::Term> terms_;
+  std::vector<detail::Observation> observations_;
 };
 
 }  // namespace knode

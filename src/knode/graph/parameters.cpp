@@ -54,6 +54,25 @@ std::vector<Index> Parameters::find(std::string_view name) const {
                                 detail::suggestion(name, detail::keys_of(positions_))));
 }
 
+std::vector<Index> Parameters::free() const {
+  std::vector<Index> positions;
+  for (Index i = 0; i < size(); ++i) {
+    if (!list_[i].fixed) positions.push_back(i);
+  }
+  return positions;
+}
+
+std::vector<double> Parameters::values() const {
+  std::vector<double> values(list_.size());
+  std::ranges::transform(list_, values.begin(), &Parameter::value);
+  return values;
+}
+
+void Parameters::fix(std::string_view name, bool fixed) {
+  for (const Index i : find(name)) list_[i].fixed = fixed;
+  ++changes_;
+}
+
 void Parameters::set(std::string_view name, double value) {
   const std::vector<Index> positions = find(name);
   for (const Index i : positions) {
@@ -94,10 +113,26 @@ void Parameters::correlate(const std::vector<std::string>& names, const HostArra
     throw InputError("the correlation matrix is not positive definite at the row of '" +
                      list_[group.members[factor.failed_pivot()]].name + "'");
   }
+  group.correlation = correlation.values();
   group.precision = factor.inverse().values;
   for (const Index i : group.members) grouped_[i] = true;
   groups_.push_back(std::move(group));
   ++changes_;
+}
+
+std::vector<Constraint> Parameters::constraints() const {
+  const auto sigma = [&](Index i) { return *list_[i].sigma; };
+  std::vector<Constraint> all;
+  for (Index i = 0; i < size(); ++i) {
+    if (list_[i].sigma && !grouped_[i]) all.push_back({{i}, {sigma(i) * sigma(i)}});
+  }
+  for (const Group& group : groups_) {
+    auto element = all.emplace_back(Constraint{group.members, group.correlation}).covariance.begin();
+    for (const Index i : group.members) {
+      for (const Index j : group.members) *element++ *= sigma(i) * sigma(j);
+    }
+  }
+  return all;
 }
 
 double Parameters::penalty(std::span<const double> values, std::span<double> gradient) const {

@@ -29,6 +29,16 @@ struct Parameter : ParameterSettings {
   int node = -1;
 };
 
+/// Parameters whose constraints are correlated, or one on its own.
+struct Constraint {
+  std::vector<Index> members;
+  std::vector<double> covariance;  ///< row-major
+};
+
+namespace detail {
+class GraphCopy;
+}
+
 /// A graph's parameters, in the order of their declaration, and the constraints on them.
 class Parameters {
  public:
@@ -40,11 +50,20 @@ class Parameters {
   /// The positions of the parameter, or of all elements of the array, with this name.
   std::vector<Index> find(std::string_view name) const;
 
+  /// The positions of those that are not fixed.
+  std::vector<Index> free() const;
+  std::vector<double> values() const;
+
   /// Changes a value, which must be within its limits. The centre of its constraint stays.
   void set(std::string_view name, double value);
+  /// Fixes or frees a parameter, or all elements of an array.
+  void fix(std::string_view name, bool fixed = true);
 
   /// Joins the constraints of these parameters into one, with this matrix of correlations.
   void correlate(const std::vector<std::string>& names, const HostArray& correlation);
+
+  /// They are independent of each other.
+  std::vector<Constraint> constraints() const;
 
   /// The constraints' sum of squared pulls at `values`, one for each parameter. Unless `gradient`
   /// is empty, the derivatives are added to it.
@@ -52,12 +71,14 @@ class Parameters {
 
  private:
   friend class Graph;
+  friend class detail::GraphCopy;
   void add(const std::string& name, const Shape& shape,
            const std::vector<ParameterSettings>& settings, int node);
 
   struct Group {
     std::vector<Index> members;
-    std::vector<double> precision;  ///< the inverse of the correlation matrix
+    std::vector<double> correlation;
+    std::vector<double> precision;  ///< its inverse
   };
 
   std::vector<Parameter> list_;

@@ -23,6 +23,9 @@ struct MinimizerOptions {
   Index max_evaluations = 0;
   /// Whether to confirm convergence with the measured Hessian and to take the covariance from it.
   bool hessian = true;
+  /// Of the gradient's differences, in units of a variable's error with the others held. An
+  /// objective with small kinks, as from a histogram whose edges move, needs one that spans many.
+  double hessian_step = 1e-3;
 };
 
 struct Minimum {
@@ -46,6 +49,8 @@ struct Minimum {
   Index culprit = -1;
 
   bool converged() const { return outcome == Outcome::converged; }
+  /// Whether `value` is a minimum's, even if the point is not determined.
+  bool found_value() const { return converged() || outcome == Outcome::undetermined; }
 };
 
 /// Minimises independent problems of equal size by projected BFGS. They advance in step, so each

@@ -25,6 +25,10 @@ namespace blas {
 void multiply(const Context& context, const Factor& a, const Factor& b, const ArrayRef& out,
               bool accumulate);
 
+/// On CUDA only: the same for a whole batch in one launch, by knode's own kernel.
+void multiply_small(const Context& context, const Factor& a, const Factor& b, const ArrayRef& out,
+                    bool accumulate);
+
 /// Reads the lower triangle and writes zeros above it. A pivot that fails leaves a NaN on the
 /// diagonal.
 void cholesky(const Context& context, const ConstArrayRef& in, const ArrayRef& out);

@@ -44,4 +44,12 @@ Value add_nll(const std::shared_ptr<const Dataset>& data);
 Value add_model_projection(const std::shared_ptr<const Dataset>& data, int observable,
                            const Value& edges);
 
+/// The mean number of a toy's events in the whole range. A model that is not extended expects
+/// `fitted` of them in its sub-ranges.
+Value add_toy_size(const std::shared_ptr<const Plan>& plan, const Value& fitted);
+/// A port for each observable, and one for the species. With a toy's number and size, only that
+/// many rows are events, or for an extended model a Poisson number of them.
+Value add_events(Graph& graph, const std::shared_ptr<const Plan>& plan, Index rows,
+                 std::uint64_t seed, const Value& toy = {}, const Value& size = {});
+
 }  // namespace knode::detail

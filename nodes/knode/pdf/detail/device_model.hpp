@@ -50,7 +50,8 @@ struct Tables : ScratchArray {
   }
 };
 
-/// A node whose first inputs are the plan's, and which explains its ModelFaults.
+/// A node whose first inputs are the plan's, whose state is a DeviceModel, and which explains its
+/// ModelFaults.
 Node model_node(const char* op, const std::shared_ptr<const Plan>& plan);
 
 /// The state that a node's `prepare` made with std::make_shared.

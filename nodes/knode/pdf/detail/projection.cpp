@@ -39,9 +39,6 @@ Value add_model_projection(const std::shared_ptr<const Dataset>& data, int obser
   Node node = model_node("project_model", data->plan);
   node.inputs.insert(node.inputs.end(), {edges, data->census});
   node.outputs = {{data->plan->species, bins}};
-  node.prepare = [plan = data->plan](const ExecutionSpace& space, const Frame& frame) {
-    return std::make_shared<DeviceModel>(space, *plan, frame);
-  };
   node.forward = [=](const Context& context, const Frame& frame) {
     const auto& model = state_of<DeviceModel>(frame);
     const Tables tables(context, model, frame);

@@ -1,9 +1,24 @@
 #pragma once
 
 #include <knode/core/detail/portable.hpp>
+#include <knode/core/detail/text.hpp>
 #include <knode/core/shape.hpp>
 
 namespace knode::detail {
+
+inline Index count_bins(std::string_view function, const Shape& edges) {
+  require(edges.squeezed().rank() == 1 && edges.size() >= 2, function,
+          ": the edges must be a vector of at least 2 values, not of shape ", edges);
+  return edges.size() - 1;
+}
+
+/// The same for histograms that lie along the last axis of an array.
+inline Index check_binned(std::string_view function, const Shape& in, const Shape& edges) {
+  const Index bins = count_bins(function, edges);
+  require(in.rank() > 0 && in[in.rank() - 1] == bins, function, ": the edges have ", bins,
+          " bins, which is not the last axis of the shape ", in);
+  return bins;
+}
 
 /// Bins by NumPy's conventions: each holds its lower edge, and the last also its upper one.
 class Binning {
@@ -29,6 +44,11 @@ class Binning {
       (x < edges_[middle] ? high : low) = middle;
     }
     return low;
+  }
+
+  /// For an x outside, the first or the last bin.
+  KNODE_INLINE Index nearest(double x) const {
+    return x > edges_[0] ? x < edges_[bins_] ? find(x) : bins_ - 1 : 0;
   }
 
  private:

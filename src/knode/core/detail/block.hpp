@@ -38,7 +38,7 @@ KOKKOS_INLINE_FUNCTION void record(const FaultSink& sink, Index entry, Index ele
 class Block {
  public:
   using Team = Kokkos::TeamPolicy<ExecutionSpace>::member_type;
-  static constexpr int lanes = 256;
+  static constexpr int lanes = 256, warp = 32;
 
   KOKKOS_FUNCTION explicit Block(const Team& team) : team_(team) {}
 
@@ -54,6 +54,14 @@ class Block {
   /// The sum of the lanes' values, in a fixed order; every lane gets it.
   KOKKOS_FUNCTION double combine(double value) const {
     team_.team_reduce(Kokkos::Sum<double>(value));
+    return value;
+  }
+
+  /// The same among each `warp` neighbouring lanes, without a barrier.
+  KOKKOS_FUNCTION static double warp_sum(double value) {
+#ifdef __CUDA_ARCH__
+    for (int gap = warp / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(~0U, value, gap);
+#endif
     return value;
   }
 
@@ -93,7 +101,7 @@ class Block {
 
 class Block {
  public:
-  static constexpr int lanes = 1;
+  static constexpr int lanes = 1, warp = 1;
 
   explicit Block(Index rank) : rank_(rank) {}
 
@@ -101,6 +109,7 @@ class Block {
   int lane() const { return 0; }
   void barrier() const {}
   double combine(double value) const { return value; }
+  static double warp_sum(double value) { return value; }
 
   template <class Load, class Term>
   double lane_sum(Index begin, Index end, Load load, Term term) const {

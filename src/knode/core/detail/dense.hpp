@@ -41,6 +41,7 @@ class Cholesky {
   /// After a failure: a direction d with d^T A d equal to the pivot that failed.
   Vector failed_direction() const;
 
+  double lower(Index i, Index j) const { return j <= i ? factor_(i, j) : 0; }
   Vector solve(Vector b) const;
   Matrix inverse() const;
 

@@ -25,16 +25,15 @@ struct BlockKernel {
 };
 
 /// Calls body(block) for `blocks` blocks. `work` is their total cost and `shared` the doubles of
-/// shared memory for each.
-template <class Body>
+/// shared memory for each. With 4 `resident` on a multiprocessor, a lane has 64 registers.
+template <int resident = 4, class Body>
 void for_each_block(const char* label, const Context& context, Index blocks, Index /*work*/,
                     const Body& body, int shared = 0) {
   // Only a functor that travels as a kernel argument can be captured in a CUDA graph.
   static_assert(sizeof(Body) <= 3800, "the kernel does not fit the 4 KiB of arguments");
   require(blocks <= std::numeric_limits<int>::max(), label, ": too much work for one launch");
   if (blocks == 0 || context.dry_run()) return;
-  // Four blocks to a multiprocessor leave a lane 64 registers.
-  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<Block::lanes, 4>> policy(
+  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<Block::lanes, resident>> policy(
       context.space(), static_cast<int>(blocks), Block::lanes);
   policy.set_scratch_size(0, Kokkos::PerTeam(shared * sizeof(double)));
   Kokkos::parallel_for(label,
@@ -45,7 +44,7 @@ void for_each_block(const char* label, const Context& context, Index blocks, Ind
 
 #else
 
-template <class Body>
+template <int resident = 4, class Body>
 void for_each_block(const char* label, const Context& context, Index blocks, Index work,
                     const Body& body, int /*shared*/ = 0) {
   constexpr Index worth_threads = 1 << 15;

@@ -110,15 +110,16 @@ void Engine::launch(const Plan& plan) {
   transfer(space_, AnnouncedCopy::Direction::up, storage_.uploads(plan.upload, gradient));
   for (const int n : plan.nodes) step(n, graph_.vertex(n).node.forward);
   if (gradient) std::ranges::for_each(backward_nodes_, [&](int n) { backward(n); });
+  if (!plan.download) return;
   transfer(space_, AnnouncedCopy::Direction::down,
            storage_.downloads(status_.words(), plan.result != Result::status, gradient));
 }
 
-std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const double> parameters,
-                               Result result) {
+void Engine::make_plan(const std::vector<bool>& needed, Result result, bool transfers) {
   spread_changes();
   plan_.entries = storage_.entries();
-  plan_.upload = parameters_changed_;
+  plan_.upload = transfers && parameters_changed_;
+  plan_.download = transfers;
   plan_.result = result;
   plan_.nodes.clear();
   for (const int n : computed_nodes_) {
@@ -127,11 +128,11 @@ std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const 
     if (needed[n] && (stale_[n] || (follows && graph_.vertex(n).node.one_pass)))
       plan_.nodes.push_back(n);
   }
-  if (result == Result::status && !plan_.upload && plan_.nodes.empty()) return {};
-  if (plan_.upload) storage_.stage(parameters);
+}
 
-  const auto backward_nodes =
-      std::span(backward_nodes_).first(result == Result::gradient ? backward_nodes_.size() : 0);
+void Engine::follow_plan() {
+  const auto backward_nodes = std::span(backward_nodes_)
+                                  .first(plan_.result == Result::gradient ? backward_nodes_.size() : 0);
   const auto replayable = [&](int n) { return graph_.vertex(n).node.replayable; };
   const bool can_replay = weighting_ == Weighting::likelihood && !share_clock.running &&
                           std::ranges::all_of(plan_.nodes, replayable) &&
@@ -143,6 +144,21 @@ std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const 
   } else {
     launch(plan_);
   }
+  for (const int n : plan_.nodes) ++usage_[n].forward_runs;
+  for (const int n : backward_nodes) ++usage_[n].backward_runs;
+}
+
+void Engine::run_on_device(const std::vector<bool>& needed, Result result) {
+  make_plan(needed, result, false);
+  follow_plan();
+}
+
+std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const double> parameters,
+                               Result result) {
+  make_plan(needed, result, true);
+  if (result == Result::status && !plan_.upload && plan_.nodes.empty()) return {};
+  if (plan_.upload) storage_.stage(parameters);
+  follow_plan();
   fence(space_);
   parameters_changed_ = false;
 
@@ -157,11 +173,7 @@ std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const 
     }
   }
   // A fault may hide others behind it. Those nodes stay out of date, and so report again.
-  for (const int n : plan_.nodes) {
-    stale_[n] = n >= first_faulty;
-    ++usage_[n].forward_runs;
-  }
-  for (const int n : backward_nodes) ++usage_[n].backward_runs;
+  for (const int n : plan_.nodes) stale_[n] = n >= first_faulty;
   return faults;
 }
 

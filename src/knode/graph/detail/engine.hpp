@@ -37,12 +37,16 @@ class Engine {
   /// downloads the result into the storage. Returns the first fault of each entry that has one.
   std::vector<Fault> run(const std::vector<bool>& needed, std::span<const double> parameters,
                          Result result);
+  /// The same at the parameters that are on the device, without a download or a wait. Faults stay
+  /// in the status, for the caller to read and clear, and no node counts as up to date afterwards.
+  void run_on_device(const std::vector<bool>& needed, Result result);
+  std::uint64_t* status_words() const { return status_.words(); }
 
  private:
   /// Everything that decides which launches a run makes.
   struct Plan {
     Index entries;
-    bool upload;
+    bool upload, download;
     Result result;
     std::vector<int> nodes;
 
@@ -50,6 +54,8 @@ class Engine {
   };
 
   void spread_changes();
+  void make_plan(const std::vector<bool>& needed, Result result, bool transfers);
+  void follow_plan();
   void launch(const Plan& plan);
   void step(int node, const Node::Step& step);
   void backward(int node);

@@ -18,6 +18,21 @@ std::vector<bool> ancestors(const Graph& graph, const std::vector<Value>& target
   return needed;
 }
 
+bool depends_on_free_parameters(const Value& value) {
+  const std::vector<bool> needed = ancestors(value.graph(), {value});
+  return std::ranges::any_of(value.graph().parameters(),
+                             [&](const Parameter& p) { return !p.fixed && needed[p.node]; });
+}
+
+std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions) {
+  std::set<int> nodes;
+  for (const Index p : positions) nodes.insert(graph.parameters()[p].node);
+  std::vector<Value> values;
+  values.reserve(nodes.size());
+  for (const int node : nodes) values.push_back(graph[graph.vertex(node).name]);
+  return values;
+}
+
 std::vector<Value> term_values(const Graph& graph) {
   std::vector<Value> values;
   for (const Term& term : graph.terms()) values.push_back(term.value);

@@ -75,6 +75,11 @@ class Layout {
 /// Whether each node is one of the targets or feeds one.
 std::vector<bool> ancestors(const Graph& graph, const std::vector<Value>& targets);
 
+bool depends_on_free_parameters(const Value& value);
+
+/// The parameters and arrays of them that hold these positions of Graph::parameters.
+std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions);
+
 /// The values of the objective's terms.
 std::vector<Value> term_values(const Graph& graph);
 

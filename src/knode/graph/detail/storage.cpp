@@ -47,6 +47,23 @@ ArrayRef Storage::adjoint(const Value& value) const {
   return at(layout_.adjoint(value.node(), value.port()), value.shape());
 }
 
+Spot Storage::spot(const Layout::Place& place, Index size, Index element) const {
+  const Index start = layout_.position(place, 0);
+  return {device_.data() + start + element, layout_.position(place, 1) - start,
+          layout_.region(place.region).batched ? size : 0};
+}
+
+Spot Storage::value_spot(const Value& source, Index element) const {
+  const auto place = layout_.value(source.node(), source.port());
+  if (!place) return {value(source.node(), source.port()).data + element};
+  return spot(*place, source.shape().size(), element);
+}
+
+Spot Storage::adjoint_spot(const Value& source, Index element) const {
+  const auto place = layout_.adjoint(source.node(), source.port());
+  return place ? spot(*place, source.shape().size(), element) : Spot();
+}
+
 void Storage::bind(int n, Frame& frame) const {
   const Node& node = graph_.vertex(n).node;
   frame.in.resize(node.inputs.size());

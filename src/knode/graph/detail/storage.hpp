@@ -1,9 +1,20 @@
 #pragma once
 
+#include <knode/core/detail/portable.hpp>
 #include <knode/graph/detail/layout.hpp>
 #include <knode/graph/detail/transfer.hpp>
 
 namespace knode::detail {
+
+/// Where one number of each entry lies, for any number of entries in use.
+struct Spot {
+  double* first = nullptr;
+  Index shift = 0, stride = 0;
+
+  KNODE_INLINE double& at(Index entry, Index entries) const {
+    return first[shift * entries + stride * entry];
+  }
+};
 
 /// An Evaluator's memory: the arrays on the device, and the pinned buffers through which
 /// parameters go up and the objective's terms, the gradient and the status come down.
@@ -19,6 +30,9 @@ class Storage {
   ArrayRef value(int node, int port) const;
   /// Null unless the gradient flows through it.
   ArrayRef adjoint(const Value& value) const;
+  Spot value_spot(const Value& value, Index element) const;
+  /// Null unless the gradient flows through it.
+  Spot adjoint_spot(const Value& value, Index element) const;
   /// Points the frame's arrays at the node's memory.
   void bind(int node, Frame& frame) const;
 
@@ -35,6 +49,7 @@ class Storage {
 
  private:
   ArrayRef at(const std::optional<Layout::Place>& place, const Shape& shape) const;
+  Spot spot(const Layout::Place& place, Index size, Index element) const;
   double* region_data(Layout::RegionName name) const;
   /// Counted from the start of its region.
   Index parameter_position(Index parameter, Index entry) const;

@@ -5,8 +5,6 @@
 namespace knode::detail {
 namespace {
 
-// In scales. Central differences then err by about 1e-6, and rounding by far less.
-constexpr double relative_step = 1e-3;
 constexpr int most_passes = 8;
 
 class Column {
@@ -14,7 +12,7 @@ class Column {
   Column(const CurvatureRequest& request, Index variable)
       : request_(&request),
         i_(variable),
-        step_(relative_step * request.curvature.scales[variable]) {}
+        step_(request.curvature.relative_step * request.curvature.scales[variable]) {}
 
   void ask(Probe& probe, Differences differences) {
     const double x = request_->point.x[i_];
@@ -35,17 +33,18 @@ class Column {
       return false;
     }
     const double second = (above.gradient[i_] - below.gradient[i_]) / width;
-    const double scale = std::sqrt(2 / std::abs(second)), ideal = relative_step * scale;
+    Curvature& curvature = request_->curvature;
+    const double scale = std::sqrt(2 / std::abs(second)), ideal = curvature.relative_step * scale;
     // Forward differences only seed a search, for which a step of 0.3 scales is still good.
-    const double longest = purpose == Differences::forward ? 300 : 30;
-    const bool too_long = step_ > longest * ideal && step_ > smallest_step();
-    const bool too_short = step_ < ideal / 30 && width > step_ / 2;
+    const double leeway = std::clamp(0.03 / curvature.relative_step, 5.0, 30.0);
+    const double longest = std::max(leeway * ideal, purpose == Differences::forward ? 0.3 * scale : 0);
+    const bool too_long = step_ > longest && step_ > smallest_step();
+    const bool too_short = step_ < ideal / leeway && width > step_ / 2;
     if (too_long || too_short) {
       step_ = std::clamp(ideal, step_ / 1e4, step_ * 1e4);
       return false;
     }
     if (!std::isnormal(second)) return true;
-    Curvature& curvature = request_->curvature;
     curvature.scales[i_] = scale;
     curvature.steps[i_] = step_;
     for (Index j = 0; j < curvature.hessian.size; ++j) {

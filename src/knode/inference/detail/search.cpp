@@ -15,6 +15,8 @@ constexpr int most_hessians = 30;
 Box checked_box(const Problem& problem, const MinimizerOptions& options) {
   require(options.tolerance > 0 && options.tolerance <= 1,
           "the tolerance must be above 0 and at most 1, not ", options.tolerance);
+  require(options.hessian_step > 0 && options.hessian_step <= 1,
+          "the Hessian's step must be above 0 and at most 1, not ", options.hessian_step);
   const std::size_t n = problem.start.size();
   Box box{problem.lower.empty() ? Vector(n, -infinity) : problem.lower,
           problem.upper.empty() ? Vector(n, infinity) : problem.upper};
@@ -40,7 +42,7 @@ Vector guessed_scales(const Vector& start, const Box& box) {
 
 Search::Search(const Problem& problem, Point first, Box box, const MinimizerOptions& options)
     : descent_(std::move(first), std::move(box), options.tolerance),
-      curvature_{problem.id, guessed_scales(problem.start, limits())},
+      curvature_{problem.id, guessed_scales(problem.start, limits()), options.hessian_step},
       options_(options),
       size_(std::ssize(problem.start)),
       budget_(options.max_evaluations > 0 ? options.max_evaluations : 1000 + 100 * size_),
@@ -82,6 +84,13 @@ void Search::advance(Point trial) {
   if (!doubts_.empty() && !searching()) {
     doubts_.pop_back();
     test_next_doubt();
+  }
+  if (rough_ && !searching()) {
+    if (judged_value_ - descent_.point().value <= 4 * kink_allowance(options_)) {
+      descent_.restart(std::move(*rough_));
+      outcome_ = Outcome::converged;
+    }
+    rough_.reset();
   }
   if (++evaluations_ >= budget_ && searching()) outcome_ = Outcome::evaluation_limit;
   trust_if_allowed();
@@ -141,6 +150,8 @@ void Search::judge() {
   descent_.restart(inverse_from(free, factor));
   if (unpolished_ && !survived_polish()) {
     outcome_ = Outcome::undetermined;
+  } else if (searching() && descent_.edm() <= kink_allowance(options_)) {
+    rough_ = descent_.inverse();
   } else if (hessians_ >= most_hessians || (descent_.state() != State::settled && !progress)) {
     outcome_ = Outcome::stalled;
   } else if (descent_.state() != State::settled) {

@@ -12,6 +12,12 @@ Box checked_box(const Problem& problem, const MinimizerOptions& options);
 /// For each variable, a guess at its error before anything has been measured.
 Vector guessed_scales(const Vector& start, const Box& box);
 
+/// On a kink the gradient promises a gain that no step brings. This much of it is put up with: a
+/// third of the step over which the Hessian is taken.
+inline double kink_allowance(const MinimizerOptions& options) {
+  return options.hessian_step * options.hessian_step / 9;
+}
+
 /// One problem: rounds of descent, each judged by the Hessian at its end.
 class Search {
  public:
@@ -65,6 +71,8 @@ class Search {
   std::optional<Vector> home_;
   /// The inverse Hessian before the last polish, if this minimum has had one.
   std::optional<Matrix> unpolished_;
+  /// The measured inverse Hessian, during a last descent among kinks.
+  std::optional<Matrix> rough_;
   /// Steps from an apparent minimum that might lead lower. The last one is being tried.
   std::vector<Vector> doubts_;
 };

@@ -11,8 +11,6 @@
 namespace knode::app {
 namespace {
 
-using detail::require;
-
 // One dataset of the output file, with a row for each point.
 struct Column {
   std::string label, path;
@@ -129,11 +127,10 @@ class Run {
 }  // namespace
 
 void run_command(const JobFlags& job_flags, const RunFlags& flags) {
-  JobCommand command(job_flags, {flags.points.value_or(job_flags.job)});
-  const bool has_objective = command.graph().has_objective();
-  require(has_objective || !flags.gradient, job_flags.job, ": --gradient needs the key 'minimize'");
-  require(has_objective || !command.outputs().empty(), job_flags.job,
-          ": there is nothing to compute: add the key 'outputs' or 'minimize'");
+  JobCommand command(job_flags, {flags.points.value_or("")});
+  if (flags.gradient) command.require_objective("--gradient");
+  command.require(command.graph().has_objective() || !command.outputs().empty(),
+                  "there is nothing to compute: add the key 'outputs' or 'minimize'");
   Run run(command, flags, job_flags.report);
   std::vector<std::pair<std::string, HostArray>> attachments;
   if (!flags.points) {

@@ -3,7 +3,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/graph/balanced_split.hpp>
-#include <knode/nodes.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #include <iostream>
@@ -11,30 +10,23 @@
 namespace knode::app {
 namespace {
 
-std::pair<std::string, std::string> split(const char* flag, const std::string& assignment) {
-  const std::size_t equals = assignment.find('=');
-  detail::require(equals != std::string::npos, flag, " ", assignment, ": expected NAME=...");
-  return {assignment.substr(0, equals), assignment.substr(equals + 1)};
-}
-
-std::map<std::string, std::string> sources_of(const JobFlags& flags) {
-  std::map<std::string, std::string> sources;
-  for (const std::string& assignment : flags.inputs) {
-    const auto [name, source] = split("--input", assignment);
-    sources[name] = source;
-  }
-  return sources;
-}
-
-void apply(const std::string& assignment, Parameters& parameters) {
-  const auto [name, word] = split("--set", assignment);
-  try {
-    const std::optional<double> value = detail::parse_number(word);
-    if (!value) throw InputError("'" + word + "' is not a number");
-    parameters.set(name, *value);
-  } catch (const InputError& error) {
-    throw InputError("--set " + assignment + ": " + error.what());
-  }
+void apply(const JobFlags& flags, Parameters& parameters) {
+  const auto for_each = [](const char* flag, const std::vector<std::string>& words, auto action) {
+    for (const std::string& word : words) {
+      try {
+        action(word);
+      } catch (const InputError& error) {
+        if (std::string_view(error.what()).starts_with(flag)) throw;
+        throw InputError(detail::text(flag, ' ', word, ": ", error.what()));
+      }
+    }
+  };
+  for_each("--set", flags.values, [&](const std::string& assignment) {
+    const auto [name, value] = split_number("--set", assignment);
+    parameters.set(name, value);
+  });
+  for_each("--free", flags.freed, [&](const std::string& name) { parameters.fix(name, false); });
+  for_each("--fix", flags.fixed, [&](const std::string& name) { parameters.fix(name); });
 }
 
 Split split_of(const JobFlags& flags) try {
@@ -53,9 +45,23 @@ void check_same_on_all_ranks(const std::string& text) {
 
 }  // namespace
 
-JobCommand::JobCommand(const JobFlags& flags, std::vector<std::filesystem::path> other_inputs)
+std::pair<std::string, std::string> split_assignment(const char* flag, const std::string& assignment) {
+  const std::size_t equals = assignment.find('=');
+  detail::require(equals != std::string::npos, flag, " ", assignment, ": expected NAME=...");
+  return {assignment.substr(0, equals), assignment.substr(equals + 1)};
+}
+
+std::pair<std::string, double> split_number(const char* flag, const std::string& assignment) {
+  const auto [name, word] = split_assignment(flag, assignment);
+  const std::optional<double> value = detail::parse_number(word);
+  if (!value) throw InputError(detail::text(flag, ' ', assignment, ": '", word, "' is not a number"));
+  return {name, *value};
+}
+
+JobCommand::JobCommand(const JobFlags& flags, std::vector<std::filesystem::path> other_inputs,
+                       Events events)
     : flags_(flags) {
-  load(split_of(flags));
+  load(events == Events::shared ? split_of(flags) : Split());
   check_same_on_all_ranks(flags.arguments + job_->text());
   other_inputs.insert(other_inputs.end(), job_->files().begin(), job_->files().end());
   if (flags.output && Ranks::own() == 0) output_.emplace(*flags.output, other_inputs);
@@ -70,9 +76,18 @@ JobCommand::JobCommand(const JobFlags& flags, std::vector<std::filesystem::path>
 
 const Graph& JobCommand::load(const Split& split) {
   if (job_ && graph().split().shares() == split.shares()) return graph();
-  job_.emplace(flags_.job, builtin_ops(), sources_of(flags_), split);
-  for (const std::string& assignment : flags_.values) apply(assignment, job_->graph().parameters());
+  job_.reset();
+  job_ = flags_.load(split);
+  apply(flags_, job_->graph().parameters());
   return graph();
+}
+
+void JobCommand::require(bool condition, const std::string& message) const {
+  detail::require(condition, job_->files().front().string(), ": ", message);
+}
+
+void JobCommand::require_objective(const std::string& user) const {
+  require(graph().has_objective(), user + " needs the key 'minimize'");
 }
 
 std::vector<io::Job::Output> JobCommand::attachments() const {

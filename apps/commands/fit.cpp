@@ -1,6 +1,5 @@
 #include "job_command.hpp"
 
-#include <knode/core/detail/text.hpp>
 #include <knode/inference/fit.hpp>
 
 #include <iostream>
@@ -9,16 +8,18 @@ namespace knode::app {
 
 void fit_command(const JobFlags& job_flags, const FitFlags& flags) {
   JobCommand command(job_flags);
-  detail::require(command.graph().has_objective(), job_flags.job,
-                  ": a fit needs the key 'minimize'");
+  command.require_objective("a fit");
   EvaluatorOptions evaluator_options = options_for_fitting(command.graph());
   evaluator_options.time_nodes = job_flags.report;
   Evaluator evaluator(command.graph(), evaluator_options);
 
-  FitOptions options{.minos = flags.minos, .minimizer = {.max_evaluations = flags.max_evaluations}};
-  if (flags.tolerance) options.minimizer.tolerance = *flags.tolerance;
+  FitOptions options{flags.minos, job_flags.minimizer};
   if (flags.minimizer == "minuit2") options.method = FitMethod::minuit2;
   command.print_notes(evaluator);
+  for (int round = 0; round < flags.refreshes; ++round) {
+    fit(evaluator, {{}, options.minimizer, options.method});
+    command.require(evaluator.refresh(), "--refresh needs a covariance node");
+  }
   const FitResult result = fit(evaluator, options);
   if (!job_flags.quiet) std::cout << result;
 

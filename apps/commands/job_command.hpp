@@ -13,11 +13,19 @@ namespace knode::app {
 /// What the commands that take a job share: reading it with the flags applied, and the output file.
 class JobCommand {
  public:
+  /// Whether the ranks share the events out, or each has them all.
+  enum class Events { shared, whole };
+
   /// `other_inputs` are further files that the output must not replace.
-  explicit JobCommand(const JobFlags& flags, std::vector<std::filesystem::path> other_inputs = {});
+  explicit JobCommand(const JobFlags& flags, std::vector<std::filesystem::path> other_inputs = {},
+                      Events events = Events::shared);
 
   const Graph& graph() const { return job_->graph(); }
   const std::vector<io::Job::Output>& outputs() const { return job_->outputs(); }
+  const std::string& text() const { return job_->text(); }
+  /// Throws an InputError that names the job unless the condition holds.
+  void require(bool condition, const std::string& message) const;
+  void require_objective(const std::string& user) const;
   /// Unless there is no output file, what the job's nodes add to it.
   std::vector<io::Job::Output> attachments() const;
 
@@ -33,7 +41,7 @@ class JobCommand {
   const Graph& load(const Split& split);
 
   const JobFlags& flags_;
-  std::optional<io::Job> job_;
+  std::unique_ptr<io::Job> job_;
   std::optional<io::OutputFile> output_;
   std::optional<Activity> activity_;
 };

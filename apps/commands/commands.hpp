@@ -1,0 +1,63 @@
+#pragma once
+
+// The drivers' commands. program.cpp parses the command line into these, and each has its own file.
+
+#include <knode/inference/toys.hpp>
+#include <knode/io/job.hpp>
+
+#include <memory>
+#include <optional>
+
+namespace knode::app {
+
+struct JobFlags {
+  std::function<std::unique_ptr<io::Job>(const Split&)> load;
+  std::optional<std::string> output;
+  std::vector<std::string> values;  ///< NAME=VALUE
+  std::vector<std::string> fixed, freed;
+  std::optional<std::string> split;
+  bool balance = false;
+  bool report = false;
+  bool quiet = false;
+  MinimizerOptions minimizer;
+  std::string command_line;
+  /// Without the program's path and Kokkos's flags, which may differ from rank to rank.
+  std::string arguments;
+};
+
+struct RunFlags {
+  bool gradient = false;
+  std::optional<std::string> points;
+};
+
+struct FitFlags {
+  std::vector<std::string> minos;
+  std::string minimizer = "builtin";
+  int refreshes = 0;
+};
+
+struct CampaignFlags {
+  std::vector<std::string> over;  ///< NAME=LO:HI:N
+  bool profile = false;
+  ToyOptions toys;
+  double level = 0.9;
+  std::optional<std::string> checkpoint;
+  double checkpoint_seconds = 10;
+};
+
+void run_command(const JobFlags& job_flags, const RunFlags& flags);
+void fit_command(const JobFlags& job_flags, const FitFlags& flags);
+void scan_command(const JobFlags& job_flags, const CampaignFlags& flags);
+void toys_command(const JobFlags& job_flags, const CampaignFlags& flags);
+void interval_command(const JobFlags& job_flags, const CampaignFlags& flags);
+void graph_command(const JobFlags& job_flags);
+/// All ops if the name is empty.
+void ops_command(const std::string& name);
+void info_command();
+
+/// The two sides of a flag's NAME=...
+std::pair<std::string, std::string> split_assignment(const char* flag, const std::string& assignment);
+/// The same for NAME=NUMBER.
+std::pair<std::string, double> split_number(const char* flag, const std::string& assignment);
+
+}  // namespace knode::app

@@ -1,0 +1,213 @@
+#include "program.hpp"
+
+#include <knode/core/detail/text.hpp>
+#include <knode/core/runtime.hpp>
+#include <knode/parallel/ranks.hpp>
+
+#include <iostream>
+
+namespace knode::app {
+namespace {
+
+constexpr int computation_failed = 1, bad_input = 2;
+
+void add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& words,
+              const std::string& type, const std::string& help) {
+  command.add_option(flag, words, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_result_flags(CLI::App& command, JobFlags& flags) {
+  command.add_option("-o,--output", flags.output, "Writes the results to an HDF5 file")
+      ->type_name("OUT.h5");
+  command.add_flag("--report", flags.report,
+                   "Prints each node's time, the launches and the bytes across the bus");
+  command.add_flag("-q,--quiet", flags.quiet, "Prints no results");
+}
+
+void add_split_flags(CLI::App& command, JobFlags& flags) {
+  CLI::Option* split =
+      command
+          .add_option("--split", flags.split, "Shares the events out among ranks and host threads")
+          ->type_name("DEVICE[+HOST],...");
+  command.add_flag("--balance", flags.balance, "Finds the fastest split by timing, and prints it")
+      ->excludes(split);
+}
+
+void add_minimizer_flags(CLI::App& command, MinimizerOptions& options) {
+  command.add_option("--tolerance", options.tolerance, "On the estimated distance to the minimum")
+      ->capture_default_str();
+  command
+      .add_option("--max-evaluations", options.max_evaluations,
+                  "1000 + 100 for each free parameter, if not given")
+      ->check(CLI::PositiveNumber);
+  command
+      .add_option("--hessian-step", options.hessian_step,
+                  "In sigmas; an objective with small kinks needs about 0.3")
+      ->capture_default_str();
+}
+
+void add_campaign_flags(CLI::App& command, JobFlags& job, CampaignFlags& flags) {
+  add_result_flags(command, job);
+  add_minimizer_flags(command, job.minimizer);
+  command.add_option("--batch", flags.toys.batch, "Fits at a time on each rank (by the free memory)")
+      ->check(CLI::PositiveNumber);
+  command.add_option("--checkpoint", flags.checkpoint, "Saves to and resumes from it (OUT.h5.checkpoint)")
+      ->type_name("FILE");
+  command.add_option("--checkpoint-every", flags.checkpoint_seconds, "The least time between saves")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+}
+
+void add_grid_flag(CLI::App& command, CampaignFlags& flags) {
+  command.add_option("--over", flags.over, "N values of a parameter, with both ends; one for each axis")
+      ->type_name("NAME=LO:HI:N")
+      ->required();
+}
+
+void add_toy_flags(CLI::App& command, const std::string& count_flag, const std::string& help, ToyOptions& options) {
+  static const std::map<std::string, ToyKind> kinds{{"natural", ToyKind::natural},
+                                                    {"asimov", ToyKind::asimov},
+                                                    {"poisson", ToyKind::poisson},
+                                                    {"gaussian", ToyKind::gaussian},
+                                                    {"covariance", ToyKind::covariance}};
+  command.add_option(count_flag, options.count, help)->capture_default_str();
+  command.add_option("--seed", options.seed, "Another one for each independent run")->capture_default_str();
+  command
+      .add_option_function<std::string>(
+          "--kind", [&](const std::string& word) { options.kind = kinds.at(word); },
+          "How binned data is drawn (natural: as its statistic assumes)")
+      ->check(CLI::IsMember(detail::keys_of(kinds)));
+}
+
+}  // namespace
+
+void Program::drive(const std::vector<std::string>& words) {
+  CLI::App app(summary_, name_);
+  app.set_version_flag("--version", KNODE_VERSION);
+  app.footer("Kokkos's own flags, such as --kokkos-num-threads=4, go anywhere.");
+  app.require_subcommand(0, 1);
+  JobFlags job{.load = [this](const Split& split) { return load(split); },
+               .minimizer = minimizer_,
+               .command_line = detail::join(words, " ")};
+  const auto add_job_command = [&](const std::string& name, const std::string& summary) {
+    CLI::App* command = app.add_subcommand(name, summary);
+    add_options(*command);
+    add_list(*command, "--set", job.values, "NAME=VALUE", "Changes a parameter's value");
+    add_list(*command, "--fix", job.fixed, "NAME", "Fixes a parameter");
+    add_list(*command, "--free", job.freed, "NAME", "Frees a parameter");
+    return command;
+  };
+
+  RunFlags run_flags;
+  CLI::App* run = add_job_command("run", "Evaluates a job's outputs");
+  add_result_flags(*run, job);
+  add_split_flags(*run, job);
+  run->add_flag("--gradient", run_flags.gradient, "Also the objective's derivatives");
+  run->add_option("--points", run_flags.points,
+                  "Evaluates at every row of one dataset for each parameter")
+      ->type_name("FILE.h5");
+
+  FitFlags fit_flags;
+  CLI::App* fit = add_job_command("fit", "Minimises a job's objective");
+  add_result_flags(*fit, job);
+  add_split_flags(*fit, job);
+  add_minimizer_flags(*fit, job.minimizer);
+  fit->add_option("--minos", fit_flags.minos, "Finds profile errors for these parameters")
+      ->type_name("NAME");
+  fit->add_option("--minimizer", fit_flags.minimizer, "knode's own, or Minuit2 for a cross-check")
+      ->check(CLI::IsMember({"builtin", "minuit2"}));
+  fit->add_option("--refresh", fit_flags.refreshes,
+                  "So many times, takes the frozen covariances at the best fit and fits again")
+      ->check(CLI::Range(0, 100));
+
+  CampaignFlags campaign;
+  CLI::App* scan = add_job_command("scan", "Evaluates or profiles the objective on a grid");
+  add_grid_flag(*scan, campaign);
+  scan->add_flag("--profile", campaign.profile, "Minimises over the other parameters at each point");
+  add_campaign_flags(*scan, job, campaign);
+
+  CLI::App* toys = add_job_command("toys", "Draws and fits pseudo-experiments, and reports pulls");
+  add_toy_flags(*toys, "-n,--toys", "How many", campaign.toys);
+  toys->add_flag_callback("--no-errors", [&] { campaign.toys.errors = false; },
+                          "Leaves out each fit's Hessian, and so the pulls");
+  add_campaign_flags(*toys, job, campaign);
+
+  CLI::App* interval = add_job_command("interval", "Finds a Feldman-Cousins interval or region");
+  add_grid_flag(*interval, campaign);
+  interval->add_option("--level", campaign.level, "The confidence level")->capture_default_str();
+  add_toy_flags(*interval, "--toys", "How many at each point", campaign.toys);
+  add_campaign_flags(*interval, job, campaign);
+
+  const CLI::App* graph = add_job_command("graph", "Prints a job's graph for Graphviz");
+  std::string op;
+  CLI::App* ops = app.add_subcommand("ops", "Lists the nodes and their settings");
+  ops->add_option("OP", op, "Only this one");
+  const CLI::App* info =
+      app.add_subcommand("info", "Prints the back end, the device and the versions");
+
+  std::vector<std::string> ours = words, kokkos{words.front()};
+  const auto is_kokkos = [](const std::string& word) { return word.starts_with("--kokkos-"); };
+  std::ranges::copy_if(words, std::back_inserter(kokkos), is_kokkos);
+  std::erase_if(ours, is_kokkos);
+  job.arguments = detail::join({ours.begin() + 1, ours.end()}, " ");
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  if (ours.size() > 1 && !ours[1].starts_with('-')) {
+    detail::require(std::ranges::count(commands, ours[1]) > 0, "unknown command '", ours[1], "'",
+                    detail::suggestion(ours[1], commands));
+  }
+  const std::string hint = "; see '" + name_ + " --help'";
+  try {
+    app.parse(std::vector(ours.rbegin(), ours.rend() - 1));
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(error.what() + hint);
+  }
+
+  // These two need no device, and so also work on a login node.
+  if (*graph) {
+    graph_command(job);
+  } else if (*ops) {
+    ops_command(op);
+  } else {
+    detail::require(!app.get_subcommands().empty(), "name a command: ", detail::join(commands), hint);
+    std::vector<char*> argv;
+    argv.reserve(kokkos.size() + 1);
+    for (std::string& word : kokkos) argv.push_back(word.data());
+    int argc = static_cast<int>(argv.size());
+    argv.push_back(nullptr);
+    const Runtime runtime(argc, argv.data());
+    if (*run) run_command(job, run_flags);
+    if (*fit) fit_command(job, fit_flags);
+    if (*scan) scan_command(job, campaign);
+    if (*toys) toys_command(job, campaign);
+    if (*interval) interval_command(job, campaign);
+    if (*info) info_command();
+  }
+  if (Ranks::own() == 0 && !std::cout.flush())
+    throw ComputeError("standard output cannot be written");
+}
+
+int Program::main(int argc, char** argv) {
+  // The ranks outlive the message, which all of them know but only the first prints.
+  std::optional<Ranks> ranks;
+  try {
+    ranks.emplace();
+    if (Ranks::own() > 0) {
+      std::cout.setstate(std::ios::badbit);
+      std::cerr.setstate(std::ios::badbit);
+    }
+    Ranks::together([&] { drive({argv, argv + argc}); });
+  } catch (const std::bad_alloc&) {
+    std::cerr << name_ + ": out of memory\n";
+    return computation_failed;
+  } catch (const std::exception& error) {
+    std::cerr << name_ + ": " + error.what() + '\n';
+    return dynamic_cast<const InputError*>(&error) ? bad_input : computation_failed;
+  }
+  return 0;
+}
+
+}  // namespace knode::app

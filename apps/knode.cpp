@@ -1,0 +1,39 @@
+// The driver for job files.
+
+#include "commands/program.hpp"
+
+#include <knode/nodes.hpp>
+
+namespace {
+
+using namespace knode;
+
+class JobProgram : public app::Program {
+ public:
+  JobProgram()
+      : Program("knode", "Evaluates and fits graphs of array computations, on a GPU or a CPU.") {}
+
+  void add_options(CLI::App& command) override {
+    command.add_option("JOB", file_, "The job file")->required();
+    command.add_option("--input", inputs_, "Replaces an input")
+        ->type_name("NAME=FILE:/DATASET")
+        ->allow_extra_args(false);
+  }
+
+  std::unique_ptr<io::Job> load(const Split& split) const override {
+    std::map<std::string, std::string> sources;
+    for (const std::string& assignment : inputs_) {
+      const auto [name, source] = app::split_assignment("--input", assignment);
+      sources[name] = source;
+    }
+    return std::make_unique<io::Job>(file_, builtin_ops(), sources, split);
+  }
+
+ private:
+  std::string file_;
+  std::vector<std::string> inputs_;
+};
+
+}  // namespace
+
+int main(int argc, char** argv) { return JobProgram().main(argc, argv); }

@@ -1,0 +1,83 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/io/checkpoint.hpp>
+#include <knode/io/input_file.hpp>
+#include <knode/io/output_file.hpp>
+
+#include <bit>
+
+namespace knode::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+// It is stored, so it must not depend on the standard library's hash.
+class Fingerprint {
+ public:
+  void add(double number) {
+    state_ = (state_ ^ std::bit_cast<std::uint64_t>(number)) * 0x9e3779b97f4a7c15;
+    state_ ^= state_ >> 32;
+  }
+  std::vector<double> halves() const {
+    return {static_cast<double>(state_ >> 32), static_cast<double>(state_ & 0xffffffff)};
+  }
+
+ private:
+  std::uint64_t state_ = 1;
+};
+
+std::vector<double> fingerprint_of(const Graph& graph, const std::string& settings) {
+  Fingerprint print;
+  for (const unsigned char letter : settings) print.add(letter);
+  for (const Parameter& p : graph.parameters()) {
+    for (const double number : {p.value, p.min, p.max, p.sigma.value_or(0), p.center.value_or(0)})
+      print.add(number);
+    print.add(p.fixed ? 1 : 0);
+  }
+  for (int n = 0; n < graph.size(); ++n) {
+    for (const double number : graph.vertex(n).data.values()) print.add(number);
+  }
+  return print.halves();
+}
+
+}  // namespace
+
+CheckpointFile::CheckpointFile(fs::path file, const Graph& graph, const std::string& settings,
+                               double seconds)
+    : file_(std::move(file)),
+      fingerprint_(fingerprint_of(graph, settings)),
+      period_(seconds),
+      due_(Clock::now() + period_) {
+  knode::detail::require(seconds >= 0, "the time between checkpoints cannot be ", seconds);
+  const OutputFile writable(file_);
+  if (!fs::exists(file_)) return;
+  const std::string advice = "; remove it, or name another checkpoint or output";
+  try {
+    if (read_dataset(file_, "/checkpoint/fingerprint").values() == fingerprint_) return;
+  } catch (const InputError&) {
+    throw InputError(file_.string() + ": it is in the way, and is no checkpoint" + advice);
+  }
+  throw InputError(file_.string() + ": it is the checkpoint of another job, data or settings" + advice);
+}
+
+std::vector<double> CheckpointFile::load() {
+  return fs::exists(file_) ? read_dataset(file_, "/checkpoint/results").values() : std::vector<double>();
+}
+
+void CheckpointFile::offer(std::span<const double> results) {
+  const auto start = Clock::now();
+  if (start < due_) return;
+  OutputFile file(file_);
+  file.write("/checkpoint/fingerprint", fingerprint_);
+  file.write("/checkpoint/results", std::vector(results.begin(), results.end()));
+  file.commit();
+  // However large it grows, saving takes at most a tenth of the time.
+  const auto end = Clock::now();
+  due_ = end + std::max<std::chrono::duration<double>>(period_, 9 * (end - start));
+}
+
+void CheckpointFile::remove() const {
+  std::error_code ignored;
+  fs::remove(file_, ignored);
+}
+
+}  // namespace knode::io

@@ -1,0 +1,132 @@
+// Small matrix products on the tensor cores, a whole batch in one launch. Every element is summed
+// in the same order whichever tile holds it, so the tiles may follow the batch.
+
+#include <knode/core/detail/launch.hpp>
+#include <knode/linalg/detail/blas.hpp>
+
+namespace knode::detail::blas {
+namespace {
+
+// One 8 x 4 by 4 x 8 product of a warp. Lane 4 i + k holds a(i, k), b(k, i) and the sums (i, 2 k)
+// and (i, 2 k + 1).
+KOKKOS_FORCEINLINE_FUNCTION void multiply_add([[maybe_unused]] double a, [[maybe_unused]] double b,
+                                              [[maybe_unused]] double (&sums)[2]) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(sums[0]), "+d"(sums[1])
+               : "d"(a), "d"(b));
+#elif defined(__CUDA_ARCH__)
+  const int lane = threadIdx.y % 32;
+  for (int k = 0; k < 4; ++k) {
+    const double left = __shfl_sync(~0U, a, lane / 4 * 4 + k);
+    for (int j = 0; j < 2; ++j) sums[j] += left * __shfl_sync(~0U, b, (lane % 4 * 2 + j) * 4 + k);
+  }
+#endif
+}
+
+// The steps to a factor's next entry, its next line of the result, and its next term.
+struct Strided {
+  const double* data;
+  Index entry, line, term;
+
+  Strided(const Factor& factor, bool is_left)
+      : data(factor.matrix.data), entry(factor.matrix.stride()), line(factor.matrix.shape[1]), term(1) {
+    if (factor.transposed == is_left) std::swap(line, term);
+  }
+};
+
+// If the batch shares b, the rows of all entries are stacked into one group.
+struct Product {
+  Strided a, b;
+  double* out;
+  Index row_step, column_step;
+  Index m, n, k, groups, group_rows;
+  bool accumulate;
+};
+
+// A warp has `side` x `side` tiles, and loads `depth` steps of 4 terms ahead.
+template <int side, int depth>
+struct ProductKernel : Product {
+  static constexpr int width = 8 * side, warps = Block::lanes / Block::warp;
+
+  KOKKOS_FUNCTION Index across() const { return (n + width - 1) / width; }
+  KOKKOS_FUNCTION Index tiles() const { return (group_rows + width - 1) / width * across(); }
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const Index job = block.rank() * warps + block.lane() / Block::warp, group = job / tiles();
+    if (group >= groups) return;
+    const Index tile = job - group * tiles(), first_row = tile / across() * width;
+    const Index first_column = tile % across() * width;
+    const int line = block.lane() % Block::warp / 4, term = block.lane() % 4;
+    const auto row_at = [&](int i, Index entry_step, Index step) {
+      const Index row = group * group_rows + Kokkos::min(first_row + 8 * i + line, group_rows - 1);
+      return row / m * entry_step + row % m * step;
+    };
+    const double *left[side], *right[side];
+#pragma unroll
+    for (int i = 0; i < side; ++i) {
+      left[i] = a.data + row_at(i, a.entry, a.line);
+      right[i] = b.data + group * b.entry + Kokkos::min(first_column + 8 * i + line, n - 1) * b.line;
+    }
+
+    double sums[side][side][2] = {};
+    for (int first = 0; first < k; first += 4 * depth) {
+      double x[depth][side], y[depth][side];
+#pragma unroll
+      for (int d = 0; d < depth; ++d) {
+        const int at = first + 4 * d + term;
+#pragma unroll
+        for (int i = 0; i < side; ++i) {
+          x[d][i] = at < k ? left[i][at * a.term] : 0;
+          y[d][i] = at < k ? right[i][at * b.term] : 0;
+        }
+      }
+#pragma unroll
+      for (int t = 0; t < depth * side * side; ++t) {
+        const int d = t / (side * side), i = t / side % side, j = t % side;
+        multiply_add(x[d][i], y[d][j], sums[i][j]);
+      }
+    }
+
+#pragma unroll
+    for (int i = 0; i < side; ++i) {
+      double* row = out + row_at(i, m * n, row_step);
+#pragma unroll
+      for (int j = 0; j < 2 * side; ++j) {
+        const Index column = first_column + j / 2 * 8 + 2 * term + j % 2;
+        if (first_row + 8 * i + line >= group_rows || column >= n) continue;
+        double& element = row[column * column_step];
+        element = (accumulate ? element : 0) + sums[i][j / 2][j % 2];
+      }
+    }
+  }
+};
+
+template <int resident, class Kernel>
+void launch(const Context& context, const Kernel& kernel) {
+  for_each_block<resident>("knode::matrix_product", context,
+                           ceil_div(kernel.groups * kernel.tiles(), Kernel::warps), 0, kernel);
+}
+
+}  // namespace
+
+void multiply_small(const Context& context, const Factor& a, const Factor& b, const ArrayRef& out,
+                    bool accumulate) {
+  Product p{{a, true}, {b, false}, out.data, b.columns(), 1, a.rows(), b.columns(), a.columns()};
+  if (p.a.entry == 0 && p.b.entry != 0) {
+    std::swap(p.a, p.b);
+    std::swap(p.m, p.n);
+    std::swap(p.row_step, p.column_step);
+  }
+  p.groups = p.b.entry == 0 ? 1 : out.batch;
+  p.group_rows = p.m * out.batch / p.groups;
+  p.accumulate = accumulate;
+  constexpr Index fills_the_device = 1024;
+  const ProductKernel<4, 2> wide{p};
+  if (std::min(p.group_rows, p.n) >= 24 && p.groups * wide.tiles() >= fills_the_device)
+    return launch<2>(context, wide);
+  if (p.k <= 16) return launch<4>(context, ProductKernel<1, 2>{p});
+  launch<3>(context, ProductKernel<1, 12>{p});
+}
+
+}  // namespace knode::detail::blas

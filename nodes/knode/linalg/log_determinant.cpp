@@ -1,0 +1,28 @@
+#include <knode/arrays/axes.hpp>
+#include <knode/arrays/formula.hpp>
+#include <knode/core/detail/text.hpp>
+#include <knode/linalg/cholesky.hpp>
+#include <knode/linalg/log_determinant.hpp>
+
+namespace knode {
+
+Value detail::diagonal(const Value& matrix) {
+  return slice(reshape(matrix, {-1}), {.step = matrix.shape()[0] + 1});
+}
+
+Value log_determinant(const Value& in) {
+  const Shape shape = in.shape();
+  if (shape.rank() < 2) return sum_all(formula(in.graph(), "log(variance)", {{"variance", in}}));
+  detail::require(shape == Shape{shape[0], shape[0]},
+                  "log_determinant: it needs a square matrix or a vector, not the shape ", shape);
+  return sum_all(formula(in.graph(), "2 * log(root)", {{"root", detail::diagonal(cholesky(in))}}));
+}
+
+void detail::add_log_determinant_op(Registry& registry) {
+  registry.add({"log_determinant",
+                "ln det of a covariance",
+                {{"in", "a positive definite matrix, or a vector of variances"}},
+                [](const Arguments& a) { return log_determinant(a.value("in")); }});
+}
+
+}  // namespace knode

@@ -1,0 +1,223 @@
+#include <knode/core/detail/contraction.hpp>
+#include <knode/core/detail/launch.hpp>
+#include <knode/neutrino/detail/paths.hpp>
+
+#include <numbers>
+
+namespace knode::detail {
+namespace {
+
+// The sine and the cosine of pi x, up to a common sign that their products do not see. That leaves
+// the reduction two additions and no branch. The series are interpolated at Chebyshev's nodes, and
+// err by 2e-16.
+class HalfTurn {
+ public:
+  KOKKOS_FUNCTION HalfTurn(double a, double b) {
+    constexpr double rounder = 0x1.8p52;
+    x_ = a * b - ((a * b + rounder) - rounder);
+    square_ = x_ * x_;
+  }
+
+  KOKKOS_FUNCTION double sine() const {
+    return x_ * series(3.1415926535897927, -5.1677127800497855, 2.5501640398618677,
+                       -0.599264528825224, 0.08214587881631043, -0.0073703643265304155,
+                       0.0004659870158043378, -2.113362735205297e-05);
+  }
+
+  KOKKOS_FUNCTION double cosine() const {
+    return series(1.0, -4.934802200544676, 4.058712126416497, -1.335262768843447,
+                  0.23533063012953284, -0.025806888737002202, 0.0019295562724817132,
+                  -0.00010456655338748738, 4.149564353942586e-06);
+  }
+
+ private:
+  template <class... Rest>
+  KOKKOS_FORCEINLINE_FUNCTION double series(double first, Rest... rest) const {
+    if constexpr (sizeof...(rest) > 0) first += square_ * series(rest...);
+    return first;
+  }
+
+  double x_, square_;
+};
+
+// One term of one path's weighted probability. The first carries the 1 as well.
+struct Term {
+  double whole, lost, frequency;
+
+  KOKKOS_FUNCTION double operator()(double turns) const {
+    const double sine = HalfTurn(frequency, turns).sine();
+    return whole - lost * (sine * sine);
+  }
+};
+
+struct Paths : PathInputs {
+  Source amplitude, splitting, baseline, weight, mesh, fluxes;
+  Index terms, detectors, sources, points, bins;
+  Index flux_step;  ///< from one source to the next
+
+  explicit Paths(const Frame& frame)
+      : amplitude(frame.in[amplitudes]),
+        splitting(frame.in[splittings]),
+        baseline(frame.in[baselines]),
+        weight(frame.in[weights]),
+        mesh(frame.in[turns]),
+        fluxes(frame.in[flux]),
+        terms(frame.in[amplitudes].size()) {
+    bins = frame.in[turns].shape.end()[-1];
+    points = frame.in[turns].size() / bins;
+    detectors = frame.out[0].size() / bins;
+    sources = frame.in[baselines].size() / detectors;
+    flux_step = frame.in[flux].size() > points * bins ? points * bins : 0;
+  }
+
+  KOKKOS_FUNCTION Term term(Index entry, Index path, Index t) const {
+    const double w = weight[entry][path];
+    return {t == 0 ? w : 0, w * amplitude[entry][t], splitting[entry][t] * baseline[entry][path]};
+  }
+};
+
+// Adds to each element of the tile the functions of it that list(add) passes to add. A lane keeps
+// its sum in a register, and a CPU makes a vector loop of each.
+template <class List>
+KOKKOS_FORCEINLINE_FUNCTION void add_all(const Tile& tile, double* row, bool clear, List list) {
+  if constexpr (on_gpu) {
+    tile.for_each([&](Index b) {
+      double sum = clear ? 0 : row[b];
+      list([&](auto function) { sum += function(b); });
+      row[b] = sum;
+    });
+  } else {
+    if (clear) tile.for_each([=](Index b) { row[b] = 0; });
+    list([&](auto function) { tile.for_each([=](Index b) { row[b] += function(b); }); });
+  }
+}
+
+struct SpectrumKernel : Paths {
+  Target out;
+  FaultSink faults;
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    const Index entry = tile.entry / detectors, d = tile.entry - entry * detectors;
+    double* row = out[entry] + d * bins;
+    add_all(tile, row, true, [&](auto add) {
+      for (Index r = 0; r < sources; ++r) {
+        KNODE_NO_UNROLL
+        for (Index t = 0; t < terms; ++t) {
+          const Term probability = term(entry, d * sources + r, t);
+          const double *x = mesh[entry], *f = fluxes[entry] + r * flux_step;
+          for (int g = 0; g < points; ++g, x += bins, f += bins)
+            add([=](Index b) { return f[b] * probability(x[b]); });
+        }
+      }
+    });
+    tile.inspect([&](Index b) {
+      if (!Kokkos::isfinite(row[b])) record(faults, entry, d * bins + b);
+    });
+  }
+};
+
+// A tile lies in one row of the flux.
+struct FluxKernel : Paths {
+  Source seed;
+  Target adjoint;
+  Index rows;
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    const Index entry = tile.entry / rows, row = tile.entry % rows, first = row / points;
+    const double* x = mesh[entry] + row % points * bins;
+    add_all(tile, adjoint[entry] + row * bins, false, [&](auto add) {
+      for (Index r = first; r < (flux_step > 0 ? first + 1 : sources); ++r) {
+        for (Index d = 0; d < detectors; ++d) {
+          const double* seeds = seed[entry] + d * bins;
+          for (Index t = 0; t < terms; ++t)
+            add([=, probability = term(entry, d * sources + r, t)](Index b) {
+              return seeds[b] * probability(x[b]);
+            });
+        }
+      }
+    });
+  }
+};
+
+// A warp sums one term of one path over the mesh, for the derivatives of the first four inputs.
+struct PathKernel : Paths {
+  static constexpr Index warps = Block::lanes / Block::warp;
+  Source seed;
+  Target parts[4];  ///< [term, path]
+  Index batch;
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const Index paths = detectors * sources, job = block.rank() * warps + block.lane() / Block::warp;
+    const Index entry = job / (terms * paths), part = job - entry * terms * paths;
+    if (entry >= batch) return;
+    const Index t = part / paths, path = part - t * paths, d = path / sources;
+    const double length = baseline[entry][path], dm2 = splitting[entry][t], frequency = dm2 * length;
+    const double *seeds = seed[entry] + d * bins, *x = mesh[entry];
+    const double* f = fluxes[entry] + (path - d * sources) * flux_step;
+    const int lane = block.lane() % Block::warp, count = static_cast<int>(bins);
+    double whole = 0, lost = 0, turning = 0;
+    for (int g = 0; g < points; ++g, x += bins, f += bins) {
+#ifndef KNODE_BACKEND_CUDA
+#pragma omp simd reduction(+ : whole, lost, turning)
+#endif
+      for (int b = lane; b < count; b += Block::warp) {
+        const HalfTurn phase(frequency, x[b]);
+        const double pull = seeds[b] * f[b], sine = phase.sine(), pulled = pull * sine;
+        whole += pull;
+        lost += pulled * sine;
+        turning += pulled * x[b] * phase.cosine();
+      }
+    }
+    whole = Block::warp_sum(whole);
+    lost = Block::warp_sum(lost);
+    turning = Block::warp_sum(turning);
+    if (lane > 0) return;
+    const double w = weight[entry][path], a = amplitude[entry][t];
+    const double by_frequency = -2 * std::numbers::pi * w * a * turning;
+    parts[amplitudes][entry][part] = -w * lost;
+    parts[splittings][entry][part] = by_frequency * length;
+    parts[baselines][entry][part] = by_frequency * dm2;
+    parts[weights][entry][part] = (t == 0 ? whole : 0) - a * lost;
+  }
+};
+
+}  // namespace
+
+void sum_paths(const Context& context, const Frame& frame) {
+  const Paths paths(frame);
+  const ArrayRef& out = frame.out[0];
+  for_each_tile("knode::oscillated_spectrum", context,
+                {out.batch * paths.detectors, paths.bins, 4 * paths.sources * paths.terms * paths.points},
+                SpectrumKernel{paths, out, context.faults(out.batch, not_finite_message)});
+}
+
+void sum_paths_backward(const Context& context, const Frame& frame) {
+  const char* label = "knode::oscillated_spectrum::backward";
+  const Paths paths(frame);
+  const ConstArrayRef& seed = frame.out_adjoint[0];
+  const Index batch = seed.batch, count = paths.detectors * paths.sources;
+  if (const ArrayRef& adjoint = frame.in_adjoint[Paths::flux]) {
+    const Index rows = adjoint.size() / paths.bins;
+    for_each_tile(label, context, {batch * rows, paths.bins, 4 * paths.detectors * paths.terms},
+                  FluxKernel{paths, seed, adjoint, rows});
+  }
+
+  const Shape shape{paths.terms, count};
+  const Scratch memory(context, 4 * batch * shape.size());
+  PathKernel kernel{paths, seed, {}, batch};
+  std::vector<Contraction> sums;
+  for (int k = 0; k < 4; ++k) {
+    const ArrayRef part(memory.data() + k * batch * shape.size(), shape, batch);
+    kernel.parts[k] = part;
+    if (!frame.in_adjoint[k]) continue;
+    const Shape kept = k < Paths::baselines ? Shape{paths.terms, 1} : Shape{count};
+    sums.push_back(broadcast_contraction(shape, part, {}, {frame.in_adjoint[k].data, kept, batch}, true));
+  }
+  if (sums.empty()) return;
+  const Index jobs = batch * shape.size();
+  for_each_block(label, context, ceil_div(jobs, PathKernel::warps),
+                 8 * jobs * paths.points * paths.bins, kernel);
+  contract(label, context, sums);
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,147 @@
+#include <knode/arrays/arithmetic.hpp>
+#include <knode/arrays/axes.hpp>
+#include <knode/arrays/formula.hpp>
+#include <knode/core/detail/text.hpp>
+#include <knode/neutrino/detail/paths.hpp>
+#include <knode/neutrino/oscillation.hpp>
+
+#include <algorithm>
+#include <numbers>
+
+namespace knode {
+namespace {
+
+using detail::require;
+
+Index count_terms(std::string_view op, const Oscillation& oscillation) {
+  const Index terms = oscillation.amplitudes.shape().size();
+  require(terms > 0 && terms == oscillation.splittings.shape().size(), op, ": there are ", terms,
+          " amplitudes for ", oscillation.splittings.shape().size(), " splittings");
+  return terms;
+}
+
+const std::vector<Op::Key>& mixing_keys() {
+  static const std::vector<Op::Key> keys{
+      {"sin2_2theta12", "of three flavours"},
+      {"sin2_2theta13", "likewise"},
+      {"dm2_21", "in eV^2"},
+      {"dm2_32", "in eV^2; negative for the inverted ordering"},
+      {"amplitudes", "in place of those four: a list of a in P = 1 - sum a sin^2(1.267 dm2 L / E)"},
+      {"splittings", "and a list of dm2"}};
+  return keys;
+}
+
+Oscillation read_oscillation(const Arguments& a) {
+  if (!a.has("amplitudes") && !a.has("splittings")) {
+    return three_flavours(a.graph(), {a.value("sin2_2theta12"), a.value("sin2_2theta13"),
+                                      a.value("dm2_21"), a.value("dm2_32")});
+  }
+  for (const Op::Key& key : std::span(mixing_keys()).first(4)) {
+    if (a.has(key.name)) a[key.name].fail("'" + key.name + "' cannot go with 'amplitudes'");
+  }
+  const auto joined = [&](const char* key) {
+    const std::vector<Value> items = a.values(key);
+    return items.size() == 1 ? items[0] : concatenate(items);
+  };
+  return {joined("amplitudes"), joined("splittings")};
+}
+
+}  // namespace
+
+Oscillation three_flavours(Graph& graph, const Mixing& mixing) {
+  const auto scalar = [&](const char* name, const Operand& operand) {
+    const Value value = operand.in(graph);
+    require(value.shape().size() == 1, "three flavours: '", name,
+            "' must be a scalar, not of shape ", value.shape());
+    return graph.view(value, {});
+  };
+  // The terms are 31, 32 and 21; cos^2 and sin^2 of an angle are (1 +- cos of twice that) / 2.
+  const std::map<std::string, Value> names{{"s12", scalar("sin2_2theta12", mixing.sin2_2theta12)},
+                                           {"s13", scalar("sin2_2theta13", mixing.sin2_2theta13)},
+                                           {"dm21", scalar("dm2_21", mixing.dm2_21)},
+                                           {"dm32", scalar("dm2_32", mixing.dm2_32)},
+                                           {"side", graph.constant({1, -1, 0})}};
+  return {formula(graph,
+                  "where(side == 0, s12 * (1 + sqrt(1 - s13))^2 / 4,"
+                  "      s13 * (1 + side * sqrt(1 - s12)) / 2)",
+                  names),
+          formula(graph, "(side != 0) * dm32 + (side >= 0) * dm21", names)};
+}
+
+Value survival_probability(const Oscillation& oscillation, const Operand& baseline,
+                           const Operand& energy) {
+  constexpr Index most = 16;
+  const Index terms = count_terms("survival_probability", oscillation);
+  require(terms <= most, "survival_probability: it takes at most ", most, " terms, not ", terms);
+  Graph& graph = oscillation.amplitudes.graph();
+  std::map<std::string, Value> names{{"k", graph.constant(Oscillation::phase_factor)},
+                                     {"baseline", baseline.in(graph)},
+                                     {"energy", energy.in(graph)}};
+  std::string sum = "1";
+  for (Index t = 0; t < terms; ++t) {
+    const auto element = [&](const Value& list) {
+      return graph.view(slice(reshape(list, {-1}), {.start = t, .stop = t + 1}), {});
+    };
+    names[detail::text('a', t)] = element(oscillation.amplitudes);
+    names[detail::text("dm", t)] = element(oscillation.splittings);
+    sum += detail::text(" - a", t, " * sin(dm", t, " * (k * baseline / energy))^2");
+  }
+  return formula(graph, sum, names);
+}
+
+Value oscillated_spectrum(const Oscillation& oscillation, const Value& baselines,
+                          const Value& energies, const Value& flux, const Value& weights) {
+  const char* op = "oscillated_spectrum";
+  count_terms(op, oscillation);
+  Graph& graph = baselines.graph();
+  const Shape paths = baselines.shape().rank() > 0 ? baselines.shape() : Shape{1};
+  const Shape mesh = energies.shape();
+  const Index sources = paths[paths.rank() - 1];
+  require(mesh.rank() > 0 && mesh.size() > 0 && paths.size() > 0, op,
+          ": it needs baselines and an array of energies, not the shapes ", paths, " and ", mesh);
+  require(flux.shape().squeezed() == mesh.squeezed() ||
+              flux.shape().squeezed() == mesh.batched(sources).squeezed(),
+          op, ": the flux must have the shape ", mesh, " or ", mesh.batched(sources), ", not ",
+          flux.shape());
+
+  Value each = weights ? weights : graph.constant(1.0);
+  require(broadcast(op, paths, each.shape()).size() == paths.size(), op, ": weights of shape ",
+          each.shape(), " are more than the baselines, of shape ", paths);
+  if (each.shape().size() < paths.size()) each = sum({each, graph.constant(HostArray::zeros(paths))});
+  const Value turns =
+      formula(graph, "k / energy",
+              {{"k", graph.constant(Oscillation::phase_factor / std::numbers::pi)}, {"energy", energies}});
+  return graph.add({.op = op,
+                    .inputs = {oscillation.amplitudes, oscillation.splittings,
+                               graph.view(baselines, paths), each, turns, flux},
+                    .outputs = {paths.with(paths.rank() - 1, mesh[mesh.rank() - 1])},
+                    .forward = detail::sum_paths,
+                    .backward = detail::sum_paths_backward,
+                    .constant_inputs = {detail::PathInputs::turns}});
+}
+
+void detail::add_oscillation_ops(Registry& registry) {
+  const auto with_mixing = [](std::vector<Op::Key> keys) {
+    std::ranges::copy(mixing_keys(), std::back_inserter(keys));
+    return keys;
+  };
+  registry.add({"survival_probability", "The probability that a neutrino keeps its flavour",
+                with_mixing({{"baseline", "in m"}, {"energy", "in MeV; the two broadcast"}}),
+                [](const Arguments& a) {
+                  return survival_probability(read_oscillation(a), a.value("baseline"),
+                                              a.value("energy"));
+                }});
+  registry.add(
+      {"oscillated_spectrum",
+       "Flux times survival probability, summed over the sources and within the bins",
+       with_mixing({{"baselines", "[detectors, sources], in m"},
+                    {"energies", "[points in a bin, bins], in MeV"},
+                    {"flux", "at those energies, for all sources or for each"},
+                    {"weights", "for each baseline (1)"}}),
+       [](const Arguments& a) {
+         return oscillated_spectrum(read_oscillation(a), a.value("baselines"), a.value("energies"),
+                                    a.value("flux"), a.value_or("weights", 1));
+       }});
+}
+
+}  // namespace knode

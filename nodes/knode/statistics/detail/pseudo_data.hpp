@@ -1,0 +1,20 @@
+#pragma once
+
+#include <knode/graph/graph.hpp>
+
+namespace knode::detail {
+
+/// What a binned statistic assumes about its data n.
+struct BinnedData {
+  Value mu, n;
+  /// Whether the variance is that of counts. If not, it is `variance`, or 0 if that is empty.
+  bool counts = true;
+  Value variance;
+  /// Unless it is empty, it adds to the variance.
+  Value covariance;
+};
+
+/// Tells the graph how toys draw that data, and returns the statistic.
+Value observe(const Value& statistic, const BinnedData& data);
+
+}  // namespace knode::detail

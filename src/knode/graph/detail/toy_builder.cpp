@@ -1,0 +1,70 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/layout.hpp>
+#include <knode/graph/detail/toy_builder.hpp>
+#include <knode/graph/evaluator.hpp>
+
+#include <algorithm>
+
+namespace knode::detail {
+namespace {
+
+// The finaliser of SplitMix64, so that neighbouring seeds share no stream.
+std::uint64_t mixed(std::uint64_t word) {
+  word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
+  word = (word ^ word >> 27) * 0x94d049bb133111eb;
+  return word ^ word >> 31;
+}
+
+}  // namespace
+
+ToyBuilder::ToyBuilder(const Graph& graph, ToyKind kind, std::uint64_t seed,
+                       std::vector<std::vector<double>> truths)
+    : drawing(graph),
+      fitting(graph),
+      kind(kind),
+      toy(drawing.graph().constant(0.0)),
+      seed_(mixed(seed)),
+      truths_(std::move(truths)) {
+  const std::vector<bool> used = ancestors(graph, term_values(graph));
+  for (const Observation& observation : graph.observations()) {
+    if (!used[observation.statistic.node()]) continue;
+    const int first = drawing.graph().size();
+    const Vertex& vertex = graph.vertex(observation.statistic.node());
+    try {
+      observation.simulate(*this);
+    } catch (const InputError& error) {
+      throw InputError(graph.describe(observation.statistic.node()) + ": " + error.what());
+    }
+    drawing.graph().label_nodes(first, vertex.name, vertex.place);
+  }
+  require(graph.terms().empty() || !feeds_.empty(),
+          "toys need data to draw, but the objective has no poisson, chi2 or unbinned_nll");
+  for (const Term& term : graph.terms()) {
+    // Graph::minimize applies a node's own scale, which the weight already holds.
+    const Value source = storage_of(term.value);
+    const double scale = source.port() == 0 ? graph.vertex(source.node()).node.objective_scale : 1;
+    fitting.graph().minimize(fitting(term.value), term.weight / scale);
+  }
+}
+
+std::uint64_t ToyBuilder::next_seed() { return mixed(seed_ += 0x9e3779b97f4a7c15); }
+
+Value ToyBuilder::feed(const Value& drawn) {
+  feeds_.push_back({drawn, fitting.graph().constant(HostArray::zeros(drawn.shape()))});
+  return feeds_.back().input;
+}
+
+double ToyBuilder::largest(const Value& scalar) const {
+  GraphCopy part(scalar.graph());
+  const Value copy = part(scalar);
+  Evaluator evaluator(part.graph(), {.varying = std::vector<Value>()});
+  double most = -infinity;
+  for (const std::vector<double>& truth : truths_) {
+    for (const Index p : part.graph().parameters().free())
+      evaluator.set(part.graph().parameters()[p].name, truth[p]);
+    most = std::max(most, evaluator.read(copy)[0]);
+  }
+  return most;
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,222 @@
+#include <knode/core/detail/launch.hpp>
+#include <knode/core/runtime.hpp>
+#include <knode/inference/detail/batch_fitter.hpp>
+#include <knode/inference/detail/block_fit.hpp>
+#include <knode/inference/detail/search.hpp>
+
+#include <numeric>
+
+namespace knode::detail {
+namespace {
+
+constexpr Index state_size = ceil_div(sizeof(FitState), sizeof(double));
+
+// A block does one step of the fit in one entry of the objective's batch, and offers its trial.
+struct StepKernel {
+  enum class Step { begin, advance, probe, take_column };
+
+  FitSettings settings;
+  FitState* states;
+  double* memory;
+  const double* guess;
+  Step step;
+  Index column;
+  const Index* ids;
+  Source values, gradients;
+  Target points;
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const Index entry = block.rank(), n = settings.n;
+    double* own = memory + ids[entry] * BlockFit::size(n);
+    BlockFit fit(block, settings, states[ids[entry]], own);
+    if (step == Step::begin) fit.begin(points[entry], guess);
+    if (step == Step::advance) fit.advance(*values[entry], gradients[entry]);
+    if (step == Step::take_column) fit.take_column(column, *values[entry], gradients[entry]);
+    if (const Index next = step == Step::probe ? 0 : column + 1; step >= Step::probe)
+      next < n ? fit.probe(next) : fit.take_hessian();
+    block.for_each(0, n, [&](Index i) { points[entry][i] = own[BlockFit::trial_row * n + i]; });
+  }
+};
+
+}  // namespace
+
+// One call of `fit`.
+struct BatchFitter::Device {
+  using Step = StepKernel::Step;
+
+  BatchObjective& objective;
+  StepKernel kernel;
+  std::vector<FitState> states;
+
+  void run(Step step, Index column = 0) {
+    kernel.step = step;
+    kernel.column = column;
+    kernel.ids = objective.ids();
+    kernel.values = objective.values();
+    kernel.gradients = objective.gradients();
+    kernel.points = objective.points();
+    const Index batch = objective.batch(), n = kernel.settings.n;
+    for_each_block<2>("knode::fits::step", default_space(), batch, batch * (n + 16) * n, kernel);
+  }
+
+  // Puts one row of these fits' memory where the objective has its points.
+  void select(std::span<const Index> ids, BlockFit::Row row) const {
+    const Index n = kernel.settings.n;
+    objective.select(ids);
+    gather_rows(default_space(), {kernel.memory + row * n, {BlockFit::size(n)}, std::ssize(states)},
+                objective.ids(), objective.points());
+  }
+
+  std::vector<Index> in_phase(std::vector<Index> ids, FitState::Phase phase) {
+    copy_to_host(default_space(), states.data(), kernel.states, std::span(states).size_bytes());
+    std::erase_if(ids, [&](Index id) { return states[id].phase != phase; });
+    return ids;
+  }
+
+  Vector download(std::span<const Index> ids, BlockFit::Row row) const {
+    select(ids, row);
+    Vector rows(ids.size() * kernel.settings.n);
+    copy_to_host(default_space(), rows.data(), objective.points().data, std::span(rows).size_bytes());
+    return rows;
+  }
+};
+
+BatchFitter::BatchFitter(BatchObjective& objective, Box box, const MinimizerOptions& options)
+    : objective_(objective),
+      box_(std::move(box)),
+      options_(options),
+      n_(objective.variables()),
+      guess_("knode::fits::guess", n_ * n_),
+      settings_("knode::fits::settings", 4 * n_),
+      states_("knode::fits::states", objective.capacity() * state_size),
+      memory_("knode::fits::memory", objective.capacity() * BlockFit::size(n_)) {}
+
+double BatchFitter::entry_bytes(Index variables) {
+  return static_cast<double>(sizeof(double) * (BlockFit::size(variables) + state_size + 3 * variables));
+}
+
+Problem BatchFitter::problem(Index id, std::span<const double> start,
+                             const std::vector<Index>& pinned) const {
+  Problem problem{{start.begin(), start.end()}, box_.lower, box_.upper, {}, id};
+  for (const Index v : pinned) problem.lower[v] = problem.upper[v] = start[v];
+  return problem;
+}
+
+Index BatchFitter::capacity_for(Index batch, Index variables, double entry_bytes) {
+  constexpr double hessian_bytes = 256 << 20;
+  return std::max(batch, std::min(2 * variables, static_cast<Index>(hessian_bytes / entry_bytes)));
+}
+
+void BatchFitter::set_guess(Matrix covariance) {
+  covariance_ = std::move(covariance);
+  const Cholesky factor(covariance_);
+  const Matrix precision = factor ? factor.inverse() : Matrix();
+  steps_.resize(n_);
+  for (Index i = 0; i < n_; ++i)
+    steps_[i] = options_.hessian_step * std::sqrt(factor ? 1 / precision(i, i) : covariance_(i, i));
+  copy_to_device(default_space(), guess_.data(), covariance_.values.data(), n_ * n_ * sizeof(double));
+}
+
+Minimum BatchFitter::calibrate(Index id, const Vector& start, const std::vector<Index>& pinned) {
+  Minimum minimum = minimize(objective_, {problem(id, start, pinned)}, options_).front();
+  const Vector scales = guessed_scales(start, box_);
+  Matrix covariance(n_, minimum.covariance);
+  for (Index i = 0; i < n_; ++i) {
+    if (covariance(i, i) > 0) continue;
+    for (Index j = 0; j < n_; ++j) covariance(i, j) = covariance(j, i) = 0;
+    covariance(i, i) = scales[i] * scales[i];
+  }
+  set_guess(std::move(covariance));
+  return minimum;
+}
+
+// Fits that have ended keep their entries until a quarter have: moving the data costs time too.
+void BatchFitter::descend(Device& device, std::vector<Index> ids) {
+  for (bool reselect = true; !ids.empty();) {
+    if (reselect) device.select(ids, BlockFit::trial_row);
+    objective_.evaluate();
+    device.run(Device::Step::advance);
+    ids = device.in_phase(std::move(ids), FitState::searching);
+    reselect = 4 * std::ssize(ids) <= 3 * objective_.batch();
+  }
+}
+
+// All fits take the same column at a time, so their data stays where it is.
+void BatchFitter::measure_hessians(Device& device, const std::vector<Index>& ids) {
+  if (ids.empty()) return;
+  objective_.select(ids);
+  device.run(Device::Step::probe);
+  for (Index column = 0; column < n_; ++column) {
+    objective_.evaluate();
+    device.run(Device::Step::take_column, column);
+  }
+}
+
+Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, bool errors) {
+  const Index count = std::ssize(starts) / n_;
+  Vector settings(n_);
+  for (const Index v : pinned) settings[v] = 1;
+  for (const Vector* row : {&box_.lower, &box_.upper, &steps_})
+    settings.insert(settings.end(), row->begin(), row->end());
+  copy_to_device(default_space(), settings_.data(), settings.data(), std::span(settings).size_bytes());
+  const double* rows = settings_.data();
+  const Index patience = 100 + 2 * n_;
+  const Index budget = options_.max_evaluations > 0 ? std::min(patience, options_.max_evaluations) : patience;
+  Device device{objective_,
+                {{n_, rows + n_, rows + 2 * n_, rows, rows + 3 * n_, options_.tolerance, kink_allowance(options_), static_cast<int>(budget)},
+                 states_.data<FitState>(),
+                 memory_.data(),
+                 guess_.data()},
+                std::vector<FitState>(count)};
+
+  std::vector<Index> all(count);
+  std::iota(all.begin(), all.end(), 0);
+  objective_.select(all);
+  copy_to_device(default_space(), objective_.points().data, starts.data(), std::span(starts).size_bytes());
+  device.run(Device::Step::begin);
+  descend(device, all);
+  const std::vector<FitState> unchecked = device.states;
+  if (errors) {
+    measure_hessians(device, device.in_phase(all, FitState::settled));
+    descend(device, device.in_phase(all, FitState::searching));
+  }
+
+  Fits fits{device.download(all, BlockFit::x_row), device.download(all, BlockFit::error_row)};
+  for (const Index id : all) {
+    // The errors hold only near the point where they were measured.
+    constexpr double near = 0.1;
+    const FitState& state = device.states[id];
+    fits.values.push_back(state.value);
+    fits.converged.push_back(state.phase == FitState::settled && unchecked[id].value - state.value < near);
+  }
+  rescue(starts, pinned, errors, fits);
+  return fits;
+}
+
+void BatchFitter::rescue(const Vector& starts, const std::vector<Index>& pinned, bool errors,
+                         Fits& fits) {
+  std::vector<Problem> problems;
+  for (Index id = 0; id < std::ssize(fits.values); ++id) {
+    if (!fits.converged[id])
+      problems.push_back(problem(id, std::span(starts).subspan(id * n_, n_), pinned));
+  }
+  fits.rescued = std::ssize(problems);
+  // A few at a time, since each holds several matrices and the points of a whole Hessian.
+  const Index together = std::max<Index>(1, (Index{1} << 22) / (n_ * n_));
+  for (Index first = 0; first < fits.rescued; first += together) {
+    const std::vector some(problems.begin() + first, problems.begin() + std::min(first + together, fits.rescued));
+    const std::vector<Minimum> minima = minimize(objective_, some, options_);
+    for (std::size_t k = 0; k < some.size(); ++k) {
+      const Minimum& minimum = minima[k];
+      const Index id = some[k].id;
+      fits.converged[id] = errors ? minimum.converged() : minimum.found_value();
+      fits.values[id] = minimum.value;
+      for (Index i = 0; i < n_; ++i) {
+        fits.points[id * n_ + i] = minimum.point[i];
+        if (errors) fits.errors[id * n_ + i] = std::sqrt(minimum.covariance[i * (n_ + 1)]);
+      }
+    }
+  }
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <knode/inference/detail/batch_objective.hpp>
+#include <knode/inference/detail/probe.hpp>
+#include <knode/inference/minimizer.hpp>
+
+namespace knode::detail {
+
+/// The results of a batch, with a row for each fit.
+struct Fits {
+  Vector points, errors, values;
+  std::vector<bool> converged;
+  /// How many of them the minimiser on the host took over.
+  Index rescued = 0;
+};
+
+/// Minimises all fits of a BatchObjective on the device, from one guess at their covariance. The
+/// host sees only which are still searching, once for each step of the whole batch. A fit that
+/// fails there is repeated by `minimize`. No fit's result depends on the others.
+class BatchFitter {
+ public:
+  BatchFitter(BatchObjective& objective, Box box, const MinimizerOptions& options);
+
+  static double entry_bytes(Index variables);
+  /// A capacity for the objective that also has room for a Hessian, as far as that is cheap.
+  static Index capacity_for(Index batch, Index variables, double entry_bytes);
+
+  const Matrix& guess() const { return covariance_; }
+  void set_guess(Matrix covariance);
+  /// Fits one of them by `minimize`, and takes the guess from there. `pinned` variables stay.
+  Minimum calibrate(Index id, const Vector& start, const std::vector<Index>& pinned = {});
+
+  /// Fit i starts from row i. With `errors`, each measures its Hessian, and must pass that check.
+  Fits fit(const Vector& starts, const std::vector<Index>& pinned, bool errors);
+
+ private:
+  struct Device;
+
+  Problem problem(Index id, std::span<const double> start, const std::vector<Index>& pinned) const;
+  void descend(Device& device, std::vector<Index> ids);
+  void measure_hessians(Device& device, const std::vector<Index>& ids);
+  void rescue(const Vector& starts, const std::vector<Index>& pinned, bool errors, Fits& fits);
+
+  BatchObjective& objective_;
+  Box box_;
+  MinimizerOptions options_;
+  Index n_;
+  Matrix covariance_;
+  Vector steps_;
+  Buffer guess_, settings_, states_, memory_;
+};
+
+}  // namespace knode::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <knode/graph/device_evaluator.hpp>
+#include <knode/inference/objective.hpp>
+
+namespace knode::detail {
+
+/// Row r of `to` becomes row ids[r] of `from`. The ids are on the device.
+void gather_rows(const Context& context, const ConstArrayRef& from, const Index* ids,
+                 const ArrayRef& to);
+
+/// The objectives of a set of fits that differ in their data, which is on the device. A fit's id
+/// is its row in that data. Any of them can be put into the entries of one batch.
+class BatchObjective : public Objective {
+ public:
+  /// `inputs` differ from fit to fit.
+  BatchObjective(const Graph& graph, const std::vector<Index>& variables,
+                 const std::vector<Value>& inputs, Index capacity, bool time_nodes);
+
+  /// The memory that each entry takes.
+  static double entry_bytes(const Graph& graph, const std::vector<Index>& variables,
+                            const std::vector<Value>& inputs);
+
+  Index variables() const { return variables_; }
+  Index capacity() const { return evaluator_.evaluator().capacity(); }
+  const Evaluator& evaluator() const { return evaluator_.evaluator(); }
+
+  /// Where the fits have their inputs and the centres of their constraints.
+  void set_data(std::vector<ConstArrayRef> inputs, const ConstArrayRef& centers);
+  /// Makes these fits the batch.
+  void select(std::span<const Index> ids);
+
+  // The batch on the device.
+  Index batch() const { return std::ssize(selected_); }
+  const Index* ids() const { return ids_.data<Index>(); }
+  ArrayRef points() const { return rows(points_); }
+  ArrayRef values() const { return {values_.data(), {}, batch()}; }
+  ArrayRef gradients() const { return rows(gradients_); }
+  /// Computes the values and the gradients at the points, without waiting.
+  void evaluate();
+
+  /// For the minimiser on the host. It changes the batch.
+  void evaluate(std::span<const Index> ids, std::span<const double> points,
+                std::span<double> values, std::span<double> gradients) override;
+
+ private:
+  ArrayRef rows(const Buffer& buffer) const { return {buffer.data(), {variables_}, batch()}; }
+
+  DeviceEvaluator evaluator_;
+  Index variables_;
+  std::vector<Value> inputs_;
+  std::vector<ConstArrayRef> all_inputs_;
+  ConstArrayRef all_centers_;
+  std::vector<Index> selected_;
+  Buffer ids_, points_, values_, gradients_, centers_;
+};
+
+}  // namespace knode::detail

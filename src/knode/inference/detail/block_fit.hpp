@@ -1,0 +1,300 @@
+#pragma once
+
+// One fit by projected BFGS, in one block of a kernel. Every lane takes every decision, from the
+// same numbers, so the lanes need no exchange but barriers.
+
+#include <knode/core/detail/block.hpp>
+
+namespace knode::detail {
+
+struct FitState {
+  enum Phase { starting, searching, settled, failed };
+
+  double value, edm, step;
+  Phase phase;
+  int evaluations, rejections;
+  bool bends;  ///< whether the last step saw the slope flatten, and so confirmed the matrix
+};
+
+/// What all fits of a batch share.
+struct FitSettings {
+  Index n;
+  const double *lower, *upper;
+  const double* pinned;  ///< 1 for a variable that stays at its start
+  const double* steps;   ///< for differences of the gradient
+  double tolerance, kink_allowance;
+  int budget;
+};
+
+/// The matrix is the Hessian, swept on the free variables: their block is minus its inverse with
+/// the others held. A sweep can be undone, so a variable can meet and leave its limit at will.
+class BlockFit {
+ public:
+  enum Row { x_row, trial_row, error_row, gradient_row, direction_row, role_row, spare_row, other_row, rows };
+
+  KOKKOS_FUNCTION static Index size(Index n) { return n * (rows + n); }
+
+  KOKKOS_FUNCTION BlockFit(const Block& block, const FitSettings& settings, FitState& stored,
+                           double* memory)
+      : block_(block), s_(settings), n_(settings.n), stored_(stored), state_(stored), memory_(memory) {
+    block.barrier();
+  }
+
+  KOKKOS_FUNCTION void begin(const double* start, const double* covariance) {
+    state_ = {.phase = FitState::starting};
+    each([&](Index i) {
+      x()[i] = trial()[i] = start[i];
+      row(error_row)[i] = not_a_number;
+      role()[i] = free;
+    });
+    block_.for_each(0, n_ * n_, [&](Index i) { matrix()[i] = -covariance[i] / 2; });
+    save();
+  }
+
+  /// Takes the objective at the trial point, and offers the next one.
+  KOKKOS_FUNCTION void advance(double value, const double* slopes) {
+    if (state_.phase >= FitState::settled) return;
+    ++state_.evaluations;
+    if (state_.phase == FitState::searching) {
+      judge(value, slopes);
+    } else if (Kokkos::isfinite(value)) {
+      move_to_trial(value, slopes);
+    } else {
+      state_.phase = FitState::failed;
+    }
+    if (state_.phase == FitState::searching && state_.evaluations >= s_.budget)
+      state_.phase = FitState::failed;
+    save();
+  }
+
+  /// Makes the trial point the one for a column of the Hessian.
+  KOKKOS_FUNCTION void probe(Index j) {
+    const double step = s_.upper[j] - x()[j] >= Kokkos::min(s_.steps[j], x()[j] - s_.lower[j]) ? s_.steps[j] : -s_.steps[j];
+    each([&](Index i) { trial()[i] = i == j ? clamped(i, x()[i] + step) : x()[i]; });
+  }
+
+  KOKKOS_FUNCTION void take_column(Index j, double value, const double* slopes) {
+    const double per_step = 1 / (trial()[j] - x()[j]) + 0 * value;
+    each([&](Index i) { matrix()[j * n_ + i] = (slopes[i] - g()[i]) * per_step; });
+  }
+
+  /// With all columns taken: finds the errors, and searches on if that Hessian calls for it.
+  KOKKOS_FUNCTION void take_hessian() {
+    double* diagonal = row(other_row);
+    each([&](Index i) {
+      for (Index j = 0; j < i; ++j) at(i, j) = at(j, i) = (at(i, j) + at(j, i)) / 2;
+      diagonal[i] = at(i, i);
+    });
+    const bool any_held = sum([&](Index i) { return is_held(i) ? 1.0 : 0.0; }) > 0;
+    each([&](Index i) { role()[i] = any_held && diagonal[i] == 0 && g()[i] == 0 ? idle : held; });
+    for (Index k = 0; k < n_; ++k) {
+      if (role()[k] == idle || is_held(k)) continue;
+      if (!(at(k, k) > 1e-9 * Kokkos::abs(diagonal[k]))) return end(FitState::failed);
+      sweep(k);
+    }
+    each([&](Index i) {
+      const double variance = role()[i] == free ? -2 * at(i, i) : 2 / diagonal[i];
+      row(error_row)[i] = variance < infinity ? Kokkos::sqrt(variance) : not_a_number;
+    });
+    state_.bends = true;
+    state_.rejections = 0;
+    choose_direction();
+    save();
+  }
+
+ private:
+  static constexpr double free = 0, held = 1, idle = 2;
+
+  KOKKOS_FUNCTION double* row(Row r) const { return memory_ + r * n_; }
+  KOKKOS_FUNCTION double* x() const { return row(x_row); }
+  KOKKOS_FUNCTION double* g() const { return row(gradient_row); }
+  KOKKOS_FUNCTION double* trial() const { return row(trial_row); }
+  KOKKOS_FUNCTION double* direction() const { return row(direction_row); }
+  KOKKOS_FUNCTION double* role() const { return row(role_row); }
+  KOKKOS_FUNCTION double* matrix() const { return row(rows); }
+  KOKKOS_FUNCTION double& at(Index i, Index j) const { return matrix()[i * n_ + j]; }
+
+  KOKKOS_FUNCTION void save() const {
+    if (block_.lane() == 0) stored_ = state_;
+  }
+  KOKKOS_FUNCTION void end(FitState::Phase phase) {
+    state_.phase = phase;
+    save();
+  }
+
+  template <class Body>
+  KOKKOS_FUNCTION void each(Body body) const {
+    block_.barrier();
+    Tile{block_, 0, 0, n_}.inspect(body);
+    block_.barrier();
+  }
+
+  template <class Term>
+  KOKKOS_FUNCTION double sum(Term term) const {
+    double total = 0;
+    for (Index i = 0; i < n_; ++i) total += term(i);
+    return total;
+  }
+
+  // Sets each element of the matrix to next(i, j, element). A lane walks down a column.
+  template <class Next>
+  KOKKOS_FUNCTION void change_matrix(Next next) const {
+    if constexpr (on_gpu) {
+      each([&](Index j) {
+        for (Index i = 0; i < n_; ++i) at(i, j) = next(i, j, at(i, j));
+      });
+    } else {
+      for (Index i = 0; i < n_; ++i)
+        block_.for_each(0, n_, [&, line = &at(i, 0)](Index j) { line[j] = next(i, j, line[j]); });
+    }
+  }
+
+  // out = the free block times the vector with the elements in(i), and 0 for the others.
+  template <class In>
+  KOKKOS_FUNCTION void multiply(In in, double* out) const {
+    double* masked = row(spare_row);
+    each([&](Index i) { masked[i] = role()[i] == free ? in(i) : 0; });
+    each([&](Index i) {
+      if (role()[i] != free) {
+        out[i] = 0;
+      } else if constexpr (on_gpu) {
+        out[i] = sum([&](Index j) { return at(j, i) * masked[j]; });
+      } else {
+        out[i] = block_.lane_sum(0, n_, pairs(&at(i, 0), masked),
+                                 [](Index, Pair p) { return p.first * p.second; });
+      }
+    });
+  }
+
+  // Frees a held variable, or holds a free one.
+  KOKKOS_FUNCTION void sweep(Index k) const {
+    double* column = row(spare_row);
+    const bool was_free = role()[k] == free;
+    const double inverse = 1 / at(k, k);
+    each([&](Index i) { column[i] = at(k, i); });
+    change_matrix([=](Index i, Index j, double a) { return a - column[i] * column[j] * inverse; });
+    each([&](Index i) {
+      at(i, k) = at(k, i) = i == k ? -inverse : column[i] * (was_free ? -inverse : inverse);
+      if (i == k) role()[k] = was_free ? held : free;
+    });
+  }
+
+  KOKKOS_FUNCTION double clamped(Index i, double value) const {
+    return Kokkos::clamp(value, s_.lower[i], s_.upper[i]);
+  }
+  KOKKOS_FUNCTION bool blocks(Index i, double move) const {
+    return (move < 0 && x()[i] <= s_.lower[i]) || (move > 0 && x()[i] >= s_.upper[i]);
+  }
+  KOKKOS_FUNCTION bool is_held(Index i) const { return s_.pinned[i] != 0 || blocks(i, -g()[i]); }
+
+  // The step at which a variable meets its limit.
+  KOKKOS_FUNCTION double reach(Index i) const {
+    const double d = direction()[i];
+    return d == 0 ? infinity : ((d > 0 ? s_.upper[i] : s_.lower[i]) - x()[i]) / d;
+  }
+
+  // Returns the slope along it.
+  KOKKOS_FUNCTION double newton_direction() const {
+    multiply(elements(g()), direction());
+    return sum([&](Index i) { return g()[i] * direction()[i]; });
+  }
+
+  KOKKOS_FUNCTION void choose_direction() {
+    for (Index k = 0; k < n_; ++k) {
+      if (role()[k] != idle && is_held(k) == (role()[k] == free)) sweep(k);
+    }
+    double slope = newton_direction();
+    state_.edm = -slope / 2;
+    const double enough = state_.bends ? s_.tolerance : 1e-6 * s_.tolerance;
+    state_.phase = state_.edm >= 0 ? FitState::settled : FitState::failed;
+    if (!(state_.edm > enough)) return;
+
+    // Through its correlations, the direction may still push a variable across its limit.
+    for (Index k = 0; k < n_; ++k) {
+      if (!blocks(k, direction()[k])) continue;
+      sweep(k);
+      slope = newton_direction();
+      k = -1;
+    }
+    double step = 1;
+    for (Index i = 0; i < n_; ++i) {
+      const double quarter = (s_.upper[i] - s_.lower[i]) / 4 / Kokkos::abs(direction()[i]);
+      step = Kokkos::min(step, Kokkos::min(reach(i), quarter));
+    }
+    state_.phase = slope < 0 ? FitState::searching : FitState::failed;
+    try_step(step);
+  }
+
+  KOKKOS_FUNCTION void try_step(double step) {
+    state_.step = step;
+    each([&](Index i) {
+      const double d = direction()[i];
+      trial()[i] = clamped(i, step < reach(i) ? x()[i] + step * d : d * infinity);
+    });
+  }
+
+  KOKKOS_FUNCTION void move_to_trial(double value, const double* slopes) {
+    state_.value = value;
+    state_.rejections = 0;
+    each([&](Index i) {
+      x()[i] = trial()[i];
+      g()[i] = slopes[i];
+    });
+    choose_direction();
+  }
+
+  // The BFGS update for the step to the trial point, along which the slope rose by `rise`.
+  KOKKOS_FUNCTION void learn(const double* slopes, double rise) const {
+    double *step = row(spare_row), *bent = row(other_row);
+    const auto change = [&](Index i) { return slopes[i] - g()[i]; };
+    multiply(change, bent);
+    const double per_rise = 1 / rise;
+    const double weight = (1 - sum([&](Index i) { return change(i) * bent[i]; }) * per_rise) * per_rise;
+    if (!Kokkos::isfinite(weight)) return;
+    each([&](Index i) { step[i] = trial()[i] - x()[i]; });
+    change_matrix([=](Index i, Index j, double a) {
+      return a - weight * (step[i] * step[j]) - per_rise * (step[i] * bent[j] + bent[i] * step[j]);
+    });
+  }
+
+  KOKKOS_FUNCTION void judge(double value, const double* slopes) {
+    constexpr double sufficient_decrease = 1e-4, still_steep = 0.9;  // Wolfe's constants
+    const double before = sum([&](Index i) { return g()[i] * (trial()[i] - x()[i]); });
+    const double after = sum([&](Index i) { return slopes[i] * (trial()[i] - x()[i]); });
+    const double change = value - state_.value, wanted = sufficient_decrease * before;
+    const bool curved = Kokkos::isfinite(value) && after - before > -1e-8 * before;
+    // Near the minimum the change drowns in the value's rounding, but the gradients still tell it.
+    const double rounding = s_.tolerance / 100 + 1e-12 * Kokkos::abs(state_.value);
+    if (before < 0 && (change <= wanted || (change <= rounding && (before + after) / 2 <= wanted))) {
+      state_.bends = after >= still_steep * before;
+      if (curved) {
+        learn(slopes, after - before);
+      } else {  // a slope that does not flatten calls for longer steps
+        change_matrix([r = role()](Index i, Index j, double a) {
+          return r[i] == free && r[j] == free ? 4 * a : a;
+        });
+      }
+      return move_to_trial(value, slopes);
+    }
+
+    if (++state_.rejections > 30 || !(before < 0)) {
+      state_.phase = state_.edm <= Kokkos::max(s_.tolerance, s_.kink_allowance) ? FitState::settled : FitState::failed;
+    } else if (curved && state_.rejections <= 3 && change < 1) {
+      // A near miss tells of a curvature, or of a kink, that a shorter step would not see.
+      learn(slopes, after - before);
+      choose_direction();
+    } else {
+      const double parabola = -before / (2 * (change - before));
+      try_step(state_.step * (parabola > 0 ? Kokkos::clamp(parabola, 0.1, 0.5) : 0.25));
+    }
+  }
+
+  const Block& block_;
+  const FitSettings& s_;
+  Index n_;
+  FitState& stored_;
+  FitState state_;
+  double* memory_;
+};
+
+}  // namespace knode::detail

@@ -1,0 +1,99 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/core/numbers.hpp>
+#include <knode/inference/detail/grid_fits.hpp>
+
+namespace knode::detail {
+namespace {
+
+Index checked_position(const Parameters& parameters, const GridAxis& axis) {
+  const std::vector<Index> found = parameters.find(axis.parameter);
+  require(found.size() == 1, "'", axis.parameter, "' is an array: scan one of its elements, such as '",
+          parameters[found[0]].name, "'");
+  require(!axis.values.empty(), "the grid of '", axis.parameter, "' is empty");
+  const Parameter& parameter = parameters[found[0]];
+  for (const double value : axis.values) {
+    require(std::isfinite(value) && parameter.min <= value && value <= parameter.max, "the grid of '",
+            axis.parameter, "' has the value ", value, ", outside its limits [", parameter.min, ", ",
+            parameter.max, "]");
+  }
+  return found[0];
+}
+
+double item_bytes(const Graph& graph, const Variables& variables) {
+  return BatchObjective::entry_bytes(graph, variables.positions, {}) +
+         BatchFitter::entry_bytes(variables.size());
+}
+
+// Names the fault.
+void check_start(const Graph& graph) {
+  Evaluator evaluator(graph, {.gradient = true});
+  if (const auto& faults = evaluator.gradient().faults; !faults.empty())
+    throw ComputeError(faults[0].message + ", at the start of the fit");
+}
+
+}  // namespace
+
+Variables::Variables(const Graph& graph, const Grid& grid, bool with_free) : grid(grid) {
+  const Parameters& parameters = graph.parameters();
+  require(graph.has_objective(), "there is nothing to minimise");
+  std::vector<Index> axes;
+  for (const GridAxis& axis : grid) {
+    const Index p = checked_position(parameters, axis);
+    require(std::ranges::count(axes, p) == 0, "'", axis.parameter, "' is scanned twice");
+    axes.push_back(p);
+    shape.push_back(std::ssize(axis.values));
+  }
+  for (Index p = 0; p < parameters.size(); ++p) {
+    if (std::ranges::count(axes, p) == 0 && (!with_free || parameters[p].fixed)) continue;
+    positions.push_back(p);
+    names.push_back(parameters[p].name);
+    start.push_back(parameters[p].value);
+    box.lower.push_back(parameters[p].min);
+    box.upper.push_back(parameters[p].max);
+  }
+  require(size() > 0, with_free ? "there is no free parameter to fit" : "the grid has no axis");
+  for (const Index p : axes) scanned.push_back(std::ranges::find(positions, p) - positions.begin());
+}
+
+void Variables::place(Index point, std::span<double> row) const {
+  for (int axis = shape.rank() - 1; axis >= 0; point /= shape[axis--])
+    row[scanned[axis]] = grid[axis].values[point % shape[axis]];
+}
+
+GridFits::GridFits(const Graph& graph, const Variables& variables, const CampaignOptions& options)
+    : variables_(variables),
+      campaign_("points", static_cast<double>(variables.shape.size()), 1 + variables.size()),
+      batch_(campaign_batch(graph, options, campaign_.total, item_bytes(graph, variables))),
+      objective_(graph, variables.positions, {},
+                 BatchFitter::capacity_for(batch_, variables.size(), item_bytes(graph, variables)),
+                 static_cast<bool>(options.inspect)),
+      fitter_(objective_, variables.box, options.minimizer) {
+  for (const Index v : variables.scanned) {
+    if (graph.parameters()[variables.positions[v]].fixed) fixed_.push_back(v);
+  }
+  best_ = fitter_.calibrate(0, variables.start, fixed_);
+  if (best_.outcome == Minimum::Outcome::invalid_start) check_start(graph);
+}
+
+void GridFits::improve(const Vector& start) {
+  Minimum other = fitter_.calibrate(0, start, fixed_);
+  if (other.value < best_.value || (other.found_value() && !best_.found_value())) best_ = std::move(other);
+}
+
+Vector GridFits::profile(const CampaignOptions& options) {
+  const Index n = variables_.size();
+  return campaign_.run(options, batch_, [&](Index first, Index count, std::span<double> rows) {
+    Vector starts;
+    for (Index point = first; point < first + count; ++point) {
+      starts.insert(starts.end(), best_.point.begin(), best_.point.end());
+      variables_.place(point, std::span(starts).last(n));
+    }
+    const Fits fits = fitter_.fit(starts, variables_.scanned, false);
+    for (Index k = 0; k < count; ++k) {
+      rows[k * (n + 1)] = fits.converged[k] ? fits.values[k] : not_a_number;
+      std::copy_n(&fits.points[k * n], n, &rows[k * (n + 1) + 1]);
+    }
+  });
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <knode/inference/detail/batch_fitter.hpp>
+#include <knode/inference/scan.hpp>
+
+namespace knode::detail {
+
+/// The parameters that a campaign moves, and a grid over some of them.
+struct Variables {
+  /// Those of the grid and, `with_free`, the free ones. It checks the grid.
+  Variables(const Graph& graph, const Grid& grid, bool with_free);
+
+  Index size() const { return std::ssize(positions); }
+  /// Sets the grid's variables in a row of all of them to one of its points.
+  void place(Index point, std::span<double> row) const;
+
+  Grid grid;
+  Shape shape;
+  std::vector<Index> positions;  ///< in Graph::parameters
+  std::vector<Index> scanned;    ///< for each axis, among the variables
+  std::vector<std::string> names;
+  Vector start;
+  Box box;
+};
+
+/// Fits of the real data.
+class GridFits {
+ public:
+  /// Finds the best fit. A start that is invalid throws a ComputeError.
+  GridFits(const Graph& graph, const Variables& variables, const CampaignOptions& options);
+
+  const Minimum& best() const { return best_; }
+  const Matrix& guess() const { return fitter_.guess(); }
+  const Evaluator& evaluator() const { return objective_.evaluator(); }
+
+  /// For each point of the grid: the minimum, NaN if its fit failed, and then the variables.
+  Vector profile(const CampaignOptions& options);
+  /// Searches for the best fit again from here, and keeps the lower one.
+  void improve(const Vector& start);
+
+ private:
+  const Variables& variables_;
+  std::vector<Index> fixed_;
+  Campaign campaign_;
+  Index batch_;
+  BatchObjective objective_;
+  BatchFitter fitter_;
+  Minimum best_;
+};
+
+}  // namespace knode::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <knode/inference/scan.hpp>
+#include <knode/inference/toys.hpp>
+
+#include <optional>
+
+namespace knode {
+
+struct IntervalResult {
+  Grid grid;
+  /// The best fit to the real data: its objective, and a value for each axis.
+  double minimum = 0;
+  std::vector<double> best;
+
+  // These have an axis for each of the grid's.
+  /// How far the real data's profile lies above the minimum.
+  HostArray statistic;
+  /// The share of the toys whose statistic is as large or larger. NaN if there is none.
+  HostArray p_value;
+  /// How many toys are left out of that share, because a fit failed.
+  HostArray failed;
+
+  /// Whether a point of the grid belongs to the region of this confidence level.
+  bool accepts(Index point, double level) const;
+
+  struct Bounds {
+    double lower, upper;
+    /// Whether the grid ends there while the point is still accepted.
+    bool open_below, open_above;
+    bool has_gaps;
+  };
+  /// The extent of the region along one axis, with the p-value taken as linear between the points.
+  /// Empty if no point is accepted.
+  std::optional<Bounds> bounds(double level, int axis = 0) const;
+};
+
+/// Feldman and Cousins's construction, with the profile likelihood ratio for its order. At each
+/// point ToyOptions::count toys are drawn, with the other parameters at their best values for the
+/// real data there. Each is fitted twice. The parameters' limits bound the physical region.
+IntervalResult interval(const Graph& graph, const Grid& grid, const ToyOptions& options);
+
+}  // namespace knode

@@ -1,0 +1,57 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/core/runtime.hpp>
+#include <knode/inference/detail/grid_fits.hpp>
+
+namespace knode {
+namespace {
+
+using namespace detail;
+
+Vector evaluate_grid(const Graph& graph, const Variables& variables, const ScanOptions& options) {
+  const Index n = variables.size();
+  const Campaign campaign("points", static_cast<double>(variables.shape.size()), 1);
+  EvaluatorOptions settings{.time_nodes = static_cast<bool>(options.inspect)};
+  settings.batch = campaign_batch(
+      graph, options, campaign.total,
+      Evaluator::entry_bytes(graph, DeviceEvaluator::with_variables(graph, variables.positions, settings)));
+  DeviceEvaluator evaluator(graph, variables.positions, settings);
+  const Buffer points("knode::scan::points", settings.batch * n), values("knode::scan::values", settings.batch);
+  Vector objective = campaign.run(options, settings.batch, [&](Index first, Index count, std::span<double> rows) {
+    Vector batch(count * n);
+    for (Index k = 0; k < count; ++k) variables.place(first + k, std::span(batch).subspan(k * n, n));
+    copy_to_device(default_space(), points.data(), batch.data(), std::span(batch).size_bytes());
+    evaluator.evaluate({points.data(), {n}, count}, {values.data(), {}, count});
+    copy_to_host(default_space(), rows.data(), values.data(), rows.size_bytes());
+  });
+  if (options.inspect) options.inspect(evaluator.evaluator());
+  return objective;
+}
+
+}  // namespace
+
+ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options) {
+  require(!grid.empty(), "the grid has no axis");
+  const Variables variables(graph, grid, options.profile);
+  ScanResult result{grid};
+  if (options.profile) {
+    const Index n = variables.size();
+    Shape shape = variables.shape;
+    shape.push_back(n);
+    GridFits fits(graph, variables, options);
+    const Vector rows = fits.profile(options);
+    if (options.inspect) options.inspect(fits.evaluator());
+    result.names = variables.names;
+    result.objective = HostArray::zeros(variables.shape);
+    result.values = HostArray::zeros(shape);
+    for (Index point = 0; point < variables.shape.size(); ++point) {
+      result.objective[point] = rows[point * (n + 1)];
+      std::copy_n(&rows[point * (n + 1) + 1], n, &result.values[point * n]);
+    }
+  } else {
+    result.objective = HostArray(variables.shape, evaluate_grid(graph, variables, options));
+  }
+  result.failed = std::ranges::count_if(result.objective.values(), [](double x) { return std::isnan(x); });
+  return result;
+}
+
+}  // namespace knode

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <knode/inference/campaign.hpp>
+
+namespace knode {
+
+/// One axis of a grid. The last axis varies fastest.
+struct GridAxis {
+  std::string parameter;
+  std::vector<double> values;
+};
+
+using Grid = std::vector<GridAxis>;
+
+struct ScanOptions : CampaignOptions {
+  /// Whether to minimise over the other free parameters, or to keep their values.
+  bool profile = false;
+};
+
+struct ScanResult {
+  Grid grid;
+  /// With an axis for each of the grid's; NaN where the point is invalid or its fit failed.
+  HostArray objective;
+  Index failed = 0;
+  /// Of a profile: the fitted and the scanned parameters, and their values along a further axis.
+  std::vector<std::string> names;
+  HostArray values;
+};
+
+ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options = {});
+
+}  // namespace knode

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <knode/graph/toy_kind.hpp>
+#include <knode/inference/campaign.hpp>
+
+namespace knode {
+
+struct ToyOptions : CampaignOptions {
+  /// With the seed and the model, the number of a toy alone decides its data.
+  std::uint64_t seed = 0;
+  Index count = 1000;
+  ToyKind kind = ToyKind::natural;
+  /// Whether each fit measures its Hessian, which takes a gradient for each parameter.
+  bool errors = true;
+};
+
+struct ToyResult {
+  /// The free parameters, and the values that the toys were drawn at.
+  std::vector<std::string> names;
+  std::vector<double> truth;
+  /// [toy, parameter]. The errors are NaN unless they were measured and the fit converged.
+  HostArray values, errors;
+  std::vector<double> minimum;
+  std::vector<bool> converged;
+
+  Index failed() const;
+
+  struct Spread {
+    Index count = 0;
+    double mean = 0, width = 0;
+  };
+  /// Over the fits that converged: of a parameter's values, and of (value - truth) / error.
+  Spread spread(Index parameter) const;
+  Spread pulls(Index parameter) const;
+};
+
+/// Draws pseudo-experiments at the graph's parameter values and fits them, all on the device. The
+/// data of each poisson, chi2 and unbinned_nll in the objective is drawn, and so is the centre of
+/// each free parameter's constraint, about that parameter's value.
+ToyResult toys(const Graph& graph, const ToyOptions& options);
+
+}  // namespace knode
