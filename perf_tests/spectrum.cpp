@@ -1,10 +1,11 @@
 // A reactor spectrum: 8 detectors, 6 reactors, 1200 energies in 240 bins, a response matrix and 16
-// parameters, 14 of them constrained. A call is host to host, and changes every parameter. The
-// size is the number of points in the batch.
+// parameters, 14 of them constrained. The size is the number of points. One point goes from host to
+// host, and changes every parameter; a batch stays on the device.
 
 #include "workload.hpp"
 
-#include <knode/graph/evaluator.hpp>
+#include <knode/core/runtime.hpp>
+#include <knode/graph/device_evaluator.hpp>
 #include <knode/nodes.hpp>
 
 #include <memory>
@@ -16,13 +17,11 @@ constexpr Index detectors = 8, reactors = 6, bins = 240, energies = 5 * bins, pa
 
 struct Spectrum {
   HostArray energy = linspace(1.8, 12, energies), flux = energy;
-  HostArray baseline = uniform({detectors, reactors, 1}, 350, 1950);
+  HostArray baseline = uniform({detectors, reactors}, 350, 1950);
   HostArray smearing = uniform({bins, bins}, 0, 1.0 / 120);  ///< [true bin, seen bin]
   HostArray data;
   std::vector<double> truth = std::vector<double>(parameters, 1);
   Graph graph;
-  std::optional<Evaluator> evaluator;
-  int turn = 0;  ///< two sets of points alternate, since a repeated one would cost nothing
 
   Spectrum() {
     truth[0] = 0.085;
@@ -32,18 +31,20 @@ struct Spectrum {
     data = naive_prediction(truth.data());
     for (Index i = 0; i < data.size(); ++i) data[i] = std::round(data[i]);
 
-    graph.input("E", energy);
-    graph.input("L", baseline);
-    graph.input("flux", flux);
-    graph.parameter("amplitude", truth[0]);
-    graph.parameter("dm2", truth[1]);
+    const auto by_bin = [&](const HostArray& array) {
+      return transpose(reshape(graph.constant(array), {bins, -1}));
+    };
+    const Value lengths = graph.input("L", baseline);
+    const Value amplitude = graph.parameter("amplitude", truth[0]);
+    const Value dm2 = graph.parameter("dm2", truth[1]);
     const ParameterSettings unit{.value = 1, .sigma = 0.01};
-    graph.parameter("power", {reactors, 1}, std::vector(reactors, unit));
+    graph.parameter("power", {reactors}, std::vector(reactors, unit));
     const Value efficiency =
         graph.parameter("efficiency", {detectors, 1}, std::vector(detectors, unit));
-    const Value rate =
-        formula(graph, "(1 - amplitude * sin(1.267 * dm2 * L / E)^2) * (power / L^2) * flux");
-    const Value binned = sum_axis(reshape(sum_axis(rate, 1), {detectors, bins, -1}), 2);
+    // The workload rounds the factor of the phase.
+    const Value stretched = product({lengths, graph.constant(1.267 / Oscillation::phase_factor)});
+    const Value binned = oscillated_spectrum({amplitude, dm2}, stretched, by_bin(energy),
+                                             by_bin(flux), formula(graph, "power / L^2"));
     const Value mu = product({efficiency, matrix_product({binned, graph.constant(smearing)})});
     graph.minimize(poisson(mu, graph.constant(data), PoissonForm::ratio));
   }
@@ -87,20 +88,60 @@ struct Spectrum {
   }
 };
 
-Call spectrum(Index batch, bool gradient) {
-  const auto model = std::make_shared<Spectrum>();
-  model->evaluator.emplace(model->graph, EvaluatorOptions{.batch = batch, .gradient = gradient});
-  std::array<HostArray, 2> points;
-  for (HostArray& each : points) {
-    each = uniform({batch, parameters}, 0.98, 1.02);
-    for (Index i = 0; i < each.size(); ++i) each[i] *= model->truth[i % parameters];
+HostArray points_near(const std::vector<double>& truth, Index batch) {
+  HostArray points = uniform({batch, parameters}, 0.98, 1.02);
+  for (Index i = 0; i < points.size(); ++i) points[i] *= truth[i % parameters];
+  return points;
+}
+
+struct OnePoint : Spectrum {
+  Evaluator evaluator;
+  bool gradient;
+  /// They alternate, since a repeated point would cost nothing.
+  HostArray points[2] = {points_near(truth, 1), points_near(truth, 1)};
+  int turn = 0;
+
+  explicit OnePoint(bool gradient) : evaluator(graph, {.gradient = gradient}), gradient(gradient) {
+    verify_last_point(run(), points[1]);
   }
-  const auto evaluate = [=](const HostArray& at) -> const Evaluation& {
-    model->evaluator->set_points(at.values());
-    return gradient ? model->evaluator->gradient() : model->evaluator->objective();
-  };
-  model->verify_last_point(evaluate(points[0]), points[0]);
-  return [=] { evaluate(points[model->turn ^= 1]); };
+
+  const Evaluation& run() {
+    evaluator.set_points(points[turn ^= 1].values());
+    return gradient ? evaluator.gradient() : evaluator.objective();
+  }
+};
+
+struct ManyPoints : Spectrum {
+  DeviceEvaluator evaluator;
+  Index batch;
+  detail::Buffer points, values, gradients;
+
+  ManyPoints(Index batch, bool gradient)
+      : evaluator(graph, graph.parameters().free(), {.batch = batch, .gradient = gradient}),
+        batch(batch),
+        values("knode::perf::values", batch) {
+    const HostArray at = points_near(truth, batch);
+    points = detail::uploaded("knode::perf::points", default_space(), at.values());
+    if (gradient) gradients = detail::Buffer("knode::perf::gradients", at.size());
+    run();
+    const auto download = [](const detail::Buffer& buffer) {
+      std::vector<double> all(buffer.size());
+      detail::copy_to_host(default_space(), all.data(), buffer.data(), std::span(all).size_bytes());
+      return all;
+    };
+    verify_last_point({download(values), download(gradients)}, at);
+  }
+
+  void run() {
+    evaluator.evaluate({points.data(), {parameters}, batch}, {values.data(), {}, batch},
+                       {gradients.data(), {parameters}, batch});
+    fence(default_space());
+  }
+};
+
+Call spectrum(Index batch, bool gradient) {
+  if (batch == 1) return [model = std::make_shared<OnePoint>(gradient)] { model->run(); };
+  return [model = std::make_shared<ManyPoints>(batch, gradient)] { model->run(); };
 }
 
 }  // namespace

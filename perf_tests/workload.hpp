@@ -21,6 +21,7 @@ Workloads ceilings();
 Workloads transformations();
 Workloads spectra();
 Workloads likelihoods();
+Workloads daya_bay();
 
 inline HostArray uniform(const Shape& shape, double low, double high) {
   static std::mt19937_64 engine(1);

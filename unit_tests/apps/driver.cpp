@@ -22,14 +22,6 @@ outputs: [y, "x/2 \"%"]
 minimize: total
 )";
 
-void check_failure(const std::string& command, int status, const std::string& message) {
-  INFO(command);
-  const Finished finished = shell(command);
-  CHECK(finished.status == status);
-  CHECK_THAT(finished.err, ContainsSubstring(message));
-  CHECK(std::ranges::count(finished.err, '\n') == 1);
-}
-
 }  // namespace
 
 TEST_CASE("run writes outputs, objective, gradient and provenance", "[apps]") {

@@ -63,6 +63,54 @@ const std::vector<Case>& cases() {
       {"op: chi2, in: [a, index5], variance: pearson", {{5}}},
       {"op: chi2, in: [b, c], covariance: v", {{5, 2}, {5}, {5}}, covariance(5)},
       {"op: chi2, in: [b, c], covariance: v", {{150, 2}, {150}, {150}}, covariance(150)},
+      {"op: chi2, in: [b, c], covariance: v, variance: cnp", {{5, 2}, {5}, {5}}, covariance(5)},
+      {"op: chi2, in: [a, b], covariance: v, variance: c",
+       {{6}, {6}, {}},
+       "z: {op: slice, in: index150, stop: 6}, column: {op: reshape, in: z, shape: [6, 1]},"
+       "v: {op: formula, formula: 'exp(-abs(column - z))'}"},
+      {"op: log_determinant, in: v", {{5, 4}}, covariance(5)},
+      {"op: log_determinant, in: a", {{7}}},
+      {"op: integrate, in: f, weights: m.weights",
+       {{5}, {2, 1, 1}},
+       "e: {op: sum, in: [a, index5]}, m: {op: gauss_legendre, edges: e, order: 3},"
+       "f: {op: formula, formula: sin(b * m.x)}"},
+      {"op: integrate, in: f, weights: m.weights",
+       {{5}, {}},
+       "e: {op: sum, in: [a, index5]}, f: {op: formula, formula: sin(b * m.x) * m.y},"
+       "m: {op: gauss_legendre, edges: index5, order: 2, y_edges: e, y_order: 3}"},
+      {"op: interpolate, x: e, y: b, at: t",
+       {{5}, {2, 5}, {9}},
+       "e: {op: sum, in: [a, index5]}, t: {op: formula, formula: 7 * c - 4}"},
+      {"op: interpolate, x: e, y: b, at: t, method: exponential, outside: nearest",
+       {{5}, {5}, {3, 3}},
+       "e: {op: sum, in: [a, index5]}, t: {op: formula, formula: 7 * c - 4}"},
+      {"op: interpolate, x: index150, y: a, at: t, outside: constant, fill: 2",
+       {{3, 150}},
+       "m: {op: gauss_legendre, edges: index150, order: 9}, t: {op: formula, formula: 80 + 90 * sin(m.x)}"},
+      {"op: rebin, in: a, edges: index150, to: t",
+       {{2, 3, 149}, {2, 1, 5}},
+       "t: {op: formula, formula: 40 * index5 + b - 5}"},
+      {"op: energy_resolution, in: a, edges: index150, a: 0.01, b: b, c: c", {{9, 149}, {}, {}}},
+      {"op: energy_resolution, in: a, edges: index5, sigma: b, method: centers", {{4}, {4}}},
+      {"op: energy_resolution, in: a, edges: index5, sigma: b", {{2, 2, 4}, {}}},
+      {"op: energy_scale, in: a, edges: index5, scale: b, knots: index5, curve: t",
+       {{2, 4}, {2, 1}, {5}},
+       "t: {op: formula, formula: index5 + c / 2 - 0.5}"},
+      {"op: survival_probability, baseline: a, energy: b, amplitudes: [c, 0.2], splittings: [0.7, c]",
+       {{3, 1}, {4}, {}}},
+      {"op: oscillated_spectrum, baselines: a, energies: e, flux: b, weights: c, sin2_2theta12: s, "
+       "sin2_2theta13: s, dm2_21: s, dm2_32: 2",
+       {{2, 3}, {3, 2, 2}, {3}},
+       "e: {op: reshape, in: [1, 2, 3, 4], shape: [2, 2]}, t: {op: sum_axis, in: c},"
+       "s: {op: product, in: [t, 0.2]}"},
+      {"op: oscillated_spectrum, baselines: a, energies: e, flux: b, amplitudes: c, splittings: c",
+       {{5, 2}, {2, 150}, {2}},
+       "e: {op: formula, formula: 1 + m / 9}, m: {op: concatenate, in: [r, r]},"
+       "r: {op: reshape, in: index150, shape: [1, -1]}"},
+      {"op: formula, formula: 1e42 * i.cross_section + i.jacobian * i.neutrino_energy",
+       {{9, 1}, {3}, {}},
+       "i: {op: inverse_beta_decay, energy: e, cosine: t, g: c}, e: {op: formula, formula: 3 * a - 1},"
+       "t: {op: formula, formula: b - 1}"},
       {"op: sum_axis, in: a, axis: [0, 2]", {{2, 3, 4}}},
       {"op: sum_axis, in: a, axis: 0", {{1201, 7}}},
       {"op: reshape, in: a, shape: [3, -1]", {{2, 6}}},
@@ -111,7 +159,8 @@ void for_each_case(Check check) {
 }  // namespace
 
 TEST_CASE("every op has a case here and a row in the reference", "[nodes]") {
-  std::set<std::string> covered{"generate"};  // a helper of unbinned_nll's: it has no derivative
+  // A covariance is frozen, and the others have only ports and serve as helpers.
+  std::set<std::string> covered{"covariance", "gauss_legendre", "generate", "inverse_beta_decay"};
   for (const Case& each : cases()) covered.insert(each.y.substr(4, each.y.find(',') - 4));
   const Registry registry = builtin_ops();
   const std::string reference = read_file("docs/nodes.md");

@@ -9,16 +9,6 @@ namespace {
 
 using io::read_dataset;
 
-// Open MPI keeps memory to the end, which is none of the sanitizer's business.
-std::string mpirun(int ranks) {
-  if (!has_mpi) SKIP("this build has no MPI");
-  return text(
-      "ASAN_OPTIONS=detect_leaks=0 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
-      "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
-      "OMPI_MCA_odls_base_sigkill_timeout=0 timeout 300 mpirun -n ",
-      ranks, " ");
-}
-
 Index occurrences(const std::string& whole, const std::string& part) {
   Index count = 0;
   for (std::size_t at = whole.find(part); at != std::string::npos; at = whole.find(part, at + 1))

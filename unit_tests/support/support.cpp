@@ -163,4 +163,22 @@ Finished run_or_fail(const std::string& command) {
   return finished;
 }
 
+void check_failure(const std::string& command, int status, const std::string& message) {
+  INFO(command);
+  const Finished finished = shell(command);
+  CHECK(finished.status == status);
+  CHECK_THAT(finished.err, ContainsSubstring(message));
+  CHECK(std::ranges::count(finished.err, '\n') == 1);
+}
+
+// Open MPI keeps memory to the end, which is none of the sanitizer's business.
+std::string mpirun(int ranks) {
+  if (!has_mpi) SKIP("this build has no MPI");
+  return text(
+      "ASAN_OPTIONS=detect_leaks=0 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+      "OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe "
+      "OMPI_MCA_odls_base_sigkill_timeout=0 timeout 300 mpirun -n ",
+      ranks, " ");
+}
+
 }  // namespace knode::test

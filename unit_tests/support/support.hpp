@@ -24,6 +24,13 @@ using Catch::Matchers::WithinRel;
 using knode::detail::not_a_number;
 using knode::detail::text;
 
+/// Such a build is so slow that statistical tests take smaller samples.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 class Random {
  public:
   explicit Random(unsigned seed) : engine_(seed) {}
@@ -98,5 +105,9 @@ struct Finished {
 Finished shell(const std::string& command);
 /// The same for one that must succeed.
 Finished run_or_fail(const std::string& command);
+/// Checks that it ends with this status and one line that holds the message.
+void check_failure(const std::string& command, int status, const std::string& message);
+/// What goes before a command to run it on so many ranks. Skips the test in a build without MPI.
+std::string mpirun(int ranks);
 
 }  // namespace knode::test

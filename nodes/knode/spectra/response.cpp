@@ -19,14 +19,18 @@ using namespace detail;
 struct Gaussian {
   static constexpr double reach = 9;  ///< in sigmas; beyond, all is lost in rounding
   const double* edges;
-  double mean, sigma;
+  double mean, sigma, per_sigma;
+  Index first, end;  ///< the bins within reach
 
-  KOKKOS_FUNCTION Gaussian(const double* edges, const double* sigmas, Index bin)
-      : edges(edges), mean((edges[bin] + edges[bin + 1]) / 2), sigma(sigmas[bin]) {}
+  KOKKOS_FUNCTION Gaussian(const double* edges, Index bins, const double* sigmas, Index bin)
+      : edges(edges), mean((edges[bin] + edges[bin + 1]) / 2), sigma(sigmas[bin]), per_sigma(1 / sigma) {
+    const Binning binning(edges, bins);
+    first = binning.nearest(mean - reach * sigma);
+    end = binning.nearest(mean + reach * sigma) + 1;
+  }
 
   KOKKOS_FUNCTION double pull(double x) const {
-    const double z = (x - mean) / sigma;
-    return z < -reach ? -reach : z > reach ? reach : z;
+    return (x - mean) * per_sigma;
   }
   KOKKOS_FUNCTION static double density(double z) {
     return std::exp(-z * z / 2) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
@@ -34,7 +38,7 @@ struct Gaussian {
   KOKKOS_FUNCTION double center_pull(Index j) const { return pull((edges[j] + edges[j + 1]) / 2); }
 
   KOKKOS_FUNCTION double by_center(Index j) const {
-    const double part = density(center_pull(j)) * (edges[j + 1] - edges[j]) / sigma;
+    const double part = density(center_pull(j)) * (edges[j + 1] - edges[j]) * per_sigma;
     return part < 1e-10 ? 0 : part;
   }
 
@@ -48,7 +52,7 @@ struct Gaussian {
   KOKKOS_FUNCTION double slope(Smearing method, Index j, double entry) const {
     if (method == Smearing::centers) return entry * (center_pull(j) * center_pull(j) - 1);
     const double low = pull(edges[j]), high = pull(edges[j + 1]);
-    return low * density(low) - high * density(high);
+    return (low > -reach ? low * density(low) : 0) - (high < reach ? high * density(high) : 0);
   }
 };
 
@@ -62,12 +66,10 @@ void backward(const Context& context, const Frame& frame, Smearing method) {
       KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry;
         tile.inspect([&](Index i) {
-          const Gaussian row(edges[b], sigma[b], i);
+          const Gaussian row(edges[b], n, sigma[b], i);
           const double *entries = matrix[b] + i * n, *seeds = seed[b] + i * n;
-          const double far = Gaussian::reach * row.sigma;
           double sum = 0;
-          for (Index j = Binning(row.edges, n).nearest(row.mean - far);
-               j < n && row.edges[j] < row.mean + far; ++j)
+          for (Index j = row.first; j < row.end; ++j)
             sum += seeds[j] * row.slope(method, j, entries[j]);
           adjoint[b][i] += sum / row.sigma;
         });
@@ -120,14 +122,18 @@ void resolution_matrix(const Context& context, const ConstArrayRef& edges,
   for_each_tile(
       label, context, {out.batch * n, n, transcendental}, KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry / n, i = tile.entry % n;
-        const Gaussian row(all_edges[b], sigmas[b], i);
+        const Gaussian row(all_edges[b], n, sigmas[b], i);
         double* entries = matrix[b] + i * n;
         if (!(row.edges[i] < row.edges[i + 1])) record(faults, b, i, 0);
         if (!(row.sigma > 0 && row.sigma < infinity)) record(faults, b, i, 1);
+        tile.for_each([&](Index j) {
+          if (j < row.first || j >= row.end) entries[j] = 0;
+        });
+        const Tile band{tile.block, b, Kokkos::max(tile.begin, row.first), Kokkos::min(tile.end, row.end)};
         if (method == Smearing::centers) {
-          tile.for_each([&](Index j) { entries[j] = row.by_center(j); });
+          band.for_each([&](Index j) { entries[j] = row.by_center(j); });
         } else {
-          tile.for_each([&](Index j) { entries[j] = row.by_integral(j); });
+          band.for_each([&](Index j) { entries[j] = row.by_integral(j); });
         }
       });
 }
