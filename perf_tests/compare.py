@@ -47,6 +47,7 @@ GPU_ROWS = [
     ("nll_value", 10**8, 1.8),
     ("nll_gradient", 10**8, 4.5),
     ("nll_fit", 10**6, 30),
+    ("dayabay_fit", 208, 1000),
 ]
 
 # Workload, size and, if memory bounds it, about how many doubles it has to read and write.
@@ -128,7 +129,7 @@ def gpu_table(program: str, prefix: str = "") -> None:
     print_header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Target ms", "Met")
     for name, size, target in rows:
         ms, beside = ours[name, size], ["", "", ""]
-        if name != "nll_fit":  # whose peer is RooFit, on a CPU
+        if not name.endswith("_fit"):  # whose peers run on a CPU
             peer, peer_ms = fastest_peer(name, size, gpu=True)
             beside = [peer, f"{peer_ms:.3g}", f"{peer_ms / ms:.3g}"]
         print_row(name, size, ms, *beside, target, "yes" if ms <= target else "no")

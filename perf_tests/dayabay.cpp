@@ -16,10 +16,12 @@ using dayabay::Analysis;
 
 std::shared_ptr<Graph> model(Index bins, Analysis::Systematics systematics = {}) {
   const char* folder = std::getenv("KNODE_DAYABAY_DATA");
-  detail::require(folder != nullptr, "set KNODE_DAYABAY_DATA to the folder of scripts/dayabay-data");
+  detail::require(folder != nullptr,
+                  "set KNODE_DAYABAY_DATA to the folder of scripts/dayabay-data");
   detail::require(bins == 208 || bins == 546, "the size must be 208 or 546 bins");
   auto graph = std::make_shared<Graph>();
-  build(*graph, dayabay::Release(folder), {.systematics = systematics, .separate_periods = bins == 546});
+  build(*graph, dayabay::Release(folder),
+        {.systematics = systematics, .separate_periods = bins == 546});
   return graph;
 }
 
@@ -39,7 +41,7 @@ Call chi2_after_angle(Index bins) {
 // The covariance is computed once, before the timing, as it is for the peer.
 Call whole_fit(Index bins, Analysis::Systematics systematics) {
   return [graph = model(bins, systematics)] {
-    const FitResult result = fit(*graph, {.minimizer = dayabay::minimizer_options});
+    const FitResult result = fit(*graph);
     verify(result.error("sin2_2theta13"), 0.0024, 0.15);  // the published results
     verify(result.value("sin2_2theta13"), 0.0851, 0.01);
     verify(result.value("dm2_32"), 2.466e-3, 0.01);
@@ -48,7 +50,7 @@ Call whole_fit(Index bins, Analysis::Systematics systematics) {
 
 Call toy_fits(Index count, bool errors) {
   return [=, graph = model(208)] {
-    const ToyResult result = toys(*graph, {{dayabay::minimizer_options}, 1, count, {}, errors});
+    const ToyResult result = toys(*graph, {{}, 1, count, {}, errors});
     verify(static_cast<double>(result.failed()), 0);
     verify(result.spread(0).mean, result.truth[0], 0.15 / std::sqrt(static_cast<double>(count)));
   };
@@ -60,7 +62,8 @@ Workloads daya_bay() {
   using Systematics = Analysis::Systematics;
   return {{"dayabay_chi2", chi2_after_angle},
           {"dayabay_fit", [](Index bins) { return whole_fit(bins, Systematics::pulls); }},
-          {"dayabay_covariance_fit", [](Index bins) { return whole_fit(bins, Systematics::covariance); }},
+          {"dayabay_covariance_fit",
+           [](Index bins) { return whole_fit(bins, Systematics::covariance); }},
           {"dayabay_toys", [](Index count) { return toy_fits(count, true); }},
           {"dayabay_toys_no_errors", [](Index count) { return toy_fits(count, false); }}};
 }

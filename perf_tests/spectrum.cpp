@@ -39,13 +39,13 @@ struct Spectrum {
     const Value dm2 = graph.parameter("dm2", truth[1]);
     const ParameterSettings unit{.value = 1, .sigma = 0.01};
     graph.parameter("power", {reactors}, std::vector(reactors, unit));
-    const Value efficiency =
-        graph.parameter("efficiency", {detectors, 1}, std::vector(detectors, unit));
+    graph.parameter("efficiency", {detectors, 1}, std::vector(detectors, unit));
     // The workload rounds the factor of the phase.
     const Value stretched = product({lengths, graph.constant(1.267 / Oscillation::phase_factor)});
-    const Value binned = oscillated_spectrum({amplitude, dm2}, stretched, by_bin(energy),
-                                             by_bin(flux), formula(graph, "power / L^2"));
-    const Value mu = product({efficiency, matrix_product({binned, graph.constant(smearing)})});
+    const Value binned =
+        oscillated_spectrum({amplitude, dm2}, stretched, by_bin(energy), by_bin(flux),
+                            formula(graph, "efficiency * power / L^2"));
+    const Value mu = matrix_product({binned, graph.constant(smearing)});
     graph.minimize(poisson(mu, graph.constant(data), PoissonForm::ratio));
   }
 

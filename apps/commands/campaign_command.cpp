@@ -32,7 +32,8 @@ GridAxis read_axis(const std::string& word) {
 
 std::string duration(double seconds) {
   if (seconds < 100) return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
-  return seconds < 6000 ? fmt::format("{:.1f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+  return seconds < 6000 ? fmt::format("{:.1f} min", seconds / 60)
+                        : fmt::format("{:.1f} h", seconds / 3600);
 }
 
 }  // namespace
@@ -41,57 +42,70 @@ CampaignCommand::CampaignCommand(const std::string& name, const JobFlags& job_fl
                                  const CampaignFlags& flags)
     : flags_(job_flags), job_(job_flags, {}, JobCommand::Events::whole), options_(flags.toys) {
   job_.require_objective(name);
-  std::string settings = detail::text(name, ' ', flags.profile, ' ', options_.count, ' ', options_.seed,
-                                      ' ', static_cast<int>(options_.kind), ' ', options_.errors, ' ');
+  std::string settings = detail::text(name, ' ', flags.profile, ' ', options_.count, ' ',
+                                      options_.seed, ' ', static_cast<int>(options_.kind), ' ',
+                                      options_.errors, ' ', flags.starts.value_or(-1), ' ');
   for (const std::string& word : flags.over) {
     const auto& [parameter, values] = grid_.emplace_back(read_axis(word));
-    settings += fmt::format("{} {} {} {} ", parameter, values.front(), values.back(), values.size());
+    settings +=
+        fmt::format("{} {} {} {} ", parameter, values.front(), values.back(), values.size());
   }
   const MinimizerOptions& minimizer = options_.minimizer = job_flags.minimizer;
   settings += fmt::format("{} {} {} {}", minimizer.tolerance, minimizer.max_evaluations,
-                          minimizer.hessian_step, job_.text());
+                          minimizer.kinks, job_.text());
 
   if ((flags.checkpoint || job_flags.output) && Ranks::own() == 0) {
     namespace fs = std::filesystem;
     const fs::path file = flags.checkpoint.value_or(job_flags.output.value_or("") + ".checkpoint");
-    const auto whole = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
+    const auto whole = [](const fs::path& path) {
+      return fs::weakly_canonical(fs::absolute(path));
+    };
     require(!job_flags.output || whole(file) != whole(*job_flags.output),
             "--checkpoint cannot be the output file");
     options_.checkpoint = &checkpoint_.emplace(file, graph(), settings, flags.checkpoint_seconds);
   }
-  options_.progress = [this](std::string_view items, Index done, Index total) { show(items, done, total); };
-  if (job_flags.report) options_.inspect = [this](const Evaluator& evaluator) { job_.report(evaluator); };
+  options_.progress = [this](std::string_view items, Index done, Index total) {
+    show(items, done, total);
+  };
+  if (job_flags.report)
+    options_.inspect = [this](const Evaluator& evaluator) { job_.report(evaluator); };
 }
 
 // A terminal gets one line that changes, and a log a new one now and then.
 void CampaignCommand::show(std::string_view items, Index done, Index total) {
   const auto now = Clock::now();
-  const auto since = [&](Clock::time_point then) { return std::chrono::duration<double>(now - then).count(); };
+  const auto since = [&](Clock::time_point then) {
+    return std::chrono::duration<double>(now - then).count();
+  };
   done_ = done;
   if (items != items_) {
     items_ = items;
     stage_start_ = now;
     resumed_ = done;
     if (done > 0 && !flags_.quiet)
-      std::cerr << fmt::format("Resuming from the checkpoint, after {} of {} {}\n", done, total, items);
+      std::cerr << fmt::format("Resuming from the checkpoint, after {} of {} {}\n", done, total,
+                               items);
     return;
   }
   const bool is_terminal = isatty(STDERR_FILENO) != 0;
   if (done == total && std::exchange(line_is_open_, false)) std::cerr << "\r\033[K";
-  if (flags_.quiet || done == total || since(shown_) < (is_terminal ? 0.5 : std::clamp(since(start_) / 2, 2.0, 60.0)))
+  if (flags_.quiet || done == total ||
+      since(shown_) < (is_terminal ? 0.5 : std::clamp(since(start_) / 2, 2.0, 60.0)))
     return;
   shown_ = now;
   line_is_open_ = is_terminal;
   const double rate = static_cast<double>(done - resumed_) / since(stage_start_);
-  std::cerr << fmt::format("{}{} of {} {} ({}%), {:.4g} a second, about {} left{}", is_terminal ? "\r" : "", done,
-                           total, items, 100 * done / total, rate,
-                           duration(static_cast<double>(total - done) / rate), is_terminal ? "\033[K" : "\n");
+  std::cerr << fmt::format("{}{} of {} {} ({}%), {:.4g} a second, about {} left{}",
+                           is_terminal ? "\r" : "", done, total, items, 100 * done / total, rate,
+                           duration(static_cast<double>(total - done) / rate),
+                           is_terminal ? "\033[K" : "\n");
 }
 
 std::string CampaignCommand::effort() const {
   const std::chrono::duration<double> seconds = Clock::now() - start_;
   return fmt::format("{} {}{} in {}", done_, items_,
-                     resumed_ > 0 ? fmt::format(", the last {}", done_ - resumed_) : "", duration(seconds.count()));
+                     resumed_ > 0 ? fmt::format(", the last {}", done_ - resumed_) : "",
+                     duration(seconds.count()));
 }
 
 void CampaignCommand::save(const std::function<void(io::OutputFile&)>& write) {

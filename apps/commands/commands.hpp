@@ -40,6 +40,7 @@ struct CampaignFlags {
   std::vector<std::string> over;  ///< NAME=LO:HI:N
   bool profile = false;
   ToyOptions toys;
+  std::optional<Index> starts;
   double level = 0.9;
   std::optional<std::string> checkpoint;
   double checkpoint_seconds = 10;
@@ -56,7 +57,8 @@ void ops_command(const std::string& name);
 void info_command();
 
 /// The two sides of a flag's NAME=...
-std::pair<std::string, std::string> split_assignment(const char* flag, const std::string& assignment);
+std::pair<std::string, std::string> split_assignment(const char* flag,
+                                                     const std::string& assignment);
 /// The same for NAME=NUMBER.
 std::pair<std::string, double> split_number(const char* flag, const std::string& assignment);
 

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <iostream>
 #include <numeric>
 
@@ -17,7 +19,8 @@ void print(const IntervalResult& result, const Parameters& parameters, double le
     const std::string& name = result.grid[axis].parameter;
     const auto bounds = result.bounds(level, axis);
     if (!bounds) {
-      std::cout << fmt::format("  {}: no point of the grid is accepted (best {:.6g})\n", name, result.best[axis]);
+      std::cout << fmt::format("  {}: no point of the grid is accepted (best {:.6g})\n", name,
+                               result.best[axis]);
       continue;
     }
     const Parameter& parameter = parameters[parameters.find(name)[0]];
@@ -33,17 +36,27 @@ void print(const IntervalResult& result, const Parameters& parameters, double le
 }  // namespace
 
 void interval_command(const JobFlags& job_flags, const CampaignFlags& flags) {
-  detail::require(flags.level > 0 && flags.level < 1, "--level must be between 0 and 1, such as 0.9, not ", flags.level);
+  detail::require(flags.level > 0 && flags.level < 1,
+                  "--level must be between 0 and 1, such as 0.9, not ", flags.level);
   CampaignCommand command("interval", job_flags, flags);
-  const IntervalResult result = interval(command.graph(), command.grid(), command.options());
-  const auto failed = static_cast<Index>(std::reduce(result.failed.values().begin(), result.failed.values().end()));
+  const IntervalResult result =
+      interval(command.graph(), command.grid(), {command.options(), flags.starts});
+  const auto failed =
+      static_cast<Index>(std::reduce(result.failed.values().begin(), result.failed.values().end()));
   if (!job_flags.quiet) {
     std::cout << command.effort() << "; " << failed << " failed\n\n";
     print(result, command.graph().parameters(), flags.level);
+    if (result.starts > 0)
+      std::cout << "Each toy's best fit was also sought from " << result.starts
+                << " points of the grid.\n";
     if (static_cast<double>(flags.toys.count) * (1 - flags.level) < 10)
       std::cout << "Note: fewer than 10 toys at a point lie beyond this level; use more.\n";
   }
   command.save([&](io::OutputFile& file) { io::write_interval(file, result, flags.level); });
+  const auto is_missing = [](double x) { return std::isnan(x); };
+  report_failures(std::ranges::count_if(result.statistic.values(), is_missing),
+                  result.statistic.size(),
+                  "points have no fit of the real data, and are not accepted");
   report_failures(failed, flags.toys.count * result.failed.size(),
                   "toys have a failed fit and are left out of the p-values; see /interval/failed");
 }

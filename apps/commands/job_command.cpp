@@ -45,7 +45,8 @@ void check_same_on_all_ranks(const std::string& text) {
 
 }  // namespace
 
-std::pair<std::string, std::string> split_assignment(const char* flag, const std::string& assignment) {
+std::pair<std::string, std::string> split_assignment(const char* flag,
+                                                     const std::string& assignment) {
   const std::size_t equals = assignment.find('=');
   detail::require(equals != std::string::npos, flag, " ", assignment, ": expected NAME=...");
   return {assignment.substr(0, equals), assignment.substr(equals + 1)};
@@ -54,7 +55,8 @@ std::pair<std::string, std::string> split_assignment(const char* flag, const std
 std::pair<std::string, double> split_number(const char* flag, const std::string& assignment) {
   const auto [name, word] = split_assignment(flag, assignment);
   const std::optional<double> value = detail::parse_number(word);
-  if (!value) throw InputError(detail::text(flag, ' ', assignment, ": '", word, "' is not a number"));
+  if (!value)
+    throw InputError(detail::text(flag, ' ', assignment, ": '", word, "' is not a number"));
   return {name, *value};
 }
 

@@ -40,38 +40,43 @@ void add_minimizer_flags(CLI::App& command, MinimizerOptions& options) {
       .add_option("--max-evaluations", options.max_evaluations,
                   "1000 + 100 for each free parameter, if not given")
       ->check(CLI::PositiveNumber);
-  command
-      .add_option("--hessian-step", options.hessian_step,
-                  "In sigmas; an objective with small kinks needs about 0.3")
-      ->capture_default_str();
+  command.add_flag("--kinks", options.kinks, "For an objective with many small kinks");
 }
 
 void add_campaign_flags(CLI::App& command, JobFlags& job, CampaignFlags& flags) {
   add_result_flags(command, job);
   add_minimizer_flags(command, job.minimizer);
-  command.add_option("--batch", flags.toys.batch, "Fits at a time on each rank (by the free memory)")
+  command
+      .add_option("--batch", flags.toys.batch, "Fits at a time on each rank (by the free memory)")
       ->check(CLI::PositiveNumber);
-  command.add_option("--checkpoint", flags.checkpoint, "Saves to and resumes from it (OUT.h5.checkpoint)")
+  command
+      .add_option("--checkpoint", flags.checkpoint,
+                  "Saves to and resumes from it (OUT.h5.checkpoint)")
       ->type_name("FILE");
-  command.add_option("--checkpoint-every", flags.checkpoint_seconds, "The least time between saves")
+  command
+      .add_option("--checkpoint-every", flags.checkpoint_seconds, "The least time between saves")
       ->type_name("SECONDS")
       ->capture_default_str();
 }
 
 void add_grid_flag(CLI::App& command, CampaignFlags& flags) {
-  command.add_option("--over", flags.over, "N values of a parameter, with both ends; one for each axis")
+  command
+      .add_option("--over", flags.over,
+                  "N values of a parameter, with both ends; one for each axis")
       ->type_name("NAME=LO:HI:N")
       ->required();
 }
 
-void add_toy_flags(CLI::App& command, const std::string& count_flag, const std::string& help, ToyOptions& options) {
+void add_toy_flags(CLI::App& command, const std::string& count_flag, const std::string& help,
+                   ToyOptions& options) {
   static const std::map<std::string, ToyKind> kinds{{"natural", ToyKind::natural},
                                                     {"asimov", ToyKind::asimov},
                                                     {"poisson", ToyKind::poisson},
                                                     {"gaussian", ToyKind::gaussian},
                                                     {"covariance", ToyKind::covariance}};
   command.add_option(count_flag, options.count, help)->capture_default_str();
-  command.add_option("--seed", options.seed, "Another one for each independent run")->capture_default_str();
+  command.add_option("--seed", options.seed, "Another one for each independent run")
+      ->capture_default_str();
   command
       .add_option_function<std::string>(
           "--kind", [&](const std::string& word) { options.kind = kinds.at(word); },
@@ -87,7 +92,6 @@ void Program::drive(const std::vector<std::string>& words) {
   app.footer("Kokkos's own flags, such as --kokkos-num-threads=4, go anywhere.");
   app.require_subcommand(0, 1);
   JobFlags job{.load = [this](const Split& split) { return load(split); },
-               .minimizer = minimizer_,
                .command_line = detail::join(words, " ")};
   const auto add_job_command = [&](const std::string& name, const std::string& summary) {
     CLI::App* command = app.add_subcommand(name, summary);
@@ -123,18 +127,25 @@ void Program::drive(const std::vector<std::string>& words) {
   CampaignFlags campaign;
   CLI::App* scan = add_job_command("scan", "Evaluates or profiles the objective on a grid");
   add_grid_flag(*scan, campaign);
-  scan->add_flag("--profile", campaign.profile, "Minimises over the other parameters at each point");
+  scan->add_flag("--profile", campaign.profile,
+                 "Minimises over the other parameters at each point");
   add_campaign_flags(*scan, job, campaign);
 
   CLI::App* toys = add_job_command("toys", "Draws and fits pseudo-experiments, and reports pulls");
   add_toy_flags(*toys, "-n,--toys", "How many", campaign.toys);
-  toys->add_flag_callback("--no-errors", [&] { campaign.toys.errors = false; },
-                          "Leaves out each fit's Hessian, and so the pulls");
+  toys->add_flag_callback(
+      "--no-errors", [&] { campaign.toys.errors = false; },
+      "Leaves out the errors, which saves most of a large fit's time");
   add_campaign_flags(*toys, job, campaign);
 
   CLI::App* interval = add_job_command("interval", "Finds a Feldman-Cousins interval or region");
   add_grid_flag(*interval, campaign);
   interval->add_option("--level", campaign.level, "The confidence level")->capture_default_str();
+  interval
+      ->add_option("--starts", campaign.starts,
+                   "Points of the grid at which a toy's free fit looks for a lower start (none if "
+                   "the real data has one minimum)")
+      ->check(CLI::NonNegativeNumber);
   add_toy_flags(*interval, "--toys", "How many at each point", campaign.toys);
   add_campaign_flags(*interval, job, campaign);
 
@@ -172,7 +183,8 @@ void Program::drive(const std::vector<std::string>& words) {
   } else if (*ops) {
     ops_command(op);
   } else {
-    detail::require(!app.get_subcommands().empty(), "name a command: ", detail::join(commands), hint);
+    detail::require(!app.get_subcommands().empty(), "name a command: ", detail::join(commands),
+                    hint);
     std::vector<char*> argv;
     argv.reserve(kokkos.size() + 1);
     for (std::string& word : kokkos) argv.push_back(word.data());

@@ -9,8 +9,8 @@ namespace knode::app {
 /// A driver with all of knode's commands, for a model from wherever it takes that.
 class Program {
  public:
-  Program(std::string name, std::string summary, const MinimizerOptions& minimizer = {})
-      : name_(std::move(name)), summary_(std::move(summary)), minimizer_(minimizer) {}
+  Program(std::string name, std::string summary)
+      : name_(std::move(name)), summary_(std::move(summary)) {}
   virtual ~Program() = default;
 
   /// Returns the exit status.
@@ -24,7 +24,6 @@ class Program {
   void drive(const std::vector<std::string>& words);
 
   std::string name_, summary_;
-  MinimizerOptions minimizer_;
 };
 
 }  // namespace knode::app

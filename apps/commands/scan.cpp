@@ -11,7 +11,8 @@ namespace {
 
 void print_point(const ScanResult& result, Index point) {
   std::string line = fmt::format(" {:>16.10g}\n", result.objective[point]);
-  for (auto axis = result.grid.rbegin(); axis != result.grid.rend(); point /= std::ssize(axis++->values))
+  for (auto axis = result.grid.rbegin(); axis != result.grid.rend();
+       point /= std::ssize(axis++->values))
     line.insert(0, fmt::format(" {:>16.8g}", axis->values[point % std::ssize(axis->values)]));
   std::cout << line;
 }
@@ -33,14 +34,16 @@ void print(const ScanResult& result) {
 
 void scan_command(const JobFlags& job_flags, const CampaignFlags& flags) {
   CampaignCommand command("scan", job_flags, flags);
-  const ScanResult result = scan(command.graph(), command.grid(), {command.options(), flags.profile});
+  const ScanResult result =
+      scan(command.graph(), command.grid(), {command.options(), flags.profile});
   if (!job_flags.quiet) {
     std::cout << command.effort() << "\n\n";
     print(result);
   }
   command.save([&](io::OutputFile& file) { io::write_scan(file, result); });
   report_failures(result.failed, result.objective.size(),
-                  flags.profile ? "points have no converged fit, and are NaN" : "points are invalid, and are NaN");
+                  flags.profile ? "points have no converged fit, and are NaN"
+                                : "points are invalid, and are NaN");
 }
 
 }  // namespace knode::app

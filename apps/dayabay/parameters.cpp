@@ -28,7 +28,9 @@ class Declarations {
   // The free shape leaves the normalisation and the Huber-Mueller errors nothing to do in a fit.
   void add_spectrum() {
     alike("spectrum_shape", release_.edges("reactor_antineutrino_spectrum_edges").shape(), {});
-    graph_.parameter("normalization", {.value = release_.number("detector_normalization", {"global_normalization"}), .fixed = true});
+    graph_.parameter("normalization",
+                     {.value = release_.number("detector_normalization", {"global_normalization"}),
+                      .fixed = true});
     const ParameterSettings pull{.fixed = true, .sigma = 1};
     graph_.parameter("hm_correlated", pull);
     alike("hm_uncorrelated", release_.spectrum_errors("uncorr").y.shape(), pull);
@@ -39,21 +41,27 @@ class Declarations {
     each("energy_per_fission", {kinds}, [&](Index i) {
       return release_.parameter("reactor_energy_per_fission", {"energy_per_fission", isotopes[i]});
     });
-    alike("power", {count, 1}, release_.parameter("reactor_thermal_power_uncertainty", {"thermal_power_scale"}));
+    alike("power", {count, 1},
+          release_.parameter("reactor_thermal_power_uncertainty", {"thermal_power_scale"}));
     const std::string file = "reactor_fission_fractions_scale", group = "fission_fractions_scale";
-    each("fission_fraction", {count, kinds}, [&](Index i) { return release_.parameter(file, {group, isotopes[i % kinds]}); });
+    each("fission_fraction", {count, kinds}, [&](Index i) {
+      return release_.parameter(file, {group, isotopes[i % kinds]});
+    });
     for (Index r = 0; r < count; ++r) {
       Names names;
-      for (Index i = 0; i < kinds; ++i) names.push_back(text("fission_fraction[", r * kinds + i, "]"));
+      for (Index i = 0; i < kinds; ++i)
+        names.push_back(text("fission_fraction[", r * kinds + i, "]"));
       graph_.parameters().correlate(names, release_.correlation(file, group, isotopes));
     }
-    alike("nonequilibrium", {count, kinds - 1}, release_.parameter("reactor_nonequilibrium_correction", {"nonequilibrium_scale"}));
+    alike("nonequilibrium", {count, kinds - 1},
+          release_.parameter("reactor_nonequilibrium_correction", {"nonequilibrium_scale"}));
     alike("spent_fuel", {count}, release_.parameter("reactor_snf", {"snf_scale"}));
   }
 
   void add_detectors() {
     const Shape shape{std::ssize(detectors), 1, 1};
-    alike("iav_scale", shape, release_.parameter("detector_iav_offdiag_scale", {"iav_offdiag_scale_factor"}));
+    alike("iav_scale", shape,
+          release_.parameter("detector_iav_offdiag_scale", {"iav_offdiag_scale_factor"}));
     alike("nonlinearity", {4}, release_.parameter("detector_lsnl", {"lsnl_scale_a"}));
     const std::string file = "detector_relative";
     const Names pair{"efficiency_factor", "energy_scale_factor"};
@@ -64,7 +72,8 @@ class Declarations {
                                     release_.correlation(file, file, pair));
     }
     for (const std::string key : {"a_nonuniform", "b_stat", "c_noise"})
-      graph_.parameter(text("resolution_", key[0]), release_.parameter("detector_eres", {"eres", key}));
+      graph_.parameter(text("resolution_", key[0]),
+                       release_.parameter("detector_eres", {"eres", key}));
   }
 
   void add_backgrounds() {
@@ -79,10 +88,12 @@ class Declarations {
       return release_.parameter("background_rate_scale_accidentals", {"accidentals"});
     });
     where_live("alpha_neutron", [&](const std::string& detector, const std::string& period) {
-      return release_.parameter("background_rates_uncorrelated", {"alpha_neutron", period, detector});
+      return release_.parameter("background_rates_uncorrelated",
+                                {"alpha_neutron", period, detector});
     });
     for (const char* kind : {"lithium_helium", "fast_neutrons"})
-      alike(kind, {halls, count}, release_.parameter("background_rate_uncertainty_scale_site", {kind}));
+      alike(kind, {halls, count},
+            release_.parameter("background_rate_uncertainty_scale_site", {kind}));
     graph_.parameter("amc", release_.parameter("background_rate_uncertainty_scale_amc", {"amc"}));
   }
 

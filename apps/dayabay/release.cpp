@@ -29,7 +29,8 @@ fs::path find_release(const fs::path& given) {
 HostArray column(const fs::path& file, const std::string& table, const std::string& field) {
   const std::string path = text('/', table, '/', field);
   HostArray values = io::read_dataset(file, path);
-  const auto bad = std::ranges::find_if_not(values.values(), [](double x) { return std::isfinite(x); });
+  const auto bad =
+      std::ranges::find_if_not(values.values(), [](double x) { return std::isfinite(x); });
   require(bad == values.values().end(), file.string(), ":", path, ": row ",
           bad - values.values().begin(), " is not finite");
   return values;
@@ -43,13 +44,15 @@ bool are_close(std::span<const double> a, std::span<const double> b) {
 
 bool is_live(Index detector, Index period) {
   const std::string &name = detectors[detector], &when = periods[period];
-  return !(when == "6AD" && (name == "AD22" || name == "AD34")) && !(when == "7AD" && name == "AD11");
+  return !(when == "6AD" && (name == "AD22" || name == "AD34")) &&
+         !(when == "7AD" && name == "AD11");
 }
 
 template <class Use>
 auto Release::with_yaml(const fs::path& file, Use use) const {
   try {
-    if (!parsed_.contains(file)) parsed_[file] = io::detail::parse_yaml(io::detail::read_job_text(file));
+    if (!parsed_.contains(file))
+      parsed_[file] = io::detail::parse_yaml(io::detail::read_job_text(file));
     return use(parsed_[file]);
   } catch (const SettingError& error) {
     throw InputError(text(file.string(), ":", error.line(), ": ", error.what()));
@@ -59,8 +62,10 @@ auto Release::with_yaml(const fs::path& file, Use use) const {
 Release::Release(const fs::path& folder) : folder_(find_release(folder)) {
   with_yaml(folder_ / info_file, [](const Setting& info) {
     const Setting &version = info["version"], &format = info["metadata"]["format"];
-    if (!version.text().starts_with("1.")) version.fail("knode reads version 1 of the release, not " + version.word);
-    if (format.text() != "hdf5") format.fail("knode reads the release's hdf5 folder, not its " + format.word);
+    if (!version.text().starts_with("1."))
+      version.fail("knode reads version 1 of the release, not " + version.word);
+    if (format.text() != "hdf5")
+      format.fail("knode reads the release's hdf5 folder, not its " + format.word);
   });
 }
 
@@ -90,7 +95,8 @@ ParameterSettings Release::parameter(const std::string& file, const Names& keys)
     ParameterSettings settings;
     for (std::size_t k = 0; k < format.size(); ++k) {
       const double number = numbers[k].number();
-      const int meaning = format[k].choice({"value", "central", "sigma_absolute", "sigma_relative", "sigma_percent"});
+      const int meaning = format[k].choice(
+          {"value", "central", "sigma_absolute", "sigma_relative", "sigma_percent"});
       if (!std::isfinite(number)) entry->fail("'" + entry->key + "' is not finite");
       if (meaning == 0) settings.value = number;
       if (meaning == 1) settings.center = number;
@@ -105,7 +111,8 @@ double Release::number(const std::string& file, const Names& keys) const {
   return parameter(file, keys).value;
 }
 
-HostArray Release::correlation(const std::string& file, const std::string& group, const Names& names) const {
+HostArray Release::correlation(const std::string& file, const std::string& group,
+                               const Names& names) const {
   return with_yaml(yaml_path(file), [&](const Setting& root) {
     const Setting& entry = root["correlations"][group];
     entry["matrix_type"].choice({"correlation"});
@@ -125,8 +132,8 @@ HostArray Release::edges(const std::string& file) const {
     if (!(std::istringstream(line) >> word) || word.starts_with('#')) continue;
     const std::optional<double> value = detail::parse_number(word);
     if (!value && values.empty()) continue;  // the title
-    require(value && std::isfinite(*value) && (values.empty() || *value > values.back()), path.string(), ":",
-            number, ": '", word, "' is no number above the one before");
+    require(value && std::isfinite(*value) && (values.empty() || *value > values.back()),
+            path.string(), ":", number, ": '", word, "' is no number above the one before");
     values.push_back(*value);
   }
   require(values.size() >= 2, path.string(), ": it needs at least 2 edges");
@@ -137,12 +144,12 @@ Curves Release::curves(const std::string& file, const std::string& prefix, const
                        const std::string& field) const {
   const fs::path path = folder_ / (file + ".hdf5");
   const HostArray x = column(path, prefix + names[0], "E_MeV");
-  require(x.size() >= 4 && std::ranges::is_sorted(x.values(), std::less_equal()), path.string(), ":/",
-          prefix, names[0], ": it needs at least 4 energies, which increase");
+  require(x.size() >= 4 && std::ranges::is_sorted(x.values(), std::less_equal()), path.string(),
+          ":/", prefix, names[0], ": it needs at least 4 energies, which increase");
   std::vector<double> y;
   for (const std::string& name : names) {
-    require(are_close(column(path, prefix + name, "E_MeV").values(), x.values()), path.string(), ": '",
-            prefix, name, "' has other energies than '", prefix, names[0], "'");
+    require(are_close(column(path, prefix + name, "E_MeV").values(), x.values()), path.string(),
+            ": '", prefix, name, "' has other energies than '", prefix, names[0], "'");
     std::ranges::copy(column(path, prefix + name, field).values(), std::back_inserter(y));
   }
   return {x, {{std::ssize(names), x.size()}, y}};
@@ -156,7 +163,8 @@ HostArray Release::iav_matrix() const {
   const fs::path path = folder_ / "detector_iav_matrix.hdf5";
   HostArray matrix = io::read_dataset(path, "/iav_matrix");
   const Shape square{fine_edges_.size() - 1, fine_edges_.size() - 1};
-  require(matrix.shape() == square, path.string(), ": expected the shape ", square, " but found ", matrix.shape());
+  require(matrix.shape() == square, path.string(), ": expected the shape ", square, " but found ",
+          matrix.shape());
   return matrix;
 }
 
@@ -168,7 +176,8 @@ Exposure Release::exposure() const {
   const fs::path weekly = folder_ / "neutrino_rate.hdf5";
   std::vector<std::map<double, std::pair<double, double>>> weeks;
   for (const std::string& reactor : reactors) {
-    const HostArray day = column(weekly, reactor, "day"), length = column(weekly, reactor, "n_days");
+    const HostArray day = column(weekly, reactor, "day"),
+                    length = column(weekly, reactor, "n_days");
     const HostArray rate = column(weekly, reactor, "neutrino_rate_per_s");
     weeks.emplace_back();
     for (Index i = 0; i < day.size(); ++i) weeks.back()[day[i]] = {length[i], rate[i]};
@@ -176,10 +185,11 @@ Exposure Release::exposure() const {
   const auto rate_on = [&](Index reactor, double day) {
     const auto week = weeks[reactor].upper_bound(day);
     if (week != weeks[reactor].begin()) {
- const auto& [first, own] = *std::prev(week);
- if (day < first + own.first) return own.second;
- }
-    throw InputError(text(weekly.string(), ":/", reactors[reactor], ": it has no rate for day ", day));
+      const auto& [first, own] = *std::prev(week);
+      if (day < first + own.first) return own.second;
+    }
+    throw InputError(
+        text(weekly.string(), ":/", reactors[reactor], ": it has no rate for day ", day));
   };
 
   const fs::path daily = folder_ / "dayabay_dataset/dayabay_daily_detector_data.hdf5";
@@ -205,13 +215,16 @@ HostArray Release::histograms(const std::string& file, const std::string& prefix
   const Index bins = fine_edges_.size() - 1;
   HostArray all = HostArray::zeros({std::ssize(detectors), std::ssize(periods), bins});
   for (Index p = 0; p < std::ssize(periods); ++p) {
-    const fs::path path = folder_ / "dayabay_dataset" / text("dayabay_", file, '_', periods[p], ".hdf5");
+    const fs::path path =
+        folder_ / "dayabay_dataset" / text("dayabay_", file, '_', periods[p], ".hdf5");
     for (Index d = 0; d < std::ssize(detectors); ++d) {
       if (!is_live(d, p)) continue;
       const std::string name = prefix + detectors[d];
-      require(are_close(column(path, name, "E_min_MeV").values(), std::span(fine_edges_.values()).first(bins)),
+      require(are_close(column(path, name, "E_min_MeV").values(),
+                        std::span(fine_edges_.values()).first(bins)),
               path.string(), ":/", name, ": its bins are not the 240 from 0 to 12 MeV");
-      std::ranges::copy(column(path, name, "N").values(), &all[(d * std::ssize(periods) + p) * bins]);
+      std::ranges::copy(column(path, name, "N").values(),
+                        &all[(d * std::ssize(periods) + p) * bins]);
     }
   }
   return all;

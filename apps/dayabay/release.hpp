@@ -46,7 +46,8 @@ class Release {
   ParameterSettings parameter(const std::string& file, const Names& keys) const;
   double number(const std::string& file, const Names& keys) const;
   /// Of these parameters of a group, which the file must list in this order.
-  HostArray correlation(const std::string& file, const std::string& group, const Names& names) const;
+  HostArray correlation(const std::string& file, const std::string& group,
+                        const Names& names) const;
   /// The column of parameters/FILE.tsv.
   HostArray edges(const std::string& file) const;
 

@@ -36,7 +36,8 @@ std::vector<double> cubic_spline(std::span<const double> x, std::span<const doub
   std::ranges::transform(at, values.begin(), [&](double where) {
     const std::size_t i = std::upper_bound(x.begin() + 1, x.end() - 1, where) - x.begin() - 1;
     const double t = (where - x[i]) / h(i), u = 1 - t;
-    return u * y[i] + t * y[i + 1] - h(i) * h(i) / 6 * t * u * ((1 + u) * m[i] + (1 + t) * m[i + 1]);
+    return u * y[i] + t * y[i + 1] -
+           h(i) * h(i) / 6 * t * u * ((1 + u) * m[i] + (1 + t) * m[i + 1]);
   });
   return values;
 }

@@ -11,8 +11,9 @@ using io::read_dataset;
 
 // Waits for the first checkpoint, and then kills the program.
 void interrupt(const std::string& command, const std::string& checkpoint) {
-  const Finished killed = shell(text(command, " --batch 3 --checkpoint-every 0 & while [ ! -e ", checkpoint,
-                                     " ] && kill -0 $!; do sleep 0.005; done; kill -9 $!; wait $!"));
+  const Finished killed =
+      shell(text(command, " --batch 3 --checkpoint-every 0 & while [ ! -e ", checkpoint,
+                 " ] && kill -0 $!; do sleep 0.005; done; kill -9 $!; wait $!"));
   REQUIRE(killed.status == 128 + 9);
 }
 
@@ -21,7 +22,8 @@ void interrupt(const std::string& command, const std::string& checkpoint) {
 TEST_CASE("scan, toys and interval write their groups", "[apps]") {
   const Folder folder;
   const std::string out = folder / "out.h5", job = " inputs/counting.yaml -o " + out;
-  CHECK_THAT(run_or_fail("knode scan" + job + " --over signal=0:6:3 background=2:3:2").out, ContainsSubstring("6 points in"));
+  CHECK_THAT(run_or_fail("knode scan" + job + " --over signal=0:6:3 background=2:3:2").out,
+             ContainsSubstring("6 points in"));
   check_close(read_dataset(out, "/scan/grid/signal"), {0, 3, 6});
   check_close(read_dataset(out, "/scan/objective"), tabulate({3, 2}, [](Index i) {
                 const double b = 2 + i % 2, mu = b + std::floor(i / 2.0) * 3;
@@ -31,13 +33,18 @@ TEST_CASE("scan, toys and interval write their groups", "[apps]") {
   check_close(read_dataset(out, "/scan/values"), {{1, 2}, {3, 3}}, 1e-3);
 
   CHECK_THAT(run_or_fail("knode toys" + job + " -n 50 --seed 2 --set signal=40").out,
-             ContainsSubstring("50 toys in") && ContainsSubstring("0 failed") && ContainsSubstring("pull width"));
-  CHECK(io::list_group(out, "/toys") == std::vector<std::string>{"converged", "errors", "minimum", "names", "truth", "values"});
+             ContainsSubstring("50 toys in") && ContainsSubstring("0 failed") &&
+                 ContainsSubstring("pull width"));
+  CHECK(io::list_group(out, "/toys") ==
+        std::vector<std::string>{"converged", "errors", "minimum", "names", "truth", "values"});
   CHECK(read_dataset(out, "/toys/errors").shape() == Shape{50, 2});
   check_close(read_dataset(out, "/toys/truth"), {40, 3});
 
-  const std::string interval = "knode interval" + job + " --fix background --toys 1000 --level 0.9 --seed 1 --over signal=0:";
-  CHECK_THAT(run_or_fail(interval + "10:41").out, ContainsSubstring("90% interval") && !ContainsSubstring("widen"));
+  const std::string interval =
+      "knode interval" + job +
+      " --fix background --toys 1000 --level 0.9 --seed 1 --over signal=0:";
+  CHECK_THAT(run_or_fail(interval + "10:41").out,
+             ContainsSubstring("90% interval") && !ContainsSubstring("widen"));
   check_close(read_dataset(out, "/interval/bounds"), {0.152, 8.469}, 0.2);
   CHECK(read_dataset(out, "/interval/p_value").shape() == Shape{41});
   CHECK_THAT(run_or_fail(interval + "5:3").out, ContainsSubstring("widen"));
@@ -46,9 +53,13 @@ TEST_CASE("scan, toys and interval write their groups", "[apps]") {
 
 TEST_CASE("failures in a campaign are reported, and bad flags refused", "[apps]") {
   const Folder folder;
-  const std::string job = folder.write("job.yaml", "parameters: {mu: 2}\nminimize: s\nnodes: {s: {op: chi2, in: [mu, 3], variance: neyman}}");
-  CHECK_THAT(run_or_fail("knode toys -q -n 100 " + job).err, ContainsSubstring("of 100 fits failed"));
-  CHECK_THAT(run_or_fail("knode interval -q --toys 50 " + job + " --over mu=1:2:2").err, ContainsSubstring("of 100 toys have a failed fit"));
+  const std::string job = folder.write(
+      "job.yaml",
+      "parameters: {mu: 2}\nminimize: s\nnodes: {s: {op: chi2, in: [mu, 3], variance: neyman}}");
+  CHECK_THAT(run_or_fail("knode toys -q -n 100 " + job).err,
+             ContainsSubstring("of 100 fits failed"));
+  CHECK_THAT(run_or_fail("knode interval -q --toys 50 " + job + " --over mu=1:2:2").err,
+             ContainsSubstring("of 100 toys have a failed fit"));
   check_failure("knode toys -n 5 --set mu=0 " + job, 1, "all 5 fits failed");
   check_failure("knode toys -n 0 " + job, 2, "at least 1");
   check_failure("knode toys -n 99999999999 " + job, 2, "too many");
@@ -66,7 +77,8 @@ TEST_CASE("failures in a campaign are reported, and bad flags refused", "[apps]"
 TEST_CASE("a killed run resumes to the same bits, also on other ranks", "[apps]") {
   using Run = std::array<std::string, 3>;
   const auto [command, group, dataset] =
-      GENERATE(Run{"toys -n 9000", "/toys/", "values"}, Run{"interval --toys 1500 --over signal=0:9:4", "/interval/", "p_value"},
+      GENERATE(Run{"toys -n 9000", "/toys/", "values"},
+               Run{"interval --toys 1500 --over signal=0:9:4", "/interval/", "p_value"},
                Run{"scan --profile --over signal=0:9:9000", "/scan/", "values"});
   const int ranks = GENERATE(1, 3);
   const std::string launcher = ranks > 1 ? mpirun(ranks) : "";
@@ -93,9 +105,11 @@ TEST_CASE("the example of a reactor spectrum finds its own truth", "[apps]") {
   check_close(read_dataset(out, "/toys/minimum"), std::vector{0.0}, 1e-9);
   const double error = read_dataset(out, "/toys/errors")[0];
   run_or_fail("knode toys inputs/reactor.yaml -n 300 --no-errors -o " + out);
-  const HostArray values = read_dataset(out, "/toys/values"), truth = read_dataset(out, "/toys/truth");
+  const HostArray values = read_dataset(out, "/toys/values"),
+                  truth = read_dataset(out, "/toys/truth");
   double squares = 0;
-  for (Index toy = 0; toy < 300; ++toy) squares += std::pow(values[toy * truth.size()] - truth[0], 2);
+  for (Index toy = 0; toy < 300; ++toy)
+    squares += std::pow(values[toy * truth.size()] - truth[0], 2);
   CHECK_THAT(std::sqrt(squares / 300), WithinRel(error, 4 / std::sqrt(600)));
   run_or_fail("knode fit inputs/reactor.yaml --refresh 1");
 }

@@ -8,7 +8,10 @@ namespace knode::test {
 
 TEST_CASE("points on the device give an Evaluator's results without crossing the bus", "[graph]") {
   Graph graph;
-  graph.parameter("a", {3}, {{.value = 1, .sigma = 0.5}, {.value = 2, .fixed = true, .sigma = 1, .center = 1.2}, {.value = 1, .sigma = 2}});
+  graph.parameter("a", {3},
+                  {{.value = 1, .sigma = 0.5},
+                   {.value = 2, .fixed = true, .sigma = 1, .center = 1.2},
+                   {.value = 1, .sigma = 2}});
   graph.parameter("held", {.value = 3, .fixed = true, .sigma = 1, .center = 1});
   graph.parameter("b", 1);
   graph.parameters().correlate({"a"}, {{3, 3}, {1, 0.4, 0.2, 0.4, 1, -0.3, 0.2, -0.3, 1}});
@@ -22,9 +25,11 @@ TEST_CASE("points on the device give an Evaluator's results without crossing the
   const ExecutionSpace& space = default_space();
   const auto on_device = detail::uploaded("knode::test::points", space, points.values());
   const detail::Buffer results("knode::test::results", 4 * batch);
-  DeviceEvaluator resident(graph, graph.parameters().free(), {.batch = batch, .gradient = true, .varying = {{data}}});
+  DeviceEvaluator resident(graph, graph.parameters().free(),
+                           {.batch = batch, .gradient = true, .varying = {{data}}});
   const auto run = [&](Index entries) {
-    resident.evaluate({on_device.data(), {3}, entries}, {results.data(), {}, entries}, {results.data() + batch, {3}, entries});
+    resident.evaluate({on_device.data(), {3}, entries}, {results.data(), {}, entries},
+                      {results.data() + batch, {3}, entries});
   };
   const auto download = [&] {
     HostArray all = HostArray::zeros({4 * batch});
@@ -41,7 +46,8 @@ TEST_CASE("points on the device give an Evaluator's results without crossing the
       CHECK(std::isnan(all[b]) == (b == 2));
       if (b == 2) continue;
       CHECK_THAT(all[b], WithinRel(usual.gradient().objective[b], 1e-13));
-      for (Index v = 3 * b; v < 3 * b + 3; ++v) CHECK_THAT(all[batch + v], WithinAbs(usual.gradient().gradient[v], 1e-12));
+      for (Index v = 3 * b; v < 3 * b + 3; ++v)
+        CHECK_THAT(all[batch + v], WithinAbs(usual.gradient().gradient[v], 1e-12));
     }
   }
   {
@@ -52,7 +58,8 @@ TEST_CASE("points on the device give an Evaluator's results without crossing the
   }
 
   const double negative = -1;
-  detail::copy_to_device(space, resident.input(data, batch).entry(3).data, &negative, sizeof(double));
+  detail::copy_to_device(space, resident.input(data, batch).entry(3).data, &negative,
+                         sizeof(double));
   for (int again = 0; again < 2; ++again) {
     run(batch);
     CHECK(std::isnan(download()[3]));

@@ -31,12 +31,14 @@ void add_peak(Graph& graph) {
 
 }  // namespace
 
-TEST_CASE("Poisson toys follow Poisson's distribution, and an empty bin stays empty", "[inference]") {
+TEST_CASE("Poisson toys follow Poisson's distribution, and an empty bin stays empty",
+          "[inference]") {
   const double mean = GENERATE(0.3, 7.0, 29.9, 30.0, 100.0, 1e6);
   constexpr Index count = 6000;
   Graph graph;
   // Any other count in the first bin would be a fault, and the second bin's fit is its count.
-  const Value mu = product({graph.parameter("mu", {.value = mean, .min = 0}), graph.constant({0, 1})});
+  const Value mu =
+      product({graph.parameter("mu", {.value = mean, .min = 0}), graph.constant({0, 1})});
   graph.minimize(poisson(mu, graph.constant({0, 1}), PoissonForm::ratio));
   const ToyResult result = toys(graph, {{{.tolerance = 1e-12}}, 3, count});
   REQUIRE(result.failed() == 0);
@@ -44,7 +46,8 @@ TEST_CASE("Poisson toys follow Poisson's distribution, and an empty bin stays em
   check_close(counts, tabulate({count}, [&](Index i) { return std::round(counts[i]); }), 1e-5);
   std::ranges::sort(counts);
   double below = 0, farthest = 0;
-  for (auto n = static_cast<Index>(std::max(0.0, mean - 8 * std::sqrt(mean))); below < 0.99999; ++n) {
+  for (auto n = static_cast<Index>(std::max(0.0, mean - 8 * std::sqrt(mean))); below < 0.99999;
+       ++n) {
     below += std::exp(n * std::log(mean) - mean - std::lgamma(n + 1));
     const auto seen = std::ranges::upper_bound(counts, n + 0.5) - counts.begin();
     farthest = std::max(farthest, std::abs(static_cast<double>(seen) / count - below));
@@ -60,7 +63,8 @@ TEST_CASE("each kind of toy has the spread that it should", "[inference]") {
     const Value mu = product({graph.parameter("level", 900), graph.constant({1, 1, 1})});
     const Value data = graph.constant({0, 0, 0});
     const Value matrix = graph.constant({{3, 3}, {400, 200, 200, 200, 400, 200, 200, 200, 400}});
-    graph.minimize(counts ? chi2_with_covariance(mu, data, matrix, Variance::cnp) : chi2_with_covariance(mu, data, matrix));
+    graph.minimize(counts ? chi2_with_covariance(mu, data, matrix, Variance::cnp)
+                          : chi2_with_covariance(mu, data, matrix));
     ToyResult result = toys(graph, {{}, 5, 3000, kind});
     CHECK(result.failed() == 0);
     return result;
@@ -78,7 +82,8 @@ TEST_CASE("each kind of toy has the spread that it should", "[inference]") {
   CHECK_THAT(asimov.errors[2999], WithinRel(std::sqrt(800.0 / 3), 1e-6));
 }
 
-TEST_CASE("the constraints' centres fluctuate about the truth, with their correlations", "[inference]") {
+TEST_CASE("the constraints' centres fluctuate about the truth, with their correlations",
+          "[inference]") {
   Graph graph;
   graph.parameter("a", {.value = 5, .sigma = 1, .center = -20});
   graph.parameter("b", {.value = -1, .sigma = 3});
@@ -87,11 +92,14 @@ TEST_CASE("the constraints' centres fluctuate about the truth, with their correl
   check_spread(result.spread(0), 5, 1);
   check_spread(result.spread(1), -1, 3);
   check_spread(result.pulls(1), 0, 1);
-  const HostArray products = tabulate({4000}, [&](Index i) { return (result.values[2 * i] - 5) * (result.values[2 * i + 1] + 1) / 3; });
+  const HostArray products = tabulate({4000}, [&](Index i) {
+    return (result.values[2 * i] - 5) * (result.values[2 * i + 1] + 1) / 3;
+  });
   CHECK_THAT(mean_of(products.values()), WithinAbs(-0.8, 4 * std::sqrt(1.64 / 4000)));
 }
 
-TEST_CASE("toy i has the same bits in any batch and any run, and another seed gives others", "[inference]") {
+TEST_CASE("toy i has the same bits in any batch and any run, and another seed gives others",
+          "[inference]") {
   Graph graph;
   add_peak(graph);
   const ToyResult all = toys(graph, {{}, 11, 200});
@@ -125,14 +133,19 @@ TEST_CASE("toys that fail are marked, and do not disturb the others", "[inferenc
   CHECK(result.spread(0).count == 2000 - result.failed());
   for (Index toy = 0; toy < 100; ++toy) {
     CHECK(std::isnan(result.errors[toy]) == !result.converged[toy]);
-    if (result.converged[toy]) CHECK_THAT(result.errors[toy], WithinRel(std::sqrt(std::round(result.values[toy])), 1e-6));
+    if (result.converged[toy])
+      CHECK_THAT(result.errors[toy], WithinRel(std::sqrt(std::round(result.values[toy])), 1e-6));
   }
 }
 
 TEST_CASE("what cannot be drawn is refused by name", "[inference]") {
   const auto refusal = [](const std::string& nodes, ToyKind kind = {}) {
     const Folder folder;
-    const io::Job job(folder.write("job.yaml", "inputs: {x: [1, 2]}\nparameters: {p: [1, 2]}\nminimize: s\nnodes: {" + nodes + "}"), builtin_ops());
+    const io::Job job(
+        folder.write(
+            "job.yaml",
+            "inputs: {x: [1, 2]}\nparameters: {p: [1, 2]}\nminimize: s\nnodes: {" + nodes + "}"),
+        builtin_ops());
     try {
       toys(job.graph(), {{}, 1, 2, kind});
     } catch (const Error& error) {
@@ -140,15 +153,38 @@ TEST_CASE("what cannot be drawn is refused by name", "[inference]") {
     }
     return std::string();
   };
-  const std::string events = "s: {op: unbinned_nll, observables: {x: [0, 3]}, species: [{yield: n}]";
+  const std::string events =
+      "s: {op: unbinned_nll, observables: {x: [0, 3]}, species: [{yield: n, factors: []}]";
   const std::string yield = "n: {op: sum_axis, in: p}, ";
-  CHECK_THAT(refusal("s: {op: sum_axis, in: p}"), ContainsSubstring("no poisson, chi2 or unbinned_nll"));
-  CHECK_THAT(refusal("s: {op: poisson, in: [x, p]}"), ContainsSubstring("node 's' (poisson): toys cannot draw data that depends"));
-  CHECK_THAT(refusal("s: {op: poisson, in: [p, x, p, x]}"), ContainsSubstring("another statistic uses"));
+  CHECK_THAT(refusal("s: {op: sum_axis, in: p}"),
+             ContainsSubstring("no poisson, chi2 or unbinned_nll"));
+  CHECK_THAT(refusal("s: {op: poisson, in: [x, p]}"),
+             ContainsSubstring("node 's' (poisson): toys cannot draw data that depends"));
   CHECK_THAT(refusal("m: {op: product, in: [p, -1]}, s: {op: poisson, in: [m, x]}"),
              ContainsSubstring("node 's' (draw_counts): bin 0: the expectation is negative"));
   CHECK_THAT(refusal(yield + events + ", weights: x}"), ContainsSubstring("weights"));
   CHECK_THAT(refusal(yield + events + "}", ToyKind::asimov), ContainsSubstring("Asimov"));
+}
+
+TEST_CASE("an array that is both a template and the data is drawn only as data", "[inference]") {
+  Graph graph;
+  const Value background = graph.input("background", {400, 400}),
+              signal = graph.parameter("signal", 0);
+  for (int channel = 0; channel < 2; ++channel)
+    graph.minimize(poisson(sum({signal, background}), background));
+  check_spread(toys(graph, {{}, 19, 1000}).spread(0), 0, 10);
+}
+
+TEST_CASE("small counts stay counts beside a singular covariance", "[inference]") {
+  Graph graph;
+  const Value mu = product(
+      {graph.parameter("level", {.value = 2, .min = 0}), graph.constant(std::vector(20, 1.0))});
+  graph.minimize(chi2_with_covariance(mu, graph.constant(std::vector(20, 1.0)),
+                                      graph.constant({{20, 20}, std::vector(400, 0.01)}),
+                                      Variance::cnp));
+  const ToyResult result = toys(graph, {{}, 23, 500});
+  CHECK(result.failed() == 0);
+  CHECK_THAT(result.spread(0).width, WithinRel(std::sqrt(0.11), 0.2));
 }
 
 TEST_CASE("unbinned toys have Poisson's number of events, or the data's", "[inference]") {
@@ -157,7 +193,8 @@ TEST_CASE("unbinned toys have Poisson's number of events, or the data's", "[infe
   graph.input("x", Random(61).array({400}, 0, 4));
   const Value slope = graph.parameter("slope", {.value = 0, .fixed = extended});
   const Value yield = graph.parameter("yield", {.value = 200, .fixed = !extended});
-  const Model model{{{"x", {0, 8}}}, {{yield, {{"exponential", "x", {{"slope", slope}}}}}}, extended};
+  const Model model{
+      {{"x", {0, 8}}}, {{yield, {{"exponential", "x", {{"slope", slope}}}}}}, extended};
   graph.minimize(unbinned_nll(graph, model, {.ranges = {{{"x", {0, 4}}}}}));
   const ToyResult result = toys(graph, {{}, 17, 1000});
   CHECK(result.failed() == 0);

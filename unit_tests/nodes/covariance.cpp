@@ -14,7 +14,8 @@ TEST_CASE("a covariance is frozen until it is refreshed", "[nodes]") {
   const Value matrix = covariance(jacobian(mu, {"a", "b"}));
   const auto expected = [](double rate) {
     return tabulate({2, 2}, [&](Index at) {
-      const double u = at / 2 == 0 ? 0.3 * rate : 0.6 * rate, v = at % 2 == 0 ? 0.3 * rate : 0.6 * rate;
+      const double u = at / 2 == 0 ? 0.3 * rate : 0.6 * rate,
+                   v = at % 2 == 0 ? 0.3 * rate : 0.6 * rate;
       return u * v + 0.5 * 2 * (u + v) + 4;
     });
   };
@@ -25,8 +26,12 @@ TEST_CASE("a covariance is frozen until it is refreshed", "[nodes]") {
   CHECK(evaluator.refresh());
   check_close(evaluator.read(matrix), expected(5), 1e-12);
 
+  graph.minimize(chi2_with_covariance(mu, graph["x"], matrix, 1.0));
+  graph.parameters().fix("b", false);
+  CHECK_THROWS_WITH(fit(graph), ContainsSubstring("'b' is in this covariance and also free"));
   CHECK_THROWS_WITH(jacobian(mu, {"rate"}), ContainsSubstring("'rate' has no sigma"));
-  CHECK_THROWS_WITH(evaluate(jacobian(formula(graph, "sqrt(b)"), {"b"})), ContainsSubstring("when 'b' is moved"));
+  CHECK_THROWS_WITH(evaluate(jacobian(formula(graph, "sqrt(b)"), {"b"})),
+                    ContainsSubstring("when 'b' is moved"));
 }
 
 TEST_CASE("for a linear model, the covariance form is the pull form's profile", "[nodes]") {
@@ -34,13 +39,16 @@ TEST_CASE("for a linear model, the covariance form is the pull form's profile", 
   const auto fit_with = [&](bool pulls) {
     Random random(41);
     Graph graph;
-    const Value shapes = graph.constant(random.array({n, 4})), data = graph.constant(random.array({n}, 9, 12));
+    const Value shapes = graph.constant(random.array({n, 4})),
+                data = graph.constant(random.array({n}, 9, 12));
     const Value variance = graph.constant(random.array({n}));
-    const Value nuisance = graph.parameter("z", {4}, std::vector(4, ParameterSettings{.fixed = !pulls, .sigma = 0.7}));
+    const Value nuisance =
+        graph.parameter("z", {4}, std::vector(4, ParameterSettings{.fixed = !pulls, .sigma = 0.7}));
     graph.parameters().correlate({"z[1]", "z[3]"}, {{2, 2}, {1, -0.6, -0.6, 1}});
     const Value mu = sum({graph.parameter("level", 8), matrix_product({shapes, nuisance})});
-    graph.minimize(pulls ? chi2(mu, data, variance)
-                         : chi2_with_covariance(mu, data, covariance(jacobian(mu, {"z"})), variance));
+    graph.minimize(pulls
+                       ? chi2(mu, data, variance)
+                       : chi2_with_covariance(mu, data, covariance(jacobian(mu, {"z"})), variance));
     const FitResult result = fit(graph, {.minimizer = {.tolerance = 1e-12}});
     return HostArray{result.minimum, result.value("level"), result.error("level")};
   };
@@ -49,7 +57,8 @@ TEST_CASE("for a linear model, the covariance form is the pull form's profile", 
 
 TEST_CASE("a variance that follows the fit adds to a covariance's diagonal", "[nodes]") {
   Graph graph;
-  const Value mu = graph.parameter("mu", {2}, {{.value = 2}, {.value = 4}}), n = graph.constant({0, 6});
+  const Value mu = graph.parameter("mu", {2}, {{.value = 2}, {.value = 4}}),
+              n = graph.constant({0, 6});
   const Value matrix = graph.constant({{2, 2}, {3, 99, 1, 2}});
   // r = (2, -2) and V = [[3 + u, 1], [1, 2 + v]].
   const auto form = [](double u, double v) { return 4 * (7 + u + v) / ((3 + u) * (2 + v) - 1); };
@@ -62,8 +71,10 @@ TEST_CASE("a variance that follows the fit adds to a covariance's diagonal", "[n
 TEST_CASE("the log-determinant of a matrix and of a diagonal", "[nodes]") {
   Graph graph;
   check_close(evaluate(log_determinant(graph.constant({{2, 2}, {4, 2, 2, 3}}))), std::log(8));
-  check_close(evaluate(log_determinant(graph.constant({1e300, 1e300, 0.5}))), 600 * std::log(10) - std::log(2));
-  CHECK_THROWS_WITH(evaluate(log_determinant(graph.constant({{2, 2}, {1, 2, 2, 1}}))), ContainsSubstring("pivot 2"));
+  check_close(evaluate(log_determinant(graph.constant({1e300, 1e300, 0.5}))),
+              600 * std::log(10) - std::log(2));
+  CHECK_THROWS_WITH(evaluate(log_determinant(graph.constant({{2, 2}, {1, 2, 2, 1}}))),
+                    ContainsSubstring("pivot 2"));
 }
 
 }  // namespace knode::test

@@ -86,7 +86,8 @@ const std::vector<Case>& cases() {
        "e: {op: sum, in: [a, index5]}, t: {op: formula, formula: 7 * c - 4}"},
       {"op: interpolate, x: index150, y: a, at: t, outside: constant, fill: 2",
        {{3, 150}},
-       "m: {op: gauss_legendre, edges: index150, order: 9}, t: {op: formula, formula: 80 + 90 * sin(m.x)}"},
+       "m: {op: gauss_legendre, edges: index150, order: 9}, t: {op: formula, formula: 80 + 90 * "
+       "sin(m.x)}"},
       {"op: rebin, in: a, edges: index150, to: t",
        {{2, 3, 149}, {2, 1, 5}},
        "t: {op: formula, formula: 40 * index5 + b - 5}"},
@@ -96,7 +97,8 @@ const std::vector<Case>& cases() {
       {"op: energy_scale, in: a, edges: index5, scale: b, knots: index5, curve: t",
        {{2, 4}, {2, 1}, {5}},
        "t: {op: formula, formula: index5 + c / 2 - 0.5}"},
-      {"op: survival_probability, baseline: a, energy: b, amplitudes: [c, 0.2], splittings: [0.7, c]",
+      {"op: survival_probability, baseline: a, energy: b, amplitudes: [c, 0.2], splittings: [0.7, "
+       "c]",
        {{3, 1}, {4}, {}}},
       {"op: oscillated_spectrum, baselines: a, energies: e, flux: b, weights: c, sin2_2theta12: s, "
        "sin2_2theta13: s, dm2_21: s, dm2_32: 2",
@@ -109,7 +111,8 @@ const std::vector<Case>& cases() {
        "r: {op: reshape, in: index150, shape: [1, -1]}"},
       {"op: formula, formula: 1e42 * i.cross_section + i.jacobian * i.neutrino_energy",
        {{9, 1}, {3}, {}},
-       "i: {op: inverse_beta_decay, energy: e, cosine: t, g: c}, e: {op: formula, formula: 3 * a - 1},"
+       "i: {op: inverse_beta_decay, energy: e, cosine: t, g: c}, e: {op: formula, formula: 3 * a - "
+       "1},"
        "t: {op: formula, formula: b - 1}"},
       {"op: sum_axis, in: a, axis: [0, 2]", {{2, 3, 4}}},
       {"op: sum_axis, in: a, axis: 0", {{1201, 7}}},

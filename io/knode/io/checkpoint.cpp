@@ -29,9 +29,11 @@ std::vector<double> fingerprint_of(const Graph& graph, const std::string& settin
   Fingerprint print;
   for (const unsigned char letter : settings) print.add(letter);
   for (const Parameter& p : graph.parameters()) {
-    for (const double number : {p.value, p.min, p.max, p.sigma.value_or(0), p.center.value_or(0)})
-      print.add(number);
+    for (const double number : {p.value, p.min, p.max, p.center.value_or(0)}) print.add(number);
     print.add(p.fixed ? 1 : 0);
+  }
+  for (const Constraint& constraint : graph.parameters().constraints()) {
+    for (const double number : constraint.covariance) print.add(number);
   }
   for (int n = 0; n < graph.size(); ++n) {
     for (const double number : graph.vertex(n).data.values()) print.add(number);
@@ -56,11 +58,13 @@ CheckpointFile::CheckpointFile(fs::path file, const Graph& graph, const std::str
   } catch (const InputError&) {
     throw InputError(file_.string() + ": it is in the way, and is no checkpoint" + advice);
   }
-  throw InputError(file_.string() + ": it is the checkpoint of another job, data or settings" + advice);
+  throw InputError(file_.string() + ": it is the checkpoint of another job, data or settings" +
+                   advice);
 }
 
 std::vector<double> CheckpointFile::load() {
-  return fs::exists(file_) ? read_dataset(file_, "/checkpoint/results").values() : std::vector<double>();
+  return fs::exists(file_) ? read_dataset(file_, "/checkpoint/results").values()
+                           : std::vector<double>();
 }
 
 void CheckpointFile::offer(std::span<const double> results) {

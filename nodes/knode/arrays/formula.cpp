@@ -19,7 +19,7 @@ struct Programs {
   std::shared_ptr<const Interpreter> value, derivatives;
 };
 
-Value add_formula(Graph& graph, const ParsedFormula& parsed,
+Node formula_node(const ParsedFormula& parsed,
                   const std::function<Value(const std::string&)>& resolve) {
   std::vector<Value> inputs;
   Shape shape;
@@ -45,12 +45,21 @@ Value add_formula(Graph& graph, const ParsedFormula& parsed,
     std::any_cast<const Programs&>(frame.state)
         .derivatives->accumulate(context, seeded, seed.shape, seed.batch, frame.in_adjoint);
   };
-  return graph.add({.op = "formula",
-                    .inputs = inputs,
-                    .outputs = {shape},
-                    .forward = forward,
-                    .backward = backward,
-                    .prepare = prepare});
+  return {.op = "formula",
+          .inputs = inputs,
+          .outputs = {shape},
+          .forward = forward,
+          .backward = backward,
+          .prepare = prepare};
+}
+
+Node formula_node(Graph& graph, std::string_view text,
+                  const std::map<std::string, Value>& bindings) {
+  return formula_node(parse_formula(text, bindings.contains("pi") || graph.contains("pi")),
+                      [&](const std::string& name) {
+                        const auto bound = bindings.find(name);
+                        return bound != bindings.end() ? bound->second : graph[name];
+                      });
 }
 
 }  // namespace
@@ -82,11 +91,18 @@ void Formula::operator()(const Context& context, const std::vector<ConstArrayRef
 }
 
 Value formula(Graph& graph, std::string_view text, const std::map<std::string, Value>& bindings) {
-  return add_formula(graph, parse_formula(text, bindings.contains("pi") || graph.contains("pi")),
-                     [&](const std::string& name) {
-                       const auto bound = bindings.find(name);
-                       return bound != bindings.end() ? bound->second : graph[name];
-                     });
+  return graph.add(formula_node(graph, text, bindings));
+}
+
+Value detail::guarded_formula(Graph& graph, const std::string& op, std::string_view text,
+                              std::string_view condition, const std::string& cause,
+                              const std::map<std::string, Value>& bindings) {
+  Node node = formula_node(graph, detail::text('(', text, ") / (", condition, ')'), bindings);
+  node.op = op;
+  node.explain = [cause](Fault& fault) {
+    fault.message = detail::text("element ", fault.element, ": ", cause);
+  };
+  return graph.add(std::move(node));
 }
 
 void detail::add_formula_op(Registry& registry) {
@@ -95,8 +111,9 @@ void detail::add_formula_op(Registry& registry) {
        "An element-wise expression of any named arrays, in one kernel",
        {{"formula", "the expression, with + - * / ^, comparisons and the usual functions"}},
        [](const Arguments& a) {
-         return add_formula(a.graph(), parse_formula(a["formula"].text(), a.defines("pi")),
-                            [&](const std::string& name) { return a.resolve(name); });
+         return a.graph().add(
+             formula_node(parse_formula(a["formula"].text(), a.defines("pi")),
+                          [&](const std::string& name) { return a.resolve(name); }));
        }});
 }
 

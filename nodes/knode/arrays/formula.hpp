@@ -34,4 +34,14 @@ class Formula {
 Value formula(Graph& graph, std::string_view text,
               const std::map<std::string, Value>& bindings = {});
 
+namespace detail {
+
+/// A formula for a part of the node `op`. Where the condition fails, it has a fault with this
+/// cause.
+Value guarded_formula(Graph& graph, const std::string& op, std::string_view text,
+                      std::string_view condition, const std::string& cause,
+                      const std::map<std::string, Value>& bindings);
+
+}  // namespace detail
+
 }  // namespace knode

@@ -12,7 +12,10 @@ Value detail::diagonal(const Value& matrix) {
 
 Value log_determinant(const Value& in) {
   const Shape shape = in.shape();
-  if (shape.rank() < 2) return sum_all(formula(in.graph(), "log(variance)", {{"variance", in}}));
+  if (shape.rank() < 2) {
+    return sum_all(detail::guarded_formula(in.graph(), "log_determinant", "log(v)", "v > 0",
+                                           "the variance is not positive and finite", {{"v", in}}));
+  }
   detail::require(shape == Shape{shape[0], shape[0]},
                   "log_determinant: it needs a square matrix or a vector, not the shape ", shape);
   return sum_all(formula(in.graph(), "2 * log(root)", {{"root", detail::diagonal(cholesky(in))}}));

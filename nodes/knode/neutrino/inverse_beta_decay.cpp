@@ -26,7 +26,8 @@ Results build(const Arguments& a) {
   for (const Constant& constant : all_constants) {
     if (a.has(constant.key)) constants.*constant.member = a.value(constant.key);
   }
-  const InverseBetaDecay decay = inverse_beta_decay(a.value("energy"), a.value("cosine"), constants);
+  const InverseBetaDecay decay =
+      inverse_beta_decay(a.value("energy"), a.value("cosine"), constants);
   Results results;
   results.ports = {{"neutrino_energy", decay.neutrino_energy},
                    {"jacobian", decay.jacobian},
@@ -50,6 +51,8 @@ InverseBetaDecay inverse_beta_decay(const Value& energy, const Operand& cosine,
   };
 
   InverseBetaDecay decay;
+  names["c"] = detail::guarded_formula(graph, "inverse_beta_decay", "c", "abs(c) <= 1",
+                                       "the cosine is not between -1 and 1", names);
   let("Ee", "energy - me");
   let("v", "where(Ee > me, sqrt(1 - (me / Ee)^2), 0)");
   decay.neutrino_energy =

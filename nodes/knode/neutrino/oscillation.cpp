@@ -41,6 +41,7 @@ Oscillation read_oscillation(const Arguments& a) {
   }
   const auto joined = [&](const char* key) {
     const std::vector<Value> items = a.values(key);
+    if (items.empty()) a[key].fail(detail::text("'", key, "' needs at least one element"));
     return items.size() == 1 ? items[0] : concatenate(items);
   };
   return {joined("amplitudes"), joined("splittings")};
@@ -61,10 +62,10 @@ Oscillation three_flavours(Graph& graph, const Mixing& mixing) {
                                            {"dm21", scalar("dm2_21", mixing.dm2_21)},
                                            {"dm32", scalar("dm2_32", mixing.dm2_32)},
                                            {"side", graph.constant({1, -1, 0})}};
-  return {formula(graph,
-                  "where(side == 0, s12 * (1 + sqrt(1 - s13))^2 / 4,"
-                  "      s13 * (1 + side * sqrt(1 - s12)) / 2)",
-                  names),
+  return {detail::guarded_formula(graph, "three_flavours",
+                                  "where(side == 0, s12 * (1 + sqrt(1 - s13))^2 / 4,"
+                                  "      s13 * (1 + side * sqrt(1 - s12)) / 2)",
+                                  "max(s12, s13) <= 1", "a sin^2 is above 1", names),
           formula(graph, "(side != 0) * dm32 + (side >= 0) * dm21", names)};
 }
 
@@ -107,10 +108,11 @@ Value oscillated_spectrum(const Oscillation& oscillation, const Value& baselines
   Value each = weights ? weights : graph.constant(1.0);
   require(broadcast(op, paths, each.shape()).size() == paths.size(), op, ": weights of shape ",
           each.shape(), " are more than the baselines, of shape ", paths);
-  if (each.shape().size() < paths.size()) each = sum({each, graph.constant(HostArray::zeros(paths))});
-  const Value turns =
-      formula(graph, "k / energy",
-              {{"k", graph.constant(Oscillation::phase_factor / std::numbers::pi)}, {"energy", energies}});
+  if (each.shape().size() < paths.size())
+    each = sum({each, graph.constant(HostArray::zeros(paths))});
+  const Value turns = formula(
+      graph, "k / energy",
+      {{"k", graph.constant(Oscillation::phase_factor / std::numbers::pi)}, {"energy", energies}});
   return graph.add({.op = op,
                     .inputs = {oscillation.amplitudes, oscillation.splittings,
                                graph.view(baselines, paths), each, turns, flux},
@@ -131,17 +133,17 @@ void detail::add_oscillation_ops(Registry& registry) {
                   return survival_probability(read_oscillation(a), a.value("baseline"),
                                               a.value("energy"));
                 }});
-  registry.add(
-      {"oscillated_spectrum",
-       "Flux times survival probability, summed over the sources and within the bins",
-       with_mixing({{"baselines", "[detectors, sources], in m"},
-                    {"energies", "[points in a bin, bins], in MeV"},
-                    {"flux", "at those energies, for all sources or for each"},
-                    {"weights", "for each baseline (1)"}}),
-       [](const Arguments& a) {
-         return oscillated_spectrum(read_oscillation(a), a.value("baselines"), a.value("energies"),
-                                    a.value("flux"), a.value_or("weights", 1));
-       }});
+  registry.add({"oscillated_spectrum",
+                "Flux times survival probability, summed over the sources and within the bins",
+                with_mixing({{"baselines", "[detectors, sources], in m"},
+                             {"energies", "[points in a bin, bins], in MeV"},
+                             {"flux", "at those energies, for all sources or for each"},
+                             {"weights", "for each baseline (1)"}}),
+                [](const Arguments& a) {
+                  return oscillated_spectrum(read_oscillation(a), a.value("baselines"),
+                                             a.value("energies"), a.value("flux"),
+                                             a.value_or("weights", 1));
+                }});
 }
 
 }  // namespace knode

@@ -53,7 +53,7 @@ struct DrawKernel {
   ModelView model;
   Source tables, cumulative;
   std::uint64_t seed;
-  Source toy, size;  ///< null unless the events are a toy's
+  Source toy, size;                              ///< null unless the events are a toy's
   Target columns[ModelLimits::observables + 1];  ///< the last is for the species
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
@@ -128,7 +128,12 @@ void draw(const Context& context, const Frame& frame, std::size_t inputs, std::u
                  batch * factors * cells * area_cost,
                  CumulativeKernel{view, tables.ref, cumulative.ref,
                                   context.faults(batch, ModelFault::messages)});
-  DrawKernel kernel{view, tables.ref, cumulative.ref, seed, optional_input(frame, inputs), optional_input(frame, inputs + 1)};
+  DrawKernel kernel{view,
+                    tables.ref,
+                    cumulative.ref,
+                    seed,
+                    optional_input(frame, inputs),
+                    optional_input(frame, inputs + 1)};
   std::ranges::copy(frame.out, kernel.columns);
   for_each_tile("knode::generate::draw", context, {batch, frame.out[0].size(), area_cost}, kernel);
 }

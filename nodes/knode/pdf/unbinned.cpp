@@ -106,7 +106,7 @@ UnbinnedLikelihood::UnbinnedLikelihood(Graph& graph, const Model& model, const E
 
 Value UnbinnedLikelihood::nll() const {
   const Value nll = add_nll(data_);
-  nll.graph().observe({nll, [nll, data = data_](ToyBuilder& builder) {
+  nll.graph().observe({nll, data_->plan->inputs, [nll, data = data_](ToyBuilder& builder) {
                          builder.fitting.replace(nll, toy_likelihood(builder, *data));
                        }});
   return nll;

@@ -120,7 +120,8 @@ void histogram(const Context& context, const ConstArrayRef& values, const ConstA
 }
 
 void bin_centers(const Context& context, const ConstArrayRef& edges, const ArrayRef& out) {
-  check_result("knode::bin_centers", out, Shape{count_bins("knode::bin_centers", edges.shape)}, {edges});
+  check_result("knode::bin_centers", out, Shape{count_bins("knode::bin_centers", edges.shape)},
+               {edges});
   const Source e = edges;
   const Target centres = out;
   const FaultSink faults = context.faults(out.batch, messages);

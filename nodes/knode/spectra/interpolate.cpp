@@ -10,8 +10,8 @@ using namespace detail;
 using Outside = Interpolation::Outside;
 
 Shape result_shape(const Shape& x, const Shape& y, const Shape& at) {
-  require(x.squeezed().rank() == 1, "interpolate: 'x' must be a vector of at least 2 knots, not ",
-          "of shape ", x);
+  require(x.squeezed().rank() == 1 && x.size() >= 2,
+          "interpolate: 'x' must be a vector of at least 2 knots, not of shape ", x);
   require(y.rank() > 0 && y[y.rank() - 1] == x.size(), "interpolate: there are ", x.size(),
           " knots, but 'y' has the shape ", y);
   Shape shape(std::span(y.begin(), y.end() - 1));
@@ -113,7 +113,8 @@ void backward(const Context& context, const Frame& frame, const Interpolation& s
           const Index b = tile.entry;
           tile.inspect([&](Index point) {
             for (Index row = 0; row < curves.rows; ++row)
-              adjoint[b][point] += seed[b][row * points + point] * curves.sample(b, row, point).slope;
+              adjoint[b][point] +=
+                  seed[b][row * points + point] * curves.sample(b, row, point).slope;
           });
         });
   }
@@ -150,9 +151,12 @@ Value interpolate(const Value& x, const Value& y, const Value& at, const Interpo
       {.op = "interpolate",
        .inputs = {x, y, at},
        .outputs = {result_shape(x.shape(), y.shape(), at.shape())},
-       .forward = [=](const Context& c,
-                      const Frame& f) { interpolate(c, f.in[0], f.in[1], f.in[2], f.out[0], settings); },
-       .backward = [=](const Context& c, const Frame& f) { backward(c, f, settings); }});
+       .forward =
+           [=](const Context& c, const Frame& f) {
+             interpolate(c, f.in[0], f.in[1], f.in[2], f.out[0], settings);
+           },
+       .backward = [=](const Context& c, const Frame& f) { backward(c, f, settings); },
+       .kinked_inputs = {0, 2}});
 }
 
 void detail::add_interpolate_op(Registry& registry) {

@@ -59,8 +59,12 @@ Mesh gauss_legendre(const Value& edges, Index order) {
                                            {"high", slice(line, {.start = 1})},
                                            {"root", graph.constant(roots)},
                                            {"weight", graph.constant(weights)}};
-  return {.x = formula(graph, "(low + high) / 2 + (high - low) / 2 * root", names),
-          .weights = formula(graph, "(high - low) / 2 * weight", names)};
+  const auto guarded = [&](const char* text) {
+    return detail::guarded_formula(graph, "gauss_legendre", text, "low <= high",
+                                   "the edges decrease or are not finite", names);
+  };
+  return {.x = guarded("(low + high) / 2 + (high - low) / 2 * root"),
+          .weights = guarded("(high - low) / 2 * weight")};
 }
 
 Mesh gauss_legendre(const Value& x_edges, Index x_order, const Value& y_edges, Index y_order) {

@@ -39,7 +39,8 @@ struct Row {
 
   KOKKOS_FUNCTION double gathered(const double* contents, Index j) const {
     double sum = 0;
-    for (Index i = Binning(from, old_bins).nearest(to[j]); i < old_bins && from[i] < to[j + 1]; ++i) {
+    for (Index i = Binning(from, old_bins).nearest(to[j]); i < old_bins && from[i] < to[j + 1];
+         ++i) {
       if (const double part = share(i, j); part > 0) sum += part * contents[i];
     }
     return sum;
@@ -163,13 +164,15 @@ void rebin(const Context& context, const ConstArrayRef& in, const ConstArrayRef&
 }
 
 Value rebin(const Value& in, const Value& edges, const Value& to) {
-  return in.graph().add({.op = "rebin",
-                         .inputs = {in, edges, to},
-                         .outputs = {result_shape(in.shape(), edges.shape(), to.shape())},
-                         .forward = [](const Context& c,
-                                       const Frame& f) { rebin(c, f.in[0], f.in[1], f.in[2], f.out[0]); },
-                         .backward = backward,
-                         .constant_inputs = {1}});
+  return in.graph().add(
+      {.op = "rebin",
+       .inputs = {in, edges, to},
+       .outputs = {result_shape(in.shape(), edges.shape(), to.shape())},
+       .forward = [](const Context& c,
+                     const Frame& f) { rebin(c, f.in[0], f.in[1], f.in[2], f.out[0]); },
+       .backward = backward,
+       .constant_inputs = {1},
+       .kinked_inputs = {2}});
 }
 
 void detail::add_rebin_op(Registry& registry) {

@@ -23,15 +23,16 @@ struct Gaussian {
   Index first, end;  ///< the bins within reach
 
   KOKKOS_FUNCTION Gaussian(const double* edges, Index bins, const double* sigmas, Index bin)
-      : edges(edges), mean((edges[bin] + edges[bin + 1]) / 2), sigma(sigmas[bin]), per_sigma(1 / sigma) {
+      : edges(edges),
+        mean((edges[bin] + edges[bin + 1]) / 2),
+        sigma(sigmas[bin]),
+        per_sigma(1 / sigma) {
     const Binning binning(edges, bins);
     first = binning.nearest(mean - reach * sigma);
     end = binning.nearest(mean + reach * sigma) + 1;
   }
 
-  KOKKOS_FUNCTION double pull(double x) const {
-    return (x - mean) * per_sigma;
-  }
+  KOKKOS_FUNCTION double pull(double x) const { return (x - mean) * per_sigma; }
   KOKKOS_FUNCTION static double density(double z) {
     return std::exp(-z * z / 2) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
   }
@@ -78,7 +79,8 @@ void backward(const Context& context, const Frame& frame, Smearing method) {
 
 Results build_resolution(const Arguments& a) {
   const bool has_terms = a.has("a") || a.has("b") || a.has("c");
-  require(a.has("sigma") != has_terms, "energy_resolution: give either 'sigma' or 'a', 'b' and 'c'");
+  require(a.has("sigma") != has_terms,
+          "energy_resolution: give either 'sigma' or 'a', 'b' and 'c'");
   const Value edges = a.value("edges");
   const Value sigma = has_terms ? calorimeter_sigma(edges, a.value_or("a", 0), a.value_or("b", 0),
                                                     a.value_or("c", 0))
@@ -104,7 +106,9 @@ Value unscaled_edges(const Value& in, const Value& edges, const Operand& operand
   require(shape.rank() == 0 || shape[shape.rank() - 1] == 1,
           "energy_scale: a histogram has one scale, so the last axis of 'scale' must be 1, not ",
           shape);
-  return formula(in.graph(), "edges / scale", {{"edges", reshape(edges, {-1})}, {"scale", scale}});
+  return guarded_formula(in.graph(), "energy_scale", "edges / scale", "scale > 0",
+                         "the scale is not positive, or an edge is not finite",
+                         {{"edges", reshape(edges, {-1})}, {"scale", scale}});
 }
 
 }  // namespace
@@ -129,7 +133,8 @@ void resolution_matrix(const Context& context, const ConstArrayRef& edges,
         tile.for_each([&](Index j) {
           if (j < row.first || j >= row.end) entries[j] = 0;
         });
-        const Tile band{tile.block, b, Kokkos::max(tile.begin, row.first), Kokkos::min(tile.end, row.end)};
+        const Tile band{tile.block, b, Kokkos::max(tile.begin, row.first),
+                        Kokkos::min(tile.end, row.end)};
         if (method == Smearing::centers) {
           band.for_each([&](Index j) { entries[j] = row.by_center(j); });
         } else {
@@ -145,7 +150,8 @@ Value resolution_matrix(const Value& edges, const Operand& sigma, Smearing metho
   require(each.shape()[0] == 1 || each.shape()[0] == n, "energy_resolution: there are ", n,
           " bins, but 'sigma' has ", each.shape()[0], " elements");
   if (each.shape()[0] < n)
-    each = formula(graph, "sigma + zeros", {{"sigma", each}, {"zeros", graph.constant(HostArray::zeros({n}))}});
+    each = formula(graph, "sigma + zeros",
+                   {{"sigma", each}, {"zeros", graph.constant(HostArray::zeros({n}))}});
   return graph.add(
       {.op = "resolution_matrix",
        .inputs = {edges, each},

@@ -135,7 +135,8 @@ Value add_correlated(const Value& mu, const Value& n, const Value& covariance, V
           " bins need a covariance of shape ", Shape{bins, bins}, ", not ", covariance.shape());
   const Value residuals = weighted_sum({reshape(n, {bins}), reshape(mu, {bins})}, {-1.0});
   if (variance) variance = reshape(variance, {-1});
-  if (depends_on_free_parameters(covariance) || (variance && depends_on_free_parameters(variance))) {
+  if (depends_on_free_parameters(covariance) ||
+      (variance && depends_on_free_parameters(variance))) {
     const Value zeros = n.graph().constant(HostArray::zeros({bins}));
     return quadratic_form(residuals, covariance, variance ? sum({variance, zeros}) : zeros);
   }
@@ -202,8 +203,10 @@ Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covaria
   check_bins("chi2", mu.shape(), n.shape());
   Value own = variance == Variance::pearson ? mu : n;
   if (variance == Variance::cnp) {
-    own = formula(mu.graph(), "where(n == 0, mu / 2, 3 / (1 / n + 2 / mu))",
-                  {{"mu", reshape(mu, {-1})}, {"n", reshape(n, {-1})}});
+    own =
+        guarded_formula(mu.graph(), "chi2", "where(n == 0, mu / 2, 3 / (1 / n + 2 / mu))",
+                        "min(n, mu) >= 0", "the count or the expectation is negative or not finite",
+                        {{"mu", reshape(mu, {-1})}, {"n", reshape(n, {-1})}});
   }
   return observe(add_correlated(mu, n, covariance, own), {mu, n, true, {}, covariance});
 }

@@ -135,10 +135,11 @@ Value jacobian(const Value& in, const std::vector<std::string>& parameters) {
   }
   require(!chosen.empty(), "covariance: it needs at least one parameter");
   const Shape shape{std::ssize(chosen), in.shape().size()};
-  const auto differences = std::make_shared<Differences>(in, std::move(chosen));
-  return in.graph().snapshot("jacobian", shape, [differences](std::span<const double> values) {
+  const auto differences = std::make_shared<Differences>(in, chosen);
+  const auto take = [differences](std::span<const double> values) {
     return differences->at(values);
-  });
+  };
+  return in.graph().snapshot("jacobian", shape, take, {chosen.begin(), chosen.end()});
 }
 
 Value covariance(const Value& jacobian) { return matrix_product({transpose(jacobian), jacobian}); }

@@ -11,8 +11,8 @@ namespace knode {
 /// It is a snapshot: an Evaluator takes it at the start, and again only at Evaluator::refresh.
 Value jacobian(const Value& in, const std::vector<std::string>& parameters);
 
-/// J^T J: the covariance that those parameters give to the elements. A fit that uses it should
-/// keep them fixed, or they count twice.
+/// J^T J: the covariance that those parameters give to the elements. A fit that uses it must
+/// keep them fixed, or they would count twice.
 Value covariance(const Value& jacobian);
 
 namespace detail {

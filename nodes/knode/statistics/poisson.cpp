@@ -104,15 +104,15 @@ Value add_poisson(const std::string& op, const Value& mu, const Value& n, Poisso
          .forward = [](const Context& c, const Frame& f) { saturated(c, f.in[0], f.out[0]); },
          .backward = [](const Context&, const Frame&) {}}));
   }
-  const Value statistic = mu.graph().add(
-      {.op = op,
-       .inputs = inputs,
-       .outputs = {Shape()},
-       .forward =
-           [](const Context& c, const Frame& f) {
-             deviance(c, f.in[0], f.in[1], optional_input(f, 2), f.out[0]);
-           },
-       .backward = [=](const Context& c, const Frame& f) { backward(c, f, form); }});
+  const Value statistic =
+      mu.graph().add({.op = op,
+                      .inputs = inputs,
+                      .outputs = {Shape()},
+                      .forward =
+                          [](const Context& c, const Frame& f) {
+                            deviance(c, f.in[0], f.in[1], optional_input(f, 2), f.out[0]);
+                          },
+                      .backward = [=](const Context& c, const Frame& f) { backward(c, f, form); }});
   return observe(statistic, {mu, n});
 }
 

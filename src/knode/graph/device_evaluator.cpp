@@ -55,7 +55,8 @@ struct CollectKernel {
     });
     double sum = offset + block.combine(penalty);
     if (block.lane() > 0) return;
-    for (Index t = 0; t < term_count; ++t) sum += terms[t].weight * terms[t].spot.at(entry, entries);
+    for (Index t = 0; t < term_count; ++t)
+      sum += terms[t].weight * terms[t].spot.at(entry, entries);
     const bool sound = Kokkos::isfinite(sum) && (status[0] | status[entry + 1]) == 0;
     *objective[entry] = sound ? sum : not_a_number;
   }
@@ -91,8 +92,9 @@ EvaluatorOptions DeviceEvaluator::with_variables(const Graph& graph,
   std::vector<Value> varying = parameter_values(graph, variables);
   for (const Value& input : options.varying.value_or(std::vector<Value>())) {
     graph.check_owns(input);
-    require(graph.vertex(input.node()).kind == Vertex::Kind::input, "DeviceEvaluator: ",
-            graph.describe(input.node()), " is listed as varying, but is no input");
+    require(graph.vertex(input.node()).kind == Vertex::Kind::input,
+            "DeviceEvaluator: ", graph.describe(input.node()),
+            " is listed as varying, but is no input");
     varying.push_back(input);
   }
   options.varying = varying;
@@ -149,8 +151,8 @@ void DeviceEvaluator::evaluate(const ConstArrayRef& points, const ArrayRef& obje
   evaluator_.check_unchanged();
   check_result(function, objective, {}, {points, centers});
   for (const ConstArrayRef& rows : {points, ConstArrayRef(gradient), centers}) {
-    require(!rows || rows.size() == variables_, function, ": a row of shape ", rows.shape,
-            " for ", variables_, " variables");
+    require(!rows || rows.size() == variables_, function, ": a row of shape ", rows.shape, " for ",
+            variables_, " variables");
   }
   require(!gradient || (evaluator_.has_gradient_ && gradient.batch == batch), function,
           ": a gradient needs EvaluatorOptions::gradient, and a row for each entry");

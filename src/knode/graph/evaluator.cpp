@@ -1,3 +1,4 @@
+#include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/graph/evaluator.hpp>
@@ -98,13 +99,14 @@ void Evaluator::assign(Index parameter, Index entry, double value) {
 }
 
 void Evaluator::upload(int input, const HostArray& data, Index entry) {
-  const detail::Layout& layout = engine_.storage().layout();
-  auto [first, last] = entries_of(input, entry);
-  if (!layout.varies(input)) last = 1;
-  for (Index b = first; b < last; ++b) {
-    detail::copy_to_device(space_, engine_.storage().value(input, 0).data + b * data.size(),
-                           data.data(), data.size() * sizeof(double));
-  }
+  const auto [first, last] = entries_of(input, entry);
+  double* row = engine_.storage().value(input, 0).data + first * data.size();
+  detail::copy_to_device(space_, row, data.data(), data.size() * sizeof(double));
+  if (last - first == 1 || !engine_.storage().layout().varies(input)) return;
+  const Shape line{data.size()};
+  detail::contract("knode::graph::repeat", space_,
+                   detail::broadcast_contraction(
+                       line, {row, line}, {}, {row + data.size(), line, last - first - 1}, false));
 }
 
 void Evaluator::set(std::string_view name, double value, Index entry) {

@@ -55,10 +55,12 @@ Value Graph::constant(HostArray data) {
   return push({Vertex::Kind::input, {.op = "input", .outputs = {shape}}, std::move(data)});
 }
 
-Value Graph::snapshot(const std::string& op, const Shape& shape, Snapshot take) {
+Value Graph::snapshot(const std::string& op, const Shape& shape, Snapshot take,
+                      std::vector<Index> absorbed) {
   return push({.kind = Vertex::Kind::snapshot,
                .node = {.op = op, .outputs = {shape}},
-               .snapshot = std::move(take)});
+               .snapshot = std::move(take),
+               .absorbed = std::move(absorbed)});
 }
 
 Value Graph::input(const std::string& name, HostArray data) {

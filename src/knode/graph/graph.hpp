@@ -32,6 +32,7 @@ struct Vertex {
   std::string name;   ///< may be empty; helper nodes share the name of the node that they serve
   std::string place;  ///< such as "job.yaml:12"; may be empty
   Snapshot snapshot;
+  std::vector<Index> absorbed;  ///< by a snapshot
 };
 
 struct Term {
@@ -42,6 +43,8 @@ struct Term {
 /// A statistic of data, and how that data is drawn for a pseudo-experiment.
 struct Observation {
   Value statistic;
+  /// What the data is compared with. That stays as it is, even if it is made from the same array.
+  std::vector<Value> model;
   std::function<void(ToyBuilder&)> simulate;
 };
 
@@ -64,8 +67,10 @@ class Graph {
   /// An input without a name.
   Value constant(HostArray data);
   /// An array that does not follow the parameters: an Evaluator takes it when it is made, and
-  /// again at each `refresh`.
-  Value snapshot(const std::string& op, const Shape& shape, Snapshot take);
+  /// again at each `refresh`. It stands in for the `absorbed` parameters, so they must be fixed in
+  /// a fit that uses it.
+  Value snapshot(const std::string& op, const Shape& shape, Snapshot take,
+                 std::vector<Index> absorbed = {});
 
   Value parameter(const std::string& name, const ParameterSettings& settings);
   Value parameter(const std::string& name, double value);

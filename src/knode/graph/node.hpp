@@ -60,6 +60,8 @@ struct Node {
   double objective_scale = 1;
   /// Rewrites a fault that its kernels recorded, with what only the host knows.
   std::function<void(Fault&)> explain;
+  /// The positions of the inputs in which its results are only piecewise smooth.
+  std::vector<int> kinked_inputs;
 };
 
 namespace detail {

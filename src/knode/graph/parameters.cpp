@@ -127,7 +127,8 @@ std::vector<Constraint> Parameters::constraints() const {
     if (list_[i].sigma && !grouped_[i]) all.push_back({{i}, {sigma(i) * sigma(i)}});
   }
   for (const Group& group : groups_) {
-    auto element = all.emplace_back(Constraint{group.members, group.correlation}).covariance.begin();
+    auto element =
+        all.emplace_back(Constraint{group.members, group.correlation}).covariance.begin();
     for (const Index i : group.members) {
       for (const Index j : group.members) *element++ *= sigma(i) * sigma(j);
     }

@@ -4,8 +4,10 @@ namespace knode {
 
 /// How the data of a binned statistic is drawn for a pseudo-experiment.
 enum class ToyKind {
-  natural,    ///< as the statistic assumes: by its covariance, else by its variances, else as counts
-  asimov,     ///< the expectation itself; the constraints' centres do not fluctuate either
+  /// As the statistic assumes: Gaussian with its variance and covariance, or else Poisson counts
+  /// about an expectation that its covariance shifts.
+  natural,
+  asimov,  ///< the expectation itself; the constraints' centres do not fluctuate either
   poisson,
   gaussian,   ///< each bin on its own; the variance of counts is their expectation
   covariance  ///< Gaussian, with the correlations of the statistic's covariance if it has one

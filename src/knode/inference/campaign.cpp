@@ -28,8 +28,9 @@ std::vector<double> resumed(Checkpoint* checkpoint) {
 Index campaign_batch(const Graph& graph, const CampaignOptions& options, Index items,
                      double item_bytes) {
   constexpr double cpu_bytes = 512 << 20, most = 1 << 14;
-  require(!graph.split().spans_ranks(),
-          "scans and toys are shared out whole, so their graph must not split its events among ranks");
+  require(
+      !graph.split().spans_ranks(),
+      "scans and toys are shared out whole, so their graph must not split its events among ranks");
   require(options.batch >= 0, "the batch cannot be ", options.batch);
   double bytes = device_memory_bytes() / 3 / Ranks::neighbours();
   if (!on_gpu) bytes = std::min(bytes, cpu_bytes);
@@ -40,8 +41,8 @@ Index campaign_batch(const Graph& graph, const CampaignOptions& options, Index i
 
 Campaign::Campaign(std::string_view items, double total, Index width) : items(items), width(width) {
   constexpr Index most_numbers = Index{1} << 30;
-  require(total * static_cast<double>(width) <= most_numbers, total, " ", items, " are too many: ",
-          "one run holds at most ", most_numbers / width, " of them");
+  require(total * static_cast<double>(width) <= most_numbers, total, " ", items,
+          " are too many: ", "one run holds at most ", most_numbers / width, " of them");
   this->total = static_cast<Index>(total);
 }
 
@@ -50,8 +51,8 @@ std::vector<double> Campaign::run(
     const std::function<void(Index, Index, std::span<double>)>& work) const {
   std::vector<double> results = resumed(options.checkpoint);
   Index done = std::ssize(results) / width;
-  require(std::ssize(results) == done * width && done <= total,
-          "the checkpoint holds ", results.size(), " numbers, which do not fit this run");
+  require(std::ssize(results) == done * width && done <= total, "the checkpoint holds ",
+          results.size(), " numbers, which do not fit this run");
   results.resize(total * width);
   if (options.progress) options.progress(items, done, total);
 

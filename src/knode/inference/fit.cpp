@@ -56,7 +56,8 @@ std::string failure_of(const Minimum& minimum, const std::vector<std::string>& n
     default:
       return failed +
              "no step lowers the objective, though its slope is not zero; the minimum "
-             "may lie at a kink or at the edge of the valid region, or there may be none";
+             "may lie at a kink (see --kinks) or at the edge of the valid region, or there may be "
+             "none";
   }
 }
 
@@ -76,7 +77,8 @@ struct Attempt {
   std::vector<ProfileErrors> errors;
 
   Attempt(Evaluator& evaluator, Problem problem, const std::vector<Index>& minos,
-          const FitOptions& options) {
+          FitOptions options) {
+    options.minimizer.kinks |= detail::has_kinks(evaluator.graph());
     const bool by_minuit = options.method == FitMethod::minuit2;
     const auto find_minimum = by_minuit ? detail::minuit2::minimize : minimize;
     const auto find_errors = by_minuit ? detail::minuit2::profile_errors : profile_errors;

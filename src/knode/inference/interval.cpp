@@ -3,14 +3,17 @@
 #include <knode/inference/interval.hpp>
 #include <knode/parallel/ranks.hpp>
 
+#include <numbers>
+#include <numeric>
+
 namespace knode {
 namespace {
 
 using namespace detail;
 
 // The real data's fits.
-struct Observed {
-  Vector profile, truths, best;
+struct Observed : Profile {
+  Vector best;
   double minimum;
   Matrix guess;
 
@@ -20,28 +23,53 @@ struct Observed {
     options.inspect = nullptr;
     GridFits fits(graph, variables, options);
     guess = fits.guess();
-    const Vector rows = fits.profile(options);
-    Index lowest = 0;
-    for (Index point = 0; point < variables.shape.size(); ++point) {
-      const double* row = &rows[point * (n + 1)];
-      profile.push_back(row[0]);
-      if (row[0] < profile[lowest] || std::isnan(profile[lowest])) lowest = point;
-    }
-    if (std::isnan(profile[lowest]))
+    Profile::operator=(fits.profile(options));
+    const auto is_lower = [](double a, double b) { return a < b || std::isnan(b); };
+    const Index lowest = std::ranges::min_element(values, is_lower) - values.begin();
+    if (std::isnan(values[lowest]))
       throw ComputeError("the real data cannot be fitted at any point of the grid");
+    const Vector start(&points[lowest * n], &points[lowest * n] + n);
     // A point without a fit has no truth of its own, and its toys go unused.
-    for (Index point = 0; point < variables.shape.size(); ++point) {
-      const double* row = &rows[(std::isnan(profile[point]) ? lowest : point) * (n + 1) + 1];
-      truths.insert(truths.end(), row, row + n);
+    for (Index point = 0; point < std::ssize(values); ++point) {
+      if (std::isnan(values[point])) std::ranges::copy(start, &points[point * n]);
     }
-    if (profile[lowest] < fits.best().value || !fits.best().found_value())
-      fits.improve({&truths[lowest * n], &truths[lowest * n] + n});
+    if (values[lowest] < fits.best().value || !fits.best().found_value()) fits.improve(start);
     if (!fits.best().found_value()) throw ComputeError("the fit of the real data did not converge");
     best = fits.best().point;
-    minimum = std::min(fits.best().value, profile[lowest]);
+    minimum = std::min(fits.best().value, values[lowest]);
     take_from_first_rank({&minimum, 1});
   }
 };
+
+// How many points have no clearly lower neighbour, also counting those across corners.
+Index count_minima(const Vector& values, const Shape& shape, double margin) {
+  Vector lowest = values;
+  for (Index axis = shape.rank() - 1, stride = 1; axis >= 0; stride *= shape[axis--]) {
+    const Vector before = lowest;
+    for (Index point = 0; point < shape.size(); ++point) {
+      const Index place = point / stride % shape[axis];
+      if (place > 0) lowest[point] = std::fmin(lowest[point], before[point - stride]);
+      if (place + 1 < shape[axis]) lowest[point] = std::fmin(lowest[point], before[point + stride]);
+    }
+  }
+  Index count = 0;
+  for (Index point = 0; point < shape.size(); ++point)
+    count += values[point] <= lowest[point] + margin ? 1 : 0;
+  return count;
+}
+
+// So many rows, in steps of the golden section, so that no axis of a grid is favoured.
+Vector spread_rows(const Vector& rows, Index width, Index count) {
+  const Index all = std::ssize(rows) / width;
+  auto step = static_cast<Index>(static_cast<double>(all) / std::numbers::phi);
+  while (std::gcd(step, all) > 1) ++step;
+  Vector chosen;
+  for (Index k = 0; k < count; ++k) {
+    const auto row = rows.begin() + k * step % all * width;
+    chosen.insert(chosen.end(), row, row + width);
+  }
+  return chosen;
+}
 
 }  // namespace
 
@@ -82,42 +110,58 @@ std::optional<IntervalResult::Bounds> IntervalResult::bounds(double level, int a
                 std::any_of(after, places.end(), is_accepted)};
 }
 
-IntervalResult interval(const Graph& graph, const Grid& grid, const ToyOptions& options) {
+IntervalResult interval(const Graph& graph, const Grid& grid, const IntervalOptions& options) {
   require(!grid.empty(), "the grid has no axis");
   require(options.count >= 1, "the number of toys must be at least 1, not ", options.count);
+  require(options.starts.value_or(0) >= 0, "the number of starts cannot be negative");
   require(options.kind != ToyKind::asimov, "an interval needs toys that fluctuate, not Asimov's");
   const Variables variables(graph, grid, true);
   for (const Index v : variables.scanned) {
-    require(!graph.parameters()[variables.positions[v]].fixed, "the parameter '", variables.names[v],
-            "' is fixed, so it has no interval");
+    require(!graph.parameters()[variables.positions[v]].fixed, "the parameter '",
+            variables.names[v], "' is fixed, so it has no interval");
   }
   const Index points = variables.shape.size();
-  const Campaign campaign("toys", static_cast<double>(points) * static_cast<double>(options.count), 1);
-  Observed observed(graph, variables, options);
-  ToyFits source(graph, variables, std::move(observed.truths), campaign.total, options);
-  source.fitter().set_guess(observed.guess);
+  const Campaign campaign("toys", static_cast<double>(points) * static_cast<double>(options.count),
+                          1);
+  const Observed observed(graph, variables, options);
+  ToyFits source(graph, variables, observed.points, campaign.total, options);
+  BatchFitter& fitter = source.fitter();
+  fitter.set_guess(observed.guess);
+  const auto check = observed.is_regular ? BatchFitter::Check::trust : BatchFitter::Check::hessian;
+  // With counts, many toys tie with the data, up to how well each of the four fits has converged.
+  const double tie = std::min(4 * fitter.tolerance(), 1e-3) + 1e-12 * std::abs(observed.minimum);
+  constexpr Index usual_starts = 500;
+  const bool has_rivals = count_minima(observed.values, variables.shape, tie) > 1;
+  const Index starts = std::min(points, options.starts.value_or(has_rivals ? usual_starts : 0));
+  const Vector candidates = spread_rows(observed.points, variables.size(), starts);
 
-  // The free fit starts where the other ends, so the statistic cannot be negative.
-  const Vector statistics = campaign.run(options, source.batch(), [&](Index first, Index count, std::span<double> out) {
-    const Fits there = source.fitter().fit(source.draw(first, count), variables.scanned, false);
-    const Fits best = source.fitter().fit(there.points, {}, false);
-    for (Index k = 0; k < count; ++k)
-      out[k] = there.converged[k] && best.converged[k] ? there.values[k] - best.values[k] : not_a_number;
-  });
+  // A free fit starts where the other ends, so the statistic cannot be negative.
+  const Vector statistics =
+      campaign.run(options, source.batch(), [&](Index first, Index count, std::span<double> out) {
+        const Fits there = fitter.fit(source.draw(first, count), variables.scanned, check);
+        const Fits best = fitter.fit(there.points, {}, check);
+        const Fits other =
+            starts > 0 ? fitter.fit(fitter.lowest(candidates, count), {}, check) : best;
+        for (Index k = 0; k < count; ++k) {
+          const bool converged =
+              there.converged[k] && (other.values[k] < best.values[k] ? other : best).converged[k];
+          out[k] = converged ? there.values[k] - std::fmin(best.values[k], other.values[k])
+                             : not_a_number;
+        }
+      });
   if (options.inspect) options.inspect(source.evaluator());
 
   const HostArray zeros = HostArray::zeros(variables.shape);
-  IntervalResult result{grid, observed.minimum, {}, zeros, zeros, zeros};
+  IntervalResult result{grid, observed.minimum, {}, starts, zeros, zeros, zeros};
   for (const Index v : variables.scanned) result.best.push_back(observed.best[v]);
-  // With counts, many toys tie with the data, up to how well each of the four fits has converged.
-  const double tie = 4 * options.minimizer.tolerance + 1e-12 * std::abs(observed.minimum);
   for (Index point = 0; point < points; ++point) {
-    const double real = result.statistic[point] = observed.profile[point] - observed.minimum;
+    const double real = result.statistic[point] = observed.values[point] - observed.minimum;
     const auto own = std::span(statistics).subspan(point * options.count, options.count);
-    const Index usable = std::ranges::count_if(own, [&](double x) { return !std::isnan(x - real); });
+    const Index usable = std::ranges::count_if(own, [](double x) { return !std::isnan(x); });
     const Index extreme = std::ranges::count_if(own, [&](double x) { return x >= real - tie; });
     result.failed[point] = static_cast<double>(options.count - usable);
-    result.p_value[point] = static_cast<double>(extreme) / static_cast<double>(usable);
+    result.p_value[point] =
+        std::isnan(real) ? real : static_cast<double>(extreme) / static_cast<double>(usable);
   }
   return result;
 }

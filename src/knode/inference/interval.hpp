@@ -7,14 +7,22 @@
 
 namespace knode {
 
+struct IntervalOptions : ToyOptions {
+  /// A toy's free fit starts from its own point of the grid, and again from the lowest of so many
+  /// others. By default there are none if the real data's profile has one minimum, and else 500.
+  std::optional<Index> starts;
+};
+
 struct IntervalResult {
   Grid grid;
   /// The best fit to the real data: its objective, and a value for each axis.
   double minimum = 0;
   std::vector<double> best;
+  /// The number of IntervalOptions::starts that was used.
+  Index starts = 0;
 
   // These have an axis for each of the grid's.
-  /// How far the real data's profile lies above the minimum.
+  /// How far the real data's profile lies above the minimum. NaN where it has no fit.
   HostArray statistic;
   /// The share of the toys whose statistic is as large or larger. NaN if there is none.
   HostArray p_value;
@@ -38,6 +46,6 @@ struct IntervalResult {
 /// Feldman and Cousins's construction, with the profile likelihood ratio for its order. At each
 /// point ToyOptions::count toys are drawn, with the other parameters at their best values for the
 /// real data there. Each is fitted twice. The parameters' limits bound the physical region.
-IntervalResult interval(const Graph& graph, const Grid& grid, const ToyOptions& options);
+IntervalResult interval(const Graph& graph, const Grid& grid, const IntervalOptions& options);
 
 }  // namespace knode

@@ -23,9 +23,10 @@ struct MinimizerOptions {
   Index max_evaluations = 0;
   /// Whether to confirm convergence with the measured Hessian and to take the covariance from it.
   bool hessian = true;
-  /// Of the gradient's differences, in units of a variable's error with the others held. An
-  /// objective with small kinks, as from a histogram whose edges move, needs one that spans many.
-  double hessian_step = 1e-3;
+  /// For an objective with many small kinks, as from a histogram whose edges move. The Hessian is
+  /// then taken between them, and the tolerance is at least 1e-4. Fits of a graph set it themselves
+  /// if a free parameter moves the edges of a rebin or the knots or points of an interpolate.
+  bool kinks = false;
 };
 
 struct Minimum {

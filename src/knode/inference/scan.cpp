@@ -13,16 +13,20 @@ Vector evaluate_grid(const Graph& graph, const Variables& variables, const ScanO
   EvaluatorOptions settings{.time_nodes = static_cast<bool>(options.inspect)};
   settings.batch = campaign_batch(
       graph, options, campaign.total,
-      Evaluator::entry_bytes(graph, DeviceEvaluator::with_variables(graph, variables.positions, settings)));
+      Evaluator::entry_bytes(
+          graph, DeviceEvaluator::with_variables(graph, variables.positions, settings)));
   DeviceEvaluator evaluator(graph, variables.positions, settings);
-  const Buffer points("knode::scan::points", settings.batch * n), values("knode::scan::values", settings.batch);
-  Vector objective = campaign.run(options, settings.batch, [&](Index first, Index count, std::span<double> rows) {
-    Vector batch(count * n);
-    for (Index k = 0; k < count; ++k) variables.place(first + k, std::span(batch).subspan(k * n, n));
-    copy_to_device(default_space(), points.data(), batch.data(), std::span(batch).size_bytes());
-    evaluator.evaluate({points.data(), {n}, count}, {values.data(), {}, count});
-    copy_to_host(default_space(), rows.data(), values.data(), rows.size_bytes());
-  });
+  const Buffer points("knode::scan::points", settings.batch * n),
+      values("knode::scan::values", settings.batch);
+  Vector objective =
+      campaign.run(options, settings.batch, [&](Index first, Index count, std::span<double> rows) {
+        Vector batch(count * n);
+        for (Index k = 0; k < count; ++k)
+          variables.place(first + k, std::span(batch).subspan(k * n, n));
+        copy_to_device(default_space(), points.data(), batch.data(), std::span(batch).size_bytes());
+        evaluator.evaluate({points.data(), {n}, count}, {values.data(), {}, count});
+        copy_to_host(default_space(), rows.data(), values.data(), rows.size_bytes());
+      });
   if (options.inspect) options.inspect(evaluator.evaluator());
   return objective;
 }
@@ -34,23 +38,19 @@ ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options
   const Variables variables(graph, grid, options.profile);
   ScanResult result{grid};
   if (options.profile) {
-    const Index n = variables.size();
     Shape shape = variables.shape;
-    shape.push_back(n);
+    shape.push_back(variables.size());
     GridFits fits(graph, variables, options);
-    const Vector rows = fits.profile(options);
+    Profile profile = fits.profile(options);
     if (options.inspect) options.inspect(fits.evaluator());
     result.names = variables.names;
-    result.objective = HostArray::zeros(variables.shape);
-    result.values = HostArray::zeros(shape);
-    for (Index point = 0; point < variables.shape.size(); ++point) {
-      result.objective[point] = rows[point * (n + 1)];
-      std::copy_n(&rows[point * (n + 1) + 1], n, &result.values[point * n]);
-    }
+    result.objective = {variables.shape, std::move(profile.values)};
+    result.values = {shape, std::move(profile.points)};
   } else {
     result.objective = HostArray(variables.shape, evaluate_grid(graph, variables, options));
   }
-  result.failed = std::ranges::count_if(result.objective.values(), [](double x) { return std::isnan(x); });
+  result.failed =
+      std::ranges::count_if(result.objective.values(), [](double x) { return std::isnan(x); });
   return result;
 }
 

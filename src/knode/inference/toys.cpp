@@ -18,7 +18,8 @@ ToyResult::Spread spread_of(const ToyResult& result, Number number) {
     squares += step * (x - spread.mean);
   }
   if (spread.count == 0) spread.mean = not_a_number;
-  spread.width = spread.count > 1 ? std::sqrt(squares / static_cast<double>(spread.count - 1)) : not_a_number;
+  spread.width =
+      spread.count > 1 ? std::sqrt(squares / static_cast<double>(spread.count - 1)) : not_a_number;
   return spread;
 }
 
@@ -49,16 +50,20 @@ ToyResult toys(const Graph& graph, const ToyOptions& options) {
     if (source.fitter().calibrate(0, source.draw(toy, 1)).converged()) break;
   }
 
-  const Vector rows = campaign.run(options, source.batch(), [&](Index first, Index count, std::span<double> out) {
-    const Fits fits = source.fitter().fit(source.draw(first, count), {}, options.errors);
-    auto next = out.begin();
-    for (Index k = 0; k < count; ++k) {
-      next = std::copy_n(&fits.points[k * n], n, next);
-      next = std::copy_n(&fits.errors[k * n], n, next);
-      *next++ = fits.values[k];
-      *next++ = fits.converged[k] ? 1 : 0;
-    }
-  });
+  const Vector rows =
+      campaign.run(options, source.batch(), [&](Index first, Index count, std::span<double> out) {
+        const Fits fits = source.fitter().fit(
+            source.draw(first, count), {},
+            options.errors ? BatchFitter::Check::errors : BatchFitter::Check::trust);
+        auto next = out.begin();
+        for (Index k = 0; k < count; ++k) {
+          next = std::copy_n(&fits.points[k * n], n, next);
+          next = options.errors ? std::copy_n(&fits.errors[k * n], n, next)
+                                : std::fill_n(next, n, not_a_number);
+          *next++ = fits.values[k];
+          *next++ = fits.converged[k] ? 1 : 0;
+        }
+      });
   if (options.inspect) options.inspect(source.evaluator());
 
   ToyResult result{variables.names, variables.start, HostArray::zeros({options.count, n}),

@@ -10,7 +10,7 @@ struct ToyOptions : CampaignOptions {
   std::uint64_t seed = 0;
   Index count = 1000;
   ToyKind kind = ToyKind::natural;
-  /// Whether each fit measures its Hessian, which takes a gradient for each parameter.
+  /// Whether each fit finds its errors, which takes a gradient for each parameter.
   bool errors = true;
 };
 

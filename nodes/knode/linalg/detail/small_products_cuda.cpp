@@ -30,7 +30,10 @@ struct Strided {
   Index entry, line, term;
 
   Strided(const Factor& factor, bool is_left)
-      : data(factor.matrix.data), entry(factor.matrix.stride()), line(factor.matrix.shape[1]), term(1) {
+      : data(factor.matrix.data),
+        entry(factor.matrix.stride()),
+        line(factor.matrix.shape[1]),
+        term(1) {
     if (factor.transposed == is_left) std::swap(line, term);
   }
 };
@@ -66,7 +69,8 @@ struct ProductKernel : Product {
 #pragma unroll
     for (int i = 0; i < side; ++i) {
       left[i] = a.data + row_at(i, a.entry, a.line);
-      right[i] = b.data + group * b.entry + Kokkos::min(first_column + 8 * i + line, n - 1) * b.line;
+      right[i] =
+          b.data + group * b.entry + Kokkos::min(first_column + 8 * i + line, n - 1) * b.line;
     }
 
     double sums[side][side][2] = {};

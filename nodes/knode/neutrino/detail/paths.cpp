@@ -76,63 +76,88 @@ struct Paths : PathInputs {
   }
 };
 
-// Adds to each element of the tile the functions of it that list(add) passes to add. A lane keeps
-// its sum in a register, and a CPU makes a vector loop of each.
-template <class List>
-KOKKOS_FORCEINLINE_FUNCTION void add_all(const Tile& tile, double* row, bool clear, List list) {
-  if constexpr (on_gpu) {
-    tile.for_each([&](Index b) {
-      double sum = clear ? 0 : row[b];
-      list([&](auto function) { sum += function(b); });
-      row[b] = sum;
-    });
-  } else {
-    if (clear) tile.for_each([=](Index b) { row[b] = 0; });
-    list([&](auto function) { tile.for_each([=](Index b) { row[b] += function(b); }); });
-  }
-}
+// A lane works on this many rows at once, which shares its loads and gives it independent chains.
+constexpr int group = on_gpu ? 4 : 1;
 
+// The rows from `first` on. Those beyond the end repeat the last, and are not stored.
+struct RowGroup {
+  Index first, end;
+
+  KOKKOS_FUNCTION Index operator[](int k) const { return Kokkos::min(first + k, end - 1); }
+
+  // Adds the functions (k, b) that list(add) passes to add to element b of row k. A lane keeps
+  // its sums in registers, and a CPU makes a vector loop of each function.
+  template <class List>
+  KOKKOS_FORCEINLINE_FUNCTION void add_all(const Tile& tile, double* rows, Index bins, bool clear,
+                                           List list) const {
+    double* row = rows + first * bins;
+    if constexpr (on_gpu) {
+      tile.for_each([&](Index b) {
+        double sums[group] = {};
+        list([&](auto function) {
+          for (int k = 0; k < group; ++k) sums[k] += function(k, b);
+        });
+        for (int k = 0; k < group; ++k) {
+          if (first + k < end) row[k * bins + b] = sums[k] + (clear ? 0 : row[k * bins + b]);
+        }
+      });
+    } else {
+      if (clear) tile.for_each([=](Index b) { row[b] = 0; });
+      list([&](auto function) { tile.for_each([=](Index b) { row[b] += function(0, b); }); });
+    }
+  }
+};
+
+// The rows are detectors.
 struct SpectrumKernel : Paths {
   Target out;
+  Index groups;
   FaultSink faults;
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
-    const Index entry = tile.entry / detectors, d = tile.entry - entry * detectors;
-    double* row = out[entry] + d * bins;
-    add_all(tile, row, true, [&](auto add) {
+    const Index entry = tile.entry / groups;
+    const RowGroup rows{(tile.entry - entry * groups) * group, detectors};
+    rows.add_all(tile, out[entry], bins, true, [&](auto add) {
       for (Index r = 0; r < sources; ++r) {
         KNODE_NO_UNROLL
         for (Index t = 0; t < terms; ++t) {
-          const Term probability = term(entry, d * sources + r, t);
+          Term probability[group];
+          for (int k = 0; k < group; ++k) probability[k] = term(entry, rows[k] * sources + r, t);
           const double *x = mesh[entry], *f = fluxes[entry] + r * flux_step;
+          KNODE_NO_UNROLL
           for (int g = 0; g < points; ++g, x += bins, f += bins)
-            add([=](Index b) { return f[b] * probability(x[b]); });
+            add([=](int k, Index b) { return f[b] * probability[k](x[b]); });
         }
       }
     });
     tile.inspect([&](Index b) {
-      if (!Kokkos::isfinite(row[b])) record(faults, entry, d * bins + b);
+      for (int k = 0; k < group; ++k) {
+        if (!Kokkos::isfinite(out[entry][rows[k] * bins + b]))
+          record(faults, entry, rows[k] * bins + b);
+      }
     });
   }
 };
 
-// A tile lies in one row of the flux.
+// The rows are the points within a bin, of one source's flux or of the one that all share.
 struct FluxKernel : Paths {
   Source seed;
   Target adjoint;
-  Index rows;
+  Index flux_count, groups;
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
-    const Index entry = tile.entry / rows, row = tile.entry % rows, first = row / points;
-    const double* x = mesh[entry] + row % points * bins;
-    add_all(tile, adjoint[entry] + row * bins, false, [&](auto add) {
-      for (Index r = first; r < (flux_step > 0 ? first + 1 : sources); ++r) {
+    const Index line = tile.entry / groups, entry = line / flux_count, first = line % flux_count;
+    const RowGroup rows{tile.entry % groups * group, points};
+    const double* x = mesh[entry];
+    rows.add_all(tile, adjoint[entry] + first * flux_step, bins, false, [&](auto add) {
+      for (Index r = first; r < sources; r += flux_count) {
         for (Index d = 0; d < detectors; ++d) {
           const double* seeds = seed[entry] + d * bins;
-          for (Index t = 0; t < terms; ++t)
-            add([=, probability = term(entry, d * sources + r, t)](Index b) {
-              return seeds[b] * probability(x[b]);
-            });
+          KNODE_NO_UNROLL
+          for (Index t = 0; t < terms; ++t) {
+            const Term probability = term(entry, d * sources + r, t);
+            add([&](int k, Index b) { return seeds[b] * probability(x[rows[k] * bins + b]); });
+          }
         }
       }
     });
@@ -147,11 +172,13 @@ struct PathKernel : Paths {
   Index batch;
 
   KOKKOS_FUNCTION void operator()(const Block& block) const {
-    const Index paths = detectors * sources, job = block.rank() * warps + block.lane() / Block::warp;
+    const Index paths = detectors * sources,
+                job = block.rank() * warps + block.lane() / Block::warp;
     const Index entry = job / (terms * paths), part = job - entry * terms * paths;
     if (entry >= batch) return;
     const Index t = part / paths, path = part - t * paths, d = path / sources;
-    const double length = baseline[entry][path], dm2 = splitting[entry][t], frequency = dm2 * length;
+    const double length = baseline[entry][path], dm2 = splitting[entry][t],
+                 frequency = dm2 * length;
     const double *seeds = seed[entry] + d * bins, *x = mesh[entry];
     const double* f = fluxes[entry] + (path - d * sources) * flux_step;
     const int lane = block.lane() % Block::warp, count = static_cast<int>(bins);
@@ -186,9 +213,11 @@ struct PathKernel : Paths {
 void sum_paths(const Context& context, const Frame& frame) {
   const Paths paths(frame);
   const ArrayRef& out = frame.out[0];
-  for_each_tile("knode::oscillated_spectrum", context,
-                {out.batch * paths.detectors, paths.bins, 4 * paths.sources * paths.terms * paths.points},
-                SpectrumKernel{paths, out, context.faults(out.batch, not_finite_message)});
+  const Index groups = ceil_div(paths.detectors, group);
+  for_each_tile<3>(
+      "knode::oscillated_spectrum", context,
+      {out.batch * groups, paths.bins, 4 * paths.sources * paths.terms * paths.points},
+      SpectrumKernel{paths, out, groups, context.faults(out.batch, not_finite_message)});
 }
 
 void sum_paths_backward(const Context& context, const Frame& frame) {
@@ -197,9 +226,11 @@ void sum_paths_backward(const Context& context, const Frame& frame) {
   const ConstArrayRef& seed = frame.out_adjoint[0];
   const Index batch = seed.batch, count = paths.detectors * paths.sources;
   if (const ArrayRef& adjoint = frame.in_adjoint[Paths::flux]) {
-    const Index rows = adjoint.size() / paths.bins;
-    for_each_tile(label, context, {batch * rows, paths.bins, 4 * paths.detectors * paths.terms},
-                  FluxKernel{paths, seed, adjoint, rows});
+    const Index fluxes = paths.flux_step > 0 ? paths.sources : 1,
+                groups = ceil_div(paths.points, group);
+    for_each_tile<3>(label, context,
+                     {batch * fluxes * groups, paths.bins, 4 * paths.detectors * paths.terms},
+                     FluxKernel{paths, seed, adjoint, fluxes, groups});
   }
 
   const Shape shape{paths.terms, count};
@@ -211,7 +242,8 @@ void sum_paths_backward(const Context& context, const Frame& frame) {
     kernel.parts[k] = part;
     if (!frame.in_adjoint[k]) continue;
     const Shape kept = k < Paths::baselines ? Shape{paths.terms, 1} : Shape{count};
-    sums.push_back(broadcast_contraction(shape, part, {}, {frame.in_adjoint[k].data, kept, batch}, true));
+    sums.push_back(
+        broadcast_contraction(shape, part, {}, {frame.in_adjoint[k].data, kept, batch}, true));
   }
   if (sums.empty()) return;
   const Index jobs = batch * shape.size();

@@ -130,9 +130,10 @@ Node model_node(const char* op, const std::shared_ptr<const Plan>& plan) {
   return {.op = op,
           .inputs = plan->inputs,
           .constant_inputs = plan->constant_inputs,
-          .prepare = [plan](const ExecutionSpace& space, const Frame& frame) {
-            return std::make_shared<DeviceModel>(space, *plan, frame);
-          },
+          .prepare =
+              [plan](const ExecutionSpace& space, const Frame& frame) {
+                return std::make_shared<DeviceModel>(space, *plan, frame);
+              },
           .explain = [plan](Fault& fault) { plan->explain(fault); }};
 }
 

@@ -6,8 +6,11 @@ namespace knode::detail {
 
 /// For all lanes of a block: the first position whose value is not finite or not above the one
 /// before it, or 0 if there is none.
-KOKKOS_INLINE_FUNCTION Index first_unordered(const Block& block, const double* values, Index count) {
-  const auto is_bad = [](Pair p) { return !(p.second - p.first > 0 && p.second - p.first < infinity); };
+KOKKOS_INLINE_FUNCTION Index first_unordered(const Block& block, const double* values,
+                                             Index count) {
+  const auto is_bad = [](Pair p) {
+    return !(p.second - p.first > 0 && p.second - p.first < infinity);
+  };
   const double bad = Tile{block, 0, 0, count - 1}.sum(
       pairs(values, values + 1), [&](Index, Pair pair) { return is_bad(pair) ? 1.0 : 0.0; });
   if (bad == 0) return 0;

@@ -34,9 +34,12 @@ void draw(const Context& context, const Frame& frame, std::uint64_t seed) {
 }
 
 Value add_draw(ToyBuilder& builder, Index bins, const Value& mu = {}) {
-  Node node{.op = mu ? "draw_counts" : "draw_normals", .inputs = {builder.toy}, .outputs = {{bins}}};
+  Node node{
+      .op = mu ? "draw_counts" : "draw_normals", .inputs = {builder.toy}, .outputs = {{bins}}};
   if (mu) node.inputs.push_back(mu);
-  node.forward = [seed = builder.next_seed()](const Context& c, const Frame& f) { draw(c, f, seed); };
+  node.forward = [seed = builder.next_seed()](const Context& c, const Frame& f) {
+    draw(c, f, seed);
+  };
   return builder.drawing.graph().add(std::move(node));
 }
 
@@ -46,11 +49,19 @@ Value drawn_data(ToyBuilder& builder, const BinnedData& data) {
   const Value mu = flat(data.mu);
   const Index bins = mu.shape().size();
   if (builder.kind == ToyKind::asimov) return mu;
-  const bool natural = builder.kind == ToyKind::natural;
-  if (builder.kind == ToyKind::poisson || (natural && data.counts && !data.covariance))
+  const bool as_counts = builder.kind == ToyKind::natural && data.counts;
+  if (builder.kind == ToyKind::poisson || (as_counts && !data.covariance))
     return add_draw(builder, bins, mu);
 
   const Value normals = add_draw(builder, bins);
+  if (as_counts) {
+    // Systematic shifts alone have a singular covariance. A little more makes it definite.
+    const Value shifts = builder.drawing(data.covariance);
+    const Value margin = formula(graph, "1e-9 * v + 1e-200", {{"v", diagonal(shifts)}});
+    const Value shift = matrix_product({cholesky(plus_diagonal(shifts, margin)), normals});
+    return add_draw(builder, bins,
+                    formula(graph, "max(mu + shift, 0)", {{"mu", mu}, {"shift", shift}}));
+  }
   Value variance = data.counts ? mu : data.variance ? flat(data.variance) : graph.constant(0.0);
   if (data.covariance) {
     const Value covariance = builder.drawing(data.covariance);
@@ -65,15 +76,15 @@ Value drawn_data(ToyBuilder& builder, const BinnedData& data) {
 }  // namespace
 
 Value observe(const Value& statistic, const BinnedData& data) {
-  const auto simulate = [data](ToyBuilder& builder) {
-    const Value n = storage_of(data.n);
-    require(!depends_on_free_parameters(n),
+  const auto simulate = [=](ToyBuilder& builder) {
+    require(!depends_on_free_parameters(data.n),
             "toys cannot draw data that depends on a free parameter; the expectation comes first");
-    require(!builder.fitting.has(n), "toys cannot draw data that another statistic uses too");
     const Value input = builder.feed(drawn_data(builder, data));
-    builder.fitting.replace(n, input.graph().view(input, n.shape()));
+    for (const Value& n : {storage_of(data.n), data.n})
+      builder.fitting.replace(n, input.graph().view(input, n.shape()));
+    builder.fitting(statistic);
   };
-  statistic.graph().observe({statistic, simulate});
+  statistic.graph().observe({statistic, {data.mu}, simulate});
   return statistic;
 }
 

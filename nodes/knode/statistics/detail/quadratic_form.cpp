@@ -11,7 +11,8 @@ void forward(const Context& context, const Frame& frame) {
   const char* label = "knode::chi2::solve";
   const Index n = frame.in[0].size(), batch = frame.out[0].batch;
   const Scratch memory(context, 2 * batch * n * n);
-  const ArrayRef sums(memory.data(), {n, n}, batch), factors(sums.data + batch * n * n, {n, n}, batch);
+  const ArrayRef sums(memory.data(), {n, n}, batch),
+      factors(sums.data + batch * n * n, {n, n}, batch);
   const Source r = frame.in[0], matrix = frame.in[1], diagonal = frame.in[2];
   const Target sum = sums, factor = factors, form = frame.out[0], solution = frame.out[1];
   for_each_tile(
@@ -38,7 +39,8 @@ void forward(const Context& context, const Frame& frame) {
         for (Index i = n - 1; i >= 0; --i) {
           if (block.lane() == i % Block::lanes) y[i] /= l[i * n + i];
           block.barrier();
-          block.for_each(0, i, [y, row = l + i * n, found = y[i]](Index j) { y[j] -= row[j] * found; });
+          block.for_each(0, i,
+                         [y, row = l + i * n, found = y[i]](Index j) { y[j] -= row[j] * found; });
         }
       });
 }

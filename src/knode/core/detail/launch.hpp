@@ -90,12 +90,12 @@ struct TileKernel {
 };
 
 /// Calls body(tile) for every tile.
-template <class Body>
+template <int resident = 4, class Body>
 void for_each_tile(const char* label, const Context& context, const Tiling& tiling,
                    const Body& body) {
-  for_each_block(label, context, tiling.batch * tiling.tiles(),
-                 tiling.batch * tiling.size * tiling.cost,
-                 TileKernel<Body>{tiling.size, tiling.tile, tiling.tiles(), body});
+  for_each_block<resident>(label, context, tiling.batch * tiling.tiles(),
+                           tiling.batch * tiling.size * tiling.cost,
+                           TileKernel<Body>{tiling.size, tiling.tile, tiling.tiles(), body});
 }
 
 template <class Part>

@@ -131,8 +131,9 @@ void Engine::make_plan(const std::vector<bool>& needed, Result result, bool tran
 }
 
 void Engine::follow_plan() {
-  const auto backward_nodes = std::span(backward_nodes_)
-                                  .first(plan_.result == Result::gradient ? backward_nodes_.size() : 0);
+  const auto backward_nodes =
+      std::span(backward_nodes_)
+          .first(plan_.result == Result::gradient ? backward_nodes_.size() : 0);
   const auto replayable = [&](int n) { return graph_.vertex(n).node.replayable; };
   const bool can_replay = weighting_ == Weighting::likelihood && !share_clock.running &&
                           std::ranges::all_of(plan_.nodes, replayable) &&

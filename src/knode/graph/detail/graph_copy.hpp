@@ -16,11 +16,11 @@ class GraphCopy {
 
   /// The copy of a value, which is made with all that it needs if there is none yet.
   Value operator()(const Value& original);
-  /// Has a value of the new graph stand for one that has no copy yet.
+  /// Has a value of the new graph stand for it in all copies that are made from now on.
   void replace(const Value& original, const Value& substitute);
-  bool has(const Value& original) const;
 
  private:
+  bool has(const Value& original) const;
   void copy(int node);
 
   const Graph& source_;

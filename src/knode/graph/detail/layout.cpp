@@ -24,6 +24,17 @@ bool depends_on_free_parameters(const Value& value) {
                              [&](const Parameter& p) { return !p.fixed && needed[p.node]; });
 }
 
+bool has_kinks(const Graph& graph) {
+  const std::vector<bool> needed = ancestors(graph, term_values(graph));
+  for (int n = 0; n < graph.size(); ++n) {
+    const Node& node = graph.vertex(n).node;
+    for (const int k : node.kinked_inputs) {
+      if (needed[n] && depends_on_free_parameters(node.inputs[k])) return true;
+    }
+  }
+  return false;
+}
+
 std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions) {
   std::set<int> nodes;
   for (const Index p : positions) nodes.insert(graph.parameters()[p].node);
@@ -115,7 +126,14 @@ void Layout::place_adjoints(const Graph& graph) {
     } else if (vertex.kind == Kind::view) {
       places.adjoints[0] = adjoint(node.inputs[0].node(), node.inputs[0].port());
     }
-    if (vertex.kind != Kind::computed || !needed[n]) continue;
+    if (!needed[n]) continue;
+    for (const Index p : vertex.absorbed) {
+      if (graph.parameters()[p].fixed) continue;
+      throw InputError(
+          text(graph.describe(n), ": the parameter '", graph.parameters()[p].name,
+               "' is in this covariance and also free, so it would count twice: fix it"));
+    }
+    if (vertex.kind != Kind::computed) continue;
 
     std::set<std::pair<int, int>> seen;
     for (int k = 0; k < std::ssize(node.inputs); ++k) {

@@ -76,6 +76,8 @@ class Layout {
 std::vector<bool> ancestors(const Graph& graph, const std::vector<Value>& targets);
 
 bool depends_on_free_parameters(const Value& value);
+/// Whether a free parameter reaches the objective through one of a node's `kinked_inputs`.
+bool has_kinks(const Graph& graph);
 
 /// The parameters and arrays of them that hold these positions of Graph::parameters.
 std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions);

@@ -26,8 +26,13 @@ ToyBuilder::ToyBuilder(const Graph& graph, ToyKind kind, std::uint64_t seed,
       seed_(mixed(seed)),
       truths_(std::move(truths)) {
   const std::vector<bool> used = ancestors(graph, term_values(graph));
-  for (const Observation& observation : graph.observations()) {
-    if (!used[observation.statistic.node()]) continue;
+  std::vector<Observation> observations = graph.observations();
+  std::erase_if(observations,
+                [&](const Observation& each) { return !used[each.statistic.node()]; });
+  for (const Observation& observation : observations) {
+    for (const Value& value : observation.model) fitting(value);
+  }
+  for (const Observation& observation : observations) {
     const int first = drawing.graph().size();
     const Vertex& vertex = graph.vertex(observation.statistic.node());
     try {

@@ -11,6 +11,12 @@ namespace {
 
 constexpr Index state_size = ceil_div(sizeof(FitState), sizeof(double));
 
+std::vector<Index> first_ids(Index count) {
+  std::vector<Index> ids(count);
+  std::iota(ids.begin(), ids.end(), 0);
+  return ids;
+}
+
 // A block does one step of the fit in one entry of the objective's batch, and offers its trial.
 struct StepKernel {
   enum class Step { begin, advance, probe, take_column };
@@ -76,7 +82,8 @@ struct BatchFitter::Device {
   Vector download(std::span<const Index> ids, BlockFit::Row row) const {
     select(ids, row);
     Vector rows(ids.size() * kernel.settings.n);
-    copy_to_host(default_space(), rows.data(), objective.points().data, std::span(rows).size_bytes());
+    copy_to_host(default_space(), rows.data(), objective.points().data,
+                 std::span(rows).size_bytes());
     return rows;
   }
 };
@@ -89,10 +96,13 @@ BatchFitter::BatchFitter(BatchObjective& objective, Box box, const MinimizerOpti
       guess_("knode::fits::guess", n_ * n_),
       settings_("knode::fits::settings", 4 * n_),
       states_("knode::fits::states", objective.capacity() * state_size),
-      memory_("knode::fits::memory", objective.capacity() * BlockFit::size(n_)) {}
+      memory_("knode::fits::memory", objective.capacity() * BlockFit::size(n_)) {
+  options_.kinks |= has_kinks(objective.evaluator().graph());
+}
 
 double BatchFitter::entry_bytes(Index variables) {
-  return static_cast<double>(sizeof(double) * (BlockFit::size(variables) + state_size + 3 * variables));
+  return static_cast<double>(sizeof(double) *
+                             (BlockFit::size(variables) + state_size + 3 * variables));
 }
 
 Problem BatchFitter::problem(Index id, std::span<const double> start,
@@ -107,14 +117,18 @@ Index BatchFitter::capacity_for(Index batch, Index variables, double entry_bytes
   return std::max(batch, std::min(2 * variables, static_cast<Index>(hessian_bytes / entry_bytes)));
 }
 
+double BatchFitter::tolerance() const { return Precision(options_).tolerance; }
+
 void BatchFitter::set_guess(Matrix covariance) {
   covariance_ = std::move(covariance);
   const Cholesky factor(covariance_);
   const Matrix precision = factor ? factor.inverse() : Matrix();
   steps_.resize(n_);
   for (Index i = 0; i < n_; ++i)
-    steps_[i] = options_.hessian_step * std::sqrt(factor ? 1 / precision(i, i) : covariance_(i, i));
-  copy_to_device(default_space(), guess_.data(), covariance_.values.data(), n_ * n_ * sizeof(double));
+    steps_[i] =
+        Precision(options_).step * std::sqrt(factor ? 1 / precision(i, i) : covariance_(i, i));
+  copy_to_device(default_space(), guess_.data(), covariance_.values.data(),
+                 n_ * n_ * sizeof(double));
 }
 
 Minimum BatchFitter::calibrate(Index id, const Vector& start, const std::vector<Index>& pinned) {
@@ -143,7 +157,6 @@ void BatchFitter::descend(Device& device, std::vector<Index> ids) {
 
 // All fits take the same column at a time, so their data stays where it is.
 void BatchFitter::measure_hessians(Device& device, const std::vector<Index>& ids) {
-  if (ids.empty()) return;
   objective_.select(ids);
   device.run(Device::Step::probe);
   for (Index column = 0; column < n_; ++column) {
@@ -152,68 +165,102 @@ void BatchFitter::measure_hessians(Device& device, const std::vector<Index>& ids
   }
 }
 
-Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, bool errors) {
-  const Index count = std::ssize(starts) / n_;
-  Vector settings(n_);
-  for (const Index v : pinned) settings[v] = 1;
+BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinned, Index count) {
+  Vector rows(n_);
+  for (const Index v : pinned) rows[v] = 1;
   for (const Vector* row : {&box_.lower, &box_.upper, &steps_})
-    settings.insert(settings.end(), row->begin(), row->end());
-  copy_to_device(default_space(), settings_.data(), settings.data(), std::span(settings).size_bytes());
-  const double* rows = settings_.data();
-  const Index patience = 100 + 2 * n_;
-  const Index budget = options_.max_evaluations > 0 ? std::min(patience, options_.max_evaluations) : patience;
-  Device device{objective_,
-                {{n_, rows + n_, rows + 2 * n_, rows, rows + 3 * n_, options_.tolerance, kink_allowance(options_), static_cast<int>(budget)},
-                 states_.data<FitState>(),
-                 memory_.data(),
-                 guess_.data()},
-                std::vector<FitState>(count)};
+    rows.insert(rows.end(), row->begin(), row->end());
+  copy_to_device(default_space(), settings_.data(), rows.data(), std::span(rows).size_bytes());
+  const Precision precision(options_);
+  const Index patience = 100 + 2 * n_, limit = options_.max_evaluations;
+  const FitSettings settings{
+      .n = n_,
+      .lower = settings_.data() + n_,
+      .upper = settings_.data() + 2 * n_,
+      .pinned = settings_.data(),
+      .steps = settings_.data() + 3 * n_,
+      .tolerance = precision.tolerance,
+      .kink_allowance = precision.kink_allowance,
+      .budget = static_cast<int>(limit > 0 ? std::min(patience, limit) : patience)};
+  return {objective_,
+          {settings, states_.data<FitState>(), memory_.data(), guess_.data()},
+          std::vector<FitState>(count)};
+}
 
-  std::vector<Index> all(count);
-  std::iota(all.begin(), all.end(), 0);
+Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, Check check) {
+  // Up to this size, a Hessian costs no more than the search.
+  constexpr Index small = 24;
+  // A Hessian speaks for the points that are no more than this much lower.
+  constexpr double near = 0.02;
+  constexpr int most_hessians = 4;
+  const std::vector<Index> all = first_ids(std::ssize(starts) / n_);
+  Device device = upload_settings(pinned, std::ssize(all));
   objective_.select(all);
-  copy_to_device(default_space(), objective_.points().data, starts.data(), std::span(starts).size_bytes());
+  copy_to_device(default_space(), objective_.points().data, starts.data(),
+                 std::span(starts).size_bytes());
   device.run(Device::Step::begin);
   descend(device, all);
-  const std::vector<FitState> unchecked = device.states;
-  if (errors) {
-    measure_hessians(device, device.in_phase(all, FitState::settled));
-    descend(device, device.in_phase(all, FitState::searching));
+
+  std::vector<Index> open;
+  if (check != Check::trust || n_ <= small) open = device.in_phase(all, FitState::settled);
+  for (int round = 0; round < most_hessians && !open.empty(); ++round) {
+    const std::vector<FitState> before = device.states;
+    measure_hessians(device, open);
+    descend(device, device.in_phase(open, FitState::searching));
+    std::erase_if(open, [&](Index id) {
+      return device.states[id].phase != FitState::settled ||
+             before[id].value - device.states[id].value < near;
+    });
   }
 
   Fits fits{device.download(all, BlockFit::x_row), device.download(all, BlockFit::error_row)};
-  for (const Index id : all) {
-    // The errors hold only near the point where they were measured.
-    constexpr double near = 0.1;
-    const FitState& state = device.states[id];
+  for (const FitState& state : device.states) {
     fits.values.push_back(state.value);
-    fits.converged.push_back(state.phase == FitState::settled && unchecked[id].value - state.value < near);
+    fits.converged.push_back(state.phase == FitState::settled);
   }
-  rescue(starts, pinned, errors, fits);
+  for (const Index id : open) fits.converged[id] = false;
+  rescue(starts, pinned, check, fits);
   return fits;
 }
 
-void BatchFitter::rescue(const Vector& starts, const std::vector<Index>& pinned, bool errors,
+Vector BatchFitter::lowest(const Vector& candidates, Index count) {
+  const Buffer on_device = uploaded("knode::fits::candidates", default_space(), candidates);
+  objective_.select(first_ids(count));
+  Vector rows(count * n_), least(count, not_a_number), values(count);
+  for (Index first = 0; first < std::ssize(candidates); first += n_) {
+    objective_.evaluate_at({on_device.data() + first, {n_}});
+    copy_to_host(default_space(), values.data(), objective_.values().data, count * sizeof(double));
+    for (Index id = 0; id < count; ++id) {
+      if (!(values[id] < least[id] || std::isnan(least[id]))) continue;
+      least[id] = values[id];
+      std::copy_n(&candidates[first], n_, &rows[id * n_]);
+    }
+  }
+  return rows;
+}
+
+void BatchFitter::rescue(const Vector& starts, const std::vector<Index>& pinned, Check check,
                          Fits& fits) {
   std::vector<Problem> problems;
   for (Index id = 0; id < std::ssize(fits.values); ++id) {
     if (!fits.converged[id])
       problems.push_back(problem(id, std::span(starts).subspan(id * n_, n_), pinned));
   }
-  fits.rescued = std::ssize(problems);
+  if (getenv("KDEBUG")) fprintf(stderr, "rescue %zu of %zu\n", problems.size(), fits.values.size());
   // A few at a time, since each holds several matrices and the points of a whole Hessian.
   const Index together = std::max<Index>(1, (Index{1} << 22) / (n_ * n_));
-  for (Index first = 0; first < fits.rescued; first += together) {
-    const std::vector some(problems.begin() + first, problems.begin() + std::min(first + together, fits.rescued));
+  for (Index first = 0; first < std::ssize(problems); first += together) {
+    const std::vector some(problems.begin() + first,
+                           problems.begin() + std::min(first + together, std::ssize(problems)));
     const std::vector<Minimum> minima = minimize(objective_, some, options_);
     for (std::size_t k = 0; k < some.size(); ++k) {
       const Minimum& minimum = minima[k];
       const Index id = some[k].id;
-      fits.converged[id] = errors ? minimum.converged() : minimum.found_value();
+      fits.converged[id] = check == Check::errors ? minimum.converged() : minimum.found_value();
       fits.values[id] = minimum.value;
       for (Index i = 0; i < n_; ++i) {
         fits.points[id * n_ + i] = minimum.point[i];
-        if (errors) fits.errors[id * n_ + i] = std::sqrt(minimum.covariance[i * (n_ + 1)]);
+        fits.errors[id * n_ + i] = std::sqrt(minimum.covariance[i * (n_ + 1)]);
       }
     }
   }

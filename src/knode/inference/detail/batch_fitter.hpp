@@ -10,8 +10,6 @@ namespace knode::detail {
 struct Fits {
   Vector points, errors, values;
   std::vector<bool> converged;
-  /// How many of them the minimiser on the host took over.
-  Index rescued = 0;
 };
 
 /// Minimises all fits of a BatchObjective on the device, from one guess at their covariance. The
@@ -19,27 +17,39 @@ struct Fits {
 /// fails there is repeated by `minimize`. No fit's result depends on the others.
 class BatchFitter {
  public:
+  /// How a fit's end is confirmed.
+  enum class Check {
+    /// For a guess that is known to be good. Small fits measure their Hessians all the same.
+    trust,
+    hessian,
+    errors  ///< a Hessian that also determines every variable
+  };
+
   BatchFitter(BatchObjective& objective, Box box, const MinimizerOptions& options);
 
   static double entry_bytes(Index variables);
   /// A capacity for the objective that also has room for a Hessian, as far as that is cheap.
   static Index capacity_for(Index batch, Index variables, double entry_bytes);
 
+  double tolerance() const;
   const Matrix& guess() const { return covariance_; }
   void set_guess(Matrix covariance);
   /// Fits one of them by `minimize`, and takes the guess from there. `pinned` variables stay.
   Minimum calibrate(Index id, const Vector& start, const std::vector<Index>& pinned = {});
 
-  /// Fit i starts from row i. With `errors`, each measures its Hessian, and must pass that check.
-  Fits fit(const Vector& starts, const std::vector<Index>& pinned, bool errors);
+  /// Fit i starts from row i. The errors are NaN where no Hessian was measured.
+  Fits fit(const Vector& starts, const std::vector<Index>& pinned, Check check);
+  /// For each of so many fits, the row among the candidates at which its objective is lowest.
+  Vector lowest(const Vector& candidates, Index count);
 
  private:
   struct Device;
 
   Problem problem(Index id, std::span<const double> start, const std::vector<Index>& pinned) const;
+  Device upload_settings(const std::vector<Index>& pinned, Index count);
   void descend(Device& device, std::vector<Index> ids);
   void measure_hessians(Device& device, const std::vector<Index>& ids);
-  void rescue(const Vector& starts, const std::vector<Index>& pinned, bool errors, Fits& fits);
+  void rescue(const Vector& starts, const std::vector<Index>& pinned, Check check, Fits& fits);
 
   BatchObjective& objective_;
   Box box_;

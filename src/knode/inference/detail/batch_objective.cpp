@@ -10,14 +10,16 @@ void gather_rows(const Context& context, const ConstArrayRef& from, const Index*
   const Target target = to;
   for_each_tile(
       "knode::fits::gather", context, {to.batch, to.size()}, KOKKOS_LAMBDA(const Tile& tile) {
-        tile.for_each([in = source[ids[tile.entry]], out = target[tile.entry]](Index i) { out[i] = in[i]; });
+        tile.for_each(
+            [in = source[ids[tile.entry]], out = target[tile.entry]](Index i) { out[i] = in[i]; });
       });
 }
 
 BatchObjective::BatchObjective(const Graph& graph, const std::vector<Index>& variables,
                                const std::vector<Value>& inputs, Index capacity, bool time_nodes)
-    : evaluator_(graph, variables,
-                 {.batch = capacity, .gradient = true, .varying = inputs, .time_nodes = time_nodes}),
+    : evaluator_(
+          graph, variables,
+          {.batch = capacity, .gradient = true, .varying = inputs, .time_nodes = time_nodes}),
       variables_(std::ssize(variables)),
       inputs_(inputs),
       ids_("knode::fits::ids", capacity),
@@ -46,11 +48,13 @@ void BatchObjective::select(std::span<const Index> ids) {
   copy_to_device(space, ids_.data(), ids.data(), ids.size_bytes());
   for (std::size_t k = 0; k < inputs_.size(); ++k)
     gather_rows(space, all_inputs_[k], this->ids(), evaluator_.input(inputs_[k], batch()));
-  if (all_centers_) gather_rows(space, all_centers_, this->ids(), rows(centers_));
+  if (all_centers_) gather_rows(space, all_centers_, this->ids(), centers());
 }
 
-void BatchObjective::evaluate() {
-  evaluator_.evaluate(points(), values(), gradients(), all_centers_ ? rows(centers_) : ArrayRef());
+void BatchObjective::evaluate() { evaluator_.evaluate(points(), values(), gradients(), centers()); }
+
+void BatchObjective::evaluate_at(const ConstArrayRef& point) {
+  evaluator_.evaluate(point, values(), {}, centers());
 }
 
 void BatchObjective::evaluate(std::span<const Index> ids, std::span<const double> points,

@@ -38,6 +38,8 @@ class BatchObjective : public Objective {
   ArrayRef gradients() const { return rows(gradients_); }
   /// Computes the values and the gradients at the points, without waiting.
   void evaluate();
+  /// The same for the values alone, all at one point.
+  void evaluate_at(const ConstArrayRef& point);
 
   /// For the minimiser on the host. It changes the batch.
   void evaluate(std::span<const Index> ids, std::span<const double> points,
@@ -45,6 +47,7 @@ class BatchObjective : public Objective {
 
  private:
   ArrayRef rows(const Buffer& buffer) const { return {buffer.data(), {variables_}, batch()}; }
+  ArrayRef centers() const { return all_centers_ ? rows(centers_) : ArrayRef(); }
 
   DeviceEvaluator evaluator_;
   Index variables_;

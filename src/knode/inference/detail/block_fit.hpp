@@ -30,13 +30,28 @@ struct FitSettings {
 /// the others held. A sweep can be undone, so a variable can meet and leave its limit at will.
 class BlockFit {
  public:
-  enum Row { x_row, trial_row, error_row, gradient_row, direction_row, role_row, spare_row, other_row, rows };
+  enum Row {
+    x_row,
+    trial_row,
+    error_row,
+    gradient_row,
+    direction_row,
+    role_row,
+    spare_row,
+    other_row,
+    rows
+  };
 
   KOKKOS_FUNCTION static Index size(Index n) { return n * (rows + n); }
 
   KOKKOS_FUNCTION BlockFit(const Block& block, const FitSettings& settings, FitState& stored,
                            double* memory)
-      : block_(block), s_(settings), n_(settings.n), stored_(stored), state_(stored), memory_(memory) {
+      : block_(block),
+        s_(settings),
+        n_(settings.n),
+        stored_(stored),
+        state_(stored),
+        memory_(memory) {
     block.barrier();
   }
 
@@ -69,7 +84,9 @@ class BlockFit {
 
   /// Makes the trial point the one for a column of the Hessian.
   KOKKOS_FUNCTION void probe(Index j) {
-    const double step = s_.upper[j] - x()[j] >= Kokkos::min(s_.steps[j], x()[j] - s_.lower[j]) ? s_.steps[j] : -s_.steps[j];
+    const double step = s_.upper[j] - x()[j] >= Kokkos::min(s_.steps[j], x()[j] - s_.lower[j])
+                            ? s_.steps[j]
+                            : -s_.steps[j];
     each([&](Index i) { trial()[i] = i == j ? clamped(i, x()[i] + step) : x()[i]; });
   }
 
@@ -249,7 +266,8 @@ class BlockFit {
     const auto change = [&](Index i) { return slopes[i] - g()[i]; };
     multiply(change, bent);
     const double per_rise = 1 / rise;
-    const double weight = (1 - sum([&](Index i) { return change(i) * bent[i]; }) * per_rise) * per_rise;
+    const double weight =
+        (1 - sum([&](Index i) { return change(i) * bent[i]; }) * per_rise) * per_rise;
     if (!Kokkos::isfinite(weight)) return;
     each([&](Index i) { step[i] = trial()[i] - x()[i]; });
     change_matrix([=](Index i, Index j, double a) {
@@ -265,7 +283,8 @@ class BlockFit {
     const bool curved = Kokkos::isfinite(value) && after - before > -1e-8 * before;
     // Near the minimum the change drowns in the value's rounding, but the gradients still tell it.
     const double rounding = s_.tolerance / 100 + 1e-12 * Kokkos::abs(state_.value);
-    if (before < 0 && (change <= wanted || (change <= rounding && (before + after) / 2 <= wanted))) {
+    if (before < 0 &&
+        (change <= wanted || (change <= rounding && (before + after) / 2 <= wanted))) {
       state_.bends = after >= still_steep * before;
       if (curved) {
         learn(slopes, after - before);
@@ -278,7 +297,8 @@ class BlockFit {
     }
 
     if (++state_.rejections > 30 || !(before < 0)) {
-      state_.phase = state_.edm <= Kokkos::max(s_.tolerance, s_.kink_allowance) ? FitState::settled : FitState::failed;
+      state_.phase = state_.edm <= Kokkos::max(s_.tolerance, s_.kink_allowance) ? FitState::settled
+                                                                                : FitState::failed;
     } else if (curved && state_.rejections <= 3 && change < 1) {
       // A near miss tells of a curvature, or of a kink, that a shorter step would not see.
       learn(slopes, after - before);

@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/numbers.hpp>
+#include <knode/inference/detail/descent.hpp>
 #include <knode/inference/detail/grid_fits.hpp>
 
 namespace knode::detail {
@@ -7,14 +8,14 @@ namespace {
 
 Index checked_position(const Parameters& parameters, const GridAxis& axis) {
   const std::vector<Index> found = parameters.find(axis.parameter);
-  require(found.size() == 1, "'", axis.parameter, "' is an array: scan one of its elements, such as '",
-          parameters[found[0]].name, "'");
+  require(found.size() == 1, "'", axis.parameter,
+          "' is an array: scan one of its elements, such as '", parameters[found[0]].name, "'");
   require(!axis.values.empty(), "the grid of '", axis.parameter, "' is empty");
   const Parameter& parameter = parameters[found[0]];
   for (const double value : axis.values) {
-    require(std::isfinite(value) && parameter.min <= value && value <= parameter.max, "the grid of '",
-            axis.parameter, "' has the value ", value, ", outside its limits [", parameter.min, ", ",
-            parameter.max, "]");
+    require(std::isfinite(value) && parameter.min <= value && value <= parameter.max,
+            "the grid of '", axis.parameter, "' has the value ", value, ", outside its limits [",
+            parameter.min, ", ", parameter.max, "]");
   }
   return found[0];
 }
@@ -62,7 +63,7 @@ void Variables::place(Index point, std::span<double> row) const {
 
 GridFits::GridFits(const Graph& graph, const Variables& variables, const CampaignOptions& options)
     : variables_(variables),
-      campaign_("points", static_cast<double>(variables.shape.size()), 1 + variables.size()),
+      campaign_("points", static_cast<double>(variables.shape.size()), 2 + variables.size()),
       batch_(campaign_batch(graph, options, campaign_.total, item_bytes(graph, variables))),
       objective_(graph, variables.positions, {},
                  BatchFitter::capacity_for(batch_, variables.size(), item_bytes(graph, variables)),
@@ -77,23 +78,41 @@ GridFits::GridFits(const Graph& graph, const Variables& variables, const Campaig
 
 void GridFits::improve(const Vector& start) {
   Minimum other = fitter_.calibrate(0, start, fixed_);
-  if (other.value < best_.value || (other.found_value() && !best_.found_value())) best_ = std::move(other);
+  if (other.value < best_.value || (other.found_value() && !best_.found_value()))
+    best_ = std::move(other);
 }
 
-Vector GridFits::profile(const CampaignOptions& options) {
+Profile GridFits::profile(const CampaignOptions& options) {
   const Index n = variables_.size();
-  return campaign_.run(options, batch_, [&](Index first, Index count, std::span<double> rows) {
-    Vector starts;
-    for (Index point = first; point < first + count; ++point) {
-      starts.insert(starts.end(), best_.point.begin(), best_.point.end());
-      variables_.place(point, std::span(starts).last(n));
-    }
-    const Fits fits = fitter_.fit(starts, variables_.scanned, false);
-    for (Index k = 0; k < count; ++k) {
-      rows[k * (n + 1)] = fits.converged[k] ? fits.values[k] : not_a_number;
-      std::copy_n(&fits.points[k * n], n, &rows[k * (n + 1) + 1]);
-    }
-  });
+  const Matrix expected = conditioned(guess(), variables_.scanned).value_or(Matrix(n));
+  const Vector rows =
+      campaign_.run(options, batch_, [&](Index first, Index count, std::span<double> out) {
+        Vector starts;
+        for (Index point = first; point < first + count; ++point) {
+          starts.insert(starts.end(), best_.point.begin(), best_.point.end());
+          variables_.place(point, std::span(starts).last(n));
+        }
+        const Fits fits = fitter_.fit(starts, variables_.scanned, BatchFitter::Check::hessian);
+        auto next = out.begin();
+        for (Index k = 0; k < count; ++k) {
+          bool is_regular = true;
+          for (Index v = 0; v < n; ++v) {
+            const double ratio = fits.errors[k * n + v] / std::sqrt(expected(v, v));
+            is_regular &=
+                std::ranges::count(variables_.scanned, v) > 0 || (ratio > 0.5 && ratio < 2);
+          }
+          *next++ = fits.converged[k] ? fits.values[k] : not_a_number;
+          *next++ = is_regular ? 1 : 0;
+          next = std::copy_n(&fits.points[k * n], n, next);
+        }
+      });
+  Profile profile;
+  for (auto row = rows.begin(); row != rows.end(); row += campaign_.width) {
+    profile.values.push_back(row[0]);
+    profile.is_regular &= row[1] != 0;
+    profile.points.insert(profile.points.end(), row + 2, row + campaign_.width);
+  }
+  return profile;
 }
 
 }  // namespace knode::detail

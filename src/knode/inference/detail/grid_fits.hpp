@@ -23,6 +23,14 @@ struct Variables {
   Box box;
 };
 
+/// The real data's fits at the points of a grid.
+struct Profile {
+  Vector values;  ///< NaN where the fit failed
+  Vector points;
+  /// Whether the errors are everywhere within a factor of 2 of those that the best fit predicts.
+  bool is_regular = true;
+};
+
 /// Fits of the real data.
 class GridFits {
  public:
@@ -33,8 +41,7 @@ class GridFits {
   const Matrix& guess() const { return fitter_.guess(); }
   const Evaluator& evaluator() const { return objective_.evaluator(); }
 
-  /// For each point of the grid: the minimum, NaN if its fit failed, and then the variables.
-  Vector profile(const CampaignOptions& options);
+  Profile profile(const CampaignOptions& options);
   /// Searches for the best fit again from here, and keeps the lower one.
   void improve(const Vector& start);
 

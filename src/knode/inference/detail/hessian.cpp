@@ -35,11 +35,10 @@ class Column {
     const double second = (above.gradient[i_] - below.gradient[i_]) / width;
     Curvature& curvature = request_->curvature;
     const double scale = std::sqrt(2 / std::abs(second)), ideal = curvature.relative_step * scale;
-    // Forward differences only seed a search, for which a step of 0.3 scales is still good.
-    const double leeway = std::clamp(0.03 / curvature.relative_step, 5.0, 30.0);
-    const double longest = std::max(leeway * ideal, purpose == Differences::forward ? 0.3 * scale : 0);
-    const bool too_long = step_ > longest && step_ > smallest_step();
-    const bool too_short = step_ < ideal / leeway && width > step_ / 2;
+    // Forward differences only seed a search, for which a much longer step is still good.
+    const double longest = purpose == Differences::forward ? 300 : 30;
+    const bool too_long = step_ > longest * ideal && step_ > smallest_step();
+    const bool too_short = step_ < ideal / 30 && width > step_ / 2;
     if (too_long || too_short) {
       step_ = std::clamp(ideal, step_ / 1e4, step_ * 1e4);
       return false;

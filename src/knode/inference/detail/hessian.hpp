@@ -10,7 +10,7 @@ struct Curvature {
   /// The distance along each variable over which the objective rises by about 1. It goes in as a
   /// guess and comes out as measured.
   Vector scales;
-  /// In scales. With 0.001, central differences err by about 1e-6, and rounding by far less.
+  /// In scales.
   double relative_step = 0;
   /// The row and column of a variable that is pinned or has no measurable curvature are 0.
   Matrix hessian;

@@ -15,8 +15,6 @@ constexpr int most_hessians = 30;
 Box checked_box(const Problem& problem, const MinimizerOptions& options) {
   require(options.tolerance > 0 && options.tolerance <= 1,
           "the tolerance must be above 0 and at most 1, not ", options.tolerance);
-  require(options.hessian_step > 0 && options.hessian_step <= 1,
-          "the Hessian's step must be above 0 and at most 1, not ", options.hessian_step);
   const std::size_t n = problem.start.size();
   Box box{problem.lower.empty() ? Vector(n, -infinity) : problem.lower,
           problem.upper.empty() ? Vector(n, infinity) : problem.upper};
@@ -41,8 +39,9 @@ Vector guessed_scales(const Vector& start, const Box& box) {
 }
 
 Search::Search(const Problem& problem, Point first, Box box, const MinimizerOptions& options)
-    : descent_(std::move(first), std::move(box), options.tolerance),
-      curvature_{problem.id, guessed_scales(problem.start, limits()), options.hessian_step},
+    : precision_(options),
+      descent_(std::move(first), std::move(box), precision_.tolerance),
+      curvature_{problem.id, guessed_scales(problem.start, limits()), precision_.step},
       options_(options),
       size_(std::ssize(problem.start)),
       budget_(options.max_evaluations > 0 ? options.max_evaluations : 1000 + 100 * size_),
@@ -86,7 +85,7 @@ void Search::advance(Point trial) {
     test_next_doubt();
   }
   if (rough_ && !searching()) {
-    if (judged_value_ - descent_.point().value <= 4 * kink_allowance(options_)) {
+    if (judged_value_ - descent_.point().value <= 4 * precision_.kink_allowance) {
       descent_.restart(std::move(*rough_));
       outcome_ = Outcome::converged;
     }
@@ -139,10 +138,10 @@ Matrix Search::inverse_from(const std::vector<Index>& free, const Cholesky& fact
 
 void Search::judge() {
   const double gain = judged_value_ - descent_.point().value;
-  const bool progress = ++hessians_ < most_hessians && gain > options_.tolerance / 10;
+  const bool progress = ++hessians_ < most_hessians && gain > precision_.tolerance / 10;
   judged_value_ = descent_.point().value;
-  if (gain > 100 * options_.tolerance) unpolished_.reset();
-  descent_.set_tolerance(options_.tolerance);
+  if (gain > 100 * precision_.tolerance) unpolished_.reset();
+  descent_.set_tolerance(precision_.tolerance);
 
   const std::vector<Index> free = free_variables();
   const Cholesky factor(curvature_.hessian.block(free), singular_pivot);
@@ -150,13 +149,13 @@ void Search::judge() {
   descent_.restart(inverse_from(free, factor));
   if (unpolished_ && !survived_polish()) {
     outcome_ = Outcome::undetermined;
-  } else if (searching() && descent_.edm() <= kink_allowance(options_)) {
+  } else if (searching() && descent_.edm() <= precision_.kink_allowance) {
     rough_ = descent_.inverse();
   } else if (hessians_ >= most_hessians || (descent_.state() != State::settled && !progress)) {
     outcome_ = Outcome::stalled;
   } else if (descent_.state() != State::settled) {
     return;
-  } else if (!unpolished_ && needs_polish()) {
+  } else if (!unpolished_ && !options_.kinks && needs_polish()) {
     polish();
   } else if (!recall_idle_variables()) {
     list_doubts();
@@ -199,7 +198,7 @@ bool Search::needs_polish() const {
 void Search::polish() {
   unpolished_ = descent_.inverse();
   curvature_.vary_steps();
-  descent_.set_tolerance(std::min(options_.tolerance, descent_.edm()) / 1e4);
+  descent_.set_tolerance(std::min(precision_.tolerance, descent_.edm()) / 1e4);
   descent_.restart(*unpolished_);
 }
 

@@ -12,11 +12,20 @@ Box checked_box(const Problem& problem, const MinimizerOptions& options);
 /// For each variable, a guess at its error before anything has been measured.
 Vector guessed_scales(const Vector& start, const Box& box);
 
-/// On a kink the gradient promises a gain that no step brings. This much of it is put up with: a
-/// third of the step over which the Hessian is taken.
-inline double kink_allowance(const MinimizerOptions& options) {
-  return options.hessian_step * options.hessian_step / 9;
-}
+/// What follows from the options.
+struct Precision {
+  explicit Precision(const MinimizerOptions& options)
+      : tolerance(std::max(options.tolerance, options.kinks ? 1e-4 : 0)),
+        kink_allowance(options.kinks ? 0.01 : 0),
+        step(options.kinks ? 1e-6 : 1e-3) {}
+
+  double tolerance;
+  /// On a kink, the gradient promises a gain that no step brings. This much of it is put up with.
+  double kink_allowance;
+  /// Of the Hessian's differences, in scales. With 0.001, central ones err by about 1e-6, and
+  /// rounding by far less. The shorter one seldom meets a kink.
+  double step;
+};
 
 /// One problem: rounds of descent, each judged by the Hessian at its end.
 class Search {
@@ -57,6 +66,7 @@ class Search {
   void list_doubts();
   void test_next_doubt();
 
+  Precision precision_;
   Descent descent_;
   Curvature curvature_;
   MinimizerOptions options_;

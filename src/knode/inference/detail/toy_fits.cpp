@@ -10,7 +10,8 @@ void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed
   const Source truth = frame.in[0], toy = frame.in[1];
   const Target centers = frame.out[0];
   for_each_tile(
-      "knode::toys::centers", context, {frame.out[0].batch, frame.out[0].size(), 16 * transcendental},
+      "knode::toys::centers", context,
+      {frame.out[0].batch, frame.out[0].size(), 16 * transcendental},
       KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry;
         const auto normal = [&](Index v) { return Draws(seed, *toy[b], v).normal(); };
@@ -21,18 +22,20 @@ void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed
 Value add_centers(ToyBuilder& builder, const Value& truth, const Variables& variables) {
   Graph& graph = builder.drawing.graph();
   const VariableConstraints constraints(graph.parameters(), variables.positions);
-  return graph.add(
-      {.op = "draw_centers",
-       .inputs = {truth, builder.toy},
-       .outputs = {truth.shape()},
-       .forward = [seed = builder.next_seed()](const Context& c, const Frame& f) { draw_centers(c, f, seed); },
-       .prepare = [spread = constraints.spread](const ExecutionSpace& space, const Frame&) {
-         return std::make_shared<SparseMatrix>(space, spread);
-       }});
+  return graph.add({.op = "draw_centers",
+                    .inputs = {truth, builder.toy},
+                    .outputs = {truth.shape()},
+                    .forward = [seed = builder.next_seed()](
+                                   const Context& c, const Frame& f) { draw_centers(c, f, seed); },
+                    .prepare =
+                        [spread = constraints.spread](const ExecutionSpace& space, const Frame&) {
+                          return std::make_shared<SparseMatrix>(space, spread);
+                        }});
 }
 
 // Each truth as the values of all parameters.
-std::vector<Vector> completed(const Graph& graph, const Variables& variables, const Vector& truths) {
+std::vector<Vector> completed(const Graph& graph, const Variables& variables,
+                              const Vector& truths) {
   std::vector all(truths.size() / variables.size(), graph.parameters().values());
   for (Index i = 0; i < std::ssize(truths); ++i)
     all[i / variables.size()][variables.positions[i % variables.size()]] = truths[i];
@@ -85,10 +88,16 @@ Vector ToyFits::draw(Index first, Index count) {
 
   std::vector<Value> drawn{centers_};
   for (const ToyBuilder::Feed& feed : builder_.feeds()) drawn.push_back(feed.drawn);
-  if (const std::vector<Fault> faults = drawing_->compute(drawn); !faults.empty())
-    throw ComputeError(faults[0].message + ", so no toy can be drawn");
+  if (const std::vector<Fault> faults = drawing_->compute(drawn); !faults.empty()) {
+    std::string place;
+    for (const Index v : variables_.scanned)
+      place += text(place.empty() ? " at " : ", ", variables_.names[v], " = ",
+                    truths[faults[0].entry * n + v]);
+    throw ComputeError(faults[0].message + ", so no toy can be drawn" + place);
+  }
   std::vector<ConstArrayRef> data;
-  for (const Value& value : std::span(drawn).subspan(1)) data.push_back(drawing_->device_array(value));
+  for (const Value& value : std::span(drawn).subspan(1))
+    data.push_back(drawing_->device_array(value));
   objective_->set_data(std::move(data), drawing_->device_array(centers_));
   return truths;
 }
