@@ -17,13 +17,11 @@ struct Precision {
   explicit Precision(const MinimizerOptions& options)
       : tolerance(std::max(options.tolerance, options.kinks ? 1e-4 : 0)),
         kink_allowance(options.kinks ? 0.01 : 0),
-        step(options.kinks ? 1e-6 : 1e-3) {}
+        step(options.kinks ? kinked_step : smooth_step) {}
 
   double tolerance;
   /// On a kink, the gradient promises a gain that no step brings. This much of it is put up with.
   double kink_allowance;
-  /// Of the Hessian's differences, in scales. With 0.001, central ones err by about 1e-6, and
-  /// rounding by far less. The shorter one seldom meets a kink.
   double step;
 };
 
