@@ -8,7 +8,7 @@ import sys
 import h5py
 import matplotlib.pyplot as plt
 
-LEVELS = {"68.3%": 0.6827, "95.4%": 0.9545, "99.7%": 0.9973}
+LEVELS = {"68.3%": 0.6827, "90%": 0.9, "99%": 0.99}
 SHADES = ["#2b6cb0", "#7fb0e0", "#d3e4f5"]
 
 

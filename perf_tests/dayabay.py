@@ -97,7 +97,7 @@ class Official:
     def random_points(self, count: int) -> dict[str, Any]:
         """The nominal point, and then `count` that move everything."""
         generator = np.random.default_rng(2023)
-        points = {}
+        points: dict[str, Any] = {}
         for name, (_, axes) in PARAMETERS.items():
             points[name] = np.zeros((1 + count, *map(len, axes)))
             for index, parameter in self.elements(name):

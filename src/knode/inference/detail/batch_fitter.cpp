@@ -246,7 +246,6 @@ void BatchFitter::rescue(const Vector& starts, const std::vector<Index>& pinned,
     if (!fits.converged[id])
       problems.push_back(problem(id, std::span(starts).subspan(id * n_, n_), pinned));
   }
-  if (getenv("KDEBUG")) fprintf(stderr, "rescue %zu of %zu\n", problems.size(), fits.values.size());
   // A few at a time, since each holds several matrices and the points of a whole Hessian.
   const Index together = std::max<Index>(1, (Index{1} << 22) / (n_ * n_));
   for (Index first = 0; first < std::ssize(problems); first += together) {
