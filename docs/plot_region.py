@@ -18,7 +18,7 @@ def plot(source: str, picture: str) -> None:
         angle, splitting = group["grid/sin2_2theta13"][:], 1e3 * group["grid/dm2_32"][:]
         p_value, best = group["p_value"][:].T, group["best"][:]
 
-    figure, axes = plt.subplots(figsize=(6.4, 4.6), layout="constrained")
+    figure, axes = plt.subplots(figsize=(7.2, 4.6), layout="constrained")
     for (name, level), shade in reversed(list(zip(LEVELS.items(), SHADES, strict=True))):
         axes.contourf(angle, splitting, p_value, [1 - level, 2], colors=[shade])
         axes.fill([], [], color=shade, label=name)
@@ -27,7 +27,7 @@ def plot(source: str, picture: str) -> None:
     axes.set_xlabel(r"$\sin^2 2\theta_{13}$")
     axes.set_ylabel(r"$\Delta m^2_{32}$ / $10^{-3}$ eV$^2$")
     axes.set_title("Daya Bay: Feldman-Cousins regions, normal ordering")
-    axes.legend(loc="upper left", frameon=False)
+    figure.legend(loc="outside right center", frameon=False)
     figure.savefig(picture, dpi=110)
 
 

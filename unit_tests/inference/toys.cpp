@@ -124,6 +124,21 @@ TEST_CASE("the traffic across the bus does not grow with the number of fits", "[
   CHECK(transfers(2000) < 3 * transfers(20));
 }
 
+TEST_CASE("fits among kinks converge, with the errors of the smooth part", "[inference]") {
+  Graph graph;
+  const Value p = graph.parameter("p", {6}, std::vector(6, ParameterSettings{}));
+  graph.minimize(chi2(p, graph.constant(Random(83).array({6})), 1.0));
+  // Hundreds of shallow creases, so that many minima lie on one.
+  const Value across = matrix_product({graph.constant(Random(89).array({40, 6}, -1, 1)), p});
+  graph.minimize(
+      sum_all(formula(graph, "0.002 * abs(3 * t - floor(3 * t) - 0.5)", {{"t", across}})));
+  const ToyResult result = toys(graph, {{{.kinks = true}}, 29, 1000});
+  CHECK(result.failed() == 0);
+  const auto is_right = [](double error) { return std::abs(error - 1) < 1e-3; };
+  CHECK(std::ranges::count_if(result.errors.values(), is_right) > 5900);
+  check_spread(result.pulls(0), 0, 1);
+}
+
 TEST_CASE("toys that fail are marked, and do not disturb the others", "[inference]") {
   Graph graph;
   graph.minimize(chi2(graph.parameter("mu", 2), graph.constant(3.0), Variance::neyman));

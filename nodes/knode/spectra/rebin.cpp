@@ -87,7 +87,7 @@ class Rows {
  private:
   Source from_, to_;
   Broadcast broadcast_;
-  Broadcast::Operand line_;
+  Broadcast::Operand line_{};
 };
 
 // Calls body(entry, row, k, position) for `length` places in every row.

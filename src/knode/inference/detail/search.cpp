@@ -8,7 +8,7 @@ using Outcome = Minimum::Outcome;
 using State = Descent::State;
 
 constexpr double singular_pivot = 1e-11;
-constexpr int most_hessians = 30;
+constexpr int most_hessians = 30, most_dodges = 3;
 
 }  // namespace
 
@@ -145,6 +145,7 @@ void Search::judge() {
 
   const std::vector<Index> free = free_variables();
   const Cholesky factor(curvature_.hessian.block(free), singular_pivot);
+  if (!factor && options_.kinks && dodges_ < most_dodges) return dodge_kink(free);
   if (!factor) return judge_indefinite(free, factor, progress);
   descent_.restart(inverse_from(free, factor));
   if (unpolished_ && !survived_polish()) {
@@ -183,6 +184,16 @@ void Search::judge_indefinite(const std::vector<Index>& free, const Cholesky& fa
   if (limits().blocks(culprit_, descent_.point().x[culprit_], length)) length = -length;
   for (double& component : direction) component *= length;
   descent_.escape(diagonal_inverse(), std::move(direction), /*shortenings=*/10);
+}
+
+// Differences across a kink spoil a Hessian, so it is taken again a hundred of their steps away.
+void Search::dodge_kink(const std::vector<Index>& free) {
+  ++dodges_;
+  Vector step(size_);
+  for (const Index i : free)
+    step[i] = 100 * precision_.step * curvature_.scales[i] *
+              std::sin(static_cast<double>(dodges_ * (i + 1)));
+  descent_.sidestep(std::move(step));
 }
 
 // Along a curved valley that is exactly flat, as for a product a b, what is left of the gradient

@@ -57,6 +57,7 @@ class Search {
   Matrix inverse_from(const std::vector<Index>& free, const Cholesky& factor) const;
 
   void judge_indefinite(const std::vector<Index>& free, const Cholesky& factor, bool progress);
+  void dodge_kink(const std::vector<Index>& free);
   bool needs_polish() const;
   void polish();
   bool survived_polish();
@@ -70,7 +71,7 @@ class Search {
   MinimizerOptions options_;
   Index size_, budget_;
   Index evaluations_ = 1, culprit_ = -1;
-  int hessians_ = 0;
+  int hessians_ = 0, dodges_ = 0;
   double judged_value_ = infinity;
   bool stationary_ = false;
   std::optional<Minimum::Outcome> outcome_;
