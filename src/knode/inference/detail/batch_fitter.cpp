@@ -95,7 +95,8 @@ BatchFitter::BatchFitter(BatchObjective& objective, Box box, const MinimizerOpti
       n_(objective.variables()),
       guess_("knode::fits::guess", n_ * n_),
       settings_("knode::fits::settings", 4 * n_),
-      states_("knode::fits::states", objective.capacity() * state_size),
+      states_(uploaded("knode::fits::states", default_space(),
+                       std::vector<FitState>(objective.capacity()))),
       memory_("knode::fits::memory", objective.capacity() * BlockFit::size(n_)) {
   options_.kinks |= has_kinks(objective.evaluator().graph());
 }
