@@ -130,6 +130,9 @@ TEST_CASE("a damaged release is refused with the place", "[dayabay]") {
   damage("neutrino_rate.hdf5", "HDF", "PDF", "neutrino_rate.hdf5");
   check_failure(run + " -o " + copy + "/snf_correction.hdf5", 2, "also an input");
   check_failure(run + " --statistic poisson --systematics covariance", 2, "no covariance form");
+}
+
+TEST_CASE("a folder without the release is refused with the way to get it", "[dayabay]") {
   check_failure("knode-dayabay fit --data inputs", 2, "scripts/dayabay-data");
 }
 
