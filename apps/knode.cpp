@@ -15,9 +15,7 @@ class JobProgram : public app::Program {
 
   void add_options(CLI::App& command) override {
     command.add_option("JOB", file_, "The job file")->required();
-    command.add_option("--input", inputs_, "Replaces an input")
-        ->type_name("NAME=FILE:/DATASET")
-        ->allow_extra_args(false);
+    app::add_list(command, "--input", inputs_, "NAME=FILE:/DATASET", "Replaces an input");
   }
 
   std::unique_ptr<io::Job> load(const Split& split) const override {

@@ -10,23 +10,23 @@
 namespace knode::app {
 namespace {
 
+// Gives an error of the action the flag that it came from.
+template <class Action>
+void under_flag(const char* flag, const std::string& word, Action action) try {
+  action();
+} catch (const InputError& error) {
+  throw InputError(detail::text(flag, ' ', word, ": ", error.what()));
+}
+
 void apply(const JobFlags& flags, Parameters& parameters) {
-  const auto for_each = [](const char* flag, const std::vector<std::string>& words, auto action) {
-    for (const std::string& word : words) {
-      try {
-        action(word);
-      } catch (const InputError& error) {
-        if (std::string_view(error.what()).starts_with(flag)) throw;
-        throw InputError(detail::text(flag, ' ', word, ": ", error.what()));
-      }
-    }
-  };
-  for_each("--set", flags.values, [&](const std::string& assignment) {
-    const auto [name, value] = split_number("--set", assignment);
-    parameters.set(name, value);
-  });
-  for_each("--free", flags.freed, [&](const std::string& name) { parameters.fix(name, false); });
-  for_each("--fix", flags.fixed, [&](const std::string& name) { parameters.fix(name); });
+  for (const std::string& word : flags.values) {
+    const auto change = split_number("--set", word);
+    under_flag("--set", word, [&] { parameters.set(change.first, change.second); });
+  }
+  for (const std::string& name : flags.freed)
+    under_flag("--free", name, [&] { parameters.fix(name, false); });
+  for (const std::string& name : flags.fixed)
+    under_flag("--fix", name, [&] { parameters.fix(name); });
 }
 
 Split split_of(const JobFlags& flags) try {

@@ -11,11 +11,6 @@ namespace {
 
 constexpr int computation_failed = 1, bad_input = 2;
 
-void add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& words,
-              const std::string& type, const std::string& help) {
-  command.add_option(flag, words, help)->type_name(type)->allow_extra_args(false);
-}
-
 void add_result_flags(CLI::App& command, JobFlags& flags) {
   command.add_option("-o,--output", flags.output, "Writes the results to an HDF5 file")
       ->type_name("OUT.h5");
@@ -85,6 +80,11 @@ void add_toy_flags(CLI::App& command, const std::string& count_flag, const std::
 }
 
 }  // namespace
+
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& words,
+                      const std::string& type, const std::string& help) {
+  return command.add_option(flag, words, help)->type_name(type)->allow_extra_args(false);
+}
 
 void Program::drive(const std::vector<std::string>& words) {
   CLI::App app(summary_, name_);

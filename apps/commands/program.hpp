@@ -6,6 +6,10 @@
 
 namespace knode::app {
 
+/// Adds a flag that takes one word, and may be repeated.
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& words,
+                      const std::string& type, const std::string& help);
+
 /// A driver with all of knode's commands, for a model from wherever it takes that.
 class Program {
  public:

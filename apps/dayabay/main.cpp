@@ -33,9 +33,8 @@ class DayaBayProgram : public app::Program {
     if (command.get_name() == "toys") return;  // they use no data, and --set gives their truth
     CLI::Option* asimov =
         command.add_flag("--asimov", asimov_, "Takes the nominal prediction for the data");
-    command.add_option("--truth", truth_, "Changes a parameter in that prediction")
-        ->type_name("NAME=VALUE")
-        ->allow_extra_args(false)
+    app::add_list(command, "--truth", truth_, "NAME=VALUE",
+                  "Changes a parameter in that prediction")
         ->needs(asimov);
   }
 

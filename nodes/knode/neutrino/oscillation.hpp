@@ -29,8 +29,7 @@ Value survival_probability(const Oscillation& oscillation, const Operand& baseli
                            const Operand& energy);
 
 /// The spectra that detectors see from several sources, in one kernel:
-///   out[d, b] = sum over r and g of weights[d, r] flux[r, g, b] P(baselines[d, r], energies[g,
-///   b]).
+///   out[d, b] = sum over r, g of weights[d, r] flux[r, g, b] P(baselines[d, r], energies[g, b]).
 /// d and g stand for any number of axes, so a Mesh's points within a bin are summed. `flux` may
 /// lack the axis r, and `weights`, if given, broadcast to the baselines. It has no derivative with
 /// respect to the energies.

@@ -70,7 +70,6 @@ class Rows {
   Rows(const ConstArrayRef& in, const ConstArrayRef& edges, const ConstArrayRef& to)
       : old_bins(edges.size() - 1),
         new_bins(to.shape[to.shape.rank() - 1] - 1),
-        count(in.size() / old_bins),
         from_(edges),
         to_(to) {
     const ConstArrayRef lines(to.data, leading(to.shape));
@@ -82,7 +81,7 @@ class Rows {
             new_bins};
   }
 
-  Index old_bins, new_bins, count;
+  Index old_bins, new_bins;
 
  private:
   Source from_, to_;

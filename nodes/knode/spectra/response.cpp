@@ -1,3 +1,4 @@
+#include <knode/arrays/arithmetic.hpp>
 #include <knode/arrays/axes.hpp>
 #include <knode/arrays/formula.hpp>
 #include <knode/core/detail/launch.hpp>
@@ -149,9 +150,7 @@ Value resolution_matrix(const Value& edges, const Operand& sigma, Smearing metho
   Value each = reshape(sigma.in(graph), {-1});
   require(each.shape()[0] == 1 || each.shape()[0] == n, "energy_resolution: there are ", n,
           " bins, but 'sigma' has ", each.shape()[0], " elements");
-  if (each.shape()[0] < n)
-    each = formula(graph, "sigma + zeros",
-                   {{"sigma", each}, {"zeros", graph.constant(HostArray::zeros({n}))}});
+  if (each.shape()[0] < n) each = sum({each, graph.constant(HostArray::zeros({n}))});
   return graph.add(
       {.op = "resolution_matrix",
        .inputs = {edges, each},

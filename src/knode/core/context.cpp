@@ -16,8 +16,9 @@ Scratch::Scratch(const Context& context, Index size)
     return;
   }
   if (workspace->measuring) {
-    // Never dereferenced, but kernels take a null pointer to mean "not wanted".
-    data_ = workspace;
+    // Never dereferenced, but kernels take a null pointer to mean "not wanted", and equal ones to
+    // mean the same array.
+    data_ = reinterpret_cast<double*>(workspace) + workspace->used;
   } else if (workspace->used + size_ <= workspace->memory.size()) {
     data_ = workspace->memory.data() + workspace->used;
   } else {

@@ -10,11 +10,9 @@ namespace {
 void forward(const Context& context, const Frame& frame) {
   const char* label = "knode::chi2::solve";
   const Index n = frame.in[0].size(), batch = frame.out[0].batch;
-  const Scratch memory(context, 2 * batch * n * n);
-  const ArrayRef sums(memory.data(), {n, n}, batch),
-      factors(sums.data + batch * n * n, {n, n}, batch);
+  const ScratchArray sums(context, {n, n}, batch), factors(context, {n, n}, batch);
   const Source r = frame.in[0], matrix = frame.in[1], diagonal = frame.in[2];
-  const Target sum = sums, factor = factors, form = frame.out[0], solution = frame.out[1];
+  const Target sum = sums.ref, factor = factors.ref, form = frame.out[0], solution = frame.out[1];
   for_each_tile(
       label, context, {batch * n, n}, KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry / n, i = tile.entry % n;
@@ -22,7 +20,7 @@ void forward(const Context& context, const Frame& frame) {
         double* to = sum[b] + i * n;
         tile.for_each([&](Index j) { to[j] = from[j] + (j == i ? own : 0); });
       });
-  cholesky(context, sums, factors);
+  cholesky(context, sums.ref, factors.ref);
   for_each_block(
       label, context, batch, batch * n * n, KOKKOS_LAMBDA(const Block& block) {
         const Index b = block.rank();

@@ -38,6 +38,11 @@ Value GraphCopy::operator()(const Value& original) {
   return copies_.at({original.node(), original.port()});
 }
 
+void GraphCopy::copy_objective() {
+  for (const Term& term : source_.terms())
+    graph_.terms_.push_back({(*this)(term.value), term.weight});
+}
+
 void GraphCopy::copy(int node) {
   Vertex vertex = source_.vertex(node);
   for (Value& input : vertex.node.inputs) input = copies_.at({input.node(), input.port()});

@@ -18,6 +18,8 @@ class GraphCopy {
   Value operator()(const Value& original);
   /// Has a value of the new graph stand for it in all copies that are made from now on.
   void replace(const Value& original, const Value& substitute);
+  /// Copies the terms of the objective.
+  void copy_objective();
 
  private:
   bool has(const Value& original) const;

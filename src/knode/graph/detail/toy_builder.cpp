@@ -44,12 +44,7 @@ ToyBuilder::ToyBuilder(const Graph& graph, ToyKind kind, std::uint64_t seed,
   }
   require(graph.terms().empty() || !feeds_.empty(),
           "toys need data to draw, but the objective has no poisson, chi2 or unbinned_nll");
-  for (const Term& term : graph.terms()) {
-    // Graph::minimize applies a node's own scale, which the weight already holds.
-    const Value source = storage_of(term.value);
-    const double scale = source.port() == 0 ? graph.vertex(source.node()).node.objective_scale : 1;
-    fitting.graph().minimize(fitting(term.value), term.weight / scale);
-  }
+  fitting.copy_objective();
 }
 
 std::uint64_t ToyBuilder::next_seed() { return mixed(seed_ += 0x9e3779b97f4a7c15); }

@@ -52,7 +52,7 @@ Variables::Variables(const Graph& graph, const Grid& grid, bool with_free) : gri
     box.lower.push_back(parameters[p].min);
     box.upper.push_back(parameters[p].max);
   }
-  require(size() > 0, with_free ? "there is no free parameter to fit" : "the grid has no axis");
+  require(size() > 0, "there is no free parameter to fit");
   for (const Index p : axes) scanned.push_back(std::ranges::find(positions, p) - positions.begin());
 }
 
