@@ -9,6 +9,9 @@ add_library(knode_core STATIC
   knode/core/detail/contraction_plan.cpp
   knode/core/detail/dense.cpp
   knode/core/detail/text.cpp
+  knode/field/field.cpp
+  knode/field/field_map.cpp
+  knode/field/detail/field_store.cpp
   knode/graph/balanced_split.cpp
   knode/graph/evaluator.cpp
   knode/graph/graph.cpp
@@ -38,14 +41,20 @@ add_library(knode_core STATIC
   knode/inference/detail/weights.cpp
   knode/parallel/balance.cpp
   knode/parallel/ranks.cpp
-  knode/parallel/split.cpp)
+  knode/parallel/split.cpp
+  knode/parallel/detail/pipeline.cpp)
 add_library(knode::core ALIAS knode_core)
 target_compile_features(knode_core PUBLIC cxx_std_20)
 target_include_directories(knode_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(knode_core SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 target_link_libraries(knode_core PRIVATE fmt::fmt)
 
+if(KNODE_DEVICE STREQUAL "CUDA")
+  set(backend_sources knode/field/detail/texture_cuda.cpp)
+endif()
+
 knode_kernel_sources(knode_core SOURCES
+  ${backend_sources}
   knode/core/activity.cpp
   knode/core/runtime.cpp
   knode/core/detail/contraction.cpp

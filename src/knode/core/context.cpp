@@ -15,12 +15,21 @@ Scratch::Scratch(const Context& context, Index size)
     data_ = own_.data();
     return;
   }
+  const Index wanted = std::max(workspace->peak, size_);
+  if (workspace->elastic && workspace->used == 0 && workspace->memory.size() < wanted) {
+    fence(context.space());
+    workspace->memory = {};
+    workspace->memory = detail::Buffer("knode::scratch_pool", wanted);
+  }
   if (workspace->measuring) {
     // Never dereferenced, but kernels take a null pointer to mean "not wanted", and equal ones to
     // mean the same array.
     data_ = reinterpret_cast<double*>(workspace) + workspace->used;
   } else if (workspace->used + size_ <= workspace->memory.size()) {
     data_ = workspace->memory.data() + workspace->used;
+  } else if (workspace->elastic) {
+    own_ = detail::Buffer("knode::scratch", size);
+    data_ = own_.data();
   } else {
     throw Error("a node asks for more scratch memory than it did in its dry run");
   }
@@ -29,11 +38,8 @@ Scratch::Scratch(const Context& context, Index size)
 }
 
 Scratch::~Scratch() {
-  if (context_.workspace_) {
-    context_.workspace_->used -= size_;
-  } else if (data_) {
-    fence(context_.space());
-  }
+  if (context_.workspace_) context_.workspace_->used -= size_;
+  if (own_.data()) fence(context_.space());
 }
 
 }  // namespace knode

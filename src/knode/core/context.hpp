@@ -13,16 +13,26 @@ struct Workspace {
   Index used = 0;
   Index peak = 0;
   bool measuring = true;  ///< no memory yet: kernels only say how much they need
+  bool elastic = false;   ///< it grows to the peak, whenever none of it is in use
 };
 
 }  // namespace detail
 
+/// Scratch memory that is kept from call to call on one instance. Once it has grown to what they
+/// need, kernels neither allocate nor wait. Wait for the instance before it is destroyed.
+class ScratchPool {
+  friend class Context;
+  detail::Workspace workspace_{.measuring = false, .elastic = true};
+};
+
 /// The first argument of every kernel: where to run, and where to record faults. An
-/// execution-space instance converts to it, and so does `{space, status}`.
+/// execution-space instance converts to it, and so do `{space, status}` and `{space, pool}`.
 class Context {
  public:
   Context(const ExecutionSpace& space) : space_(&space) {}
   Context(const ExecutionSpace& space, Status& status) : space_(&space), status_(&status) {}
+  Context(const ExecutionSpace& space, ScratchPool& pool, Status* status = nullptr)
+      : space_(&space), status_(status), workspace_(&pool.workspace_) {}
 
   const ExecutionSpace& space() const { return *space_; }
 
@@ -52,8 +62,8 @@ class Context {
   int node_ = 0;
 };
 
-/// Uninitialised device memory until the end of the scope. In a graph it comes from the
-/// workspace; elsewhere it is allocated, and freed after a wait for the context's instance.
+/// Uninitialised device memory until the end of the scope. It comes from a graph's workspace or
+/// a pool; without one it is allocated, and freed after a wait for the context's instance.
 class Scratch {
  public:
   Scratch(const Context& context, Index size);

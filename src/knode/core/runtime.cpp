@@ -111,6 +111,12 @@ BackendInfo backend_info() {
           detail::text(KOKKOS_VERSION_MAJOR, '.', KOKKOS_VERSION_MINOR, '.', KOKKOS_VERSION_PATCH)};
 }
 
+std::shared_ptr<const ExecutionSpace> detail::another_space() {
+  if constexpr (!on_gpu) return std::make_shared<ExecutionSpace>(default_space());
+  return std::make_shared<ExecutionSpace>(
+      Kokkos::Experimental::partition_space(default_space(), std::vector{1}).front());
+}
+
 int detail::host_threads(const ExecutionSpace& space) { return host_space(space).concurrency(); }
 
 void detail::on_host_threads(const char* label, const ExecutionSpace& space, int count,

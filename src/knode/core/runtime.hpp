@@ -3,6 +3,7 @@
 #include <knode/config.hpp>
 
 #include <functional>
+#include <memory>
 #include <string>
 
 namespace knode {
@@ -34,6 +35,9 @@ struct BackendInfo {
 BackendInfo backend_info();
 
 namespace detail {
+
+/// On a GPU an instance with a stream of its own, and on a CPU the default one.
+std::shared_ptr<const ExecutionSpace> another_space();
 
 /// The threads of the instance on a CPU, and those of Kokkos's host back end beside a GPU.
 int host_threads(const ExecutionSpace& space);

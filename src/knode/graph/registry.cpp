@@ -35,6 +35,10 @@ Index Arguments::integer_or(std::string_view key, Index fallback) const {
   return has(key) ? settings_[key].integer() : fallback;
 }
 
+double Arguments::number_or(std::string_view key, double fallback) const {
+  return has(key) ? settings_[key].number() : fallback;
+}
+
 std::vector<Value> Arguments::values(std::string_view key) const {
   std::vector<Value> result;
   for (const Setting& item : settings_[key].list()) result.push_back(resolve(item));

@@ -9,6 +9,9 @@
 #include <vector>
 
 namespace knode {
+
+class Field;
+
 namespace detail {
 
 /// The names of a job.
@@ -19,6 +22,7 @@ class Scope {
   virtual Value resolve(const std::string& name) = 0;
   virtual std::optional<Index> unread_rows(const std::string& name) const = 0;
   virtual Value read_rows(const std::string& name, Index first, Index count) = 0;
+  virtual const Field& field(const Setting& setting) = 0;
 };
 
 }  // namespace detail
@@ -51,6 +55,9 @@ class Arguments {
   Value value(std::string_view key) const;
   Value value_or(std::string_view key, double fallback) const;
   Index integer_or(std::string_view key, Index fallback) const;
+  double number_or(std::string_view key, double fallback) const;
+  /// A magnetic field: the name of such an input, or one written out in place.
+  const Field& field(std::string_view key) const { return scope_.field(settings_[key]); }
   /// A list of values; `name` is the same as `[name]`.
   std::vector<Value> values(std::string_view key) const;
 

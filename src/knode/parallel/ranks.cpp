@@ -133,6 +133,14 @@ void detail::take_from_first_rank(std::span<double> values) {
            [](double* data, int count) { MPI_Bcast(data, count, MPI_DOUBLE, 0, communicator); });
 }
 
+void detail::send_to_first_rank(int from, std::span<double> values) {
+  if (from == 0) return;
+  exchange(values, [&](double* data, int count) {
+    if (world.own == from) MPI_Send(data, count, MPI_DOUBLE, 0, 0, communicator);
+    if (world.own == 0) MPI_Recv(data, count, MPI_DOUBLE, from, 0, communicator, MPI_STATUS_IGNORE);
+  });
+}
+
 #else
 
 Ranks::Ranks() {
@@ -147,6 +155,7 @@ void Ranks::together(const std::function<void()>& work) { work(); }
 void detail::sum_over_ranks(std::span<double> /*values*/) {}
 void detail::max_over_ranks(std::span<double> /*values*/) {}
 void detail::take_from_first_rank(std::span<double> /*values*/) {}
+void detail::send_to_first_rank(int /*from*/, std::span<double> /*values*/) {}
 
 #endif
 

@@ -32,6 +32,8 @@ namespace detail {
 void sum_over_ranks(std::span<double> values);
 void max_over_ranks(std::span<double> values);
 void take_from_first_rank(std::span<double> values);
+/// An exchange too, but it only replaces the first rank's values, with those of rank `from`.
+void send_to_first_rank(int from, std::span<double> values);
 
 }  // namespace detail
 }  // namespace knode

@@ -19,13 +19,9 @@ template <class T, class Memory>
 using Bytes = Kokkos::View<T*, Memory, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
 
 template <class To, class From>
-void copy(const ExecutionSpace& space, AnnouncedCopy::Direction direction, void* to,
-          const void* from, std::size_t bytes) {
-  if (bytes == 0) return;
-  const AnnouncedCopy announced(direction, bytes);
+void copy(const ExecutionSpace& space, void* to, const void* from, std::size_t bytes) {
   Kokkos::deep_copy(space, Bytes<char, To>(static_cast<char*>(to), bytes),
                     Bytes<const char, From>(static_cast<const char*>(from), bytes));
-  fence(space);
 }
 
 template <class Use>
@@ -76,13 +72,26 @@ AnnouncedCopy::~AnnouncedCopy() {
   if (Kokkos::Tools::profileLibraryLoaded()) Kokkos::Tools::endDeepCopy();
 }
 
+void start_copy(const ExecutionSpace& space, AnnouncedCopy::Direction direction, void* to,
+                const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  const AnnouncedCopy announced(direction, bytes);
+  if (direction == AnnouncedCopy::Direction::up) {
+    copy<DeviceMemory, Kokkos::HostSpace>(space, to, from, bytes);
+  } else {
+    copy<Kokkos::HostSpace, DeviceMemory>(space, to, from, bytes);
+  }
+}
+
 void copy_to_device(const ExecutionSpace& space, void* device, const void* host,
                     std::size_t bytes) {
-  copy<DeviceMemory, Kokkos::HostSpace>(space, AnnouncedCopy::Direction::up, device, host, bytes);
+  start_copy(space, AnnouncedCopy::Direction::up, device, host, bytes);
+  fence(space);
 }
 
 void copy_to_host(const ExecutionSpace& space, void* host, const void* device, std::size_t bytes) {
-  copy<Kokkos::HostSpace, DeviceMemory>(space, AnnouncedCopy::Direction::down, host, device, bytes);
+  start_copy(space, AnnouncedCopy::Direction::down, host, device, bytes);
+  fence(space);
 }
 
 double host_memory_bytes() {

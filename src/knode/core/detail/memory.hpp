@@ -51,6 +51,9 @@ class AnnouncedCopy {
   AnnouncedCopy& operator=(const AnnouncedCopy&) = delete;
 };
 
+/// Puts a copy on the instance. From or to pinned memory, it overlaps other instances' kernels.
+void start_copy(const ExecutionSpace& space, AnnouncedCopy::Direction direction, void* to,
+                const void* from, std::size_t bytes);
 /// These return when the copy is complete.
 void copy_to_device(const ExecutionSpace& space, void* device, const void* host, std::size_t bytes);
 void copy_to_host(const ExecutionSpace& space, void* host, const void* device, std::size_t bytes);

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <knode/core/detail/memory.hpp>
+#include <knode/field/detail/grid.hpp>
+
+namespace knode::detail {
+
+/// Three components and a fourth that pads them, as a texture takes them.
+using FieldNode = std::array<float, 4>;
+
+/// A field's nodes, on the host until its first use and then on the device.
+class FieldStore {
+ public:
+  /// `nodes` has one more along each axis than the grid has cells.
+  FieldStore(const Grid& grid, std::vector<FieldNode> nodes)
+      : grid_(grid), nodes_(std::move(nodes)) {}
+
+  const Grid& on_device(const ExecutionSpace& space);
+
+ private:
+  Grid grid_;
+  std::vector<FieldNode> nodes_;
+  Buffer faces_;
+  std::shared_ptr<void> texture_;
+};
+
+/// Sets the grid's texture, and returns what owns it. CUDA builds only.
+std::shared_ptr<void> make_texture(Grid& grid, const std::vector<FieldNode>& nodes);
+
+}  // namespace knode::detail

@@ -1,0 +1,161 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/field/detail/field_store.hpp>
+#include <knode/field/field.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace knode {
+namespace {
+
+using namespace detail;
+
+void check_finite(const char* what, std::span<const double> values) {
+  for (const double value : values)
+    require(std::isfinite(value), "a field's ", what, " must be finite, not ", value);
+}
+
+// An axis of a map, in increasing order.
+struct MapAxis {
+  double low = 0, high = 1;
+  Index nodes = 1;
+  bool reversed = false;
+
+  explicit MapAxis(const std::vector<double>& axis) {
+    if (axis.empty()) return;
+    std::tie(low, high) = std::minmax(axis.front(), axis.back());
+    nodes = std::ssize(axis);
+    reversed = axis.front() > axis.back();
+  }
+
+  // One beyond the last is the first again, which closes a turn.
+  Index stored(Index node) const { return reversed ? nodes - 1 - node % nodes : node % nodes; }
+};
+
+using MapAxes = std::array<MapAxis, 3>;
+
+void set_mirrors(Grid& grid, Symmetry symmetry) {
+  const auto mirror = [&](int a, std::array<float, 3> signs) {
+    grid.axes[a].mirrored = true;
+    std::ranges::copy(signs, grid.axes[a].mirror_signs);
+  };
+  if (symmetry != Symmetry::none) mirror(0, {-1, 1, 1});
+  if (symmetry == Symmetry::dipole || symmetry == Symmetry::sym3) mirror(1, {-1, 1, -1});
+  if (symmetry == Symmetry::solenoid) mirror(1, {1, -1, 1});
+  if (symmetry == Symmetry::sym3) mirror(2, {1, 1, -1});
+}
+
+void set_axes(Grid& grid, const FieldMap& map, const MapAxes& axes) {
+  const bool cartesian = grid.kind == Grid::Kind::cartesian;
+  for (int a = 0; a < 3; ++a) {
+    GridAxis& axis = grid.axes[a];
+    const auto [low, high, nodes, reversed] = axes[a];
+    axis.first = low;
+    axis.cells = static_cast<int>(std::max<Index>(nodes - 1, 1));
+    axis.per_cm = axis.cells / (high - low);
+    if (!cartesian && a == 1) {
+      if (map.phi.empty()) continue;
+      const double period = period_of(map.phi);
+      axis.cells = static_cast<int>(std::round(period * axis.per_cm));
+      axis.per_cm = axis.cells / period;
+      axis.periodic = true;
+      continue;
+    }
+    const bool radial = !cartesian && a == 0;
+    axis.periodic = grid.outside == Outside::wrap && !radial;
+    if (grid.outside != Outside::zero) continue;
+    if (radial) {
+      grid.slabs[a] = {Slab::Coordinate::radial, low > 0 ? low * low : -infinity, high * high};
+    } else if (axis.mirrored && low > 0) {
+      grid.slabs[a] = {Slab::Coordinate::squared, low * low, high * high};
+    } else {
+      grid.slabs[a] = {Slab::Coordinate::plain, axis.mirrored ? -high : low, high};
+    }
+  }
+}
+
+std::vector<FieldNode> nodes_of(const Grid& grid, const FieldMap& map, const MapAxes& axes,
+                                double scale) {
+  const Index components = map.b.shape()[map.b.shape().rank() - 1];
+  std::vector<FieldNode> nodes;
+  nodes.reserve(axes[0].nodes * (grid.axes[1].cells + 1) * axes[2].nodes);
+  for (Index i = 0; i < axes[0].nodes; ++i) {
+    for (Index j = 0; j <= grid.axes[1].cells; ++j) {
+      const Index row = (axes[0].stored(i) * axes[1].nodes + axes[1].stored(j)) * axes[2].nodes;
+      for (Index k = 0; k < axes[2].nodes; ++k) {
+        const double* b = map.b.data() + (row + axes[2].stored(k)) * components;
+        nodes.push_back({static_cast<float>(scale * b[0]),
+                         static_cast<float>(components == 3 ? scale * b[1] : 0),
+                         static_cast<float>(scale * b[components - 1])});
+      }
+    }
+  }
+  return nodes;
+}
+
+// The field changes its course over no less than sqrt(|B| / |B''|). A step of half of that samples
+// every feature, and so its estimate of its own error can be trusted.
+void set_lengths(Grid& grid, const std::vector<FieldNode>& nodes) {
+  float strongest = 0;
+  for (const FieldNode& node : nodes) {
+    for (const float b : node) strongest = std::max(strongest, std::abs(b));
+  }
+  require(std::isfinite(strongest), "the scaled field is too strong for single precision");
+  grid.cell = 0;
+  Index stride = 1;
+  for (int a = 2; a >= 0; stride *= grid.axes[a--].cells + 1) {
+    const GridAxis& axis = grid.axes[a];
+    double edge = 1 / axis.per_cm;
+    if (a == 1 && grid.kind == Grid::Kind::axial) continue;
+    if (a == 1 && grid.kind == Grid::Kind::cylindrical)
+      edge *= grid.axes[0].first + grid.axes[0].cells / grid.axes[0].per_cm / 2;
+    float bend = 0;
+    const Index line = stride * (axis.cells + 1);
+    for (Index first = 0; first < std::ssize(nodes); first += line) {
+      for (Index n = first + stride; n < first + line - stride; ++n) {
+        for (int c = 0; c < 3; ++c) {
+          bend = std::max(bend,
+                          std::abs(nodes[n - stride][c] - 2 * nodes[n][c] + nodes[n + stride][c]));
+        }
+      }
+    }
+    grid.cell = std::max(grid.cell, edge);
+    double cells = bend > 0 ? std::sqrt(strongest / bend) / 2 : infinity;
+    // Where steps do not end on its faces, the map itself is a feature.
+    if (grid.outside != Outside::zero) cells = std::min(cells, axis.cells / 2.0);
+    grid.longest_step = std::min(grid.longest_step, edge * std::max(cells, 1.0));
+  }
+}
+
+}  // namespace
+
+Field::Field(const Point& uniform) {
+  check_finite("components", uniform);
+  Grid grid;
+  std::ranges::copy(uniform, grid.uniform);
+  store_ = std::make_shared<FieldStore>(grid, std::vector<FieldNode>());
+}
+
+Field::Field(const FieldMap& map, const FieldOptions& options) {
+  map.check();
+  check_finite("position", options.position);
+  check_finite("scale", {&options.scale, 1});
+  const bool cartesian = map.r.empty();
+  Grid grid{.kind = cartesian         ? Grid::Kind::cartesian
+                    : map.phi.empty() ? Grid::Kind::axial
+                                      : Grid::Kind::cylindrical,
+            .lookup = options.lookup,
+            .outside = options.outside};
+  std::ranges::copy(options.position, grid.origin);
+  const MapAxes axes{MapAxis(cartesian ? map.x : map.r), MapAxis(cartesian ? map.y : map.phi),
+                     MapAxis(map.z)};
+  set_mirrors(grid, map.symmetry);
+  set_axes(grid, map, axes);
+  std::vector<FieldNode> nodes = nodes_of(grid, map, axes, options.scale);
+  set_lengths(grid, nodes);
+  store_ = std::make_shared<FieldStore>(grid, std::move(nodes));
+}
+
+const Grid& Field::on_device(const ExecutionSpace& space) const { return store_->on_device(space); }
+
+}  // namespace knode
