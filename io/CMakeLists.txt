@@ -1,10 +1,13 @@
 add_library(knode_io STATIC
   knode/io/campaign_output.cpp
   knode/io/checkpoint.cpp
+  knode/io/field_file.cpp
   knode/io/input_file.cpp
   knode/io/job.cpp
   knode/io/output_file.cpp
   knode/io/points.cpp
+  knode/io/detail/ascii_map.cpp
+  knode/io/detail/job_field.cpp
   knode/io/detail/job_parameters.cpp
   knode/io/detail/yaml.cpp)
 add_library(knode::io ALIAS knode_io)

@@ -184,21 +184,36 @@ auto with_dataset(const std::filesystem::path& file, const std::string& path, Us
   });
 }
 
-HostArray read(hid_t dataset, hid_t type, const Shape& shape, hid_t in_memory, hid_t in_file) {
-  HostArray array = HostArray::zeros(shape);
-  if (array.size() > 0 &&
-      H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, array.data()) < 0) {
+void read(hid_t dataset, hid_t type, hid_t in_memory, hid_t in_file, std::span<double> values) {
+  if (!values.empty() && H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values.data()) < 0)
     throw InputError("it cannot be read (" + read_failure(dataset) + ")");
-  }
-  return array;
+}
+
+// `room` gets the shape of the rows, and returns the memory for them.
+template <class Room>
+void read_rows_into(const std::filesystem::path& file, const std::string& path, Index first,
+                    Index count, Room room) {
+  with_dataset(file, path, [&](hid_t dataset, hid_t type, const Shape& shape) {
+    const Shape stored = shape_of(dataset);
+    require(stored.rank() > 0 && first >= 0 && count >= 0 && count <= stored[0] - first,
+            "its shape ", stored, " has no ", count, " rows from row ", first, " on");
+    const detail::RowSelection rows(dataset, first, stored.with(0, count));
+    read(dataset, type, rows.in_memory, rows.in_file, room(shape.with(0, count)));
+  });
 }
 
 }  // namespace
 
 HostArray read_dataset(const std::filesystem::path& file, const std::string& path) {
   return with_dataset(file, path, [](hid_t dataset, hid_t type, const Shape& shape) {
-    return read(dataset, type, shape, H5S_ALL, H5S_ALL);
+    HostArray array = HostArray::zeros(shape);
+    read(dataset, type, H5S_ALL, H5S_ALL, std::span(array.data(), array.size()));
+    return array;
   });
+}
+
+Shape dataset_shape(const std::filesystem::path& file, const std::string& path) {
+  return with_dataset(file, path, [](hid_t, hid_t, const Shape& shape) { return shape; });
 }
 
 std::optional<Index> column_length(const std::filesystem::path& file, const std::string& path) {
@@ -210,18 +225,48 @@ std::optional<Index> column_length(const std::filesystem::path& file, const std:
 
 HostArray read_rows(const std::filesystem::path& file, const std::string& path, Index first,
                     Index count) {
-  return with_dataset(file, path, [&](hid_t dataset, hid_t type, const Shape& shape) {
-    const Shape stored = shape_of(dataset);
-    require(stored.rank() > 0 && first >= 0 && count >= 0 && count <= stored[0] - first,
-            "its shape ", stored, " has no ", count, " rows from row ", first, " on");
-    std::vector<hsize_t> start(stored.rank()), extents(stored.begin(), stored.end());
-    start[0] = first;
-    extents[0] = count;
-    const Handle in_file(H5Dget_space(dataset));
-    H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, extents.data(), nullptr);
-    const Handle in_memory(H5Screate_simple(stored.rank(), extents.data(), nullptr));
-    return read(dataset, type, shape.with(0, count), in_memory, in_file);
+  HostArray array;
+  read_rows_into(file, path, first, count, [&](const Shape& shape) {
+    array = HostArray::zeros(shape);
+    return std::span(array.data(), array.size());
   });
+  return array;
+}
+
+void read_rows(const std::filesystem::path& file, const std::string& path, Index first, Index count,
+               std::span<double> values) {
+  read_rows_into(file, path, first, count, [&](const Shape& shape) {
+    require(shape.size() == std::ssize(values), "rows of shape ", shape, " are not ", values.size(),
+            " numbers");
+    return values;
+  });
+}
+
+std::optional<std::string> read_attribute(const std::filesystem::path& file,
+                                          const std::string& path, const std::string& name) {
+  return with_object(file, path, [&](const Located& found) -> std::optional<std::string> {
+    if (H5Aexists(found.object, name.c_str()) <= 0) return std::nullopt;
+    const Handle attribute(H5Aopen(found.object, name.c_str(), H5P_DEFAULT));
+    const Handle type(H5Aget_type(attribute)), space(H5Aget_space(attribute));
+    require(H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1,
+            "its attribute '", name, "' is not a text");
+    std::string value(H5Tget_size(type), '\0');
+    char* variable = nullptr;
+    const bool is_variable = H5Tis_variable_str(type) > 0;
+    if (H5Aread(attribute, type, is_variable ? static_cast<void*>(&variable) : value.data()) < 0)
+      throw InputError(
+          text("its attribute '", name, "' cannot be read (", detail::last_cause(), ")"));
+    if (variable) value = variable;
+    H5free_memory(variable);
+    value.resize(std::min(value.find('\0'), value.size()));
+    return value.substr(0, value.find_last_not_of(' ') + 1);  // Fortran pads with spaces
+  });
+}
+
+bool is_hdf5(const std::filesystem::path& file) {
+  detail::open_for_reading(file);
+  const detail::Silence silence;
+  return H5Fis_hdf5(file.c_str()) > 0;
 }
 
 std::vector<std::string> list_group(const std::filesystem::path& file, const std::string& group) {

@@ -13,11 +13,23 @@ namespace knode::io {
 /// compound dataset, as in "/events/mass".
 HostArray read_dataset(const std::filesystem::path& file, const std::string& path);
 
+/// The shape that `read_dataset` would give.
+Shape dataset_shape(const std::filesystem::path& file, const std::string& path);
 /// The length of a dataset that has one number in each row; empty for any other shape.
 std::optional<Index> column_length(const std::filesystem::path& file, const std::string& path);
 /// Reads only these rows of a dataset's first axis.
 HostArray read_rows(const std::filesystem::path& file, const std::string& path, Index first,
                     Index count);
+/// The same into memory that has room for them.
+void read_rows(const std::filesystem::path& file, const std::string& path, Index first, Index count,
+               std::span<double> values);
+
+/// An attribute of a group or a dataset that holds one text; empty if there is none of that name.
+std::optional<std::string> read_attribute(const std::filesystem::path& file,
+                                          const std::string& path, const std::string& name);
+
+/// Throws if the file cannot be read at all.
+bool is_hdf5(const std::filesystem::path& file);
 
 /// The names in a group of an HDF5 file, in alphabetical order.
 std::vector<std::string> list_group(const std::filesystem::path& file,

@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/layout.hpp>
+#include <knode/io/detail/job_field.hpp>
 #include <knode/io/detail/job_parameters.hpp>
 #include <knode/io/detail/yaml.hpp>
 #include <knode/io/input_file.hpp>
@@ -57,6 +58,8 @@ class Job::Builder : public knode::detail::Scope {
     const std::string owner = defines(name) ? name : name.substr(0, name.rfind('.'));
     if (!defines(owner))
       throw InputError("nothing is named '" + name + "'" + suggestion(name, keys_of(declared_)));
+    require(!job_.fields_.contains(owner), "'", owner,
+            "' is a magnetic field, not an array; 'field_at' gives its values");
     Declaration& declaration = declared_.at(owner);
     if (declaration.is_node) build_node(*declaration.entry);
     if (const auto column = std::exchange(declaration.unread, std::nullopt)) {
@@ -94,6 +97,11 @@ class Job::Builder : public knode::detail::Scope {
           name, [&] { graph_.input(rows, io::read_rows(column.file, column.path, first, count)); });
     }
     return graph_[rows];
+  }
+
+  const Field& field(const Setting& setting) override {
+    if (setting.kind != Setting::Kind::map) return job_.field(setting.text());
+    return fields_in_place_.emplace_back(read_field(setting, nullptr));
   }
 
  private:
@@ -181,7 +189,12 @@ class Job::Builder : public knode::detail::Scope {
     }
     for (const Setting& entry : inputs) {
       within_input(entry.key, [&] {
-        if (sources.contains(entry.key)) return add_source(entry.key, sources.at(entry.key), "");
+        const std::string* source = sources.contains(entry.key) ? &sources.at(entry.key) : nullptr;
+        if (detail::is_field(entry)) {
+          job_.fields_.emplace(entry.key, read_field(entry, source));
+          return;
+        }
+        if (source) return add_source(entry.key, *source, "");
         if (entry.kind == Setting::Kind::word && !knode::detail::parse_number(entry.word)) {
           return add_source(entry.key, entry.word, file_.parent_path());
         }
@@ -190,9 +203,16 @@ class Job::Builder : public knode::detail::Scope {
     }
   }
 
+  Field read_field(const Setting& setting, const std::string* source) {
+    const fs::path file =
+        source ? fs::path(*source) : detail::field_file(setting, file_.parent_path());
+    if (!file.empty()) job_.files_.push_back(file);
+    return detail::make_field(setting, file);
+  }
+
   static HostArray read_literal(const Setting& entry) {
     if (entry.kind != Setting::Kind::map) return entry.array();
-    entry.allow_keys({"linspace"});
+    entry.allow_keys({"linspace", "field_map", "uniform", "example"});
     const std::span<const Setting> range = entry["linspace"].list();
     if (range.size() != 3) entry.fail("'linspace' must be [first, last, count]");
     return linspace(range[0].number(), range[1].number(), range[2].integer());
@@ -278,6 +298,7 @@ class Job::Builder : public knode::detail::Scope {
   fs::path file_;
   const Registry& registry_;
   std::map<std::string, Declaration> declared_;
+  std::deque<Field> fields_in_place_;
   std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
 };
 
@@ -285,6 +306,12 @@ Job::Job(const fs::path& file, const Registry& registry,
          const std::map<std::string, std::string>& sources, const Split& split)
     : graph_(split), text_(detail::read_job_text(file)), files_{file} {
   Builder(*this, file, registry).build(sources);
+}
+
+const Field& Job::field(const std::string& name) const {
+  if (const auto found = fields_.find(name); found != fields_.end()) return found->second;
+  throw InputError("no input is a magnetic field named '" + name + "'" +
+                   suggestion(name, keys_of(fields_)));
 }
 
 Job::Job(std::string text, std::vector<fs::path> files,

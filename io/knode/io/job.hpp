@@ -1,5 +1,6 @@
 #pragma once
 
+#include <knode/field/field.hpp>
 #include <knode/graph/registry.hpp>
 
 #include <filesystem>
@@ -18,9 +19,10 @@ class Job {
     Value value;
   };
 
-  /// `sources` replaces inputs of the job: each name gets a "FILE:/DATASET", with the file
-  /// relative to the working directory. If the split spans ranks, a column that only unbinned
-  /// likelihoods use is read only in this rank's rows, and the graph does not know it by its name.
+  /// `sources` replaces inputs of the job: each name gets a "FILE:/DATASET", or a field's
+  /// "FILE", relative to the working directory. If the split spans ranks, a column that only
+  /// unbinned likelihoods use is read only in this rank's rows, and the graph does not know it by
+  /// its name.
   Job(const std::filesystem::path& file, const Registry& registry,
       const std::map<std::string, std::string>& sources = {}, const Split& split = {});
   /// A job without a file: `build` fills the graph, and returns the names of the outputs. `text`
@@ -34,6 +36,8 @@ class Job {
   /// What the nodes in use add to the output file, and the counts that they want the user told.
   const std::vector<Output>& attachments() const { return attachments_; }
   const std::vector<Results::Note>& notes() const { return notes_; }
+  /// An input that is a magnetic field.
+  const Field& field(const std::string& name) const;
   const std::string& text() const { return text_; }
   /// The job file and its data files.
   const std::vector<std::filesystem::path>& files() const { return files_; }
@@ -44,6 +48,7 @@ class Job {
   Graph graph_;
   std::vector<Output> outputs_, attachments_;
   std::vector<Results::Note> notes_;
+  std::map<std::string, Field> fields_;
   std::string text_;
   std::vector<std::filesystem::path> files_;
 };

@@ -73,8 +73,16 @@ class OutputFile::Draft {
     H5Pset_char_encoding(links, H5T_CSET_UTF8);
     Handle dataset(
         check(H5Dcreate2(file_, path.c_str(), type, space, links, H5P_DEFAULT, H5P_DEFAULT)));
-    if (shape.size() > 0) check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
+    if (data && shape.size() > 0)
+      check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
     check(H5Dclose(dataset.release()));  // small data is written only now
+  }
+
+  void rows(const std::string& path, Index first, const Shape& shape, const double* values) {
+    Handle dataset(check(H5Dopen2(file_, path.c_str(), H5P_DEFAULT)));
+    const detail::RowSelection rows(dataset, first, shape);
+    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, rows.in_memory, rows.in_file, H5P_DEFAULT, values));
+    check(H5Dclose(dataset.release()));
   }
 
   void attribute(const std::string& name, hid_t type, const void* value) {
@@ -131,6 +139,17 @@ OutputFile::Draft& OutputFile::draft() {
 void OutputFile::write(const std::string& path, const HostArray& array) {
   Draft& file = draft();
   file.dataset(path, H5T_NATIVE_DOUBLE, array.shape(), array.data());
+}
+
+void OutputFile::reserve(const std::string& path, const Shape& shape) {
+  Draft& file = draft();
+  file.dataset(path, H5T_NATIVE_DOUBLE, shape, nullptr);
+}
+
+void OutputFile::write_rows(const std::string& path, Index first, const Shape& shape,
+                            const double* values) {
+  knode::detail::require(shape.rank() > 0, path, ": a scalar has no rows");
+  if (shape.size() > 0) draft().rows(path, first, shape, values);
 }
 
 void OutputFile::write_integers(const std::string& path, const Shape& shape,

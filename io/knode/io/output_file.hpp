@@ -26,6 +26,9 @@ class OutputFile {
 
   /// Groups on the way are made as needed.
   void write(const std::string& path, const HostArray& array);
+  /// For a dataset that is too large to be in memory: `write_rows` must then fill all of it.
+  void reserve(const std::string& path, const Shape& shape);
+  void write_rows(const std::string& path, Index first, const Shape& shape, const double* values);
   void write_integers(const std::string& path, const Shape& shape,
                       const std::vector<Index>& values);
   void write_texts(const std::string& path, const std::vector<std::string>& texts);

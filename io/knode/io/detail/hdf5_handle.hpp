@@ -1,9 +1,12 @@
 #pragma once
 
+#include <knode/core/shape.hpp>
+
 #include <hdf5.h>
 
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace knode::io::detail {
 
@@ -26,6 +29,18 @@ class Handle {
 
  private:
   hid_t id_;
+};
+
+/// The spaces for reading or writing rows of this shape, from row `first` of a dataset on.
+struct RowSelection {
+  Handle in_file, in_memory;
+
+  RowSelection(hid_t dataset, Index first, const Shape& shape) : in_file(H5Dget_space(dataset)) {
+    std::vector<hsize_t> start(shape.rank()), extents(shape.begin(), shape.end());
+    start[0] = first;
+    H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, extents.data(), nullptr);
+    in_memory = Handle(H5Screate_simple(shape.rank(), extents.data(), nullptr));
+  }
 };
 
 /// Keeps HDF5 from printing its error stack while it lives.
