@@ -17,7 +17,11 @@ add_library(knode_nodes STATIC
   knode/pdf/detail/plan.cpp
   knode/pdf/detail/sweep_host.cpp
   knode/spectra/quadrature.cpp
-  knode/statistics/covariance.cpp)
+  knode/statistics/covariance.cpp
+  knode/tracking/detector.cpp
+  knode/tracking/ops.cpp
+  knode/tracking/particle_gun.cpp
+  knode/tracking/tracks.cpp)
 add_library(knode::nodes ALIAS knode_nodes)
 target_include_directories(knode_nodes PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode_nodes PUBLIC knode::core)
@@ -61,4 +65,8 @@ knode_kernel_sources(knode_nodes
     knode/statistics/poisson.cpp
     knode/statistics/detail/pseudo_data.cpp
     knode/statistics/detail/quadratic_form.cpp
+    knode/tracking/fit_tracks.cpp
+    knode/tracking/fit_vertices.cpp
+    knode/tracking/propagate.cpp
+    knode/tracking/simulate_hits.cpp
   LIBRARIES Kokkos::kokkoskernels ${blas_library})

@@ -30,6 +30,7 @@ Registry builtin_ops() {
   detail::add_poisson_op(registry);
 
   detail::add_pdf_ops(registry);
+  detail::add_tracking_ops(registry);
   return registry;
 }
 

@@ -24,6 +24,10 @@
 #include <knode/statistics/chi2.hpp>
 #include <knode/statistics/covariance.hpp>
 #include <knode/statistics/poisson.hpp>
+#include <knode/tracking/fit_tracks.hpp>
+#include <knode/tracking/fit_vertices.hpp>
+#include <knode/tracking/propagate.hpp>
+#include <knode/tracking/simulate.hpp>
 
 namespace knode {
 

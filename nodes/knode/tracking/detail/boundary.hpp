@@ -1,0 +1,135 @@
+#pragma once
+
+// Where a track meets the surfaces on which a field ends.
+
+#include <knode/field/detail/grid.hpp>
+#include <knode/tracking/detail/vector3.hpp>
+
+namespace knode::detail {
+
+/// A quantity along a track, with its first and second derivative for the path.
+template <class Real>
+struct Course {
+  Real value, rate, acceleration;
+
+  /// The most that it changes within this path.
+  KNODE_INLINE Real reach(Real path) const {
+    return (magnitude(rate) + 0.5 * magnitude(acceleration) * path) * path;
+  }
+
+  KNODE_INLINE Course operator-() const { return {-value, -rate, -acceleration}; }
+
+  /// The path after which it rises through a level: negative if it just has, and infinite if it
+  /// never does.
+  KNODE_INLINE Real path_to(double level) const {
+    const Real gap = level - value, never = splat<Real>(infinity);
+    const Real discriminant = rate * rate + 2 * acceleration * gap;
+    const Real speed = root(most(discriminant, Real()));
+    const auto rising = rate > 0;
+    const Real path = over(rising ? 2 * gap : speed - rate, rising ? speed + rate : acceleration);
+    return discriminant < 0 ? (gap < 0 ? Real() : never)
+                            : (rising || acceleration > 0 ? path : never);
+  }
+};
+
+template <class Real>
+struct WallAhead {
+  Real path = splat<Real>(infinity), axis{};
+
+  KNODE_INLINE void offer(const MaskOf<Real>& counts, Real other, int other_axis) {
+    const auto nearer = counts && other < path;
+    path = nearer ? other : path;
+    axis = nearer ? splat<Real>(other_axis) : axis;
+  }
+};
+
+class Boundary {
+ public:
+  KNODE_INLINE explicit Boundary(const Grid& grid) : grid_(grid) {}
+
+  /// The faces belong to the map.
+  template <class Real>
+  KNODE_INLINE MaskOf<Real> contains(const Vector3<Real>& position) const {
+    auto inside = Real() == 0;
+    KNODE_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      const Real value = course(a, position, {}, {}).value;
+      inside = inside && value >= grid_.slabs[a].low && value <= grid_.slabs[a].high;
+    }
+    return inside;
+  }
+
+  /// For tracks in the map. A wall beyond the `horizon` may be left out.
+  template <class Real>
+  KNODE_INLINE WallAhead<Real> exit(const Vector3<Real>& position, const Vector3<Real>& direction,
+                                    const Vector3<Real>& curvature, Real horizon,
+                                    const MaskOf<Real>& wanted) const {
+    WallAhead<Real> wall;
+    KNODE_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      const Slab& slab = grid_.slabs[a];
+      const Course<Real> along = course(a, position, direction, curvature);
+      const Real reach = along.reach(horizon);
+      const auto near_high = wanted && along.value + reach > slab.high,
+                 near_low = wanted && along.value - reach < slab.low;
+      if (any(near_high)) wall.offer(near_high, along.path_to(slab.high), a);
+      if (any(near_low)) wall.offer(near_low, (-along).path_to(-slab.low), a);
+    }
+    return wall;
+  }
+
+  /// For straight tracks outside it.
+  template <class Real>
+  KNODE_INLINE WallAhead<Real> entry(const Vector3<Real>& position, const Vector3<Real>& direction,
+                                     Real horizon, const MaskOf<Real>& wanted) const {
+    constexpr double rounding = 1e-7;
+    WallAhead<Real> wall;
+    KNODE_NO_UNROLL
+    for (int side = 0; side < 6; ++side) {
+      const int a = side / 2;
+      const double level = side % 2 == 0 ? grid_.slabs[a].low : -grid_.slabs[a].high;
+      if (level == -infinity) continue;
+      const Course<Real> along = course(a, position, direction, {});
+      const Real path = (side % 2 == 0 ? along : -along).path_to(level);
+      const auto ahead = wanted && path > -rounding && path < horizon;
+      if (!any(ahead)) continue;
+      wall.offer(ahead && contains(position + direction * (path + rounding)), path, a);
+    }
+    return wall;
+  }
+
+  /// Of any length.
+  template <class Real>
+  KNODE_INLINE Vector3<Real> normal(const WallAhead<Real>& wall,
+                                    const Vector3<Real>& position) const {
+    const Real one = splat<Real>(1), zero{};
+    Vector3<Real> first{one};
+    if (grid_.slabs[0].coordinate == Slab::Coordinate::radial)
+      first = {position.x - grid_.origin[0], position.y - grid_.origin[1]};
+    return choose<Real>(wall.axis == 0, first,
+                        choose<Real>(wall.axis == 1, {zero, one, zero}, {zero, zero, one}));
+  }
+
+ private:
+  template <class Real>
+  KNODE_INLINE Course<Real> course(int axis, const Vector3<Real>& position,
+                                   const Vector3<Real>& direction,
+                                   const Vector3<Real>& curvature) const {
+    const auto plain = [&](int a) {
+      return Course<Real>{position[a] - grid_.origin[a], direction[a], curvature[a]};
+    };
+    const auto squared = [](const Course<Real>& c) {
+      return Course<Real>{c.value * c.value, 2 * c.value * c.rate,
+                          2 * (c.rate * c.rate + c.value * c.acceleration)};
+    };
+    const Slab::Coordinate coordinate = grid_.slabs[axis].coordinate;
+    if (coordinate == Slab::Coordinate::plain) return plain(axis);
+    const Course<Real> own = squared(plain(axis)), y = squared(plain(1));
+    if (coordinate == Slab::Coordinate::squared) return own;
+    return {own.value + y.value, own.rate + y.rate, own.acceleration + y.acceleration};
+  }
+
+  const Grid& grid_;
+};
+
+}  // namespace knode::detail

@@ -1,0 +1,99 @@
+#pragma once
+
+// The stepper is written once for a `Real`, which is a double or a Pack of one track in each SIMD
+// lane. Comparisons give a bool or a mask, and `mask ? a : b` chooses lane by lane.
+
+#include <knode/config.hpp>
+#include <knode/core/detail/gpu_math.hpp>
+
+#include <type_traits>
+
+// Loops over a few components must leave no array in a GPU's slow local memory.
+#ifdef __CUDA_ARCH__
+#define KNODE_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define KNODE_UNROLL
+#else
+#define KNODE_UNROLL _Pragma("GCC unroll 8")
+#endif
+
+namespace knode::detail {
+
+template <class Real>
+using MaskOf = decltype(Real() < Real());
+
+template <class Real>
+inline constexpr int lanes_of = std::is_arithmetic_v<Real> ? 1 : sizeof(Real) / sizeof(double);
+
+template <class Real>
+KNODE_INLINE Real splat(double value) {
+  return value - Real();
+}
+
+KNODE_INLINE bool any(bool mask) { return mask; }
+KNODE_INLINE double magnitude(double x) { return std::abs(x); }
+KNODE_INLINE float magnitude(float x) { return std::abs(x); }
+KNODE_INLINE double root(double x) { return quick_sqrt(x); }
+KNODE_INLINE double over(double a, double b) { return quick_divide(a, b); }
+
+template <class Real>
+KNODE_INLINE auto lane(const Real& x, [[maybe_unused]] int l) {
+  if constexpr (std::is_arithmetic_v<Real>) {
+    return x;
+  } else {
+    return x[l];
+  }
+}
+
+template <class Real, class Number>
+KNODE_INLINE void set_lane(Real& x, [[maybe_unused]] int l, Number value) {
+  if constexpr (std::is_arithmetic_v<Real>) {
+    x = value;
+  } else {
+    x[l] = value;
+  }
+}
+
+#ifdef KNODE_BACKEND_CUDA
+
+using Pack = double;
+
+#else
+
+#if defined(__AVX512F__)
+using Pack = double __attribute__((vector_size(64)));
+#elif defined(__AVX__)
+using Pack = double __attribute__((vector_size(32)));
+#else
+using Pack = double __attribute__((vector_size(16)));
+#endif
+
+KNODE_INLINE bool any(const MaskOf<Pack>& mask) {
+  auto bits = mask[0];
+  for (int l = 1; l < lanes_of<Pack>; ++l) bits |= mask[l];
+  return bits != 0;
+}
+
+KNODE_INLINE Pack magnitude(Pack x) { return x < 0 ? -x : x; }
+KNODE_INLINE Pack over(Pack a, Pack b) { return a / b; }
+
+KNODE_INLINE Pack root(Pack x) {
+#pragma omp simd
+  for (int l = 0; l < lanes_of<Pack>; ++l) x[l] = std::sqrt(x[l]);
+  return x;
+}
+
+#endif
+
+/// If `a` is NaN, these give `b`.
+template <class Real>
+KNODE_INLINE Real least(Real a, Real b) {
+  return a < b ? a : b;
+}
+
+template <class Real>
+KNODE_INLINE Real most(Real a, Real b) {
+  return a > b ? a : b;
+}
+
+}  // namespace knode::detail

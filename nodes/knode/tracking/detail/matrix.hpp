@@ -1,0 +1,104 @@
+#pragma once
+
+// Matrices of a few rows, which stay in registers.
+
+#include <knode/tracking/detail/lanes.hpp>
+
+namespace knode::detail {
+
+template <int rows, int columns, class Real = double>
+struct Matrix {
+  Real elements[rows][columns] = {};
+
+  KNODE_INLINE Real& operator()(int i, int j) { return elements[i][j]; }
+  KNODE_INLINE const Real& operator()(int i, int j) const { return elements[i][j]; }
+};
+
+/// It keeps the lower triangle.
+template <int n>
+struct Symmetric {
+  static constexpr int size = n * (n + 1) / 2;
+  double elements[size] = {};
+
+  KNODE_INLINE static constexpr int position(int i, int j) {
+    return i >= j ? i * (i + 1) / 2 + j : j * (j + 1) / 2 + i;
+  }
+  KNODE_INLINE double& operator()(int i, int j) { return elements[position(i, j)]; }
+  KNODE_INLINE const double& operator()(int i, int j) const { return elements[position(i, j)]; }
+};
+
+/// Calls body(i) for each i below n, and body(i, j) for each element or for those with j <= i.
+template <int n, class Body>
+KNODE_INLINE void each(Body body) {
+  KNODE_UNROLL
+  for (int i = 0; i < n; ++i) body(i);
+}
+
+template <int rows, int columns, class Body>
+KNODE_INLINE void each(Body body) {
+  each<rows>([&](int i) { each<columns>([&](int j) { body(i, j); }); });
+}
+
+template <int n, class Body>
+KNODE_INLINE void each_lower(Body body) {
+  each<n, n>([&](int i, int j) {
+    if (j <= i) body(i, j);
+  });
+}
+
+template <int n, class Term>
+KNODE_INLINE double sum_of(Term term) {
+  double sum = term(0);
+  each<n - 1>([&](int i) { sum += term(i + 1); });
+  return sum;
+}
+
+/// A S A^T, where a(i, k) is an element of A.
+template <int rows, int n, class Element>
+KNODE_INLINE Symmetric<rows> transformed(const Element& a, const Symmetric<n>& s) {
+  Symmetric<rows> result;
+  each<rows>([&](int i) {
+    double row[n];
+    each<n>([&](int l) { row[l] = sum_of<n>([&](int k) { return a(i, k) * s(k, l); }); });
+    each<rows>([&](int j) {
+      if (j <= i) result(i, j) = sum_of<n>([&](int l) { return row[l] * a(j, l); });
+    });
+  });
+  return result;
+}
+
+/// Inverts it by sweeping, for as long as the pivots are clear of rounding, and returns how many
+/// were. The block of that many rows then holds its own inverse.
+template <int n>
+KNODE_INLINE int invert(Symmetric<n>& s) {
+  constexpr double rounding = 1e-11;
+  double diagonal[n];
+  each<n>([&](int k) { diagonal[k] = s(k, k); });
+  int rank = 0;
+  each<n>([&](int k) {
+    if (rank < k || !(s(k, k) > rounding * diagonal[k] && s(k, k) > 1e-200)) return;
+    ++rank;
+    const double inverse = over(1, s(k, k));
+    each_lower<n>([&](int i, int j) {
+      if (i != k && j != k) s(i, j) -= s(i, k) * inverse * s(j, k);
+    });
+    each<n>([&](int i) { s(i, k) = i == k ? -inverse : s(i, k) * inverse; });
+  });
+  each_lower<n>([&](int i, int j) { s(i, j) = -s(i, j); });
+  return rank;
+}
+
+/// From the lower triangle of a row-major matrix.
+template <int n>
+KNODE_INLINE Symmetric<n> load_symmetric(const double* from) {
+  Symmetric<n> s;
+  each_lower<n>([&](int i, int j) { s(i, j) = from[i * n + j]; });
+  return s;
+}
+
+template <int n>
+KNODE_INLINE void store_symmetric(double* to, const Symmetric<n>& s) {
+  each<n, n>([&](int i, int j) { to[i * n + j] = s(i, j); });
+}
+
+}  // namespace knode::detail

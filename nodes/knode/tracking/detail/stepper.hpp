@@ -1,0 +1,295 @@
+#pragma once
+
+// Adaptive Runge-Kutta-Nystrom integration of r'' = bending r' x B(r). docs/architecture.md gives
+// the reasons for its estimate of the error.
+
+#include <knode/tracking/detail/boundary.hpp>
+#include <knode/tracking/detail/tangents.hpp>
+#include <knode/tracking/tracks.hpp>
+
+#include <numbers>
+
+namespace knode::detail {
+
+KNODE_INLINE constexpr double code(TrackStatus status) { return static_cast<int>(status); }
+
+template <class Real>
+struct Track {
+  Vector3<Real> position, direction;
+  Real bending{};  ///< the curvature for each tesla
+  // What `follow` finds:
+  Vector3<Real> curvature;
+  Real path{}, status{};
+};
+
+// A goal is a quantity that rises through 0 where the track should stop. Its `aim` makes that
+// negative, and returns the lanes for which the goal lies behind.
+
+/// A plane, or with no normal and a `per_path` of 1 a length of path.
+template <class Real>
+struct LinearGoal {
+  Vector3<Real> normal;
+  Real level;
+  double per_path = 0;
+
+  KNODE_INLINE Course<Real> course(const Track<Real>& track) const {
+    return {dot(normal, track.position) + per_path * track.path - level,
+            dot(normal, track.direction) + per_path, dot(normal, track.curvature)};
+  }
+
+  KNODE_INLINE MaskOf<Real> aim(const Track<Real>& track) {
+    const auto beyond = course(track).value > 0;
+    normal = choose<Real>(beyond, normal * splat<Real>(-1), normal);
+    level = beyond ? -level : level;
+    return per_path != 0 ? beyond : course(track).rate < 0;
+  }
+};
+
+/// The closest approach to a point.
+struct PointGoal {
+  Vector point;
+
+  KNODE_INLINE Course<double> course(const Track<double>& track) const {
+    const Vector offset = track.position - point;
+    return {dot(offset, track.direction), 1 + dot(offset, track.curvature), 0};
+  }
+
+  KNODE_INLINE bool aim(const Track<double>& track) const { return course(track).value > 0; }
+};
+
+/// What all steps of a kernel share.
+struct Stepping {
+  FieldLookup field;
+  double tolerance, per_turn;
+  int max_steps;
+
+  Stepping(const Grid& grid, const StepOptions& options)
+      : field(grid),
+        tolerance(options.tolerance),
+        per_turn(1 / (2 * std::numbers::pi * options.max_turns)),
+        max_steps(static_cast<int>(options.max_steps)) {}
+};
+
+template <class Real, class Goal, class Derivatives>
+class Stepper {
+ public:
+  using Mask = MaskOf<Real>;
+
+  KNODE_INLINE Stepper(const Stepping& stepping, Track<Real>& track, const Goal& goal,
+                       Derivatives& tangents, const Mask& active)
+      : stepping_(stepping),
+        boundary_(stepping.field.grid()),
+        track_(track),
+        goal_(goal),
+        tangents_(tangents),
+        active_(active),
+        inside_(boundary_.contains(track.position)) {}
+
+  KNODE_INLINE void run() {
+    Mask entering = active_ && inside_;
+    KNODE_NO_UNROLL
+    for (int round = 0; round < stepping_.max_steps && any(active_); ++round) {
+      if (any(active_ && !inside_)) entering = fly() || entering;
+      if (any(entering)) enter(entering);
+      entering = Mask();
+
+      const Course<Real> ahead = goal_.course(track_);
+      const Real horizon = most(step_, glide_);
+      const WallAhead<Real> wall =
+          boundary_.exit(track_.position, track_.direction, track_.curvature, horizon, active_);
+      const Mask near = active_ && ahead.value != 0 && ahead.value + ahead.reach(horizon) > 0;
+      Real to_goal = ahead.value == 0 ? Real() : splat<Real>(infinity);
+      if (any(near)) to_goal = near ? ahead.path_to(0) : to_goal;
+
+      // A step that was aimed at a surface ends a little before or beyond it.
+      const Real room = least(to_goal, wall.path);
+      const Mask landing = active_ && magnitude(room) <= glide_;
+      if (any(landing)) land(landing, landing ? room : Real(), to_goal <= wall.path, wall);
+      const Mask moving = active_ && inside_;
+      if (any(moving)) step(moving, moving ? most(least(room, step_), -step_) : Real(), ahead);
+    }
+    stop(active_, TrackStatus::too_many_steps);
+  }
+
+ private:
+  using Sample = FieldSample<Real, typename Derivatives::Number>;
+  using Vec = Vector3<Real>;
+
+  static constexpr double rounding = 1e-9, longest_step = 1e7;
+  /// A track that moves away for so many cm has missed, however little it turns.
+  static constexpr double longest_detour = 1e5;
+
+  KNODE_INLINE void stop(const Mask lanes, TrackStatus status) {
+    track_.status = lanes ? splat<Real>(code(status)) : track_.status;
+    active_ = active_ && !lanes;
+  }
+
+  KNODE_INLINE void sample(const Vec& position, const Mask& lanes, Sample& result) const {
+    stepping_.field.template sample<Derivatives::wanted>(position, lanes, result);
+  }
+
+  KNODE_INLINE Vec curvature(const Vec& direction, const Sample& field) const {
+    return cross(direction, field.b) * track_.bending;
+  }
+
+  // Straight on, to the goal or into the map. Returns the lanes that enter.
+  KNODE_INLINE Mask fly() {
+    const Mask flying = active_ && !inside_;
+    const Course<Real> ahead = goal_.course(track_);
+    const Real to_goal = ahead.rate > 0     ? over(-ahead.value, ahead.rate)
+                         : ahead.value == 0 ? Real()
+                                            : splat<Real>(infinity);
+    const WallAhead<Real> wall =
+        boundary_.entry(track_.position, track_.direction, to_goal, flying);
+    const Mask entering = flying && wall.path < infinity;
+    const Mask lost = flying && !entering && !(to_goal < infinity);
+    const Real path = flying && !lost ? least(wall.path, to_goal) : Real();
+    track_.position += track_.direction * path;
+    track_.path += path;
+    if constexpr (Derivatives::wanted) {
+      tangents_.fly(path);
+      if (any(entering))
+        tangents_.land(entering, boundary_.normal(wall, track_.position), track_.direction, {});
+    }
+    stop(lost, TrackStatus::missed);
+    stop(flying && !lost && !entering, TrackStatus::ok);
+    inside_ = inside_ || entering;
+    return entering;
+  }
+
+  KNODE_INLINE void enter(const Mask& lanes) {
+    sample(track_.position, lanes, field_);
+    track_.curvature = choose<Real>(lanes, curvature(track_.direction, field_), track_.curvature);
+    jerk_ = choose<Real>(lanes, {}, jerk_);
+    const Real half_radian = over(splat<Real>(0.5), size(track_.curvature) + 1 / longest_step);
+    step_ = lanes ? least(half_radian, splat<Real>(stepping_.field.grid().longest_step)) : step_;
+    glide_ = lanes ? splat<Real>(rounding) : glide_;
+  }
+
+  // The last bit of the way to the goal or to a wall needs no new look at the field.
+  KNODE_INLINE void land(const Mask& lanes, Real path, const Mask& at_goal,
+                         const WallAhead<Real>& wall) {
+    if constexpr (Derivatives::wanted)
+      tangents_.glide(path, track_.bending, track_.direction, field_);
+    track_.position += (track_.direction + track_.curvature * (0.5 * path)) * path;
+    track_.direction += (track_.curvature + jerk_ * (0.5 * path)) * path;
+    track_.curvature += jerk_ * path;
+    track_.path += path;
+    stop(lanes && at_goal, TrackStatus::ok);
+    const Mask leaving = lanes && !at_goal;
+    if (!any(leaving)) return;
+    if constexpr (Derivatives::wanted) {
+      tangents_.land(leaving, boundary_.normal(wall, track_.position), track_.direction,
+                     track_.curvature);
+    }
+    track_.curvature = choose<Real>(leaving, {}, track_.curvature);
+    inside_ = inside_ && !leaving;
+  }
+
+  // The end point does not depend on the last stage, so the field is taken exactly there and serves
+  // the next step too. The midpoint then needs its third-order term, which the last step knows.
+  KNODE_INLINE void step(const Mask& lanes, Real h, const Course<Real>& ahead) {
+    const Vec r = track_.position, u = track_.direction, k1 = track_.curvature;
+    const Real half = 0.5 * h, sixth = h * (1.0 / 6);
+    Sample middle, end;
+    sample(r + (u + (k1 + jerk_ * sixth) * (0.5 * half)) * half, lanes, middle);
+    Stages<Real> directions{u, u + k1 * half};
+    const Vec k2 = curvature(directions.second, middle);
+    directions.third = u + k2 * half;
+    const Vec k3 = curvature(directions.third, middle);
+    directions.last = u + k3 * h;
+    const Vec position = r + (u + (k1 + k2 + k3) * sixth) * h;
+    sample(position, lanes, end);
+    const Vec k4 = curvature(directions.last, end);
+
+    const Real error = error_of(magnitude(h), ahead, middle, end, k4);
+    const Mask good = lanes && error <= stepping_.tolerance;
+    adapt(lanes, good, magnitude(h), error);
+    const Vec mean = (k2 + k3) * splat<Real>(0.5);
+    jerk_ = choose<Real>(lanes, choose<Real>(good, k4 - mean, mean - k1) * over(splat<Real>(2), h),
+                         jerk_);
+    if (!any(good)) return;
+
+    const Real path = good ? h : Real();
+    if constexpr (Derivatives::wanted) {
+      tangents_.step(path, track_.bending, directions, field_, middle, end);
+      each<3>([&](int a) {
+        if constexpr (lanes_of<Real> == 1) {
+          field_.along[a] = end.along[a];
+        } else {
+          field_.along[a] = choose<Real>(good, end.along[a], field_.along[a]);
+        }
+      });
+    }
+    Vec direction = u + (k1 + k2 + k2 + k3 + k3 + k4) * sixth;
+    direction = direction * (1.5 - 0.5 * dot(direction, direction));
+    track_.position = choose<Real>(good, position, r);
+    track_.direction = choose<Real>(good, direction, u);
+    track_.curvature = choose<Real>(good, curvature(direction, end), k1);
+    track_.path += path;
+    field_.b = choose<Real>(good, end.b, field_.b);
+    glide_ = good ? magnitude(h) * (1.0 / 64) + rounding : glide_;
+
+    const Real detour = magnitude(path) * (size(k1) * stepping_.per_turn + 1 / longest_detour);
+    detour_ += ahead.rate > 0 ? Real() : detour;
+    stop(good && detour_ > 1, TrackStatus::missed);
+  }
+
+  // By how much the error in the direction would move the end of the track.
+  KNODE_INLINE Real error_of(Real h, const Course<Real>& ahead, const Sample& middle,
+                             const Sample& end, const Vec& last) const {
+    const Real lever =
+        most(over(magnitude(ahead.value), most(magnitude(ahead.rate), splat<Real>(0.25))), h);
+    const Real cell = splat<Real>(stepping_.field.grid().cell);
+    const Real kinks = magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b) *
+                       least(cell, h) * (1.0 / 6);
+    const Real twist = size(last - track_.curvature) * h;
+    const Real turn = least(most(size(track_.curvature), size(last)) * lever, splat<Real>(4));
+    return lever * (kinks + turn * twist * twist * (1.0 / 120));
+  }
+
+  KNODE_INLINE void adapt(const Mask& lanes, const Mask& good, Real h, Real error) {
+    const Real tolerance = splat<Real>(stepping_.tolerance);
+    // The error grows with at least the square of the step, and at most its fourth power.
+    const Real change =
+        root(over(tolerance, most(least(error, 20 * tolerance), tolerance * (1.0 / 400))));
+    const Real next = 0.9 * h * (good ? root(change) : change);
+    const Real longest = splat<Real>(least(stepping_.field.grid().longest_step, longest_step));
+    // A step that a surface cut short says little about longer ones.
+    step_ = lanes ? least(good && h < step_ ? most(next, step_) : next, longest) : step_;
+  }
+
+  const Stepping& stepping_;
+  Boundary boundary_;
+  Track<Real>& track_;
+  const Goal& goal_;
+  Derivatives& tangents_;
+
+  Mask active_, inside_;
+  Sample field_;  ///< at the track
+  Vec jerk_;      ///< the derivative of its curvature
+  Real step_{}, glide_{};
+  Real detour_{};  ///< the part that is used up of what it may spend moving away
+};
+
+/// Moves the active lanes to the goal. They go backwards for a `sense` of -1, and for 0 if the goal
+/// lies behind them.
+template <class Real, class Goal, class Derivatives>
+KNODE_INLINE void follow(const Stepping& stepping, Track<Real>& track, Goal goal,
+                         Derivatives& tangents, const MaskOf<Real>& active, double sense = 0) {
+  track.path = Real();
+  track.curvature = {};
+  const auto behind = goal.aim(track);
+  const Real sign = sense != 0 ? splat<Real>(sense) : (behind ? splat<Real>(-1) : splat<Real>(1));
+  const auto reverse = [&] {
+    track.direction = track.direction * sign;
+    track.bending *= sign;
+    track.path *= sign;
+    if constexpr (Derivatives::wanted) tangents.reverse(sign);
+  };
+  reverse();
+  Stepper<Real, Goal, Derivatives>(stepping, track, goal, tangents, active).run();
+  reverse();
+}
+
+}  // namespace knode::detail
