@@ -14,7 +14,12 @@ add_library(knode_commands STATIC
 target_include_directories(knode_commands PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode_commands PUBLIC knode::nodes knode::io CLI11::CLI11 PRIVATE fmt::fmt)
 
-add_executable(knode knode.cpp)
+add_executable(knode
+  knode.cpp
+  commands/convert.cpp
+  commands/propagate.cpp
+  commands/reconstruct.cpp
+  commands/track_stream.cpp)
 target_link_libraries(knode PRIVATE knode_commands)
 
 # The benchmarks use the model too.

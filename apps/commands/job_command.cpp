@@ -35,7 +35,8 @@ Split split_of(const JobFlags& flags) try {
   throw InputError("--split " + flags.split.value_or("") + ": " + error.what());
 }
 
-// Ranks with different jobs would wait for each other at different exchanges.
+}  // namespace
+
 void check_same_on_all_ranks(const std::string& text) {
   const auto own = static_cast<double>(std::hash<std::string>()(text) >> 12);
   double first = own;
@@ -43,7 +44,11 @@ void check_same_on_all_ranks(const std::string& text) {
   detail::require(own == first, "its job or its command line differs from that of rank 0");
 }
 
-}  // namespace
+void commit_results(io::OutputFile& file, const JobFlags& flags) {
+  file.set_attribute("backend", backend_info().name);
+  file.set_attribute("command_line", flags.command_line);
+  file.commit();
+}
 
 std::pair<std::string, std::string> split_assignment(const char* flag,
                                                      const std::string& assignment) {
@@ -108,11 +113,9 @@ void JobCommand::print_notes(Evaluator& evaluator) const {
 void JobCommand::save(const std::function<void(io::OutputFile&)>& write) {
   if (!output_) return;
   write(*output_);
-  output_->set_attribute("backend", backend_info().name);
-  output_->set_attribute("command_line", flags_.command_line);
   output_->set_attribute("job", job_->text());
   output_->set_attribute("split", detail::text(graph().split()));
-  output_->commit();
+  commit_results(*output_, flags_);
 }
 
 void JobCommand::report(const Evaluator& evaluator) const {

@@ -46,6 +46,16 @@ class JobCommand {
   std::optional<Activity> activity_;
 };
 
+/// Ranks with different jobs would wait for each other at different exchanges.
+void check_same_on_all_ranks(const std::string& text);
+/// Says in the file how it was made, and puts it in place.
+void commit_results(io::OutputFile& file, const JobFlags& flags);
+
+inline constexpr std::size_t shown_values = 6;
+
+/// A line with the array's first values, which are all that it needs.
+void print_array(const std::string& label, const Shape& shape, std::span<const double> values);
+void print_activity(const Activity& activity);
 void print_report(const Evaluator& evaluator, const Activity& activity);
 
 }  // namespace knode::app

@@ -11,14 +11,6 @@ namespace {
 
 constexpr int computation_failed = 1, bad_input = 2;
 
-void add_result_flags(CLI::App& command, JobFlags& flags) {
-  command.add_option("-o,--output", flags.output, "Writes the results to an HDF5 file")
-      ->type_name("OUT.h5");
-  command.add_flag("--report", flags.report,
-                   "Prints each node's time, the launches and the bytes across the bus");
-  command.add_flag("-q,--quiet", flags.quiet, "Prints no results");
-}
-
 void add_split_flags(CLI::App& command, JobFlags& flags) {
   CLI::Option* split =
       command
@@ -64,19 +56,16 @@ void add_grid_flag(CLI::App& command, CampaignFlags& flags) {
 
 void add_toy_flags(CLI::App& command, const std::string& count_flag, const std::string& help,
                    ToyOptions& options) {
-  static const std::map<std::string, ToyKind> kinds{{"natural", ToyKind::natural},
-                                                    {"asimov", ToyKind::asimov},
-                                                    {"poisson", ToyKind::poisson},
-                                                    {"gaussian", ToyKind::gaussian},
-                                                    {"covariance", ToyKind::covariance}};
   command.add_option(count_flag, options.count, help)->capture_default_str();
   command.add_option("--seed", options.seed, "Another one for each independent run")
       ->capture_default_str();
-  command
-      .add_option_function<std::string>(
-          "--kind", [&](const std::string& word) { options.kind = kinds.at(word); },
-          "How binned data is drawn (natural: as its statistic assumes)")
-      ->check(CLI::IsMember(detail::keys_of(kinds)));
+  add_choice<ToyKind>(command, "--kind", options.kind,
+                      {{"natural", ToyKind::natural},
+                       {"asimov", ToyKind::asimov},
+                       {"poisson", ToyKind::poisson},
+                       {"gaussian", ToyKind::gaussian},
+                       {"covariance", ToyKind::covariance}},
+                      "How binned data is drawn (natural: as its statistic assumes)");
 }
 
 }  // namespace
@@ -84,6 +73,14 @@ void add_toy_flags(CLI::App& command, const std::string& count_flag, const std::
 CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& words,
                       const std::string& type, const std::string& help) {
   return command.add_option(flag, words, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_result_flags(CLI::App& command, JobFlags& flags) {
+  command.add_option("-o,--output", flags.output, "Writes the results to an HDF5 file")
+      ->type_name("OUT.h5");
+  command.add_flag("--report", flags.report,
+                   "Prints each node's time, the launches and the bytes across the bus");
+  command.add_flag("-q,--quiet", flags.quiet, "Prints no results");
 }
 
 void Program::drive(const std::vector<std::string>& words) {
@@ -149,6 +146,7 @@ void Program::drive(const std::vector<std::string>& words) {
   add_toy_flags(*interval, "--toys", "How many at each point", campaign.toys);
   add_campaign_flags(*interval, job, campaign);
 
+  const std::vector<Tool> tools = add_tools(app, job);
   const CLI::App* graph = add_job_command("graph", "Prints a job's graph for Graphviz");
   std::string op;
   CLI::App* ops = app.add_subcommand("ops", "Lists the nodes and their settings");
@@ -177,8 +175,11 @@ void Program::drive(const std::vector<std::string>& words) {
     throw InputError(error.what() + hint);
   }
 
-  // These two need no device, and so also work on a login node.
-  if (*graph) {
+  const auto tool = std::ranges::find_if(tools, [](const Tool& t) { return t.command->parsed(); });
+  // What needs no device also works on a login node.
+  if (tool != tools.end() && !tool->needs_device) {
+    tool->run();
+  } else if (*graph) {
     graph_command(job);
   } else if (*ops) {
     ops_command(op);
@@ -197,6 +198,7 @@ void Program::drive(const std::vector<std::string>& words) {
     if (*toys) toys_command(job, campaign);
     if (*interval) interval_command(job, campaign);
     if (*info) info_command();
+    if (tool != tools.end()) tool->run();
   }
   if (Ranks::own() == 0 && !std::cout.flush())
     throw ComputeError("standard output cannot be written");

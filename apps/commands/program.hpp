@@ -2,6 +2,8 @@
 
 #include "commands.hpp"
 
+#include <knode/core/detail/text.hpp>
+
 #include <CLI/CLI.hpp>
 
 namespace knode::app {
@@ -9,6 +11,18 @@ namespace knode::app {
 /// Adds a flag that takes one word, and may be repeated.
 CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& words,
                       const std::string& type, const std::string& help);
+
+/// Adds a flag that takes one of these words.
+template <class Choice>
+void add_choice(CLI::App& command, const std::string& flag, Choice& choice,
+                const std::map<std::string, Choice>& words, const std::string& help) {
+  const auto choose = [&choice, words](const std::string& word) { choice = words.at(word); };
+  command.add_option_function<std::string>(flag, choose, help)
+      ->check(CLI::IsMember(detail::keys_of(words)));
+}
+
+/// Adds -o, --report and --quiet.
+void add_result_flags(CLI::App& command, JobFlags& flags);
 
 /// A driver with all of knode's commands, for a model from wherever it takes that.
 class Program {
@@ -23,6 +37,15 @@ class Program {
   /// Adds the options that choose the model to a command that needs one.
   virtual void add_options(CLI::App& command) = 0;
   virtual std::unique_ptr<io::Job> load(const Split& split) const = 0;
+
+  struct Tool {
+    const CLI::App* command;
+    std::function<void()> run;
+    bool needs_device = true;
+  };
+
+  /// Adds the commands that only this program has.
+  virtual std::vector<Tool> add_tools(CLI::App& /*app*/, JobFlags& /*job*/) { return {}; }
 
  private:
   void drive(const std::vector<std::string>& words);

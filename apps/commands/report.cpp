@@ -1,10 +1,19 @@
 #include "job_command.hpp"
 
+#include <knode/core/detail/text.hpp>
+
 #include <fmt/format.h>
 
 #include <iostream>
 
 namespace knode::app {
+
+void print_array(const std::string& label, const Shape& shape, std::span<const double> values) {
+  const std::size_t shown = std::min(values.size(), shown_values);
+  std::cout << label << (shape.rank() > 0 ? detail::text(' ', shape) : "") << " =";
+  for (const double value : values.first(shown)) std::cout << fmt::format(" {:.15g}", value);
+  std::cout << (shape.size() > static_cast<Index>(shown) ? " ...\n" : "\n");
+}
 
 void print_report(const Evaluator& evaluator, const Activity& activity) {
   const Graph& graph = evaluator.graph();
@@ -17,6 +26,10 @@ void print_report(const Evaluator& evaluator, const Activity& activity) {
     std::cout << fmt::format("{:<20} {:<18} {:>8} {:>8} {:>10.3f}\n", vertex.name, vertex.node.op,
                              usage.forward_runs, usage.backward_runs, 1e3 * usage.seconds);
   }
+  print_activity(activity);
+}
+
+void print_activity(const Activity& activity) {
   using Kind = Event::Kind;
   std::cout << fmt::format("\n{:<12} {:>8}\n", "launches", activity.count(Kind::launch));
   for (const auto& [label, kind] : {std::pair{"uploads", Kind::upload},

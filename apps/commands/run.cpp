@@ -3,10 +3,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/points.hpp>
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <iostream>
 
 namespace knode::app {
 namespace {
@@ -26,13 +23,7 @@ struct Column {
 
   double* row(Index r) { return data.data() + r * row_shape.size(); }
 
-  void print() const {
-    constexpr Index shown = 6;
-    std::cout << label << (data.shape().rank() > 0 ? detail::text(' ', data.shape()) : "") << " =";
-    for (Index i = 0; i < std::min(data.size(), shown); ++i)
-      std::cout << fmt::format(" {:.15g}", data[i]);
-    std::cout << (data.size() > shown ? " ...\n" : "\n");
-  }
+  void print() const { print_array(label, data.shape(), data.values()); }
 };
 
 class Run {

@@ -1,0 +1,36 @@
+#include "track_stream.hpp"
+
+#include <knode/io/detail/job_field.hpp>
+
+namespace knode::app {
+
+void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags) {
+  using Need = TrackStream::Need;
+  const std::filesystem::path map = io::detail::field_file(flags.field, "");
+  const Field field = io::detail::make_field(flags.field, map);
+  TrackStream stream(job_flags, flags.stream, {map});
+  stream.add_input("position", Need::required, {{3}});
+  stream.add_input("momentum", Need::required, {{3}});
+  stream.add_shared_input("charge", Need::required, {});
+  const auto add = [&](const std::string& port, const Shape& row) {
+    stream.add_result("propagate/" + port, TrackStream::Per::track, row);
+  };
+  add("position", {3});
+  add("momentum", {3});
+  add("path_length", {});
+  if (stream.add_input("covariance", Need::optional, {{5, 5}})) {
+    stream.add_shared_input("axes", Need::optional, {2, 3});
+    add("covariance", {5, 5});
+  }
+  add("status", {});
+
+  stream.run([&](const Context& context, const auto& in, const auto& out) {
+    propagate(context, field,
+              {in["position"], in["momentum"], in["charge"], in["covariance"], in["axes"]},
+              flags.options,
+              {out["propagate/position"], out["propagate/momentum"], out["propagate/path_length"],
+               out["propagate/status"], out["propagate/covariance"]});
+  });
+}
+
+}  // namespace knode::app

@@ -1,0 +1,43 @@
+#pragma once
+
+// The commands that work on files of data, and evaluate no graph.
+
+#include "commands.hpp"
+
+#include <knode/graph/setting.hpp>
+#include <knode/tracking/fit_tracks.hpp>
+#include <knode/tracking/fit_vertices.hpp>
+#include <knode/tracking/propagate.hpp>
+
+namespace knode::app {
+
+struct StreamFlags {
+  std::string source;  ///< FILE or FILE:/GROUP
+  /// The datasets that are not named like the inputs that they hold.
+  std::map<std::string, std::string> datasets;
+  Index chunk = 1 << 18;
+  bool zero_copy = false;
+};
+
+struct PropagateFlags {
+  StreamFlags stream;
+  Setting field{.kind = Setting::Kind::map};  ///< as in a job
+  PropagateOptions options;
+};
+
+struct ReconstructFlags {
+  StreamFlags stream;
+  TrackFitOptions tracks;
+  VertexFitOptions vertices;
+};
+
+struct ConvertFlags {
+  std::string file;
+  std::optional<std::string> symmetry;
+};
+
+void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags);
+void reconstruct_command(const JobFlags& job_flags, const ReconstructFlags& flags);
+void convert_command(const JobFlags& job_flags, const ConvertFlags& flags);
+
+}  // namespace knode::app

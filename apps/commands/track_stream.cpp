@@ -1,0 +1,221 @@
+#include "track_stream.hpp"
+
+#include "job_command.hpp"
+
+#include <knode/core/detail/text.hpp>
+#include <knode/io/input_file.hpp>
+#include <knode/parallel/ranks.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+namespace knode::app {
+
+using detail::Pipeline;
+using detail::text;
+
+ArrayRef TrackStream::Arrays::operator[](const std::string& name) const {
+  const auto found = arrays_.find(name);
+  return found == arrays_.end() ? ArrayRef() : found->second;
+}
+
+TrackStream::TrackStream(const JobFlags& job_flags, const StreamFlags& flags,
+                         std::vector<std::filesystem::path> other_inputs)
+    : job_flags_(job_flags), flags_(flags), file_(flags.source), group_("/") {
+  if (const std::size_t colon = file_.find(":/"); colon != std::string::npos) {
+    group_ = file_.substr(colon + 1) + (file_.ends_with('/') ? "" : "/");
+    file_.resize(colon);
+  }
+  names_ = io::list_group(file_, group_);
+  check_same_on_all_ranks(job_flags.arguments);
+  other_inputs.emplace_back(file_);
+  if (job_flags.output && Ranks::own() == 0) output_.emplace(*job_flags.output, other_inputs);
+}
+
+std::optional<std::string> TrackStream::find(const std::string& name, Need need) const {
+  if (const auto given = flags_.datasets.find(name); given != flags_.datasets.end())
+    return (given->second.starts_with('/') ? "" : group_) + given->second;
+  if (std::ranges::count(names_, name) > 0) return group_ + name;
+  require(need == Need::optional, group_,
+          text("it has no dataset '", name, "', only ",
+               names_.empty() ? "none" : detail::join(names_), ": name one with --", name));
+  return std::nullopt;
+}
+
+void TrackStream::require(bool condition, const std::string& path,
+                          const std::string& message) const {
+  detail::require(condition, file_, ":", path, ": ", message);
+}
+
+std::optional<Shape> TrackStream::add_input(const std::string& name, Need need,
+                                            const std::vector<Shape>& rows) {
+  const std::optional<std::string> path = find(name, need);
+  if (!path) return std::nullopt;
+  const Shape shape = io::dataset_shape(file_, *path);
+  require(shape.rank() > 0, *path, "it is one number, not a row for each track");
+  if (inputs_.empty()) tracks_ = shape[0];
+  Shape row;
+  for (int d = 1; d < shape.rank(); ++d) row.push_back(shape[d]);
+  std::vector<std::string> wanted;
+  bool fits = rows.empty();
+  for (const Shape& each : rows) {
+    wanted.push_back(text(each.batched(tracks_)));
+    fits |= each.squeezed() == row.squeezed();
+  }
+  require(
+      fits && shape[0] == tracks_, *path,
+      text("its shape is ", shape, ", but '", name, "' must be ", detail::join(wanted, " or ")));
+  inputs_.push_back({name, *path, row});
+  return row;
+}
+
+void TrackStream::add_shared_input(const std::string& name, Need need, const Shape& row) {
+  const auto given = flags_.datasets.find(name);
+  if (given != flags_.datasets.end() && row.rank() == 0) {
+    if (const std::optional<double> number = detail::parse_number(given->second))
+      return inputs_.push_back({name, "", row, HostArray(row, {*number})});
+  }
+  const std::optional<std::string> path = find(name, need);
+  if (path && io::dataset_shape(file_, *path).squeezed() == row) {
+    inputs_.push_back({name, *path, row, io::read_dataset(file_, *path)});
+  } else {
+    add_input(name, need, {row});
+  }
+}
+
+bool TrackStream::add_events() {
+  const std::optional<std::string> path = find("offsets", Need::optional);
+  if (!path) return false;
+  const HostArray offsets = io::read_dataset(file_, *path);
+  require(offsets.shape().squeezed().rank() <= 1 && offsets.size() > 0, *path,
+          text("its shape is ", offsets.shape(), ", but 'offsets' must be [events + 1]"));
+  offsets_ = offsets.values();
+  require(offsets_.front() == 0 && offsets_.back() == static_cast<double>(tracks_), *path,
+          text("it runs from ", offsets_.front(), " to ", offsets_.back(), ", not from 0 to the ",
+               tracks_, " tracks"));
+  const auto bad = std::ranges::adjacent_find(
+      offsets_, [](double first, double end) { return !(first <= end) || end != std::floor(end); });
+  if (bad != offsets_.end()) {
+    require(false, *path,
+            text("its element ", bad - offsets_.begin() + 1, " is ", bad[1], ", after ", bad[0]));
+  }
+  return true;
+}
+
+void TrackStream::add_result(const std::string& name, Per per, const Shape& row) {
+  results_.push_back({name, per, row});
+  if (name.ends_with("/status"))
+    results_.back().status_counts.resize(std::size(track_status_texts));
+}
+
+// An empty file has one chunk too, so that the kernels check their options.
+void TrackStream::cut() {
+  const Index share = std::clamp<Index>(detail::ceil_div(tracks_, Ranks::count()), 1, flags_.chunk);
+  const Cut end{tracks_, std::max<Index>(std::ssize(offsets_) - 1, 0)};
+  cuts_ = {{0, 0}};
+  do {
+    const Cut last = cuts_.back();
+    Cut next{std::min(last.track + share, tracks_), 0};
+    if (end.event > 0) {
+      // An event that is larger than a chunk makes one by itself.
+      const auto beyond = std::ranges::upper_bound(offsets_, static_cast<double>(next.track));
+      next.event =
+          std::clamp(beyond - offsets_.begin() - 1, last.event + 1, last.event + flags_.chunk);
+      next.track = static_cast<Index>(offsets_[next.event]);
+    }
+    cuts_.push_back(next);
+  } while (cuts_.back().track < end.track || cuts_.back().event < end.event);
+}
+
+TrackStream::Cut TrackStream::size(Index chunk) const {
+  const Cut &first = cuts_[chunk], &end = cuts_[chunk + 1];
+  return {end.track - first.track, end.event - first.event};
+}
+
+Pipeline::Shapes TrackStream::shapes(Index chunk) const {
+  const Cut rows = size(chunk);
+  Pipeline::Shapes shapes;
+  for (const Input& input : inputs_)
+    shapes.inputs.push_back(input.shared ? input.row : input.row.batched(rows.track));
+  if (!offsets_.empty()) shapes.inputs.push_back({rows.event + 1});
+  for (const Result& result : results_)
+    shapes.results.push_back(result.row.batched(rows[result.per]));
+  return shapes;
+}
+
+void TrackStream::read(Index chunk, const Pipeline::Arrays& arrays) const {
+  const Cut first = cuts_[chunk];
+  for (std::size_t k = 0; k < inputs_.size(); ++k) {
+    const std::span<double> values(arrays[k].data, arrays[k].size());
+    if (const auto& shared = inputs_[k].shared) {
+      std::ranges::copy(shared->values(), values.begin());
+    } else {
+      io::read_rows(file_, inputs_[k].path, first.track, size(chunk).track, values);
+    }
+  }
+  for (Index e = 0; !offsets_.empty() && e < arrays.back().size(); ++e)
+    arrays.back().data[e] = offsets_[first.event + e] - static_cast<double>(first.track);
+}
+
+void TrackStream::write(Index chunk, const Pipeline::Arrays& arrays) {
+  for (std::size_t k = 0; k < results_.size(); ++k) {
+    Result& result = results_[k];
+    const std::span<const double> values(arrays[k].data, arrays[k].size());
+    if (output_) {
+      output_->write_rows("/outputs/" + result.name, cuts_[chunk][result.per], arrays[k].shape,
+                          values.data());
+    }
+    const std::size_t more = std::min(values.size(), shown_values - result.first_values.size());
+    std::ranges::copy(values.first(more), std::back_inserter(result.first_values));
+    if (result.status_counts.empty()) continue;
+    for (const double status : values) ++result.status_counts[static_cast<int>(status)];
+  }
+}
+
+void TrackStream::print() const {
+  for (const Result& result : results_) {
+    const Shape shape = result.row.batched(cuts_.back()[result.per]);
+    if (result.status_counts.empty()) {
+      print_array(result.name, shape, result.first_values);
+      continue;
+    }
+    std::vector<std::string> counts;
+    for (std::size_t status = 0; status < result.status_counts.size(); ++status) {
+      if (status == 0 || result.status_counts[status] > 0)
+        counts.push_back(text(result.status_counts[status], ' ', track_status_texts[status]));
+    }
+    std::cout << result.name << ' ' << shape << ": " << detail::join(counts) << '\n';
+  }
+}
+
+void TrackStream::run(const Compute& compute) {
+  cut();
+  for (const Result& result : results_) {
+    if (output_)
+      output_->reserve("/outputs/" + result.name, result.row.batched(cuts_.back()[result.per]));
+  }
+  const auto by_name = [](const auto& columns, const Pipeline::Arrays& arrays) {
+    Arrays named;
+    for (std::size_t k = 0; k < arrays.size(); ++k)
+      named.arrays_[k < columns.size() ? columns[k].name : "offsets"] = arrays[k];
+    return named;
+  };
+  std::optional<Activity> activity;
+  if (job_flags_.report) activity.emplace();
+  detail::run_pipeline({.chunks = std::ssize(cuts_) - 1,
+                        .shapes = std::bind_front(&TrackStream::shapes, this),
+                        .read = std::bind_front(&TrackStream::read, this),
+                        .compute =
+                            [&](const Context& context, const auto& inputs, const auto& results) {
+                              compute(context, by_name(inputs_, inputs),
+                                      by_name(results_, results));
+                            },
+                        .write = std::bind_front(&TrackStream::write, this),
+                        .zero_copy = flags_.zero_copy});
+  if (!job_flags_.quiet) print();
+  if (output_) commit_results(*output_, job_flags_);
+  if (activity) print_activity(*activity);
+}
+
+}  // namespace knode::app

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "tools.hpp"
+
+#include <knode/io/output_file.hpp>
+#include <knode/parallel/detail/pipeline.hpp>
+
+namespace knode::app {
+
+/// Takes the tracks of a file through kernels and into the output file, a chunk at a time.
+class TrackStream {
+ public:
+  enum class Need { required, optional };
+  enum class Per { track, event };
+
+  /// A chunk's arrays by their names. One that was not added is null.
+  class Arrays {
+   public:
+    ArrayRef operator[](const std::string& name) const;
+
+   private:
+    friend class TrackStream;
+    std::map<std::string, ArrayRef> arrays_;
+  };
+  using Compute = std::function<void(const Context&, const Arrays& inputs, const Arrays& results)>;
+
+  /// The output must not replace the `other_inputs`.
+  TrackStream(const JobFlags& job_flags, const StreamFlags& flags,
+              std::vector<std::filesystem::path> other_inputs);
+
+  /// Adds a dataset whose rows have one of these shapes, or any if none is given, and returns the
+  /// shape that they have. The first input sets the number of tracks.
+  std::optional<Shape> add_input(const std::string& name, Need need,
+                                 const std::vector<Shape>& rows = {});
+  /// The same for one that may also hold a single row for all tracks, or be a number.
+  void add_shared_input(const std::string& name, Need need, const Shape& row);
+  /// Adds the input "offsets" if the file has it. Chunks then hold whole events.
+  bool add_events();
+
+  /// It becomes /outputs/NAME. One whose name ends in "/status" is counted up for the user.
+  void add_result(const std::string& name, Per per, const Shape& row);
+
+  void run(const Compute& compute);
+
+ private:
+  struct Input {
+    std::string name, path;
+    Shape row;
+    std::optional<HostArray> shared;
+  };
+  struct Result {
+    std::string name;
+    Per per;
+    Shape row;
+    std::vector<double> first_values;
+    std::vector<Index> status_counts;
+  };
+  /// The first track and the first event of a chunk.
+  struct Cut {
+    Index track, event;
+
+    Index operator[](Per per) const { return per == Per::track ? track : event; }
+  };
+
+  std::optional<std::string> find(const std::string& name, Need need) const;
+  void require(bool condition, const std::string& path, const std::string& message) const;
+  void cut();
+  Cut size(Index chunk) const;
+  detail::Pipeline::Shapes shapes(Index chunk) const;
+  void read(Index chunk, const detail::Pipeline::Arrays& arrays) const;
+  void write(Index chunk, const detail::Pipeline::Arrays& arrays);
+  void print() const;
+
+  const JobFlags& job_flags_;
+  const StreamFlags& flags_;
+  std::string file_, group_;
+  std::vector<std::string> names_;  ///< in the group
+  std::optional<io::OutputFile> output_;
+  std::vector<Input> inputs_;
+  std::vector<Result> results_;
+  Index tracks_ = 0;
+  std::vector<double> offsets_;
+  std::vector<Cut> cuts_;  ///< and one behind the last chunk
+};
+
+}  // namespace knode::app
