@@ -5,8 +5,9 @@
   compare.py cpu OPENMP_BENCHMARKS      (limit both sides alike with taskset)
   compare.py crossover CUDA_BENCHMARKS OPENMP_BENCHMARKS
   compare.py roofit OPENMP_BENCHMARKS          (with a Python that has ROOT)
-  compare.py threads OPENMP_BENCHMARKS
+  compare.py threads OPENMP_BENCHMARKS [PREFIX]
   compare.py hybrid CUDA_BENCHMARKS
+  compare.py tracks CUDA_BENCHMARKS OPENMP_BENCHMARKS
 
 The arguments are the paths of knode-benchmarks in those builds.
 """
@@ -48,6 +49,10 @@ GPU_ROWS = [
     ("nll_gradient", 10**8, 4.5),
     ("nll_fit", 10**6, 30),
     ("dayabay_fit", 208, 1000),
+    ("propagate", 10**7, 12),
+    ("propagate", 5000, 0.05),
+    ("reconstruct", 10**6, 20),
+    ("event", 2000, 0.5),
 ]
 
 # Workload, size and, if memory bounds it, about how many doubles it has to read and write.
@@ -65,6 +70,13 @@ CPU_ROWS = [
     ("cholesky", 4096, None),
     ("spectrum_value", 1, None),
     ("spectrum_gradient", 1, None),
+]
+
+THREAD_ROWS = [
+    ("nll_value", 10**6),
+    ("nll_gradient", 10**6),
+    ("nll_gradient", 10**7),
+    ("propagate", 10**6),
 ]
 
 VECTOR_SIZES = [round(10 ** (k / 2)) for k in range(4, 14)]
@@ -129,7 +141,7 @@ def gpu_table(program: str, prefix: str = "") -> None:
     print_header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Target ms", "Met")
     for name, size, target in rows:
         ms, beside = ours[name, size], ["", "", ""]
-        if not name.endswith("_fit"):  # whose peers run on a CPU
+        if not name.endswith(("_fit", "reconstruct", "event")):  # which have no peer on a GPU
             peer, peer_ms = fastest_peer(name, size, gpu=True)
             beside = [peer, f"{peer_ms:.3g}", f"{peer_ms / ms:.3g}"]
         print_row(name, size, ms, *beside, target, "yes" if ms <= target else "no")
@@ -170,8 +182,8 @@ def side_by_side(program: str, processes: int) -> float:
         return statistics.harmonic_mean([run[workload] for run in runs])
 
 
-def threads_table(program: str) -> None:
-    workloads = [("nll_value", 10**6), ("nll_gradient", 10**6), ("nll_gradient", 10**7)]
+def threads_table(program: str, prefix: str = "") -> None:
+    workloads = [row for row in THREAD_ROWS if row[0].startswith(prefix)]
     titles = [f"{name}/{size} ms (efficiency)" for name, size in workloads]
     print_header("Threads", *titles, "Efficiency of as many processes")
     alone, one_process = knode_times(program, workloads, 1), side_by_side(program, 1)
@@ -187,6 +199,29 @@ def hybrid_table(program: str) -> None:
     for size in 10**6, 10**7, 10**8:
         names = ["nll_gradient", "nll_gradient_hybrid", "nll_gradient_balanced"]
         print_row(size, *knode_times(program, [(name, size) for name in names]).values())
+
+
+def track_tables(gpu_program: str, cpu_program: str) -> None:
+    threads = len(os.sched_getaffinity(0))
+    events = [("event", size) for size in (50, 100, 1000, 2000)]
+    columns = [
+        knode_times(cpu_program, events, 1),
+        knode_times(cpu_program, events, threads),
+        knode_times(gpu_program, events),
+        knode_times(gpu_program, [("event_zero_copy", size) for _, size in events]),
+    ]
+    print_header("Tracks", "1 thread", f"{threads} threads", "GPU", "GPU, zero copy")
+    for row in zip([size for _, size in events], *(c.values() for c in columns), strict=True):
+        print_row(*row)
+
+    print()
+    print_header("Workload", "Size", "On", "ms")
+    for program, on, size, names in [
+        (gpu_program, "GPU", 10**7, ["propagate", "propagate_texture"]),
+        (cpu_program, "1 thread", 10**5, ["propagate", "propagate_plain", "reconstruct"]),
+    ]:
+        for (name, _), ms in knode_times(program, [(name, size) for name in names], 1).items():
+            print_row(name, size, on, ms)
 
 
 def crossover(name: str, gpu: Times, cpu: Times) -> str:
@@ -219,8 +254,10 @@ def main() -> None:
             gpu_table(program, *prefix)
         case ["roofit", program]:
             roofit_table(program)
-        case ["threads", program]:
-            threads_table(program)
+        case ["threads", program, *prefix] if len(prefix) <= 1:
+            threads_table(program, *prefix)
+        case ["tracks", gpu_program, cpu_program]:
+            track_tables(gpu_program, cpu_program)
         case ["hybrid", program]:
             hybrid_table(program)
         case ["cpu", program]:

@@ -41,6 +41,7 @@ int main(int argc, char** argv) try {
   workloads.merge(perf::spectra());
   workloads.merge(perf::likelihoods());
   workloads.merge(perf::daya_bay());
+  workloads.merge(perf::tracks());
   detail::require(argc > 1, "name WORKLOAD/SIZE",
                   detail::suggestion("", detail::keys_of(workloads)));
 

@@ -1,4 +1,4 @@
-"""The workloads of knode-benchmarks in JAX, PyTorch and NumPy.
+"""The workloads of knode-benchmarks in JAX, PyTorch, CuPy and NumPy.
 
 A time is the median wall-clock time of one call, with the inputs on the device and the device
 synchronised. Each library is imported only if a workload needs it.
@@ -13,6 +13,7 @@ from typing import Any
 
 import five_species
 import numpy as np
+import plain_tracker
 from five_species import Call
 
 RNG = np.random.default_rng(1)
@@ -142,6 +143,8 @@ def in_numpy(name: str, n: int) -> Call:
 
 def fastest_peer(name: str, n: int, gpu: bool) -> tuple[str, float]:
     """The peer's name and its milliseconds."""
+    if name == "propagate":
+        return "Plain RK4", median_ms(plain_tracker.in_cupy(n))
     if gpu and name in ("matrix_product", "cholesky"):
         return "PyTorch", median_ms(in_torch(name, n))
     times = {"JAX": median_ms(in_jax(name, n, gpu))}

@@ -22,6 +22,7 @@ Workloads transformations();
 Workloads spectra();
 Workloads likelihoods();
 Workloads daya_bay();
+Workloads tracks();
 
 inline HostArray uniform(const Shape& shape, double low, double high) {
   static std::mt19937_64 engine(1);
