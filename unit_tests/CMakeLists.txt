@@ -25,6 +25,13 @@ add_executable(knode-tests
   pdf/hard_cases.cpp
   pdf/roofit.cpp
   pdf/shapes.cpp
+  tracking/commands.cpp
+  tracking/fields.cpp
+  tracking/fit_tracks.cpp
+  tracking/fit_vertices.cpp
+  tracking/map_files.cpp
+  tracking/propagate.cpp
+  tracking/reference.cpp
   parallel/balance.cpp
   parallel/ranks.cpp
   io/hdf5.cpp
@@ -39,6 +46,6 @@ target_link_libraries(knode-tests PRIVATE knode::nodes knode::io HDF5::HDF5 Catc
 add_dependencies(knode-tests knode_programs)
 
 # One process for each folder: a start of CUDA takes longer than most test cases.
-foreach(folder core graph inference nodes pdf parallel io apps dayabay)
+foreach(folder core graph inference nodes pdf tracking parallel io apps dayabay)
   add_test(NAME ${folder} COMMAND knode-tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()

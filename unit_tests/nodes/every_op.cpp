@@ -164,6 +164,9 @@ void for_each_case(Check check) {
 TEST_CASE("every op has a case here and a row in the reference", "[nodes]") {
   // A covariance is frozen, and the others have only ports and serve as helpers.
   std::set<std::string> covered{"covariance", "gauss_legendre", "generate", "inverse_beta_decay"};
+  // These have no derivative. Their batches are tested with the rest of tracking.
+  covered.insert({"detector", "field_at", "fit_tracks", "fit_vertices", "particle_gun", "propagate",
+                  "simulate_hits"});
   for (const Case& each : cases()) covered.insert(each.y.substr(4, each.y.find(',') - 4));
   const Registry registry = builtin_ops();
   const std::string reference = read_file("docs/nodes.md");

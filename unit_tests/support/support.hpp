@@ -38,6 +38,7 @@ class Random {
   double uniform(double low, double high) {
     return std::uniform_real_distribution(low, high)(engine_);
   }
+  double normal() { return std::normal_distribution()(engine_); }
   /// From low to high, both included.
   Index integer(Index low, Index high) { return std::uniform_int_distribution(low, high)(engine_); }
   HostArray array(const Shape& shape, double low = 0.5, double high = 1.5);

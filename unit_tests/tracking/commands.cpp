@@ -1,0 +1,183 @@
+// Tracking as jobs and commands, and with kernels on a caller's own memory.
+
+#include "reference.hpp"
+
+#include <knode/core/activity.hpp>
+#include <knode/core/pinned_array.hpp>
+#include <knode/core/runtime.hpp>
+#include <knode/io/input_file.hpp>
+
+namespace knode::test {
+namespace {
+
+using io::read_dataset;
+
+void check_same(const std::string& file, const std::string& expected, const std::string& group) {
+  const std::vector<std::string> names = io::list_group(file, group);
+  CHECK(names == io::list_group(expected, group));
+  for (const std::string& name : names) {
+    const std::string path = text(group, '/', name);
+    INFO(path);
+    CHECK(identical(read_dataset(file, path), read_dataset(expected, path)));
+  }
+}
+
+// Ways to run a command that must not change its results.
+std::string in_pieces(const std::string& command, int way) {
+  if (way == 3) return mpirun(3) + command + " --chunk 50";
+  return command + (way == 0 ? "" : way == 1 ? " --chunk 7" : " --chunk 64 --zero-copy");
+}
+
+std::string small_example(const Folder& folder) {
+  std::string job = read_file("inputs/tracking.yaml");
+  const std::string events = "events: 1000";
+  return folder.write("job.yaml", job.replace(job.find(events), events.size(), "events: 40"));
+}
+
+}  // namespace
+
+TEST_CASE("the example job finds its vertices", "[tracking]") {
+  const Folder folder;
+  const std::string out = folder / "events.h5";
+  run_or_fail(text("knode run ", is_sanitized ? small_example(folder) : "inputs/tracking.yaml",
+                   " -o ", out));
+  const auto read = [&](const char* name) { return read_dataset(out, text("/outputs/", name)); };
+  REQUIRE(all_ok(read("tracks/status")));
+  check_pulls(read("tracks/state"), read("tracks/covariance"), read("simulation/state"));
+  REQUIRE(all_ok(read("vertices/status")));
+  check_pulls(read("vertices/position"), read("vertices/covariance"), read("gun/vertex"));
+}
+
+TEST_CASE("reconstruct gives the job's results, in any chunks and on any ranks", "[tracking]") {
+  const Folder folder;
+  const std::string job = small_example(folder), events = folder / "events.h5",
+                    out = folder / "out.h5";
+  const std::string command =
+      in_pieces(text("knode reconstruct ", job, ' ', events,
+                     ":/outputs --hits simulation/hits --offsets gun/offsets -o ", out),
+                GENERATE(0, 1, 2, 3));
+  run_or_fail(text("knode run ", job, " -o ", events));
+  CHECK_THAT(run_or_fail(command).out, ContainsSubstring("vertices/status [40]: 40 ok"));
+  check_same(out, events, "/outputs/tracks");
+  check_same(out, events, "/outputs/vertices");
+}
+
+TEST_CASE("propagate streams a file, in any chunks and on any ranks", "[tracking]") {
+  const Folder folder;
+  const std::string tracks = reference_file("data/real_field_tracks.h5"), out = folder / "out.h5";
+  const std::string command =
+      text("knode propagate ", tracks, " --position start_position --momentum start_momentum",
+           " --field ", reference_file("data/real_field.h5"), " --to-z 30 --tolerance 1e-5 -o ");
+  const std::string split = in_pieces(command + out, GENERATE(1, 2, 3));
+  const Finished run = run_or_fail(command + (folder / "plain.h5"));
+  CHECK_THAT(run.out, ContainsSubstring("status [200]: 200 ok"));
+  CHECK(run.err.empty());
+  run_or_fail(split);
+  check_same(out, folder / "plain.h5", "/outputs/propagate");
+  check_close(read_dataset(out, "/outputs/propagate/position"),
+              read_dataset(tracks, "/end_position"), 1e-3);
+}
+
+TEST_CASE("propagate takes a covariance, and names what is wrong", "[tracking]") {
+  const Folder folder;
+  const std::string out = folder / "out.h5";
+  const std::string file = folder.write_datasets(
+      "tracks.h5", {{"/position", HostArray::zeros({2, 3})},
+                    {"/momentum", rows({{0, 0, 1}, {1, 0, 0}})},
+                    {"/covariance", tabulate({2, 5, 5}, [](Index i) { return i % 25 % 6 == 0; })},
+                    {"/short", HostArray::zeros({1, 3})},
+                    {"/none/position", HostArray::zeros({0, 3})},
+                    {"/none/momentum", HostArray::zeros({0, 3})}});
+  const std::string command = text("knode propagate ", file, " --uniform 0,0,0 --to-z 10 -o ", out);
+  CHECK_THAT(run_or_fail(command + " --charge=-1").out, ContainsSubstring("1 ok, 1 invalid"));
+  CHECK_THAT(read_dataset(out, "/outputs/propagate/covariance")[0], WithinRel(101, 1e-12));
+  CHECK_THAT(
+      run_or_fail(text("knode propagate ", file, ":/none --charge 1 --example dipole --length 5"))
+          .out,
+      ContainsSubstring("0 ok"));
+
+  check_failure(command, 2, "it has no dataset 'charge'");
+  check_failure(command + " --charge 1 --momentum short", 2, "/short: its shape is [1, 3]");
+  check_failure(command + " --charge 1 --tolerance 0", 2, "the tolerance must be at least");
+  check_failure(command + " --charge 1 --lookup cubic", 2, "cubic");
+  CHECK(io::dataset_shape(out, "/outputs/propagate/status") == Shape{2});
+}
+
+TEST_CASE("a job's tracking nodes take a batch of parameters", "[tracking]") {
+  const Folder folder;
+  folder.write(
+      "map.dat", "nosym T -99 99 2 -99 99 2 0 200 2" + [] {
+        std::string nodes;
+        for (int k = 0; k < 8; ++k) nodes += " 0 1 0";
+        return nodes;
+      }());
+  io::Job job(folder.write("job.yaml", R"(
+inputs: {field: {field_map: map.dat, scale: 2, position: [0, 0, -10]}}
+parameters: {p: 1}
+nodes:
+  detector: {op: detector, z: [5, 10, 20, 30], resolution: [0.001, 0.001], thickness: 0.01}
+  momentum: {op: product, in: [p, [[0, 0, 1], [0.3, 0, 1], [0, 0.3, 1]]]}
+  position: {op: product, in: [momentum, 0]}
+  b: {op: field_at, field: field, position: momentum}
+  hits: {op: simulate_hits, field: field, detector: detector, position: position,
+         momentum: momentum, charge: 1, seed: 1}
+  tracks: {op: fit_tracks, field: field, detector: detector, hits: hits.hits}
+  far: {op: propagate, field: field, from: tracks, to_plane: [[0, 0, 50], [0, 1, 0], [-1, 0, 0]]}
+  vertex: {op: fit_vertices, field: field, from: far}
+)"),
+              builtin_ops());
+  const Graph& graph = job.graph();
+  Evaluator together(graph, {.batch = 3}), alone(graph);
+  const std::vector<double> momenta{1, 2.5, 0.7};
+  together.set_points(momenta);
+  for (const char* name :
+       {"b", "hits.hits", "tracks.state", "far.covariance", "vertex.position", "vertex.momentum"}) {
+    INFO(name);
+    std::vector<double> expected;
+    for (const double p : momenta) {
+      alone.set("p", p);
+      std::ranges::copy(alone.read(graph[name]).values(), std::back_inserter(expected));
+    }
+    check_close(together.read(graph[name]).values(), expected, 0);
+  }
+  check_close(alone.read(graph["b"]), rows({{0, 2, 0}, {0, 2, 0}, {0, 2, 0}}));
+  check_close(alone.read(graph["vertex.position"]), rows({{}}), 0.1);
+}
+
+TEST_CASE("events in pinned memory are fitted without a copy or an allocation", "[tracking]") {
+  const FieldMap map = example_dipole();
+  const Field field(map);
+  const auto pinned = [](const HostArray& array) {
+    PinnedArray result(array.shape());
+    std::ranges::copy(array.values(), result.data());
+    return result;
+  };
+  const PinnedArray detector = pinned(detector_table(spectrometer()));
+  const PinnedArray hits({40, 10, 2}), position({40, 3}), momentum({40, 3}), charge({40}),
+      covariance({40, 5, 5}), status({40}), vertex({1, 3}), vertex_status({1});
+  ScratchPool pool;
+  const Context context(default_space(), pool);
+  Random random(1);
+  for (const Index n : {40, 40, 12, 33}) {
+    const Sample event = forward_events(random, 1, n, n);
+    std::ranges::copy(
+        simulate(event.particles, trilinear(map), spectrometer(), random).hits.values(),
+        hits.data());
+    const Activity activity;
+    const Tracks<ArrayRef> tracks{position.rows(n), momentum.rows(n), charge.rows(n),
+                                  covariance.rows(n)};
+    fit_tracks(context, field, detector.ref(), {hits.rows(n)}, {},
+               {.tracks = tracks, .status = status.rows(n)});
+    fit_vertices(context, field, tracks, {}, {},
+                 {.position = vertex.ref(), .status = vertex_status.ref()});
+    fence(default_space());
+    CHECK(norm(Point{vertex.data()[0], vertex.data()[1], vertex.data()[2]} - event.vertices[0]) <
+          0.1);
+    if (n == 40) continue;
+    CHECK(activity.count(Event::Kind::allocation) == 0);
+    CHECK(activity.count(Event::Kind::upload) + activity.count(Event::Kind::download) == 0);
+  }
+  CHECK_THROWS_WITH(hits.rows(41), ContainsSubstring("no 41 rows"));
+}
+
+}  // namespace knode::test

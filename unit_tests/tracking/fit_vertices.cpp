@@ -1,0 +1,197 @@
+#include "reference.hpp"
+
+namespace knode::test {
+namespace {
+
+FittedVertices<HostArray> read_all(Evaluator& e, const FittedVertices<Value>& fit) {
+  return {e.read(fit.position),
+          e.read(fit.covariance),
+          e.read(fit.chi2),
+          e.read(fit.ndf),
+          e.read(fit.status),
+          e.read(fit.momentum),
+          e.read(fit.momentum_covariance),
+          e.read(fit.weights)};
+}
+
+HostArray momenta_of(const Sample& sample) {
+  std::vector<Point> momenta;
+  for (const Particle& particle : sample.particles) momenta.push_back(particle.momentum);
+  return rows(momenta);
+}
+
+// Tracks with errors that are not correlated, each on a plane of its own.
+struct Measured {
+  static constexpr Parameters sigmas{0.003, 0.005, 4e-4, 3e-4, 0.004};
+
+  std::vector<Particle> particles;
+  std::vector<Point> axes;
+  std::vector<double> covariances;
+
+  void add(const Particle& truth, Random& random, double noise = 1) {
+    const Plane plane = random_plane(random, truth.position, truth.momentum);
+    Parameters parameters = parameters_of(truth, plane);
+    for (int i = 0; i < 5; ++i) parameters[i] += noise * sigmas[i] * random.normal();
+    particles.push_back(particle_at(parameters, plane));
+    axes.insert(axes.end(), {plane.u, plane.v});
+    for (int i = 0; i < 25; ++i) covariances.push_back(i % 6 == 0 ? std::pow(sigmas[i / 6], 2) : 0);
+  }
+
+  FittedVertices<HostArray> fit(const Point& b, const std::vector<double>& offsets,
+                                const VertexFitOptions& options = {},
+                                const std::optional<Point>& start = {}) const {
+    Graph graph;
+    const Index n = std::ssize(particles);
+    Tracks<Value> tracks = tracks_of(graph, particles);
+    tracks.covariance = graph.constant({{n, 5, 5}, covariances});
+    tracks.axes = graph.constant({{n, 2, 3}, rows(axes).values()});
+    const FittedVertices<Value> result = fit_vertices(
+        Field(b), tracks,
+        {graph.constant(offsets), start ? graph.constant(rows({*start})) : Value()}, options);
+    Evaluator evaluator(graph);
+    return read_all(evaluator, result);
+  }
+};
+
+constexpr Point solenoid{0, 0, 2};
+
+// Tracks in all directions, which are measured 3 to 30 cm on.
+Sample barrel_events(Random& random, const std::vector<Index>& sizes, Measured& measured,
+                     double noise = 1) {
+  Sample sample;
+  for (const Index size : sizes) {
+    sample.vertices.push_back(random_point(random, 20));
+    for (Index k = 0; k < size; ++k) {
+      const Particle particle{sample.vertices.back(),
+                              random.uniform(0.3, 3) * unit(random_point(random, 1)),
+                              random.integer(0, 1) * 2.0 - 1};
+      sample.particles.push_back(particle);
+      measured.add(helix(particle, solenoid, random.uniform(3, 30)), random, noise);
+    }
+    sample.offsets.push_back(static_cast<double>(sample.particles.size()));
+  }
+  return sample;
+}
+
+}  // namespace
+
+TEST_CASE("from hits to vertices, the pulls are normal and the probabilities flat", "[tracking]") {
+  const FieldMap map = example_dipole();
+  Random random(1);
+  const Sample sample = forward_events(random, is_sanitized ? 150 : 10'100, 3, 17);
+  const Index n = std::ssize(sample.particles);
+  REQUIRE((is_sanitized || n >= 100'000));
+  const Simulation truth = simulate(sample.particles, trilinear(map), spectrometer(), random);
+
+  Graph graph;
+  const Field field(map);
+  const FittedTracks<Value> tracks = fit_tracks(
+      field, graph.constant(detector_table(spectrometer())), {graph.constant(truth.hits)});
+  const FittedVertices<Value> values =
+      fit_vertices(field, tracks.tracks, {graph.constant(sample.offsets)});
+  Evaluator evaluator(graph);
+  REQUIRE(all_ok(evaluator.read(tracks.status)));
+  check_pulls(evaluator.read(tracks.state), evaluator.read(tracks.tracks.covariance),
+              tabulate({n, 5}, [&](Index i) { return truth.states[i / 5 * 50 + i % 5]; }));
+  check_chi_squares(evaluator.read(tracks.chi2), evaluator.read(tracks.ndf));
+
+  const FittedVertices<HostArray> vertices = read_all(evaluator, values);
+  REQUIRE(all_ok(vertices.status));
+  check_pulls(vertices.position, vertices.covariance, rows(sample.vertices));
+  check_pulls(vertices.momentum, vertices.momentum_covariance, momenta_of(sample));
+  check_chi_squares(vertices.chi2, vertices.ndf);
+}
+
+TEST_CASE("exact tracks give their vertex and momenta back, in events of any size", "[tracking]") {
+  Random random(2);
+  Measured measured;
+  const std::vector<Index> sizes{2, 3, 31, 32, 33, 128, 129, 700, 5};
+  const Sample sample = barrel_events(random, sizes, measured, 0);
+  const auto fit = measured.fit(solenoid, sample.offsets, {.steps = {1e-7}});
+  check_close(fit.position, rows(sample.vertices), 1e-6);
+  check_close(fit.momentum, momenta_of(sample), 1e-6);
+  check_close(fit.chi2, HostArray::zeros({9}), 1e-5);
+  check_close(fit.ndf, tabulate({9}, [&](Index e) { return 2 * sizes[e] - 3; }));
+  check_close(measured.fit(solenoid, sample.offsets, {.steps = {1e-7}}, Point{1, 2, 3}).position,
+              fit.position, 1e-6);
+}
+
+TEST_CASE("vertices of curling tracks have true errors", "[tracking]") {
+  Random random(3);
+  Measured measured;
+  const Sample sample =
+      barrel_events(random, std::vector<Index>(is_sanitized ? 200 : 4000, 4), measured);
+  const auto fit = measured.fit(solenoid, sample.offsets);
+  REQUIRE(all_ok(fit.status));
+  check_pulls(fit.position, fit.covariance, rows(sample.vertices));
+  check_pulls(fit.momentum, fit.momentum_covariance, momenta_of(sample));
+  check_chi_squares(fit.chi2, fit.ndf);
+}
+
+TEST_CASE("outliers lose their weight", "[tracking]") {
+  Random random(4);
+  Measured measured;
+  constexpr Index events = 300;
+  const Sample sample = barrel_events(random, std::vector<Index>(events, 10), measured);
+  for (Index i = 0; i < 10 * events; i += 5) {
+    Particle& stray = measured.particles[i];
+    stray.position = stray.position + random.uniform(0.2, 1) * measured.axes[2 * i];
+  }
+  const auto plain = measured.fit(solenoid, sample.offsets);
+  CHECK(std::ranges::min(plain.chi2.values()) > 50);
+
+  const auto fit = measured.fit(solenoid, sample.offsets, {.outlier_cut = 16});
+  REQUIRE(all_ok(fit.status));
+  check_pulls(fit.position, fit.covariance, rows(sample.vertices));
+  double kept = 0, strays = 0;
+  for (Index i = 0; i < 10 * events; ++i) (i % 5 == 0 ? strays : kept) += fit.weights[i];
+  CHECK(strays < 0.005 * 2 * events);
+  CHECK(kept > 0.99 * 8 * events);
+}
+
+TEST_CASE("a vertex that cannot be fitted has a status, and leaves the others", "[tracking]") {
+  Random random(5);
+  Measured measured;
+  const Sample sample = barrel_events(random, {4, 2, 3, 1, 0, 4, 4}, measured);
+  const auto plain = measured.fit(solenoid, sample.offsets);
+  measured.particles[4] = {{0, 0, 5}, {0, 0, 1}};
+  measured.particles[5] = {{1, 0, 5}, {0, 0, 2}};
+  std::fill_n(&measured.axes[8], 4, Point{1, 0, 0});
+  measured.axes[9] = measured.axes[11] = {0, 1, 0};
+  measured.covariances[7 * 25 + 6] *= -1;
+  measured.particles[11].position.fill(not_a_number);  // as a failed fit leaves it
+  const auto fit = measured.fit(solenoid, sample.offsets);
+
+  const double few = code(TrackStatus::underdetermined);
+  check_close(fit.status, {0, few, code(TrackStatus::invalid), few, few, 0, 0});
+  CHECK(std::isnan(row(fit.position, 1)[0]));
+  CHECK(std::isnan(row(fit.momentum, 8)[0]));
+  for (const Index e : {0, 6}) CHECK(row(fit.position, e) == row(plain.position, e));
+  CHECK(fit.ndf[5] == 3);
+  CHECK(fit.weights[11] == 0);
+
+  CHECK_THROWS_WITH(measured.fit(solenoid, {0, 5, 4, 18}),
+                    ContainsSubstring("elements 1 and 2 of 'offsets'"));
+  CHECK_THROWS_WITH(measured.fit(solenoid, {0, 19}), ContainsSubstring("'offsets'"));
+}
+
+TEST_CASE("tracks without a field have a vertex, though no momentum", "[tracking]") {
+  Random random(6);
+  std::vector<Layer> layers = spectrometer();
+  for (Layer& layer : layers) layer.thickness = 0;
+  const Sample sample = forward_events(random, 500, 3, 6);
+  const Simulation truth = simulate(
+      sample.particles, [](const Point&) { return Point(); }, layers, random);
+  Graph graph;
+  const FittedTracks<Value> tracks =
+      fit_tracks(Field(), graph.constant(detector_table(layers)), {graph.constant(truth.hits)});
+  const FittedVertices<Value> values =
+      fit_vertices(Field(), tracks.tracks, {graph.constant(sample.offsets)});
+  Evaluator evaluator(graph);
+  const FittedVertices<HostArray> fit = read_all(evaluator, values);
+  check_pulls(fit.position, fit.covariance, rows(sample.vertices));
+  check_chi_squares(fit.chi2, fit.ndf);
+  CHECK(fit.momentum_covariance[0] == infinity);
+}
+
+}  // namespace knode::test
