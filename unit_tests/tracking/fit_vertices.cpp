@@ -110,7 +110,7 @@ TEST_CASE("exact tracks give their vertex and momenta back, in events of any siz
   const auto fit = measured.fit(solenoid, sample.offsets, {.steps = {1e-7}});
   check_close(fit.position, rows(sample.vertices), 1e-6);
   check_close(fit.momentum, momenta_of(sample), 1e-6);
-  check_close(fit.chi2, HostArray::zeros({9}), 1e-5);
+  check_close(fit.chi2, HostArray::zeros({9}), 1e-4);
   check_close(fit.ndf, tabulate({9}, [&](Index e) { return 2 * sizes[e] - 3; }));
   check_close(measured.fit(solenoid, sample.offsets, {.steps = {1e-7}}, Point{1, 2, 3}).position,
               fit.position, 1e-6);

@@ -129,9 +129,9 @@ struct FieldKernel {
   KOKKOS_FUNCTION void operator()(Index i) const {
     const Row row = Row::of(i, rows);
     const Vector point = load3(points[row]);
-    FieldSample<double> sample;
-    if (Boundary(field.grid()).contains(point)) field.sample<false>(point, true, sample);
-    store3(result[row], sample.b * (size(point) < infinity ? 1 : not_a_number));
+    const bool inside = Boundary(field.grid()).contains(point);
+    const Vector b = inside ? field.sample<false, float>(point).b : Vector();
+    store3(result[row], b * (size(point) < infinity ? 1 : not_a_number));
   }
 };
 

@@ -35,14 +35,10 @@ struct MapAxis {
 using MapAxes = std::array<MapAxis, 3>;
 
 void set_mirrors(Grid& grid, Symmetry symmetry) {
-  const auto mirror = [&](int a, std::array<float, 3> signs) {
-    grid.axes[a].mirrored = true;
-    std::ranges::copy(signs, grid.axes[a].mirror_signs);
-  };
-  if (symmetry != Symmetry::none) mirror(0, {-1, 1, 1});
-  if (symmetry == Symmetry::dipole || symmetry == Symmetry::sym3) mirror(1, {-1, 1, -1});
-  if (symmetry == Symmetry::solenoid) mirror(1, {1, -1, 1});
-  if (symmetry == Symmetry::sym3) mirror(2, {1, 1, -1});
+  grid.dipole = symmetry == Symmetry::dipole || symmetry == Symmetry::sym3;
+  grid.axes[0].mirrored = symmetry != Symmetry::none;
+  grid.axes[1].mirrored = grid.dipole || symmetry == Symmetry::solenoid;
+  grid.axes[2].mirrored = symmetry == Symmetry::sym3;
 }
 
 void set_axes(Grid& grid, const FieldMap& map, const MapAxes& axes) {
@@ -62,6 +58,7 @@ void set_axes(Grid& grid, const FieldMap& map, const MapAxes& axes) {
       continue;
     }
     const bool radial = !cartesian && a == 0;
+    if (!radial) grid.planes[a] = {axis.per_cm, (grid.origin[a] + low) * axis.per_cm};
     axis.periodic = grid.outside == Outside::wrap && !radial;
     if (grid.outside != Outside::zero) continue;
     if (radial) {
@@ -84,9 +81,9 @@ std::vector<FieldNode> nodes_of(const Grid& grid, const FieldMap& map, const Map
       const Index row = (axes[0].stored(i) * axes[1].nodes + axes[1].stored(j)) * axes[2].nodes;
       for (Index k = 0; k < axes[2].nodes; ++k) {
         const double* b = map.b.data() + (row + axes[2].stored(k)) * components;
-        nodes.push_back({static_cast<float>(scale * b[0]),
-                         static_cast<float>(components == 3 ? scale * b[1] : 0),
-                         static_cast<float>(scale * b[components - 1])});
+        nodes.push_back({{static_cast<float>(scale * b[0]),
+                          static_cast<float>(components == 3 ? scale * b[1] : 0),
+                          static_cast<float>(scale * b[components - 1])}});
       }
     }
   }
@@ -98,7 +95,7 @@ std::vector<FieldNode> nodes_of(const Grid& grid, const FieldMap& map, const Map
 void set_lengths(Grid& grid, const std::vector<FieldNode>& nodes) {
   float strongest = 0;
   for (const FieldNode& node : nodes) {
-    for (const float b : node) strongest = std::max(strongest, std::abs(b));
+    for (const float b : node.b) strongest = std::max(strongest, std::abs(b));
   }
   require(std::isfinite(strongest), "the scaled field is too strong for single precision");
   grid.cell = 0;
@@ -114,8 +111,8 @@ void set_lengths(Grid& grid, const std::vector<FieldNode>& nodes) {
     for (Index first = 0; first < std::ssize(nodes); first += line) {
       for (Index n = first + stride; n < first + line - stride; ++n) {
         for (int c = 0; c < 3; ++c) {
-          bend = std::max(bend,
-                          std::abs(nodes[n - stride][c] - 2 * nodes[n][c] + nodes[n + stride][c]));
+          bend = std::max(
+              bend, std::abs(nodes[n - stride].b[c] - 2 * nodes[n].b[c] + nodes[n + stride].b[c]));
         }
       }
     }

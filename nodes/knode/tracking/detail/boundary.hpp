@@ -98,6 +98,31 @@ class Boundary {
     return wall;
   }
 
+  /// Shortens a step so that it spans an odd number of cells, along the axis on which it crosses
+  /// the most. Simpson's rule is then exact for the ripple that linear interpolation leaves.
+  template <class Real>
+  KNODE_INLINE Real whole_cells(const Vector3<Real>& position, const Vector3<Real>& direction,
+                                const Vector3<Real>& curvature, Real path) const {
+    Course<Real> cells{};
+    KNODE_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      const Planes& planes = grid_.planes[a];
+      const Real rate = direction[a] * planes.per_cm;
+      const auto faster = magnitude(rate) > magnitude(cells.rate);
+      cells = {faster ? position[a] * planes.per_cm - planes.first : cells.value,
+               faster ? rate : cells.rate,
+               faster ? curvature[a] * planes.per_cm : cells.acceleration};
+    }
+    const Real sense = cells.rate < 0 ? splat<Real>(-1) : splat<Real>(1);
+    const Real rate = (cells.rate + cells.acceleration * path) * sense;
+    const Real first = rounded_down(cells.value * sense + 0.05);
+    const Real reach =
+        (cells.value + (cells.rate + 0.5 * cells.acceleration * path) * path) * sense - first;
+    const Real odd = 2 * rounded_down(0.5 * reach - 0.5) + 1;
+    const Real shorter = path - over(reach - odd, rate);
+    return odd > 0 && shorter > 0 && shorter < path ? shorter : path;
+  }
+
   /// Of any length.
   template <class Real>
   KNODE_INLINE Vector3<Real> normal(const WallAhead<Real>& wall,

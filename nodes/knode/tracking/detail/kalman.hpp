@@ -107,7 +107,7 @@ class KalmanFit {
       // The material's effects depend on the reference's momentum, so that must have settled too.
       const double q_over_p = trail_[0].state(4), change = magnitude(correction(4, 0));
       const bool settled = has_momentum
-                               ? iteration > 0 && (change < 0.01 * magnitude(q_over_p) ||
+                               ? iteration > 0 && (change < 0.04 * magnitude(q_over_p) ||
                                                    change * change < 0.01 * result.covariance(4, 4))
                                : q_over_p == 0;
       if (smooth(correction, has_momentum) && settled) return result;

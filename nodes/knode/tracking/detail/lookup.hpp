@@ -2,8 +2,8 @@
 
 // The field at a point.
 
-#include <knode/field/detail/grid.hpp>
-#include <knode/tracking/detail/vector3.hpp>
+#include <knode/tracking/detail/components.hpp>
+#include <knode/tracking/detail/matrix.hpp>
 
 #include <Kokkos_Core.hpp>
 
@@ -14,67 +14,62 @@ template <class Real, class Slope = Real>
 struct FieldSample {
   Vector3<Real> b;
   Vector3<Slope> along[3];
-
-  KNODE_INLINE Vector3<Slope> change(const Vector3<Slope>& shift) const {
-    return along[0] * shift.x + along[1] * shift.y + along[2] * shift.z;
-  }
 };
 
 class FieldLookup {
  public:
   explicit FieldLookup(const Grid& grid)
       : grid_(grid),
-        faces_(grid.faces, std::size_t{3} * grid.axes[0].cells * grid.axes[1].cells *
-                               (grid.axes[2].cells + 1)) {}
+        next_t_(grid.axes[2].cells + 1),
+        next_s_(next_t_ * (grid.axes[1].cells + 1)),
+        nodes_(grid.nodes, next_s_ * (grid.axes[0].cells + 1)) {}
 
   KNODE_INLINE const Grid& grid() const { return grid_; }
 
-  /// Sets the wanted lanes. Beyond its faces a map goes on as on them, whatever its Outside: it
-  /// is the stepper that knows where the field ends.
-  template <bool with_gradient, class Real, class Slope>
-  KNODE_INLINE void sample(const Vector3<Real>& position, const MaskOf<Real>& wanted,
-                           FieldSample<Real, Slope>& result) const {
-    if (grid_.kind == Grid::Kind::uniform) {
-      result.b = splat<Real>(load3(grid_.uniform));
-      return;
-    }
+  /// Beyond its faces a map goes on as on them, whatever its Outside: it is the stepper that knows
+  /// where the field ends.
+  template <bool with_gradient, class Slope, class Real>
+  KNODE_INLINE FieldSample<Real, Slope> sample(const Vector3<Real>& position) const {
+    if (grid_.kind == Grid::Kind::uniform) return {splat<Real>(load3(grid_.uniform))};
+    using Single = typename LaneTypes<Real>::Single;
     const Vector3<Real> local = position - splat<Real>(load3(grid_.origin));
     const bool cartesian = grid_.kind == Grid::Kind::cartesian;
     const Vector3<Real> coordinates = cartesian ? local : cylindrical(local);
     const Place<Real> places[] = {locate(grid_.axes[0], coordinates.x),
                                   locate(grid_.axes[1], coordinates.y),
                                   locate(grid_.axes[2], coordinates.z)};
-    for (int l = 0; l < lanes_of<Real>; ++l) {
-      if (lanes_of<Real> != 1 && !lane(wanted, l)) continue;
-      Sample value = interpolate<with_gradient>(places, l);
-      if (cartesian) {
-        mirror<with_gradient>(lane3(local, l), value);
-      } else {
-        turn<with_gradient>(lane3(local, l), lane(coordinates.x, l), value);
-      }
-      set_lane3(result.b, l, value.b);
-      if constexpr (with_gradient) {
-        KNODE_UNROLL
-        for (int a = 0; a < 3; ++a) set_lane3(result.along[a], l, value.along[a]);
-      }
-    }
+    FieldSample<Single> value = interpolate<with_gradient>(places);
+    const Single dipole = grid_.dipole ? places[1].side : splat<Single>(1.0F);
+    const auto mirrored = [&](const Vector3<Single>& b) {
+      return Vector3<Single>{b.x * (places[0].side * dipole), b.y * (places[1].side * dipole),
+                             b.z * (places[2].side * dipole)};
+    };
+    value.b = mirrored(value.b);
+    if constexpr (with_gradient)
+      each<3>([&](int a) { value.along[a] = mirrored(value.along[a] * places[a].per_cm); });
+    if (!cartesian)
+      turn<with_gradient>(local.template as<Single>(), convert<Single>(coordinates.x), value);
+
+    FieldSample<Real, Slope> result{value.b.template as<Real>()};
+    if constexpr (with_gradient)
+      each<3>([&](int a) { result.along[a] = value.along[a].template as<Slope>(); });
+    return result;
   }
 
  private:
-  using Sample = FieldSample<float>;
-  using Single = Vector3<float>;
-
-  // A position along an axis, counted in cells, and its derivative.
+  // A position along an axis.
   template <class Real>
   struct Place {
-    Real cells, per_cm;
+    typename LaneTypes<Real>::Whole cell;
+    // The fraction of that cell, its derivative, and -1 in the mirror image.
+    typename LaneTypes<Real>::Single part, per_cm, side;
   };
 
   template <class Real>
   KNODE_INLINE Vector3<Real> cylindrical(const Vector3<Real>& point) const {
     Vector3<Real> result{root(point.x * point.x + point.y * point.y), Real(), point.z};
     for (int l = 0; grid_.kind == Grid::Kind::cylindrical && l < lanes_of<Real>; ++l) {
-      const Single single = lane3(point, l).template as<float>();
+      const Vector3<float> single = lane3(point, l).template as<float>();
       set_lane(result.y, l, Kokkos::atan2(single.y, single.x));
     }
     return result;
@@ -82,103 +77,80 @@ class FieldLookup {
 
   template <class Real>
   KNODE_INLINE Place<Real> locate(const GridAxis& axis, Real coordinate) const {
-    const Real end = splat<Real>(axis.cells), per_cm = splat<Real>(axis.per_cm);
-    Real cells = ((axis.mirrored ? magnitude(coordinate) : coordinate) - axis.first) * per_cm;
-    if (axis.periodic) {
-      Real turns = over(cells, end);
-      for (int l = 0; l < lanes_of<Real>; ++l) set_lane(turns, l, Kokkos::floor(lane(turns, l)));
-      cells -= turns * end;
-    }
-    const Real clamped = least(most(cells, Real()), end);
-    const bool goes_on = grid_.outside != Outside::zero && !axis.periodic;
-    return {clamped, goes_on ? (clamped == cells ? per_cm : Real()) : per_cm};
+    using Single = typename LaneTypes<Real>::Single;
+    using Whole = typename LaneTypes<Real>::Whole;
+    const auto image = axis.mirrored ? coordinate < 0 : MaskOf<Real>();
+    Real exact = ((image ? -coordinate : coordinate) - axis.first) * axis.per_cm;
+    if (axis.periodic) exact -= rounded_down(over(exact, splat<Real>(axis.cells))) * axis.cells;
+    const Single cells = convert<Single>(exact), one = splat<Single>(1.0F);
+    const Single clamped = least(most(cells, Single()), one * static_cast<float>(axis.cells));
+    Place<Real> place{least(convert<Whole>(clamped), splat<Whole>(axis.cells - 1))};
+    place.part = clamped - convert<Single>(place.cell);
+    place.side = convert<Whole>(image) ? -one : one;
+    place.per_cm = place.side * static_cast<float>(axis.per_cm);
+    if (grid_.outside != Outside::zero) place.per_cm = clamped == cells ? place.per_cm : Single();
+    if (grid_.lookup != Lookup::nearest) return place;
+    return {place.cell, place.part < 0.5F ? Single() : one, Single(), place.side};
   }
 
-  // In the map's own components and coordinates.
-  template <bool with_gradient, class Real>
-  KNODE_INLINE Sample interpolate(const Place<Real> (&places)[3], int l) const {
-    int cell[3];
-    float part[3];
-    KNODE_UNROLL
-    for (int a = 0; a < 3; ++a) {
-      const double cells = lane(places[a].cells, l);
-      cell[a] = least(static_cast<int>(cells), grid_.axes[a].cells - 1);
-      part[a] = static_cast<float>(cells - cell[a]);
-      if (grid_.lookup == Lookup::nearest) part[a] = part[a] < 0.5F ? 0 : 1;
-    }
-    const auto [s, t, w] = part;
+  // In the map's own components, and with derivatives for the fractions of the cell.
+  template <bool with_gradient, class Real, class Single = typename LaneTypes<Real>::Single>
+  KNODE_INLINE FieldSample<Single> interpolate(const Place<Real> (&places)[3]) const {
 #ifdef __CUDA_ARCH__
     if (!with_gradient && grid_.texture != 0) {
-      const float4 b =
-          tex3D<float4>(grid_.texture, cell[2] + w + 0.5F, cell[1] + t + 0.5F, cell[0] + s + 0.5F);
+      const auto texel = [&](int a) { return places[a].cell + places[a].part + 0.5F; };
+      const float4 b = tex3D<float4>(grid_.texture, texel(2), texel(1), texel(0));
       return {{b.x, b.y, b.z}};
     }
 #endif
-    const int first =
-        3 * ((cell[0] * grid_.axes[1].cells + cell[1]) * (grid_.axes[2].cells + 1) + cell[2]);
-    float b[3], along[3][3];
-    KNODE_UNROLL
-    for (int c = 0; c < 3; ++c) {
-      const Bilinear near = faces_(first + c), far = faces_(first + c + 3);
-      const float near_s = near.by_s + t * near.by_both, far_s = far.by_s + t * far.by_both;
-      const float on_near = near.constant + t * near.by_t + s * near_s;
-      along[2][c] = far.constant + t * far.by_t + s * far_s - on_near;
-      b[c] = on_near + w * along[2][c];
-      const float near_t = near.by_t + s * near.by_both;
-      along[0][c] = near_s + w * (far_s - near_s);
-      along[1][c] = near_t + w * (far.by_t + s * far.by_both - near_t);
+    const auto corner = places[0].cell * next_s_ + places[1].cell * next_t_ + places[2].cell;
+    constexpr int lanes = lanes_of<Real>;
+    Components b[lanes], along[3][lanes];
+    KNODE_LANE_BY_LANE
+    for (int l = 0; l < lanes; ++l) {
+      const float s = lane(places[0].part, l), t = lane(places[1].part, l),
+                  w = lane(places[2].part, l);
+      // On the cell's edges along the last axis, and then on its faces across the first.
+      Components rise[2][2], edge[2][2], slope[2], face[2], face_rise[2];
+      each<2, 2>([&](int i, int j) {
+        const Index n = Index{lane(corner, l)} + (i * next_s_ + j * next_t_);
+        const Components low = components_of(nodes_(n));
+        rise[i][j] = components_of(nodes_(n + 1)) - low;
+        edge[i][j] = low + rise[i][j] * w;
+      });
+      each<2>([&](int i) {
+        slope[i] = edge[i][1] - edge[i][0];
+        face[i] = edge[i][0] + slope[i] * t;
+        face_rise[i] = rise[i][0] + (rise[i][1] - rise[i][0]) * t;
+      });
+      along[0][l] = face[1] - face[0];
+      along[1][l] = slope[0] + (slope[1] - slope[0]) * s;
+      along[2][l] = face_rise[0] + (face_rise[1] - face_rise[0]) * s;
+      b[l] = face[0] + along[0][l] * s;
     }
-    Sample result{{b[0], b[1], b[2]}};
-    if (!with_gradient || grid_.lookup == Lookup::nearest) return result;
-    KNODE_UNROLL
-    for (int a = 0; a < 3; ++a) {
-      result.along[a] = Single{along[a][0], along[a][1], along[a][2]} *
-                        static_cast<float>(lane(places[a].per_cm, l));
-    }
-    return result;
-  }
-
-  template <bool with_gradient>
-  KNODE_INLINE void mirror(const Vector& point, Sample& value) const {
-    Single signs{1, 1, 1};
-    const auto times = [](const Single& a, const Single& b) {
-      return Single{a.x * b.x, a.y * b.y, a.z * b.z};
-    };
-    float sides[3];
-    KNODE_UNROLL
-    for (int a = 0; a < 3; ++a) {
-      const GridAxis& axis = grid_.axes[a];
-      sides[a] = 1;
-      if (!axis.mirrored) continue;
-      // Without a branch, which a CPU would guess wrong for half of the tracks.
-      const auto image = static_cast<float>(point[a] < 0);
-      const Single flips{axis.mirror_signs[0] - 1, axis.mirror_signs[1] - 1,
-                         axis.mirror_signs[2] - 1};
-      signs = times(signs, flips * image + Single{1, 1, 1});
-      sides[a] = 1 - 2 * image;
-    }
-    value.b = times(value.b, signs);
-    KNODE_UNROLL
-    for (int a = 0; with_gradient && a < 3; ++a)
-      value.along[a] = times(value.along[a], signs) * sides[a];
+    return {across_lanes(b),
+            {across_lanes(along[0]), across_lanes(along[1]), across_lanes(along[2])}};
   }
 
   // From (r, phi, z) to (x, y, z).
-  template <bool with_gradient>
-  KNODE_INLINE void turn(const Vector& point, double radius, Sample& value) const {
-    const float inverse = 1 / static_cast<float>(most(radius, 1e-30));
-    const float cosine = radius > 1e-30 ? static_cast<float>(point.x) * inverse : 1,
-                sine = static_cast<float>(point.y) * inverse;
-    const auto turned = [&](const Single& a) {
-      return Single{cosine * a.x - sine * a.y, sine * a.x + cosine * a.y, a.z};
+  template <bool with_gradient, class Single>
+  KNODE_INLINE void turn(const Vector3<Single>& point, Single radius,
+                         FieldSample<Single>& value) const {
+    using Vec = Vector3<Single>;
+    const Single inverse = 1 / most(radius, splat<Single>(1e-30F));
+    const Single cosine = radius > 1e-30F ? point.x * inverse : splat<Single>(1.0F),
+                 sine = point.y * inverse;
+    const auto turned = [&](const Vec& a) {
+      return Vec{cosine * a.x - sine * a.y, sine * a.x + cosine * a.y, a.z};
     };
     if constexpr (with_gradient) {
       // Moving around the axis also turns the components. Beside the axis that needs its limit.
-      const bool central = grid_.axes[0].first == 0 && radius * grid_.axes[0].per_cm < 1e-2;
-      const Single swept = central ? value.along[0] : value.b * inverse;
-      const Single outward = turned(value.along[0]),
-                   around = turned(Single{-swept.y, swept.x, 0} +
-                                   value.along[1] * (central ? 0 : inverse));
+      const auto central =
+          radius < static_cast<float>(grid_.axes[0].first == 0 ? 1e-2 / grid_.axes[0].per_cm : 0);
+      const Vec swept = choose<Single>(central, value.along[0], value.b * inverse);
+      const Vec outward = turned(value.along[0]),
+                around = turned(Vec{-swept.y, swept.x} +
+                                value.along[1] * (central ? Single() : inverse));
       value.along[0] = outward * cosine - around * sine;
       value.along[1] = outward * sine + around * cosine;
       value.along[2] = turned(value.along[2]);
@@ -187,9 +159,10 @@ class FieldLookup {
   }
 
   Grid grid_;
-  Kokkos::View<const Bilinear*, ExecutionSpace::memory_space,
+  int next_t_, next_s_;  ///< the distances between nodes along the second and the first axis
+  Kokkos::View<const FieldNode*, ExecutionSpace::memory_space,
                Kokkos::MemoryTraits<Kokkos::RandomAccess | Kokkos::Unmanaged>>
-      faces_;
+      nodes_;
 };
 
 }  // namespace knode::detail

@@ -60,13 +60,14 @@ struct PointGoal {
 /// What all steps of a kernel share.
 struct Stepping {
   FieldLookup field;
-  double tolerance, per_turn;
+  double tolerance, per_turn, per_longest_step;
   int max_steps;
 
   Stepping(const Grid& grid, const StepOptions& options)
       : field(grid),
         tolerance(options.tolerance),
         per_turn(1 / (2 * std::numbers::pi * options.max_turns)),
+        per_longest_step(1 / grid.longest_step),
         max_steps(static_cast<int>(options.max_steps)) {}
 };
 
@@ -106,7 +107,13 @@ class Stepper {
       const Mask landing = active_ && magnitude(room) <= glide_;
       if (any(landing)) land(landing, landing ? room : Real(), to_goal <= wall.path, wall);
       const Mask moving = active_ && inside_;
-      if (any(moving)) step(moving, moving ? most(least(room, step_), -step_) : Real(), ahead);
+      if (!any(moving)) continue;
+      Real h = most(least(room, step_), -step_);
+      if (const Mask free = moving && room > step_;
+          stepping_.field.grid().cell < infinity && any(free))
+        h = free ? boundary_.whole_cells(track_.position, track_.direction, track_.curvature, h)
+                 : h;
+      step(moving, moving ? h : Real(), ahead);
     }
     stop(active_, TrackStatus::too_many_steps);
   }
@@ -124,8 +131,9 @@ class Stepper {
     active_ = active_ && !lanes;
   }
 
-  KNODE_INLINE void sample(const Vec& position, const Mask& lanes, Sample& result) const {
-    stepping_.field.template sample<Derivatives::wanted>(position, lanes, result);
+  KNODE_INLINE Sample sample(const Vec& position) const {
+    return stepping_.field.template sample<Derivatives::wanted, typename Derivatives::Number>(
+        position);
   }
 
   KNODE_INLINE Vec curvature(const Vec& direction, const Sample& field) const {
@@ -158,7 +166,7 @@ class Stepper {
   }
 
   KNODE_INLINE void enter(const Mask& lanes) {
-    sample(track_.position, lanes, field_);
+    field_ = sample(track_.position);
     track_.curvature = choose<Real>(lanes, curvature(track_.direction, field_), track_.curvature);
     jerk_ = choose<Real>(lanes, {}, jerk_);
     const Real half_radian = over(splat<Real>(0.5), size(track_.curvature) + 1 / longest_step);
@@ -191,15 +199,14 @@ class Stepper {
   KNODE_INLINE void step(const Mask& lanes, Real h, const Course<Real>& ahead) {
     const Vec r = track_.position, u = track_.direction, k1 = track_.curvature;
     const Real half = 0.5 * h, sixth = h * (1.0 / 6);
-    Sample middle, end;
-    sample(r + (u + (k1 + jerk_ * sixth) * (0.5 * half)) * half, lanes, middle);
+    const Sample middle = sample(r + (u + (k1 + jerk_ * sixth) * (0.5 * half)) * half);
     Stages<Real> directions{u, u + k1 * half};
     const Vec k2 = curvature(directions.second, middle);
     directions.third = u + k2 * half;
     const Vec k3 = curvature(directions.third, middle);
     directions.last = u + k3 * h;
     const Vec position = r + (u + (k1 + k2 + k3) * sixth) * h;
-    sample(position, lanes, end);
+    const Sample end = sample(position);
     const Vec k4 = curvature(directions.last, end);
 
     const Real error = error_of(magnitude(h), ahead, middle, end, k4);
@@ -240,23 +247,31 @@ class Stepper {
                              const Sample& end, const Vec& last) const {
     const Real lever =
         most(over(magnitude(ahead.value), most(magnitude(ahead.rate), splat<Real>(0.25))), h);
-    const Real cell = splat<Real>(stepping_.field.grid().cell);
-    const Real kinks = magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b) *
-                       least(cell, h) * (1.0 / 6);
+    const Real bend = most(size(track_.curvature), size(last));
     const Real twist = size(last - track_.curvature) * h;
-    const Real turn = least(most(size(track_.curvature), size(last)) * lever, splat<Real>(4));
-    return lever * (kinks + turn * twist * twist * (1.0 / 120));
+    const Real turning = least(bend * lever, splat<Real>(4)) * twist * twist * (1.0 / 120);
+    const Grid& grid = stepping_.field.grid();
+    if (grid.kind == Grid::Kind::uniform) return lever * turning;
+
+    const Real span = h * stepping_.per_longest_step;
+    const Real shape = bend * h * (span * span) * (span * span) * (1.0 / 3000);
+    const Real cell = least(h, splat<Real>(grid.cell)), part = over(cell, h + rounding);
+    const Real kink = magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b) *
+                      part * part * cell * (1.0 / 6);
+    // One kink does not grow with a step of many cells, so it must not hold the next one back.
+    const Mask harmless = part < 0.5 && lever * kink < stepping_.tolerance;
+    return lever * (turning + shape + (harmless ? Real() : kink));
   }
 
   KNODE_INLINE void adapt(const Mask& lanes, const Mask& good, Real h, Real error) {
     const Real tolerance = splat<Real>(stepping_.tolerance);
     // The error grows with at least the square of the step, and at most its fourth power.
     const Real change =
-        root(over(tolerance, most(least(error, 20 * tolerance), tolerance * (1.0 / 400))));
-    const Real next = 0.9 * h * (good ? root(change) : change);
+        root(over(tolerance, most(least(error, 20 * tolerance), tolerance * 1e-30)));
+    const Real next = 0.9 * h * (good ? least(root(change), splat<Real>(4)) : change);
     const Real longest = splat<Real>(least(stepping_.field.grid().longest_step, longest_step));
     // A step that a surface cut short says little about longer ones.
-    step_ = lanes ? least(good && h < step_ ? most(next, step_) : next, longest) : step_;
+    step_ = lanes ? least(good ? most(next, least(step_, h * change)) : next, longest) : step_;
   }
 
   const Stepping& stepping_;

@@ -56,9 +56,9 @@ class Tangents {
   KNODE_INLINE void glide(Real path, Real bending, const Vector3<Real>& direction,
                           const Sample& field) {
     const Number s = narrow(path);
-    const Stage stage{narrow(bending), narrow(direction), narrow(field.b)};
+    const Stage stage = linearised(bending, direction, field);
     each<5>([&](int i) {
-      const Short k = curvature(i, stage, direction_[i], field.change(position_[i]));
+      const Short k = stage.curvature(i, position_[i], direction_[i]);
       position_[i] += (direction_[i] + k * (s / 2)) * s;
       direction_[i] += k * s;
     });
@@ -67,20 +67,20 @@ class Tangents {
   /// The derivative of Stepper::step.
   KNODE_INLINE void step(Real path, Real bending, const Stages<Real>& directions,
                          const Sample& start, const Sample& middle, const Sample& end) {
-    const Number h = narrow(path), half = h / 2, sixth = h / 6, own = narrow(bending);
-    const Stage first{own, narrow(directions.first), narrow(start.b)},
-        second{own, narrow(directions.second), narrow(middle.b)},
-        third{own, narrow(directions.third), second.field},
-        last{own, narrow(directions.last), narrow(end.b)};
+    const Number h = narrow(path), half = h / 2, sixth = h * splat<Number>(1.0 / 6);
+    const Stage first = linearised(bending, directions.first, start),
+                second = linearised(bending, directions.second, middle),
+                third = linearised(bending, directions.third, middle),
+                last = linearised(bending, directions.last, end);
     each<5>([&](int i) {
       Short &r = position_[i], &u = direction_[i];
-      const Short k1 = curvature(i, first, u, start.change(r));
-      const Short change = middle.change(r + (u + k1 * (half / 2)) * half);
-      const Short k2 = curvature(i, second, u + k1 * half, change);
-      const Short k3 = curvature(i, third, u + k2 * half, change);
-      r += (u + (k1 + k2 + k3) * sixth) * h;
-      const Short k4 = curvature(i, last, u + k3 * h, end.change(r));
-      u += (k1 + k2 + k2 + k3 + k3 + k4) * sixth;
+      const Short k1 = first.curvature(i, r, u);
+      const Short halfway = r + (u + k1 * (half / 2)) * half;
+      const Short k2 = second.curvature(i, halfway, u + k1 * half);
+      const Short k3 = third.curvature(i, halfway, u + k2 * half);
+      const Short inner = k2 + k3, most = k1 + inner;
+      r += (u + most * sixth) * h;
+      u += (most + inner + last.curvature(i, r, u + k3 * h)) * sixth;
     });
   }
 
@@ -121,18 +121,28 @@ class Tangents {
  private:
   using Short = Vector3<Number>;
 
+  // The derivatives of the curvature at one point.
   struct Stage {
-    Number bending;
-    Short direction, field;
+    Short field, by_position[3], by_fifth;
+
+    KNODE_INLINE Short curvature(int i, const Short& r, const Short& u) const {
+      // Term by term, so that each is one fused multiply-add.
+      const Short first = i == 4 ? by_fifth + by_position[0] * r.x : by_position[0] * r.x;
+      const Short k = first + by_position[1] * r.y + by_position[2] * r.z;
+      return {k.x + u.y * field.z - u.z * field.y, k.y + u.z * field.x - u.x * field.z,
+              k.z + u.x * field.y - u.y * field.x};
+    }
   };
 
   KNODE_INLINE static Number narrow(Real x) { return static_cast<Number>(x); }
   KNODE_INLINE static Short narrow(const Vector3<Real>& a) { return a.template as<Number>(); }
 
-  KNODE_INLINE Short curvature(int i, const Stage& stage, const Short& direction,
-                               const Short& field) const {
-    const Short k = (cross(direction, stage.field) + cross(stage.direction, field)) * stage.bending;
-    return i == 4 ? k + cross(stage.direction, stage.field) * bending_ : k;
+  KNODE_INLINE Stage linearised(Real bending, const Vector3<Real>& direction,
+                                const Sample& field) const {
+    const Short u = narrow(direction), b = narrow(field.b), bent = u * narrow(bending);
+    return {b * narrow(bending),
+            {cross(bent, field.along[0]), cross(bent, field.along[1]), cross(bent, field.along[2])},
+            cross(u, b) * bending_};
   }
 
   Number bending_;

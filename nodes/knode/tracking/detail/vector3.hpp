@@ -17,7 +17,7 @@ struct Vector3 {
 
   template <class Other>
   KNODE_INLINE Vector3<Other> as() const {
-    return {static_cast<Other>(x), static_cast<Other>(y), static_cast<Other>(z)};
+    return {convert<Other>(x), convert<Other>(y), convert<Other>(z)};
   }
 };
 

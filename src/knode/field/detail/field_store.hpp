@@ -5,13 +5,9 @@
 
 namespace knode::detail {
 
-/// Three components and a fourth that pads them, as a texture takes them.
-using FieldNode = std::array<float, 4>;
-
 /// A field's nodes, on the host until its first use and then on the device.
 class FieldStore {
  public:
-  /// `nodes` has one more along each axis than the grid has cells.
   FieldStore(const Grid& grid, std::vector<FieldNode> nodes)
       : grid_(grid), nodes_(std::move(nodes)) {}
 
@@ -20,7 +16,7 @@ class FieldStore {
  private:
   Grid grid_;
   std::vector<FieldNode> nodes_;
-  Buffer faces_;
+  Buffer memory_;
   std::shared_ptr<void> texture_;
 };
 

@@ -9,18 +9,20 @@
 
 namespace knode::detail {
 
-/// One component on one face of a cell, as a polynomial in the fractions s and t of the cell along
-/// the first two axes. The two faces of a cell lie side by side, so that a look-up reads 96 bytes
-/// in a row where eight nodes would be in four places.
-struct alignas(16) Bilinear {
-  float constant, by_s, by_t, by_both;
+/// Three components and a fourth that pads them, so that one load or a texture takes a node.
+struct alignas(16) FieldNode {
+  float b[4];
 };
 
 struct GridAxis {
   double first = 0, per_cm = 0;  ///< the first node, and the cells in a cm or a radian
   int cells = 1;
   bool mirrored = false, periodic = false;
-  float mirror_signs[3] = {1, 1, 1};
+};
+
+/// The planes of nodes across x, y or z are where coordinate * per_cm - first is whole.
+struct Planes {
+  double per_cm = 0, first = 0;
 };
 
 /// The field is zero unless a coordinate lies between two walls.
@@ -42,10 +44,13 @@ struct Grid {
   Outside outside = Outside::clamp;
   double uniform[3] = {}, origin[3] = {};
   GridAxis axes[3];  ///< x, y and z, or r, phi and z
+  /// A mirror flips the component across it, except that a dipole's in y flips the other two.
+  bool dipole = false;
   Slab slabs[3];
+  Planes planes[3];
   /// The longest edge of a cell, and the longest step that cannot pass a feature of the map by.
   double cell = infinity, longest_step = infinity;
-  const Bilinear* faces = nullptr;  ///< [cells, cells, nodes, 3]
+  const FieldNode* nodes = nullptr;  ///< one more along each axis than it has cells
   std::uint64_t texture = 0;
 };
 
