@@ -143,9 +143,12 @@ class KalmanFit {
       if (!(size(track.position) + size(track.direction) + magnitude(track.bending) < infinity))
         return code(TrackStatus::not_converged);
 
+      // A twentieth of what the layer scatters it by adds nothing to its uncertainty.
+      const LinearGoal<double> goal = next.goal();
+      track.slack = 0.05 * root(passage.variance) * magnitude(goal.course(track).value);
       Tangents<double, float> tangents(layer.axes(), track.direction,
                                        curvature_constant * passage.slope);
-      follow(settings_.stepping, track, next.goal(), tangents, true);
+      follow(settings_.stepping, track, goal, tangents, true);
       if (track.status != 0) return track.status;
       const auto jacobian = tangents.jacobian(next.axes(), track.direction, track.curvature);
       Matrix<5, 5> transport;

@@ -1,13 +1,9 @@
 #pragma once
 
-// Adaptive Runge-Kutta-Nystrom integration of r'' = bending r' x B(r). docs/architecture.md gives
-// the reasons for its estimate of the error.
+// Adaptive Runge-Kutta-Nystrom integration of r'' = bending r' x B(r).
 
-#include <knode/tracking/detail/boundary.hpp>
+#include <knode/tracking/detail/step_size.hpp>
 #include <knode/tracking/detail/tangents.hpp>
-#include <knode/tracking/tracks.hpp>
-
-#include <numbers>
 
 namespace knode::detail {
 
@@ -17,6 +13,7 @@ template <class Real>
 struct Track {
   Vector3<Real> position, direction;
   Real bending{};  ///< the curvature for each tesla
+  Real slack{};    ///< an error in cm that does not matter, whatever the tolerance
   // What `follow` finds:
   Vector3<Real> curvature;
   Real path{}, status{};
@@ -57,20 +54,6 @@ struct PointGoal {
   KNODE_INLINE bool aim(const Track<double>& track) const { return course(track).value > 0; }
 };
 
-/// What all steps of a kernel share.
-struct Stepping {
-  FieldLookup field;
-  double tolerance, per_turn, per_longest_step;
-  int max_steps;
-
-  Stepping(const Grid& grid, const StepOptions& options)
-      : field(grid),
-        tolerance(options.tolerance),
-        per_turn(1 / (2 * std::numbers::pi * options.max_turns)),
-        per_longest_step(1 / grid.longest_step),
-        max_steps(static_cast<int>(options.max_steps)) {}
-};
-
 template <class Real, class Goal, class Derivatives>
 class Stepper {
  public:
@@ -80,6 +63,7 @@ class Stepper {
                        Derivatives& tangents, const Mask& active)
       : stepping_(stepping),
         boundary_(stepping.field.grid()),
+        size_(stepping, track.slack),
         track_(track),
         goal_(goal),
         tangents_(tangents),
@@ -95,7 +79,7 @@ class Stepper {
       entering = Mask();
 
       const Course<Real> ahead = goal_.course(track_);
-      const Real horizon = most(step_, glide_);
+      const Real horizon = most(size_.next(), glide_);
       const WallAhead<Real> wall =
           boundary_.exit(track_.position, track_.direction, track_.curvature, horizon, active_);
       const Mask near = active_ && ahead.value != 0 && ahead.value + ahead.reach(horizon) > 0;
@@ -108,9 +92,9 @@ class Stepper {
       if (any(landing)) land(landing, landing ? room : Real(), to_goal <= wall.path, wall);
       const Mask moving = active_ && inside_;
       if (!any(moving)) continue;
-      Real h = most(least(room, step_), -step_);
-      if (const Mask free = moving && room > step_;
-          stepping_.field.grid().cell < infinity && any(free))
+      Real h = most(least(room, size_.next()), -size_.next());
+      const Mask free = moving && room > h;
+      if (stepping_.field.grid().kind != Grid::Kind::uniform && any(free))
         h = free ? boundary_.whole_cells(track_.position, track_.direction, track_.curvature, h)
                  : h;
       step(moving, moving ? h : Real(), ahead);
@@ -122,7 +106,7 @@ class Stepper {
   using Sample = FieldSample<Real, typename Derivatives::Number>;
   using Vec = Vector3<Real>;
 
-  static constexpr double rounding = 1e-9, longest_step = 1e7;
+  static constexpr double rounding = 1e-9;
   /// A track that moves away for so many cm has missed, however little it turns.
   static constexpr double longest_detour = 1e5;
 
@@ -169,8 +153,7 @@ class Stepper {
     field_ = sample(track_.position);
     track_.curvature = choose<Real>(lanes, curvature(track_.direction, field_), track_.curvature);
     jerk_ = choose<Real>(lanes, {}, jerk_);
-    const Real half_radian = over(splat<Real>(0.5), size(track_.curvature) + 1 / longest_step);
-    step_ = lanes ? least(half_radian, splat<Real>(stepping_.field.grid().longest_step)) : step_;
+    size_.start(lanes, size(track_.curvature), goal_.course(track_));
     glide_ = lanes ? splat<Real>(rounding) : glide_;
   }
 
@@ -209,9 +192,11 @@ class Stepper {
     const Sample end = sample(position);
     const Vec k4 = curvature(directions.last, end);
 
-    const Real error = error_of(magnitude(h), ahead, middle, end, k4);
-    const Mask good = lanes && error <= stepping_.tolerance;
-    adapt(lanes, good, magnitude(h), error);
+    const Mask good =
+        size_.judge(lanes,
+                    {magnitude(h), most(size(k1), size(k4)), size(k4 - k1),
+                     magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b)},
+                    ahead);
     const Vec mean = (k2 + k3) * splat<Real>(0.5);
     jerk_ = choose<Real>(lanes, choose<Real>(good, k4 - mean, mean - k1) * over(splat<Real>(2), h),
                          jerk_);
@@ -242,48 +227,17 @@ class Stepper {
     stop(good && detour_ > 1, TrackStatus::missed);
   }
 
-  // By how much the error in the direction would move the end of the track.
-  KNODE_INLINE Real error_of(Real h, const Course<Real>& ahead, const Sample& middle,
-                             const Sample& end, const Vec& last) const {
-    const Real lever =
-        most(over(magnitude(ahead.value), most(magnitude(ahead.rate), splat<Real>(0.25))), h);
-    const Real bend = most(size(track_.curvature), size(last));
-    const Real twist = size(last - track_.curvature) * h;
-    const Real turning = least(bend * lever, splat<Real>(4)) * twist * twist * (1.0 / 120);
-    const Grid& grid = stepping_.field.grid();
-    if (grid.kind == Grid::Kind::uniform) return lever * turning;
-
-    const Real span = h * stepping_.per_longest_step;
-    const Real shape = bend * h * (span * span) * (span * span) * (1.0 / 3000);
-    const Real cell = least(h, splat<Real>(grid.cell)), part = over(cell, h + rounding);
-    const Real kink = magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b) *
-                      part * part * cell * (1.0 / 6);
-    // One kink does not grow with a step of many cells, so it must not hold the next one back.
-    const Mask harmless = part < 0.5 && lever * kink < stepping_.tolerance;
-    return lever * (turning + shape + (harmless ? Real() : kink));
-  }
-
-  KNODE_INLINE void adapt(const Mask& lanes, const Mask& good, Real h, Real error) {
-    const Real tolerance = splat<Real>(stepping_.tolerance);
-    // The error grows with at least the square of the step, and at most its fourth power.
-    const Real change =
-        root(over(tolerance, most(least(error, 20 * tolerance), tolerance * 1e-30)));
-    const Real next = 0.9 * h * (good ? least(root(change), splat<Real>(4)) : change);
-    const Real longest = splat<Real>(least(stepping_.field.grid().longest_step, longest_step));
-    // A step that a surface cut short says little about longer ones.
-    step_ = lanes ? least(good ? most(next, least(step_, h * change)) : next, longest) : step_;
-  }
-
   const Stepping& stepping_;
   Boundary boundary_;
+  StepSize<Real> size_;
   Track<Real>& track_;
   const Goal& goal_;
   Derivatives& tangents_;
 
   Mask active_, inside_;
-  Sample field_;  ///< at the track
-  Vec jerk_;      ///< the derivative of its curvature
-  Real step_{}, glide_{};
+  Sample field_;   ///< at the track
+  Vec jerk_;       ///< the derivative of its curvature
+  Real glide_{};   ///< how far it may go on without a new look at the field
   Real detour_{};  ///< the part that is used up of what it may spend moving away
 };
 
