@@ -87,6 +87,7 @@ struct FitKernel {
         point.hit(i) = counted ? hit : 0;
         point.weight(i) = counted ? static_cast<float>(over(1, error * error)) : 0;
         measured += counted;
+        trail.finest = least(trail.finest, static_cast<float>(error));
       });
       counts.measurements += measured;
       counts.space_points += measured / 2;

@@ -114,6 +114,8 @@ struct ApproachKernel {
                      {dot(curvature, axes.u), dot(curvature, axes.v)},
                      transported(tangents.jacobian(axes, track.direction, track.curvature),
                                  tracks.covariance(row))};
+    if (rough && given.charge != 0)
+      local.distrust(cross(given.direction, stepping.field.sample<false, float>(goal.point).b));
     shared.visit(i, local, [](double own, double& stored) { stored = own; });
     return Use::taken;
   }
@@ -151,17 +153,19 @@ struct VertexKernel {
       if (together != (sound && end - first > most_for_a_warp) || !shared.is_open(event)) continue;
       const int lanes = together ? Block::lanes : Block::warp, lane = block.lane() % lanes;
 
-      const auto add_up = [&](const Vector& point, bool refits_slopes, double temperature) {
+      const auto add_up = [&](const Vector& point, bool refits_slopes, const Weights& weights) {
         const Index before = row.entry * shared.tracks;
         VertexSums sums =
-            lane_sums(before + static_cast<Index>(first) + lane, before + static_cast<Index>(end),
-                      lanes, point, refits_slopes, temperature);
+            lane_sums(before + static_cast<Index>(first), before + static_cast<Index>(end), lane,
+                      lanes, point, refits_slopes, weights);
         sums.visit([](int, double& sum) { sum = Block::warp_sum(sum); });
         if (together) combine(block, partial, sums);
         return sums;
       };
       VertexEstimate vertex{code(TrackStatus::invalid)};
-      if (sound) vertex = fit_vertex(shared.trial(event), shared.is_rough(), cut > 0, add_up);
+      if (sound) {
+        vertex = fit_vertex(shared.trial(event), static_cast<Index>(end - first), shared.is_rough(), cut, add_up);
+      }
       if (lane > 0) continue;
       if (!sound) record(faults, row.entry, row.index);
       shared.estimates[event] = vertex;
@@ -169,18 +173,17 @@ struct VertexKernel {
     }
   }
 
-  KNODE_INLINE VertexSums lane_sums(Index first, Index end, int stride, const Vector& point,
-                                    bool refits_slopes, double temperature) const {
+  KNODE_INLINE VertexSums lane_sums(Index first, Index end, int lane, int lanes, const Vector& point,
+                                    bool refits_slopes, const Weights& weights) const {
     VertexSums sums;
     KNODE_NO_UNROLL
-    for (Index i = first; i < end; i += stride) {
+    for (Index i = first + lane; i < end; i += lanes) {
       const Use use = shared.uses[i];
       if (use == Use::invalid) sums.chi2 = not_a_number;
-      if (use != Use::taken) continue;
+      if (use != Use::taken || !weights.takes(i - first)) continue;
       const LocalTrack track = shared.load(i);
       const VertexConstraint constraint(track, point, refits_slopes);
-      sums.add(track, constraint,
-               temperature > 0 ? adaptive_weight(constraint.chi2, cut, temperature) : 1);
+      sums.add(track, constraint, weights.of(constraint.chi2));
     }
     return sums;
   }

@@ -61,6 +61,7 @@ void set_axes(Grid& grid, const FieldMap& map, const MapAxes& axes) {
     if (!radial) grid.planes[a] = {axis.per_cm, (grid.origin[a] + low) * axis.per_cm};
     axis.periodic = grid.outside == Outside::wrap && !radial;
     if (grid.outside != Outside::zero) continue;
+    grid.has_gap |= (radial || axis.mirrored) && low > 0;
     if (radial) {
       grid.slabs[a] = {Slab::Coordinate::radial, low > 0 ? low * low : -infinity, high * high};
     } else if (axis.mirrored && low > 0) {

@@ -98,6 +98,26 @@ class Boundary {
     return wall;
   }
 
+  /// Shortens a step so that it cannot get to the middle of a gap. `exit` is right only to second
+  /// order, and a step that passed the whole gap would leave no trace of it.
+  template <class Real>
+  KNODE_INLINE Real short_of_gaps(const Vector3<Real>& position, const Vector3<Real>& direction,
+                                  const Vector3<Real>& curvature, Real path) const {
+    KNODE_NO_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      const Slab& slab = grid_.slabs[a];
+      if (slab.coordinate == Slab::Coordinate::plain || slab.low <= 0) continue;
+      const auto across = [&](const Vector3<Real>& v) {
+        return slab.coordinate == Slab::Coordinate::radial ? root(v.x * v.x + v.y * v.y)
+                                                           : magnitude(v[a]);
+      };
+      const Real distance = across(position - splat<Real>(load3(grid_.origin)));
+      const Course<Real> at_worst{-0.8 * distance, across(direction), across(curvature)};
+      path = least(path, at_worst.path_to(0));
+    }
+    return path;
+  }
+
   /// Shortens a step so that it spans an odd number of cells, along the axis on which it crosses
   /// the most. Simpson's rule is then exact for the ripple that linear interpolation leaves.
   template <class Real>

@@ -88,6 +88,7 @@ class KalmanFit {
     double status;
     Symmetric<5> covariance;  ///< on the first layer; its last row is 0 if q/p is unmeasured
     double chi2 = 0;
+    bool needs_momentum = false;  ///< q/p is unmeasured, and the others depend on it
   };
 
   /// Leaves the smoothed states in the trail.
@@ -96,7 +97,8 @@ class KalmanFit {
     KNODE_NO_UNROLL
     for (int iteration = 0; iteration < settings_.max_iterations; ++iteration) {
       Information information;
-      if (const double status = filter(information); status != 0) return {status};
+      bool joined = true;
+      if (const double status = filter(information, joined); status != 0) return {status};
       State correction;
       const Result result = solve(information, !given_up_on_momentum, correction);
       const bool has_momentum = result.status == code(TrackStatus::ok);
@@ -104,13 +106,12 @@ class KalmanFit {
       // Until then, the reference may just have passed the field by.
       given_up_on_momentum = !has_momentum && iteration >= 2;
 
-      // The material's effects depend on the reference's momentum, so that must have settled too.
-      const double q_over_p = trail_[0].state(4), change = magnitude(correction(4, 0));
-      const bool settled = has_momentum
-                               ? iteration > 0 && (change < 0.04 * magnitude(q_over_p) ||
-                                                   change * change < 0.01 * result.covariance(4, 4))
-                               : q_over_p == 0;
-      if (smooth(correction, has_momentum) && settled) return result;
+      const bool settled =
+          has_momentum ? iteration > 0 && joined &&
+                             is_small(correction(4, 0), trail_[0].state(4), result.covariance(4, 4))
+                       : trail_[0].state(4) == 0;
+      if (smooth(correction, result.covariance, has_momentum) && settled)
+        return result.needs_momentum ? Result{code(TrackStatus::underdetermined)} : result;
     }
     return {code(TrackStatus::not_converged)};
   }
@@ -127,7 +128,21 @@ class KalmanFit {
   }
 
  private:
-  KNODE_INLINE double filter(Information& information) const {
+  /// What a pass leaves undone is about the square of its correction, as an angle or as a part of
+  /// q/p. So that square may be this part of the error.
+  static constexpr double second_order = 0.2;
+
+  // The material's effects also depend on the reference's momentum.
+  KNODE_INLINE static bool is_small(double change, double q_over_p, double variance) {
+    const double square = change * change, scale = q_over_p * q_over_p;
+    return square < 0.01 * variance ||
+           (square < 0.04 * 0.04 * scale &&
+            square * square < second_order * second_order * variance * scale);
+  }
+
+  KNODE_INLINE double filter(Information& information, bool& joined) const {
+    constexpr double first_easing = 1.0 / 1024;
+    double easing = first_easing;
     information.measure(trail_[trail_.size - 1]);
     KNODE_NO_UNROLL
     for (int k = trail_.size - 2; k >= 0; --k) {
@@ -143,13 +158,24 @@ class KalmanFit {
       if (!(size(track.position) + size(track.direction) + magnitude(track.bending) < infinity))
         return code(TrackStatus::not_converged);
 
-      // A twentieth of what the layer scatters it by adds nothing to its uncertainty.
+      // A twentieth of a hit's error, or of the layer's scattering, adds nothing to its errors.
       const LinearGoal<double> goal = next.goal();
-      track.slack = 0.05 * root(passage.variance) * magnitude(goal.course(track).value);
+      track.tolerance =
+          most(least(settings_.stepping.tolerance, most(0.05 * trail_.finest, 1e-8)),
+               0.05 * root(passage.variance) * magnitude(goal.course(track).value));
       Tangents<double, float> tangents(layer.axes(), track.direction,
                                        curvature_constant * passage.slope);
       follow(settings_.stepping, track, goal, tangents, true);
+      // Any reference will do, so one that turns away tries again with less curvature.
+      if (track.status == code(TrackStatus::missed) && q_over_p != 0) {
+        point.state(4) = q_over_p * (1 - easing);
+        easing = least(2 * easing, 1.0);
+        joined = false;
+        ++k;
+        continue;
+      }
       if (track.status != 0) return track.status;
+      easing = first_easing;
       const auto jacobian = tangents.jacobian(next.axes(), track.direction, track.curvature);
       Matrix<5, 5> transport;
       each<4, 5>([&](int i, int j) { transport(i, j) = jacobian(i, j); });
@@ -212,12 +238,18 @@ class KalmanFit {
     result.status = code(with_momentum ? TrackStatus::ok : TrackStatus::no_momentum);
     const double gain = sum_of<5>([&](int i) { return information.vector[i] * correction(i, 0); });
     result.chi2 = most(information.constant - gain, 0.0);
+    if (with_momentum) return result;
+    // The square of the standard deviations that the assumed momentum would move the others by.
+    const double bias = transformed<1>([&](int, int k) { return information.matrix(4, k); },
+                                       result.covariance)(0, 0);
+    result.needs_momentum = bias > 9 * settings_.assumed_momentum * settings_.assumed_momentum;
     return result;
   }
 
   // Returns whether the corrections were small enough for the linearisation to hold.
-  KNODE_INLINE bool smooth(State correction, bool has_momentum) const {
-    constexpr double small_shift = 0.1, small_turn = 3e-3;
+  KNODE_INLINE bool smooth(State correction, const Symmetric<5>& covariance, bool has_momentum) const {
+    const double slope_error = root(least(covariance(2, 2), covariance(3, 3)));
+    const double small_shift = 0.1, small_turn = least(root(second_order * slope_error), 3e-3);
     bool small = true;
     KNODE_NO_UNROLL
     for (int k = 0;; ++k) {

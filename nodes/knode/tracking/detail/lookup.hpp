@@ -82,15 +82,16 @@ class FieldLookup {
     const auto image = axis.mirrored ? coordinate < 0 : MaskOf<Real>();
     Real exact = ((image ? -coordinate : coordinate) - axis.first) * axis.per_cm;
     if (axis.periodic) exact -= rounded_down(over(exact, splat<Real>(axis.cells))) * axis.cells;
-    const Single cells = convert<Single>(exact), one = splat<Single>(1.0F);
+    const auto cells = convert<Single>(exact), one = splat<Single>(1.0F);
     const Single clamped = least(most(cells, Single()), one * static_cast<float>(axis.cells));
     Place<Real> place{least(convert<Whole>(clamped), splat<Whole>(axis.cells - 1))};
     place.part = clamped - convert<Single>(place.cell);
     place.side = convert<Whole>(image) ? -one : one;
     place.per_cm = place.side * static_cast<float>(axis.per_cm);
     if (grid_.outside != Outside::zero) place.per_cm = clamped == cells ? place.per_cm : Single();
-    if (grid_.lookup != Lookup::nearest) return place;
-    return {place.cell, place.part < 0.5F ? Single() : one, Single(), place.side};
+    // The gradient stays, and stands for the jumps from node to node.
+    if (grid_.lookup == Lookup::nearest) place.part = place.part < 0.5F ? Single() : one;
+    return place;
   }
 
   // In the map's own components, and with derivatives for the fractions of the cell.

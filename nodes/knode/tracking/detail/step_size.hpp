@@ -39,8 +39,9 @@ class StepSize {
  public:
   using Mask = MaskOf<Real>;
 
-  KNODE_INLINE StepSize(const Stepping& stepping, Real slack)
-      : stepping_(stepping), tolerance_(most(slack, splat<Real>(stepping.tolerance))) {}
+  KNODE_INLINE StepSize(const Stepping& stepping, Real tolerance)
+      : stepping_(stepping),
+        tolerance_(tolerance > 0 ? tolerance : splat<Real>(stepping.tolerance)) {}
 
   KNODE_INLINE Real next() const { return next_; }
 

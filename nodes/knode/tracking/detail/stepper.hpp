@@ -13,7 +13,7 @@ template <class Real>
 struct Track {
   Vector3<Real> position, direction;
   Real bending{};  ///< the curvature for each tesla
-  Real slack{};    ///< an error in cm that does not matter, whatever the tolerance
+  Real tolerance{};  ///< its own, unless 0
   // What `follow` finds:
   Vector3<Real> curvature;
   Real path{}, status{};
@@ -63,10 +63,10 @@ class Stepper {
                        Derivatives& tangents, const Mask& active)
       : stepping_(stepping),
         boundary_(stepping.field.grid()),
-        size_(stepping, track.slack),
         track_(track),
         goal_(goal),
         tangents_(tangents),
+        size_(stepping, track.tolerance),
         active_(active),
         inside_(boundary_.contains(track.position)) {}
 
@@ -93,6 +93,8 @@ class Stepper {
       const Mask moving = active_ && inside_;
       if (!any(moving)) continue;
       Real h = most(least(room, size_.next()), -size_.next());
+      if (stepping_.field.grid().has_gap)
+        h = boundary_.short_of_gaps(track_.position, track_.direction, track_.curvature, h);
       const Mask free = moving && room > h;
       if (stepping_.field.grid().kind != Grid::Kind::uniform && any(free))
         h = free ? boundary_.whole_cells(track_.position, track_.direction, track_.curvature, h)
@@ -169,10 +171,13 @@ class Stepper {
     stop(lanes && at_goal, TrackStatus::ok);
     const Mask leaving = lanes && !at_goal;
     if (!any(leaving)) return;
-    if constexpr (Derivatives::wanted) {
-      tangents_.land(leaving, boundary_.normal(wall, track_.position), track_.direction,
-                     track_.curvature);
-    }
+    const Vec normal = boundary_.normal(wall, track_.position);
+    if constexpr (Derivatives::wanted)
+      tangents_.land(leaving, normal, track_.direction, track_.curvature);
+    // A track that leaves along the face must not count as in the map any more.
+    const Real outwards = dot(normal, track_.direction + track_.curvature) > 0 ? splat<Real>(1e-11)
+                                                                               : splat<Real>(-1e-11);
+    track_.position += normal * (leaving ? outwards : Real());
     track_.curvature = choose<Real>(leaving, {}, track_.curvature);
     inside_ = inside_ && !leaving;
   }
@@ -229,11 +234,11 @@ class Stepper {
 
   const Stepping& stepping_;
   Boundary boundary_;
-  StepSize<Real> size_;
   Track<Real>& track_;
   const Goal& goal_;
   Derivatives& tangents_;
 
+  StepSize<Real> size_;
   Mask active_, inside_;
   Sample field_;   ///< at the track
   Vec jerk_;       ///< the derivative of its curvature

@@ -47,6 +47,7 @@ struct Trail {
   int stride;
   const double* detector;
   int size = 0;
+  float finest = 1e30F;  ///< the least error of a hit
 
   KNODE_INLINE TrailPoint operator[](int k) const {
     return {exact + k * TrailPoint::doubles * stride, rounded + k * TrailPoint::floats * stride,

@@ -12,6 +12,22 @@ struct LocalTrack {
   Axes<double> axes;
   double curvature[2];  ///< along the axes
   Symmetric<5> covariance;
+
+  /// Makes its errors much larger along this vector, which lies across it and may be 0.
+  KNODE_INLINE void distrust(const Vector& aside) {
+    constexpr double factor = 100;
+    const double scale = over(1, length(aside) + 1e-100);
+    const double along[] = {dot(aside, axes.u) * scale, dot(aside, axes.v) * scale};
+    each<2>([&](int pair) {
+      const auto block = [&](int i, int j) -> double& {
+        return covariance(2 * pair + i, 2 * pair + j);
+      };
+      const double variance = sum_of<2>(
+          [&](int i) { return along[i] * (block(i, 0) * along[0] + block(i, 1) * along[1]); });
+      each_lower<2>(
+          [&](int i, int j) { block(i, j) += factor * factor * variance * along[i] * along[j]; });
+    });
+  }
 };
 
 /// What it takes for the track to pass through a point.
@@ -56,6 +72,29 @@ struct VertexConstraint {
 KNODE_INLINE double adaptive_weight(double chi2, double cut, double temperature) {
   return over(1, 1 + quick_exp(least(over(chi2 - cut, 2 * temperature), 600.0)));
 }
+
+/// What each track of a vertex counts for.
+struct Weights {
+  enum class Kind {
+    equal,
+    pair,     ///< only tracks `first` and `second`
+    cauchy,   ///< so that a track's chi-square becomes ln(1 + chi2 / cut)
+    adaptive
+  };
+  Kind kind = Kind::equal;
+  double cut = 0, temperature = 0;
+  Index first = 0, second = 0;
+
+  KNODE_INLINE bool takes(Index track) const {
+    return kind != Kind::pair || track == first || track == second;
+  }
+
+  KNODE_INLINE double of(double chi2) const {
+    if (kind == Kind::adaptive) return adaptive_weight(chi2, cut, temperature);
+    if (kind != Kind::cauchy) return 1;
+    return over(Kokkos::log(static_cast<float>(least(1 + over(chi2, cut), 1e30))), chi2 + 1e-30);
+  }
+};
 
 /// Over the tracks of a vertex.
 struct VertexSums {
@@ -103,19 +142,63 @@ struct VertexEstimate {
   double chi2 = 0, ndf = 0;
 };
 
-/// Gauss-Newton steps from `start`, where the tracks are. add_up(point, refits_slopes, temperature)
-/// gives the VertexSums, with weights of 1 for a temperature of 0. A `rough` fit is of tangents.
+// In what follows, add_up(point, refits_slopes, weights) gives the VertexSums.
+
+struct AnnealingStart {
+  Vector position;
+  double temperature;
+};
+
+/// One precise outlier can drag a fit of all tracks anywhere. So the vertices of some pairs compete
+/// with that fit and with `start`, for the least geometric mean of the tracks' chi-squares.
 template <class AddUp>
-KNODE_INLINE VertexEstimate fit_vertex(const Vector& start, bool rough, bool adaptive,
+KNODE_INLINE AnnealingStart annealing_start(const Vector& start, Index tracks, double cut,
+                                            AddUp add_up) {
+  constexpr int most_pairs = 8, steps = 3;
+  const Index pairs = tracks > 2 ? Kokkos::min<Index>(tracks, most_pairs) : 0;
+  Vector best = start;
+  double least_loss = infinity;
+  KNODE_NO_UNROLL
+  for (Index candidate = -2; candidate < pairs; ++candidate) {
+    const Index first = candidate < 0 ? 0 : candidate * tracks / pairs;
+    Weights weights{candidate < 0 ? Weights::Kind::equal : Weights::Kind::pair, cut, 0, first,
+                    first + 1 < tracks ? first + 1 : 0};
+    Vector point = start;
+    KNODE_NO_UNROLL
+    for (int step = candidate == -2 ? steps : 0; step <= steps; ++step) {
+      if (step == steps) weights.kind = Weights::Kind::cauchy;
+      VertexSums sums = add_up(point, false, weights);
+      if (step < steps) {
+        if (invert(sums.information) < 3) break;
+        point = point - sums.information * sums.gradient;
+      } else if (sums.chi2 < least_loss) {
+        least_loss = sums.chi2;
+        best = point;
+      }
+    }
+  }
+  return {best, cut * quick_exp(least(over(least_loss, most(1.0 * tracks, 1.0)), 100.0))};
+}
+
+/// Gauss-Newton steps from `start`, where the tracks are. A `rough` fit is of tangents. With a `cut`
+/// above 0 it anneals the tracks' weights.
+template <class AddUp>
+KNODE_INLINE VertexEstimate fit_vertex(const Vector& start, Index tracks, bool rough, double cut,
                                        AddUp add_up) {
-  constexpr int most_steps = 60, steps_before_weights = 3;
+  constexpr int most_steps = 60, rough_steps = 3;
   // How far the parabolas may be followed, and how far they are as good as the tracks.
   constexpr double trusted_turn = 0.3, exact_turn = 1e-3, exact_path = 0.1;
   VertexEstimate vertex{code(TrackStatus::not_converged), start};
-  double temperature = 0;
+  Weights weights;
+  double& temperature = weights.temperature;
+  if (cut > 0) {
+    const AnnealingStart first = annealing_start(start, tracks, cut, add_up);
+    vertex.position = first.position;
+    weights = {Weights::Kind::adaptive, cut, most(first.temperature, 1.0)};
+  }
   KNODE_NO_UNROLL
-  for (int step = 0; step < (rough ? steps_before_weights : most_steps); ++step) {
-    const VertexSums sums = add_up(vertex.position, !rough && step > 0, temperature);
+  for (int step = 0; step < (rough ? rough_steps : most_steps); ++step) {
+    const VertexSums sums = add_up(vertex.position, !rough && step > 0, weights);
     if (!(sums.chi2 < infinity)) return {code(TrackStatus::invalid)};
     vertex.covariance = sums.information;
     vertex.ndf = 2 * sums.weight - 3;
@@ -133,17 +216,12 @@ KNODE_INLINE VertexEstimate fit_vertex(const Vector& start, bool rough, bool ada
                                   dot(shift, sums.information * shift) < 1e-2);
     // Far from their start, it may be the parabolas' fault that no two tracks agree.
     if (!determined)
-      return exact || temperature == 0 ? VertexEstimate{code(TrackStatus::underdetermined)}
+      return exact || step == 0 ? VertexEstimate{code(TrackStatus::underdetermined)}
                                        : vertex;
 
-    const bool settled = step > 0 && gain < 1e-4;
-    if (adaptive && temperature != 1) {
-      if (temperature > 0) {
-        temperature = most(temperature / 3, 1.0);
-      } else if (settled || step >= steps_before_weights) {
-        temperature = most(over(vertex.chi2, sums.weight), 1.0);
-      }
-    } else if (settled) {
+    if (temperature > 1) {
+      temperature = most(temperature / 3, 1.0);
+    } else if (step > 0 && gain < 1e-4) {
       if (exact) vertex.status = code(TrackStatus::ok);
       break;
     }

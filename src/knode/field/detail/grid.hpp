@@ -47,6 +47,7 @@ struct Grid {
   /// A mirror flips the component across it, except that a dipole's in y flips the other two.
   bool dipole = false;
   Slab slabs[3];
+  bool has_gap = false;  ///< between mirror images, or around the axis
   Planes planes[3];
   /// The longest edge of a cell, and the longest step that cannot pass a feature of the map by.
   double cell = infinity, longest_step = infinity;
