@@ -35,20 +35,25 @@ void add_step_flags(CLI::App& command, StepOptions& options) {
       ->capture_default_str();
 }
 
-// Each flag is a key of a job's field.
+// The flag sets this key in each of the maps. A type with commas is a list.
+void add_setting(CLI::App& command, const std::string& flag, const std::vector<Setting*>& maps,
+                 const std::string& key, const std::string& type, const std::string& help) {
+  const bool is_list = type.find(',') != std::string::npos;
+  const auto set = [=](const std::string& words) {
+    Setting setting{
+        .kind = is_list ? Setting::Kind::list : Setting::Kind::word, .key = key, .word = words};
+    std::istringstream list(is_list ? words : "");
+    for (std::string word; std::getline(list, word, ',');)
+      setting.items.push_back({.kind = Setting::Kind::word, .key = key, .word = word});
+    for (Setting* map : maps) map->items.push_back(setting);
+  };
+  command.add_option_function<std::string>(flag, set, help)->type_name(type);
+}
+
 void add_field_flags(CLI::App& command, Setting& field) {
   const auto add = [&](CLI::App& group, const std::string& flag, const std::string& key,
                        const std::string& type, const std::string& help) {
-    const bool is_list = type.find(',') != std::string::npos;
-    const auto set = [&field, key, is_list](const std::string& words) {
-      Setting setting{
-          .kind = is_list ? Setting::Kind::list : Setting::Kind::word, .key = key, .word = words};
-      std::istringstream list(is_list ? words : "");
-      for (std::string word; std::getline(list, word, ',');)
-        setting.items.push_back({.kind = Setting::Kind::word, .key = key, .word = word});
-      field.items.push_back(setting);
-    };
-    group.add_option_function<std::string>(flag, set, help)->type_name(type);
+    add_setting(group, flag, {&field}, key, type, help);
   };
   CLI::App& source = *command.add_option_group("Field")->require_option(1);
   add(source, "--field", "field_map", "MAP", "A map in HDF5 or ASCII");
@@ -60,6 +65,32 @@ void add_field_flags(CLI::App& command, Setting& field) {
   add(command, "--scale", "scale", "FACTOR", "Multiplies the field");
   add(command, "--lookup", "lookup", "NAME", "linear, nearest or texture (linear)");
   add(command, "--outside", "outside", "NAME", "zero, clamp or wrap (zero)");
+}
+
+void add_fit_flags(CLI::App& command, app::ReconstructFlags& flags) {
+  const std::vector<Setting*> tracks{&flags.tracks}, vertices{&flags.vertices},
+      both{&flags.tracks, &flags.vertices};
+  const auto add = [&](const std::vector<Setting*>& nodes, const std::string& key,
+                       const std::string& type, const std::string& help) {
+    std::string flag = "--" + key;
+    std::ranges::replace(flag, '_', '-');
+    add_setting(command, flag, nodes, key, type, help);
+  };
+  add(tracks, "mass", "GEV", "Of the particles");
+  add(tracks, "assumed_momentum", "GEV", "Where q/p is not known");
+  command.add_flag_callback(
+      "--smoothed",
+      [&] {
+        flags.tracks.items.push_back(
+            {.kind = Setting::Kind::word, .key = "smoothed", .word = "true"});
+      },
+      "Also the track on every layer");
+  add(vertices, "start", "X,Y,Z", "Of the search for a vertex, in cm");
+  add(vertices, "outlier_cut", "CHI2", "At which a track has half its weight in the vertex");
+  add(both, "max_iterations", "N", "Of either fit");
+  add(both, "tolerance", "CM", "Of a step");
+  add(both, "max_steps", "N", "For a track");
+  add(both, "max_turns", "TURNS", "Of a track that moves away from its goal");
 }
 
 class JobProgram : public app::Program {
@@ -122,19 +153,10 @@ class JobProgram : public app::Program {
          {"layers", "[n, slots], if slot k is not on layer k"},
          {"errors", "Of each hit, if not the layers' resolutions"}},
         reconstruct_.stream);
-    TrackFitOptions& tracks = reconstruct_.tracks;
-    command.add_option("--mass", tracks.mass, "In GeV")->capture_default_str();
-    command.add_option("--assumed-momentum", tracks.assumed_momentum, "Where q/p is not known")
-        ->capture_default_str();
-    command.add_flag("--smoothed", tracks.smoothed, "Also the track on every layer");
-    command.add_option("--outlier-cut", reconstruct_.vertices.outlier_cut,
-                       "The chi-square at which a track has half its weight in the vertex");
-    add_step_flags(command, tracks.steps);
+    add_fit_flags(*command.add_option_group("In place of the settings of the job's fits"),
+                  reconstruct_);
     app::add_result_flags(command, job);
-    return {&command, [&] {
-              reconstruct_.vertices.steps = tracks.steps;
-              app::reconstruct_command(job, reconstruct_);
-            }};
+    return {&command, [&] { app::reconstruct_command(job, reconstruct_); }};
   }
 
   Tool add_convert(CLI::App& app, app::JobFlags& job) {

@@ -9,6 +9,7 @@ add_library(knode_io STATIC
   knode/io/detail/ascii_map.cpp
   knode/io/detail/job_field.cpp
   knode/io/detail/job_parameters.cpp
+  knode/io/detail/units.cpp
   knode/io/detail/yaml.cpp)
 add_library(knode::io ALIAS knode_io)
 target_include_directories(knode_io PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

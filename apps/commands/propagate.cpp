@@ -1,5 +1,6 @@
 #include "track_stream.hpp"
 
+#include <knode/core/detail/text.hpp>
 #include <knode/io/detail/job_field.hpp>
 
 namespace knode::app {
@@ -10,8 +11,11 @@ void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags) {
   const Field field = io::detail::make_field(flags.field, map);
   TrackStream stream(job_flags, flags.stream, {map});
   stream.add_input("position", Need::required, {{3}});
+  const double length_unit = stream.convert(io::detail::length_units());
   stream.add_input("momentum", Need::required, {{3}});
+  const double momentum_unit = stream.convert(io::detail::momentum_units());
   stream.add_shared_input("charge", Need::required, {});
+  stream.add_copy("propagate/charge");
   const auto add = [&](const std::string& port, const Shape& row) {
     stream.add_result("propagate/" + port, TrackStream::Per::track, row);
   };
@@ -19,8 +23,15 @@ void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags) {
   add("momentum", {3});
   add("path_length", {});
   if (stream.add_input("covariance", Need::optional, {{5, 5}})) {
-    stream.add_shared_input("axes", Need::optional, {2, 3});
+    detail::require(length_unit == 1 && momentum_unit == 1, flags.stream.source,
+                    ": tracks with a covariance must be in cm and GeV/c, since it names no units");
+    // After a length it stays on the tracks' own axes, and after --to-z it is on x and y.
+    if (stream.add_shared_input("axes", Need::optional, {2, 3}) && !flags.options.to)
+      stream.add_copy("propagate/axes");
     add("covariance", {5, 5});
+  } else {
+    detail::require(!flags.stream.datasets.contains("axes"), flags.stream.source,
+                    ": it has no dataset 'covariance', so --axes means nothing");
   }
   add("status", {});
 

@@ -27,8 +27,8 @@ struct PropagateFlags {
 
 struct ReconstructFlags {
   StreamFlags stream;
-  TrackFitOptions tracks;
-  VertexFitOptions vertices;
+  /// Settings in place of those of the job's nodes.
+  Setting tracks{.kind = Setting::Kind::map}, vertices{.kind = Setting::Kind::map};
 };
 
 struct ConvertFlags {

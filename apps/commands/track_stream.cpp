@@ -54,7 +54,11 @@ std::optional<Shape> TrackStream::add_input(const std::string& name, Need need,
   if (!path) return std::nullopt;
   const Shape shape = io::dataset_shape(file_, *path);
   require(shape.rank() > 0, *path, "it is one number, not a row for each track");
-  if (inputs_.empty()) tracks_ = shape[0];
+  if (inputs_.empty()) {
+    require(rows.empty() || shape.rank() > 1, *path,
+            text("its shape is ", shape, ", but '", name, "' needs a row for each track"));
+    tracks_ = shape[0];
+  }
   Shape row;
   for (int d = 1; d < shape.rank(); ++d) row.push_back(shape[d]);
   std::vector<std::string> wanted;
@@ -70,18 +74,24 @@ std::optional<Shape> TrackStream::add_input(const std::string& name, Need need,
   return row;
 }
 
-void TrackStream::add_shared_input(const std::string& name, Need need, const Shape& row) {
+bool TrackStream::add_shared_input(const std::string& name, Need need, const Shape& row) {
   const auto given = flags_.datasets.find(name);
   if (given != flags_.datasets.end() && row.rank() == 0) {
-    if (const std::optional<double> number = detail::parse_number(given->second))
-      return inputs_.push_back({name, "", row, HostArray(row, {*number})});
+    if (const std::optional<double> number = detail::parse_number(given->second)) {
+      inputs_.push_back({name, "", row, HostArray(row, {*number})});
+      return true;
+    }
   }
   const std::optional<std::string> path = find(name, need);
-  if (path && io::dataset_shape(file_, *path).squeezed() == row) {
-    inputs_.push_back({name, *path, row, io::read_dataset(file_, *path)});
-  } else {
-    add_input(name, need, {row});
-  }
+  if (!path || io::dataset_shape(file_, *path).squeezed() != row)
+    return add_input(name, need, {row}).has_value();
+  inputs_.push_back({name, *path, row, HostArray(row, io::read_dataset(file_, *path).values())});
+  return true;
+}
+
+double TrackStream::convert(const io::detail::Units& units, double usual) {
+  Input& input = inputs_.back();
+  return input.unit = io::detail::unit_of(file_, input.path, units).value_or(usual);
 }
 
 bool TrackStream::add_events() {
@@ -108,6 +118,8 @@ void TrackStream::add_result(const std::string& name, Per per, const Shape& row)
   if (name.ends_with("/status"))
     results_.back().status_counts.resize(std::size(track_status_texts));
 }
+
+void TrackStream::add_copy(const std::string& name) { copies_[name] = inputs_.back(); }
 
 // An empty file has one chunk too, so that the kernels check their options.
 void TrackStream::cut() {
@@ -152,6 +164,9 @@ void TrackStream::read(Index chunk, const Pipeline::Arrays& arrays) const {
       std::ranges::copy(shared->values(), values.begin());
     } else {
       io::read_rows(file_, inputs_[k].path, first.track, size(chunk).track, values);
+      if (const double unit = inputs_[k].unit; unit != 1) {
+        for (double& value : values) value *= unit;
+      }
     }
   }
   for (Index e = 0; !offsets_.empty() && e < arrays.back().size(); ++e)
@@ -170,6 +185,23 @@ void TrackStream::write(Index chunk, const Pipeline::Arrays& arrays) {
     std::ranges::copy(values.first(more), std::back_inserter(result.first_values));
     if (result.status_counts.empty()) continue;
     for (const double status : values) ++result.status_counts[static_cast<int>(status)];
+  }
+}
+
+void TrackStream::write_copies() {
+  if (!output_) return;
+  for (const auto& [name, input] : copies_) {
+    const std::string path = "/outputs/" + name;
+    if (input.shared) {
+      output_->write(path, *input.shared);
+      continue;
+    }
+    output_->reserve(path, input.row.batched(tracks_));
+    for (Index chunk = 0; chunk + 1 < std::ssize(cuts_); ++chunk) {
+      const HostArray rows =
+          io::read_rows(file_, input.path, cuts_[chunk].track, size(chunk).track);
+      output_->write_rows(path, cuts_[chunk].track, rows.shape(), rows.data());
+    }
   }
 }
 
@@ -213,6 +245,7 @@ void TrackStream::run(const Compute& compute) {
                             },
                         .write = std::bind_front(&TrackStream::write, this),
                         .zero_copy = flags_.zero_copy});
+  write_copies();
   if (!job_flags_.quiet) print();
   if (output_) commit_results(*output_, job_flags_);
   if (activity) print_activity(*activity);

@@ -2,6 +2,7 @@
 
 #include "tools.hpp"
 
+#include <knode/io/detail/units.hpp>
 #include <knode/io/output_file.hpp>
 #include <knode/parallel/detail/pipeline.hpp>
 
@@ -33,12 +34,17 @@ class TrackStream {
   std::optional<Shape> add_input(const std::string& name, Need need,
                                  const std::vector<Shape>& rows = {});
   /// The same for one that may also hold a single row for all tracks, or be a number.
-  void add_shared_input(const std::string& name, Need need, const Shape& row);
+  bool add_shared_input(const std::string& name, Need need, const Shape& row);
+  /// Has the input that was added last read in the unit that it names, or else in `usual`, and
+  /// returns that.
+  double convert(const io::detail::Units& units, double usual = 1);
   /// Adds the input "offsets" if the file has it. Chunks then hold whole events.
   bool add_events();
 
   /// It becomes /outputs/NAME. One whose name ends in "/status" is counted up for the user.
   void add_result(const std::string& name, Per per, const Shape& row);
+  /// A result that is the input that was added last.
+  void add_copy(const std::string& name);
 
   void run(const Compute& compute);
 
@@ -47,6 +53,7 @@ class TrackStream {
     std::string name, path;
     Shape row;
     std::optional<HostArray> shared;
+    double unit = 1;
   };
   struct Result {
     std::string name;
@@ -69,6 +76,7 @@ class TrackStream {
   detail::Pipeline::Shapes shapes(Index chunk) const;
   void read(Index chunk, const detail::Pipeline::Arrays& arrays) const;
   void write(Index chunk, const detail::Pipeline::Arrays& arrays);
+  void write_copies();
   void print() const;
 
   const JobFlags& job_flags_;
@@ -78,6 +86,7 @@ class TrackStream {
   std::optional<io::OutputFile> output_;
   std::vector<Input> inputs_;
   std::vector<Result> results_;
+  std::map<std::string, Input> copies_;  ///< by the results' names
   Index tracks_ = 0;
   std::vector<double> offsets_;
   std::vector<Cut> cuts_;  ///< and one behind the last chunk

@@ -7,6 +7,8 @@
 #include <knode/core/runtime.hpp>
 #include <knode/io/input_file.hpp>
 
+#include <hdf5.h>
+
 namespace knode::test {
 namespace {
 
@@ -28,10 +30,30 @@ std::string in_pieces(const std::string& command, int way) {
   return command + (way == 0 ? "" : way == 1 ? " --chunk 7" : " --chunk 64 --zero-copy");
 }
 
-std::string small_example(const Folder& folder) {
+// With more settings for its two fits.
+std::string small_example(const Folder& folder, const std::string& tracks = "",
+                          const std::string& vertices = "") {
   std::string job = read_file("inputs/tracking.yaml");
-  const std::string events = "events: 1000";
-  return folder.write("job.yaml", job.replace(job.find(events), events.size(), "events: 40"));
+  const auto replace = [&](const std::string& old, const std::string& by) {
+    job.replace(job.find(old), old.size(), by);
+  };
+  replace("events: 1000", "events: 40");
+  replace("op: fit_tracks,", "op: fit_tracks," + tracks);
+  replace("op: fit_vertices,", "op: fit_vertices," + vertices);
+  return folder.write("job.yaml", job);
+}
+
+void set_units(const std::string& file, const char* path, const std::string& units) {
+  const hid_t opened = H5Fopen(file.c_str(), H5F_ACC_RDWR, H5P_DEFAULT), type = H5Tcopy(H5T_C_S1),
+              space = H5Screate(H5S_SCALAR);
+  H5Tset_size(type, units.size());
+  const hid_t attribute =
+      H5Acreate_by_name(opened, path, "units", type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+  CHECK(H5Awrite(attribute, type, units.data()) >= 0);
+  H5Aclose(attribute);
+  H5Sclose(space);
+  H5Tclose(type);
+  H5Fclose(opened);
 }
 
 }  // namespace
@@ -60,6 +82,77 @@ TEST_CASE("reconstruct gives the job's results, in any chunks and on any ranks",
   CHECK_THAT(run_or_fail(command).out, ContainsSubstring("vertices/status [40]: 40 ok"));
   check_same(out, events, "/outputs/tracks");
   check_same(out, events, "/outputs/vertices");
+}
+
+TEST_CASE("reconstruct takes the settings of the job's fits, unless flags replace them",
+          "[tracking]") {
+  const Folder folder;
+  const std::string job = small_example(folder, " mass: 0.94,",
+                                        " outlier_cut: 4, start: [0, 0, 351],"),
+                    events = folder / "events.h5", out = folder / "out.h5";
+  const std::string command =
+      text("knode reconstruct ", job, ' ', events,
+           ":/outputs --hits simulation/hits --offsets gun/offsets -o ", out);
+  run_or_fail(text("knode run ", job, " -o ", events));
+  const auto check = [&](const std::string& flags) {
+    run_or_fail(command + flags);
+    check_same(out, events, "/outputs/tracks");
+    check_same(out, events, "/outputs/vertices");
+  };
+  check("");
+  small_example(folder, " mass: 2,", " start: gun.vertex,");
+  check(" --mass 0.94 --outlier-cut 4 --start 0,0,351");
+  check_failure(command, 2, "give --start X,Y,Z");
+  check_failure(command + " --start 0,0,0 --mass heavy", 2, "heavy");
+  check_failure(
+      text("knode reconstruct ", job, ' ', events, ":/outputs --start 0,0,0 --hits gun/position"),
+      2, "events.h5:/outputs: its tracks have 3 slots");
+}
+
+TEST_CASE("propagate's results go on as tracks, with their charge and axes", "[tracking]") {
+  const Folder folder;
+  const std::string file = folder.write_datasets(
+      "tracks.h5", {{"/position", HostArray::zeros({2, 3})},
+                    {"/momentum", rows({{1, 0.1, 0.5}, {2, 0.3, 0.6}})},
+                    {"/charge", {1, -1}},
+                    {"/axes", rows({{0, 1, 0}, {0, 0, 1}})},
+                    {"/covariance", tabulate({2, 5, 5}, [](Index i) { return i % 25 % 6 == 0; })}});
+  const auto move = [&](const std::string& source, const std::string& goal,
+                        const std::string& name) {
+    run_or_fail(text("knode propagate ", source, " --uniform 0,1,0 --tolerance 1e-8 --chunk 1 ",
+                     goal, " -o ", folder / name));
+    return folder / name + ":/outputs/propagate";
+  };
+  move(file, "--to-z 20", "direct.h5");
+  move(move(move(file, "--length 5", "a.h5"), "--to-z 10", "b.h5"), "--to-z 20", "chained.h5");
+  for (const char* port : {"position", "charge", "covariance"}) {
+    const std::string path = text("/outputs/propagate/", port);
+    check_close(read_dataset(folder / "chained.h5", path), read_dataset(folder / "direct.h5", path),
+                1e-5);
+  }
+}
+
+TEST_CASE("the commands read tracks in the units that they name", "[tracking]") {
+  const Folder folder;
+  const std::string out = folder / "out.h5";
+  const std::string file =
+      folder.write_datasets("tracks.h5", {{"/position", rows({{10, 20, 30}})},
+                                          {"/momentum", rows({{0, 0, 500}})},
+                                          {"/feet", rows({{1, 2, 3}})},
+                                          {"/lone", {1, 2, 3}},
+                                          {"/errors", HostArray::zeros({1, 5, 5})}});
+  set_units(file, "position", "mm");
+  set_units(file, "momentum", "MeV/c");
+  set_units(file, "feet", "ft");
+  const std::string command =
+      text("knode propagate ", file, " --charge 1 --uniform 0,0,0 --length 1 -o ", out);
+  run_or_fail(command);
+  check_close(read_dataset(out, "/outputs/propagate/position"), rows({{1, 2, 4}}));
+  check_close(read_dataset(out, "/outputs/propagate/momentum"), rows({{0, 0, 0.5}}));
+  check_failure(command + " --position feet", 2, "/feet: its units 'ft' are none of");
+  check_failure(command + " --covariance errors", 2, "must be in cm and GeV/c");
+  check_failure(command + " --position lone", 2, "needs a row for each track");
+  check_failure(command + " --axes lone", 2, "--axes means nothing");
 }
 
 TEST_CASE("propagate streams a file, in any chunks and on any ranks", "[tracking]") {

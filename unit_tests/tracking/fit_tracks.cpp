@@ -164,6 +164,63 @@ TEST_CASE("slow protons lose energy in the tilted layers of a barrel", "[trackin
   CHECK(row(fit.momentum, 0)[0] > 0);
 }
 
+TEST_CASE("tracks that turn by more than a right angle are fitted", "[tracking]") {
+  const Point b{0, 0, 2};
+  std::vector<Layer> layers;
+  for (int k = -3; k <= 3; ++k)
+    layers.push_back({Plane{{8.0 * k, 0, 0}, {0, 1, 0}, {0, 0, 1}}, {0.002, 0.005}, 0.01});
+  Random random(9);
+  std::vector<Particle> particles(many);
+  for (Particle& particle : particles) {
+    // Its radius is about 30 cm, so it crosses the outer layers at some 55 degrees.
+    const Particle middle{{},
+                          {random.uniform(0.17, 0.2), 0, random.uniform(-0.2, 0.2)},
+                          random.integer(0, 1) * 2.0 - 1};
+    particle = helix(middle, b, -33 * norm(middle.momentum) / middle.momentum[0]);
+  }
+  const Field field(b);
+  Graph graph;
+  const SimulatedHits<Value> truth = simulate_hits(field, graph.constant(detector_table(layers)),
+                                                   tracks_of(graph, particles), {.seed = 1});
+  const Fitted fit = fitted(field, layers, {evaluate(truth.hits)});
+  REQUIRE(all_ok(fit.status));
+  check_pulls(fit.state, fit.covariance, evaluate(truth.state));
+  check_chi_squares(fit.chi2, fit.ndf);
+}
+
+TEST_CASE("very fine hits without material have true errors", "[tracking]") {
+  const Point b{0, 1, 0};
+  std::vector<Layer> layers = spectrometer();
+  for (Layer& layer : layers) layer = {layer.plane, {1e-5, 1e-5}};
+  Random random(10);
+  Simulation truth{HostArray::zeros({many, 10, 2}), HostArray::zeros({many, 10, 5})};
+  double *hit = truth.hits.data(), *state = truth.states.data();
+  for (const Particle& particle : forward_events(random, 1, many, many).particles) {
+    const double p = std::hypot(particle.momentum[0], particle.momentum[2]),
+                 sine = particle.momentum[0] / p;
+    const double curvature = 0.00299792458 * particle.charge / p;
+    for (const Layer& layer : layers) {
+      const double turn =
+          std::asin(sine) -
+          std::asin(sine - curvature * (layer.plane.origin[2] - particle.position[2]));
+      const Parameters exact = parameters_of(
+          helix(particle, b, turn / curvature * norm(particle.momentum) / p), layer.plane);
+      state = std::ranges::copy(exact, state).out;
+      for (const int i : {0, 1}) *hit++ = exact[i] + 1e-5 * random.normal();
+    }
+  }
+  check_fit(fitted(Field(b), layers, {truth.hits}), truth);
+}
+
+TEST_CASE("two hits in a field are too few, but without one they give a line", "[tracking]") {
+  const std::vector<Layer> layers{{Plane::at_z(0), {0.002, 0.002}},
+                                  {Plane::at_z(30), {0.002, 0.002}}};
+  const HostArray hits({1, 2, 2}, {0, 0, 3, 1});
+  CHECK(fitted(Field(Point{0, 1, 0}), layers, {hits}).status[0] ==
+        code(TrackStatus::underdetermined));
+  CHECK(fitted(Field(), layers, {hits}).status[0] == code(TrackStatus::no_momentum));
+}
+
 TEST_CASE("slots may name their layers, and hits their errors", "[tracking]") {
   const FieldMap map = example_dipole();
   Random random(5);

@@ -149,6 +149,40 @@ TEST_CASE("outliers lose their weight", "[tracking]") {
   CHECK(kept > 0.99 * 8 * events);
 }
 
+TEST_CASE("one gross outlier among five forward tracks loses its weight", "[tracking]") {
+  constexpr Point b{0, 1, 0};
+  constexpr Index events = 200;
+  const double shift = GENERATE(1.0, 10.0);
+  Random random(7);
+  const Sample sample = forward_events(random, events, 5, 5);
+  Measured measured;
+  for (const Particle& particle : sample.particles) measured.add(helix(particle, b, 10), random);
+  for (Index i = 0; i < 5 * events; i += 5)
+    measured.particles[i].position = measured.particles[i].position + shift * measured.axes[2 * i];
+  const auto fit = measured.fit(b, sample.offsets, {.outlier_cut = 16});
+  REQUIRE(all_ok(fit.status));
+  check_pulls(fit.position, fit.covariance, rows(sample.vertices));
+  for (Index i = 0; i < 5 * events; i += 5) CHECK(fit.weights[i] < 1e-6);
+}
+
+TEST_CASE("two tracks that cross again on their way lead back to their vertex", "[tracking]") {
+  constexpr Point b{0, 1, 0};
+  constexpr Index events = 200;
+  Random random(8);
+  Measured measured;
+  std::vector<double> offsets{0};
+  for (Index e = 0; e < events; ++e) {
+    // Each bends towards the other, and they part along the field.
+    for (const double charge : {1.0, -1.0}) {
+      const Point direction{charge * random.uniform(0.02, 0.1),
+                            charge * random.uniform(0.005, 0.03), 1};
+      measured.add(helix({{}, random.uniform(1, 3) * direction, charge}, b, 100), random, 0);
+    }
+    offsets.push_back(offsets.back() + 2);
+  }
+  check_close(measured.fit(b, offsets).position, HostArray::zeros({events, 3}), 0.01);
+}
+
 TEST_CASE("a vertex that cannot be fitted has a status, and leaves the others", "[tracking]") {
   Random random(5);
   Measured measured;

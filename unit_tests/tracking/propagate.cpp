@@ -192,6 +192,37 @@ TEST_CASE("a track bends inside a map and is straight outside", "[tracking]") {
   }
 }
 
+TEST_CASE("no step passes a gap by", "[tracking]") {
+  const Point b{0, 1, 0};
+  const FieldFunction uniform = [&](const Point&) { return b; };
+  const double gap = GENERATE(0.3, 2.0, 10.0), radius = 0.5 / 0.00299792458;
+  const HostArray wide = linspace(0, 900, 2);
+  FieldMap map = tabulate_map(wide, wide, linspace(gap, 900, 2), uniform);
+  map.symmetry = Symmetry::sym3;
+  Random random(1);
+  std::vector<Particle> particles(50);
+  for (Particle& particle : particles) {
+    const double angle = random.uniform(-0.3, 0.3);
+    particle = {{0, 1, random.uniform(-90, -20)},
+                {0.5 * std::sin(angle), 0, 0.5 * std::cos(angle)}};
+  }
+  const auto result = moved(Field(map), particles, {.to = Plane::at_z(20), .steps = {1e-2}});
+  for (Index i = 0; i < 50; ++i) {
+    // The sine falls by 1 / radius for each cm of z in the field.
+    const double bent = (20 - 2 * gap - particles[i].position[2]) / radius;
+    CHECK_THAT(row(result.momentum, i)[0], WithinAbs(particles[i].momentum[0] - 0.5 * bent, 2e-4));
+  }
+}
+
+TEST_CASE("a track that runs along a face may bend in or out", "[tracking]") {
+  const FieldMap map = example_dipole();
+  const Particle in{{158, 0, 300}, {0, 0, 1}, 1}, out{in.position, in.momentum, -1};
+  const auto result = moved(Field(map), {in, out}, {.to = Plane::at_z(700)});
+  check_end(result, 1, {{158, 0, 700}, out.momentum}, 1e-6);
+  CHECK(result.status[0] == 0);
+  CHECK(row(result.position, 0)[0] < 150);
+}
+
 TEST_CASE("the covariance moves with the Jacobian of finite differences", "[tracking]") {
   Random random(GENERATE(1, 2, 3));
   const Parameters start{1.3, -2.1, 0.1, -0.05, GENERATE(-1.0, 0.6)};

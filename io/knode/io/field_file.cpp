@@ -1,10 +1,10 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/ascii_map.hpp>
+#include <knode/io/detail/units.hpp>
 #include <knode/io/field_file.hpp>
 #include <knode/io/input_file.hpp>
 
 #include <algorithm>
-#include <numbers>
 
 namespace knode::io {
 namespace {
@@ -12,9 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 using knode::detail::require;
 using knode::detail::text;
-
-const detail::Units length_units{{"cm", 1}, {"mm", 0.1}, {"m", 100}};
-const detail::Units angle_units{{"rad", 1}, {"deg", std::numbers::pi / 180}};
 
 struct Axis {
   const char* name;
@@ -28,12 +25,8 @@ constexpr Axis axes[] = {{"x", &FieldMap::x},
 
 HostArray read_in_units(const fs::path& file, const std::string& path, const detail::Units& units) {
   HostArray array = read_dataset(file, path);
-  const std::optional<std::string> unit = read_attribute(file, path, "units");
-  if (!unit) return array;
-  const auto found = units.find(*unit);
-  require(found != units.end(), file.string(), ":", path, ": its units '", *unit, "' are none of ",
-          knode::detail::join(knode::detail::keys_of(units)));
-  for (Index i = 0; i < array.size(); ++i) array[i] *= found->second;
+  const double unit = detail::unit_of(file, path, units).value_or(1);
+  for (Index i = 0; i < array.size(); ++i) array[i] *= unit;
   return array;
 }
 
@@ -55,7 +48,8 @@ FieldMap read_hdf5_map(const fs::path& file) {
         (!has("r") && !has("phi") && (nodes == &FieldMap::x || nodes == &FieldMap::y));
     if (!has(name) && !is_needed) continue;
     const HostArray axis =
-        read_in_units(file, text("/", name), nodes == &FieldMap::phi ? angle_units : length_units);
+        read_in_units(file, text("/", name),
+                      nodes == &FieldMap::phi ? detail::angle_units() : detail::length_units());
     require(axis.shape().squeezed().rank() <= 1, file.string(), ":/", name,
             ": an axis is a vector, but this has the shape ", axis.shape());
     map.*nodes = axis.values();

@@ -21,7 +21,7 @@ struct TrackFitOptions {
   double mass = pion_mass;
   /// In GeV/c: it sets the scattering until q/p is known, and for tracks that do not measure it.
   double assumed_momentum = 1;
-  Index max_iterations = 12;
+  Index max_iterations = 24;
   /// For a node: whether it has the results `states` and `covariances`.
   bool smoothed = false;
   StepOptions steps;
@@ -49,4 +49,10 @@ void fit_tracks(const Context& context, const Field& field, const ConstArrayRef&
 FittedTracks<Value> fit_tracks(const Field& field, const Value& detector, const Hits<Value>& hits,
                                const TrackFitOptions& options = {});
 
+namespace detail {
+
+/// Those of a job's node.
+TrackFitOptions track_fit_options(const Setting& node);
+
+}  // namespace detail
 }  // namespace knode

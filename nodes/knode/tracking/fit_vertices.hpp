@@ -10,7 +10,7 @@ struct Events {
   /// [events + 1]: event e has the tracks from offsets[e] to before offsets[e + 1]. By default all
   /// tracks are one event.
   Array offsets;
-  /// [events, 3], or [3] for all: where to begin. By default, where the tracks' tangents meet.
+  /// [events, 3], or [3] for all: where to begin. By default, about where the tangents meet.
   Array start;
 };
 
@@ -45,4 +45,10 @@ FittedVertices<Value> fit_vertices(const Field& field, const Tracks<Value>& trac
                                    const Events<Value>& events = {},
                                    const VertexFitOptions& options = {});
 
+namespace detail {
+
+/// Those of a job's node.
+VertexFitOptions vertex_fit_options(const Setting& node);
+
+}  // namespace detail
 }  // namespace knode

@@ -74,10 +74,20 @@ std::vector<Plane> planes_of(const Arguments& a, std::string_view key) {
   return planes;
 }
 
-StepOptions steps_of(const Arguments& a) {
-  const StepOptions usual;
-  return {a.number_or("tolerance", usual.tolerance), a.integer_or("max_steps", usual.max_steps),
-          a.number_or("max_turns", usual.max_turns)};
+void read_option(const Setting& node, std::string_view key, double& option) {
+  if (const Setting* given = node.find(key)) option = given->number();
+}
+
+void read_option(const Setting& node, std::string_view key, Index& option) {
+  if (const Setting* given = node.find(key)) option = given->integer();
+}
+
+StepOptions steps_of(const Setting& node) {
+  StepOptions options;
+  read_option(node, "tolerance", options.tolerance);
+  read_option(node, "max_steps", options.max_steps);
+  read_option(node, "max_turns", options.max_turns);
+  return options;
 }
 
 Tracks<Value> tracks_of(const Arguments& a) {
@@ -101,7 +111,7 @@ Results ports(std::initializer_list<std::pair<std::string, Value>> named) {
 Results build_propagate(const Arguments& a) {
   if (a.has("to_z") + a.has("to_plane") + a.has("length") != 1)
     throw InputError("it needs one of 'to_z', 'to_plane' and 'length'");
-  PropagateOptions options{.steps = steps_of(a)};
+  PropagateOptions options{.steps = steps_of(a.settings())};
   if (a.has("to_z")) options.to = Plane::at_z(a["to_z"].number());
   if (a.has("length")) options.length = a["length"].number();
   if (a.has("to_plane")) {
@@ -175,13 +185,10 @@ Results build_detector(const Arguments& a) {
 }
 
 Results build_fit_tracks(const Arguments& a) {
-  const TrackFitOptions usual;
-  const FittedTracks<Value> fit = fit_tracks(
-      a.field("field"), a.value("detector"),
-      {a.value("hits"), optional_value(a, "layers"), optional_value(a, "errors")},
-      {a.number_or("mass", usual.mass), a.number_or("assumed_momentum", usual.assumed_momentum),
-       a.integer_or("max_iterations", usual.max_iterations),
-       a.has("smoothed") && a["smoothed"].boolean(), steps_of(a)});
+  const FittedTracks<Value> fit =
+      fit_tracks(a.field("field"), a.value("detector"),
+                 {a.value("hits"), optional_value(a, "layers"), optional_value(a, "errors")},
+                 detail::track_fit_options(a.settings()));
   return ports({{"position", fit.tracks.position},
                 {"momentum", fit.tracks.momentum},
                 {"charge", fit.tracks.charge},
@@ -197,12 +204,9 @@ Results build_fit_tracks(const Arguments& a) {
 }
 
 Results build_fit_vertices(const Arguments& a) {
-  VertexFitOptions options{.steps = steps_of(a)};
-  options.max_iterations = a.integer_or("max_iterations", options.max_iterations);
-  if (a.has("outlier_cut")) options.outlier_cut = a["outlier_cut"].number();
-  const FittedVertices<Value> fit =
-      fit_vertices(a.field("field"), tracks_of(a),
-                   {optional_value(a, "offsets"), optional_value(a, "start")}, options);
+  const FittedVertices<Value> fit = fit_vertices(
+      a.field("field"), tracks_of(a), {optional_value(a, "offsets"), optional_value(a, "start")},
+      detail::vertex_fit_options(a.settings()));
   return ports({{"position", fit.position},
                 {"covariance", fit.covariance},
                 {"chi2", fit.chi2},
@@ -240,11 +244,27 @@ Results build_simulate_hits(const Arguments& a) {
   const auto [hits, state] =
       simulate_hits(a.field("field"), a.value("detector"), tracks_of(a),
                     {a.number_or("mass", pion_mass), a.number_or("efficiency", 1),
-                     static_cast<std::uint64_t>(a["seed"].integer()), steps_of(a)});
+                     static_cast<std::uint64_t>(a["seed"].integer()), steps_of(a.settings())});
   return ports({{"hits", hits}, {"state", state}});
 }
 
 }  // namespace
+
+TrackFitOptions detail::track_fit_options(const Setting& node) {
+  TrackFitOptions options{.smoothed = node.find("smoothed") && node["smoothed"].boolean(),
+                          .steps = steps_of(node)};
+  read_option(node, "mass", options.mass);
+  read_option(node, "assumed_momentum", options.assumed_momentum);
+  read_option(node, "max_iterations", options.max_iterations);
+  return options;
+}
+
+VertexFitOptions detail::vertex_fit_options(const Setting& node) {
+  VertexFitOptions options{.steps = steps_of(node)};
+  read_option(node, "max_iterations", options.max_iterations);
+  if (const Setting* cut = node.find("outlier_cut")) options.outlier_cut = cut->number();
+  return options;
+}
 
 void detail::add_tracking_ops(Registry& registry) {
   registry.add(
@@ -276,13 +296,13 @@ void detail::add_tracking_ops(Registry& registry) {
                          {"errors", "of each hit (the layers' resolutions)"},
                          mass_key,
                          {"assumed_momentum", "where q/p is not known, in GeV/c (1)"},
-                         {"max_iterations", "of the filter and smoother (12)"},
+                         {"max_iterations", "of the filter and smoother (24)"},
                          {"smoothed", "adds the ports states and covariances (false)"}},
        build_fit_tracks});
   registry.add({"fit_vertices", "Fits the common vertex of each event's tracks",
                 field_keys + track_keys + covariance_keys +
                     Keys{{"offsets", "[events + 1]: each event's first track (one event)"},
-                         {"start", "[3] or [events, 3] cm (where the tangents meet)"},
+                         {"start", "[3] or [events, 3] cm (about where the tangents meet)"},
                          {"outlier_cut", "the chi-square at which a track has half its weight"},
                          {"max_iterations", "propagations to the vertex (8)"}},
                 build_fit_vertices});

@@ -34,6 +34,7 @@ class Arguments {
       : graph_(graph), settings_(settings), scope_(scope) {}
 
   Graph& graph() const { return graph_; }
+  const Setting& settings() const { return settings_; }
   bool has(std::string_view key) const { return settings_.find(key) != nullptr; }
   const Setting& operator[](std::string_view key) const { return settings_[key]; }
 

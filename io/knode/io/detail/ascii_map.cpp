@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/ascii_map.hpp>
 #include <knode/io/detail/files.hpp>
+#include <knode/io/detail/units.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -132,11 +133,6 @@ FieldMap parse(Words& words) {
 }
 
 }  // namespace
-
-const Units& field_units() {
-  static const Units units{{"T", 1}, {"mT", 1e-3}, {"kG", 0.1}, {"G", 1e-4}};
-  return units;
-}
 
 FieldMap read_ascii_map(const std::filesystem::path& file) {
   Words words(file);

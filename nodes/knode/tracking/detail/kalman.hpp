@@ -93,7 +93,7 @@ class KalmanFit {
 
   /// Leaves the smoothed states in the trail.
   KNODE_INLINE Result run() const {
-    bool given_up_on_momentum = false;
+    bool had_momentum = false, given_up_on_momentum = false;
     KNODE_NO_UNROLL
     for (int iteration = 0; iteration < settings_.max_iterations; ++iteration) {
       Information information;
@@ -102,7 +102,10 @@ class KalmanFit {
       State correction;
       const Result result = solve(information, !given_up_on_momentum, correction);
       const bool has_momentum = result.status == code(TrackStatus::ok);
-      if (!has_momentum && result.status != code(TrackStatus::no_momentum)) return result;
+      // After the first pass, it is the reference that has gone astray.
+      if (result.status == code(TrackStatus::underdetermined))
+        return iteration == 0 ? result : Result{code(TrackStatus::not_converged)};
+      had_momentum |= has_momentum;
       // Until then, the reference may just have passed the field by.
       given_up_on_momentum = !has_momentum && iteration >= 2;
 
@@ -110,8 +113,10 @@ class KalmanFit {
           has_momentum ? iteration > 0 && joined &&
                              is_small(correction(4, 0), trail_[0].state(4), result.covariance(4, 4))
                        : trail_[0].state(4) == 0;
-      if (smooth(correction, result.covariance, has_momentum) && settled)
-        return result.needs_momentum ? Result{code(TrackStatus::underdetermined)} : result;
+      if (smooth(correction, result.covariance, has_momentum) && settled) {
+        if (!result.needs_momentum) return result;
+        return {code(had_momentum ? TrackStatus::not_converged : TrackStatus::underdetermined)};
+      }
     }
     return {code(TrackStatus::not_converged)};
   }
@@ -141,7 +146,7 @@ class KalmanFit {
   }
 
   KNODE_INLINE double filter(Information& information, bool& joined) const {
-    constexpr double first_easing = 1.0 / 1024;
+    constexpr double first_easing = 1.0 / 256;
     double easing = first_easing;
     information.measure(trail_[trail_.size - 1]);
     KNODE_NO_UNROLL
@@ -160,9 +165,8 @@ class KalmanFit {
 
       // A twentieth of a hit's error, or of the layer's scattering, adds nothing to its errors.
       const LinearGoal<double> goal = next.goal();
-      track.tolerance =
-          most(least(settings_.stepping.tolerance, most(0.05 * trail_.finest, 1e-8)),
-               0.05 * root(passage.variance) * magnitude(goal.course(track).value));
+      track.tolerance = most(least(settings_.stepping.tolerance, most(0.05 * trail_.finest, 1e-8)),
+                             0.05 * root(passage.variance) * magnitude(goal.course(track).value));
       Tangents<double, float> tangents(layer.axes(), track.direction,
                                        curvature_constant * passage.slope);
       follow(settings_.stepping, track, goal, tangents, true);
@@ -247,7 +251,8 @@ class KalmanFit {
   }
 
   // Returns whether the corrections were small enough for the linearisation to hold.
-  KNODE_INLINE bool smooth(State correction, const Symmetric<5>& covariance, bool has_momentum) const {
+  KNODE_INLINE bool smooth(State correction, const Symmetric<5>& covariance,
+                           bool has_momentum) const {
     const double slope_error = root(least(covariance(2, 2), covariance(3, 3)));
     const double small_shift = 0.1, small_turn = least(root(second_order * slope_error), 3e-3);
     bool small = true;
@@ -257,8 +262,10 @@ class KalmanFit {
       each<5>([&](int i) {
         point.state(i) = i < 4 || has_momentum ? point.state(i) + correction(i, 0) : 0;
       });
-      each<4>([&](int i) {
-        small &= magnitude(correction(i, 0)) < (i < 2 ? small_shift : small_turn);
+      each<2>([&](int i) {
+        const double slope = point.state(2 + i);
+        small &= magnitude(correction(i, 0)) < small_shift &&
+                 magnitude(correction(2 + i, 0)) < small_turn * (1 + slope * slope);
       });
       if (k == trail_.size - 1) return small;
       const State before = correction;
