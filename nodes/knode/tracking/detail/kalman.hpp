@@ -135,7 +135,7 @@ class KalmanFit {
  private:
   /// What a pass leaves undone is about the square of its correction, as an angle or as a part of
   /// q/p. So that square may be this part of the error.
-  static constexpr double second_order = 0.2;
+  static constexpr double second_order = 0.5;
 
   // The material's effects also depend on the reference's momentum.
   KNODE_INLINE static bool is_small(double change, double q_over_p, double variance) {
