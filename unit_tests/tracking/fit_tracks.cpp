@@ -56,6 +56,7 @@ TEST_CASE("with no field, the fit is that of a line to correlated hits", "[track
   const std::vector<double> z{0, 10, 25, 30, 60};
   constexpr double sigma = 0.005, thickness = 0.2, momentum = 2;
   std::vector<Layer> layers;
+  layers.reserve(z.size());
   for (const double each : z)
     layers.push_back({Plane::at_z(each), {sigma, sigma}, thickness, {.density = 0}});
   const HostArray x{0.004, -0.003, 0.011, 0.002, 0.05};
@@ -132,9 +133,10 @@ TEST_CASE("tracks with hits missing have true errors on every layer", "[tracking
 TEST_CASE("stereo strips alone seed and fit a track", "[tracking]") {
   const FieldMap map = example_dipole();
   std::vector<Layer> layers;
-  for (int k = 0; k < 18; ++k) {
-    layers.push_back(
-        {Plane::at_z(380 + 35 * (k / 3) + k % 3, 0.1 * (k % 3 - 1)), {0.01, infinity}, 0.02});
+  for (int station = 0; station < 6; ++station) {
+    for (const int k : {0, 1, 2})
+      layers.push_back(
+          {Plane::at_z(380 + 35 * station + k, 0.1 * (k - 1)), {0.01, infinity}, 0.02});
   }
   Random random(3);
   const Simulation truth =

@@ -37,7 +37,8 @@ void check_jacobian(const Field& field, const Plane& from, const Parameters& sta
                     double tolerance) {
   const PropagateOptions options{.to = to, .steps = {.tolerance = 1e-8}};
   constexpr Index n = 6;
-  constexpr double scales[] = {1, 1, 0.03, 0.03, 0.1}, h = 1e-2;
+  constexpr Parameters scales{1, 1, 0.03, 0.03, 0.1};
+  constexpr double h = 1e-2;
   const auto shift = [&](Index k, Index i) { return k == i || k == 5 ? scales[i] : 0; };
   std::vector<Particle> shifted;
   for (Index k = 0; k < 2 * n; ++k) {

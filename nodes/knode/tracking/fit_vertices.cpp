@@ -144,13 +144,13 @@ struct VertexKernel {
       const bool together = round > 0;
       const Index event =
           block.rank() * warps + (together ? round - 1 : block.lane() / Block::warp);
-      if (event >= all_events) continue;
+      if (event >= all_events || !shared.is_open(event)) continue;
       const Row row = Row::of(event, shared.events);
       const double first = shared.offset(row.entry, row.index),
                    end = shared.offset(row.entry, row.index + 1);
       const bool sound = first >= 0 && first <= end && end <= static_cast<double>(shared.tracks) &&
                          first == Kokkos::floor(first) && end == Kokkos::floor(end);
-      if (together != (sound && end - first > most_for_a_warp) || !shared.is_open(event)) continue;
+      if (together != (sound && end - first > most_for_a_warp)) continue;
       const int lanes = together ? Block::lanes : Block::warp, lane = block.lane() % lanes;
 
       const auto add_up = [&](const Vector& point, bool refits_slopes, const Weights& weights) {
@@ -164,7 +164,8 @@ struct VertexKernel {
       };
       VertexEstimate vertex{code(TrackStatus::invalid)};
       if (sound) {
-        vertex = fit_vertex(shared.trial(event), static_cast<Index>(end - first), shared.is_rough(), cut, add_up);
+        vertex = fit_vertex(shared.trial(event), static_cast<Index>(end - first), shared.is_rough(),
+                            cut, add_up);
       }
       if (lane > 0) continue;
       if (!sound) record(faults, row.entry, row.index);
@@ -173,8 +174,9 @@ struct VertexKernel {
     }
   }
 
-  KNODE_INLINE VertexSums lane_sums(Index first, Index end, int lane, int lanes, const Vector& point,
-                                    bool refits_slopes, const Weights& weights) const {
+  KNODE_INLINE VertexSums lane_sums(Index first, Index end, int lane, int lanes,
+                                    const Vector& point, bool refits_slopes,
+                                    const Weights& weights) const {
     VertexSums sums;
     KNODE_NO_UNROLL
     for (Index i = first + lane; i < end; i += lanes) {

@@ -12,7 +12,7 @@ KNODE_INLINE constexpr double code(TrackStatus status) { return static_cast<int>
 template <class Real>
 struct Track {
   Vector3<Real> position, direction;
-  Real bending{};  ///< the curvature for each tesla
+  Real bending{};    ///< the curvature for each tesla
   Real tolerance{};  ///< its own, unless 0
   // What `follow` finds:
   Vector3<Real> curvature;
@@ -175,8 +175,9 @@ class Stepper {
     if constexpr (Derivatives::wanted)
       tangents_.land(leaving, normal, track_.direction, track_.curvature);
     // A track that leaves along the face must not count as in the map any more.
-    const Real outwards = dot(normal, track_.direction + track_.curvature) > 0 ? splat<Real>(1e-11)
-                                                                               : splat<Real>(-1e-11);
+    const Real outwards = dot(normal, track_.direction + track_.curvature) > 0
+                              ? splat<Real>(1e-11)
+                              : splat<Real>(-1e-11);
     track_.position += normal * (leaving ? outwards : Real());
     track_.curvature = choose<Real>(leaving, {}, track_.curvature);
     inside_ = inside_ && !leaving;

@@ -77,8 +77,8 @@ KNODE_INLINE double adaptive_weight(double chi2, double cut, double temperature)
 struct Weights {
   enum class Kind {
     equal,
-    pair,     ///< only tracks `first` and `second`
-    cauchy,   ///< so that a track's chi-square becomes ln(1 + chi2 / cut)
+    pair,    ///< only tracks `first` and `second`
+    cauchy,  ///< so that a track's chi-square becomes ln(1 + chi2 / cut)
     adaptive
   };
   Kind kind = Kind::equal;
@@ -180,8 +180,8 @@ KNODE_INLINE AnnealingStart annealing_start(const Vector& start, Index tracks, d
   return {best, cut * quick_exp(least(over(least_loss, most(1.0 * tracks, 1.0)), 100.0))};
 }
 
-/// Gauss-Newton steps from `start`, where the tracks are. A `rough` fit is of tangents. With a `cut`
-/// above 0 it anneals the tracks' weights.
+/// Gauss-Newton steps from `start`, where the tracks are. A `rough` fit is of tangents. With a
+/// `cut` above 0 it anneals the tracks' weights.
 template <class AddUp>
 KNODE_INLINE VertexEstimate fit_vertex(const Vector& start, Index tracks, bool rough, double cut,
                                        AddUp add_up) {
@@ -216,8 +216,7 @@ KNODE_INLINE VertexEstimate fit_vertex(const Vector& start, Index tracks, bool r
                                   dot(shift, sums.information * shift) < 1e-2);
     // Far from their start, it may be the parabolas' fault that no two tracks agree.
     if (!determined)
-      return exact || step == 0 ? VertexEstimate{code(TrackStatus::underdetermined)}
-                                       : vertex;
+      return exact || step == 0 ? VertexEstimate{code(TrackStatus::underdetermined)} : vertex;
 
     if (temperature > 1) {
       temperature = most(temperature / 3, 1.0);
