@@ -10,9 +10,9 @@ void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags) {
   const std::filesystem::path map = io::detail::field_file(flags.field, "");
   const Field field = io::detail::make_field(flags.field, map);
   TrackStream stream(job_flags, flags.stream, {map});
-  stream.add_input("position", Need::required, {{3}});
+  stream.add_input("position", Need::required, Shape{3});
   const double length_unit = stream.convert(io::detail::length_units());
-  stream.add_input("momentum", Need::required, {{3}});
+  stream.add_input("momentum", Need::required, Shape{3});
   const double momentum_unit = stream.convert(io::detail::momentum_units());
   stream.add_shared_input("charge", Need::required, {});
   stream.add_copy("propagate/charge");
@@ -22,7 +22,7 @@ void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags) {
   add("position", {3});
   add("momentum", {3});
   add("path_length", {});
-  if (stream.add_input("covariance", Need::optional, {{5, 5}})) {
+  if (stream.add_input("covariance", Need::optional, Shape{5, 5})) {
     detail::require(length_unit == 1 && momentum_unit == 1, flags.stream.source,
                     ": tracks with a covariance must be in cm and GeV/c, since it names no units");
     // After a length it stays on the tracks' own axes, and after --to-z it is on x and y.

@@ -4,6 +4,8 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/io/detail/yaml.hpp>
+#include <knode/tracking/fit_tracks.hpp>
+#include <knode/tracking/fit_vertices.hpp>
 
 #include <algorithm>
 
@@ -25,10 +27,8 @@ const HostArray& detector_of(const io::Job& job) {
 
 // The flags, and then the settings of the job's node of this op: its only one, or that of this
 // name.
-Setting settings_of(const io::Job& job, const std::string& op, const std::string& name,
-                    Setting flags) {
-  const Setting whole = io::detail::parse_yaml(job.text());
-  std::vector<Setting> nodes = whole["nodes"].entries();
+Setting settings_of(const io::Job& job, std::vector<Setting> nodes, const std::string& op,
+                    const std::string& name, Setting flags) {
   std::erase_if(nodes, [&](const Setting& node) { return node["op"].text() != op; });
   if (nodes.empty()) return flags;
   const auto node =
@@ -57,10 +57,10 @@ void add_columns(TrackStream& stream, const TrackFitOptions& options, const std:
   detail::require(hits.rank() == 1 || (hits.rank() == 2 && hits[1] >= 1 && hits[1] <= 2), source,
                   ": a track's hits have the shape ", hits, ", not [slots, 2] or [slots]");
   const Index slots = hits[0];
-  detail::require(stream.add_input("layers", Need::optional, {{slots}}) || slots == layers, source,
-                  ": its tracks have ", slots, " slots and the detector ", layers,
+  detail::require(stream.add_input("layers", Need::optional, Shape{slots}) || slots == layers,
+                  source, ": its tracks have ", slots, " slots and the detector ", layers,
                   " layers: say in 'layers' where each slot is");
-  if (stream.add_input("errors", Need::optional, {hits}))
+  if (stream.add_input("errors", Need::optional, hits))
     stream.convert(io::detail::length_units(), unit);
   const auto add = [&](const std::string& group, Per per,
                        const std::vector<std::pair<const char*, Shape>>& ports) {
@@ -95,9 +95,11 @@ void reconstruct_command(const JobFlags& job_flags, const ReconstructFlags& flag
   const detail::Buffer memory =
       detail::uploaded("knode::detector", default_space(), table.values());
   const ConstArrayRef detector(memory.data(), table.shape());
+  const std::vector<Setting> nodes = io::detail::parse_yaml(job->text())["nodes"].entries();
   const TrackFitOptions track_options =
-      detail::track_fit_options(settings_of(*job, "fit_tracks", "tracks", flags.tracks));
-  const Setting vertex_settings = settings_of(*job, "fit_vertices", "vertices", flags.vertices);
+      detail::track_fit_options(settings_of(*job, nodes, "fit_tracks", "tracks", flags.tracks));
+  const Setting vertex_settings =
+      settings_of(*job, nodes, "fit_vertices", "vertices", flags.vertices);
   const VertexFitOptions vertex_options = detail::vertex_fit_options(vertex_settings);
   const std::vector<double> point = start_of(vertex_settings);
   const detail::Buffer start_memory = detail::uploaded("knode::start", default_space(), point);

@@ -5,8 +5,6 @@
 #include "commands.hpp"
 
 #include <knode/graph/setting.hpp>
-#include <knode/tracking/fit_tracks.hpp>
-#include <knode/tracking/fit_vertices.hpp>
 #include <knode/tracking/propagate.hpp>
 
 namespace knode::app {

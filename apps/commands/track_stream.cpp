@@ -49,27 +49,21 @@ void TrackStream::require(bool condition, const std::string& path,
 }
 
 std::optional<Shape> TrackStream::add_input(const std::string& name, Need need,
-                                            const std::vector<Shape>& rows) {
+                                            const std::optional<Shape>& wanted) {
   const std::optional<std::string> path = find(name, need);
   if (!path) return std::nullopt;
   const Shape shape = io::dataset_shape(file_, *path);
   require(shape.rank() > 0, *path, "it is one number, not a row for each track");
   if (inputs_.empty()) {
-    require(rows.empty() || shape.rank() > 1, *path,
+    require(!wanted || shape.rank() > 1, *path,
             text("its shape is ", shape, ", but '", name, "' needs a row for each track"));
     tracks_ = shape[0];
   }
   Shape row;
   for (int d = 1; d < shape.rank(); ++d) row.push_back(shape[d]);
-  std::vector<std::string> wanted;
-  bool fits = rows.empty();
-  for (const Shape& each : rows) {
-    wanted.push_back(text(each.batched(tracks_)));
-    fits |= each.squeezed() == row.squeezed();
-  }
-  require(
-      fits && shape[0] == tracks_, *path,
-      text("its shape is ", shape, ", but '", name, "' must be ", detail::join(wanted, " or ")));
+  const Shape expected = wanted.value_or(row);
+  require(expected.squeezed() == row.squeezed() && shape[0] == tracks_, *path,
+          text("its shape is ", shape, ", but '", name, "' must be ", expected.batched(tracks_)));
   inputs_.push_back({name, *path, row});
   return row;
 }
@@ -84,7 +78,7 @@ bool TrackStream::add_shared_input(const std::string& name, Need need, const Sha
   }
   const std::optional<std::string> path = find(name, need);
   if (!path || io::dataset_shape(file_, *path).squeezed() != row)
-    return add_input(name, need, {row}).has_value();
+    return add_input(name, need, row).has_value();
   inputs_.push_back({name, *path, row, HostArray(row, io::read_dataset(file_, *path).values())});
   return true;
 }

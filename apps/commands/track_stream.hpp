@@ -29,10 +29,10 @@ class TrackStream {
   TrackStream(const JobFlags& job_flags, const StreamFlags& flags,
               std::vector<std::filesystem::path> other_inputs);
 
-  /// Adds a dataset whose rows have one of these shapes, or any if none is given, and returns the
+  /// Adds a dataset whose rows have this shape, or any if none is given, and returns the
   /// shape that they have. The first input sets the number of tracks.
   std::optional<Shape> add_input(const std::string& name, Need need,
-                                 const std::vector<Shape>& rows = {});
+                                 const std::optional<Shape>& wanted = {});
   /// The same for one that may also hold a single row for all tracks, or be a number.
   bool add_shared_input(const std::string& name, Need need, const Shape& row);
   /// Has the input that was added last read in the unit that it names, or else in `usual`, and

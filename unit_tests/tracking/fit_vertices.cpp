@@ -20,6 +20,13 @@ HostArray momenta_of(const Sample& sample) {
   return rows(momenta);
 }
 
+void check_fit(const FittedVertices<HostArray>& fit, const Sample& truth) {
+  REQUIRE(all_ok(fit.status));
+  check_pulls(fit.position, fit.covariance, rows(truth.vertices));
+  check_pulls(fit.momentum, fit.momentum_covariance, momenta_of(truth));
+  check_chi_squares(fit.chi2, fit.ndf);
+}
+
 // Tracks with errors that are not correlated, each on a plane of its own.
 struct Measured {
   static constexpr Parameters sigmas{0.003, 0.005, 4e-4, 3e-4, 0.004};
@@ -95,11 +102,7 @@ TEST_CASE("from hits to vertices, the pulls are normal and the probabilities fla
               tabulate({n, 5}, [&](Index i) { return truth.states[i / 5 * 50 + i % 5]; }));
   check_chi_squares(evaluator.read(tracks.chi2), evaluator.read(tracks.ndf));
 
-  const FittedVertices<HostArray> vertices = read_all(evaluator, values);
-  REQUIRE(all_ok(vertices.status));
-  check_pulls(vertices.position, vertices.covariance, rows(sample.vertices));
-  check_pulls(vertices.momentum, vertices.momentum_covariance, momenta_of(sample));
-  check_chi_squares(vertices.chi2, vertices.ndf);
+  check_fit(read_all(evaluator, values), sample);
 }
 
 TEST_CASE("exact tracks give their vertex and momenta back, in events of any size", "[tracking]") {
@@ -121,11 +124,7 @@ TEST_CASE("vertices of curling tracks have true errors", "[tracking]") {
   Measured measured;
   const Sample sample =
       barrel_events(random, std::vector<Index>(is_sanitized ? 200 : 4000, 4), measured);
-  const auto fit = measured.fit(solenoid, sample.offsets);
-  REQUIRE(all_ok(fit.status));
-  check_pulls(fit.position, fit.covariance, rows(sample.vertices));
-  check_pulls(fit.momentum, fit.momentum_covariance, momenta_of(sample));
-  check_chi_squares(fit.chi2, fit.ndf);
+  check_fit(measured.fit(solenoid, sample.offsets), sample);
 }
 
 TEST_CASE("outliers lose their weight", "[tracking]") {

@@ -74,20 +74,11 @@ std::vector<Plane> planes_of(const Arguments& a, std::string_view key) {
   return planes;
 }
 
-void read_option(const Setting& node, std::string_view key, double& option) {
-  if (const Setting* given = node.find(key)) option = given->number();
-}
-
-void read_option(const Setting& node, std::string_view key, Index& option) {
-  if (const Setting* given = node.find(key)) option = given->integer();
-}
-
 StepOptions steps_of(const Setting& node) {
-  StepOptions options;
-  read_option(node, "tolerance", options.tolerance);
-  read_option(node, "max_steps", options.max_steps);
-  read_option(node, "max_turns", options.max_turns);
-  return options;
+  const StepOptions usual;
+  return {node.number_or("tolerance", usual.tolerance),
+          node.integer_or("max_steps", usual.max_steps),
+          node.number_or("max_turns", usual.max_turns)};
 }
 
 Tracks<Value> tracks_of(const Arguments& a) {
@@ -241,27 +232,28 @@ Results build_particle_gun(const Arguments& a) {
 }
 
 Results build_simulate_hits(const Arguments& a) {
+  const Setting& node = a.settings();
   const auto [hits, state] =
       simulate_hits(a.field("field"), a.value("detector"), tracks_of(a),
-                    {a.number_or("mass", pion_mass), a.number_or("efficiency", 1),
-                     static_cast<std::uint64_t>(a["seed"].integer()), steps_of(a.settings())});
+                    {node.number_or("mass", pion_mass), node.number_or("efficiency", 1),
+                     static_cast<std::uint64_t>(a["seed"].integer()), steps_of(node)});
   return ports({{"hits", hits}, {"state", state}});
 }
 
 }  // namespace
 
 TrackFitOptions detail::track_fit_options(const Setting& node) {
-  TrackFitOptions options{.smoothed = node.find("smoothed") && node["smoothed"].boolean(),
-                          .steps = steps_of(node)};
-  read_option(node, "mass", options.mass);
-  read_option(node, "assumed_momentum", options.assumed_momentum);
-  read_option(node, "max_iterations", options.max_iterations);
-  return options;
+  const TrackFitOptions usual;
+  return {.mass = node.number_or("mass", usual.mass),
+          .assumed_momentum = node.number_or("assumed_momentum", usual.assumed_momentum),
+          .max_iterations = node.integer_or("max_iterations", usual.max_iterations),
+          .smoothed = node.find("smoothed") && node["smoothed"].boolean(),
+          .steps = steps_of(node)};
 }
 
 VertexFitOptions detail::vertex_fit_options(const Setting& node) {
   VertexFitOptions options{.steps = steps_of(node)};
-  read_option(node, "max_iterations", options.max_iterations);
+  options.max_iterations = node.integer_or("max_iterations", options.max_iterations);
   if (const Setting* cut = node.find("outlier_cut")) options.outlier_cut = cut->number();
   return options;
 }

@@ -36,9 +36,7 @@ using MapAxes = std::array<MapAxis, 3>;
 
 void set_mirrors(Grid& grid, Symmetry symmetry) {
   grid.dipole = symmetry == Symmetry::dipole || symmetry == Symmetry::sym3;
-  grid.axes[0].mirrored = symmetry != Symmetry::none;
-  grid.axes[1].mirrored = grid.dipole || symmetry == Symmetry::solenoid;
-  grid.axes[2].mirrored = symmetry == Symmetry::sym3;
+  for (int a = 0; a < 3; ++a) grid.axes[a].mirrored = is_mirrored(symmetry, a);
 }
 
 void set_axes(Grid& grid, const FieldMap& map, const MapAxes& axes) {

@@ -50,6 +50,11 @@ Symmetry parse_symmetry(std::string_view word) {
 
 std::string symmetry_name(Symmetry symmetry) { return symmetry_names[static_cast<int>(symmetry)]; }
 
+bool detail::is_mirrored(Symmetry symmetry, int axis) {
+  if (axis == 2) return symmetry == Symmetry::sym3;
+  return symmetry != Symmetry::none && (axis == 0 || symmetry != Symmetry::trans);
+}
+
 double detail::period_of(const std::vector<double>& phi) {
   constexpr double turn = 2 * std::numbers::pi;
   const double step = std::abs(step_of(phi)), span = std::abs(phi.back() - phi.front());
@@ -82,10 +87,10 @@ void FieldMap::check() const {
       detail::period_of(phi);
     }
   } else {
-    add("x", x, symmetry != Symmetry::none);
-    add("y", y, symmetry != Symmetry::none && symmetry != Symmetry::trans);
+    add("x", x, detail::is_mirrored(symmetry, 0));
+    add("y", y, detail::is_mirrored(symmetry, 1));
   }
-  add("z", z, symmetry == Symmetry::sym3);
+  add("z", z, detail::is_mirrored(symmetry, 2));
   require(nodes.size() <= max_nodes, "a map can have at most ", max_nodes, " nodes, not ", nodes);
 
   Shape expected = nodes;

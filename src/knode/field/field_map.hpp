@@ -42,6 +42,9 @@ FieldMap example_dipole();
 
 namespace detail {
 
+/// Whether the symmetry has an image at negative x, y or z, for an `axis` of 0, 1 or 2.
+bool is_mirrored(Symmetry symmetry, int axis);
+
 /// The angle after which a map with this axis repeats. Its last node is there, or one step before.
 double period_of(const std::vector<double>& phi);
 

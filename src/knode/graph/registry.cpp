@@ -32,11 +32,7 @@ Value Arguments::value_or(std::string_view key, double fallback) const {
 }
 
 Index Arguments::integer_or(std::string_view key, Index fallback) const {
-  return has(key) ? settings_[key].integer() : fallback;
-}
-
-double Arguments::number_or(std::string_view key, double fallback) const {
-  return has(key) ? settings_[key].number() : fallback;
+  return settings_.integer_or(key, fallback);
 }
 
 std::vector<Value> Arguments::values(std::string_view key) const {

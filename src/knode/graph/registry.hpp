@@ -56,7 +56,6 @@ class Arguments {
   Value value(std::string_view key) const;
   Value value_or(std::string_view key, double fallback) const;
   Index integer_or(std::string_view key, Index fallback) const;
-  double number_or(std::string_view key, double fallback) const;
   /// A magnetic field: the name of such an input, or one written out in place.
   const Field& field(std::string_view key) const { return scope_.field(settings_[key]); }
   /// A list of values; `name` is the same as `[name]`.

@@ -106,6 +106,16 @@ const Setting& Setting::operator[](std::string_view name) const {
   return *found;
 }
 
+double Setting::number_or(std::string_view name, double fallback) const {
+  const Setting* entry = find(name);
+  return entry ? entry->number() : fallback;
+}
+
+Index Setting::integer_or(std::string_view name, Index fallback) const {
+  const Setting* entry = find(name);
+  return entry ? entry->integer() : fallback;
+}
+
 void Setting::allow_keys(const std::vector<std::string>& keys) const {
   for (const Setting& entry : entries()) {
     if (std::ranges::count(keys, entry.key) == 0) {

@@ -46,6 +46,9 @@ struct Setting {
   /// Null if the map lacks the key.
   const Setting* find(std::string_view name) const;
   const Setting& operator[](std::string_view name) const;
+  /// The entry of that key, or the fallback if the map lacks it.
+  double number_or(std::string_view name, double fallback) const;
+  Index integer_or(std::string_view name, Index fallback) const;
   /// Refuses any other key, and suggests the nearest of these.
   void allow_keys(const std::vector<std::string>& keys) const;
 

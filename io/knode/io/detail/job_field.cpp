@@ -36,7 +36,7 @@ Field make_field(const Setting& input, const std::filesystem::path& file) {
     input.fail("a field needs one of 'field_map', 'uniform' and 'example'");
   FieldOptions options;
   if (const Setting* position = input.find("position")) options.position = point_of(*position);
-  if (const Setting* scale = input.find("scale")) options.scale = scale->number();
+  options.scale = input.number_or("scale", options.scale);
   if (const Setting* lookup = input.find("lookup"))
     options.lookup = static_cast<Lookup>(lookup->choice({"linear", "nearest", "texture"}));
   if (const Setting* outside = input.find("outside"))
