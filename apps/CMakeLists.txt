@@ -17,10 +17,15 @@ target_link_libraries(knode_commands PUBLIC knode::nodes knode::io CLI11::CLI11 
 add_executable(knode
   knode.cpp
   commands/convert.cpp
+  commands/cooccur.cpp
+  commands/knn.cpp
   commands/propagate.cpp
   commands/reconstruct.cpp
+  commands/search_flags.cpp
+  commands/tool_output.cpp
+  commands/topk.cpp
   commands/track_stream.cpp)
-target_link_libraries(knode PRIVATE knode_commands)
+target_link_libraries(knode PRIVATE knode_commands fmt::fmt)
 
 # The benchmarks use the model too.
 add_library(knode_dayabay_model STATIC

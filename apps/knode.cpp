@@ -1,6 +1,6 @@
 // The driver for job files and files of data.
 
-#include "commands/program.hpp"
+#include "commands/search_flags.hpp"
 #include "commands/tools.hpp"
 
 #include <knode/nodes.hpp>
@@ -113,7 +113,12 @@ class JobProgram : public app::Program {
   }
 
   std::vector<Tool> add_tools(CLI::App& app, app::JobFlags& job) override {
-    return {add_propagate(app, job), add_reconstruct(app, job), add_convert(app, job)};
+    return {add_propagate(app, job),
+            add_reconstruct(app, job),
+            app::add_topk(app, job, topk_),
+            app::add_knn(app, job, knn_),
+            app::add_cooccur(app, job, cooccur_),
+            add_convert(app, job)};
   }
 
  private:
@@ -160,14 +165,30 @@ class JobProgram : public app::Program {
   }
 
   Tool add_convert(CLI::App& app, app::JobFlags& job) {
-    CLI::App& command = *app.add_subcommand("convert", "Writes a field map as HDF5");
-    command.add_option("FILE", convert_.file, "A map of PandaRoot or CbmRoot")->required();
+    CLI::App& command =
+        *app.add_subcommand("convert", "Writes a field map, or the terms of a text, as HDF5");
+    command
+        .add_option_function<std::vector<std::string>>(
+            "FILE",
+            [&](const auto& files) {
+              convert_.files = {files.begin(), files.end()};
+            },
+            "A map of PandaRoot or CbmRoot, or text files")
+        ->required();
+    app::add_choice<std::optional<bool>>(command, "--from", convert_.is_text,
+                                         {{"map", false}, {"text", true}},
+                                         "(text for several files, or a .txt that is no map)");
     command.add_option("-o,--output", job.output, "The HDF5 file")->type_name("OUT.h5")->required();
     command.add_option("--symmetry", convert_.symmetry, "In place of the file's")
         ->type_name("NAME");
+    const CLI::App& corpus = app::add_corpus_flags(command, convert_.corpus);
     command.add_flag("-q,--quiet", job.quiet, "Prints nothing");
     return {.command = &command,
-            .run = [&] { app::convert_command(job, convert_); },
+            .run =
+                [&] {
+                  convert_.has_corpus_flags = corpus.count_all() > 0;
+                  app::convert_command(job, convert_);
+                },
             .needs_device = false};
   }
 
@@ -175,6 +196,9 @@ class JobProgram : public app::Program {
   std::vector<std::string> inputs_;
   app::PropagateFlags propagate_;
   app::ReconstructFlags reconstruct_;
+  app::TopKFlags topk_;
+  app::KnnFlags knn_;
+  app::CooccurFlags cooccur_;
   app::ConvertFlags convert_;
 };
 

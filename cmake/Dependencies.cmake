@@ -42,6 +42,8 @@ if(NOT TARGET yaml-cpp::yaml-cpp) # before 0.8
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 find_path(Random123_INCLUDE_DIR Random123/philox.h REQUIRED)
+find_path(utf8proc_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(utf8proc_LIBRARY utf8proc REQUIRED)
 
 if(KNODE_ENABLE_MPI)
   find_package(MPI QUIET COMPONENTS C)

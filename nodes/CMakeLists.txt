@@ -5,6 +5,11 @@ add_library(knode_nodes STATIC
   knode/arrays/detail/derivative.cpp
   knode/arrays/detail/expression.cpp
   knode/arrays/detail/parser.cpp
+  knode/bits/ops.cpp
+  knode/bits/tiles.cpp
+  knode/bits/detail/count_host.cpp
+  knode/bits/detail/count_x86.cpp
+  knode/bits/detail/tile_counter.cpp
   knode/linalg/log_determinant.cpp
   knode/linalg/matrix_product.cpp
   knode/neutrino/inverse_beta_decay.cpp
@@ -16,6 +21,12 @@ add_library(knode_nodes STATIC
   knode/pdf/detail/make_plan.cpp
   knode/pdf/detail/plan.cpp
   knode/pdf/detail/sweep_host.cpp
+  knode/search/across_ranks.cpp
+  knode/search/kd_tree.cpp
+  knode/search/neighbour_ops.cpp
+  knode/search/neighbours.cpp
+  knode/search/detail/pivots.cpp
+  knode/search/detail/selection.cpp
   knode/spectra/quadrature.cpp
   knode/statistics/covariance.cpp
   knode/tracking/detector.cpp
@@ -26,12 +37,13 @@ add_library(knode::nodes ALIAS knode_nodes)
 target_include_directories(knode_nodes PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode_nodes PUBLIC knode::core)
 target_include_directories(knode_nodes SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
-# It includes no Kokkos, so that beside a GPU too the host compiler vectorises it.
-set_source_files_properties(knode/pdf/detail/sweep_host.cpp
+# They include no Kokkos, so that beside a GPU too the host compiler vectorises them.
+set_source_files_properties(knode/bits/detail/count_host.cpp knode/pdf/detail/sweep_host.cpp
   PROPERTIES COMPILE_OPTIONS "${knode_vector_options}")
 
 if(KNODE_DEVICE STREQUAL "CUDA")
   set(backend_sources
+    knode/bits/detail/count_cuda.cpp
     knode/linalg/detail/blas_cuda.cpp
     knode/linalg/detail/small_products_cuda.cpp
     knode/pdf/detail/sweep_cuda.cpp)
@@ -39,6 +51,9 @@ if(KNODE_DEVICE STREQUAL "CUDA")
 else()
   set(backend_sources knode/linalg/detail/blas_host.cpp)
   set(blas_library LAPACK::LAPACK)
+  # See knode/search/detail/distance.hpp.
+  set_source_files_properties(knode/search/detail/search.cpp
+    PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 endif()
 
 knode_kernel_sources(knode_nodes
@@ -47,6 +62,7 @@ knode_kernel_sources(knode_nodes
     knode/arrays/functions.cpp
     knode/arrays/normalize.cpp
     knode/arrays/detail/interpreter.cpp
+    knode/bits/cooccurrence.cpp
     knode/linalg/cholesky.cpp
     knode/linalg/renormalize.cpp
     knode/linalg/transpose.cpp
@@ -57,6 +73,9 @@ knode_kernel_sources(knode_nodes
     knode/pdf/detail/fill_table.cpp
     knode/pdf/detail/nll.cpp
     knode/pdf/detail/projection.cpp
+    knode/search/top_k.cpp
+    knode/search/detail/build_tree.cpp
+    knode/search/detail/search.cpp
     knode/spectra/histogram.cpp
     knode/spectra/interpolate.cpp
     knode/spectra/rebin.cpp

@@ -1,8 +1,12 @@
 find_package(benchmark REQUIRED)
+find_path(nanoflann_INCLUDE_DIR nanoflann.hpp REQUIRED)
 
 add_executable(knode-benchmarks
-  dayabay.cpp main.cpp spectrum.cpp tracks.cpp transformations.cpp unbinned.cpp)
+  cooccurrence.cpp dayabay.cpp main.cpp neighbours.cpp selection.cpp spectrum.cpp tracks.cpp
+  transformations.cpp unbinned.cpp)
+target_include_directories(knode-benchmarks SYSTEM PRIVATE ${nanoflann_INCLUDE_DIR})
 knode_kernel_sources(knode-benchmarks SOURCES ceilings.cpp)
 target_link_libraries(knode-benchmarks PRIVATE knode::nodes knode_dayabay_model benchmark::benchmark)
-# Its peer gets the instructions that the kernels have.
-set_source_files_properties(tracks.cpp PROPERTIES COMPILE_OPTIONS "${knode_vector_options}")
+# Their peers get the instructions that the kernels have.
+set_source_files_properties(cooccurrence.cpp neighbours.cpp tracks.cpp
+  PROPERTIES COMPILE_OPTIONS "${knode_vector_options}")

@@ -42,6 +42,9 @@ int main(int argc, char** argv) try {
   workloads.merge(perf::likelihoods());
   workloads.merge(perf::daya_bay());
   workloads.merge(perf::tracks());
+  workloads.merge(perf::selections());
+  workloads.merge(perf::neighbours());
+  workloads.merge(perf::cooccurrences());
   detail::require(argc > 1, "name WORKLOAD/SIZE",
                   detail::suggestion("", detail::keys_of(workloads)));
 
@@ -52,7 +55,9 @@ int main(int argc, char** argv) try {
                     detail::suggestion(name, detail::keys_of(workloads)));
     // Set up only when its turn comes, so that one workload's arrays are in memory at a time.
     const auto measure = [set_up = workloads[name], size](benchmark::State& state) {
+      perf::counters.clear();
       const perf::Call call = set_up(static_cast<Index>(size));
+      state.counters.insert(perf::counters.begin(), perf::counters.end());
       while (state.KeepRunning()) state.SetIterationTime(median_seconds(call));
     };
     benchmark::RegisterBenchmark(word.c_str(), measure)

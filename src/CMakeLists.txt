@@ -4,6 +4,7 @@ add_library(knode_core STATIC
   knode/core/array_ref.cpp
   knode/core/context.cpp
   knode/core/host_array.cpp
+  knode/core/host_bit_matrix.cpp
   knode/core/shape.cpp
   knode/core/status.cpp
   knode/core/detail/contraction_plan.cpp

@@ -32,6 +32,12 @@ add_executable(knode-tests
   tracking/map_files.cpp
   tracking/propagate.cpp
   tracking/reference.cpp
+  search/commands.cpp
+  search/large.cpp
+  search/neighbours.cpp
+  search/top_k.cpp
+  bits/cooccurrence.cpp
+  bits/files.cpp
   parallel/balance.cpp
   parallel/ranks.cpp
   io/hdf5.cpp
@@ -46,6 +52,6 @@ target_link_libraries(knode-tests PRIVATE knode::nodes knode::io HDF5::HDF5 Catc
 add_dependencies(knode-tests knode_programs)
 
 # One process for each folder: a start of CUDA takes longer than most test cases.
-foreach(folder core graph inference nodes pdf tracking parallel io apps dayabay)
+foreach(folder core graph inference nodes pdf tracking search bits parallel io apps dayabay)
   add_test(NAME ${folder} COMMAND knode-tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()

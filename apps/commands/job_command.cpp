@@ -29,13 +29,13 @@ void apply(const JobFlags& flags, Parameters& parameters) {
     under_flag("--fix", name, [&] { parameters.fix(name); });
 }
 
+}  // namespace
+
 Split split_of(const JobFlags& flags) try {
   return flags.split ? Split::parse(*flags.split) : Split::equal();
 } catch (const InputError& error) {
   throw InputError("--split " + flags.split.value_or("") + ": " + error.what());
 }
-
-}  // namespace
 
 void check_same_on_all_ranks(const std::string& text) {
   const auto own = static_cast<double>(std::hash<std::string>()(text) >> 12);

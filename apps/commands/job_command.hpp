@@ -46,6 +46,8 @@ class JobCommand {
   std::optional<Activity> activity_;
 };
 
+/// That of --split, or else equal shares.
+Split split_of(const JobFlags& flags);
 /// Ranks with different jobs would wait for each other at different exchanges.
 void check_same_on_all_ranks(const std::string& text);
 /// Says in the file how it was made, and puts it in place.

@@ -11,15 +11,6 @@ namespace {
 
 constexpr int computation_failed = 1, bad_input = 2;
 
-void add_split_flags(CLI::App& command, JobFlags& flags) {
-  CLI::Option* split =
-      command
-          .add_option("--split", flags.split, "Shares the events out among ranks and host threads")
-          ->type_name("DEVICE[+HOST],...");
-  command.add_flag("--balance", flags.balance, "Finds the fastest split by timing, and prints it")
-      ->excludes(split);
-}
-
 void add_minimizer_flags(CLI::App& command, MinimizerOptions& options) {
   command.add_option("--tolerance", options.tolerance, "On the estimated distance to the minimum")
       ->capture_default_str();
@@ -75,6 +66,15 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<st
   return command.add_option(flag, words, help)->type_name(type)->allow_extra_args(false);
 }
 
+void add_split_flags(CLI::App& command, JobFlags& flags, const std::string& work) {
+  CLI::Option* split = command
+                           .add_option("--split", flags.split,
+                                       "Shares the " + work + " out among ranks and host threads")
+                           ->type_name("DEVICE[+HOST],...");
+  command.add_flag("--balance", flags.balance, "Finds the fastest split by timing, and prints it")
+      ->excludes(split);
+}
+
 void add_result_flags(CLI::App& command, JobFlags& flags) {
   command.add_option("-o,--output", flags.output, "Writes the results to an HDF5 file")
       ->type_name("OUT.h5");
@@ -102,7 +102,7 @@ void Program::drive(const std::vector<std::string>& words) {
   RunFlags run_flags;
   CLI::App* run = add_job_command("run", "Evaluates a job's outputs");
   add_result_flags(*run, job);
-  add_split_flags(*run, job);
+  add_split_flags(*run, job, "events");
   run->add_flag("--gradient", run_flags.gradient, "Also the objective's derivatives");
   run->add_option("--points", run_flags.points,
                   "Evaluates at every row of one dataset for each parameter")
@@ -111,7 +111,7 @@ void Program::drive(const std::vector<std::string>& words) {
   FitFlags fit_flags;
   CLI::App* fit = add_job_command("fit", "Minimises a job's objective");
   add_result_flags(*fit, job);
-  add_split_flags(*fit, job);
+  add_split_flags(*fit, job, "events");
   add_minimizer_flags(*fit, job.minimizer);
   fit->add_option("--minos", fit_flags.minos, "Finds profile errors for these parameters")
       ->type_name("NAME");

@@ -21,6 +21,8 @@ void add_choice(CLI::App& command, const std::string& flag, Choice& choice,
       ->check(CLI::IsMember(detail::keys_of(words)));
 }
 
+/// Adds --split and --balance.
+void add_split_flags(CLI::App& command, JobFlags& flags, const std::string& work);
 /// Adds -o, --report and --quiet.
 void add_result_flags(CLI::App& command, JobFlags& flags);
 

@@ -5,6 +5,7 @@
 #include "commands.hpp"
 
 #include <knode/graph/setting.hpp>
+#include <knode/io/corpus.hpp>
 #include <knode/tracking/propagate.hpp>
 
 namespace knode::app {
@@ -30,8 +31,11 @@ struct ReconstructFlags {
 };
 
 struct ConvertFlags {
-  std::string file;
+  std::vector<std::filesystem::path> files;
+  std::optional<bool> is_text;
   std::optional<std::string> symmetry;
+  io::CorpusOptions corpus;
+  bool has_corpus_flags = false;
 };
 
 void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags);

@@ -31,6 +31,10 @@ Registry builtin_ops() {
 
   detail::add_pdf_ops(registry);
   detail::add_tracking_ops(registry);
+
+  detail::add_bit_ops(registry);
+  detail::add_neighbour_ops(registry);
+  detail::add_selection_ops(registry);
   return registry;
 }
 

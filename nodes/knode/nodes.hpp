@@ -7,6 +7,8 @@
 #include <knode/arrays/formula.hpp>
 #include <knode/arrays/functions.hpp>
 #include <knode/arrays/normalize.hpp>
+#include <knode/bits/cooccurrence.hpp>
+#include <knode/bits/tiles.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/log_determinant.hpp>
 #include <knode/linalg/matrix_product.hpp>
@@ -16,6 +18,9 @@
 #include <knode/neutrino/oscillation.hpp>
 #include <knode/pdf/generate.hpp>
 #include <knode/pdf/unbinned.hpp>
+#include <knode/search/across_ranks.hpp>
+#include <knode/search/neighbours.hpp>
+#include <knode/search/top_k.hpp>
 #include <knode/spectra/histogram.hpp>
 #include <knode/spectra/interpolate.hpp>
 #include <knode/spectra/quadrature.hpp>

@@ -119,6 +119,8 @@ const std::vector<Case>& cases() {
       {"op: reshape, in: a, shape: [3, -1]", {{2, 6}}},
       {"op: slice, in: a, start: 1, step: 2, axis: 1", {{2, 6}}},
       {"op: concatenate, in: [a, b, a], axis: 1", {{2, 3}, {2, 1}}},
+      {"op: exp, in: t.values", {{3, 200}}, "t: {op: top_k, in: a, k: 5}"},
+      {"op: exp, in: t.values", {{3, 9}}, "t: {op: kth_value, in: a, k: 4, largest: false}"},
       {"op: unbinned_nll, from: sample, observables: {x: [0, 3]}, species: [{yield: a, factors: "
        "[{pdf: gauss, mean: b, sigma: b}]}, {yield: 9, factors: [{pdf: chebyshev, coefficients: "
        "small}]}]",
@@ -163,8 +165,11 @@ void for_each_case(Check check) {
 
 TEST_CASE("every op has a case here and a row in the reference", "[nodes]") {
   // A covariance is frozen, and the others have only ports and serve as helpers.
-  std::set<std::string> covered{"covariance", "gauss_legendre", "generate", "inverse_beta_decay"};
-  // These have no derivative. Their batches are tested with the rest of tracking.
+  std::set<std::string> covered{"covariance",         "gauss_legendre", "generate",
+                                "inverse_beta_decay", "kth_value",      "top_k"};
+  // These have no derivative, and are tested with their families.
+  covered.insert({"association", "cooccurrence", "knn", "kth_distance", "pack_bits", "quantile",
+                  "radius_count"});
   covered.insert({"detector", "field_at", "fit_tracks", "fit_vertices", "particle_gun", "propagate",
                   "simulate_hits"});
   for (const Case& each : cases()) covered.insert(each.y.substr(4, each.y.find(',') - 4));

@@ -25,7 +25,7 @@ template <class V>
 HostArray values_of(const V& view) {
   Kokkos::fence();
   const auto host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
-  return std::vector(host.data(), host.data() + host.size());
+  return std::vector<double>(host.data(), host.data() + host.size());
 }
 
 void cube(const Context& context, const Frame& frame) {
@@ -74,6 +74,26 @@ TEST_CASE("kernels work on a caller's Views, without a copy", "[nodes]") {
   CHECK_THAT(values_of(scalar)[0], WithinRel(81 + 64.0 / 3, 1e-14));
   poisson(space, x, x, scalar);
   CHECK_THAT(values_of(scalar)[0], WithinRel(2 * (4 - 3 * std::log(3.0) + std::log(6.0)), 1e-14));
+}
+
+TEST_CASE("searches take Views of other numbers too", "[nodes]") {
+  const ExecutionSpace space;
+  const auto x = view_of<float*>({2, 7, 1, 7}, 4), best = view_of<float*>({}, 2);
+  const auto indices = view_of<std::int64_t*>({}, 2);
+  top_k(space, x, 2, {best, indices});
+  CHECK(values_of(best).values() == std::vector<double>{7, 7});
+  CHECK(values_of(indices).values() == std::vector<double>{1, 3});
+
+  const KdTree tree(space, view_of<double**>({0, 0, 3, 4, 9, 9}, 3, 2));
+  const auto distances = view_of<double**>({}, 1, 2);
+  knn(space, tree, view_of<double**>({6, 8}, 1, 2), 2, indices, distances);
+  check_close(values_of(distances), {std::sqrt(10.0), 5});
+
+  const auto bits = view_of<std::uint64_t**>({}, 2, 1);
+  const auto counts = view_of<double**>({}, 2, 2);
+  pack_bits(space, view_of<int**>({1, 1, 0, 0, 1, 0}, 2, 3), bits);
+  cooccurrence(space, bits, bits, counts);
+  check_close(values_of(counts), {2, 1, 1, 1});
 }
 
 TEST_CASE("a View's first axis can be a batch, with a fault for each entry", "[nodes]") {

@@ -68,9 +68,23 @@ Located locate(hid_t file, const std::string& path) {
   return found;
 }
 
-// The type in memory that picks the fields out of the stored type, as doubles. A field that is an
-// array adds its axes to the shape.
-Handle memory_type(hid_t stored, std::span<const std::string> fields, Shape& shape) {
+NumberType narrowest_type(hid_t stored) {
+  if (H5Tget_class(stored) == H5T_ENUM) return narrowest_type(Handle(H5Tget_super(stored)));
+  const bool wide = H5Tget_size(stored) > 4;
+  if (H5Tget_class(stored) == H5T_FLOAT) return wide ? NumberType::float64 : NumberType::float32;
+  if (H5Tget_sign(stored) == H5T_SGN_NONE) return wide ? NumberType::uint64 : NumberType::uint32;
+  return wide ? NumberType::int64 : NumberType::int32;
+}
+
+// What a dataset is in memory.
+struct Outline {
+  Shape shape;
+  NumberType wanted, narrowest;
+};
+
+// The type in memory that picks the fields out of the stored type. A field that is an array adds
+// its axes to the shape.
+Handle memory_type(hid_t stored, std::span<const std::string> fields, Outline& outline) {
   if (!fields.empty()) {
     const std::vector<std::string> names = fields_of(stored);
     const auto found = std::ranges::find(names, fields[0]);
@@ -79,7 +93,7 @@ Handle memory_type(hid_t stored, std::span<const std::string> fields, Shape& sha
           text("the dataset has no field '", fields[0], "'", suggestion(fields[0], names)));
     }
     const Handle member(H5Tget_member_type(stored, found - names.begin()));
-    const Handle inner = memory_type(member, fields.subspan(1), shape);
+    const Handle inner = memory_type(member, fields.subspan(1), outline);
     Handle outer(H5Tcreate(H5T_COMPOUND, H5Tget_size(inner)));
     H5Tinsert(outer, fields[0].c_str(), 0, inner);
     return outer;
@@ -88,12 +102,13 @@ Handle memory_type(hid_t stored, std::span<const std::string> fields, Shape& sha
     case H5T_INTEGER:
     case H5T_FLOAT:
     case H5T_ENUM:
-      return Handle(H5Tcopy(H5T_NATIVE_DOUBLE));
+      outline.narrowest = narrowest_type(stored);
+      return Handle(H5Tcopy(detail::native_type(outline.wanted)));
     case H5T_ARRAY: {
       std::array<hsize_t, H5S_MAX_RANK> extents{};
       const int rank = H5Tget_array_dims2(stored, extents.data());
-      for (int d = 0; d < rank; ++d) shape.push_back(static_cast<Index>(extents[d]));
-      const Handle element = memory_type(Handle(H5Tget_super(stored)), {}, shape);
+      for (int d = 0; d < rank; ++d) outline.shape.push_back(static_cast<Index>(extents[d]));
+      const Handle element = memory_type(Handle(H5Tget_super(stored)), {}, outline);
       return Handle(H5Tarray_create2(element, rank, extents.data()));
     }
     case H5T_COMPOUND:
@@ -169,55 +184,109 @@ auto with_object(const std::filesystem::path& file, const std::string& path, Use
   }
 }
 
-// Calls use(dataset, type, shape) with the type and the shape that it has in memory.
+// Calls use(dataset, type, outline) with the type that it has in memory.
 template <class Use>
-auto with_dataset(const std::filesystem::path& file, const std::string& path, Use use) {
+auto with_dataset(const std::filesystem::path& file, const std::string& path, Use use,
+                  NumberType wanted = NumberType::float64) {
   return with_object(file, path, [&](const Located& found) {
     if (H5Iget_type(found.object) == H5I_GROUP) {
       throw InputError("it is a group, not a dataset; it holds: " + join(links_of(found.object)));
     }
     require(H5Iget_type(found.object) == H5I_DATASET, "it is not a dataset");
     check_virtual_sources(found.object, file);
-    Shape shape = shape_of(found.object);
-    const Handle type = memory_type(Handle(H5Dget_type(found.object)), found.fields, shape);
-    return use(found.object, type, shape);
+    Outline outline{shape_of(found.object), wanted, wanted};
+    const Handle type = memory_type(Handle(H5Dget_type(found.object)), found.fields, outline);
+    return use(found.object, type, outline);
   });
 }
 
-void read(hid_t dataset, hid_t type, hid_t in_memory, hid_t in_file, std::span<double> values) {
-  if (!values.empty() && H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values.data()) < 0)
+void read(hid_t dataset, hid_t type, hid_t in_memory, hid_t in_file, Index size, void* values) {
+  if (size > 0 && H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values) < 0)
     throw InputError("it cannot be read (" + read_failure(dataset) + ")");
 }
 
 // `room` gets the shape of the rows, and returns the memory for them.
 template <class Room>
 void read_rows_into(const std::filesystem::path& file, const std::string& path, Index first,
-                    Index count, Room room) {
-  with_dataset(file, path, [&](hid_t dataset, hid_t type, const Shape& shape) {
+                    Index count, NumberType wanted, Room room) {
+  const auto read_them = [&](hid_t dataset, hid_t type, const Outline& outline) {
     const Shape stored = shape_of(dataset);
     require(stored.rank() > 0 && first >= 0 && count >= 0 && count <= stored[0] - first,
             "its shape ", stored, " has no ", count, " rows from row ", first, " on");
     const detail::RowSelection rows(dataset, first, stored.with(0, count));
-    read(dataset, type, rows.in_memory, rows.in_file, room(shape.with(0, count)));
+    const Shape shape = outline.shape.with(0, count);
+    read(dataset, type, rows.in_memory, rows.in_file, shape.size(), room(shape));
+  };
+  with_dataset(file, path, read_them, wanted);
+}
+
+auto room_in(void* memory, Index size) {
+  return [=](const Shape& shape) {
+    require(shape.size() == size, "rows of shape ", shape, " are not ", size, " numbers");
+    return memory;
+  };
+}
+
+// Calls use(attribute, its number of elements), if there is one of that name.
+template <class Use>
+auto with_attribute(const std::filesystem::path& file, const std::string& path,
+                    const std::string& name, Use use) {
+  return with_object(file, path, [&](const Located& found) -> std::optional<decltype(use(0, 0))> {
+    if (H5Aexists(found.object, name.c_str()) <= 0) return std::nullopt;
+    const Handle attribute(H5Aopen(found.object, name.c_str(), H5P_DEFAULT));
+    return use(attribute, H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute))));
   });
+}
+
+// `read` gets the memory for so many texts of that type.
+template <class Read>
+std::vector<std::string> texts_of(hid_t type, Index count, Read read) {
+  const bool is_variable = H5Tis_variable_str(type) > 0;
+  const std::size_t width = H5Tget_size(type);
+  std::vector<char*> pointers(is_variable ? count : 0);
+  std::string characters(is_variable ? 0 : count * width, '\0');
+  read(is_variable ? static_cast<void*>(pointers.data()) : characters.data());
+  std::vector<std::string> texts;
+  for (Index i = 0; i < count; ++i) {
+    std::string value = !is_variable  ? characters.substr(i * width, width)
+                        : pointers[i] ? pointers[i]
+                                      : "";
+    if (is_variable) H5free_memory(pointers[i]);
+    value.resize(std::min(value.find('\0'), value.size()));
+    texts.push_back(value.substr(0, value.find_last_not_of(' ') + 1));  // Fortran pads with spaces
+  }
+  return texts;
+}
+
+void read_attribute_into(hid_t attribute, const std::string& name, hid_t type, void* values) {
+  if (H5Aread(attribute, type, values) < 0)
+    throw InputError(
+        text("its attribute '", name, "' cannot be read (", detail::last_cause(), ")"));
 }
 
 }  // namespace
 
 HostArray read_dataset(const std::filesystem::path& file, const std::string& path) {
-  return with_dataset(file, path, [](hid_t dataset, hid_t type, const Shape& shape) {
-    HostArray array = HostArray::zeros(shape);
-    read(dataset, type, H5S_ALL, H5S_ALL, std::span(array.data(), array.size()));
+  return with_dataset(file, path, [](hid_t dataset, hid_t type, const Outline& outline) {
+    HostArray array = HostArray::zeros(outline.shape);
+    read(dataset, type, H5S_ALL, H5S_ALL, array.size(), array.data());
     return array;
   });
 }
 
 Shape dataset_shape(const std::filesystem::path& file, const std::string& path) {
-  return with_dataset(file, path, [](hid_t, hid_t, const Shape& shape) { return shape; });
+  return with_dataset(file, path,
+                      [](hid_t, hid_t, const Outline& outline) { return outline.shape; });
+}
+
+NumberType dataset_type(const std::filesystem::path& file, const std::string& path) {
+  return with_dataset(file, path,
+                      [](hid_t, hid_t, const Outline& outline) { return outline.narrowest; });
 }
 
 std::optional<Index> column_length(const std::filesystem::path& file, const std::string& path) {
-  return with_dataset(file, path, [](hid_t dataset, hid_t, const Shape& shape) {
+  return with_dataset(file, path, [](hid_t dataset, hid_t, const Outline& outline) {
+    const Shape& shape = outline.shape;
     const bool is_column = shape_of(dataset).rank() > 0 && shape[0] == shape.size();
     return is_column ? std::optional(shape[0]) : std::nullopt;
   });
@@ -226,41 +295,62 @@ std::optional<Index> column_length(const std::filesystem::path& file, const std:
 HostArray read_rows(const std::filesystem::path& file, const std::string& path, Index first,
                     Index count) {
   HostArray array;
-  read_rows_into(file, path, first, count, [&](const Shape& shape) {
+  read_rows_into(file, path, first, count, NumberType::float64, [&](const Shape& shape) {
     array = HostArray::zeros(shape);
-    return std::span(array.data(), array.size());
+    return array.data();
   });
   return array;
 }
 
 void read_rows(const std::filesystem::path& file, const std::string& path, Index first, Index count,
                std::span<double> values) {
-  read_rows_into(file, path, first, count, [&](const Shape& shape) {
-    require(shape.size() == std::ssize(values), "rows of shape ", shape, " are not ", values.size(),
-            " numbers");
-    return values;
+  read_rows_into(file, path, first, count, NumberType::float64,
+                 room_in(values.data(), std::ssize(values)));
+}
+
+void read_numbers(const std::filesystem::path& file, const std::string& path, Index first,
+                  const NumberArrayRef& on_host) {
+  require(on_host.shape.rank() > 0, path, ": a scalar has no rows");
+  read_rows_into(file, path, first, on_host.shape[0], on_host.type,
+                 room_in(on_host.data, on_host.size()));
+}
+
+std::vector<std::string> read_texts(const std::filesystem::path& file, const std::string& path) {
+  return with_object(file, path, [&](const Located& found) {
+    require(H5Iget_type(found.object) == H5I_DATASET, "it is not a dataset");
+    const Handle type(H5Dget_type(found.object));
+    require(H5Tget_class(type) == H5T_STRING, "it does not hold texts");
+    const Index count = shape_of(found.object).size();
+    return texts_of(type, count, [&](void* memory) {
+      read(found.object, type, H5S_ALL, H5S_ALL, count, memory);
+    });
   });
 }
 
 std::optional<std::string> read_attribute(const std::filesystem::path& file,
                                           const std::string& path, const std::string& name) {
-  return with_object(file, path, [&](const Located& found) -> std::optional<std::string> {
-    if (H5Aexists(found.object, name.c_str()) <= 0) return std::nullopt;
-    const Handle attribute(H5Aopen(found.object, name.c_str(), H5P_DEFAULT));
-    const Handle type(H5Aget_type(attribute)), space(H5Aget_space(attribute));
-    require(H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1,
-            "its attribute '", name, "' is not a text");
-    std::string value(H5Tget_size(type), '\0');
-    char* variable = nullptr;
-    const bool is_variable = H5Tis_variable_str(type) > 0;
-    if (H5Aread(attribute, type, is_variable ? static_cast<void*>(&variable) : value.data()) < 0)
-      throw InputError(
-          text("its attribute '", name, "' cannot be read (", detail::last_cause(), ")"));
-    if (variable) value = variable;
-    H5free_memory(variable);
-    value.resize(std::min(value.find('\0'), value.size()));
-    return value.substr(0, value.find_last_not_of(' ') + 1);  // Fortran pads with spaces
+  return with_attribute(file, path, name, [&](hid_t attribute, Index count) {
+    const Handle type(H5Aget_type(attribute));
+    require(H5Tget_class(type) == H5T_STRING && count == 1, "its attribute '", name,
+            "' is not a text");
+    return texts_of(type, 1,
+                    [&](void* memory) { read_attribute_into(attribute, name, type, memory); })[0];
   });
+}
+
+std::optional<std::vector<double>> read_number_attribute(const std::filesystem::path& file,
+                                                         const std::string& path,
+                                                         const std::string& name) {
+  return with_attribute(file, path, name, [&](hid_t attribute, Index count) {
+    std::vector<double> values(count);
+    if (count > 0) read_attribute_into(attribute, name, H5T_NATIVE_DOUBLE, values.data());
+    return values;
+  });
+}
+
+bool is_group(const std::filesystem::path& file, const std::string& path) {
+  return with_object(file, path,
+                     [](const Located& found) { return H5Iget_type(found.object) == H5I_GROUP; });
 }
 
 bool is_hdf5(const std::filesystem::path& file) {

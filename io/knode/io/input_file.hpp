@@ -1,6 +1,7 @@
 #pragma once
 
 #include <knode/core/host_array.hpp>
+#include <knode/core/number_array_ref.hpp>
 
 #include <filesystem>
 #include <optional>
@@ -24,9 +25,23 @@ HostArray read_rows(const std::filesystem::path& file, const std::string& path, 
 void read_rows(const std::filesystem::path& file, const std::string& path, Index first, Index count,
                std::span<double> values);
 
+/// The narrowest type that holds a dataset's numbers as they are.
+NumberType dataset_type(const std::filesystem::path& file, const std::string& path);
+/// Reads as many rows as `on_host` has, from row `first` on, as its type of number.
+void read_numbers(const std::filesystem::path& file, const std::string& path, Index first,
+                  const NumberArrayRef& on_host);
+/// A dataset of texts, of fixed or variable length.
+std::vector<std::string> read_texts(const std::filesystem::path& file, const std::string& path);
+
 /// An attribute of a group or a dataset that holds one text; empty if there is none of that name.
 std::optional<std::string> read_attribute(const std::filesystem::path& file,
                                           const std::string& path, const std::string& name);
+/// The same for one that holds numbers.
+std::optional<std::vector<double>> read_number_attribute(const std::filesystem::path& file,
+                                                         const std::string& path,
+                                                         const std::string& name);
+
+bool is_group(const std::filesystem::path& file, const std::string& path);
 
 /// Throws if the file cannot be read at all.
 bool is_hdf5(const std::filesystem::path& file);

@@ -261,7 +261,10 @@ class Job::Builder : public knode::detail::Scope {
   void add_output(const std::string& name) {
     const auto add = [&](const std::string& full_name, const std::string& path) {
       const bool known = std::ranges::count(job_.outputs_, path, &Output::path) > 0;
-      if (!known) job_.outputs_.push_back({full_name, path, resolve(full_name)});
+      const Value value = resolve(full_name);
+      require(!graph_.vertex(value.node()).node.bit_columns, "'", full_name,
+              "' is a bit matrix, which only other nodes can use");
+      if (!known) job_.outputs_.push_back({full_name, path, value});
     };
     const std::string path = "/outputs/" + path_part(name);
     if (!defines(name) || !declared_.at(name).is_node || graph_.contains(name))

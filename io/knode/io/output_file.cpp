@@ -78,10 +78,11 @@ class OutputFile::Draft {
     check(H5Dclose(dataset.release()));  // small data is written only now
   }
 
-  void rows(const std::string& path, Index first, const Shape& shape, const double* values) {
+  void block(const std::string& path, Index row, Index column, const ConstNumberArrayRef& values) {
     Handle dataset(check(H5Dopen2(file_, path.c_str(), H5P_DEFAULT)));
-    const detail::RowSelection rows(dataset, first, shape);
-    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, rows.in_memory, rows.in_file, H5P_DEFAULT, values));
+    const detail::RowSelection rows(dataset, row, values.shape, column);
+    check(H5Dwrite(dataset, detail::native_type(values.type), rows.in_memory, rows.in_file,
+                   H5P_DEFAULT, values.data));
     check(H5Dclose(dataset.release()));
   }
 
@@ -137,27 +138,39 @@ OutputFile::Draft& OutputFile::draft() {
 }
 
 void OutputFile::write(const std::string& path, const HostArray& array) {
+  write_numbers(path, ConstArrayRef(array.data(), array.shape()));
+}
+
+void OutputFile::write_numbers(const std::string& path, const ConstNumberArrayRef& on_host) {
   Draft& file = draft();
-  file.dataset(path, H5T_NATIVE_DOUBLE, array.shape(), array.data());
+  file.dataset(path, detail::native_type(on_host.type), on_host.shape, on_host.data);
 }
 
 void OutputFile::reserve(const std::string& path, const Shape& shape) {
-  Draft& file = draft();
-  file.dataset(path, H5T_NATIVE_DOUBLE, shape, nullptr);
+  reserve(path, shape, NumberType::float64);
+}
+
+void OutputFile::reserve(const std::string& path, const Shape& shape, NumberType type) {
+  write_numbers(path, {nullptr, type, shape});
 }
 
 void OutputFile::write_rows(const std::string& path, Index first, const Shape& shape,
                             const double* values) {
-  knode::detail::require(shape.rank() > 0, path, ": a scalar has no rows");
-  if (shape.size() > 0) draft().rows(path, first, shape, values);
+  write_block(path, first, 0, ConstArrayRef(values, shape));
+}
+
+void OutputFile::write_block(const std::string& path, Index row, Index column,
+                             const ConstNumberArrayRef& on_host) {
+  knode::detail::require(on_host.shape.rank() > (column > 0 ? 1 : 0), path, ": the shape ",
+                         on_host.shape, " has too few axes for a part of it");
+  if (on_host.size() > 0) draft().block(path, row, column, on_host);
 }
 
 void OutputFile::write_integers(const std::string& path, const Shape& shape,
                                 const std::vector<Index>& values) {
   knode::detail::require(shape.size() == std::ssize(values), path, ": the shape ", shape,
                          " does not hold ", values.size(), " values");
-  Draft& file = draft();
-  file.dataset(path, H5T_NATIVE_INT64, shape, values.data());
+  write_numbers(path, {values.data(), NumberType::int64, shape});
 }
 
 void OutputFile::write_texts(const std::string& path, const std::vector<std::string>& texts) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <knode/core/host_array.hpp>
+#include <knode/core/number_array_ref.hpp>
 #include <knode/inference/fit.hpp>
 
 #include <filesystem>
@@ -26,9 +27,14 @@ class OutputFile {
 
   /// Groups on the way are made as needed.
   void write(const std::string& path, const HostArray& array);
+  void write_numbers(const std::string& path, const ConstNumberArrayRef& on_host);
   /// For a dataset that is too large to be in memory: `write_rows` must then fill all of it.
   void reserve(const std::string& path, const Shape& shape);
   void write_rows(const std::string& path, Index first, const Shape& shape, const double* values);
+  /// The same two for any type of number, which may differ between them, and for part of the rows.
+  void reserve(const std::string& path, const Shape& shape, NumberType type);
+  void write_block(const std::string& path, Index row, Index column,
+                   const ConstNumberArrayRef& on_host);
   void write_integers(const std::string& path, const Shape& shape,
                       const std::vector<Index>& values);
   void write_texts(const std::string& path, const std::vector<std::string>& texts);

@@ -45,6 +45,13 @@ class Context {
     return status_ ? status_->sink(node_, batch, messages) : detail::FaultSink{};
   }
 
+  /// The same, with its faults recorded there.
+  Context with_status(Status& status) const {
+    Context copy = *this;
+    copy.status_ = &status;
+    return copy;
+  }
+
   /// For kernels that compute no result of the node, such as those of a derivative.
   Context without_faults() const {
     Context copy = *this;

@@ -2,7 +2,6 @@
 #include <knode/graph/balanced_split.hpp>
 #include <knode/graph/evaluator.hpp>
 #include <knode/parallel/balance.hpp>
-#include <knode/parallel/ranks.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -10,22 +9,12 @@
 namespace knode {
 namespace {
 
-constexpr int workers_per_rank = on_gpu ? 2 : 1;
-
-Split split_of(const std::vector<Index>& parts) {
-  std::vector<Split::Share> shares;
-  for (std::size_t w = 0; w < parts.size(); w += workers_per_rank) {
-    shares.push_back({parts[w], on_gpu ? parts[w + 1] : 0});
-  }
-  return Split(shares);
-}
-
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return values[values.size() / 2];
 }
 
-Timing time_gradient(const Graph& graph) {
+detail::RankTiming time_gradient(const Graph& graph) {
   constexpr int warm_ups = 3, repeats = 7;
   detail::require(graph.has_objective(), "there is no objective whose time could be balanced");
   Evaluator evaluator(graph, {.gradient = true});
@@ -47,25 +36,13 @@ Timing time_gradient(const Graph& graph) {
     device.push_back(detail::share_clock.device);
     host.push_back(detail::share_clock.host);
   }
-
-  Timing timing{std::vector<double>(workers_per_rank * Ranks::count()), median(whole)};
-  timing.seconds[workers_per_rank * Ranks::own()] = median(device);
-  if (on_gpu) timing.seconds[workers_per_rank * Ranks::own() + 1] = median(host);
-  detail::max_over_ranks(timing.seconds);
-  detail::max_over_ranks({&timing.total, 1});
-  return timing;
+  return {median(device), median(host), median(whole)};
 }
 
 }  // namespace
 
 Split balanced_split(const std::function<const Graph&(const Split&)>& build) {
-  const int workers = workers_per_rank * Ranks::count();
-  if (workers == 1) return Split::equal();
-  const auto measure = [&](const std::vector<Index>& parts) {
-    return time_gradient(build(split_of(parts)));
-  };
-  return split_of(
-      balance(workers, std::min<Index>(1000 * Ranks::count(), Split::most_parts), measure));
+  return detail::balance_ranks([&](const Split& split) { return time_gradient(build(split)); });
 }
 
 }  // namespace knode

@@ -36,7 +36,11 @@ Value Operand::in(Graph& graph) const {
 Value Graph::push(Vertex vertex) {
   require(size() < detail::FaultWord::max_nodes, "a graph can have at most ",
           detail::FaultWord::max_nodes, " nodes");
-  for (const Value& input : vertex.node.inputs) check_owns(input);
+  for (const Value& input : vertex.node.inputs) {
+    check_owns(input);
+    require(vertex.node.takes_bits || !vertices_[input.node()].node.bit_columns, vertex.node.op,
+            ": it takes numbers, not a bit matrix");
+  }
   vertices_.push_back(std::move(vertex));
   return {this, size() - 1, 0};
 }

@@ -111,6 +111,7 @@ class Graph {
 
   // For knode's own use.
   const detail::Vertex& vertex(int node) const { return vertices_[node]; }
+  Value value(int node) { return {this, node, 0}; }
   const std::vector<detail::Term>& terms() const { return terms_; }
   void observe(detail::Observation observation) { observations_.push_back(std::move(observation)); }
   const std::vector<detail::Observation>& observations() const { return observations_; }

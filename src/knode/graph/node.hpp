@@ -6,6 +6,7 @@
 
 #include <any>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -62,6 +63,10 @@ struct Node {
   std::function<void(Fault&)> explain;
   /// The positions of the inputs in which its results are only piecewise smooth.
   std::vector<int> kinked_inputs;
+  /// If its result is a bit matrix, the number of columns. Its elements are then words of 64 bits,
+  /// and no node can have it as an input unless that `takes_bits`.
+  std::optional<Index> bit_columns;
+  bool takes_bits = false;
 };
 
 namespace detail {

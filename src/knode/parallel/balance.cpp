@@ -1,5 +1,7 @@
+#include <knode/config.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/parallel/balance.hpp>
+#include <knode/parallel/ranks.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -72,6 +74,29 @@ std::vector<Index> balance(int workers, Index parts, const Measure& measure) {
     best = {std::move(fewer.shares), slower ? best.total : fewer.total};
   }
   return best.shares;
+}
+
+Split detail::balance_ranks(const std::function<RankTiming(const Split&)>& measure) {
+  constexpr int per_rank = on_gpu ? 2 : 1;
+  const int workers = per_rank * Ranks::count();
+  if (workers == 1) return Split::equal();
+  const auto split_of = [](const Shares& parts) {
+    std::vector<Split::Share> shares;
+    for (std::size_t w = 0; w < parts.size(); w += per_rank)
+      shares.push_back({parts[w], on_gpu ? parts[w + 1] : 0});
+    return Split(shares);
+  };
+  const auto measure_all = [&](const Shares& parts) {
+    const RankTiming own = measure(split_of(parts));
+    Timing timing{std::vector<double>(workers), own.whole};
+    timing.seconds[per_rank * Ranks::own()] = own.device;
+    if (on_gpu) timing.seconds[per_rank * Ranks::own() + 1] = own.host;
+    max_over_ranks(timing.seconds);
+    max_over_ranks({&timing.total, 1});
+    return timing;
+  };
+  const Index parts = std::min<Index>(1000 * Ranks::count(), Split::most_parts);
+  return split_of(balance(workers, parts, measure_all));
 }
 
 }  // namespace knode

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <knode/core/shape.hpp>
+#include <knode/parallel/split.hpp>
 
 #include <functional>
 #include <vector>
@@ -21,4 +21,16 @@ struct Timing {
 std::vector<Index> balance(int workers, Index parts,
                            const std::function<Timing(const std::vector<Index>&)>& measure);
 
+namespace detail {
+
+/// In seconds: this rank's two shares, each by itself, and the whole.
+struct RankTiming {
+  double device, host, whole;
+};
+
+/// `balance` for each rank's device and, beside a GPU, its host threads. Every rank calls it, and
+/// gets the same result.
+Split balance_ranks(const std::function<RankTiming(const Split&)>& measure);
+
+}  // namespace detail
 }  // namespace knode

@@ -64,8 +64,8 @@ void compare_notes(const std::optional<Failure>& own, long values) {
 }
 
 // Calls call(data, count) for pieces whose counts fit an int.
-template <class Call>
-void exchange(std::span<double> values, Call call) {
+template <class T, class Call>
+void exchange(std::span<T> values, Call call) {
   if (world.count == 1) return;
   compare_notes(std::nullopt, std::ssize(values));
   constexpr std::size_t piece = 1 << 24;
@@ -141,6 +141,23 @@ void detail::send_to_first_rank(int from, std::span<double> values) {
   });
 }
 
+std::vector<std::byte> detail::gather_from_ranks(std::span<const std::byte> own) {
+  std::vector<double> sizes(world.count);
+  sizes[world.own] = static_cast<double>(own.size());
+  sum_over_ranks(sizes);
+  std::vector<std::byte> all;
+  for (int rank = 0; rank < world.count; ++rank) {
+    const auto size = static_cast<std::size_t>(sizes[rank]);
+    all.resize(all.size() + size);
+    const auto part = std::span(all).last(size);
+    if (rank == world.own) std::ranges::copy(own, part.begin());
+    exchange(part, [&](std::byte* data, int count) {
+      MPI_Bcast(data, count, MPI_BYTE, rank, communicator);
+    });
+  }
+  return all;
+}
+
 #else
 
 Ranks::Ranks() {
@@ -156,6 +173,10 @@ void detail::sum_over_ranks(std::span<double> /*values*/) {}
 void detail::max_over_ranks(std::span<double> /*values*/) {}
 void detail::take_from_first_rank(std::span<double> /*values*/) {}
 void detail::send_to_first_rank(int /*from*/, std::span<double> /*values*/) {}
+
+std::vector<std::byte> detail::gather_from_ranks(std::span<const std::byte> own) {
+  return {own.begin(), own.end()};
+}
 
 #endif
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
+#include <vector>
 
 namespace knode {
 
@@ -34,6 +36,17 @@ void max_over_ranks(std::span<double> values);
 void take_from_first_rank(std::span<double> values);
 /// An exchange too, but it only replaces the first rank's values, with those of rank `from`.
 void send_to_first_rank(int from, std::span<double> values);
+
+/// An exchange in which the sizes may differ. Every rank gets the bytes of all, in their order.
+std::vector<std::byte> gather_from_ranks(std::span<const std::byte> own);
+
+template <class T>
+std::vector<T> gather_from_ranks(const std::vector<T>& own) {
+  const std::vector<std::byte> bytes = gather_from_ranks(std::as_bytes(std::span(own)));
+  std::vector<T> all(bytes.size() / sizeof(T));
+  std::ranges::copy(bytes, std::as_writable_bytes(std::span(all)).begin());
+  return all;
+}
 
 }  // namespace detail
 }  // namespace knode

@@ -134,6 +134,16 @@ FieldMap parse(Words& words) {
 
 }  // namespace
 
+bool starts_like_ascii_map(const std::filesystem::path& file) try {
+  Words words(file);
+  words.advance();
+  parse_symmetry(words.word());
+  words.advance();
+  return words.number() || field_units().contains(words.word());
+} catch (const InputError&) {
+  return false;
+}
+
 FieldMap read_ascii_map(const std::filesystem::path& file) {
   Words words(file);
   try {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <knode/core/shape.hpp>
+#include <knode/core/number_array_ref.hpp>
 
 #include <hdf5.h>
 
@@ -31,13 +31,22 @@ class Handle {
   hid_t id_;
 };
 
-/// The spaces for reading or writing rows of this shape, from row `first` of a dataset on.
+inline hid_t native_type(NumberType type) {
+  const hid_t types[] = {H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_INT32,
+                         H5T_NATIVE_INT64, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64};
+  return types[static_cast<int>(type)];
+}
+
+/// The spaces for reading or writing rows of this shape, from row `first` of a dataset on, and from
+/// that place of its second axis.
 struct RowSelection {
   Handle in_file, in_memory;
 
-  RowSelection(hid_t dataset, Index first, const Shape& shape) : in_file(H5Dget_space(dataset)) {
+  RowSelection(hid_t dataset, Index first, const Shape& shape, Index column = 0)
+      : in_file(H5Dget_space(dataset)) {
     std::vector<hsize_t> start(shape.rank()), extents(shape.begin(), shape.end());
     start[0] = first;
+    if (column > 0) start[1] = column;
     H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start.data(), nullptr, extents.data(), nullptr);
     in_memory = Handle(H5Screate_simple(shape.rank(), extents.data(), nullptr));
   }

@@ -1,8 +1,8 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/io/detail/encoding.hpp>
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/yaml.hpp>
 
-#include <iconv.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -15,19 +15,6 @@ namespace {
 using knode::detail::format_bytes;
 using knode::detail::require;
 using knode::detail::text;
-
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-  std::string result(3 * bytes.size(), '\0');
-  char *from = bytes.data(), *to = result.data();
-  std::size_t unread = bytes.size(), room = result.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  if (unread > 0) return std::nullopt;
-  result.resize(result.size() - room);
-  return result;
-}
 
 class Converter {
  public:

@@ -8,15 +8,6 @@
 
 #include <type_traits>
 
-// Loops over a few components must leave no array in a GPU's slow local memory.
-#ifdef __CUDA_ARCH__
-#define KNODE_UNROLL _Pragma("unroll")
-#elif defined(__CUDACC__)
-#define KNODE_UNROLL
-#else
-#define KNODE_UNROLL _Pragma("GCC unroll 8")
-#endif
-
 // A CPU reads one lane from memory more cheaply than from a register.
 #ifdef __CUDACC__
 #define KNODE_LANE_BY_LANE

@@ -65,6 +65,29 @@ class Block {
     return value;
   }
 
+  KOKKOS_FUNCTION static double warp_min(double value) {
+#ifdef __CUDA_ARCH__
+    for (int gap = warp / 2; gap > 0; gap /= 2)
+      value = fmin(value, __shfl_xor_sync(~0U, value, gap));
+#endif
+    return value;
+  }
+
+  /// Adds to a KNODE_SHARED counter, and returns what it held.
+  KOKKOS_FUNCTION static unsigned claim(unsigned& counter, [[maybe_unused]] unsigned count = 1) {
+#ifdef __CUDA_ARCH__
+    return atomicAdd(&counter, count);
+#else
+    return counter;
+#endif
+  }
+
+  /// Calls use(i, load(i)) for each i in [begin, end), with several loads in flight.
+  template <class Load, class Use>
+  KOKKOS_FUNCTION void visit(Index begin, Index end, Load load, Use use) const {
+    lane_sum(begin, end, load, [&](Index i, const auto& loaded) { return use(i, loaded), 0.0; });
+  }
+
   /// This lane's share of the sum of term(i, load(i)) over [begin, end). Several loads are
   /// issued before the first is used, which is what saturates the memory.
   template <class Load, class Term>
@@ -110,6 +133,15 @@ class Block {
   void barrier() const {}
   double combine(double value) const { return value; }
   static double warp_sum(double value) { return value; }
+  static double warp_min(double value) { return value; }
+  static unsigned claim(unsigned& counter, unsigned count = 1) {
+    return (counter += count) - count;
+  }
+
+  template <class Load, class Use>
+  void visit(Index begin, Index end, Load load, Use use) const {
+    for (Index i = begin; i < end; ++i) use(i, load(i));
+  }
 
   template <class Load, class Term>
   double lane_sum(Index begin, Index end, Load load, Term term) const {

@@ -16,6 +16,24 @@ namespace knode::detail {
 /// The rough cost of an element on a CPU, in additions.
 inline constexpr Index cheap = 1, transcendental = 8;
 
+/// Shows Kokkos Tools what happens in its scope as one launch.
+class AnnouncedLaunch {
+ public:
+  AnnouncedLaunch(const char* label, const ExecutionSpace& space) {
+    if (!watched_) return;
+    Kokkos::Tools::beginParallelFor(label, Kokkos::Tools::Experimental::device_id(space), &kernel_);
+  }
+  ~AnnouncedLaunch() {
+    if (watched_) Kokkos::Tools::endParallelFor(kernel_);
+  }
+  AnnouncedLaunch(const AnnouncedLaunch&) = delete;
+  AnnouncedLaunch& operator=(const AnnouncedLaunch&) = delete;
+
+ private:
+  bool watched_ = Kokkos::Tools::profileLibraryLoaded();
+  std::uint64_t kernel_ = 0;
+};
+
 #ifdef KNODE_BACKEND_CUDA
 
 template <class Body>
@@ -56,14 +74,8 @@ void for_each_block(const char* label, const Context& context, Index blocks, Ind
     Kokkos::parallel_for(label, Policy(context.space(), 0, blocks), run);
     return;
   }
-  const bool watched = Kokkos::Tools::profileLibraryLoaded();
-  std::uint64_t kernel = 0;
-  if (watched) {
-    Kokkos::Tools::beginParallelFor(label, Kokkos::Tools::Experimental::device_id(context.space()),
-                                    &kernel);
-  }
+  const AnnouncedLaunch announced(label, context.space());
   for (Index rank = 0; rank < blocks; ++rank) run(rank);
-  if (watched) Kokkos::Tools::endParallelFor(kernel);
 }
 
 #endif

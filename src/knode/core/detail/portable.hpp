@@ -19,3 +19,19 @@
 #else
 #define KNODE_NO_UNROLL
 #endif
+
+// Loops over a few components must leave no array in a GPU's slow local memory.
+#ifdef __CUDA_ARCH__
+#define KNODE_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define KNODE_UNROLL
+#else
+#define KNODE_UNROLL _Pragma("GCC unroll 8")
+#endif
+
+// For a variable that the lanes of a Block share. On a CPU there is one lane, and it is a local.
+#ifdef __CUDA_ARCH__
+#define KNODE_SHARED __shared__
+#else
+#define KNODE_SHARED
+#endif

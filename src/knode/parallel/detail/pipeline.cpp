@@ -1,3 +1,4 @@
+#include <knode/core/detail/mirrored.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/parallel/detail/pipeline.hpp>
 #include <knode/parallel/ranks.hpp>
@@ -22,28 +23,6 @@ Pipeline::Arrays packed(const std::vector<Shape>& shapes, const Buffer& memory) 
   }
   return arrays;
 }
-
-// Arrays on the host, and on the device too unless kernels use them in place.
-class Mirrored {
- public:
-  Mirrored(Index size, bool in_place)
-      : host_("knode::pipeline::host", size, Buffer::Place::pinned) {
-    if (!in_place) device_ = Buffer("knode::pipeline::device", size);
-  }
-
-  const Buffer& host() const { return host_; }
-  const Buffer& for_kernels() const { return device_.data() ? device_ : host_; }
-
-  void copy(const ExecutionSpace& space, AnnouncedCopy::Direction direction, Index size) const {
-    if (!device_.data()) return;
-    const bool up = direction == AnnouncedCopy::Direction::up;
-    start_copy(space, direction, (up ? device_ : host_).data(), (up ? host_ : device_).data(),
-               size * sizeof(double));
-  }
-
- private:
-  Buffer host_, device_;
-};
 
 class Slot {
  public:

@@ -1,0 +1,207 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/io/corpus.hpp>
+#include <knode/io/detail/encoding.hpp>
+#include <knode/io/detail/files.hpp>
+
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+namespace knode::io {
+namespace {
+
+namespace fs = std::filesystem;
+using knode::detail::require;
+using knode::detail::text;
+
+const utf8proc_uint8_t* bytes_of(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
+
+// Calls use(code point, its bytes) for each character.
+template <class Use>
+void for_each_character(std::string_view text, Use use) {
+  for (std::size_t at = 0; at < text.size();) {
+    utf8proc_int32_t code = bytes_of(text)[at];
+    const auto length =
+        code < 0x80 ? 1 : utf8proc_iterate(bytes_of(text) + at, std::ssize(text) - at, &code);
+    require(length > 0 && code != 0, "byte ", at + 1,
+            " of the line is not text in UTF-8; save the file as that");
+    use(code, text.substr(at, length));
+    at += length;
+  }
+}
+
+// It also drops what is invisible, such as soft hyphens.
+std::string folded(std::string_view text) {
+  utf8proc_uint8_t* result = nullptr;
+  const auto size =
+      utf8proc_map(bytes_of(text), std::ssize(text), &result,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE |
+                                                  UTF8PROC_CASEFOLD | UTF8PROC_IGNORE));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
+  if (size < 0) throw InputError(utf8proc_errmsg(size));
+  return {result, result + size};
+}
+
+// Calls use(term) for each. Returns false if the line is blank.
+template <class Use>
+bool for_each_term(std::string_view line, bool ascii, Use use) {
+  bool is_plain = true, is_blank = true;
+  for_each_character(line, [&](utf8proc_int32_t code, std::string_view) {
+    is_plain &= code < 0x80;
+    is_blank = is_blank &&
+               (code <= ' ' || code == 0xFEFF || utf8proc_category(code) == UTF8PROC_CATEGORY_ZS);
+  });
+  std::string normal, term;
+  if (!is_plain && !ascii) line = normal = folded(line);
+  for_each_character(line, [&](utf8proc_int32_t code, std::string_view bytes) {
+    const auto category = utf8proc_category(code);
+    if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO &&
+        (code < 0x80 || !ascii)) {
+      if (code < 0x80) term += static_cast<char>(utf8proc_tolower(code));
+      if (code >= 0x80) term += bytes;
+    } else if (!term.empty()) {
+      use(term);
+      term.clear();
+    }
+  });
+  if (!term.empty()) use(term);
+  return !is_blank;
+}
+
+// Lines end in LF, CR or both.
+template <class Use>
+void for_each_line(const fs::path& file, Use use) {
+  std::ifstream stream = detail::open_for_reading(file);
+  std::istringstream decoded;
+  const bool is_wide = stream.peek() >= 0xFE;
+  if (is_wide) {
+    const std::string bytes{std::istreambuf_iterator(stream), {}};
+    const auto converted = detail::to_utf8(bytes, "UTF-16");
+    require(converted && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")),
+            file.string(), ": it is not text in UTF-8; save it as that");
+    decoded.str(converted.value_or(""));
+  }
+  Index number = 0;
+  try {
+    for (std::string lines;
+         std::getline(is_wide ? static_cast<std::istream&>(decoded) : stream, lines);) {
+      std::size_t start = 0;
+      do {
+        const std::size_t end = std::min(lines.find('\r', start), lines.size());
+        ++number;
+        use(std::string_view(lines).substr(start, end - start));
+        start = end + 1;
+      } while (start < lines.size());
+    }
+  } catch (const InputError& error) {
+    throw InputError(text(file.string(), ":", number, ": ", error.what()));
+  }
+  require(!stream.bad(), file.string(), ": it cannot be read to its end");
+}
+
+// The documents of each term.
+class Postings {
+ public:
+  explicit Postings(const CorpusOptions& options) : options_(options) {
+    if (!options.vocabulary) return;
+    for_each_line(*options.vocabulary, [&](std::string_view line) {
+      const std::vector<std::string> terms = terms_of(line, options.ascii);
+      require(terms.size() <= 1, "'", line, "' is not one term, but ",
+              knode::detail::join(terms, " and "));
+      if (!terms.empty()) list_of(terms[0]);
+    });
+  }
+
+  void read(const fs::path& file) {
+    for_each_line(file, [&](std::string_view line) {
+      const bool has_text = for_each_term(line, options_.ascii, [&](const std::string& term) {
+        if (options_.vocabulary && !numbers_.contains(term)) return;
+        std::vector<Index>& documents = list_of(term);
+        if (documents.empty() || documents.back() != documents_) documents.push_back(documents_);
+      });
+      if (has_text && !options_.document_per_file) ++documents_;
+    });
+    if (options_.document_per_file) ++documents_;
+  }
+
+  TermMatrix matrix() {
+    std::vector<Index> offsets{0}, indices;
+    std::vector<std::string> terms;
+    for (const Index number : chosen()) {
+      std::ranges::copy(std::exchange(lists_[number], {}), std::back_inserter(indices));
+      offsets.push_back(std::ssize(indices));
+      terms.push_back(terms_[number]);
+    }
+    return {HostBitMatrix::sparse(documents_, std::move(offsets), std::move(indices)),
+            std::move(terms)};
+  }
+
+  Index found() const { return std::ssize(terms_); }
+
+ private:
+  std::vector<Index>& list_of(const std::string& term) {
+    const auto [entry, is_new] = numbers_.try_emplace(term, found());
+    if (is_new) terms_.push_back(term), lists_.emplace_back();
+    return lists_[entry->second];
+  }
+
+  std::vector<Index> chosen() const {
+    std::vector<Index> numbers(found());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    const auto count = [&](Index number) { return std::ssize(lists_[number]); };
+    const auto in_order = [&](Index a, Index b) {
+      return options_.vocabulary ? a < b : terms_[a] < terms_[b];
+    };
+    std::erase_if(numbers, [&](Index number) {
+      return count(number) < options_.min_documents ||
+             static_cast<double>(count(number)) / static_cast<double>(documents_) >
+                 options_.max_fraction;
+    });
+    if (const Index most = options_.max_terms.value_or(found()); most < std::ssize(numbers)) {
+      std::ranges::nth_element(numbers, numbers.begin() + most, [&](Index a, Index b) {
+        return count(a) != count(b) ? count(a) > count(b) : in_order(a, b);
+      });
+      numbers.resize(most);
+    }
+    std::ranges::sort(numbers, in_order);
+    return numbers;
+  }
+
+  const CorpusOptions& options_;
+  std::unordered_map<std::string, Index> numbers_;
+  std::vector<std::string> terms_;
+  std::vector<std::vector<Index>> lists_;
+  Index documents_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> terms_of(std::string_view text, bool ascii) {
+  std::vector<std::string> terms;
+  for_each_term(text, ascii, [&](const std::string& term) { terms.push_back(term); });
+  return terms;
+}
+
+TermMatrix read_corpus(const std::vector<fs::path>& files, const CorpusOptions& options) {
+  require(!files.empty(), "a corpus needs at least one file");
+  require(options.max_fraction > 0 && options.max_fraction <= 1,
+          "the greatest fraction of the documents must be above 0 and at most 1, not ",
+          options.max_fraction);
+  require(options.max_terms.value_or(1) > 0, "at least one term must be kept");
+  Postings postings(options);
+  for (const fs::path& file : files) postings.read(file);
+  require(postings.found() > 0, options.vocabulary.value_or(files[0]).string(),
+          ": it holds no terms");
+  TermMatrix matrix = postings.matrix();
+  require(!matrix.terms.empty(), files[0].string(), ": none of its ", postings.found(),
+          " terms passes the cuts");
+  return matrix;
+}
+
+}  // namespace knode::io

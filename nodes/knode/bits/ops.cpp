@@ -1,0 +1,136 @@
+#include <knode/bits/cooccurrence.hpp>
+#include <knode/core/detail/text.hpp>
+
+namespace knode {
+namespace {
+
+using detail::require;
+
+BitMatrixRef as_bits(const ArrayRef& array) {
+  return {reinterpret_cast<std::uint64_t*>(array.data), array.shape, array.batch};
+}
+
+ConstBitMatrixRef as_bits(const ConstArrayRef& array) {
+  return {reinterpret_cast<const std::uint64_t*>(array.data), array.shape, array.batch};
+}
+
+Index documents_of(std::string_view op, const Value& bits) {
+  const std::optional<Index> documents = bits.graph().vertex(bits.node()).node.bit_columns;
+  require(documents.has_value(), op, ": it takes bit matrices, which pack_bits makes");
+  return documents.value_or(0);
+}
+
+Value counts_of(const char* op, const Value& a, const Value& b) {
+  require(documents_of(op, a) == documents_of(op, b), op, ": the matrices have ",
+          documents_of(op, a), " and ", documents_of(op, b), " documents");
+  return a.graph().add({.op = "cooccurrence",
+                        .inputs = {a, b},
+                        .outputs = {Shape{a.shape()[0], b.shape()[0]}},
+                        .forward =
+                            [](const Context& c, const Frame& f) {
+                              cooccurrence(c, as_bits(f.in[0]), as_bits(f.in[1]), f.out[0]);
+                            },
+                        .takes_bits = true});
+}
+
+Value totals_of(const Value& bits) {
+  return bits.graph().add(
+      {.op = "count_bits",
+       .inputs = {bits},
+       .outputs = {Shape{bits.shape()[0]}},
+       .forward = [](const Context& c,
+                     const Frame& f) { count_bits(c, as_bits(f.in[0]), f.out[0]); },
+       .takes_bits = true});
+}
+
+std::pair<Value, Value> matrices(const Arguments& a) {
+  const std::vector<Value> in = a.values("in");
+  if (in.empty() || in.size() > 2) a["in"].fail("'in' must be [A] or [A, B]");
+  return {in.front(), in.back()};
+}
+
+}  // namespace
+
+Value pack_bits(const Value& in) {
+  const Shape shape = in.shape();
+  require(shape.rank() == 2, "pack_bits: it takes [terms, documents], not the shape ", shape);
+  return in.graph().add(
+      {.op = "pack_bits",
+       .inputs = {in},
+       .outputs = {Shape{shape[0], packed_words(shape[1])}},
+       .forward = [](const Context& c,
+                     const Frame& f) { pack_bits(c, f.in[0], as_bits(f.out[0])); },
+       .bit_columns = shape[1]});
+}
+
+Value pack_bits(const Value& offsets, const Value& indices, Index documents) {
+  require(documents >= 0, "pack_bits: there cannot be ", documents, " documents");
+  require(offsets.shape().size() > 0, "pack_bits: there must be one more offset than terms");
+  return offsets.graph().add(
+      {.op = "pack_bits",
+       .inputs = {offsets, indices},
+       .outputs = {Shape{offsets.shape().size() - 1, packed_words(documents)}},
+       .forward =
+           [documents](const Context& c, const Frame& f) {
+             pack_bits(c, f.in[0], f.in[1], documents, as_bits(f.out[0]));
+           },
+       .bit_columns = documents});
+}
+
+Value cooccurrence(const Value& a, const Value& b) {
+  return counts_of("cooccurrence", a, b ? b : a);
+}
+
+Value association(const Value& a, const Value& b, const ScoreOptions& options) {
+  const Value counts = counts_of("association", a, b ? b : a), totals = totals_of(a);
+  const bool same = !b || b == a;
+  return a.graph().add({.op = "association",
+                        .inputs = {counts, totals, same ? totals : totals_of(b)},
+                        .outputs = {counts.shape()},
+                        .forward = [options, same, documents = documents_of("association", a)](
+                                       const Context& c, const Frame& f) {
+                          detail::score_tile(c, f.in[0], f.in[1], f.in[2], documents, options,
+                                             same ? std::optional<Index>(0) : std::nullopt,
+                                             f.out[0]);
+                        }});
+}
+
+void detail::add_bit_ops(Registry& registry) {
+  registry.add({"pack_bits",
+                "A bit matrix, of 64 documents to a word",
+                {{"in", "[terms, documents], where anything but 0 is present; or else:"},
+                 {"indptr", "[terms + 1]: where each term's indices start"},
+                 {"indices", "the documents of each term in turn"},
+                 {"documents", "how many there are"}},
+                [](const Arguments& a) {
+                  if (!a.has("indptr") && !a.has("indices") && !a.has("documents"))
+                    return pack_bits(a.value("in"));
+                  if (a.has("in"))
+                    a["in"].fail("give either 'in', or 'indptr', 'indices' and 'documents'");
+                  return pack_bits(a.value("indptr"), a.value("indices"), a["documents"].integer());
+                }});
+  const Op::Key in{"in", "[A] or [A, B]: bit matrices"};
+  registry.add(
+      {"cooccurrence", "The documents that each two terms share", {in}, [](const Arguments& a) {
+         const auto [first, second] = matrices(a);
+         return cooccurrence(first, second);
+       }});
+  registry.add({"association",
+                "How strongly each two terms go together",
+                {in,
+                 {"score", "count, jaccard, cosine or pmi (jaccard)"},
+                 {"min_count", "a pair with fewer documents in common gets NaN (0)"},
+                 {"self", "false gives NaN to a term's pair with itself (true)"}},
+                [](const Arguments& a) {
+                  ScoreOptions options{.min_count = a.integer_or("min_count", 0)};
+                  if (a.has("score")) {
+                    options.score = static_cast<Score>(
+                        a["score"].choice({"count", "jaccard", "cosine", "pmi"}));
+                  }
+                  if (a.has("self")) options.self = a["self"].boolean();
+                  const auto [first, second] = matrices(a);
+                  return association(first, second, options);
+                }});
+}
+
+}  // namespace knode

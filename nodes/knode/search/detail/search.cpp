@@ -1,0 +1,287 @@
+// A thread takes a query through the tree. Without a tree, tiles of distances go to top_k.
+
+#include <knode/core/runtime.hpp>
+#include <knode/search/detail/search.hpp>
+#include <knode/search/detail/sort.hpp>
+#include <knode/search/detail/walk.hpp>
+#include <knode/search/detail/words.hpp>
+#include <knode/search/top_k.hpp>
+
+namespace knode::detail {
+namespace {
+
+constexpr const char* messages[] = {"row {0} of the queries is NaN, infinite or beyond 1e150",
+                                    "the offsets of query {0} are not in order within the results"};
+enum Message { bad_query, bad_offsets };
+
+// The doubles that a search may take for each of its temporary arrays, unless one query needs more.
+constexpr Index scratch_size = on_gpu ? 1 << 26 : 1 << 21;
+
+// The greatest measure whose distance is within the radius.
+double limit_of(const SearchOptions& options) {
+  if (options.metric == Metric::manhattan || std::isinf(options.radius)) return options.radius;
+  double limit = options.radius * options.radius;
+  while (std::sqrt(limit) > options.radius) limit = std::nextafter(limit, 0.0);
+  while (std::sqrt(std::nextafter(limit, infinity)) <= options.radius)
+    limit = std::nextafter(limit, infinity);
+  return limit;
+}
+
+// What all the kernels know.
+struct Task {
+  Tree tree;
+  Columns queries;
+  bool manhattan;
+  double limit;
+  FaultSink faults;
+  Index entry;
+};
+
+// The leaf that a query would lie in, above its index.
+struct FindLeaf {
+  Tree tree;
+  const double* queries;
+
+  KOKKOS_FUNCTION std::uint64_t operator()(Index /*list*/, Index i) const {
+    std::uint32_t node = 1;
+    for (int level = 0; level < tree.depth; ++level) {
+      double gaps[2] = {};
+      for (int d = 0; d < tree.dimensions; ++d) {
+        const double x = wrapped(queries[i * tree.dimensions + d], tree.periods()[d]);
+        for (int side = 0; side < 2; ++side) {
+          const double* low = tree.bounds(2 * node + side) + d;
+          gaps[side] += Kokkos::max(0.0, Kokkos::max(*low - x, x - low[tree.rows()]));
+        }
+      }
+      node = 2 * node + (gaps[1] < gaps[0] ? 1 : 0);
+    }
+    return make_word(node, static_cast<std::uint32_t>(i));
+  }
+};
+
+// Queries that follow each other then take much the same way, which suits a warp and a cache.
+void arrange_queries(const Context& context, const Search& search, const Task& task) {
+  const Tree tree = search.tree;
+  const double* queries = search.queries;
+  constexpr Index worth_sorting = 1024;
+  const bool sorted = tree.depth > 0 && search.count >= worth_sorting;
+  ScratchLists<std::uint64_t> order(context, 1, sorted ? search.count : 0);
+  order.sort("knode::knn::sort_queries", context, FindLeaf{tree, queries});
+  const std::uint64_t* words = order.lists().words;
+  for_each_tile(
+      "knode::knn::load_queries", context, {1, search.count, tree.dimensions},
+      KOKKOS_LAMBDA(const Tile& tile) {
+        tile.inspect([&](Index place) {
+          const Index i = sorted ? index_of(words[place]) : place;
+          for (int d = 0; d < tree.dimensions; ++d) {
+            const double x = queries[i * tree.dimensions + d];
+            const bool is_sound = Kokkos::abs(x) <= largest_coordinate;
+            if (!is_sound) record(task.faults, task.entry, i, bad_query);
+            task.queries[d][place] = is_sound ? wrapped(x, tree.periods()[d]) : 0;
+          }
+          task.queries[tree.dimensions][place] = static_cast<double>(i);
+        });
+      });
+}
+
+template <class Use>
+void with_task(const Context& context, const Search& search, Use use) {
+  if (search.count == 0) return;
+  Task task{search.tree,
+            search.tree.points(),
+            search.options.metric == Metric::manhattan,
+            limit_of(search.options),
+            context.faults(search.batch, messages),
+            search.entry};
+  const Index stride = Columns::stride_for(search.count);
+  const Scratch memory(context, search.queries ? search.tree.rows() * stride : 0);
+  if (search.queries) {
+    task.queries = {memory.data(), stride};
+    arrange_queries(context, search, task);
+  }
+  use(task);
+}
+
+// Calls body(probe, place) for the queries from `first` on.
+template <class Probe, class Body>
+struct QueryKernel {
+  Body body;
+  Index first;
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    tile.inspect([&](Index place) {
+      body(Probe(body.tree, body.manhattan, body.queries, first + place), place);
+    });
+  }
+};
+
+template <class Body>
+void for_each_query(const char* label, const Context& context, Index first, Index count,
+                    const Body& body) {
+  const auto launch = [&]<class Probe>(std::type_identity<Probe>) {
+    constexpr Index cost = 1000;
+    for_each_tile<3>(label, context, {1, count, cost, on_gpu ? Block::lanes : 16},
+                     QueryKernel<Probe, Body>{body, first});
+  };
+  if (body.tree.dimensions != 3) return launch(std::type_identity<Probe<0, false>>());
+  if (body.manhattan || body.tree.periodic) return launch(std::type_identity<Probe<3, false>>());
+  launch(std::type_identity<Probe<3, true>>());
+}
+
+template <class List>
+struct FindNearest : Task {
+  Found found;
+
+  template <class Probe>
+  KOKKOS_FUNCTION void operator()(const Probe& probe, Index place) const {
+    const Index query = probe.query_index();
+    Index k = found.k, first = (found.kth ? place : query) * k;
+    if (found.offsets) {
+      first = found.offsets[query];
+      k = found.offsets[query + 1] - first;
+      if (first < 0 || k < 0 || k > found.capacity - first)
+        return record(faults, entry, query, bad_offsets);
+      if (k == 0) return;
+    }
+    List list = make_list(k, first);
+    collect(tree, probe, list);
+    if (found.kth) {
+      found.kth[query] =
+          list.worst.index == nobody ? infinity : probe.ruler.distance(list.worst.measure);
+      return;
+    }
+    const Index size = list.sort();
+    for (Index j = 0; j < k; ++j) {
+      const Candidate candidate = j < size ? list[j] : Candidate{infinity, -1};
+      found.distances[first + j] = probe.ruler.distance(candidate.measure);
+      found.indices.set(first + j, static_cast<Index>(candidate.index));
+    }
+  }
+
+  KOKKOS_FUNCTION List make_list(Index k, [[maybe_unused]] Index first) const {
+    if constexpr (std::is_same_v<List, ShortList>) {
+      return {static_cast<int>(k), limit};
+    } else {
+      return {k, limit, found.distances, found.indices, first};
+    }
+  }
+};
+
+struct CountWithin : Task {
+  IndexTarget counts;
+
+  template <class Probe>
+  KOKKOS_FUNCTION void operator()(const Probe& probe, Index /*place*/) const {
+    counts.set(probe.query_index(), count_points(tree, probe, limit));
+  }
+};
+
+void search_tree(const Context& context, const Task& task, Index count, Found found) {
+  constexpr const char* label = "knode::knn::search";
+  if (!found.offsets && found.k <= ShortList::longest)
+    return for_each_query(label, context, 0, count, FindNearest<ShortList>{task, found});
+  const Index chunk =
+      found.kth ? std::min(std::max<Index>(4 * scratch_size / found.k, 1), count) : count;
+  const Index places = found.kth ? chunk * found.k : 0;
+  const Scratch measures(context, places), indices(context, places);
+  if (found.kth) {
+    found.distances = measures.data();
+    found.indices = {label, {indices.data(), NumberType::int64, {}}};
+  }
+  for (Index first = 0; first < count; first += chunk) {
+    for_each_query(label, context, first, std::min(chunk, count - first),
+                   FindNearest<LongList>{task, found});
+  }
+}
+
+// The measures of `count` queries to all points. A lane has several queries and points in hand.
+template <bool plain>
+struct MeasureKernel : Task {
+  static constexpr int height = on_gpu ? 8 : 4, width = on_gpu ? 1 : Columns::overshoot;
+  Index first, count;
+  double* out;
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    const Ruler<plain> ruler{manhattan};
+    const Index row = tile.entry * height;
+    for (Index i = tile.begin + tile.block.lane(); i < tile.end; i += width * Block::lanes) {
+      double measures[height][width] = {};
+      for (int d = 0; d < tree.dimensions; ++d) {
+        const double *x = tree.points()[d] + i, period = tree.periods()[d];
+        KNODE_UNROLL
+        for (int q = 0; q < height; ++q) {
+          const double own = queries[d][first + row + q];
+#ifndef KNODE_BACKEND_CUDA
+#pragma omp simd
+#endif
+          for (int p = 0; p < width; ++p)
+            measures[q][p] = ruler.add(measures[q][p], own, x[p], period);
+        }
+      }
+      KNODE_UNROLL
+      for (int q = 0; q < height; ++q) {
+        for (int p = 0; row + q < count && p < Kokkos::min<Index>(width, tile.end - i); ++p)
+          out[(row + q) * tree.size + i + p] = measures[q][p];
+      }
+    }
+  }
+};
+
+void measures_to_distances(const Context& context, const Task& task, Index size, double* measures,
+                           const IndexTarget& indices) {
+  const Ruler<false> ruler{task.manhattan};
+  const double limit = task.limit;
+  for_each_tile(
+      "knode::knn::finish", context, {1, size, transcendental}, KOKKOS_LAMBDA(const Tile& tile) {
+        tile.inspect([&](Index i) {
+          if (measures[i] > limit) indices.set(i, -1);
+          measures[i] = measures[i] > limit ? infinity : ruler.distance(measures[i]);
+        });
+      });
+}
+
+void search_all(const Context& context, const Task& task, Index count, const Found& found) {
+  const Index size = task.tree.size, k = found.k;
+  const Index least = on_gpu ? 8 : 4 * host_threads(context.space());
+  const Index chunk = std::min(std::max(scratch_size / size, least), count);
+  const Scratch memory(context, chunk * size);
+  for (Index first = 0; first < count; first += chunk) {
+    const Index rows = std::min(chunk, count - first);
+    const auto measure = [&]<bool plain>(std::bool_constant<plain>) {
+      using Kernel = MeasureKernel<plain>;
+      for_each_tile("knode::knn::measure", context,
+                    {ceil_div(rows, Kernel::height), size, Kernel::height * task.tree.dimensions},
+                    Kernel{task, first, rows, memory.data()});
+    };
+    task.manhattan || task.tree.periodic ? measure(std::false_type()) : measure(std::true_type());
+    const ConstArrayRef measures(memory.data(), {rows, size});
+    if (found.kth) {
+      kth_value(context, measures, k, {ArrayRef(found.kth + first, {rows})}, {.largest = false});
+    } else {
+      top_k(context, measures, k,
+            {ArrayRef(found.distances + first * k, {rows, k}),
+             found.indices.part(first * k, {rows, k})},
+            {.largest = false});
+    }
+  }
+  measures_to_distances(context, task, count * (found.kth ? 1 : k),
+                        found.kth ? found.kth : found.distances, found.indices);
+}
+
+}  // namespace
+
+void find_nearest(const Context& context, const Search& search, const Found& found) {
+  with_task(context, search, [&](const Task& task) {
+    const bool in_tiles = search.tree.brute_force && !found.offsets;
+    (in_tiles ? search_all(context, task, search.count, found)
+              : search_tree(context, task, search.count, found));
+  });
+}
+
+void count_within(const Context& context, const Search& search, const IndexTarget& counts) {
+  with_task(context, search, [&](const Task& task) {
+    for_each_query("knode::radius_count", context, 0, search.count, CountWithin{task, counts});
+  });
+}
+
+}  // namespace knode::detail

@@ -1,0 +1,61 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/core/numbers.hpp>
+#include <knode/search/detail/words.hpp>
+#include <knode/search/kd_tree.hpp>
+
+namespace knode {
+
+using detail::require;
+using detail::Tree;
+
+Shape detail::points_shape(std::string_view function, std::string_view name, const Shape& shape) {
+  if (shape.rank() == 1) return {shape[0], 1};
+  require(shape.rank() == 2 && shape[1] > 0, function, ": the ", name,
+          " must have the shape [n, dimensions], not ", shape);
+  return shape;
+}
+
+Tree detail::plan_tree(std::string_view function, const Shape& points, const TreeOptions& options) {
+  constexpr Index largest_leaf = on_gpu ? 16 : 32, most_coordinates = 1 << 16;
+  const Shape shape = points_shape(function, "points", points);
+  const Index size = shape[0], dimensions = shape[1];
+  require(size <= longest_row, function, ": there can be at most ", longest_row, " points, not ",
+          size);
+  require(dimensions <= most_coordinates, function, ": a point can have at most ", most_coordinates,
+          " coordinates, not ", dimensions);
+  require(options.method != SearchMethod::tree || dimensions <= Tree::most_dimensions, function,
+          ": a tree has at most ", Tree::most_dimensions, " dimensions, not ", dimensions);
+  require(options.box.empty() || std::ssize(options.box) == dimensions, function, ": the box has ",
+          options.box.size(), " lengths, but the points have ", dimensions, " dimensions");
+  for (const double length : options.box)
+    require(length > 0, function, ": a length of the box must be positive, not ", length);
+
+  Tree tree{.size = size, .dimensions = static_cast<int>(dimensions)};
+  tree.periodic = !options.box.empty();
+  // A search visits some 2^d leaves, so with few points it visits them all.
+  tree.brute_force = options.method == SearchMethod::automatic
+                         ? dimensions > Tree::most_dimensions ||
+                               (dimensions > 6 && size < Index{256} << dimensions)
+                         : options.method == SearchMethod::brute_force;
+  while (!tree.brute_force && size > largest_leaf << tree.depth) ++tree.depth;
+  return tree;
+}
+
+std::vector<double> detail::periods_of(const Tree& tree, const TreeOptions& options) {
+  return tree.periodic ? options.box : std::vector(tree.dimensions, infinity);
+}
+
+KdTree::KdTree(const Context& context, const ConstArrayRef& points, const TreeOptions& options)
+    : tree_(detail::plan_tree("knode::KdTree", points.shape, options)) {
+  require(points.batch == 1, "knode::KdTree: the points cannot have a batch");
+  memory_ = detail::Buffer("knode::kd_tree", tree_.doubles());
+  tree_.memory = memory_.data();
+  const std::vector<double> periods = detail::periods_of(tree_, options);
+  detail::copy_to_device(context.space(), tree_.periods(), periods.data(),
+                         std::span(periods).size_bytes());
+  Status status(context.space());
+  detail::build_tree(context.with_status(status), points.data, tree_.periods(), tree_);
+  status.check();
+}
+
+}  // namespace knode
