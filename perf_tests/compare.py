@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Times knode beside its peers and prints the tables of docs/performance.md.
 
-  compare.py gpu CUDA_BENCHMARKS [PREFIX]      (only the workloads whose names start so)
+  compare.py gpu CUDA_BENCHMARKS [PREFIX...]  (only the workloads whose names start so)
   compare.py cpu OPENMP_BENCHMARKS      (limit both sides alike with taskset)
   compare.py crossover CUDA_BENCHMARKS OPENMP_BENCHMARKS
   compare.py roofit OPENMP_BENCHMARKS          (with a Python that has ROOT)
-  compare.py threads OPENMP_BENCHMARKS [PREFIX]
+  compare.py threads OPENMP_BENCHMARKS [PREFIX...]
   compare.py hybrid CUDA_BENCHMARKS
   compare.py tracks CUDA_BENCHMARKS OPENMP_BENCHMARKS
 
@@ -53,6 +53,14 @@ GPU_ROWS = [
     ("propagate", 5000, 0.05),
     ("reconstruct", 10**6, 20),
     ("event", 2000, 0.5),
+    ("top_32", 2**28, 0.50),
+    ("top_1024", 2**28, 0.50),
+    ("top_1048576", 2**28, 0.90),
+    ("top_1024", 2**20, 0.06),
+    ("kd_build", 10**7, 40),
+    ("knn", 10**7, 90),
+    ("cooccurrence_512000", 5000, 6),
+    ("cooccurrence_128000", 8000, 4),
 ]
 
 # Workload, size and, if memory bounds it, about how many doubles it has to read and write.
@@ -77,6 +85,8 @@ THREAD_ROWS = [
     ("nll_gradient", 10**6),
     ("nll_gradient", 10**7),
     ("propagate", 10**6),
+    ("knn", 10**6),
+    ("cooccurrence_128000", 2048),
 ]
 
 VECTOR_SIZES = [round(10 ** (k / 2)) for k in range(4, 14)]
@@ -101,9 +111,9 @@ CROSSOVER_ROWS = {
 Times = dict[tuple[str, int], float]
 
 
-def knode_times(
+def knode_runs(
     program: str, workloads: list[tuple[str, int]], threads: int | None = None, bind: bool = True
-) -> Times:
+) -> list[dict[str, float]]:
     threads = threads or len(os.sched_getaffinity(0))
     words = [f"{name}/{size}" for name, size in workloads]
     output = subprocess.run(
@@ -118,7 +128,13 @@ def knode_times(
     )
     if output.returncode != 0:
         sys.exit(f"{program} failed with status {output.returncode}")
-    medians = [run["real_time"] for run in json.loads(output.stdout)["benchmarks"]]
+    return list(json.loads(output.stdout)["benchmarks"])
+
+
+def knode_times(
+    program: str, workloads: list[tuple[str, int]], threads: int | None = None, bind: bool = True
+) -> Times:
+    medians = [run["real_time"] for run in knode_runs(program, workloads, threads, bind)]
     return dict(zip(workloads, medians, strict=True))
 
 
@@ -132,8 +148,8 @@ def print_header(*titles: str) -> None:
     print("|" + "---|" * len(titles))
 
 
-def gpu_table(program: str, prefix: str = "") -> None:
-    rows = [row for row in GPU_ROWS if row[0].startswith(prefix)]
+def gpu_table(program: str, *prefixes: str) -> None:
+    rows = [row for row in GPU_ROWS if row[0].startswith(prefixes or "")]
     ours = knode_times(program, [("copy", 1), ("copy", 10**8)] + [row[:2] for row in rows])
     print(
         f"Launch and wait: {ours['copy', 1]:.3g} ms. Copy: {1.6 / ours['copy', 10**8]:.3g} TB/s.\n"
@@ -182,8 +198,8 @@ def side_by_side(program: str, processes: int) -> float:
         return statistics.harmonic_mean([run[workload] for run in runs])
 
 
-def threads_table(program: str, prefix: str = "") -> None:
-    workloads = [row for row in THREAD_ROWS if row[0].startswith(prefix)]
+def threads_table(program: str, *prefixes: str) -> None:
+    workloads = [row for row in THREAD_ROWS if row[0].startswith(prefixes or "")]
     titles = [f"{name}/{size} ms (efficiency)" for name, size in workloads]
     print_header("Threads", *titles, "Efficiency of as many processes")
     alone, one_process = knode_times(program, workloads, 1), side_by_side(program, 1)
@@ -250,12 +266,12 @@ def crossover_table(gpu_program: str, cpu_program: str) -> None:
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["gpu", program, *prefix] if len(prefix) <= 1:
-            gpu_table(program, *prefix)
+        case ["gpu", program, *prefixes]:
+            gpu_table(program, *prefixes)
         case ["roofit", program]:
             roofit_table(program)
-        case ["threads", program, *prefix] if len(prefix) <= 1:
-            threads_table(program, *prefix)
+        case ["threads", program, *prefixes]:
+            threads_table(program, *prefixes)
         case ["tracks", gpu_program, cpu_program]:
             track_tables(gpu_program, cpu_program)
         case ["hybrid", program]:

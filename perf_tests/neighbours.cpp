@@ -73,14 +73,13 @@ struct Problem {
       fence(context.space());
     };
     count_memory([&] { build(space); });
-    search({space, state->pool});
+    k == 0 ? search(space) : count_memory([&] { search(space); });
     for (const Index i : {Index{0}, count - 1}) {
       const double* query = &(queries != 0 ? others : points)[i * dimensions];
       verify(element_of<double>(state->distances, (i + 1) * wanted - 1),
              kth_by_naive_loop(points, dimensions, query, wanted));
     }
     if (k == 0) return [=] { build({default_space(), state->pool}); };
-    counters.clear();
     return [=] { search({default_space(), state->pool}); };
   }
 };

@@ -34,29 +34,50 @@ struct ReadList {
   KOKKOS_FUNCTION Word operator()(Index list, Index i) const { return lists[list][i]; }
 };
 
-/// Writes the words of `length` ranks from `first` on, in any order.
-template <class Word, class Words>
-KOKKOS_FUNCTION void gather_run(const Block& block, BlockSelector<Word>& selector, Words word,
-                                Index size, Index first, Index length, Word* out) {
+/// A list of words as a row.
+template <class Key>
+struct ListRow {
+  const WordOf<Key>* words;
+  Index size;
+
+  KOKKOS_FUNCTION Key key(Index i) const { return static_cast<Key>(words[i] >> 32); }
+  KOKKOS_FUNCTION std::uint32_t index(Index i) const { return index_of(words[i]); }
+};
+
 #ifndef KNODE_BACKEND_CUDA
-  // One thread can do it in one pass, with a bar that falls whenever its buffer is full.
-  if (first == 0 && length <= sort_tile && 16 * length <= size) {
-    Word best[2 * sort_tile], bar = ~Word{0};
-    Index count = 0;
-    const auto halve = [&] {
-      std::nth_element(best, best + length - 1, best + count);
-      bar = best[(count = length) - 1];
-    };
-    for (Index i = 0; i < size; ++i) {
-      if (word(i) >= bar) continue;
-      best[count++] = word(i);
-      if (count == 2 * length) halve();
+/// One thread finds a few best in one pass, with a bar that falls whenever its buffer is full.
+template <class Row, class Word>
+void gather_best(const Row& row, Index count, Word* out) {
+  constexpr Index group = 32;
+  Word best[2 * sort_tile + group], bar = ~Word{0};
+  Index size = 0;
+  const auto lower_bar = [&] {
+    std::nth_element(best, best + count - 1, best + size);
+    bar = best[(size = count) - 1];
+  };
+  for (Index first = 0; first < row.size; first += group) {
+    if (first + group <= row.size && least_key(row, first, first + group) > bar >> 32) continue;
+    for (Index i = first; i < std::min(first + group, row.size); ++i) {
+      best[size] = words_of(row)(i);
+      size += best[size] < bar ? 1 : 0;
     }
-    halve();
-    std::copy_n(best, length, out);
-    return;
+    if (size >= 2 * count) lower_bar();
   }
+  lower_bar();
+  std::copy_n(best, count, out);
+}
 #endif
+
+/// Writes the words of `length` ranks from `first` on, in any order.
+template <class Word, class Row>
+KOKKOS_FUNCTION void gather_run(const Block& block, BlockSelector<Word>& selector, const Row& row,
+                                Index first, Index length, Word* out) {
+  const Index size = row.size;
+#ifndef KNODE_BACKEND_CUDA
+  if (first == 0 && length <= sort_tile && 64 * length <= size)
+    return gather_best(row, length, out);
+#endif
+  const auto word = words_of(row);
   Word ends[] = {0, ~Word{0}};
   KNODE_NO_UNROLL
   for (int e = first > 0 ? 0 : 1; e < (first + length < size ? 2 : 1); ++e) {
@@ -81,15 +102,12 @@ struct FinishKernel : Selection<Rows> {
     const Index task = block.rank(), first = this->first_rank(task), length = this->runs.length;
     const auto state = this->state(task, this->plan.rounds);
     if (state.hit) {
-      const Word* kept = this->kept[task];
-      gather_run(
-          block, selector, [=](Index i) { return kept[i]; }, state.tally.kept,
-          first - state.tally.below, length, run);
+      const ListRow<typename Rows::Key> kept{this->kept[task], state.tally.kept};
+      gather_run(block, selector, kept, first - state.tally.below, length, run);
     } else {
-      const auto row = this->rows[this->row_of(task)];
-      gather_run(block, selector, words_of(row), row.size, first, length, run);
+      gather_run(block, selector, this->rows[this->row_of(task)], first, length, run);
     }
-    block_sort(block, run, static_cast<int>(length));
+    sort_in_block(block, run, static_cast<int>(length));
     for (Index j = block.lane(); j < length; j += Block::lanes) emit(task, j, run[j]);
     if (block.lane() == 0) passes.set(task, state.passes + (state.hit ? 0 : 1));
   }
@@ -106,8 +124,7 @@ struct RescueKernel : Selection<Rows> {
     const Index task = block.rank(), first = this->first_rank(task), length = this->runs.length;
     const auto state = this->state(task, this->plan.rounds);
     const auto row = this->rows[this->row_of(task)];
-    if (!state.hit)
-      gather_run(block, selector, words_of(row), row.size, first, length, this->kept[task]);
+    if (!state.hit) gather_run(block, selector, row, first, length, this->kept[task]);
     if (block.lane() > 0) return;
     sizes[task] = state.hit ? state.tally.kept : length;
     starts[task] = state.hit ? first - state.tally.below : 0;

@@ -62,7 +62,7 @@ template <class Rows>
 struct SiftKernel : Selection<Rows> {
   using Key = typename Rows::Key;
   using Word = WordOf<Key>;
-  static constexpr int per_lane = on_gpu ? 64 / sizeof(Key) : 2048;
+  static constexpr int per_lane = on_gpu ? 64 / sizeof(Key) : 512;
   static constexpr Index chunk = Index{per_lane} * Block::lanes;
 
   int round;
@@ -141,6 +141,7 @@ struct SiftKernel : Selection<Rows> {
   template <class Row>
   unsigned sift(const Block& /*block*/, const Row row, Index first, int size, Pivot low, Pivot high,
                 Tally& tally, Word* out) const {
+    if (low.key == 0 && least_key(row, first, first + size) > high.key) return 0;
     std::uint8_t chosen[chunk];
     Key below = 0, count = 0;
 #pragma omp simd reduction(+ : below, count)

@@ -5,61 +5,26 @@
 
 #include <knode/core/detail/launch.hpp>
 
+#ifdef KNODE_BACKEND_CUDA
+#include <knode/search/detail/merge_cuda.hpp>
+#endif
+
 #include <algorithm>
 #include <utility>
 
 namespace knode::detail {
 
 /// The most words that a block sorts.
+#ifdef KNODE_BACKEND_CUDA
+inline constexpr int sort_tile = words_per_lane * Block::lanes;
+#else
 inline constexpr int sort_tile = 2048;
 
-/// Word number i of sorted runs of `width` words, which are merged `fan` at a time. It finds its
-/// place by a binary search in each other run; among equal words the earlier run comes first.
-template <int fan, class Word, class Int>
-KOKKOS_FORCEINLINE_FUNCTION Int merged_position(const Word* words, Int size, Int width, Int i) {
-  const Int first = i & ~(fan * width - 1), own_run = i & ~(width - 1);
-  const Word word = words[i];
-  Int begin[fan - 1], end[fan - 1], position = first + i - own_run;
-  for (int r = 0; r < fan - 1; ++r) {
-    const Int run = first + r * width;
-    position -= begin[r] = run < own_run ? run : run + width;
-    end[r] = Kokkos::min(begin[r] + width, size);
-  }
-  for (Int step = width; step > 0; step /= 2) {
-    for (int r = 0; r < fan - 1; ++r) {
-      if (begin[r] + step > end[r]) continue;
-      const Word other = words[begin[r] + step - 1];
-      if (other < word || (other == word && begin[r] < own_run)) begin[r] += step;
-    }
-  }
-  for (int r = 0; r < fan - 1; ++r) position += begin[r];
-  return position;
-}
-
-/// Sorts up to `sort_tile` KNODE_SHARED words, with a barrier before and after.
 template <class Word>
-KOKKOS_FUNCTION void block_sort([[maybe_unused]] const Block& block, Word* words, int size) {
-#ifdef KNODE_BACKEND_CUDA
-  // Bitonic, with all comparisons in one direction, so that the words beyond the end need not
-  // exist.
-  block.barrier();
-  for (int width = 1; width < size; width *= 2) {
-    for (int gap = width; gap > 0; gap /= 2) {
-#pragma unroll
-      for (int k = 0; k < sort_tile / 2 / Block::lanes; ++k) {
-        const int pair = block.lane() + k * Block::lanes, i = 2 * pair - (pair & (gap - 1));
-        const int j = i ^ (gap == width ? 2 * gap - 1 : gap);
-        if (j >= size) continue;
-        const Word a = words[i], b = words[j];
-        if (b < a) words[i] = b, words[j] = a;
-      }
-      block.barrier();
-    }
-  }
-#else
+void sort_in_block(const Block& /*block*/, Word* words, int size) {
   std::sort(words, words + size);
-#endif
 }
+#endif
 
 /// Lists of words, with room for `capacity` in each.
 template <class Word>
@@ -84,28 +49,28 @@ struct SortTilesKernel {
     tile.block.visit(
         first, end, [&](Index i) { return make(tile.entry, i); },
         [&](Index i, Word word) { words[i - first] = word; });
-    block_sort(tile.block, words, static_cast<int>(end - first));
+    sort_in_block(tile.block, words, static_cast<int>(end - first));
     tile.block.for_each(first, end, [&](Index i) { lists[tile.entry][i] = words[i - first]; });
   }
 };
 
+/// Merges runs of `width` in pairs. A CPU's tile is a whole pair.
 template <class Word>
 struct MergeKernel {
-  static constexpr int fan = on_gpu ? 4 : 2;
   Lists<Word> from, to;
   Index width;
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
-    const Index size = from.size(tile.entry), end = Kokkos::min(tile.end, size);
+    const Index size = from.size(tile.entry);
+    if (tile.begin >= size) return;
+    const Index begin = tile.begin - tile.begin % (2 * width);
+    const Index middle = Kokkos::min(begin + width, size), end = Kokkos::min(middle + width, size);
     const Word* in = from[tile.entry];
-    Word* out = to[tile.entry];
 #ifdef KNODE_BACKEND_CUDA
-    tile.block.for_each(tile.begin, end,
-                        [&](Index i) { out[merged_position<fan>(in, size, width, i)] = in[i]; });
+    merge_part(tile.block, in, begin, middle, end, tile.begin, Kokkos::min(tile.end, size),
+               to[tile.entry]);
 #else
-    if (tile.begin >= end) return;
-    const Word* middle = in + std::min(tile.begin + width, end);
-    std::merge(in + tile.begin, middle, middle, in + end, out + tile.begin);
+    std::merge(in + begin, in + middle, in + middle, in + end, to[tile.entry] + begin);
 #endif
   }
 };
@@ -126,15 +91,15 @@ class ScratchLists {
   template <class Make>
   void sort(const char* label, const Context& context, const Make& make,
             const Index* sizes = nullptr) {
-    constexpr Index cost = 64, fan = MergeKernel<Word>::fan;
+    constexpr Index cost = 64;
     lists_.sizes = sizes;
     const Index count = lists_.count, capacity = lists_.capacity;
     for_each_tile(label, context, {count, capacity, cost, sort_tile},
                   SortTilesKernel<Word, Make>{lists_, make});
     Lists<Word> spare = lists_;
-    for (Index width = sort_tile; width < capacity; width *= fan) {
+    for (Index width = sort_tile; width < capacity; width *= 2) {
       if (width == sort_tile) spare.words += count * capacity;
-      for_each_tile(label, context, {count, capacity, cost, on_gpu ? Block::lanes : fan * width},
+      for_each_tile(label, context, {count, capacity, cost, on_gpu ? sort_tile : 2 * width},
                     MergeKernel<Word>{lists_, spare, width});
       std::swap(lists_, spare);
     }

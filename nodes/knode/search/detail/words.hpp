@@ -6,6 +6,7 @@
 #include <knode/core/detail/portable.hpp>
 #include <knode/core/number_array_ref.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -90,6 +91,14 @@ struct NumberRows {
 template <class Row>
 KNODE_INLINE auto words_of(const Row& row) {
   return [row](Index i) { return make_word(row.key(i), row.index(i)); };
+}
+
+/// For a CPU, which can then pass over a run of elements that are all too far down.
+template <class Row>
+auto least_key(const Row row, Index first, Index end) {
+  auto least = ~decltype(row.key(0)){0};
+  for (Index i = first; i < end; ++i) least = std::min(least, row.key(i));
+  return least;
 }
 
 }  // namespace knode::detail
