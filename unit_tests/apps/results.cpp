@@ -95,10 +95,7 @@ TEST_CASE("the jobs in the manual fit", "[apps]") {
   const Folder folder;
   folder.write("z_peak.h5", read_file("inputs/z_peak.h5"));
   const auto fit_job_of = [&](const std::string& page) {
-    const std::string manual = read_file(page);
-    const std::size_t start = manual.find('\n', manual.find("```yaml"));
-    const std::string job =
-        folder.write("job.yaml", manual.substr(start, manual.find("```", start) - start));
+    const std::string job = folder.write("job.yaml", job_in(page));
     run_or_fail(text("knode fit ", job, " -o ", folder / "out.h5"));
   };
   fit_job_of("docs/unbinned.md");

@@ -112,6 +112,15 @@ outputs: [near, loneliest])"),
   CHECK(job.outputs()[1].path == "/outputs/near/distances");
 }
 
+TEST_CASE("the manual's jobs of searches run", "[search]") {
+  const Folder folder;
+  for (const auto& [page, line] : {std::pair{"search", "loneliest.indices [1] = 3\n"},
+                                   {"cooccurrence", "best.indices [3, 1] = 1 0 0\n"}}) {
+    const std::string job = folder.write("job.yaml", job_in(text("docs/", page, ".md")));
+    CHECK_THAT(run_or_fail("knode run " + job).out, ContainsSubstring(line));
+  }
+}
+
 TEST_CASE("topk and knn name what is wrong", "[search]") {
   const Folder folder;
   const std::string file = folder.write_datasets(

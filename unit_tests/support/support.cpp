@@ -125,6 +125,12 @@ std::string read_file(const std::string& path) {
   return content.str();
 }
 
+std::string job_in(const std::string& page) {
+  const std::string manual = read_file(page);
+  const std::size_t start = manual.find('\n', manual.find("```yaml"));
+  return manual.substr(start, manual.find("```", start) - start);
+}
+
 std::string reference_file(const std::string& name) {
   const char* folder = std::getenv("KNODE_REFERENCE_DATA");
   std::string path = text(folder ? folder : "", "/", name);

@@ -88,6 +88,8 @@ class Folder {
 };
 
 std::string read_file(const std::string& path);
+/// The first job on a page of the manual.
+std::string job_in(const std::string& page);
 /// Its path in the folder KNODE_REFERENCE_DATA. Skips the test if it is not there.
 std::string reference_file(const std::string& name);
 /// Checks that a page has a table's row for this name, with all of these keys.

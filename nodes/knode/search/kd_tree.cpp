@@ -35,7 +35,7 @@ Tree detail::plan_tree(std::string_view function, const Shape& points, const Tre
   // A search visits some 2^d leaves, so with few points it visits them all.
   tree.brute_force = options.method == SearchMethod::automatic
                          ? dimensions > Tree::most_dimensions ||
-                               (dimensions > 6 && size < Index{256} << dimensions)
+                               (dimensions > 6 && size < Index{on_gpu ? 256 : 8} << dimensions)
                          : options.method == SearchMethod::brute_force;
   while (!tree.brute_force && size > largest_leaf << tree.depth) ++tree.depth;
   return tree;

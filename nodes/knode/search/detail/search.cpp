@@ -15,7 +15,7 @@ constexpr const char* messages[] = {"row {0} of the queries is NaN, infinite or 
 enum Message { bad_query, bad_offsets };
 
 // The doubles that a search may take for each of its temporary arrays, unless one query needs more.
-constexpr Index scratch_size = on_gpu ? 1 << 26 : 1 << 21;
+constexpr Index scratch_size = on_gpu ? 1 << 26 : 1 << 19;
 
 // The greatest measure whose distance is within the radius.
 double limit_of(const SearchOptions& options) {

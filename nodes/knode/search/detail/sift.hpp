@@ -62,7 +62,7 @@ template <class Rows>
 struct SiftKernel : Selection<Rows> {
   using Key = typename Rows::Key;
   using Word = WordOf<Key>;
-  static constexpr int per_lane = on_gpu ? 64 / sizeof(Key) : 512;
+  static constexpr int per_lane = on_gpu ? 64 / sizeof(Key) : 1024;
   static constexpr Index chunk = Index{per_lane} * Block::lanes;
 
   int round;

@@ -50,20 +50,28 @@ class KeyOrder {
  public:
   KNODE_INLINE constexpr KeyOrder(NumberType type, bool largest)
       : float_sign_(is_floating(type) ? sign : 0),
-        infinity_(!is_floating(type) ? ~Key{0}
+        infinity_(!is_floating(type) ? ~sign
                   : sizeof(Key) == 4 ? 0x7F800000
                                      : static_cast<Key>(0x7FF0000000000000)),
         flip_((type < NumberType::uint32 ? sign : 0) ^ (largest ? ~Key{0} : 0)) {}
 
   KNODE_INLINE bool is_nan(Key bits) const { return (bits & ~sign) > infinity_; }
 
+  // With masks, since GCC would turn conditions into branches, and then not vectorise.
   KNODE_INLINE Key operator()(Key bits) const {
-    const Key twos_complement = (bits & float_sign_) != 0 ? sign - bits : bits;
-    return (twos_complement ^ flip_) | (is_nan(bits) ? ~Key{0} : 0);
+    const Key negative = spread_sign(bits & float_sign_);
+    const Key twos_complement = (bits ^ (negative & ~sign)) - negative;
+    return (twos_complement ^ flip_) | spread_sign(infinity_ - (bits & ~sign));
   }
 
  private:
-  static constexpr Key sign = Key{1} << (8 * sizeof(Key) - 1);
+  static constexpr int sign_place = 8 * sizeof(Key) - 1;
+  static constexpr Key sign = Key{1} << sign_place;
+
+  KNODE_INLINE static Key spread_sign(Key bits) {
+    return static_cast<std::make_signed_t<Key>>(bits) >> sign_place;
+  }
+
   Key float_sign_, infinity_, flip_;
 };
 
