@@ -51,8 +51,9 @@ if(KNODE_DEVICE STREQUAL "CUDA")
 else()
   set(backend_sources knode/linalg/detail/blas_host.cpp)
   set(blas_library LAPACK::LAPACK)
-  # See knode/search/detail/distance.hpp.
-  set_source_files_properties(knode/search/detail/search.cpp
+  # See knode/search/detail/unfused.hpp.
+  set_source_files_properties(
+    knode/search/across_ranks.cpp knode/search/top_k.cpp knode/search/detail/search.cpp
     PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 endif()
 

@@ -59,7 +59,9 @@ def cpu_table(program: str) -> None:
         ms = times[name, size]
         ratio = min(peers.values()) / ms
         beside = ", ".join(f"{peer} {float(f'{each:.3g}'):g}" for peer, each in peers.items())
-        print_row(name, size, f"{ms:.4g}", beside, ratio, target, "yes" if ratio >= target else "no")
+        print_row(
+            name, size, f"{ms:.4g}", beside, ratio, target, "yes" if ratio >= target else "no"
+        )
 
 
 def inputs_table(program: str) -> None:

@@ -60,7 +60,7 @@ struct Problem {
       const auto at = element_of<Index>(state->indices, j);
       Index better = 0;
       for (Index i = 0; i < length; ++i)
-        better += (host[i] > host[at]) | ((host[i] == host[at]) & (i < at));
+        better += i < at ? host[i] >= host[at] : host[i] > host[at];
       verify(better, rank - each + j, 0);
       verify(element_of<float>(state->values, j), host[at], 0);
     }

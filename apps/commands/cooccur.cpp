@@ -23,15 +23,30 @@ bool holds_hdf5(const DataSource& source) {
 
 io::TermMatrix read_matrix(const std::vector<std::string>& words, const CooccurFlags& flags) {
   const DataSource first(words[0]);
-  if (!holds_hdf5(first)) {
-    require(!flags.transposed, first.file, ": it is text, so --transposed means nothing");
-    return io::read_corpus({words.begin(), words.end()}, flags.corpus);
-  }
+  if (!holds_hdf5(first)) return io::read_corpus({words.begin(), words.end()}, flags.corpus);
   require(words.size() == 1, first.file,
           ": only text can be in several files; for A and B, use --with");
-  require(!flags.has_corpus_flags, first.file,
-          ": it is a matrix, so the options for text mean nothing");
   return io::read_term_matrix(first.file, first.path, flags.transposed);
+}
+
+void check_flags(const CooccurFlags& flags) {
+  const DataSource first(flags.sources[0]), second(flags.with.value_or(flags.sources[0]));
+  const int matrices = (holds_hdf5(first) ? 1 : 0) + (holds_hdf5(second) ? 1 : 0);
+  require(!flags.transposed || matrices > 0, first.file,
+          ": it is text, so --transposed means nothing");
+  require(!flags.has_corpus_flags || matrices < 2, first.file,
+          ": it is a matrix, so the options for text mean nothing");
+}
+
+void check_documents(const io::TermMatrix& a, const io::TermMatrix& b, const CooccurFlags& flags) {
+  const std::string &first = flags.sources[0], second = flags.with.value_or("");
+  require(a.bits.columns() == b.bits.columns(), first, " has ", a.bits.columns(),
+          " documents, but ", second, " has ", b.bits.columns());
+  require(a.blank_lines == b.blank_lines || holds_hdf5(DataSource(first)) ||
+              holds_hdf5(DataSource(second)),
+          first, " and ", second,
+          " have blank lines in different places, so their documents do not line up; put a '-' on "
+          "those lines");
 }
 
 std::string name_of(const io::TermMatrix& matrix, Index term) {
@@ -47,21 +62,18 @@ std::vector<Index> find_terms(const io::TermMatrix& matrix, const CooccurFlags& 
     auto found = std::ranges::find(names, word);
     if (found == names.end())
       found = std::ranges::find(names, detail::join(io::terms_of(word, flags.corpus.ascii), " "));
-    if (found == names.end()) throw InputError("--term " + word + ": there is no such term");
+    require(found != names.end(), "--term ", word, ": there is no such term",
+            matrix.terms.empty() ? "; the terms have numbers, but no names" : "");
     numbers.push_back(found - names.begin());
   }
   return numbers;
 }
 
 io::TermMatrix rows_of(const io::TermMatrix& matrix, const std::vector<Index>& terms) {
-  std::vector<Index> offsets{0}, indices;
-  std::vector<std::string> names;
-  for (const Index term : terms) {
-    std::ranges::copy(matrix.bits.set_columns(term), std::back_inserter(indices));
-    offsets.push_back(std::ssize(indices));
-    names.push_back(name_of(matrix, term));
-  }
-  return {HostBitMatrix::sparse(matrix.bits.columns(), offsets, indices), names};
+  const auto list = [&](Index row) { return matrix.bits.set_columns(terms[row]); };
+  io::TermMatrix rows{HostBitMatrix::sparse(std::ssize(terms), matrix.bits.columns(), list)};
+  for (const Index term : terms) rows.terms.push_back(name_of(matrix, term));
+  return rows;
 }
 
 // Leaves each row's own term out of one more than are wanted.
@@ -101,14 +113,14 @@ void cooccur_command(const JobFlags& job_flags, const CooccurFlags& flags) {
   ToolOutput output(job_flags, inputs);
   TileOptions options{flags.memory, split_of(job_flags)};
 
+  check_flags(flags);
   const io::TermMatrix all = read_matrix(flags.sources, flags);
   std::optional<io::TermMatrix> some, other;
   const std::vector<Index> chosen = find_terms(all, flags);
   if (!chosen.empty()) some = rows_of(all, chosen);
   if (flags.with) other = read_matrix({*flags.with}, flags);
   const io::TermMatrix &a = some ? *some : all, &b = other ? *other : all;
-  require(a.bits.columns() == b.bits.columns(), flags.sources[0], " has ", a.bits.columns(),
-          " documents, but ", flags.with.value_or(""), " has ", b.bits.columns());
+  check_documents(all, b, flags);
   check_same_on_all_ranks(detail::text(a.bits.rows(), ' ', b.bits.rows(), ' ', a.bits.columns()));
 
   if (job_flags.balance) options.split = balanced_split(a.bits, b.bits, flags.memory);

@@ -52,10 +52,13 @@ class KnnCommand {
 
   void read(const DataSource& source, Index first, const ArrayRef& rows) const {
     io::read_numbers(source.file, source.path, first, rows);
+    const bool integers = !is_floating(io::dataset_type(source.file, source.path));
     for (Index i = 0; i < rows.size(); ++i) {
-      if (std::abs(rows.data[i]) <= detail::largest_coordinate) continue;
-      throw ComputeError(detail::text(source.name(), ": row ", first + i / search_.tree.dimensions,
-                                      " has the coordinate ", rows.data[i]));
+      const double x = rows.data[i];
+      if (integers ? std::abs(x) < 0x1p53 : std::abs(x) <= detail::largest_coordinate) continue;
+      throw ComputeError(detail::text(
+          source.name(), ": row ", first + i / search_.tree.dimensions, " has the coordinate ", x,
+          integers ? ", which a double cannot hold exactly; subtract an origin" : ""));
     }
   }
 

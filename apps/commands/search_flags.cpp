@@ -95,8 +95,15 @@ Program::Tool add_cooccur(CLI::App& app, JobFlags& job, CooccurFlags& flags) {
       .add_option("--min-count", flags.min_count,
                   "Leaves out pairs with fewer documents in common (1 with --top)")
       ->check(CLI::Range(Index{0}, Shape::max_size, "0 or more"));
-  command.add_option("--memory", flags.memory, "For the tiles on each device, such as 500MB")
-      ->transform(CLI::AsSizeValue(false));
+  const std::map<std::string, double> units{{"B", 1},       {"kB", 1e3},     {"MB", 1e6},
+                                            {"GB", 1e9},    {"KiB", 0x1p10}, {"MiB", 0x1p20},
+                                            {"GiB", 0x1p30}};
+  command
+      .add_option_function<double>(
+          "--memory", [&](double bytes) { flags.memory = static_cast<Index>(bytes); },
+          "For the tiles on each device, such as 1.5GB")
+      ->transform(CLI::AsNumberWithUnit(units))
+      ->check(CLI::Range(1.0, 1e18, "1 KiB or more"));
   const CLI::App& corpus = add_corpus_flags(command, flags.corpus);
   add_split_flags(command, job, "tiles");
   add_result_flags(command, job);

@@ -4,8 +4,7 @@
 
 namespace knode::app {
 
-DataSource::DataSource(const std::string& word, const std::string& usual)
-    : file(word), path(usual) {
+DataSource::DataSource(const std::string& word, const char* usual) : file(word), path(usual) {
   if (std::error_code ignored; std::filesystem::exists(word, ignored)) return;
   std::size_t colon = word.rfind(":/");
   if (colon == std::string::npos) colon = word.rfind(':');

@@ -8,7 +8,7 @@ namespace knode::app {
 struct DataSource {
   std::string file, path;
 
-  explicit DataSource(const std::string& word, const std::string& usual = "/");
+  explicit DataSource(const std::string& word, const char* usual = "/");
   std::string name() const { return file + ":" + path; }
 };
 

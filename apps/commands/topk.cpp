@@ -36,8 +36,7 @@ class TopKCommand {
 
   void run() {
     const std::optional<Index> length = io::column_length(source_.file, source_.path);
-    const Index size = length ? *length : shape_[std::max(shape_.rank() - 1, 0)];
-    if (!length) detail::rows_shape(source_.name(), shape_, 0, 0);
+    const Index size = length ? *length : shape_[outer_shape().rank()];
     if (is_quantile()) detail::check_levels(source_.name(), size, flags_.levels);
     detail::check_k(source_.name(), size, k_, is_quantile() ? 0 : 1);
     length ? select_from_vector(size) : select_from_rows();
@@ -46,6 +45,7 @@ class TopKCommand {
 
  private:
   bool is_quantile() const { return !flags_.k && !flags_.kth; }
+  Shape outer_shape() const { return detail::rows_shape(source_.name(), shape_, 0, 0); }
   Index doubles(Index elements) const {
     return ceil_div(elements * bytes_of(type_), sizeof(double));
   }
@@ -53,7 +53,7 @@ class TopKCommand {
   // Each rank has a slice of it.
   void select_from_vector(Index size) {
     const Split::Rows own = Split::equal().rows(size, 1);
-    detail::rows_shape(source_.name(), {own.size()}, 0, 0);
+    detail::check_row_length(source_.name(), own.size());
     const ExecutionSpace& space = default_space();
     const detail::Buffer memory("knode::topk::slice", doubles(own.size()));
     std::vector<std::byte> part(std::min(own.size(), elements_at_a_time) * bytes_of(type_));
@@ -101,7 +101,7 @@ class TopKCommand {
 
   // The ranks take chunks of the first axis in turn.
   void select_from_rows() {
-    Shape result = detail::rows_shape(source_.name(), shape_, 0, 0);
+    Shape result = outer_shape();
     if (!flags_.kth) result.push_back(flags_.k.value_or(std::ssize(flags_.levels)));
     std::vector<std::pair<std::string, NumberType>> ports{{node_ + "/values", type_},
                                                           {node_ + "/indices", NumberType::int64}};

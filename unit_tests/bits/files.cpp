@@ -1,6 +1,7 @@
 #include "support/support.hpp"
 
 #include <knode/io/corpus.hpp>
+#include <knode/io/detail/hdf5_handle.hpp>
 #include <knode/io/input_file.hpp>
 
 namespace knode::test {
@@ -36,6 +37,7 @@ TEST_CASE("a text reads the same however it was saved", "[bits]") {
   }
   CHECK(io::terms_of("Straße ΣΟΦΟΣ x2_y") ==
         std::vector<std::string>{"strasse", "σοφοσ", "x2", "y"});
+  CHECK(io::terms_of("a\u200Bb \u0301") == std::vector<std::string>{"a", "b"});
   CHECK(io::terms_of("Straße X2", true) == std::vector<std::string>{"stra", "e", "x2"});
   CHECK_THROWS_WITH(io::read_corpus({folder.write("b.txt", "fine\ncaf\xE9 x")}),
                     ContainsSubstring("b.txt:2: byte 4 of the line is not text in UTF-8"));
@@ -51,12 +53,16 @@ TEST_CASE("a vocabulary and cuts choose the terms", "[bits]") {
         "b:0,2 c:0,1,3 of 4");
   CHECK(spelled(io::read_corpus({file}, {.max_fraction = 0.5, .max_terms = 2})) ==
         "a:2 b:0,2 of 4");
-  CHECK(spelled(io::read_corpus({file}, {.vocabulary = folder.write("v.txt", "D\r\n\nz\na\nd")})) ==
+  CHECK(spelled(io::read_corpus({file}, {.vocabulary = folder.write("v.txt", "D\r\n\nz\na")})) ==
         "d:3 z: a:2 of 4");
   CHECK(spelled(io::read_corpus({file, more}, {.document_per_file = true, .min_documents = 2})) ==
         "a:0,1 of 2");
   CHECK_THROWS_WITH(io::read_corpus({file}, {.vocabulary = folder.write("v.txt", "a\nnew york")}),
                     ContainsSubstring("v.txt:2: 'new york' is not one term"));
+  CHECK_THROWS_WITH(io::read_corpus({file}, {.vocabulary = folder.write("v.txt", "C++")}),
+                    ContainsSubstring("not one term"));
+  CHECK_THROWS_WITH(io::read_corpus({file}, {.vocabulary = folder.write("v.txt", "a\nA")}),
+                    ContainsSubstring("v.txt:2: 'A' is there twice"));
   CHECK_THROWS_WITH(io::read_corpus({file}, {.min_documents = 5}),
                     ContainsSubstring("none of its 5 terms"));
 }
@@ -89,6 +95,48 @@ TEST_CASE("dense and sparse matrices read alike", "[bits]") {
       ContainsSubstring("m.h5:/bad/row: element 1 is 2, not a whole number from 0 to 1"));
   CHECK_THROWS_WITH(io::read_term_matrix(file, "/square"), ContainsSubstring("csr or csc"));
   CHECK_THROWS_WITH(io::read_term_matrix(file), ContainsSubstring("this one holds: bad, coo"));
+}
+
+TEST_CASE("a matrix in tall chunks reads whole, and finds its own names", "[bits]") {
+  const Folder folder;
+  const std::string path = folder / "m.h5";
+  {
+    io::OutputFile file(path);
+    file.write("/b", HostArray::zeros({2, 4}));
+    file.write("/c", HostArray::zeros({3, 4}));
+    file.write_texts("/terms", {"x", "y", "z"});
+    file.write_integers("/c_terms", {3}, {7, 8, 9});
+    file.commit();
+  }
+  {
+    using io::detail::Handle;
+    const hsize_t extents[] = {3, 1500000}, chunk[] = {3, 1000};
+    std::vector<char> values(extents[0] * extents[1]);
+    values[5] = values[extents[1] + 1400000] = values.back() = 1;
+    const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)),
+        creation(H5Pcreate(H5P_DATASET_CREATE));
+    H5Pset_chunk(creation, 2, chunk);
+    const Handle dataset(H5Dcreate2(file, "a", H5T_STD_U8LE,
+                                    Handle(H5Screate_simple(2, extents, nullptr)), H5P_DEFAULT,
+                                    creation, H5P_DEFAULT));
+    REQUIRE(H5Dwrite(dataset, H5T_NATIVE_CHAR, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) >= 0);
+  }
+  CHECK(spelled(io::read_term_matrix(path, "/a")) == "x:5 y:1400000 z:1499999 of 1500000");
+  CHECK(spelled(io::read_term_matrix(path, "/b")) == ": : of 4");
+  CHECK(spelled(io::read_term_matrix(path, "/c")) == "7: 8: 9: of 4");
+  CHECK_THROWS_WITH(io::read_term_matrix(path, "/c", true), ContainsSubstring("is it transposed?"));
+  CHECK_THROWS_WITH(io::read_term_matrix(path, "/d"), ContainsSubstring("there is no 'd'"));
+}
+
+TEST_CASE("convert does not take a faulty map for a text", "[bits]") {
+  const Folder folder;
+  const std::string convert = text("knode convert -o ", folder / "out.h5", " ");
+  const std::string table = folder.write("map.txt", "dipol 1 1 1\n0 0 0 0 1 0\n");
+  check_failure(convert + table, 2,
+                "did you mean 'dipole'? (if it is no field map, add --from text)");
+  CHECK_THAT(run_or_fail(convert + table + " --from text").out, ContainsSubstring("3 terms in 2"));
+  CHECK_THAT(run_or_fail(convert + folder.write("a.txt", "Dipole was off")).out,
+             ContainsSubstring("3 terms in 1"));
 }
 
 TEST_CASE("the Jargon File has its stated counts", "[bits]") {
@@ -132,7 +180,7 @@ TEST_CASE("cooccur gives the same under a tiny budget, and on three ranks", "[bi
     check_close(read_dataset(out, path), read_dataset(plain, path), 0);
     CHECK(io::read_texts(out, "/outputs/terms") == io::read_corpus({file}).terms);
   };
-  check("", " --memory 1KiB");
+  check("", " --memory 1.5kB");
   check("", " --balance");
   if (!has_mpi) return;
   check(mpirun(3), "");
@@ -152,6 +200,9 @@ TEST_CASE("cooccur prints associations, and takes a second matrix", "[bits]") {
             .out == "cat: 0 2, 1 1\n");
   check_failure(text("knode cooccur ", file, " --with ", other, ":/short"), 2,
                 "has 4 documents, but");
+  check_failure(text("knode cooccur ", file, " --with ", folder.write("c.txt", "a\n\nb\nc\nd")), 2,
+                "do not line up");
+  run_or_fail(text("knode cooccur ", file, " --min-documents 2 --with ", other, ":/years"));
   check_failure(text("knode cooccur ", file, " --term cow"), 2, "--term cow");
   check_failure(text("knode cooccur ", file, " --memory 10"), 2, "at least 1024 bytes");
   check_failure(text("knode cooccur ", other, ":/years --ascii"), 2, "options for text");

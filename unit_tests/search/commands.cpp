@@ -28,8 +28,9 @@ TEST_CASE("topk selects across the ranks' slices and rows", "[search]") {
   Random random(1);
   const HostArray values = tabulate({60001}, [&](Index) { return random.integer(-40, 40) / 4.0; });
   const HostArray rows = random.array({7, 2, 300});
-  const std::string file =
-      folder.write_datasets("in.h5", {{"x", values}, {"rows", rows}, {"two", {5, 9}}});
+  const std::string file = folder.write_datasets(
+      "in.h5",
+      {{"x", values}, {"rows", rows}, {"two", {5, 9}}, {"none", HostArray::zeros({0, 5})}});
   Graph graph;
   const Value x = graph.constant(values), r = graph.constant(rows);
   const auto check = [&](const std::string& flags, const std::string& node,
@@ -42,11 +43,12 @@ TEST_CASE("topk selects across the ranks' slices and rows", "[search]") {
   check(":/x -k 25000", "top_k", top_k(x, 25000));
   check(":/x --kth 30500 --smallest", "kth_value", kth_value(x, 30500, {false}));
   check(":/rows -k 3 --smallest", "top_k", top_k(r, 3, {false}));
+  check(":/none -k 2", "top_k", top_k(graph.constant(HostArray::zeros({0, 5})), 2));
   check(":two -k 2", "top_k", top_k(graph.constant({5, 9}), 2));
   for (const auto& [name, in] : {std::pair{":/x", x}, {":/rows", r}}) {
     const HostArray expected = evaluate(quantile(in, {0, 0.37, 1}));
     on_one_and_three(text("knode topk ", file, name, " --quantile 0,0.37,1"), folder,
-                     [&](auto output) { check_close(output("quantile"), expected, 1e-15); });
+                     [&](auto output) { check_close(output("quantile"), expected, 0); });
   }
 }
 
@@ -63,6 +65,7 @@ TEST_CASE("topk keeps integers that a double cannot hold, in a column too", "[se
   io::read_numbers(folder / "out.h5", "/outputs/top_k/values", 0,
                    {stored.data(), NumberType::int64, {2}});
   CHECK(stored == std::vector{big + 2, big + 1});
+  check_failure(text("knode knn ", folder / "in.h5", ":/ids -k 2"), 1, "cannot hold exactly");
 }
 
 TEST_CASE("knn gives the nodes' results, in chunks and on three ranks", "[search]") {

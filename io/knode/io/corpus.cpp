@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <numeric>
 #include <unordered_map>
-#include <utility>
 
 namespace knode::io {
 namespace {
@@ -36,42 +35,54 @@ void for_each_character(std::string_view text, Use use) {
   }
 }
 
-// It also drops what is invisible, such as soft hyphens.
+// It also drops what is invisible, such as soft hyphens. A space of no width still parts words.
 std::string folded(std::string_view text) {
+  const auto keep_space = [](utf8proc_int32_t code, void*) { return code == 0x200B ? ' ' : code; };
+  const auto steps = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE |
+                                                    UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
   utf8proc_uint8_t* result = nullptr;
   const auto size =
-      utf8proc_map(bytes_of(text), std::ssize(text), &result,
-                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE |
-                                                  UTF8PROC_CASEFOLD | UTF8PROC_IGNORE));
+      utf8proc_map_custom(bytes_of(text), std::ssize(text), &result, steps, keep_space, nullptr);
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
   if (size < 0) throw InputError(utf8proc_errmsg(size));
   return {result, result + size};
 }
 
-// Calls use(term) for each. Returns false if the line is blank.
+struct Contents {
+  Index terms = 0;
+  bool symbols = false;  ///< anything but terms and spaces
+};
+
+// Calls use(term) for each.
 template <class Use>
-bool for_each_term(std::string_view line, bool ascii, Use use) {
-  bool is_plain = true, is_blank = true;
-  for_each_character(line, [&](utf8proc_int32_t code, std::string_view) {
-    is_plain &= code < 0x80;
-    is_blank = is_blank &&
-               (code <= ' ' || code == 0xFEFF || utf8proc_category(code) == UTF8PROC_CATEGORY_ZS);
-  });
+Contents for_each_term(std::string_view line, bool ascii, Use use) {
+  bool is_plain = true;
+  for_each_character(line,
+                     [&](utf8proc_int32_t code, std::string_view) { is_plain &= code < 0x80; });
   std::string normal, term;
   if (!is_plain && !ascii) line = normal = folded(line);
+  Contents contents;
+  const auto end_term = [&] {
+    if (term.empty()) return;
+    use(term);
+    ++contents.terms;
+    term.clear();
+  };
   for_each_character(line, [&](utf8proc_int32_t code, std::string_view bytes) {
-    const auto category = utf8proc_category(code);
-    if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO &&
-        (code < 0x80 || !ascii)) {
-      if (code < 0x80) term += static_cast<char>(utf8proc_tolower(code));
-      if (code >= 0x80) term += bytes;
-    } else if (!term.empty()) {
-      use(term);
-      term.clear();
+    const std::string_view category = utf8proc_category_string(code);
+    const bool belongs =
+        category[0] == 'L' || category[0] == 'N' || (category[0] == 'M' && !term.empty());
+    if (belongs && code < 0x80) {
+      term += static_cast<char>(utf8proc_tolower(code));
+    } else if (belongs && !ascii) {
+      term += bytes;
+    } else {
+      end_term();
+      contents.symbols |= code > ' ' && code != 0xFEFF && category[0] != 'Z';
     }
   });
-  if (!term.empty()) use(term);
-  return !is_blank;
+  end_term();
+  return contents;
 }
 
 // Lines end in LF, CR or both.
@@ -111,35 +122,38 @@ class Postings {
   explicit Postings(const CorpusOptions& options) : options_(options) {
     if (!options.vocabulary) return;
     for_each_line(*options.vocabulary, [&](std::string_view line) {
-      const std::vector<std::string> terms = terms_of(line, options.ascii);
-      require(terms.size() <= 1, "'", line, "' is not one term, but ",
-              knode::detail::join(terms, " and "));
-      if (!terms.empty()) list_of(terms[0]);
+      const Index before = found();
+      const auto [terms, symbols] =
+          for_each_term(line, options.ascii, [&](const std::string& term) { list_of(term); });
+      require(terms <= 1 && !symbols, "'", line, "' is not one term");
+      require(found() == before + terms, "'", line, "' is there twice");
     });
   }
 
   void read(const fs::path& file) {
     for_each_line(file, [&](std::string_view line) {
-      const bool has_text = for_each_term(line, options_.ascii, [&](const std::string& term) {
+      const Contents contents = for_each_term(line, options_.ascii, [&](const std::string& term) {
         if (options_.vocabulary && !numbers_.contains(term)) return;
         std::vector<Index>& documents = list_of(term);
         if (documents.empty() || documents.back() != documents_) documents.push_back(documents_);
       });
-      if (has_text && !options_.document_per_file) ++documents_;
+      if (options_.document_per_file) return;
+      if (contents.terms == 0 && !contents.symbols) return gaps_.push_back(documents_);
+      ++documents_;
     });
     if (options_.document_per_file) ++documents_;
   }
 
   TermMatrix matrix() {
-    std::vector<Index> offsets{0}, indices;
-    std::vector<std::string> terms;
-    for (const Index number : chosen()) {
-      std::ranges::copy(std::exchange(lists_[number], {}), std::back_inserter(indices));
-      offsets.push_back(std::ssize(indices));
-      terms.push_back(terms_[number]);
-    }
-    return {HostBitMatrix::sparse(documents_, std::move(offsets), std::move(indices)),
-            std::move(terms)};
+    const std::vector<Index> numbers = chosen();
+    std::erase(gaps_, documents_);
+    TermMatrix matrix{
+        HostBitMatrix::sparse(std::ssize(numbers), documents_,
+                              [&](Index row) { return std::move(lists_[numbers[row]]); }),
+        {},
+        gaps_};
+    for (const Index number : numbers) matrix.terms.push_back(terms_[number]);
+    return matrix;
   }
 
   Index found() const { return std::ssize(terms_); }
@@ -177,6 +191,7 @@ class Postings {
   std::unordered_map<std::string, Index> numbers_;
   std::vector<std::string> terms_;
   std::vector<std::vector<Index>> lists_;
+  std::vector<Index> gaps_;
   Index documents_ = 0;
 };
 

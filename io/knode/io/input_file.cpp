@@ -287,7 +287,7 @@ NumberType dataset_type(const std::filesystem::path& file, const std::string& pa
 std::optional<Index> column_length(const std::filesystem::path& file, const std::string& path) {
   return with_dataset(file, path, [](hid_t dataset, hid_t, const Outline& outline) {
     const Shape& shape = outline.shape;
-    const bool is_column = shape_of(dataset).rank() > 0 && shape[0] == shape.size();
+    const bool is_column = shape_of(dataset).rank() > 0 && shape.with(0, 1).size() == 1;
     return is_column ? std::optional(shape[0]) : std::nullopt;
   });
 }
@@ -315,12 +315,48 @@ void read_numbers(const std::filesystem::path& file, const std::string& path, In
                  room_in(on_host.data, on_host.size()));
 }
 
+void read_blocks(const std::filesystem::path& file, const std::string& path,
+                 const std::function<void(Index, Index, const ConstArrayRef&)>& use) {
+  with_dataset(file, path, [&](hid_t dataset, hid_t type, const Outline& outline) {
+    const Shape& shape = outline.shape;
+    require(shape.rank() == 2 && shape_of(dataset).rank() == 2, "its shape is ", shape_of(dataset),
+            ", not that of a matrix");
+    if (shape.size() == 0) return;
+    // Whole chunks, so that none is decompressed twice.
+    std::array<hsize_t, 2> chunk{1, 1};
+    const Handle creation(H5Dget_create_plist(dataset));
+    if (H5Pget_layout(creation) == H5D_CHUNKED) H5Pget_chunk(creation, 2, chunk.data());
+    const auto extent = [&](int axis, Index other) {
+      constexpr Index elements = 1 << 22;
+      const auto step = static_cast<Index>(chunk[axis]);
+      return std::min(std::max<Index>(elements / other / step, 1) * step, shape[axis]);
+    };
+    const Index width = extent(1, static_cast<Index>(chunk[0])), height = extent(0, width);
+    std::vector<double> values(height * width);
+    for (Index row = 0; row < shape[0]; row += height) {
+      for (Index column = 0; column < shape[1]; column += width) {
+        const Shape part{std::min(height, shape[0] - row), std::min(width, shape[1] - column)};
+        const detail::RowSelection block(dataset, row, part, column);
+        read(dataset, type, block.in_memory, block.in_file, part.size(), values.data());
+        use(row, column, {values.data(), part});
+      }
+    }
+  });
+}
+
 std::vector<std::string> read_texts(const std::filesystem::path& file, const std::string& path) {
   return with_object(file, path, [&](const Located& found) {
     require(H5Iget_type(found.object) == H5I_DATASET, "it is not a dataset");
     const Handle type(H5Dget_type(found.object));
-    require(H5Tget_class(type) == H5T_STRING, "it does not hold texts");
     const Index count = shape_of(found.object).size();
+    if (H5Tget_class(type) == H5T_INTEGER) {
+      std::vector<Index> numbers(count);
+      read(found.object, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, count, numbers.data());
+      std::vector<std::string> texts(count);
+      std::ranges::transform(numbers, texts.begin(), [](Index n) { return std::to_string(n); });
+      return texts;
+    }
+    require(H5Tget_class(type) == H5T_STRING, "it does not hold texts");
     return texts_of(type, count, [&](void* memory) {
       read(found.object, type, H5S_ALL, H5S_ALL, count, memory);
     });
@@ -348,9 +384,11 @@ std::optional<std::vector<double>> read_number_attribute(const std::filesystem::
   });
 }
 
-bool is_group(const std::filesystem::path& file, const std::string& path) {
-  return with_object(file, path,
-                     [](const Located& found) { return H5Iget_type(found.object) == H5I_GROUP; });
+bool is_dataset(const std::filesystem::path& file, const std::string& path) {
+  return with_object(file, "/", [&](const Located& root) {
+    const Handle object(H5Oopen(root.object, path.c_str(), H5P_DEFAULT));
+    return object.valid() && H5Iget_type(object) == H5I_DATASET;
+  });
 }
 
 bool is_hdf5(const std::filesystem::path& file) {

@@ -4,6 +4,7 @@
 #include <knode/core/number_array_ref.hpp>
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,10 @@ NumberType dataset_type(const std::filesystem::path& file, const std::string& pa
 /// Reads as many rows as `on_host` has, from row `first` on, as its type of number.
 void read_numbers(const std::filesystem::path& file, const std::string& path, Index first,
                   const NumberArrayRef& on_host);
-/// A dataset of texts, of fixed or variable length.
+/// Calls use(row, column, block) for the parts of a matrix, in whatever shape the file reads best.
+void read_blocks(const std::filesystem::path& file, const std::string& path,
+                 const std::function<void(Index, Index, const ConstArrayRef&)>& use);
+/// A dataset of texts, of fixed or variable length, or of integers in their place.
 std::vector<std::string> read_texts(const std::filesystem::path& file, const std::string& path);
 
 /// An attribute of a group or a dataset that holds one text; empty if there is none of that name.
@@ -41,7 +45,8 @@ std::optional<std::vector<double>> read_number_attribute(const std::filesystem::
                                                          const std::string& path,
                                                          const std::string& name);
 
-bool is_group(const std::filesystem::path& file, const std::string& path);
+/// False too if there is nothing of that name.
+bool is_dataset(const std::filesystem::path& file, const std::string& path);
 
 /// Throws if the file cannot be read at all.
 bool is_hdf5(const std::filesystem::path& file);

@@ -4,6 +4,7 @@
 #include <knode/io/term_matrix.hpp>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <numeric>
 
@@ -52,23 +53,20 @@ HostBitMatrix read_dense(const Place& place, bool transposed) {
   const Shape shape = dataset_shape(place.file, place.path);
   place.require(shape.rank() == 2, "its shape is ", shape, ", not that of a matrix");
   const Index terms = shape[transposed ? 1 : 0], documents = shape[transposed ? 0 : 1];
-  const Index words = packed_words(documents), width = shape[1];
-  place.check_room(8 * (static_cast<double>(terms * words) + static_cast<double>(width)));
+  const Index words = packed_words(documents);
+  place.check_room(8 * static_cast<double>(terms * words));
   std::vector<std::uint64_t> bits(terms * words);
-  const Index step = knode::detail::ceil_div(1 << 22, std::max<Index>(width, 1));
-  for (Index first = 0; first < shape[0]; first += step) {
-    const HostArray rows =
-        read_rows(place.file, place.path, first, std::min(step, shape[0] - first));
-    const double* value = rows.data();
-    for (Index i = first; i < first + rows.shape()[0]; ++i) {
-      for (Index j = 0; j < width; ++j, ++value) {
+  read_blocks(place.file, place.path, [&](Index row, Index column, const ConstArrayRef& block) {
+    const double* value = block.data;
+    for (Index i = row; i < row + block.shape[0]; ++i) {
+      for (Index j = column; j < column + block.shape[1]; ++j, ++value) {
         if (*value == 0) continue;
-        place.require(!std::isnan(*value), "row ", i, " has a NaN in column ", j);
+        knode::detail::require(!std::isnan(*value), "row ", i, " has a NaN in column ", j);
         const Index term = transposed ? j : i, document = transposed ? i : j;
         bits[term * words + document / 64] |= std::uint64_t{1} << document % 64;
       }
     }
-  }
+  });
   return HostBitMatrix::packed(terms, documents, std::move(bits));
 }
 
@@ -91,8 +89,12 @@ std::vector<Index> read_shape(const Place& group) {
 // 0 for compressed rows, and 1 for columns.
 int compressed_axis(const Place& group, const std::vector<Index>& shape, Index lists) {
   for (const char* name : {"format", "encoding-type", "h5sparse_format"}) {
-    const std::string format = read_attribute(group.file, group.path, name).value_or("");
-    if (format.starts_with("csr") || format.starts_with("csc")) return format[2] == 'r' ? 0 : 1;
+    std::string format = read_attribute(group.file, group.path, name).value_or("");
+    if (format.empty()) continue;
+    for (char& c : format) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    group.require(format.starts_with("csr") || format.starts_with("csc"), "its format is '", format,
+                  "', not csr or csc");
+    return format[2] == 'r' ? 0 : 1;
   }
   group.require(shape[0] != shape[1],
                 "it is square, so it needs the attribute 'format': csr or csc");
@@ -155,22 +157,35 @@ HostBitMatrix read_sparse(const Place& group, bool transposed) {
   return HostBitMatrix::sparse(entries.shape[1 - axis], std::move(offsets), std::move(indices));
 }
 
+// The first list of names that is there and fits.
+std::vector<std::string> read_names(const Place& matrix, bool is_sparse, bool transposed,
+                                    const HostBitMatrix& bits) {
+  const std::string folder =
+      is_sparse ? matrix.path : matrix.path.substr(0, matrix.path.rfind('/') + 1);
+  const Place own{matrix.file, matrix.path + "_terms"},
+      shared = Place{matrix.file, folder} / "terms";
+  for (const Place& names :
+       {own, shared, Place{matrix.file, transposed ? "/var/_index" : "/obs/_index"}}) {
+    if (names.path == matrix.path || !is_dataset(names.file, names.path)) continue;
+    std::vector<std::string> terms = read_texts(names.file, names.path);
+    const Index count = std::ssize(terms);
+    if (count == bits.rows()) return terms;
+    // Another matrix may have a use for those that are shared.
+    names.require(names.path != own.path && count != bits.columns(), "it names ", count,
+                  " terms, but the matrix has ", bits.rows(),
+                  count == bits.columns() ? "; is it transposed?" : "");
+  }
+  return {};
+}
+
 }  // namespace
 
 TermMatrix read_term_matrix(const std::filesystem::path& file, const std::string& path,
                             bool transposed) {
   const Place place{file, path};
-  const bool is_sparse = is_group(file, path);
+  const bool is_sparse = !is_dataset(file, path);
   TermMatrix matrix{is_sparse ? read_sparse(place, transposed) : read_dense(place, transposed)};
-  const Place group =
-      is_sparse ? place : Place{file, (std::filesystem::path("/") / path).parent_path()};
-  if (is_group(file, group.path) && group.has("terms") && (group / "terms").path != path) {
-    const Place terms = group / "terms";
-    matrix.terms = read_texts(file, terms.path);
-    terms.require(std::ssize(matrix.terms) == matrix.bits.rows(), "it names ", matrix.terms.size(),
-                  " terms, but the matrix has ", matrix.bits.rows(), " in ", matrix.bits.columns(),
-                  " documents; is it transposed?");
-  }
+  matrix.terms = read_names(place, is_sparse, transposed, matrix.bits);
   return matrix;
 }
 

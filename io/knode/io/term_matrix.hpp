@@ -9,6 +9,8 @@ namespace knode::io {
 struct TermMatrix {
   HostBitMatrix bits;              ///< [terms, documents]
   std::vector<std::string> terms;  ///< empty if they have no names
+  /// For each blank line of a text that a document follows, the number of that document.
+  std::vector<Index> blank_lines;
 };
 
 /// Reads a dense dataset, or a group that holds a sparse matrix; docs/cooccurrence.md describes

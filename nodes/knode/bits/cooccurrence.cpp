@@ -68,10 +68,11 @@ struct PackSparseKernel {
     const auto is_within = [](double x, double low, Index high) {
       return x >= low && x <= static_cast<double>(high) && x == Kokkos::floor(x);
     };
+    const double* starts = offsets[entry];
     std::uint64_t* row = out[entry] + term * packed_words(documents);
     block.for_each(0, packed_words(documents), [&](Index w) { row[w] = 0; });
     block.barrier();
-    const double first = offsets[entry][term], end = offsets[entry][term + 1];
+    const double first = starts[term], end = starts[term + 1];
     if (!is_within(first, 0, term == 0 ? 0 : size)) return record(faults, entry, term, bad_offset);
     if (!is_within(end, term + 1 == terms ? static_cast<double>(size) : first, size))
       return record(faults, entry, term + 1, bad_offset);
@@ -97,8 +98,9 @@ struct SquareKernel {
       Index counts[side][side] = {};
       count_square(product.a, i, product.b, j, product.words(), counts);
       for (int k = 0; k < side * side; ++k) {
-        const auto count = static_cast<double>(counts[k / side][k % side]);
-        product.elements(i + k / side, j + k % side, [&](double& element) {
+        const int r = k / side, c = k % side;
+        const auto count = static_cast<double>(counts[r][c]);
+        product.elements(i + r, j + c, [&](double& element) {
           element = product.accumulate ? element + count : count;
         });
       }

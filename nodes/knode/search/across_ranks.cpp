@@ -117,17 +117,23 @@ std::vector<double> quantile_across_ranks(const ExecutionSpace& space,
   std::vector<Index> nans;
   for (const Fault& fault : status.take()) nans.push_back(place.before + fault.element);
   nans = gather_from_ranks(nans);
-  if (!nans.empty()) throw ComputeError(text(function, ": element ", nans[0], " is NaN"));
+  if (!nans.empty()) throw ComputeError(text("element ", nans[0], " is NaN"));
 
+  std::vector<double> quantiles(levels.size());
+  if (Ranks::count() == 1) {
+    const Buffer out("knode::quantile", std::ssize(levels));
+    quantile(space, slice, levels, {out.data(), {std::ssize(levels)}});
+    copy_to_host(space, quantiles.data(), out.data(), std::span(quantiles).size_bytes());
+    return quantiles;
+  }
   const auto ranked = [&](Index rank) {
     const Index k = std::min(rank + 1, place.total);
     return kth_value_across_ranks(space, slice, k, {.largest = false}).value(0);
   };
-  std::vector<double> quantiles;
-  for (const double level : levels) {
-    const QuantilePlace at(place.total, level);
+  for (std::size_t q = 0; q < levels.size(); ++q) {
+    const QuantilePlace at(place.total, levels[q]);
     const double low = ranked(at.rank);
-    quantiles.push_back(at.between(low, at.fraction > 0 ? ranked(at.rank + 1) : low));
+    quantiles[q] = at.between(low, at.fraction > 0 ? ranked(at.rank + 1) : low);
   }
   return quantiles;
 }

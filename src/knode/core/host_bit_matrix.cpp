@@ -49,6 +49,16 @@ HostBitMatrix HostBitMatrix::sparse(Index columns, std::vector<Index> offsets,
   return matrix;
 }
 
+HostBitMatrix HostBitMatrix::sparse(Index rows, Index columns,
+                                    const std::function<std::vector<Index>(Index)>& list) {
+  std::vector<Index> offsets{0}, indices;
+  for (Index row = 0; row < rows; ++row) {
+    std::ranges::copy(list(row), std::back_inserter(indices));
+    offsets.push_back(std::ssize(indices));
+  }
+  return sparse(columns, std::move(offsets), std::move(indices));
+}
+
 Index HostBitMatrix::count(Index row) const {
   if (!offsets_.empty()) return offsets_[row + 1] - offsets_[row];
   Index count = 0;

@@ -3,6 +3,7 @@
 #include <knode/core/shape.hpp>
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 namespace knode {
@@ -19,6 +20,9 @@ class HostBitMatrix {
   /// that is there twice counts once.
   static HostBitMatrix sparse(Index columns, std::vector<Index> offsets,
                               std::vector<Index> indices);
+  /// The same from list(row) for each row.
+  static HostBitMatrix sparse(Index rows, Index columns,
+                              const std::function<std::vector<Index>(Index)>& list);
 
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }

@@ -147,6 +147,8 @@ __global__ __launch_bounds__(threads, 1) void count_tiles(BitProduct product, in
     }
   }
 
+  asm volatile("cp.async.wait_all;");  // for the zeros beyond the end
+
   const int lane = threadIdx.x % 32;
   const bool adds = product.accumulate || gridDim.y > 1;
 #pragma unroll

@@ -75,7 +75,7 @@ class Tasks {
   const BitProduct product_;
   const HostForm& form_;
   Index across_, blocks_, slice_, slices_;
-  alignas(64) std::atomic<Index> next_ = 0;
+  std::atomic<Index> next_ = 0;
 };
 
 }  // namespace

@@ -35,10 +35,10 @@ TilePlan::TilePlan(const HostBitMatrix& a, const HostBitMatrix& b, Index k,
           "cooccurrence: the memory must be at least ", least_memory, " bytes, not ",
           options.memory);
   const double free = std::min(device_memory_bytes(), host_memory_bytes()) / Ranks::neighbours();
-  double lack = options.memory > 0 ? -static_cast<double>(options.memory)
-                                   : -std::min<double>(free / 2, usual_memory);
-  if (options.split.spans_ranks()) max_over_ranks({&lack, 1});
-  const Index budget = static_cast<Index>(-lack) / static_cast<Index>(sizeof(double));
+  std::vector<Index> memories{
+      options.memory > 0 ? options.memory : std::min(static_cast<Index>(free / 2), usual_memory)};
+  if (options.split.spans_ranks()) memories = gather_from_ranks(memories);
+  const Index budget = std::ranges::min(memories) / static_cast<Index>(sizeof(double));
 
   // Larger tiles gain nothing. Workers that share one on the diagonal count both of its halves.
   const auto& shares = options.split.shares();

@@ -18,6 +18,7 @@ class BlockSelector {
     if (size > few) bound(block, word, size, range);
     while (range.count > few) narrow(block, word, size, range);
 
+    if (!on_gpu) found_ = 0;  // GCC cannot see that one word always has the rank
     gather(block, word, size, range.least, range.least + range.extent, words_);
     for (int i = block.lane(); i < range.count; i += Block::lanes) {
       int below = 0;

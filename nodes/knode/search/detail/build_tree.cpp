@@ -230,7 +230,7 @@ struct PartitionTilesKernel {
     const auto lefts =
         static_cast<Index>(part.sum([&](Index i) { return segment.is_left(i, median) ? 1.0 : 0.0; },
                                     [](Index, double one) { return one; }));
-    if (tile.block.lane() == 0) {
+    if (!on_gpu || tile.block.lane() == 0) {
       left = Kokkos::atomic_fetch_add(moved + 2 * j, lefts);
       right = Kokkos::atomic_fetch_add(moved + 2 * j + 1, part.end - part.begin - lefts);
     }

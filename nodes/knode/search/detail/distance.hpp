@@ -6,6 +6,7 @@
 
 #include <knode/core/detail/block.hpp>
 #include <knode/search/detail/tree.hpp>
+#include <knode/search/detail/unfused.hpp>
 
 namespace knode::detail {
 
@@ -15,11 +16,7 @@ struct Ruler {
   bool manhattan;
 
   KOKKOS_FORCEINLINE_FUNCTION double add(double measure, double gap) const {
-#ifdef __CUDA_ARCH__
-    return measure + __dmul_rn(gap, !plain && manhattan ? 1 : gap);
-#else
-    return measure + gap * (!plain && manhattan ? 1 : gap);
-#endif
+    return measure + unfused_product(gap, !plain && manhattan ? 1 : gap);
   }
 
   /// The lesser of one gap, and of the way round the box where another is the direct one.

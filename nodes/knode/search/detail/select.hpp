@@ -78,14 +78,14 @@ KOKKOS_FUNCTION void gather_run(const Block& block, BlockSelector<Word>& selecto
     return gather_best(row, length, out);
 #endif
   const auto word = words_of(row);
-  Word ends[] = {0, ~Word{0}};
-  KNODE_NO_UNROLL
-  for (int e = first > 0 ? 0 : 1; e < (first + length < size ? 2 : 1); ++e) {
-    const Word found = selector.find(block, word, size, first + e * (length - 1));
-    if (length == 1) return void(block.lane() == 0 ? *out = found : 0);
-    (e == 0 ? ends[0] : ends[1]) = found;
+  const Index last = first + length - 1;
+  const Word least = first > 0 || length == 1 ? selector.find(block, word, size, first) : 0;
+  if (length == 1) {
+    if (block.lane() == 0) *out = least;
+    return;
   }
-  selector.gather(block, word, size, ends[0], ends[1], out);
+  const Word greatest = last < size - 1 ? selector.find(block, word, size, last) : ~Word{0};
+  selector.gather(block, word, size, least, greatest, out);
 }
 
 /// A block for each task takes its run from the words that were kept. If the rows are short, or

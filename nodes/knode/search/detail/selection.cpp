@@ -9,11 +9,15 @@ void check_k(std::string_view function, Index size, Index k, Index least) {
   require(k <= size, function, ": k is ", k, ", but there are only ", size, " to choose from");
 }
 
+void check_row_length(std::string_view function, Index size) {
+  require(size <= longest_row, function, ": a row can have at most ", longest_row,
+          " elements on one device, not ", size);
+}
+
 Shape rows_shape(std::string_view function, const Shape& in, Index k, Index least) {
   require(in.rank() > 0, function, ": it selects along the last axis, and a scalar has none");
   const Index size = in[in.rank() - 1];
-  require(size <= longest_row, function, ": a row can have at most ", longest_row,
-          " elements on one device, not ", size);
+  check_row_length(function, size);
   check_k(function, size, k, least);
   return Shape(std::span(in.begin(), in.end() - 1));
 }

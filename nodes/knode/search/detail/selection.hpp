@@ -2,7 +2,7 @@
 
 // What selection on one device shares with that across ranks.
 
-#include <knode/core/detail/portable.hpp>
+#include <knode/search/detail/unfused.hpp>
 #include <knode/search/top_k.hpp>
 
 #include <cmath>
@@ -11,6 +11,7 @@ namespace knode::detail {
 
 /// The shape without its last axis, whose extent must be at least k, and k at least `least`.
 Shape rows_shape(std::string_view function, const Shape& in, Index k, Index least);
+void check_row_length(std::string_view function, Index size);
 void check_k(std::string_view function, Index size, Index k, Index least);
 void check_levels(std::string_view function, Index size, const std::vector<double>& levels);
 
@@ -29,8 +30,10 @@ struct QuantilePlace {
   KNODE_INLINE double between(double a, double b) const {
     if (fraction == 0 || fraction == 1 || a == b) return fraction == 1 ? b : a;
     const double step = b - a;
-    if (!std::isfinite(step)) return (1 - fraction) * a + fraction * b;
-    return fraction < 0.5 ? a + fraction * step : b - (1 - fraction) * step;
+    if (!std::isfinite(step))
+      return unfused_product(1 - fraction, a) + unfused_product(fraction, b);
+    return fraction < 0.5 ? a + unfused_product(fraction, step)
+                          : b - unfused_product(1 - fraction, step);
   }
 };
 

@@ -85,14 +85,13 @@ class Block {
   /// Calls use(i, load(i)) for each i in [begin, end), with several loads in flight.
   template <class Load, class Use>
   KOKKOS_FUNCTION void visit(Index begin, Index end, Load load, Use use) const {
-    lane_sum(begin, end, load, [&](Index i, const auto& loaded) { return use(i, loaded), 0.0; });
+    lane_sum<8>(begin, end, load, [&](Index i, const auto& loaded) { return use(i, loaded), 0.0; });
   }
 
   /// This lane's share of the sum of term(i, load(i)) over [begin, end). Several loads are
   /// issued before the first is used, which is what saturates the memory.
-  template <class Load, class Term>
+  template <int in_flight = 4, class Load, class Term>
   KOKKOS_FUNCTION double lane_sum(Index begin, Index end, Load load, Term term) const {
-    constexpr int in_flight = 4;
     double total = 0;
     KNODE_NO_UNROLL
     for (Index i = begin + lane(); i < end; i += in_flight * lanes) {
