@@ -2,12 +2,12 @@
 #include "tool_output.hpp"
 
 #include <knode/core/detail/text.hpp>
+#include <knode/core/numbers.hpp>
 #include <knode/io/input_file.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <iostream>
 #include <numeric>
 
@@ -80,7 +80,7 @@ io::TermMatrix rows_of(const io::TermMatrix& matrix, const std::vector<Index>& t
 Associations without_own(const Associations& found, const std::vector<Index>& own, Index k) {
   const Index given = found.scores.shape()[1], rows = std::ssize(own);
   Associations kept{std::vector<Index>(rows * k, -1),
-                    {{rows, k}, std::vector(rows * k, std::nan(""))}};
+                    {{rows, k}, std::vector(rows * k, detail::not_a_number)}};
   for (Index i = 0; i < rows; ++i) {
     for (Index from = i * given, to = i * k; from < (i + 1) * given && to < (i + 1) * k; ++from) {
       if (found.indices[from] == own[i]) continue;
@@ -144,16 +144,17 @@ void cooccur_command(const JobFlags& job_flags, const CooccurFlags& flags) {
     const NumberType whole =
         a.bits.columns() < Index{1} << 31 ? NumberType::int32 : NumberType::int64;
     output.reserve(node, {a.bits.rows(), b.bits.rows()}, counts ? whole : NumberType::float64);
+    const bool prints_sum = counts && !job_flags.quiet;
     double sum = 0;
     cooccurrence_in_tiles(
         a.bits, b.bits,
         [&](Index row, Index column, const ConstArrayRef& tile) {
           output.write(node, tile, row, column);
-          sum += std::reduce(tile.data, tile.data + tile.size());
+          if (prints_sum) sum += std::reduce(tile.data, tile.data + tile.size());
         },
         score, options);
     output.print();
-    if (counts && !job_flags.quiet) std::cout << fmt::format("The counts sum to {:.0f}\n", sum);
+    if (prints_sum) std::cout << fmt::format("The counts sum to {:.0f}\n", sum);
   }
   output.add_texts("terms", a.terms);
   if (&a != &b) output.add_texts("column_terms", b.terms);

@@ -21,8 +21,7 @@ ToolOutput::ToolOutput(const JobFlags& flags, const std::vector<std::filesystem:
 }
 
 void ToolOutput::reserve(const std::string& name, const Shape& shape, NumberType type) {
-  results_.push_back(
-      {name, shape, std::vector<double>(std::min<Index>(shape.size(), shown_values))});
+  enlist(name, shape);
   if (file_) file_->reserve("/outputs/" + name, shape, type);
 }
 
@@ -33,14 +32,17 @@ void ToolOutput::write(const std::string& name, const ConstNumberArrayRef& part,
 }
 
 void ToolOutput::add(const std::string& name, const ConstNumberArrayRef& array) {
-  results_.push_back(
-      {name, array.shape, std::vector<double>(std::min<Index>(array.size(), shown_values))});
-  remember(results_.back(), array, 0, 0);
+  remember(enlist(name, array.shape), array, 0, 0);
   if (file_) file_->write_numbers("/outputs/" + name, array);
 }
 
 void ToolOutput::add_texts(const std::string& name, const std::vector<std::string>& texts) {
   if (file_ && !texts.empty()) file_->write_texts("/outputs/" + name, texts);
+}
+
+ToolOutput::Result& ToolOutput::enlist(const std::string& name, const Shape& shape) {
+  return results_.emplace_back(
+      Result{name, shape, std::vector<double>(std::min<Index>(shape.size(), shown_values))});
 }
 
 void ToolOutput::remember(Result& result, const ConstNumberArrayRef& part, Index row,

@@ -39,6 +39,7 @@ class ToolOutput {
     std::vector<double> first_values;
   };
 
+  Result& enlist(const std::string& name, const Shape& shape);
   static void remember(Result& result, const ConstNumberArrayRef& part, Index row, Index column);
 
   const JobFlags& flags_;
