@@ -17,6 +17,7 @@ target_link_libraries(knode_commands PUBLIC knode::nodes knode::io CLI11::CLI11 
 add_executable(knode
   knode.cpp
   commands/convert.cpp
+  commands/convert_flags.cpp
   commands/cooccur.cpp
   commands/knn.cpp
   commands/propagate.cpp
@@ -24,7 +25,8 @@ add_executable(knode
   commands/search_flags.cpp
   commands/tool_output.cpp
   commands/topk.cpp
-  commands/track_stream.cpp)
+  commands/track_stream.cpp
+  commands/tracking_flags.cpp)
 target_link_libraries(knode PRIVATE knode_commands fmt::fmt)
 
 # The benchmarks use the model too.
@@ -41,5 +43,7 @@ target_link_libraries(knode-dayabay PRIVATE knode_commands knode_dayabay_model)
 
 add_executable(knode-peak-fit peak_fit.cpp)
 target_link_libraries(knode-peak-fit PRIVATE knode::nodes knode::io)
+
+configure_file(plot.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/knode-plot COPYONLY)
 
 add_custom_target(knode_programs DEPENDS knode knode-dayabay knode-peak-fit)

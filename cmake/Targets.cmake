@@ -12,6 +12,7 @@ set(knode_vector_options -fopenmp-simd -fno-math-errno -fno-trapping-math
 
 # For files that define kernels.
 add_library(knode_kernel_options INTERFACE)
+add_library(knode::kernel_options ALIAS knode_kernel_options)
 target_link_libraries(knode_kernel_options INTERFACE Kokkos::kokkos)
 if(KNODE_DEVICE STREQUAL "CUDA")
   target_compile_options(knode_kernel_options INTERFACE
@@ -19,6 +20,13 @@ if(KNODE_DEVICE STREQUAL "CUDA")
 else()
   target_compile_options(knode_kernel_options INTERFACE ${knode_vector_options})
 endif()
+
+# Makes the static library knode::NAME, whose headers are those under the current folder.
+function(knode_library name)
+  add_library(knode_${name} STATIC ${ARGN})
+  add_library(knode::${name} ALIAS knode_${name})
+  target_include_directories(knode_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+endfunction()
 
 # Adds sources that include Kokkos to a target. They are kept apart from its other sources,
 # which then need neither Kokkos's flags nor nvcc.

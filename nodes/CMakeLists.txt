@@ -1,4 +1,4 @@
-add_library(knode_nodes STATIC
+knode_library(nodes
   knode/nodes.cpp
   knode/arrays/axes.cpp
   knode/arrays/formula.cpp
@@ -33,8 +33,6 @@ add_library(knode_nodes STATIC
   knode/tracking/ops.cpp
   knode/tracking/particle_gun.cpp
   knode/tracking/tracks.cpp)
-add_library(knode::nodes ALIAS knode_nodes)
-target_include_directories(knode_nodes PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode_nodes PUBLIC knode::core)
 target_include_directories(knode_nodes SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 # They include no Kokkos, so that beside a GPU too the host compiler vectorises them.

@@ -1,12 +1,11 @@
 """The Daya Bay collaboration's own model, as knode's oracle and peer.
 
-usage: dayabay.py figures OUT.h5   writes what unit_tests/dayabay compares with
-       dayabay.py speed            times the chi-square and the covariance fit
+usage: dayabay.py OUT.h5   writes what unit_tests/dayabay compares with
 
 It needs Python 3.12 and the packages of dayabay-requirements.txt.
 """
 
-import statistics
+import itertools
 import sys
 import time
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ import h5py
 import numpy as np
 from dayabay_model import model_dayabay
 from dgm_fit.iminuit_minimizer import IMinuitMinimizer
+from peers import median_ms
 
 DETECTORS = ["AD11", "AD12", "AD21", "AD22", "AD31", "AD32", "AD33", "AD34"]
 PERIODS = ["6AD", "8AD", "7AD"]
@@ -74,6 +74,7 @@ class Official:
     def __init__(self, bins: int) -> None:
         mode = {208: "detector", 546: "detector_period"}[bins]
         self.model = model_dayabay(concatenation_mode=mode)
+        self.fit_seconds = 0.0
 
     def read(self, output: str) -> Any:
         return np.array(self.model.storage[f"outputs.{output}"].data)
@@ -112,8 +113,7 @@ class Official:
         self.read(f"statistic.{statistic}")
         start = time.perf_counter()
         result = IMinuitMinimizer(self.model.storage[f"outputs.statistic.{statistic}"], free).fit()
-        seconds = time.perf_counter() - start
-        print(f"{statistic}, {len(free)} parameters: {seconds:.1f} s, {result['nfev']} calls")
+        self.fit_seconds = time.perf_counter() - start
         return {
             "values": result["x"][:2],
             "errors": result["errors"][:2],
@@ -167,26 +167,27 @@ def write_figures(path: str) -> None:
             file[f"points/{name}"] = values
 
 
-def print_speed() -> None:
-    official = Official(208)
-    [(_, angle)] = official.elements("sin2_2theta13")
-    times = []
-    for step in range(101):
-        start = time.perf_counter()
-        angle.value = 0.08 + 1e-4 * step
-        official.read("statistic.full.pull.chi2cnp")
-        times.append(time.perf_counter() - start)
-    print(f"chi-square after a change of the angle: {1e3 * statistics.median(times):.2f} ms")
-    official = Official(546)
-    official.freeze_covariance()
-    official.covariance_fit()
+def official_ms(workload: str, bins: int) -> float:
+    """A fit runs once: that with pulls takes some 20 minutes."""
+    official = Official(bins)
+    if workload == "dayabay_covariance_fit":
+        official.freeze_covariance()
+        official.covariance_fit()
+    elif workload == "dayabay_fit":
+        official.pull_fit()
+    else:
+        [(_, angle)] = official.elements("sin2_2theta13")
+        steps = itertools.count()
+
+        def move_angle() -> None:
+            angle.value = 0.08 + 1e-5 * next(steps)
+            official.read("statistic.full.pull.chi2cnp")
+
+        return median_ms(move_angle)
+    return 1e3 * official.fit_seconds
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["figures", output]:
-            write_figures(output)
-        case ["speed"]:
-            print_speed()
-        case _:
-            sys.exit(__doc__)
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    write_figures(sys.argv[1])

@@ -11,7 +11,6 @@
 #include <knode/tracking/simulate.hpp>
 
 #include <algorithm>
-#include <iostream>
 #include <memory>
 
 namespace knode::perf {
@@ -77,8 +76,8 @@ void check_99th_percentile(const Particles& tracks, const HostArray& ends, doubl
   }
   std::ranges::sort(errors);
   const double error = errors[errors.size() * 99 / 100];
-  std::cerr << "99% of the tracks end within " << error << " um\n";
-  detail::require(error <= limit, "that is more than ", limit, " um");
+  counters["error_um"] = error;
+  detail::require(error <= limit, "1% of the tracks are off by ", error, " um or more");
 }
 
 Call propagation(Index n, Lookup lookup) {

@@ -1,6 +1,6 @@
 configure_file(knode/config.hpp.in knode/config.hpp)
 
-add_library(knode_core STATIC
+knode_library(core
   knode/core/array_ref.cpp
   knode/core/context.cpp
   knode/core/host_array.cpp
@@ -44,9 +44,8 @@ add_library(knode_core STATIC
   knode/parallel/ranks.cpp
   knode/parallel/split.cpp
   knode/parallel/detail/pipeline.cpp)
-add_library(knode::core ALIAS knode_core)
 target_compile_features(knode_core PUBLIC cxx_std_20)
-target_include_directories(knode_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(knode_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_include_directories(knode_core SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 target_link_libraries(knode_core PRIVATE fmt::fmt)
 

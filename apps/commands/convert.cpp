@@ -2,40 +2,70 @@
 
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/ascii_map.hpp>
+#include <knode/io/detail/files.hpp>
 #include <knode/io/field_file.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #include <cctype>
-#include <fstream>
 #include <iostream>
 
 namespace knode::app {
 namespace {
 
+using detail::require;
 using detail::text;
+using Kind = ConvertFlags::Kind;
 
 // Such a file is more likely a faulty map than a text.
 bool starts_with_mostly_digits(const std::filesystem::path& file) {
-  std::string start(1 << 12, '\0');
-  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  const std::string start = io::detail::read_start(file, 1 << 12);
   return std::ranges::count_if(start, [](unsigned char c) { return std::isdigit(c) != 0; }) >
          std::ranges::count_if(start,
                                [](unsigned char c) { return std::isalpha(c) != 0 || c >= 0x80; });
 }
 
-bool is_corpus(const ConvertFlags& flags) {
-  if (flags.is_text) return *flags.is_text;
-  if (flags.has_corpus_flags || flags.files.size() > 1) return true;
+Kind kind_of(const ConvertFlags& flags) {
+  if (flags.kind) return *flags.kind;
+  if (flags.has_table_flags) return Kind::table;
   const std::filesystem::path& file = flags.files[0];
+  const bool is_csv = io::detail::is_named_csv(file);
+  if (flags.has_corpus_flags || (flags.files.size() > 1 && !is_csv)) return Kind::text;
+  if (flags.symmetry || io::detail::starts_like_ascii_map(file)) return Kind::map;
+  if (is_csv) return Kind::table;
   const bool named_so =
       std::ranges::count(std::array{".txt", ".TXT", ".text", ".md"}, file.extension()) > 0;
-  return named_so && !flags.symmetry && !io::detail::starts_like_ascii_map(file) &&
-         !starts_with_mostly_digits(file);
+  return named_so && !starts_with_mostly_digits(file) ? Kind::text : Kind::map;
+}
+
+void check_flags(const ConvertFlags& flags, Kind kind) {
+  require(kind == Kind::text || flags.files.size() == 1,
+          "a table or a field map is one file; for several texts, add --from text");
+  require(kind == Kind::map || !flags.symmetry, "--symmetry is only for a field map");
+  require(kind == Kind::text || !flags.has_corpus_flags, "the options for text need --from text");
+  require(kind == Kind::table || !flags.has_table_flags,
+          "the options for a table need --from table");
 }
 
 // These return what they have written, in words.
+std::string convert_table(io::OutputFile& output, const ConvertFlags& flags) {
+  const io::Table table = io::read_table(flags.files[0], flags.table);
+  std::string summary = text("A table of ", table.rows, table.rows == 1 ? " row" : " rows");
+  if (table.rows > 0) summary += text(", from line ", table.first_row, " on");
+  for (const io::Table::Column& column : table.columns) {
+    const std::array kinds{"integers", "numbers", "texts"};
+    summary += text("\n  ", column.name, ": ", kinds[column.values.index()]);
+    if (column.missing > 0) summary += text(", ", column.missing, " of them missing (NaN)");
+  }
+  if (!flags.matrix) {
+    io::write_table(output, table);
+    return summary;
+  }
+  const HostArray matrix = table.matrix();
+  output.write("/" + *flags.matrix, matrix);
+  return text(summary, "\nWritten as ", *flags.matrix, ' ', matrix.shape(), ", without any texts");
+}
+
 std::string convert_corpus(io::OutputFile& output, const ConvertFlags& flags) {
-  detail::require(!flags.symmetry, "--symmetry is for a field map, not for text");
   const io::TermMatrix matrix = io::read_corpus(flags.files, flags.corpus);
   io::write_term_matrix(output, matrix);
   Index bits = 0;
@@ -45,14 +75,13 @@ std::string convert_corpus(io::OutputFile& output, const ConvertFlags& flags) {
 }
 
 std::string convert_map(io::OutputFile& output, const ConvertFlags& flags) {
-  detail::require(flags.files.size() == 1 && !flags.has_corpus_flags,
-                  "a field map is one file, and takes no options for text");
   FieldMap map;
   try {
     map = io::read_field_map(flags.files[0]);
   } catch (const InputError& error) {
-    if (flags.is_text || !std::filesystem::is_regular_file(flags.files[0])) throw;
-    throw InputError(text(error.what(), " (if it is no field map, add --from text)"));
+    if (flags.kind || !std::filesystem::is_regular_file(flags.files[0])) throw;
+    throw InputError(
+        text(error.what(), " (if it is no field map, add --from table or --from text)"));
   }
   if (flags.symmetry) map.symmetry = parse_symmetry(*flags.symmetry);
   io::write_field_map(output, map);
@@ -67,8 +96,10 @@ void convert_command(const JobFlags& job_flags, const ConvertFlags& flags) {
   std::vector<std::filesystem::path> inputs = flags.files;
   inputs.push_back(flags.corpus.vocabulary.value_or(""));
   io::OutputFile output(job_flags.output.value_or(""), inputs);
-  const std::string summary =
-      is_corpus(flags) ? convert_corpus(output, flags) : convert_map(output, flags);
+  const Kind kind = kind_of(flags);
+  check_flags(flags, kind);
+  const std::array converters{convert_table, convert_map, convert_corpus};
+  const std::string summary = converters[static_cast<int>(kind)](output, flags);
   output.set_attribute("command_line", job_flags.command_line);
   output.commit();
   if (!job_flags.quiet) std::cout << summary << '\n';

@@ -78,6 +78,7 @@ JobCommand::JobCommand(const JobFlags& flags, std::vector<std::filesystem::path>
   if ((flags.balance || graph().split().spans_ranks()) && has_events && !flags.quiet) {
     std::cout << "The events are shared out as by --split " << graph().split() << "\n\n";
   }
+  for (const std::string& warning : job_->warnings()) std::cerr << "Warning: " << warning << '\n';
   if (flags.report) activity_.emplace();
 }
 

@@ -2,8 +2,10 @@
 
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
+#include <knode/io/output_file.hpp>
 #include <knode/parallel/ranks.hpp>
 
+#include <csignal>
 #include <iostream>
 
 namespace knode::app {
@@ -57,6 +59,43 @@ void add_toy_flags(CLI::App& command, const std::string& count_flag, const std::
                        {"gaussian", ToyKind::gaussian},
                        {"covariance", ToyKind::covariance}},
                       "How binned data is drawn (natural: as its statistic assumes)");
+}
+
+// CLI11 would read 010 as eight, and an empty word as 0.
+void guard_numbers(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    if (option->get_positional() || option->get_expected_min() == 0) continue;
+    const std::string type = option->get_type_name();
+    const bool is_integer = type.starts_with("INT") || type.starts_with("UINT");
+    const auto guard = [=](std::string& word) {
+      while (is_integer && word.size() > 1 && word[0] == '0' && word[1] >= '0' && word[1] <= '9')
+        word.erase(0, 1);
+      return word.empty() ? "its value is empty" : "";
+    };
+    option->transform(CLI::Validator(guard, ""));
+  }
+  for (CLI::App* inner : command.get_subcommands({})) guard_numbers(*inner);
+}
+
+// A message may quote a file, which must not command the terminal.
+std::string one_line(std::string message) {
+  std::ranges::replace_if(
+      message, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
+  return message;
+}
+
+void end_by_signal(int signal) {
+  io::remove_unfinished_outputs();
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// A signal that is ignored, as under nohup, stays so.
+void clean_up_at_signals() {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXCPU, SIGXFSZ}) {
+    if (const auto before = std::signal(signal, end_by_signal); before != SIG_DFL)
+      std::signal(signal, before);
+  }
 }
 
 }  // namespace
@@ -166,6 +205,7 @@ void Program::drive(const std::vector<std::string>& words) {
                     detail::suggestion(ours[1], commands));
   }
   const std::string hint = "; see '" + name_ + " --help'";
+  guard_numbers(app);
   try {
     app.parse(std::vector(ours.rbegin(), ours.rend() - 1));
   } catch (const CLI::Success& request) {
@@ -209,6 +249,7 @@ int Program::main(int argc, char** argv) {
   std::optional<Ranks> ranks;
   try {
     ranks.emplace();
+    clean_up_at_signals();
     if (Ranks::own() > 0) {
       std::cout.setstate(std::ios::badbit);
       std::cerr.setstate(std::ios::badbit);
@@ -218,7 +259,7 @@ int Program::main(int argc, char** argv) {
     std::cerr << name_ + ": out of memory\n";
     return computation_failed;
   } catch (const std::exception& error) {
-    std::cerr << name_ + ": " + error.what() + '\n';
+    std::cerr << name_ + ": " + one_line(error.what()) + '\n';
     return dynamic_cast<const InputError*>(&error) ? bad_input : computation_failed;
   }
   return 0;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
 #include <iostream>
 
 namespace knode::app {
@@ -19,14 +17,11 @@ void print_point(const ScanResult& result, Index point) {
 
 void print(const ScanResult& result) {
   constexpr Index most_lines = 200;
-  const std::vector<double>& values = result.objective.values();
   if (result.objective.size() > most_lines) std::cout << "The lowest point:\n";
   for (const GridAxis& axis : result.grid) std::cout << fmt::format(" {:>16}", axis.parameter);
   std::cout << fmt::format(" {:>16}\n", "objective");
-  if (result.objective.size() > most_lines) {
-    const auto is_lower = [](double a, double b) { return a < b || std::isnan(b); };
-    return print_point(result, std::ranges::min_element(values, is_lower) - values.begin());
-  }
+  if (result.objective.size() > most_lines)
+    return print_point(result, detail::lowest_point(result.objective.values()));
   for (Index point = 0; point < result.objective.size(); ++point) print_point(result, point);
 }
 

@@ -1,4 +1,4 @@
-#include "search_flags.hpp"
+#include "tool_flags.hpp"
 
 namespace knode::app {
 namespace {

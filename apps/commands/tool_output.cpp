@@ -2,16 +2,9 @@
 
 #include <knode/parallel/ranks.hpp>
 
-namespace knode::app {
+#include <iostream>
 
-DataSource::DataSource(const std::string& word, const char* usual) : file(word), path(usual) {
-  if (std::error_code ignored; std::filesystem::exists(word, ignored)) return;
-  std::size_t colon = word.rfind(":/");
-  if (colon == std::string::npos) colon = word.rfind(':');
-  if (colon == std::string::npos) return;
-  file.resize(colon);
-  path = std::filesystem::path("/") / word.substr(colon + 1);
-}
+namespace knode::app {
 
 ToolOutput::ToolOutput(const JobFlags& flags, const std::vector<std::filesystem::path>& inputs)
     : flags_(flags) {
@@ -61,9 +54,19 @@ void ToolOutput::remember(Result& result, const ConstNumberArrayRef& part, Index
   }
 }
 
+void ToolOutput::summarize(const std::string& name, const std::string& summary) {
+  std::ranges::find(results_, name, &Result::name)->summary = summary;
+}
+
 void ToolOutput::print() const {
   if (flags_.quiet) return;
-  for (const Result& result : results_) print_array(result.name, result.shape, result.first_values);
+  for (const Result& result : results_) {
+    if (!result.summary) {
+      print_array(result.name, result.shape, result.first_values);
+    } else if (!result.summary->empty()) {
+      std::cout << result.name << ' ' << result.shape << ": " << *result.summary << '\n';
+    }
+  }
 }
 
 void ToolOutput::finish() {

@@ -2,15 +2,11 @@
 
 #include "job_command.hpp"
 
+#include <knode/io/detail/files.hpp>
+
 namespace knode::app {
 
-/// FILE:/PATH, or a FILE with the usual path.
-struct DataSource {
-  std::string file, path;
-
-  explicit DataSource(const std::string& word, const char* usual = "/");
-  std::string name() const { return file + ":" + path; }
-};
+using io::detail::DataSource;
 
 /// The results of a command that evaluates no graph, which may come in parts. Only the first rank's
 /// go anywhere.
@@ -27,6 +23,10 @@ class ToolOutput {
   void add(const std::string& name, const ConstNumberArrayRef& array);
   void add_texts(const std::string& name, const std::vector<std::string>& texts);
 
+  /// Has `print` say this in place of its values, or leave it out if this is empty.
+  void summarize(const std::string& name, const std::string& summary);
+  bool has_file() const { return file_.has_value(); }
+
   /// A line with the first values of each, unless the user wants none.
   void print() const;
   /// Puts the file in place, and prints the report.
@@ -37,6 +37,7 @@ class ToolOutput {
     std::string name;
     Shape shape;
     std::vector<double> first_values;
+    std::optional<std::string> summary;
   };
 
   Result& enlist(const std::string& name, const Shape& shape);

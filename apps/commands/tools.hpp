@@ -6,6 +6,7 @@
 
 #include <knode/graph/setting.hpp>
 #include <knode/io/corpus.hpp>
+#include <knode/io/table.hpp>
 #include <knode/tracking/propagate.hpp>
 
 namespace knode::app {
@@ -31,11 +32,14 @@ struct ReconstructFlags {
 };
 
 struct ConvertFlags {
+  enum class Kind { table, map, text };
+
   std::vector<std::filesystem::path> files;
-  std::optional<bool> is_text;
-  std::optional<std::string> symmetry;
+  std::optional<Kind> kind;
+  std::optional<std::string> symmetry, matrix;
+  io::TableOptions table;
   io::CorpusOptions corpus;
-  bool has_corpus_flags = false;
+  bool has_table_flags = false, has_corpus_flags = false;
 };
 
 void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags);

@@ -1,19 +1,26 @@
 #include "track_stream.hpp"
 
-#include "job_command.hpp"
-
 #include <knode/core/detail/text.hpp>
 #include <knode/io/input_file.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #include <algorithm>
 #include <cmath>
-#include <iostream>
 
 namespace knode::app {
 
 using detail::Pipeline;
 using detail::text;
+
+namespace {
+
+std::vector<std::filesystem::path> with(std::vector<std::filesystem::path> files,
+                                        const std::string& another) {
+  files.emplace_back(another);
+  return files;
+}
+
+}  // namespace
 
 ArrayRef TrackStream::Arrays::operator[](const std::string& name) const {
   const auto found = arrays_.find(name);
@@ -22,22 +29,18 @@ ArrayRef TrackStream::Arrays::operator[](const std::string& name) const {
 
 TrackStream::TrackStream(const JobFlags& job_flags, const StreamFlags& flags,
                          std::vector<std::filesystem::path> other_inputs)
-    : job_flags_(job_flags), flags_(flags), file_(flags.source), group_("/") {
-  if (const std::size_t colon = file_.find(":/"); colon != std::string::npos) {
-    group_ = file_.substr(colon + 1) + (file_.ends_with('/') ? "" : "/");
-    file_.resize(colon);
-  }
-  names_ = io::list_group(file_, group_);
-  check_same_on_all_ranks(job_flags.arguments);
-  other_inputs.emplace_back(file_);
-  if (job_flags.output && Ranks::own() == 0) output_.emplace(*job_flags.output, other_inputs);
+    : flags_(flags),
+      group_(flags.source),
+      names_(io::list_group(group_.file, group_.path)),
+      output_(job_flags, with(std::move(other_inputs), group_.file)) {
+  if (!group_.path.ends_with('/')) group_.path += '/';
 }
 
 std::optional<std::string> TrackStream::find(const std::string& name, Need need) const {
   if (const auto given = flags_.datasets.find(name); given != flags_.datasets.end())
-    return (given->second.starts_with('/') ? "" : group_) + given->second;
-  if (std::ranges::count(names_, name) > 0) return group_ + name;
-  require(need == Need::optional, group_,
+    return (given->second.starts_with('/') ? "" : group_.path) + given->second;
+  if (std::ranges::count(names_, name) > 0) return group_.path + name;
+  require(need == Need::optional, group_.path,
           text("it has no dataset '", name, "', only ",
                names_.empty() ? "none" : detail::join(names_), ": name one with --", name));
   return std::nullopt;
@@ -45,14 +48,14 @@ std::optional<std::string> TrackStream::find(const std::string& name, Need need)
 
 void TrackStream::require(bool condition, const std::string& path,
                           const std::string& message) const {
-  detail::require(condition, file_, ":", path, ": ", message);
+  detail::require(condition, group_.file, ":", path, ": ", message);
 }
 
 std::optional<Shape> TrackStream::add_input(const std::string& name, Need need,
                                             const std::optional<Shape>& wanted) {
   const std::optional<std::string> path = find(name, need);
   if (!path) return std::nullopt;
-  const Shape shape = io::dataset_shape(file_, *path);
+  const Shape shape = io::dataset_shape(group_.file, *path);
   require(shape.rank() > 0, *path, "it is one number, not a row for each track");
   if (inputs_.empty()) {
     require(!wanted || shape.rank() > 1, *path,
@@ -77,21 +80,22 @@ bool TrackStream::add_shared_input(const std::string& name, Need need, const Sha
     }
   }
   const std::optional<std::string> path = find(name, need);
-  if (!path || io::dataset_shape(file_, *path).squeezed() != row)
+  if (!path || io::dataset_shape(group_.file, *path).squeezed() != row)
     return add_input(name, need, row).has_value();
-  inputs_.push_back({name, *path, row, HostArray(row, io::read_dataset(file_, *path).values())});
+  inputs_.push_back(
+      {name, *path, row, HostArray(row, io::read_dataset(group_.file, *path).values())});
   return true;
 }
 
 double TrackStream::convert(const io::detail::Units& units, double usual) {
   Input& input = inputs_.back();
-  return input.unit = io::detail::unit_of(file_, input.path, units).value_or(usual);
+  return input.unit = io::detail::unit_of(group_.file, input.path, units).value_or(usual);
 }
 
 bool TrackStream::add_events() {
   const std::optional<std::string> path = find("offsets", Need::optional);
   if (!path) return false;
-  const HostArray offsets = io::read_dataset(file_, *path);
+  const HostArray offsets = io::read_dataset(group_.file, *path);
   require(offsets.shape().squeezed().rank() <= 1 && offsets.size() > 0, *path,
           text("its shape is ", offsets.shape(), ", but 'offsets' must be [events + 1]"));
   offsets_ = offsets.values();
@@ -157,7 +161,7 @@ void TrackStream::read(Index chunk, const Pipeline::Arrays& arrays) const {
     if (const auto& shared = inputs_[k].shared) {
       std::ranges::copy(shared->values(), values.begin());
     } else {
-      io::read_rows(file_, inputs_[k].path, first.track, size(chunk).track, values);
+      io::read_rows(group_.file, inputs_[k].path, first.track, size(chunk).track, values);
       if (const double unit = inputs_[k].unit; unit != 1) {
         for (double& value : values) value *= unit;
       }
@@ -171,64 +175,50 @@ void TrackStream::write(Index chunk, const Pipeline::Arrays& arrays) {
   for (std::size_t k = 0; k < results_.size(); ++k) {
     Result& result = results_[k];
     const std::span<const double> values(arrays[k].data, arrays[k].size());
-    if (output_) {
-      output_->write_rows("/outputs/" + result.name, cuts_[chunk][result.per], arrays[k].shape,
-                          values.data());
-    }
-    const std::size_t more = std::min(values.size(), shown_values - result.first_values.size());
-    std::ranges::copy(values.first(more), std::back_inserter(result.first_values));
+    output_.write(result.name, arrays[k], cuts_[chunk][result.per]);
     if (result.status_counts.empty()) continue;
     for (const double status : values) ++result.status_counts[static_cast<int>(status)];
   }
 }
 
 void TrackStream::write_copies() {
-  if (!output_) return;
+  if (!output_.has_file()) return;
   for (const auto& [name, input] : copies_) {
-    const std::string path = "/outputs/" + name;
     if (input.shared) {
-      output_->write(path, *input.shared);
-      continue;
+      output_.add(name, ConstArrayRef(input.shared->data(), input.shared->shape()));
+    } else {
+      output_.reserve(name, input.row.batched(tracks_));
     }
-    output_->reserve(path, input.row.batched(tracks_));
-    for (Index chunk = 0; chunk + 1 < std::ssize(cuts_); ++chunk) {
+    output_.summarize(name, "");
+    for (Index chunk = 0; !input.shared && chunk + 1 < std::ssize(cuts_); ++chunk) {
       const HostArray rows =
-          io::read_rows(file_, input.path, cuts_[chunk].track, size(chunk).track);
-      output_->write_rows(path, cuts_[chunk].track, rows.shape(), rows.data());
+          io::read_rows(group_.file, input.path, cuts_[chunk].track, size(chunk).track);
+      output_.write(name, ConstArrayRef(rows.data(), rows.shape()), cuts_[chunk].track);
     }
   }
 }
 
-void TrackStream::print() const {
+void TrackStream::count_statuses() {
   for (const Result& result : results_) {
-    const Shape shape = result.row.batched(cuts_.back()[result.per]);
-    if (result.status_counts.empty()) {
-      print_array(result.name, shape, result.first_values);
-      continue;
-    }
     std::vector<std::string> counts;
     for (std::size_t status = 0; status < result.status_counts.size(); ++status) {
       if (status == 0 || result.status_counts[status] > 0)
         counts.push_back(text(result.status_counts[status], ' ', track_status_texts[status]));
     }
-    std::cout << result.name << ' ' << shape << ": " << detail::join(counts) << '\n';
+    if (!counts.empty()) output_.summarize(result.name, detail::join(counts));
   }
 }
 
 void TrackStream::run(const Compute& compute) {
   cut();
-  for (const Result& result : results_) {
-    if (output_)
-      output_->reserve("/outputs/" + result.name, result.row.batched(cuts_.back()[result.per]));
-  }
+  for (const Result& result : results_)
+    output_.reserve(result.name, result.row.batched(cuts_.back()[result.per]));
   const auto by_name = [](const auto& columns, const Pipeline::Arrays& arrays) {
     Arrays named;
     for (std::size_t k = 0; k < arrays.size(); ++k)
       named.arrays_[k < columns.size() ? columns[k].name : "offsets"] = arrays[k];
     return named;
   };
-  std::optional<Activity> activity;
-  if (job_flags_.report) activity.emplace();
   detail::run_pipeline({.chunks = std::ssize(cuts_) - 1,
                         .shapes = std::bind_front(&TrackStream::shapes, this),
                         .read = std::bind_front(&TrackStream::read, this),
@@ -240,9 +230,9 @@ void TrackStream::run(const Compute& compute) {
                         .write = std::bind_front(&TrackStream::write, this),
                         .zero_copy = flags_.zero_copy});
   write_copies();
-  if (!job_flags_.quiet) print();
-  if (output_) commit_results(*output_, job_flags_);
-  if (activity) print_activity(*activity);
+  count_statuses();
+  output_.print();
+  output_.finish();
 }
 
 }  // namespace knode::app

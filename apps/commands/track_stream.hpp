@@ -1,9 +1,9 @@
 #pragma once
 
+#include "tool_output.hpp"
 #include "tools.hpp"
 
 #include <knode/io/detail/units.hpp>
-#include <knode/io/output_file.hpp>
 #include <knode/parallel/detail/pipeline.hpp>
 
 namespace knode::app {
@@ -59,7 +59,6 @@ class TrackStream {
     std::string name;
     Per per;
     Shape row;
-    std::vector<double> first_values;
     std::vector<Index> status_counts;
   };
   /// The first track and the first event of a chunk.
@@ -77,13 +76,12 @@ class TrackStream {
   void read(Index chunk, const detail::Pipeline::Arrays& arrays) const;
   void write(Index chunk, const detail::Pipeline::Arrays& arrays);
   void write_copies();
-  void print() const;
+  void count_statuses();
 
-  const JobFlags& job_flags_;
   const StreamFlags& flags_;
-  std::string file_, group_;
+  DataSource group_;
   std::vector<std::string> names_;  ///< in the group
-  std::optional<io::OutputFile> output_;
+  ToolOutput output_;
   std::vector<Input> inputs_;
   std::vector<Result> results_;
   std::map<std::string, Input> copies_;  ///< by the results' names

@@ -116,6 +116,30 @@ TEST_CASE("a failure is one message and an exit status, and spares the output fi
   CHECK(folder.list() == std::vector<std::string>{"good.yaml", "job.yaml", "out.h5"});
 }
 
+TEST_CASE("a job too large for the device says how much it needs", "[apps]") {
+  const Folder folder;
+  const std::string job = folder.write("job.yaml", R"(
+inputs: {x: {linspace: [0, 1, 400000]}}
+nodes:
+  column: {op: reshape, in: x, shape: [-1, 1]}
+  square: {op: product, in: [column, x]}
+  total: {op: sum_axis, in: square}
+outputs: total)");
+  check_failure("knode run " + job, 2,
+                "the graph needs 1.2 TiB for a batch of 1, but the device has");
+  check_failure("knode run " + folder.write("job.yaml", "inputs: {x: {linspace: [0, 1, 2e11]}}"), 2,
+                "needs 1.5 TiB, but the host has");
+}
+
+TEST_CASE("a flag's number is decimal and not empty, and a message is one line", "[apps]") {
+  const Folder folder;
+  const std::string topk =
+      "knode topk " + folder.write_datasets("in.h5", {{"x", linspace(1, 12, 12)}}) + ":/x ";
+  CHECK(run_or_fail(topk + "--kth 010").out == run_or_fail(topk + "--kth 10").out);
+  check_failure(topk + "--quantile ''", 2, "its value is empty");
+  check_failure("knode run " + folder.write("job.yaml", R"(outputs: "a\nb\e[2J")"), 2, "'a b [2J'");
+}
+
 TEST_CASE("a fit that does not converge exits with 1 and says so in its file", "[apps]") {
   const Folder folder;
   check_failure("knode fit inputs/z_peak.yaml --max-evaluations 3 -o " + folder / "out.h5", 1,

@@ -133,7 +133,7 @@ TEST_CASE("convert does not take a faulty map for a text", "[bits]") {
   const std::string convert = text("knode convert -o ", folder / "out.h5", " ");
   const std::string table = folder.write("map.txt", "dipol 1 1 1\n0 0 0 0 1 0\n");
   check_failure(convert + table, 2,
-                "did you mean 'dipole'? (if it is no field map, add --from text)");
+                "did you mean 'dipole'? (if it is no field map, add --from table or --from text)");
   CHECK_THAT(run_or_fail(convert + table + " --from text").out, ContainsSubstring("3 terms in 2"));
   CHECK_THAT(run_or_fail(convert + folder.write("a.txt", "Dipole was off")).out,
              ContainsSubstring("3 terms in 1"));

@@ -76,10 +76,13 @@ TEST_CASE("poisson of a count that is stored as an integer", "[io]") {
 TEST_CASE("what cannot be read is named, with what is there", "[io]") {
   const Folder folder;
   const std::string file = write_assorted(folder), whole = read_file(file);
-  CHECK_THROWS_WITH(read_dataset(file, "/event"),
-                    file + ":/event: there is no 'event'; did you mean 'events'?");
+  const std::string held =
+      "the file holds: events, f32_big, flags, i64_big, letters, three, u8, zipped";
+  CHECK_THROWS_WITH(
+      read_dataset(file, "/event"),
+      text(file, ":/event: there is no 'event'; did you mean 'events'? (", held, ")"));
   CHECK_THROWS_WITH(read_dataset(file, "/nowhere/x"),
-                    ContainsSubstring("the choices are events, f32_big"));
+                    text(file, ":/nowhere/x: there is no 'nowhere'; ", held));
   CHECK_THROWS_WITH(read_dataset(file, "/events"), ContainsSubstring("(run, mass, momentum)"));
   CHECK_THROWS_WITH(read_dataset(file, "/events/mas"), ContainsSubstring("did you mean 'mass'"));
   CHECK_THROWS_WITH(read_dataset(file, "/u8/x"), ContainsSubstring("no field 'x'"));
@@ -87,8 +90,9 @@ TEST_CASE("what cannot be read is named, with what is there", "[io]") {
   CHECK_THROWS_WITH(read_dataset(file, "/"), ContainsSubstring("it is a group"));
   CHECK_THROWS_WITH(read_dataset(folder / "none.h5", "/x"),
                     ContainsSubstring("none.h5: No such file"));
-  CHECK_THROWS_WITH(read_dataset(folder.write("a.csv", "1,2\n"), "/x"),
-                    ContainsSubstring("cannot be opened as HDF5"));
+  CHECK_THROWS_WITH(
+      read_dataset(folder.write("a.csv", "1,2\n"), "/x"),
+      ContainsSubstring("cannot be opened as HDF5") && ContainsSubstring("knode convert"));
   CHECK_THROWS_WITH(read_dataset(folder.write("cut.h5", whole.substr(0, whole.size() / 2)), "/u8"),
                     ContainsSubstring("truncated"));
 }
@@ -112,6 +116,19 @@ TEST_CASE("a link or a virtual dataset that leads nowhere is an error", "[io]") 
                     ContainsSubstring("its source source.h5:/x is missing"));
   folder.write_datasets("source.h5", {{"/x", {4, 5}}});
   check_close(read_dataset(path, "/x"), {4, 5}, 0);
+}
+
+TEST_CASE("a reserved dataset is written and read by rows", "[io]") {
+  const Folder folder;
+  const HostArray numbers = Random(2).array({3, 2});
+  io::OutputFile file(folder / "out.h5");
+  file.reserve("/x", numbers.shape());
+  file.write_rows("/x", 1, {2, 2}, numbers.data() + 2);
+  file.write_rows("/x", 0, {1, 2}, numbers.data());
+  file.commit();
+  check_close(read_dataset(folder / "out.h5", "/x"), numbers, 0);
+  check_close(io::read_rows(folder / "out.h5", "/x", 2, 1), {{1, 2}, {numbers[4], numbers[5]}}, 0);
+  CHECK_THROWS_WITH(io::read_rows(folder / "out.h5", "/x", 2, 2), ContainsSubstring("no 2 rows"));
 }
 
 TEST_CASE("an output file appears whole or not at all", "[io]") {

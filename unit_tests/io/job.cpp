@@ -60,6 +60,35 @@ minimize: y)"};
   for (const std::string& form : forms) CHECK(objective_of(form) == 4);
 }
 
+TEST_CASE("a job's paths may have backslashes and colons", "[io]") {
+  const Folder folder;
+  std::filesystem::create_directory(folder / "run:1");
+  folder.write_datasets("run:1/data.h5", {{"/a:b", 3.0}});
+  const auto read = [&](const std::string& source) {
+    const io::Job job(folder.write("job.yaml", "inputs:\r\n  x: " + source + "\r\n"),
+                      builtin_ops());
+    return evaluate(job.graph()["x"])[0];
+  };
+  CHECK(read("run:1/data.h5:/a:b") == 3);
+  CHECK(read("run:1/data.h5:a:b") == 3);
+  CHECK(read(R"(.\run:1\data.h5:/a:b)") == 3);
+  CHECK_THROWS_WITH(read(R"("run:1\data.h5:/a:b")"), ContainsSubstring("use single ones"));
+}
+
+TEST_CASE("a file's column that is spread against a vector gets a warning", "[io]") {
+  const Folder folder;
+  folder.write_datasets("data.h5", {{"/n", {{2, 1}, {1, 6}}}});
+  const auto warnings = [&](const std::string& column, const std::string& node) {
+    const std::string job = text("inputs: {n: ", column, ", v: [1, 2]}\nnodes:\n",
+                                 "  e: {op: exp, in: n}\n  y: {", node, "}");
+    return detail::join(io::Job(folder.write("job.yaml", job), builtin_ops()).warnings());
+  };
+  CHECK_THAT(warnings("data.h5:/n", "op: formula, formula: e - v"),
+             ContainsSubstring(":4: node 'y' spreads the column [2, 1] of 'n' against a vector"));
+  CHECK(warnings("data.h5:/n", "op: poisson, in: [v, n]").empty());
+  CHECK(warnings("[[1], [6]]", "op: formula, formula: e - v").empty());
+}
+
 TEST_CASE("a bad job is refused with its line and cause", "[io]") {
   const std::string head = "inputs: {x: [1, 2, 3]}\nnodes:\n";
   const std::vector<std::pair<std::string, std::string>> cases{

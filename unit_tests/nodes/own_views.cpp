@@ -107,6 +107,20 @@ TEST_CASE("a View's first axis can be a batch, with a fault for each entry", "[n
   CHECK(values_of(y)[5] == 0.5);
 }
 
+TEST_CASE("the manual's calls on Views", "[nodes]") {
+  const ExecutionSpace space;
+  const Index rows = 2;
+  const auto x = view_of<double*>({1, 3}, 2), y = view_of<double*>({}, 2);
+  const auto matrix = view_of<double**>({1, 3, 2, 2}, 2, 2), result = view_of<double**>({}, 2, 2);
+  knode::normalize(space, x, y);
+
+  knode::Status status(space, rows);  // a fault for each row
+  knode::normalize({space, status}, knode::batched(matrix), knode::batched(result));
+  status.check();  // waits, and throws for the first fault
+  check_close(values_of(y), {0.25, 0.75});
+  check_close(values_of(result), {0.25, 0.75, 0.5, 0.5});
+}
+
 TEST_CASE("Views that do not fit are refused", "[nodes]") {
   const ExecutionSpace space;
   const View<double**> m("m", 3, 3), other("other", 2, 3);

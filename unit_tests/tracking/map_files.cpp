@@ -39,6 +39,36 @@ TEST_CASE("PandaRoot's and CbmRoot's maps are read as people save them", "[track
             Symmetry::none, 1);
 }
 
+TEST_CASE("a text map may have titles, other separators and decimal commas", "[tracking]") {
+  const Folder folder;
+  const auto written = [](const std::string& between, const std::string& format) {
+    const auto number = [&](int n) {
+      std::string word = format;
+      return word.replace(word.find('N'), 1, text(n));
+    };
+    std::string lines = "Dipole\nT\n";
+    for (const auto& [low, high, count] : {std::array{0, 158, 2}, {0, 51, 2}, {342, 602, 3}})
+      lines += text(number(low), between, number(high), between, count, '\n');
+    for (int k = 0; k < 36; ++k) lines += number(k) + (k % 3 == 2 ? "\n" : between);
+    return lines;
+  };
+  std::string wide = "\xFF\xFE";
+  for (const char c : header + nodes("\r\n")) wide += std::string{c, '\0'};
+  for (const std::string& form :
+       {written(",", "N"), written(",", "N.0"), written(", ", "N"), written(";", "N,0"),
+        written("\t", "N0,0E-01"), written(" ", "N,00"), written(",", "\"N,0\""),
+        written("|", "N00.0-002"), written(" ", "N.Q0"), wide,
+        "Dipole field of 2024, at 3000 A\n\nMeasured at 20 \xB0"
+        "C\n" +
+            header + nodes(),
+        header + "Bx By Bz\n" + nodes()}) {
+    INFO(form);
+    check_map(io::read_field_map(folder.write("map.dat", form)), Symmetry::dipole, 1);
+  }
+  CHECK_THROWS_WITH(io::read_field_map(folder.write("map.dat", header + "0.5 1 2\n1,234 0 0\n")),
+                    ContainsSubstring(":7: '1,234' does not have the decimal mark '.'"));
+}
+
 TEST_CASE("a truncated or inconsistent text map is refused with its line", "[tracking]") {
   const Folder folder;
   const auto check = [&](const std::string& content, const std::string& message) {

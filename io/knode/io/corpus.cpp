@@ -1,6 +1,5 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/corpus.hpp>
-#include <knode/io/detail/encoding.hpp>
 #include <knode/io/detail/files.hpp>
 
 #include <utf8proc.h>

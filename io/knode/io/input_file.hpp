@@ -12,7 +12,7 @@
 namespace knode::io {
 
 /// Reads an HDF5 dataset of any numeric type as doubles. The path may go on into a field of a
-/// compound dataset, as in "/events/mass".
+/// compound dataset or to a column of a pandas frame, as in "/events/mass".
 HostArray read_dataset(const std::filesystem::path& file, const std::string& path);
 
 /// The shape that `read_dataset` would give.
@@ -51,7 +51,7 @@ bool is_dataset(const std::filesystem::path& file, const std::string& path);
 /// Throws if the file cannot be read at all.
 bool is_hdf5(const std::filesystem::path& file);
 
-/// The names in a group of an HDF5 file, in alphabetical order.
+/// The names in a group of an HDF5 file, or the columns of a pandas frame, in alphabetical order.
 std::vector<std::string> list_group(const std::filesystem::path& file,
                                     const std::string& group = "/");
 

@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/layout.hpp>
+#include <knode/io/detail/files.hpp>
 #include <knode/io/detail/job_field.hpp>
 #include <knode/io/detail/job_parameters.hpp>
 #include <knode/io/detail/yaml.hpp>
@@ -8,6 +9,7 @@
 #include <knode/io/output_file.hpp>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace knode::io {
@@ -219,10 +221,10 @@ class Job::Builder : public knode::detail::Scope {
   }
 
   void add_source(const std::string& name, const std::string& text, const fs::path& folder) {
-    std::size_t colon = text.rfind(":/");
-    if (colon == std::string::npos) colon = text.rfind(':');
-    require(colon != std::string::npos, "expected FILE:/DATASET but found '", text, "'");
-    Source source{folder / text.substr(0, colon), text.substr(colon + 1)};
+    const detail::DataSource given(text, "", folder);
+    require(!given.path.empty(), "expected FILE:/DATASET but found '", text, "'");
+    Source source{given.file, given.path};
+    stored_.insert(name);
     job_.files_.push_back(source.file);
     if (graph_.split().spans_ranks()) source.length = column_length(source.file, source.path);
     if (source.length > 1) {
@@ -252,10 +254,41 @@ class Job::Builder : public knode::detail::Scope {
       const Results& results = declaration.results = op.build(Arguments(graph_, entry, *this));
       graph_.label_nodes(first, entry.key, place(entry.line));
       if (results.main) graph_.name(results.main, entry.key);
+      if (results.main) warn_of_spread_column(graph_.vertex(results.main.node()).node, entry);
       for (const auto& [port, value] : results.ports) graph_.name(value, entry.key + "." + port);
     });
     open_.pop_back();
     declaration.built = true;
+  }
+
+  // NumPy's rule is right for an outer product, but a file's [n, 1] is more often meant as [n].
+  void warn_of_spread_column(const Node& node, const Setting& entry) {
+    const Shape& result = node.outputs.front();
+    if (result.rank() != 2 || result[0] != result[1] || result[0] < 2) return;
+    const Index n = result[0];
+    if (std::ranges::count(node.inputs, Shape{n}, &Value::shape) == 0 ||
+        std::ranges::count(node.inputs, result, &Value::shape) > 0) {
+      return;
+    }
+    for (const Value& input : node.inputs) {
+      const std::string name = stored_origin(input);
+      if (input.shape() != Shape{n, 1} || name.empty()) continue;
+      job_.warnings_.push_back(knode::detail::text(
+          place(entry.line), ": node '", entry.key, "' spreads the column ", input.shape(), " of '",
+          name, "' against a vector, to ", result, "; 'reshape' makes it a vector"));
+      return;
+    }
+  }
+
+  // The input from a file that a value has its shape from, if any.
+  std::string stored_origin(Value value) const {
+    while (!stored_.contains(graph_.vertex(value.node()).name)) {
+      const std::vector<Value>& inputs = graph_.vertex(value.node()).node.inputs;
+      const auto same = std::ranges::find(inputs, value.shape(), &Value::shape);
+      if (same == inputs.end()) return "";
+      value = *same;
+    }
+    return graph_.vertex(value.node()).name;
   }
 
   void add_output(const std::string& name) {
@@ -301,6 +334,7 @@ class Job::Builder : public knode::detail::Scope {
   fs::path file_;
   const Registry& registry_;
   std::map<std::string, Declaration> declared_;
+  std::set<std::string> stored_;  ///< the inputs that come from files
   std::deque<Field> fields_in_place_;
   std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
 };

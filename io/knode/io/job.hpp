@@ -36,6 +36,8 @@ class Job {
   /// What the nodes in use add to the output file, and the counts that they want the user told.
   const std::vector<Output>& attachments() const { return attachments_; }
   const std::vector<Results::Note>& notes() const { return notes_; }
+  /// What is allowed but may not be meant, with its place.
+  const std::vector<std::string>& warnings() const { return warnings_; }
   /// An input that is a magnetic field.
   const Field& field(const std::string& name) const;
   const std::string& text() const { return text_; }
@@ -48,6 +50,7 @@ class Job {
   Graph graph_;
   std::vector<Output> outputs_, attachments_;
   std::vector<Results::Note> notes_;
+  std::vector<std::string> warnings_;
   std::map<std::string, Field> fields_;
   std::string text_;
   std::vector<std::filesystem::path> files_;

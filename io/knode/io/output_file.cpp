@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <random>
 
@@ -15,6 +16,28 @@ using detail::Handle;
 using knode::detail::text;
 
 namespace {
+
+// The paths of the drafts. Any beyond these are only not removed at a signal.
+std::array<std::atomic<const char*>, 8> unfinished;
+
+// Lists a path there while it lives.
+class Unfinished {
+ public:
+  explicit Unfinished(const fs::path& path) {
+    for (std::atomic<const char*>& slot : unfinished) {
+      const char* empty = nullptr;
+      if (!slot_ && slot.compare_exchange_strong(empty, path.c_str())) slot_ = &slot;
+    }
+  }
+  ~Unfinished() {
+    if (slot_) *slot_ = nullptr;
+  }
+  Unfinished(const Unfinished&) = delete;
+  Unfinished& operator=(const Unfinished&) = delete;
+
+ private:
+  std::atomic<const char*>* slot_ = nullptr;
+};
 
 Handle text_type() {
   Handle type(H5Tcopy(H5T_C_S1));
@@ -119,6 +142,7 @@ class OutputFile::Draft {
 
   detail::Silence silence_;
   fs::path destination_, path_;
+  Unfinished listed_{path_};
   Handle file_;
 };
 
@@ -191,6 +215,12 @@ void OutputFile::commit() {
   draft().publish();
   draft_.reset();
   destination_.clear();
+}
+
+void remove_unfinished_outputs() noexcept {
+  for (const std::atomic<const char*>& slot : unfinished) {
+    if (const char* path = slot) unlink(path);
+  }
 }
 
 std::string path_part(std::string_view name) {

@@ -51,6 +51,9 @@ class OutputFile {
   std::unique_ptr<Draft> draft_;
 };
 
+/// Removes what the OutputFiles have written but not committed. A signal handler may call it.
+void remove_unfinished_outputs() noexcept;
+
 /// A name as one part of an HDF5 path: '%', '/' and a lone '.' are percent-encoded.
 std::string path_part(std::string_view name);
 

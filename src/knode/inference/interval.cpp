@@ -24,8 +24,7 @@ struct Observed : Profile {
     GridFits fits(graph, variables, options);
     guess = fits.guess();
     Profile::operator=(fits.profile(options));
-    const auto is_lower = [](double a, double b) { return a < b || std::isnan(b); };
-    const Index lowest = std::ranges::min_element(values, is_lower) - values.begin();
+    const Index lowest = lowest_point(values);
     if (std::isnan(values[lowest]))
       throw ComputeError("the real data cannot be fitted at any point of the grid");
     const Vector start(&points[lowest * n], &points[lowest * n] + n);

@@ -54,4 +54,9 @@ ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options
   return result;
 }
 
+Index detail::lowest_point(std::span<const double> values) {
+  const auto is_lower = [](double a, double b) { return a < b || std::isnan(b); };
+  return std::ranges::min_element(values, is_lower) - values.begin();
+}
+
 }  // namespace knode

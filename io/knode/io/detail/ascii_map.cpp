@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/ascii_map.hpp>
 #include <knode/io/detail/files.hpp>
+#include <knode/io/detail/number_text.hpp>
 #include <knode/io/detail/units.hpp>
 
 #include <algorithm>
@@ -12,49 +13,101 @@ namespace {
 using knode::detail::require;
 using knode::detail::text;
 
-// The words of a file, without comments from '#' on.
+// The words of a text, without comments from '#' on.
 class Words {
  public:
-  explicit Words(const std::filesystem::path& file) : stream_(open_for_reading(file)) {}
+  explicit Words(std::string_view content) : rest_(content) { advance(); }
 
   bool at_end() const { return word_.empty(); }
-  const std::string& word() const { return word_; }
+  std::string word() const { return std::string(word_.substr(0, 64)); }
   /// That of the word, or at the end that of the last one.
   Index line() const { return line_; }
 
   void advance() {
-    constexpr std::size_t longest = 64;
-    word_.clear();
-    std::streambuf& buffer = *stream_.rdbuf();
-    bool in_comment = false;
-    for (int c = buffer.sgetc(); c != std::char_traits<char>::eof(); c = buffer.snextc()) {
-      const bool is_space = c == ' ' || (c >= '\t' && c <= '\r') || c == '#';
-      if (is_space && !word_.empty()) return;
-      if (c == '\r' || (c == '\n' && previous_ != '\r')) ++next_line_;
-      in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
-      previous_ = c;
-      if (is_space || in_comment) continue;
-      line_ = next_line_;
-      require(c > ' ' && word_.size() < longest, "it is neither HDF5 nor text in UTF-8");
-      word_.push_back(static_cast<char>(c));
-      if (word_ == "\xEF\xBB\xBF") word_.clear();  // a byte-order mark
+    constexpr std::string_view between = " \t\v\f\r\n;|\",#";
+    while (!rest_.empty() && between.find(rest_[0]) != npos) {
+      if (rest_[0] == '\n') ++next_line_;
+      rest_.remove_prefix(rest_[0] == '#' ? std::min(rest_.find('\n'), rest_.size()) : 1);
     }
+    std::size_t end = std::min(rest_.find_first_of(between), rest_.size());
+    if (line_ != next_line_ && end > 0) commas_separate_ = commas_separate(rest_);
+    if (!commas_separate_ && rest_.substr(end).starts_with(','))
+      end = std::min(rest_.find_first_of(between, end + 1), rest_.size());
+    word_ = rest_.substr(0, end);
+    rest_.remove_prefix(end);
+    if (end > 0) line_ = next_line_;
   }
 
-  /// The word as a number, which may have Fortran's exponent.
-  std::optional<double> number() const {
-    std::string spelling = word_;
-    std::ranges::replace_if(
-        spelling, [](char c) { return c == 'D' || c == 'd'; }, 'e');
-    return knode::detail::parse_number(spelling);
+  void skip_line() {
+    for (const Index line = line_; !at_end() && line_ == line;) advance();
   }
+
+  std::optional<double> number() const {
+    return read_number(word_, {word_.find(',') == npos ? '.' : ','});
+  }
+  /// The word's decimal mark, or 0.
+  char mark() const { return word_.find(',') != npos ? ',' : word_.find('.') != npos ? '.' : '\0'; }
 
  private:
-  std::ifstream stream_;
-  std::string word_;
-  Index line_ = 1, next_line_ = 1;
-  int previous_ = 0;
+  static constexpr auto npos = std::string::npos;
+
+  // A comma is decimal if all of those in its line stand alone between digits.
+  static bool commas_separate(std::string_view rest) {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\n#"));
+    if (line.find('"') != npos && line.find('.') == npos) return false;
+    for (std::size_t at = line.find(','); at != npos; at = line.find(',', at + 1)) {
+      const std::size_t next = line.find_first_of(" \t;|,.", at + 1);
+      const std::size_t before = line.find_last_of(" \t;|.", at);
+      if (!read_number(line.substr(at + 1, 1)) ||
+          (next != npos && (line[next] == ',' || line[next] == '.')) ||
+          (before != npos && line[before] == '.')) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::string_view rest_, word_;
+  Index line_ = 0, next_line_ = 1;
+  bool commas_separate_ = false;
 };
+
+bool is_symmetry(const std::string& word) try {
+  parse_symmetry(word);
+  return true;
+} catch (const InputError&) {
+  return false;
+}
+
+// A symmetry, perhaps a unit, and so many numbers.
+bool starts_header(Words words, int numbers) {
+  if (!is_symmetry(words.word())) return false;
+  words.advance();
+  if (field_units().contains(words.word())) words.advance();
+  for (; numbers > 0 && words.number(); --numbers) words.advance();
+  return numbers == 0;
+}
+
+// Goes to the header, if one starts in the first lines.
+bool skip_titles(Words& words) {
+  constexpr int most_titles = 100, numbers_in_header = 9;
+  Words trial = words;
+  for (int k = 0; k < most_titles && !trial.at_end(); ++k, trial.skip_line()) {
+    if (!starts_header(trial, numbers_in_header)) continue;
+    words = trial;
+    return true;
+  }
+  return false;
+}
+
+// Such as "Bx By Bz".
+void skip_column_titles(Words& words) {
+  Words trial = words;
+  for (; !trial.at_end() && trial.line() == words.line(); trial.advance()) {
+    if (trial.number()) return;
+  }
+  if (!trial.at_end()) words = trial;
+}
 
 double finite_number(const Words& words, std::string_view what) {
   require(!words.at_end(), "the file ends before ", what);
@@ -102,6 +155,7 @@ class LineLengths {
 
 FieldMap parse(Words& words) {
   require(!words.at_end(), "the file is empty");
+  skip_titles(words);
   FieldMap map{.symmetry = parse_symmetry(words.word())};
   words.advance();
   double tesla = 1;
@@ -120,7 +174,11 @@ FieldMap parse(Words& words) {
   const Shape shape{std::ssize(map.x), std::ssize(map.y), std::ssize(map.z), 3};
   std::vector<double> values;
   LineLengths lengths;
-  for (; !words.at_end(); words.advance()) {
+  char decimal = 0;
+  for (skip_column_titles(words); !words.at_end(); words.advance()) {
+    if (decimal == 0) decimal = words.mark();
+    require(words.mark() == 0 || words.mark() == decimal, "'", words.word(),
+            "' does not have the decimal mark '", decimal, "' of the numbers before it");
     lengths.count(words.line());
     require(std::ssize(values) < shape.size(), "the file goes on after the ", nodes,
             " nodes of its header", lengths.remark());
@@ -135,9 +193,10 @@ FieldMap parse(Words& words) {
 }  // namespace
 
 bool starts_like_ascii_map(const std::filesystem::path& file) try {
-  Words words(file);
-  words.advance();
-  parse_symmetry(words.word());
+  const std::string start = decode_text(read_start(file, 1 << 16)).value_or("");
+  Words words(start);
+  if (skip_titles(words)) return true;
+  if (!is_symmetry(words.word())) return false;
   words.advance();
   return words.number() || field_units().contains(words.word());
 } catch (const InputError&) {
@@ -145,12 +204,13 @@ bool starts_like_ascii_map(const std::filesystem::path& file) try {
 }
 
 FieldMap read_ascii_map(const std::filesystem::path& file) {
-  Words words(file);
+  const std::string content = read_text(file, most_text_bytes, "a map in text", "write it as HDF5");
+  Words words(content);
   try {
-    words.advance();
     return parse(words);
   } catch (const InputError& error) {
-    throw InputError(text(file.string(), ":", words.line(), ": ", error.what()));
+    throw InputError(
+        text(file.string(), ":", std::max<Index>(words.line(), 1), ": ", error.what()));
   }
 }
 

@@ -1,3 +1,4 @@
+#include <knode/io/detail/files.hpp>
 #include <knode/io/detail/job_field.hpp>
 #include <knode/io/field_file.hpp>
 
@@ -26,7 +27,7 @@ bool is_field(const Setting& input) {
 
 std::filesystem::path field_file(const Setting& input, const std::filesystem::path& folder) {
   const Setting* file = input.find("field_map");
-  return file ? folder / file->text() : "";
+  return file ? path_from(folder, file->text()) : "";
 }
 
 Field make_field(const Setting& input, const std::filesystem::path& file) {

@@ -1,19 +1,15 @@
 #include <knode/core/detail/text.hpp>
-#include <knode/io/detail/encoding.hpp>
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/yaml.hpp>
 
 #include <yaml-cpp/yaml.h>
 
-#include <algorithm>
-#include <optional>
 #include <set>
 
 namespace knode::io::detail {
 namespace {
 
 using knode::detail::format_bytes;
-using knode::detail::require;
 using knode::detail::text;
 
 class Converter {
@@ -80,6 +76,8 @@ std::string hint(const std::string& job, int line) {
       return text("; line ", k + 1, " has a no-break space");
     if (content.find('\t') < content.find_first_not_of(" \t"))
       return text("; line ", k + 1, " is indented with a tab");
+    if (content.find('"') < content.find('\\') && content.find('\\') != std::string::npos)
+      return text("; line ", k + 1, " has a backslash in double quotes: use single ones");
   }
   return "";
 }
@@ -87,23 +85,7 @@ std::string hint(const std::string& job, int line) {
 }  // namespace
 
 std::string read_job_text(const std::filesystem::path& file) {
-  std::ifstream stream = open_for_reading(file);
-  std::string bytes(JobLimits::bytes + 1, '\0');
-  stream.read(bytes.data(), std::ssize(bytes));
-  bytes.resize(stream.gcount());
-  require(!bytes.starts_with("\x89HDF"), file.string(), ": it is an HDF5 file, not a job");
-  require(bytes.size() <= JobLimits::bytes, file.string(), ": a job can take at most ",
-          format_bytes(JobLimits::bytes), "; put large arrays into HDF5 files");
-
-  const bool wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  std::optional<std::string> decoded = to_utf8(bytes, wide ? "UTF-16" : "UTF-8");
-  if (!decoded && !wide) decoded = to_utf8(bytes, "WINDOWS-1252");
-  if (!decoded || decoded->find('\0') != std::string::npos) {
-    throw InputError(file.string() + ": it is not text; save it as UTF-8");
-  }
-  if (decoded->starts_with("\xEF\xBB\xBF")) decoded->erase(0, 3);
-  if (decoded->find('\n') == std::string::npos) std::ranges::replace(*decoded, '\r', '\n');
-  return *decoded;
+  return read_text(file, JobLimits::bytes, "a job", "put large arrays into HDF5 files");
 }
 
 Setting parse_yaml(const std::string& text) {

@@ -14,7 +14,7 @@ struct JobLimits {
   static constexpr int forward_references = 500;
 };
 
-/// The text of a job file as UTF-8 without a byte-order mark; the file may also be UTF-16.
+/// As UTF-8, however it was saved.
 std::string read_job_text(const std::filesystem::path& file);
 
 /// Throws a SettingError. Aliases and `<<` merges are written out.

@@ -43,8 +43,8 @@ std::string join(const std::vector<std::string>& words, std::string_view separat
   return joined;
 }
 
-std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
-  constexpr std::size_t longest_compared = 64, most_listed = 20;
+std::string near_miss(std::string_view word, const std::vector<std::string>& known) {
+  constexpr std::size_t longest_compared = 64;
   const std::string* nearest = nullptr;
   std::size_t least = word.size() / 2 + 1;
   for (const std::string& candidate : known) {
@@ -54,8 +54,12 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
       nearest = &candidate;
     }
   }
-  if (nearest) return "; did you mean '" + *nearest + "'?";
-  if (known.empty()) return "";
+  return nearest ? "; did you mean '" + *nearest + "'?" : "";
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& known) {
+  constexpr std::size_t most_listed = 20;
+  if (std::string near = near_miss(word, known); !near.empty() || known.empty()) return near;
   std::vector<std::string> listed = known;
   if (listed.size() > most_listed) {
     listed.resize(most_listed);

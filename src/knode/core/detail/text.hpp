@@ -35,6 +35,9 @@ std::vector<std::string> keys_of(const Map& map) {
   return keys;
 }
 
+/// Such as "; did you mean 'mass'?", or nothing if no known word is near.
+std::string near_miss(std::string_view word, const std::vector<std::string>& known);
+
 /// The end of a message about an unknown word: the nearest known one, or else a list of them.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 

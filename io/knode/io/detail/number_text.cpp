@@ -1,0 +1,61 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/io/detail/number_text.hpp>
+
+#include <algorithm>
+#include <string>
+
+namespace knode::io::detail {
+namespace {
+
+constexpr std::string_view digits = "0123456789";
+constexpr auto npos = std::string::npos;
+
+// Takes the marks out of 1,234,567, and says whether they stood so.
+bool ungroup(std::string& word, char mark, NumberStyle style) {
+  const std::size_t start = word.find_first_not_of("+-"), first = word.find(mark);
+  const std::size_t end = std::min(word.find(style.decimal), word.size());
+  if (first <= start || first - start > 3 || word[start] == '0' || end < first ||
+      (end - first) % 4 != 0 || (!style.grouped && first + 4 == word.size())) {
+    return false;
+  }
+  for (std::size_t k = start; k < end; ++k) {
+    const bool wants_mark = k >= first && (k - first) % 4 == 0;
+    if (wants_mark ? word[k] != mark : digits.find(word[k]) == npos) return false;
+  }
+  if (word.find(mark, end) != npos) return false;
+  std::erase(word, mark);
+  return true;
+}
+
+}  // namespace
+
+std::optional<double> read_number(std::string_view word, NumberStyle style) {
+  constexpr std::size_t longest = 400;
+  constexpr std::string_view minus = "\u2212";
+  const char other = style.decimal == '.' ? ',' : '.';
+  if (style.decimal == '.' || word.find('.') == npos) {
+    if (const std::optional<double> plain = knode::detail::parse_number(word)) return plain;
+  }
+  if (word.size() > longest || word.find_first_of(digits) == npos) return std::nullopt;
+  std::string spelling(word);
+  for (std::size_t at = 0; (at = spelling.find(minus)) != npos;)
+    spelling.replace(at, minus.size(), "-");
+  if (spelling.find(other) != npos && !ungroup(spelling, other, style)) return std::nullopt;
+  std::ranges::replace(spelling, style.decimal, '.');
+  if (const std::size_t letter = spelling.find_first_of("DdQq"); letter != npos) {
+    spelling[letter] = 'e';
+  } else if (const std::size_t sign = spelling.find_last_of("+-");
+             sign != npos && sign + 4 == spelling.size() && spelling.find('.') < sign &&
+             spelling.find_first_of("eE") == npos) {
+    spelling.insert(sign, "e");  // Fortran drops the letter before three digits
+  }
+  return knode::detail::parse_number(spelling);
+}
+
+char evident_decimal(std::string_view word) {
+  if (word.find_first_of(".,") == npos) return 0;
+  const bool point = read_number(word, {'.', true}).has_value();
+  return point == read_number(word, {',', true}).has_value() ? '\0' : point ? '.' : ',';
+}
+
+}  // namespace knode::io::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <knode/io/output_file.hpp>
+
+#include <optional>
+#include <variant>
+
+namespace knode::io {
+
+/// What is not given is found out from the file, unless that leaves it open.
+struct TableOptions {
+  std::optional<char> separator;          ///< ' ' for any run of blanks
+  std::optional<char> decimal;            ///< '.' or ','; the other may then set thousands apart
+  std::optional<Index> header;            ///< the line of the columns' names, from 1; 0 for none
+  std::optional<Index> first_row;         ///< the line where the data starts
+  std::vector<std::string> text_columns;  ///< kept as texts even if most cells are numbers
+};
+
+struct Table {
+  struct Column {
+    std::string name;
+    std::variant<std::vector<Index>, std::vector<double>, std::vector<std::string>> values;
+    Index missing = 0;  ///< cells of numbers that were empty or said so, and are NaN
+  };
+
+  std::vector<Column> columns;
+  Index rows = 0;
+  Index first_row = 0;  ///< its line
+
+  /// The columns of numbers, as [rows, columns].
+  HostArray matrix() const;
+};
+
+/// Reads CSV, or columns between blanks. docs/files.md gives the rules.
+Table read_table(const std::filesystem::path& file, const TableOptions& options = {});
+
+/// A dataset for each column.
+void write_table(OutputFile& file, const Table& table);
+
+}  // namespace knode::io

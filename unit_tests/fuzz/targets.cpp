@@ -1,0 +1,68 @@
+#include "targets.hpp"
+
+#include <knode/arrays/detail/expression.hpp>
+#include <knode/graph/graphviz.hpp>
+#include <knode/io/field_file.hpp>
+#include <knode/io/job.hpp>
+#include <knode/io/table.hpp>
+#include <knode/nodes.hpp>
+
+#include <fstream>
+#include <sstream>
+
+namespace knode::test {
+namespace {
+
+void expect(bool condition, const char* what) {
+  if (!condition) throw std::logic_error(what);
+}
+
+// The node also works out the derivatives.
+void feed_formula(const std::string& bytes) {
+  Graph graph;
+  for (const std::string& name : detail::parse_formula(bytes, false).names)
+    graph.parameter(name, 1);
+  expect(formula(graph, bytes).shape().size() == 1, "a formula of scalars is no scalar");
+}
+
+void feed_job(const std::filesystem::path& file) {
+  static const Registry registry = builtin_ops();
+  std::ostringstream picture;
+  write_graphviz(picture, io::Job(file, registry).graph());
+}
+
+void feed_table(const std::filesystem::path& file) {
+  const io::Table table = io::read_table(file);
+  for (const io::Table::Column& column : table.columns) {
+    const auto length = [](const auto& values) { return std::ssize(values); };
+    expect(std::visit(length, column.values) == table.rows, "a column has another length");
+    expect(!column.name.empty(), "a column has no name");
+  }
+  table.matrix();
+}
+
+}  // namespace
+
+bool feed_parser(const std::string& parser, const std::string& bytes,
+                 const std::filesystem::path& scratch) try {
+  if (parser == "formula") {
+    feed_formula(bytes);
+    return true;
+  }
+  std::filesystem::remove(scratch);
+  std::ofstream(scratch, std::ios::binary) << bytes;
+  if (parser == "job") {
+    feed_job(scratch);
+  } else if (parser == "table") {
+    feed_table(scratch);
+  } else {
+    expect(parser == "map", "there is no such parser");
+    io::read_field_map(scratch);
+  }
+  return true;
+} catch (const InputError& error) {
+  expect(*error.what() != '\0', "an error has no message");
+  return false;
+}
+
+}  // namespace knode::test

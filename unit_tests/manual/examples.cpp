@@ -1,0 +1,121 @@
+// The C++ examples of the manual, word for word: python/test_manual_commands.py sees to that.
+
+#include "support/on_device.hpp"
+#include "support/support.hpp"
+
+#include <knode/core/pinned_array.hpp>
+#include <knode/inference/interval.hpp>
+#include <knode/inference/toys.hpp>
+
+#include <iostream>
+
+namespace knode::test {
+
+TEST_CASE("the manual's fit of a line, and its evaluator", "[manual]") {
+  using namespace knode;
+  Graph graph;
+  graph.input("x", {0, 1, 2, 3});
+  graph.parameter("offset", 0);
+  graph.parameter("slope", {.value = 1, .min = 0});
+  const Value line = formula(graph, "offset + slope * x").named("line");
+  graph.minimize(chi2(line, graph.input("y", {1, 3, 4, 8}), 0.25));
+
+  const FitResult result = fit(graph, {.minos = {"slope"}});
+  std::cout << result;  // check result.converged
+  check_close(result.values, {0.7, 2.2}, 1e-4);
+
+  Evaluator evaluator(graph, {.batch = 2, .gradient = true});
+  evaluator.set("slope", 2.2, /*entry=*/1);
+  const Evaluation& both = evaluator.gradient();  // .objective, .gradient and .faults
+  const HostArray lines = evaluator.read(line);   // of shape [2, 4]
+  check_close(lines, {{2, 4}, {0, 1, 2, 3, 0, 2.2, 4.4, 6.6}});
+  check_close(both.objective, {136, 15.04});
+}
+
+TEST_CASE("the manual's toys and interval", "[manual]") {
+  const io::Job job("inputs/counting.yaml", builtin_ops());
+  const Graph& graph = job.graph();
+  if (is_sanitized) SKIP("it takes minutes under the sanitizers");
+  const ToyResult result = toys(graph, {.seed = 1, .count = 1000});
+  const IntervalResult belt =
+      interval(graph, {{"signal", linspace(0, 12, 61).values()}}, {{.count = 2000}});
+  const auto bounds = belt.bounds(0.9);
+  CHECK(result.values.shape() == Shape{1000, 2});
+  REQUIRE(bounds);
+  // By Wilks's theorem, 2 (mu - 6 + 6 ln(6 / mu)) = 2.71 at mu = 11, of which 3 are background.
+  CHECK_THAT(bounds->upper, WithinAbs(8, 0.5));
+}
+
+TEST_CASE("the manual's unbinned likelihood", "[manual]") {
+  Graph graph;
+  const Value mean = graph.parameter("mean", 91),
+              n = graph.parameter("n", {.value = 9000, .min = 0});
+  const Model model{.observables = {{"mass", {60, 120}}},
+                    .species = {{n, {{"gauss", "mass", {{"mean", mean}, {"sigma", 2}}}}}}};
+  const UnbinnedLikelihood likelihood(graph, model,
+                                      {.columns = generate(graph, model, 9000, 1).columns});
+  graph.minimize(likelihood.nll());
+  check_close(fit(graph).values, {91, 9000}, 1e-3);
+}
+
+TEST_CASE("the manual's searches", "[manual]") {
+  const ExecutionSpace& space = default_space();
+  const OnDevice<double> line({300}, linspace(0, 299, 300).values()), best({100}), near({1, 16});
+  const OnDevice<double> corner({1, 3}, {0, 1, 2});
+  const OnDevice<Index> places({100}), found({1, 16}), within({100});
+  const ConstArrayRef energies = line.ref(), points(line.ref().data, {100, 3}),
+                      queries = corner.ref();
+  const ArrayRef values = best.ref(), distances = near.ref();
+  const auto indices = places.ref(), neighbours = found.ref(), counts = within.ref();
+
+  knode::top_k(space, energies, 100, {values, indices});
+
+  const knode::KdTree tree(space, points, {.box = {500, 500, 500}});
+  knode::knn(space, tree, queries, 16, neighbours, distances);
+  knode::radius_count(space, tree, {}, counts, {.radius = 2.5});  // {} for the points themselves
+
+  check_close(best.values(), linspace(299, 200, 100), 0);
+  check_close(near.values(), linspace(0, 15 * std::sqrt(27.0), 16));
+  CHECK(within.values() == std::vector<Index>(100, 1));
+}
+
+TEST_CASE("the manual's event in pinned memory", "[manual]") {
+  const ExecutionSpace& space = default_space();
+  const io::Job job("inputs/tracking.yaml", builtin_ops());
+  const Field& field = job.field("field");
+  const HostArray layers = evaluate(job.graph()["detector"]);
+  const OnDevice<double> table(layers.shape(), layers.values());
+  const auto n = static_cast<Index>(evaluate(job.graph()["gun.offsets"])[1]), most_tracks = n + 5;
+  const HostArray simulated = evaluate(job.graph()["simulation.hits"]);
+  const OnDevice<double> position({n, 3}), momentum({n, 3}), charge({n}), covariance({n, 5, 5}),
+      fitted({n});
+  const Tracks<ArrayRef> tracks{position.ref(), momentum.ref(), charge.ref(), covariance.ref()};
+  const ArrayRef detector = table.ref(), status = fitted.ref();
+  const auto fill = [&](double* hits) { std::copy_n(simulated.data(), n * 10 * 2, hits); };
+
+  PinnedArray hits({most_tracks, 10, 2}), vertex({1, 3}), vertex_status({1});
+  ScratchPool pool;
+  fill(hits.data());  // for each event, of n tracks
+  fit_tracks({space, pool}, field, detector, {hits.rows(n)}, {},
+             {.tracks = tracks, .status = status});
+  fit_vertices({space, pool}, field, tracks, {}, {},
+               {.position = vertex.ref(), .status = vertex_status.ref()});
+  fence(space);
+
+  CHECK(*vertex_status.data() == 0);
+  const HostArray truth = evaluate(job.graph()["gun.vertex"]);
+  for (int a = 0; a < 3; ++a) CHECK_THAT(vertex.data()[a], WithinAbs(truth[a], 0.2));
+}
+
+TEST_CASE("the example of a node of one's own fits, and its kernel call is right", "[manual]") {
+  const std::string printed = run_or_fail("own-node examples/own_node/job.yaml").out;
+  CHECK(printed.starts_with("Shares: 0.1 0.2 0.3 0.4\nConverged"));
+  for (const int k : {0, 1}) {
+    double value = 0, error = 0;
+    std::istringstream(printed.substr(printed.find(text("a[", k, "]")) + 4)) >> value >> error;
+    CHECK_THAT(value, WithinAbs(std::log(std::expm1(k + 1)), 1e-3));
+    CHECK_THAT(error, WithinRel(-0.1 / std::expm1(-k - 1), 1e-2));
+  }
+}
+
+}  // namespace knode::test

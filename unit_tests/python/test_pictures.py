@@ -1,0 +1,125 @@
+"""knode-plot, and names as text in pictures."""
+
+import json
+import shutil
+import sys
+from xml.etree import ElementTree
+
+import h5py
+import numpy as np
+import pytest
+from support import ROOT, failure, run
+
+sys.path.insert(0, str(ROOT / "apps"))
+import plot  # noqa: E402
+
+Z_PEAK, COUNTING = ROOT / "inputs/z_peak.yaml", ROOT / "inputs/counting.yaml"
+AWKWARD = ['a "b" <c> & d', "$x_1$ \\alpha/%2F", "_hidden\\n", "../up"]
+
+
+@pytest.fixture
+def drawn(tmp_path):
+    """The result of a command, and its figures by their names."""
+
+    def draw(*words):
+        run("knode", *words, "-o", tmp_path / "r.h5")
+        with h5py.File(tmp_path / "r.h5") as file, np.errstate(all="ignore"):
+            arrays = {}
+            file.visititems(lambda name, item: arrays.update({name: getattr(item, "shape", None)}))
+            arrays = {name: file[name][()] for name, shape in arrays.items() if shape is not None}
+            return arrays, dict(plot.pictures(file, False))
+
+    return draw
+
+
+def test_a_binned_fit(drawn):
+    result, figures = drawn("fit", Z_PEAK)
+    assert list(figures) == ["binned_stat", "correlations"]
+    top, bottom = figures["binned_stat"].axes
+    n, mu = result["outputs/counts"], result["outputs/expected"]
+    np.testing.assert_allclose(top.lines[0].get_xydata(), np.c_[result["outputs/x"], n])
+    np.testing.assert_allclose(top.patches[0].get_data().values, mu)
+    pulls = bottom.patches[0].get_data().values
+    assert (pulls**2).sum() == pytest.approx(2 * (mu - n + n * np.log(n / mu)).sum())
+    assert (np.sign(pulls) == np.sign(n - mu)).all()
+    shown = figures["correlations"].axes[0].images[0].get_array()
+    errors = result["fit/errors"]
+    np.testing.assert_allclose(shown * np.outer(errors, errors), result["fit/covariance"])
+
+
+def test_an_unbinned_fit(drawn):
+    result, figures = drawn("fit", ROOT / "inputs/z_unbinned.yaml")
+    top = figures["projection_nll_mass"].axes[0]
+    names = [text.get_text() for text in top.get_legend().get_texts()]
+    assert names == ["data", "model", "n_core", "n_wide", "n_bkg"]
+    model, *species = (patch.get_data().values for patch in top.patches)
+    np.testing.assert_allclose(sum(species), model)
+    np.testing.assert_allclose(top.lines[0].get_ydata(), result["projections/nll/mass/data"])
+
+
+def test_scans_and_intervals(drawn):
+    result, figures = drawn("scan", COUNTING, "--over", "signal=0:12:13", "--profile")
+    rise = result["scan/objective"] - result["scan/objective"].min()
+    np.testing.assert_allclose(figures["scan_signal"].axes[0].lines[0].get_ydata(), rise)
+    _, figures = drawn("scan", COUNTING, "--over", "signal=0:12:13", "background=1:5:9")
+    axes = figures["scan_signal_background"].axes[0]
+    assert (axes.get_xlabel(), axes.lines[0].get_xydata().tolist()) == ("signal", [[3, 3]])
+    _, figures = drawn("scan", Z_PEAK, "--over", "mean=90:92:3", "width=3:5:4", "slope=-0.1:0:5")
+    assert list(figures) == ["scan_mean_width", "scan_mean_slope", "scan_width_slope"]
+    result, figures = drawn("interval", COUNTING, "--over", "signal=0:12:13", "--toys", 100)
+    axes = figures["interval_signal"].axes[0]
+    np.testing.assert_allclose(axes.lines[0].get_ydata(), result["interval/p_value"], atol=1e-15)
+    assert f"{result['interval/bounds'][1]:.4g}" in axes.get_title()
+
+
+def test_toys(drawn):
+    result, figures = drawn("toys", Z_PEAK, "-n", 50)
+    pulls = (result["toys/values"] - result["toys/truth"]) / result["toys/errors"]
+    for axes, column in zip(figures["toys"].axes, pulls.T, strict=True):
+        assert axes.patches[0].get_data().values.sum() == 50
+        assert axes.texts[0].get_text() == f"mean {column.mean():.2f}\nwidth {column.std():.2f}"
+    _, figures = drawn("toys", Z_PEAK, "-n", 50, "--no-errors")
+    assert figures["toys"].get_suptitle() == "Values of 50 of 50 toys"
+
+
+def texts_in(svg):
+    return ["".join(text.itertext()) for text in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+
+
+@pytest.fixture
+def awkward_job(tmp_path):
+    job = {
+        "parameters": {name: {"value": 1, "sigma": 1} for name in AWKWARD},
+        "nodes": {"y/z": {"op": "weighted_sum", "in": [[1, 2]] * 4, "weights": AWKWARD}},
+        "outputs": ["y/z"],
+        "minimize": "../stat",
+    }
+    job["nodes"]["../stat"] = {"op": "chi2", "in": ["y/z", [4, 9]], "variance": 0.25}
+    (tmp_path / "job.json").write_text(json.dumps(job))
+    return tmp_path / "job.json"
+
+
+def test_names_stay_text_in_svg(tmp_path, awkward_job):
+    run("knode", "fit", awkward_job, "-o", tmp_path / "r.h5")
+    printed = run(
+        "knode-plot", tmp_path / "r.h5", "--format=svg", "--outputs", "-o", tmp_path / "p"
+    )
+    names = ["r_binned_.._stat.svg", "r_correlations.svg", "r_output_y_z.svg"]
+    assert printed.stdout.split() == [str(tmp_path / "p" / name) for name in names]
+    assert sorted(file.name for file in (tmp_path / "p").iterdir()) == names
+    assert set(AWKWARD) <= set(texts_in((tmp_path / "p" / names[1]).read_text()))
+    assert "y/z" in texts_in((tmp_path / "p" / names[2]).read_text())
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+def test_names_stay_text_in_graphviz(awkward_job):
+    svg = run("dot", "-Tsvg", input=run("knode", "graph", awkward_job).stdout).stdout
+    assert {*AWKWARD, "y/z", "../stat"} <= set(texts_in(svg))
+
+
+def test_what_cannot_be_drawn(tmp_path):
+    assert "none.h5: No such file" in failure("knode-plot", tmp_path / "none.h5")
+    assert "not an HDF5 file" in failure("knode-plot", Z_PEAK)
+    assert "knode did not write it" in failure("knode-plot", ROOT / "inputs/z_peak.h5")
+    run("knode", "run", COUNTING, "-o", tmp_path / "r.h5")
+    assert "nothing to draw" in failure("knode-plot", tmp_path / "r.h5")
