@@ -42,7 +42,7 @@ def draw_chart(page: Path) -> None:
         )
     axes.axvline(1, color="black", lw=0.8)
     axes.invert_yaxis()
-    axes.margins(x=0.4)
+    axes.margins(x=0.5)
     axes.set_xlabel("knode's speed over its peer's")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend([bars[True], bars[False]], ["H100", "one CPU core"], frameon=False)
