@@ -110,6 +110,14 @@ def job_of(file: Any) -> dict[str, Any]:
     return {}
 
 
+def has_flag(file: Any, flag: str) -> bool:
+    return re.search(rf"\s{flag}[\s=]", file.attrs.get("command_line", "")) is not None
+
+
+def caveat(file: Any) -> str:
+    return ", not converged" if "fit" in file and not file["fit/converged"][()] else ""
+
+
 def listed(setting: Any) -> list[Any]:
     return setting if isinstance(setting, list) else [setting]
 
@@ -129,19 +137,22 @@ def projections(file: Any) -> Pictures:
                 is_name = isinstance(name, str) and name not in parts
                 parts[str(name) if is_name else f"species {k}"] = part
             axis, edges = unquote(observable), group["edges"][()]
-            spectrum = Spectrum(node, axis, edges, data, model, errors, residuals, "pull", parts)
+            title = node + caveat(file)
+            spectrum = Spectrum(title, axis, edges, data, model, errors, residuals, "pull", parts)
             yield f"projection_{node}_{axis}", spectrum.draw()
 
 
 def binned_fits(file: Any) -> Pictures:
     """Each pair of a poisson or a chi2 whose two sides are outputs, or written out in the job."""
-    job = job_of(file)
+    job = {} if has_flag(file, "--points") else job_of(file)
     nodes, inputs = job.get("nodes", {}), job.get("inputs") or {}
 
     def array(setting: Any) -> Array | None:
         if isinstance(setting, str):
             if isinstance(stored := member(file.get("outputs", {}), setting), h5py.Dataset):
                 return np.squeeze(stored[()]) if stored.size <= MOST_POINTS else None
+            if has_flag(file, "--input") and f"{setting}=" in file.attrs["command_line"]:
+                return None
             setting = inputs.get(setting, setting)
         with suppress(KeyError, TypeError, ValueError):
             if isinstance(setting, dict):
@@ -159,18 +170,25 @@ def binned_fits(file: Any) -> Pictures:
             source = nodes.get(observed, {}) if isinstance(observed, str) else {}
             edges = array(source.get("edges")) if source.get("op") == "histogram" else None
             axis = str(listed(source.get("in"))[0])
-            if edges is None or edges.shape != (len(data) + 1,):
+            if edges is None or edges.shape != (len(data) + 1,) or not np.isfinite(edges).all():
                 axis, edges = "bin", np.arange(len(data) + 1) - 0.5
             variance = array(node["variance"]) if "variance" in node else None
             kind = "pull"
-            if node["op"] == "poisson" or node.get("variance") in ("pearson", "neyman", "cnp"):
+            counted = node["op"] == "poisson" or node.get("variance") in (
+                "pearson",
+                "neyman",
+                "cnp",
+            )
+            if counted and "covariance" not in node:
                 errors, residuals = np.sqrt(np.abs(data)), deviance_residuals(data, model)
             elif variance is not None and "covariance" not in node:
                 errors = np.sqrt(variance) + np.zeros_like(data)
                 residuals = (data - model) / errors
             else:
                 errors, residuals, kind = np.zeros_like(data), data - model, "data − model"
-            spectrum = Spectrum(name, axis, edges, data, model, errors, residuals, kind)
+            spectrum = Spectrum(
+                name + caveat(file), axis, edges, data, model, errors, residuals, kind
+            )
             yield f"binned_{name}", spectrum.draw()
 
 
@@ -190,7 +208,7 @@ def correlations(file: Any) -> Pictures:
     ticks = range(0, n, math.ceil(n / 60))
     axes.set_xticks(ticks, [label(names[k]) for k in ticks], rotation=90, fontsize=8)
     axes.set_yticks(ticks, [label(names[k]) for k in ticks], fontsize=8)
-    axes.set_title("Correlations")
+    axes.set_title("Correlations" + caveat(file))
     for (i, j), value in np.ndenumerate(matrix if n <= MOST_PANELS else np.empty((0, 0))):
         if i != j and abs(value) >= 0.005:
             colour = "white" if abs(value) > 0.6 else "black"
@@ -228,6 +246,10 @@ def scans(file: Any) -> Pictures:
     if "scan" not in file or not np.isfinite(objective := file["scan/objective"][()]).any():
         return
     title = "Profile" if "names" in file["scan"] else "Scan"
+    # With weights, no rise of the objective stands for a confidence level.
+    nodes = job_of(file).get("nodes", {}).values()
+    weighted = any(node.get("op") == "unbinned_nll" and "weights" in node for node in nodes)
+    title += " of a weighted likelihood" if weighted else ""
     lowest = np.unravel_index(np.nanargmin(objective), objective.shape)
     if any(n > 1 and k in (0, n - 1) for k, n in zip(lowest, objective.shape, strict=True)):
         title += ", from a lowest point on the grid's edge"
@@ -237,12 +259,14 @@ def scans(file: Any) -> Pictures:
             axes = figure.subplots()
             axes.plot(grids[0], rise, ".-", color=BLUE)
             axes.set(title=title, xlabel=label(names[0]), ylabel="Δ objective", ylim=(0, None))
-            for sigmas in (k for k in (1, 2, 3) if k**2 < np.nanmax(rise)):
+            for sigmas in (k for k in (1, 2, 3) if k**2 < np.nanmax(rise) and not weighted):
                 axes.axhline(sigmas**2, color="0.5", ls=":", lw=0.8)
                 axes.text(1.01, sigmas**2, f"{sigmas} σ", transform=axes.get_yaxis_transform())
         else:
             # The quantiles of a chi-square with two degrees of freedom.
             levels = {f"{p:.1%}": -2 * math.log(1 - p) for p in (0.68269, 0.954499, 0.9973)}
+            if weighted:
+                levels = {f"Δ = {step}": step for step in (1, 4, 9)}
             figure = regions(title, names, grids, rise, levels)
             i, j = np.unravel_index(np.nanargmin(rise), rise.shape)
             figure.axes[0].plot(grids[0][i], grids[1][j], "o", color="white", mec="black")
@@ -264,6 +288,8 @@ def intervals(file: Any) -> Pictures:
             if "bounds" in group and np.isfinite(bounds := group["bounds"][()]).all():
                 axes.axvspan(*bounds, color=SHADES[2], zorder=0)
                 title += f": {bounds[0]:.4g} to {bounds[1]:.4g}"
+                if np.isin(bounds, grids[0][[0, -1]]).any():
+                    title += ", reaching the grid's end"
             axes.set(title=title, xlabel=label(names[0]), ylabel="p-value", ylim=(0, 1.03))
         else:
             levels = {f"{100 * p:.4g}%": p for p in sorted({0.6827, level, 0.99})}

@@ -31,6 +31,10 @@ endif()
 
 if(KNODE_DEVICE STREQUAL "CUDA")
   find_package(CUDAToolkit REQUIRED)
+  # Behind another launcher, such as ccache, Kokkos's own would not pass the kernels on to nvcc.
+  if(Kokkos_COMPILE_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER "")
+  endif()
 else()
   find_package(LAPACK REQUIRED)
 endif()

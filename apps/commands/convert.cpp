@@ -51,6 +51,8 @@ std::string convert_table(io::OutputFile& output, const ConvertFlags& flags) {
   const io::Table table = io::read_table(flags.files[0], flags.table);
   std::string summary = text("A table of ", table.rows, table.rows == 1 ? " row" : " rows");
   if (table.rows > 0) summary += text(", from line ", table.first_row, " on");
+  if (table.passed_over > 0)
+    summary += text("; lines passed over as empty, comments or names: ", table.passed_over);
   for (const io::Table::Column& column : table.columns) {
     const std::array kinds{"integers", "numbers", "texts"};
     summary += text("\n  ", column.name, ": ", kinds[column.values.index()]);

@@ -8,12 +8,13 @@ const CLI::App& add_table_flags(CLI::App& command, ConvertFlags& flags) {
   io::TableOptions& options = flags.table;
   add_choice<std::optional<char>>(
       group, "--separator", options.separator,
-      {{",", ','}, {";", ';'}, {"|", '|'}, {":", ':'}, {"tab", '\t'}, {"space", ' '}},
+      {{",", ','}, {";", ';'}, {"|", '|'}, {":", ':'}, {"*", '*'}, {"tab", '\t'}, {"space", ' '}},
       "(found out)");
   add_choice<std::optional<char>>(group, "--decimal", options.decimal, {{".", '.'}, {",", ','}},
                                   "The other may then set thousands apart (found out)");
   group.add_option("--header", options.header, "The line of the columns' names; 0 for none");
   group.add_option("--first-row", options.first_row, "The line where the data starts");
+  group.add_option("--last-row", options.last_row, "The line where it ends");
   add_list(group, "--text-column", options.text_columns, "NAME", "Keeps a column as texts");
   group.add_option("--matrix", flags.matrix, "Writes the numbers as one dataset, [rows, columns]")
       ->type_name("DATASET");

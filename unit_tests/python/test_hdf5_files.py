@@ -111,7 +111,20 @@ def test_pandas_frames_that_would_mislead(tmp_path):
     FRAME[:0].to_hdf(file := tmp_path / "in.h5", key="empty")
     pd.DataFrame({"c": pd.Categorical([5, 7])}).to_hdf(file, key="coded", format="table")
     check(file, {"/empty/mass": [], "/empty/ok": []})
-    assert "only the codes of the category 'c'" in failure(*command(file, ["/coded/c"]))
+    assert "only codes for the categories in 'c'" in failure(*command(file, ["/coded/c"]))
+    for form in "fixed", "table":
+        pd.DataFrame({"t": pd.to_datetime(["2020", None])}).to_hdf(file, key=form, format=form)
+        assert "only codes for the times in 't'" in failure(*command(file, [f"/{form}/t"]))
+    FRAME.set_index("run").to_hdf(file, key="indexed")
+    assert "reset_index()" in failure(*command(file, ["/indexed/run"]))
+
+
+def test_a_file_that_is_being_written(tmp_path, monkeypatch):
+    monkeypatch.delenv("HDF5_USE_FILE_LOCKING", raising=False)
+    with h5py.File(file := tmp_path / "in.h5", "w", locking=True) as h5:
+        h5["x"] = MASS
+        h5.flush()
+        assert "close any program that writes it" in failure(*command(file, ["/x"]))
 
 
 def test_a_tree_through_uproot(tmp_path):

@@ -72,6 +72,46 @@ def test_scans_and_intervals(drawn):
     assert f"{result['interval/bounds'][1]:.4g}" in axes.get_title()
 
 
+def test_no_picture_claims_more_than_the_file_holds(drawn, tmp_path):
+    def draw(command, job, *words):
+        (tmp_path / "job.json").write_text(json.dumps(job))
+        return drawn(command, tmp_path / "job.json", *words)[1]
+
+    with h5py.File(other := tmp_path / "other.h5", "w") as h5:
+        h5["a"] = [5.0, 6.0]
+    job = {"inputs": {"n": [4, 9]}, "parameters": {"a": 3}, "minimize": "s", "outputs": ["mu"]}
+    stat = {"op": "chi2", "in": ["mu", "n"], "variance": "neyman", "covariance": [[1, 0], [0, 1]]}
+    job["nodes"] = {"mu": {"op": "weighted_sum", "in": [[1, 2]], "weights": ["a"]}, "s": stat}
+    assert draw("run", job)["binned_s"].axes[1].get_ylabel() == "data − model"
+    assert "binned_s" not in draw("run", job, "--input", f"n={other}:/a")
+    assert "binned_s" not in draw("run", job, "--points", other)
+    with h5py.File(tmp_path / "r.h5", "r+") as file:
+        file["fit/converged"], file["fit/names"], file.attrs["command_line"] = 0, ["a"], ""
+        del file["outputs/mu"]
+        file["outputs/mu"] = [3, 6]
+        assert (
+            dict(plot.pictures(file, False))["binned_s"].axes[0].get_title() == "s, not converged"
+        )
+
+    job["nodes"]["n"] = {"op": "histogram", "in": [0.5, 7], "edges": [0, 1, "inf"]}
+    job["outputs"].append("n")
+    del job["inputs"]
+    assert draw("run", job)["binned_s"].axes[1].get_xlabel() == "bin"
+
+    species = [{"yield": 3, "factors": [{"pdf": "gauss", "mean": "a", "sigma": 1}]}]
+    nll = {
+        "op": "unbinned_nll",
+        "observables": {"x": [0, 9]},
+        "species": species,
+        "weights": [9, 2],
+    }
+    job = {"inputs": {"x": [3, 4]}, "parameters": {"a": 3}, "nodes": {"s": nll}, "minimize": "s"}
+    axes = draw("scan", job, "--over", "a=1:6:11")["scan_a"].axes[0]
+    assert "weighted" in axes.get_title() and not axes.texts
+    _, figures = drawn("interval", COUNTING, "--over", "signal=2:4:3", "--toys", 100)
+    assert "grid's end" in figures["interval_signal"].axes[0].get_title()
+
+
 def test_toys(drawn):
     result, figures = drawn("toys", Z_PEAK, "-n", 50)
     pulls = (result["toys/values"] - result["toys/truth"]) / result["toys/errors"]

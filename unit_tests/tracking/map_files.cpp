@@ -33,6 +33,8 @@ TEST_CASE("PandaRoot's and CbmRoot's maps are read as people save them", "[track
   check_map(read(header + nodes()), Symmetry::dipole, 1);
   check_map(read("Solenoid kG 0 158 2 0 51 2 342 602 3 " + nodes(" ")), Symmetry::solenoid, 0.1);
   check_map(read("Trans\nG\n0 158 2\n0 51 2\n342 602 3\n" + nodes()), Symmetry::trans, 1e-4);
+  check_map(read("sym3\n0 158 2\n0 51 2\n342 602 3\nBx[kG] By[kG] Bz[kG]\n" + nodes()),
+            Symmetry::sym3, 0.1);
   check_map(read("sym3\n0 158 2\n0 51 2\n342 602 3\n" + nodes()), Symmetry::sym3, 1);
   check_map(read("\xEF\xBB\xBFnosym\r\n\r\n# cm\r\n0.\t1.58D+02\t2\r\n0 +51 2\r\n3.42e2 602 3\r\n" +
                  nodes("\r\n") + "\r\n"),
@@ -76,6 +78,7 @@ TEST_CASE("a truncated or inconsistent text map is refused with its line", "[tra
                       ContainsSubstring("map.dat:" + message));
   };
   check("", "1: the file is empty");
+  check(header + "Bx (G), By (G), Bz (G)\n" + nodes(), "6: the unit G is not the one named before");
   check("Dipol\n", "1: unknown symmetry 'Dipol'");
   check("Dipole\nTs\n", "2: expected the unit");
   check("Dipole\nT\n0 158 2\n0 51", "4: the file ends before the number of nodes in y");

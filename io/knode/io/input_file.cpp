@@ -3,6 +3,10 @@
 #include <knode/io/detail/files.hpp>
 #include <knode/io/input_file.hpp>
 
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
 namespace knode::io {
 namespace {
 
@@ -15,7 +19,9 @@ using knode::detail::text;
 Handle open_file(const std::filesystem::path& file) {
   Handle handle(H5Fopen(file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
   if (!handle.valid()) {
-    throw InputError(text("it cannot be opened as HDF5 (", detail::last_cause(), ")",
+    const std::string cause = detail::last_cause();
+    require(cause != std::strerror(EWOULDBLOCK), "it is locked: close any program that writes it");
+    throw InputError(text("it cannot be opened as HDF5 (", cause, ")",
                           detail::is_named_csv(file) ? "; 'knode convert' reads CSV" : ""));
   }
   return handle;
@@ -133,8 +139,11 @@ bool is_hdf5(const std::filesystem::path& file) {
 
 std::vector<std::string> list_group(const std::filesystem::path& file, const std::string& group) {
   return with_object(file, group, [](const Located& found) {
-    require(H5Iget_type(found.object) == H5I_GROUP, "it is not a group");
-    return detail::names_in(found.object);
+    if (H5Iget_type(found.object) == H5I_GROUP) return detail::names_in(found.object);
+    std::vector<std::string> fields = detail::fields_of(Handle(H5Dget_type(found.object)));
+    require(!fields.empty() && found.fields.empty(), "it is not a group, nor a compound table");
+    std::ranges::sort(fields);
+    return fields;
   });
 }
 

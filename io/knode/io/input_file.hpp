@@ -51,7 +51,8 @@ bool is_dataset(const std::filesystem::path& file, const std::string& path);
 /// Throws if the file cannot be read at all.
 bool is_hdf5(const std::filesystem::path& file);
 
-/// The names in a group of an HDF5 file, or the columns of a pandas frame, in alphabetical order.
+/// The names in a group of an HDF5 file, or the columns of a pandas frame or a compound table, in
+/// alphabetical order.
 std::vector<std::string> list_group(const std::filesystem::path& file,
                                     const std::string& group = "/");
 

@@ -31,6 +31,13 @@ std::string shown(std::string_view cell) {
   return text("'", cell.substr(0, end), end < cell.size() ? "...'" : "'");
 }
 
+std::string_view first_lines(std::string_view content, Index count) {
+  std::size_t end = 0;
+  for (; count > 0 && end < content.size(); --count)
+    end = std::min(content.find('\n', end), content.size() - 1) + 1;
+  return content.substr(0, end);
+}
+
 class Reader {
  public:
   Reader(std::string_view content, const TableOptions& options)
@@ -41,21 +48,27 @@ class Reader {
 
   Table read() {
     for (Records records(content_, layout_.separator); records.next();) {
-      if (!layout_.is_row(records)) continue;
+      if (table_.rows > 0) table_.passed_over += records.skipped();
+      if (!layout_.is_row(records)) {
+        table_.passed_over += records.line() >= layout_.first_row ? 1 : 0;
+        continue;
+      }
       if (!records.flaw().empty()) fail(records, std::string(records.flaw()));
       if (!layout_.fits(records)) {
         fail(records, text("it has ", records.cells().size(), " cells, but the table has ",
-                           table_.columns.size(), " columns"));
+                           table_.columns.size(), " columns; --last-row leaves out a footer"));
       }
       if (table_.rows++ == 0) table_.first_row = records.line();
       for (std::size_t k = 0; k < table_.columns.size(); ++k)
         add(table_.columns[k], records.cells()[k], records);
     }
-    // A separator at the end of every line makes no column.
-    while (table_.columns.size() > 1 && layout_.header[table_.columns.size() - 1].empty() &&
-           table_.columns.back().missing == table_.rows) {
-      table_.columns.pop_back();
-    }
+    // A separator at the start or the end of every line makes no column.
+    const auto is_void = [&](std::size_t k) {
+      return table_.columns.size() > 1 && layout_.header[k].empty() &&
+             table_.columns[k].missing == table_.rows;
+    };
+    while (is_void(table_.columns.size() - 1)) table_.columns.pop_back();
+    if (is_void(0)) table_.columns.erase(table_.columns.begin());
     return std::move(table_);
   }
 
@@ -65,7 +78,12 @@ class Reader {
     for (std::size_t k = 0; k < layout_.header.size(); ++k) {
       Table::Column& column = table_.columns.emplace_back();
       column.name = layout_.header[k].empty() ? text("column_", k + 1) : layout_.header[k];
-      require(names.insert(column.name).second, "two columns are named ", shown(column.name));
+      if (!names.insert(column.name).second) {
+        throw SettingError(
+            static_cast<int>(layout_.header_line),
+            text("two columns are named ", shown(column.name),
+                 ": rename one, or give --header 0 --first-row ", layout_.first_row));
+      }
       if (std::ranges::count(text_columns, column.name) > 0) layout_.is_numeric[k] = false;
       if (!layout_.is_numeric[k]) column.values = Texts();
     }
@@ -157,10 +175,13 @@ Table read_table(const std::filesystem::path& file, const TableOptions& options)
   require(options.header.value_or(0) >= 0 &&
               options.first_row.value_or(Shape::max_size) > options.header.value_or(0),
           "the header's line must be 0 or more, and before the first row's");
+  require(options.last_row.value_or(Shape::max_size) >= options.first_row.value_or(1),
+          "the last row's line must not be before the first row's");
   const std::string content =
       detail::read_text(file, detail::most_text_bytes, "a table", "convert it in parts");
   try {
-    return Reader(content, options).read();
+    return Reader(options.last_row ? first_lines(content, *options.last_row) : content, options)
+        .read();
   } catch (const SettingError& error) {
     throw InputError(text(file.string(), ":", error.line(), ": ", error.what()));
   } catch (const InputError& error) {
@@ -170,7 +191,7 @@ Table read_table(const std::filesystem::path& file, const TableOptions& options)
 
 void write_table(OutputFile& file, const Table& table) {
   for (const Table::Column& column : table.columns) {
-    const std::string path = "/" + path_part(column.name);
+    const std::string path = text("/", path_part(column.name));
     if (const auto* texts = std::get_if<Texts>(&column.values)) {
       file.write_texts(path, *texts);
     } else if (const auto* integers = std::get_if<Integers>(&column.values)) {

@@ -13,6 +13,7 @@ struct TableOptions {
   std::optional<char> decimal;            ///< '.' or ','; the other may then set thousands apart
   std::optional<Index> header;            ///< the line of the columns' names, from 1; 0 for none
   std::optional<Index> first_row;         ///< the line where the data starts
+  std::optional<Index> last_row;          ///< the line where it ends
   std::vector<std::string> text_columns;  ///< kept as texts even if most cells are numbers
 };
 
@@ -25,7 +26,8 @@ struct Table {
 
   std::vector<Column> columns;
   Index rows = 0;
-  Index first_row = 0;  ///< its line
+  Index first_row = 0;    ///< its line
+  Index passed_over = 0;  ///< lines among the rows: empty, comments, or the names again
 
   /// The columns of numbers, as [rows, columns].
   HostArray matrix() const;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 namespace knode::io::detail {
 namespace {
@@ -100,13 +101,26 @@ bool skip_titles(Words& words) {
   return false;
 }
 
-// Such as "Bx By Bz".
-void skip_column_titles(Words& words) {
+// Such as "Bx By Bz" or "Bx[kG] By[kG] Bz[kG]". `tesla` is the unit, once one is named.
+void read_column_titles(Words& words, std::optional<double>& tesla) {
   Words trial = words;
+  std::string titles;
   for (; !trial.at_end() && trial.line() == words.line(); trial.advance()) {
     if (trial.number()) return;
+    titles += trial.word() + ' ';
   }
-  if (!trial.at_end()) words = trial;
+  if (trial.at_end()) return;
+  std::ranges::replace_if(
+      titles, [](unsigned char c) { return std::ispunct(c) != 0; }, ' ');
+  std::istringstream parts(titles);
+  for (std::string part; parts >> part;) {
+    const auto unit = field_units().find(part);
+    if (unit == field_units().end()) continue;
+    require(tesla.value_or(unit->second) == unit->second, "the unit ", part,
+            " is not the one named before it");
+    tesla = unit->second;
+  }
+  words = trial;
 }
 
 double finite_number(const Words& words, std::string_view what) {
@@ -158,7 +172,7 @@ FieldMap parse(Words& words) {
   skip_titles(words);
   FieldMap map{.symmetry = parse_symmetry(words.word())};
   words.advance();
-  double tesla = 1;
+  std::optional<double> tesla;
   if (!words.at_end() && !words.number()) {
     const auto unit = field_units().find(words.word());
     require(unit != field_units().end(),
@@ -175,14 +189,14 @@ FieldMap parse(Words& words) {
   std::vector<double> values;
   LineLengths lengths;
   char decimal = 0;
-  for (skip_column_titles(words); !words.at_end(); words.advance()) {
+  for (read_column_titles(words, tesla); !words.at_end(); words.advance()) {
     if (decimal == 0) decimal = words.mark();
     require(words.mark() == 0 || words.mark() == decimal, "'", words.word(),
             "' does not have the decimal mark '", decimal, "' of the numbers before it");
     lengths.count(words.line());
     require(std::ssize(values) < shape.size(), "the file goes on after the ", nodes,
             " nodes of its header", lengths.remark());
-    values.push_back(tesla * finite_number(words, "a component of the field"));
+    values.push_back(tesla.value_or(1) * finite_number(words, "a component of the field"));
   }
   require(std::ssize(values) == shape.size(), "the file ends after ", values.size() / 3, " of ",
           nodes, " nodes", lengths.remark());
@@ -196,7 +210,7 @@ bool starts_like_ascii_map(const std::filesystem::path& file) try {
   const std::string start = decode_text(read_start(file, 1 << 16)).value_or("");
   Words words(start);
   if (skip_titles(words)) return true;
-  if (!is_symmetry(words.word())) return false;
+  if (is_named_csv(file) || !is_symmetry(words.word())) return false;
   words.advance();
   return words.number() || field_units().contains(words.word());
 } catch (const InputError&) {

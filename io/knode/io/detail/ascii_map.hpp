@@ -9,7 +9,7 @@ namespace knode::io::detail {
 /// PandaRoot's or CbmRoot's. An error names the line.
 FieldMap read_ascii_map(const std::filesystem::path& file);
 
-/// With a symmetry, and then a unit or a number.
+/// With a symmetry, and then a unit or a number. A CSV file needs the whole header.
 bool starts_like_ascii_map(const std::filesystem::path& file);
 
 }  // namespace knode::io::detail

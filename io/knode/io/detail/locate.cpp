@@ -13,6 +13,8 @@ using knode::detail::require;
 using knode::detail::text;
 
 constexpr std::size_t most_listed = 30;
+constexpr const char* of_frames =
+    "; a frame's columns need plain texts or integers for names, and its index needs reset_index()";
 
 Handle open_link(hid_t group, const std::string& name) {
   Handle object(H5Oopen(group, name.c_str(), H5P_DEFAULT));
@@ -36,8 +38,8 @@ void list(hid_t group, const std::string& prefix, int depth, std::vector<std::st
 }
 
 Located open_column(hid_t frame, const FrameColumn& column) {
-  require(!column.is_categorical, "pandas has stored only the codes of the category '", column.name,
-          "': convert it with astype before saving");
+  require(column.coded.empty(), "pandas has stored only codes for the ", column.coded, " in '",
+          column.name, "': convert them to numbers before saving");
   Located found{open_link(frame, column.dataset), {}, column.place};
   if (!column.field.empty()) found.fields.push_back(column.field);
   return found;
@@ -100,7 +102,8 @@ Located locate(hid_t file, const std::string& path) {
       const std::string group = join({all.begin(), all.end() - std::ssize(parts)}, "/");
       throw InputError(text("there is no '", parts[0], "'", near, near.empty() ? "; " : " (",
                             group.empty() ? "the file" : "/" + group,
-                            " holds: ", contents(found.object), near.empty() ? "" : ")"));
+                            " holds: ", contents(found.object), near.empty() ? "" : ")",
+                            is_pandas(found.object) ? of_frames : ""));
     }
     found.object = open_link(found.object, names[match.index]);
     parts = parts.subspan(match.parts);

@@ -27,19 +27,28 @@ bool ungroup(std::string& word, char mark, NumberStyle style) {
   return true;
 }
 
+// Says whether there was any.
+bool replace_all(std::string& word, std::string_view part, char by) {
+  const std::size_t before = word.size();
+  for (std::size_t at = 0; (at = word.find(part)) != npos;) word.replace(at, part.size(), 1, by);
+  return word.size() != before;
+}
+
 }  // namespace
 
 std::optional<double> read_number(std::string_view word, NumberStyle style) {
   constexpr std::size_t longest = 400;
-  constexpr std::string_view minus = "\u2212";
   const char other = style.decimal == '.' ? ',' : '.';
   if (style.decimal == '.' || word.find('.') == npos) {
     if (const std::optional<double> plain = knode::detail::parse_number(word)) return plain;
   }
   if (word.size() > longest || word.find_first_of(digits) == npos) return std::nullopt;
   std::string spelling(word);
-  for (std::size_t at = 0; (at = spelling.find(minus)) != npos;)
-    spelling.replace(at, minus.size(), "-");
+  replace_all(spelling, "\u2212", '-');
+  if (word.find(other) == npos) {
+    for (const char* space : {"\u00A0", "\u202F"})
+      style.grouped |= replace_all(spelling, space, other);
+  }
   if (spelling.find(other) != npos && !ungroup(spelling, other, style)) return std::nullopt;
   std::ranges::replace(spelling, style.decimal, '.');
   if (const std::size_t letter = spelling.find_first_of("DdQq"); letter != npos) {
@@ -47,7 +56,7 @@ std::optional<double> read_number(std::string_view word, NumberStyle style) {
   } else if (const std::size_t sign = spelling.find_last_of("+-");
              sign != npos && sign + 4 == spelling.size() && spelling.find('.') < sign &&
              spelling.find_first_of("eE") == npos) {
-    spelling.insert(sign, "e");  // Fortran drops the letter before three digits
+    spelling.insert(sign, 1, 'e');  // Fortran drops the letter before three digits
   }
   return knode::detail::parse_number(spelling);
 }

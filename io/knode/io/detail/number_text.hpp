@@ -18,7 +18,8 @@ struct NumberStyle {
   bool grouped = false;
 };
 
-/// Also with Fortran's exponents (1.5D3, 1.5-100) and a typographic minus.
+/// Also with Fortran's exponents (1.5D3, 1.5-100), a typographic minus, and thousands between
+/// no-break spaces.
 std::optional<double> read_number(std::string_view word, NumberStyle style = {});
 
 /// The decimal mark without which the word would be no number; 0 if either will do, as for 12 and

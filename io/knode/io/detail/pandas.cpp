@@ -48,6 +48,11 @@ std::vector<std::string> unpickled(const std::string& pickle) {
   return items;
 }
 
+std::string coded_as(const std::string& type) {
+  if (type.starts_with("datetime") || type.starts_with("timedelta")) return "times";
+  return type == "category" ? "categories" : "";
+}
+
 void add_block(std::vector<FrameColumn>& columns, const std::vector<std::string>& names,
                FrameColumn block) {
   for (Index k = 0; k < std::ssize(names); ++k) {
@@ -64,26 +69,32 @@ std::vector<FrameColumn> frame_columns(hid_t group) {
   const auto open = [&](const std::string& name) {
     return Handle(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
   };
+  const auto fixed_block = [&](const std::string& name) {
+    return FrameColumn{.dataset = name, .coded = coded_as(label(open(name), "value_type"))};
+  };
   std::vector<FrameColumn> columns;
-  if (kind == "series") add_block(columns, {"values"}, {.dataset = "values"});
+  if (kind == "series") add_block(columns, {"values"}, fixed_block("values"));
   for (int k = 0; kind == "frame"; ++k) {
     const Handle items = open(text("block", k, "_items"));
     if (!items.valid()) break;
     // Names that are neither texts nor integers are pickled.
     const H5T_class_t type = H5Tget_class(Handle(H5Dget_type(items)));
     if (type == H5T_STRING || type == H5T_INTEGER)
-      add_block(columns, texts_of(items), {.dataset = text("block", k, "_values")});
+      add_block(columns, texts_of(items), fixed_block(text("block", k, "_values")));
   }
   if (const Handle table = kind.ends_with("_table") ? open("table") : Handle(); table.valid()) {
     for (const std::string& field : unpickled(label(group, "values_cols"))) {
+      const bool is_category = label(table, field + "_meta") == "category";
       add_block(columns, unpickled(label(table, field + "_kind")),
                 {.dataset = "table",
                  .field = field,
-                 .is_categorical = label(table, field + "_meta") == "category"});
+                 .coded = coded_as(label(table, field + (is_category ? "_meta" : "_dtype")))});
     }
   }
   return columns;
 }
+
+bool is_pandas(hid_t group) { return !label(group, "pandas_type").empty(); }
 
 bool is_series(hid_t group) { return label(group, "pandas_type").starts_with("series"); }
 

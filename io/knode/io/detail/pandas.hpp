@@ -11,11 +11,12 @@ struct FrameColumn {
   std::string name;
   std::string dataset, field;
   Located::Column place;
-  bool is_categorical = false;
+  std::string coded;  ///< "categories" or "times" if its numbers only stand for such
 };
 
 /// None unless the group is a frame or a series.
 std::vector<FrameColumn> frame_columns(hid_t group);
+bool is_pandas(hid_t group);
 bool is_series(hid_t group);
 /// In the fixed format, an array without elements is written as one arbitrary number.
 bool stands_for_empty(hid_t dataset);

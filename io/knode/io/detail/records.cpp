@@ -1,6 +1,7 @@
 #include <knode/io/detail/records.hpp>
 
 #include <algorithm>
+#include <array>
 
 namespace knode::io::detail {
 namespace {
@@ -16,11 +17,19 @@ std::string_view trimmed(std::string_view cell) {
   return cell;
 }
 
+bool starts_comment(std::string_view text) {
+  constexpr std::array errors{"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
+                              "#NUM!", "#NAME?",  "#NULL!",  "#SPILL!"};
+  return text.starts_with('#') &&
+         std::ranges::none_of(errors, [&](const char* error) { return text.starts_with(error); });
+}
+
 }  // namespace
 
 bool Records::next() {
-  while (at_ < text_.size()) {
+  for (skipped_ = 0; at_ < text_.size(); ++skipped_) {
     read_record();
+    if (cells_.size() == 1 && quoted_ == 1) return true;  // "" is a lone column's missing value
     if (!flaw_.empty() || !std::ranges::all_of(cells_, &std::string_view::empty)) return true;
   }
   return false;
@@ -40,9 +49,10 @@ void Records::read_record() {
   cells_.clear();
   unquoted_.clear();
   flaw_ = {};
+  quoted_ = 0;
   line_ = next_line_;
   while (is_blank(at_)) ++at_;
-  is_marked_ = text_.substr(at_).starts_with('#');
+  is_marked_ = starts_comment(text_.substr(at_));
   const std::size_t limit =
       is_marked_ ? std::min(text_.find('\n', at_), text_.size()) : text_.size();
   while (true) {
@@ -78,6 +88,7 @@ std::string_view Records::read_cell(std::size_t limit) {
       const std::string_view content = text_.substr(start + 1, close - start - 1);
       next_line_ += std::ranges::count(content, '\n');
       at_ = after;
+      ++quoted_;
       if (!has_doubled) return content;
       std::string& cell = unquoted_.emplace_back();
       for (std::size_t k = 0; k < content.size(); k += content[k] == '"' ? 2 : 1)

@@ -21,7 +21,12 @@ class Records {
   const std::vector<std::string_view>& cells() const { return cells_; }
   /// Where the record starts, from 1.
   Index line() const { return line_; }
-  /// Whether it starts with '#'. It is then one line, whatever its quotes.
+  /// How many records without content came just before it.
+  Index skipped() const { return skipped_; }
+  /// How many of its cells are in quotes.
+  std::size_t quoted() const { return quoted_; }
+  /// Whether it starts with '#', but not with an error of a spreadsheet. It is then one line,
+  /// whatever its quotes.
   bool is_marked() const { return is_marked_; }
   /// Why the cells may not be what was meant, or nothing.
   std::string_view flaw() const { return flaw_; }
@@ -36,8 +41,8 @@ class Records {
 
   std::string_view text_, flaw_;
   char separator_;
-  std::size_t at_ = 0;
-  Index line_ = 0, next_line_ = 1;
+  std::size_t at_ = 0, quoted_ = 0;
+  Index line_ = 0, next_line_ = 1, skipped_ = 0;
   bool is_marked_ = false;
   std::vector<std::string_view> cells_;
   std::deque<std::string> unquoted_;

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
+#include <utility>
 
 namespace knode::io::detail {
 namespace {
@@ -33,62 +35,78 @@ Index count_numbers(const Cells& cells) { return std::ranges::count_if(cells, is
   throw SettingError(static_cast<int>(line), message);
 }
 
-// The usual width of the records with numbers, and the share of numbers in those that have it.
+// What a separator makes of the records with numbers that have the usual width.
 struct Survey {
   std::size_t width = 0;
-  double share = 0;
+  Index numbers = 0;
+  bool has_only_numbers = false;
+  bool is_named = false;   ///< by a line of that width above the first
+  bool is_steady = false;  ///< they are half of all records, or more
 
   Survey(std::string_view content, char separator, Index first_line) {
     struct Tally {
       Index records = 0, numbers = 0, cells = 0, last = 0;
+      bool is_named = false;
     };
     std::map<std::size_t, Tally> widths;
-    Records records(content, separator);
-    Index numbers = 0, seen = 0;
-    while (seen < sample && records.next()) {
-      if (records.line() < first_line) continue;
-      if (!records.is_marked()) ++seen;
-      const Index here = count_numbers(records.cells());
-      if (width == 0 && !records.is_marked()) width = records.cells().size();
-      if (here == 0 || records.is_marked()) continue;
-      Tally& tally = widths[records.cells().size()];
-      tally = {tally.records + 1, tally.numbers + here,
-               tally.cells + std::ranges::count_if(records.cells(), std::not_fn(is_missing)), seen};
-      numbers += here;
+    Index seen = 0;
+    std::size_t width_above = 0;
+    for (Records records(content, separator); seen < sample && records.next();) {
+      const Cells& cells = records.cells();
+      const Index here = count_numbers(cells);
+      const bool follows_names =
+          std::exchange(width_above, here == 0 ? cells.size() : 0) == cells.size();
+      if (records.line() < first_line || records.is_marked()) continue;
+      if (++seen == 1) width = cells.size();
+      if (here == 0) continue;
+      Tally& tally = widths[cells.size()];
+      if (tally.records++ == 0) tally.is_named = follows_names;
+      tally.numbers += here;
+      tally.cells += std::ranges::count_if(cells, std::not_fn(is_missing));
+      tally.last = seen;
     }
-    if (numbers == 0) return;
+    if (widths.empty()) return;
     const auto weight = [](const auto& entry) {
       return std::pair(entry.second.records, entry.second.last);
     };
     const auto& [usual, tally] = *std::ranges::max_element(widths, {}, weight);
     width = usual;
-    share = static_cast<double>(tally.numbers) / static_cast<double>(tally.cells);
+    numbers = tally.numbers;
+    has_only_numbers = tally.numbers == tally.cells;
+    is_named = tally.is_named;
+    is_steady = 2 * tally.records >= seen;
   }
 };
 
-// The one that gives the most numbers. A single column must be all numbers to win.
+// Commas and blanks also stand inside cells, so they come last, and lose a tie.
 char find_separator(std::string_view content, Index first_line) {
   if (content.starts_with("sep=") && content.size() > 4) return content[4];  // as Excel has it
   char best = ',';
-  double most = -1;
-  for (const char separator : {'\t', ';', '|', ',', ' '}) {
+  std::tuple<bool, bool, bool, Index> highest{false, false, false, -1};
+  for (const char separator : {'\t', ';', '|', '*', ',', ' '}) {
     const Survey survey(content, separator, first_line);
-    if (survey.width > 1 && survey.share > most) {
+    const bool is_plain = survey.is_steady && separator != ',' && separator != ' ';
+    const std::tuple rank{survey.has_only_numbers, survey.is_named, is_plain,
+                          survey.is_named || is_plain ? 0 : survey.numbers};
+    if (survey.width > 1 && rank > highest) {
       best = separator;
-      most = survey.share;
+      highest = rank;
     }
   }
-  const Survey whole(content, '\0', first_line);
-  return whole.share == 1 && most < 1 && Survey(content, ',', first_line).width == 1 ? ',' : best;
+  const bool is_one_column = !std::get<0>(highest) &&
+                             Survey(content, '\0', first_line).has_only_numbers &&
+                             Survey(content, ',', first_line).width == 1;
+  return is_one_column ? ',' : best;
 }
 
-// By the majority of each column's cells, in the records that hold a number.
+// By the majority of each column's cells, in the records that hold a number. Those that start with
+// '#' count only if there are no others: the first column then has such labels.
 std::vector<bool> numeric_columns(std::string_view content, char separator, std::size_t width,
-                                  Index first_line) {
+                                  Index first_line, bool marked = false) {
   std::vector<Index> lead(width), seen(width);
   for (Records records(content, separator); records.next();) {
     const Cells& cells = records.cells();
-    if (records.line() < first_line || records.is_marked() || cells.size() < width ||
+    if (records.line() < first_line || records.is_marked() != marked || cells.size() < width ||
         std::ranges::none_of(cells, is_number)) {
       continue;
     }
@@ -99,6 +117,8 @@ std::vector<bool> numeric_columns(std::string_view content, char separator, std:
     }
     if (*std::ranges::min_element(seen) == sample) break;
   }
+  if (!marked && separator != ' ' && *std::ranges::max_element(seen) == 0)
+    return numeric_columns(content, separator, width, first_line, true);
   std::vector<bool> is_numeric(width);
   for (std::size_t k = 0; k < width; ++k) is_numeric[k] = lead[k] >= 0;
   return is_numeric;
@@ -115,13 +135,40 @@ bool is_sound(const TableLayout& layout, const Records& record) {
   return has_number || std::ranges::all_of(record.cells(), is_missing);
 }
 
-// Without the '#' that NumPy puts before them.
-std::vector<std::string> names_of(const Records& record, char separator) {
+std::vector<std::string> names_of(const Records& record, const TableLayout& layout) {
+  const std::size_t width = layout.is_numeric.size();
   std::vector<std::string> names(record.cells().begin(), record.cells().end());
-  if (!record.is_marked()) return names;
-  names[0].erase(0, names[0].find_first_not_of("# "));
-  if (names[0].empty() && separator == ' ') names.erase(names.begin());
+  if (record.is_marked()) {  // as NumPy writes them
+    names[0].erase(0, names[0].find_first_not_of("# "));
+    if (names[0].empty() && layout.separator == ' ') names.erase(names.begin());
+  }
+  while (names.size() > width && names.back().empty()) names.pop_back();
+  // R leaves out the name of its rows' labels.
+  const bool is_quoted = record.quoted() == names.size();
+  if (names.size() + 1 == width && (is_quoted || !layout.is_numeric[0]) &&
+      (width > 2 || (is_quoted && layout.separator != ','))) {
+    names.insert(names.begin(), "");
+  }
   return names;
+}
+
+// A row whose numbers are all missing has none either.
+bool can_be_names(const std::vector<std::string>& names, const TableLayout& layout) {
+  if (names.size() != layout.is_numeric.size() ||
+      2 * std::ranges::count(names, "") > std::ssize(names))
+    return false;
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    if (layout.is_numeric[k] && !is_missing(names[k])) return true;
+  }
+  return std::ranges::count(layout.is_numeric, true) == 0;
+}
+
+// Names that are numbers show by an empty corner, or by quotes that the next row lacks.
+bool differs_from_next(Records& record) {
+  const bool has_corner = record.cells().size() > 1 && record.cells()[0].empty();
+  const bool is_quoted = record.quoted() == record.cells().size();
+  return record.next() && ((has_corner && !record.cells()[0].empty()) ||
+                           (is_quoted && record.quoted() < record.cells().size()));
 }
 
 // pandas names columns by their numbers, behind an index without a name.
@@ -144,25 +191,23 @@ void find_header(std::string_view content, const TableOptions& options, TableLay
     if (options.first_row ? line >= *options.first_row
                           : !records.is_marked() && !is_counting && is_sound(layout, records)) {
       first_sound = line;
+      if (header == 0 && !options.first_row && differs_from_next(records)) {
+        fail(line, text("this line may be names or numbers: give --header ", line,
+                        ", or --first-row ", line));
+      }
       break;
     }
-    std::vector<std::string> names = names_of(records, layout.separator);
-    while (names.size() > width && names.back().empty()) names.pop_back();
-    const auto filled = static_cast<std::size_t>(
-        std::ranges::count_if(names, [](const auto& name) { return !name.empty(); }));
+    std::vector<std::string> names = names_of(records, layout);
     const bool has_number = !is_counting && std::ranges::any_of(names, is_number);
     if (!records.is_marked()) above = line;
     if (has_number && !records.is_marked() && first_with_number == 0) first_with_number = line;
-    // R leaves out the name of its rows' labels.
-    if (names.size() + 1 == width && width > 2 && !layout.is_numeric[0])
-      names.insert(names.begin(), "");
-    if (has_number || names.size() != width || 2 * filled < width ||
+    if (has_number || !can_be_names(names, layout) ||
         (records.is_marked() && header > 0 && !is_comment)) {
       continue;
     }
     const auto unnamed = [](const auto& all) { return std::ranges::count(all, ""); };
-    const bool vies =
-        header > 0 && header + 1 == line && !is_comment && unnamed(layout.header) <= unnamed(names);
+    const bool vies = header > 0 && header + 1 == line && is_comment == records.is_marked() &&
+                      unnamed(layout.header) <= unnamed(names);
     rival = vies ? header : 0;
     header = line;
     is_comment = records.is_marked();
@@ -175,8 +220,9 @@ void find_header(std::string_view content, const TableOptions& options, TableLay
   if (header == 0 && above > 0 && first_with_number == 0 && !options.first_row &&
       above + 1 == first_sound) {
     fail(above, text("this line does not name the ", width, " columns below it: give --separator, ",
-                     "--decimal, or --header 0 with --first-row ", first_sound));
+                     "--decimal, --header LINE or --first-row LINE"));
   }
+  layout.header_line = header;
   layout.first_row = options.first_row.value_or(header > 0              ? header + 1
                                                 : first_with_number > 0 ? first_with_number
                                                                         : first_sound);
@@ -185,9 +231,9 @@ void find_header(std::string_view content, const TableOptions& options, TableLay
 void take_header(std::string_view content, Index line, TableLayout& layout) {
   for (Records records(content, layout.separator); records.next() && records.line() <= line;) {
     if (records.line() < line) continue;
-    layout.header = names_of(records, layout.separator);
+    layout.header = names_of(records, layout);
+    layout.header_line = line;
     const std::size_t width = layout.is_numeric.size();
-    while (layout.header.size() > width && layout.header.back().empty()) layout.header.pop_back();
     if (layout.header.size() != width)
       fail(line, text("it has ", layout.header.size(), " names for ", width, " columns"));
     return;
@@ -229,7 +275,11 @@ bool TableLayout::fits(const Records& record) const {
 
 bool TableLayout::is_row(const Records& record) const {
   if (record.line() < first_row) return false;
-  if (record.is_marked()) return is_sound(*this, record) && separator != ' ';
+  if (record.is_marked()) {
+    const std::string_view first = record.cells()[0];
+    const bool is_label = !is_numeric[0] && first.size() > 1 && first[1] != ' ' && fits(record);
+    return separator != ' ' && (is_label || is_sound(*this, record));
+  }
   return is_sound(*this, record) || !std::ranges::equal(record.cells(), header);
 }
 

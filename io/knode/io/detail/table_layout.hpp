@@ -10,7 +10,7 @@ struct TableLayout {
   char separator = ',';
   std::vector<std::string> header;  ///< a name, perhaps empty, for each column
   std::vector<bool> is_numeric;
-  Index first_row = 0;
+  Index header_line = 0, first_row = 0;
 
   /// Whether the record is one of the table's rows, sound or not: neither a title, a comment nor
   /// the header again.
