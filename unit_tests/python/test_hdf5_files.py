@@ -144,6 +144,22 @@ def test_a_tree_through_uproot(tmp_path):
     assert "rows may differ in length" in failure(*command(file, ["/jets"]))
 
 
+def test_tracks_in_a_compound_table(tmp_path):
+    momentum = np.c_[MASS / 1000, -MASS / 900, MASS / 10]
+    tracks = {"position": momentum * [1, 1, 0], "momentum": momentum, "charge": 1 - COUNTS % 2 * 2}
+    fields = [(name, a.dtype, a.shape[1:]) for name, a in tracks.items()]
+    with h5py.File(file := tmp_path / "in.h5", "w") as h5:
+        h5.create_group("group").update(tracks)
+        h5["table"] = np.rec.fromarrays(list(tracks.values()), dtype=fields)
+    ends, out = [], tmp_path / "out.h5"
+    for path in "group", "table":
+        run("knode", "propagate", f"{file}:/{path}", "--example=dipole", "--to-z=700", "-o", out)
+        with h5py.File(out) as h5:
+            ends.append(h5["outputs/propagate/position"][()])
+    assert (ends[0][:, 2] == 700).all()
+    np.testing.assert_array_equal(*ends)
+
+
 def test_damaged_data_is_one_message(tmp_path):
     with h5py.File(file := tmp_path / "in.h5", "w") as h5:
         for filter in "gzip", "lzf":
