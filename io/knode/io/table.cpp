@@ -197,7 +197,7 @@ void write_table(OutputFile& file, const Table& table) {
     } else if (const auto* integers = std::get_if<Integers>(&column.values)) {
       file.write_integers(path, {table.rows}, *integers);
     } else {
-      const Reals& reals = std::get<Reals>(column.values);
+      const auto& reals = std::get<Reals>(column.values);
       file.write_numbers(path, ConstArrayRef(reals.data(), {std::ssize(reals)}));
     }
   }

@@ -111,13 +111,14 @@ void Dataset::describe(hid_t type, std::span<const std::string> fields) {
 
 Handle Dataset::memory_type(hid_t number) const {
   Handle type(H5Tcopy(number));
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+  for (std::size_t k = steps_.size(); k-- > 0;) {
+    const auto& [field, extents] = steps_[k];
     const Handle inner = std::move(type);
-    if (step->extents.empty()) {
+    if (extents.empty()) {
       type = Handle(H5Tcreate(H5T_COMPOUND, H5Tget_size(inner)));
-      H5Tinsert(type, step->field.c_str(), 0, inner);
+      H5Tinsert(type, field.c_str(), 0, inner);
     } else {
-      type = Handle(H5Tarray_create2(inner, step->extents.size(), step->extents.data()));
+      type = Handle(H5Tarray_create2(inner, extents.size(), extents.data()));
     }
   }
   return type;
