@@ -73,7 +73,10 @@ def measure(name: str, programs: list[str]) -> str:
     table = TABLES[name]
     if table.one_thread:
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    lines = list(table.measure(*programs))
+    lines = []
+    for line in table.measure(*programs):
+        print(line, flush=True)
+        lines.append(line)
     return "\n".join([*lines, "", setting(table)])
 
 
@@ -107,11 +110,11 @@ def main() -> int:
         except ImportError as error:
             print(f"{name}: left as it is: {error}\n")
             continue
-        except (OSError, subprocess.CalledProcessError) as error:
+        except (MemoryError, OSError, RuntimeError, subprocess.CalledProcessError) as error:
             print(f"{name}: failed: {error}\n", file=sys.stderr)
             status = 1
             continue
-        print(f"{name}, in {time.monotonic() - start:.0f} s:\n{content}\n", flush=True)
+        print(f"{name}: measured in {time.monotonic() - start:.0f} s\n", flush=True)
         flags.page.write_text(with_table(flags.page.read_text(), name, content))
     try:
         from chart import draw_chart
