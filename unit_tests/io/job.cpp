@@ -95,6 +95,8 @@ TEST_CASE("a bad job is refused with its line and cause", "[io]") {
       {"", "job.yaml:1: the job is empty"},
       {"[1, 2]", ":1: expected a map"},
       {"inputs: {a: 1\nnodes: [", "not valid YAML"},
+      {"\n, inputs: {}", ":2: it is not valid YAML: column 1 has a stray character"},
+      {"{inputs: {a: 1}},", ":1: it is not valid YAML: column 17 has a stray character"},
       {"minimize: x\n---\nminimize: y", ":3: a job is one YAML document"},
       {"inputs:\n\ta: 1\n\tb: 2", "is indented with a tab"},
       {"version: 2", ":1: this knode reads jobs of version 1, not 2"},

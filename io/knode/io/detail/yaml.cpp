@@ -2,6 +2,7 @@
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/yaml.hpp>
 
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <set>
@@ -66,6 +67,37 @@ class Converter {
   std::size_t bytes_ = 0;
 };
 
+// At a token that can start no value, as a comma outside all brackets, yaml-cpp 0.7 finds empty
+// documents without end.
+class ProgressCheck : YAML::EventHandler {
+ public:
+  explicit ProgressCheck(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(*this)) continue;
+  }
+
+ private:
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+
+  void OnDocumentStart(Mark mark) override {
+    if (mark.pos == last_start_)
+      throw YAML::ParserException(mark, text("column ", mark.column + 1, " has a stray character"));
+    last_start_ = mark.pos;
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+  void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  int last_start_ = -1;
+};
+
 // The usual causes of a syntax error that an editor does not show, in its line or the one before.
 std::string hint(const std::string& job, int line) {
   std::istringstream lines(job);
@@ -90,6 +122,7 @@ std::string read_job_text(const std::filesystem::path& file) {
 
 Setting parse_yaml(const std::string& text) {
   try {
+    const ProgressCheck ends(text);
     std::vector<YAML::Node> documents;
     for (const YAML::Node& document : YAML::LoadAll(text)) {
       if (!document.IsNull()) documents.push_back(document);
