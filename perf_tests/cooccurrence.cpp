@@ -66,7 +66,7 @@ struct Problem {
         });
       };
     }
-    for (const detail::HostForm& each : detail::host_forms()) {
+    for (const detail::bits::HostForm& each : detail::bits::host_forms()) {
       if (form != each.name) continue;
       call = [=] {
         count_on_host(default_space(),
@@ -91,7 +91,7 @@ Workloads cooccurrences() {
                 {"cooccurrence_128000", Problem{128000}},
                 {"cooccurrence_self", Problem{128000, true}},
                 {"cooccurrence_plain", Problem{128000, false, "plain"}}};
-  for (const detail::HostForm& form : detail::host_forms())
+  for (const detail::bits::HostForm& form : detail::bits::host_forms())
     all[detail::text("cooccurrence_", form.name)] = Problem{128000, false, form.name};
   return all;
 }

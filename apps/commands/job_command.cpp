@@ -40,7 +40,7 @@ Split split_of(const JobFlags& flags) try {
 void check_same_on_all_ranks(const std::string& text) {
   const auto own = static_cast<double>(std::hash<std::string>()(text) >> 12);
   double first = own;
-  detail::take_from_first_rank({&first, 1});
+  detail::parallel::take_from_first_rank({&first, 1});
   detail::require(own == first, "its job or its command line differs from that of rank 0");
 }
 

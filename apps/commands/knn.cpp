@@ -12,7 +12,7 @@
 namespace knode::app {
 namespace {
 
-using detail::Pipeline;
+using detail::parallel::Pipeline;
 
 // Every rank has the whole tree, and they take chunks of the queries in turn.
 class KnnCommand {
@@ -22,8 +22,8 @@ class KnnCommand {
         points_(flags.points, "/points"),
         queries_(flags.queries.value_or(flags.points), "/points"),
         search_(points_.name(),
-                detail::plan_tree(points_.name(), io::dataset_shape(points_.file, points_.path),
-                                  flags.tree),
+                detail::search::plan_tree(
+                    points_.name(), io::dataset_shape(points_.file, points_.path), flags.tree),
                 io::dataset_shape(queries_.file, queries_.path), flags.k ? flags.k : flags.kth,
                 flags.options),
         output_(job_flags, {points_.file, queries_.file}),
@@ -55,7 +55,8 @@ class KnnCommand {
     const bool integers = !is_floating(io::dataset_type(source.file, source.path));
     for (Index i = 0; i < rows.size(); ++i) {
       const double x = rows.data[i];
-      if (integers ? std::abs(x) < 0x1p53 : std::abs(x) <= detail::largest_coordinate) continue;
+      if (integers ? std::abs(x) < 0x1p53 : std::abs(x) <= detail::search::largest_coordinate)
+        continue;
       throw ComputeError(detail::text(
           source.name(), ": row ", first + i / search_.tree.dimensions, " has the coordinate ", x,
           integers ? ", which a double cannot hold exactly; subtract an origin" : ""));
@@ -95,8 +96,9 @@ class KnnCommand {
       for (Index i = 0; i < in[1].size(); ++i)
         offsets[i] = start(cuts[chunk] + i) - start(cuts[chunk]);
     };
-    detail::run_pipeline({std::ssize(cuts) - 1, shapes, read_chunk, compute,
-                          [&](Index chunk, const auto& out) { write(cuts[chunk], out); }});
+    detail::parallel::run_pipeline(
+        {std::ssize(cuts) - 1, shapes, read_chunk, compute,
+         [&](Index chunk, const auto& out) { write(cuts[chunk], out); }});
   }
 
   // For `arrays` results of so many numbers for each query, or of one if `row` is a scalar.
@@ -149,7 +151,7 @@ class KnnCommand {
           if (!flags_.count) std::copy_n(out[0].data, out[0].size(), &offsets[first + 1]);
         });
     if (flags_.count) return;
-    detail::take_from_first_rank(offsets);
+    detail::parallel::take_from_first_rank(offsets);
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     offsets_.assign(offsets.begin(), offsets.end());
     output_.add("radius_search/offsets", {offsets_.data(), NumberType::int64, {search_.count + 1}});
@@ -169,7 +171,7 @@ class KnnCommand {
 
   const KnnFlags& flags_;
   DataSource points_, queries_;
-  detail::Search search_;
+  detail::search::Search search_;
   ToolOutput output_;
   KdTree tree_;
   std::vector<Index> offsets_;

@@ -17,9 +17,9 @@ using Per = TrackStream::Per;
 
 const HostArray& detector_of(const io::Job& job) {
   const Graph& graph = job.graph();
-  const detail::Vertex* vertex =
+  const detail::graph::Vertex* vertex =
       graph.contains("detector") ? &graph.vertex(graph["detector"].node()) : nullptr;
-  detail::require(vertex && vertex->kind == detail::Vertex::Kind::input,
+  detail::require(vertex && vertex->kind == detail::graph::Vertex::Kind::input,
                   job.files().front().string(),
                   ": it needs a node named 'detector', of the op 'detector'");
   return vertex->data;
@@ -97,11 +97,11 @@ void reconstruct_command(const JobFlags& job_flags, const ReconstructFlags& flag
       detail::uploaded("knode::detector", default_space(), table.values());
   const ConstArrayRef detector(memory.data(), table.shape());
   const std::vector<Setting> nodes = io::detail::parse_yaml(job->text())["nodes"].entries();
-  const TrackFitOptions track_options =
-      detail::track_fit_options(settings_of(*job, nodes, "fit_tracks", "tracks", flags.tracks));
+  const TrackFitOptions track_options = detail::tracking::track_fit_options(
+      settings_of(*job, nodes, "fit_tracks", "tracks", flags.tracks));
   const Setting vertex_settings =
       settings_of(*job, nodes, "fit_vertices", "vertices", flags.vertices);
-  const VertexFitOptions vertex_options = detail::vertex_fit_options(vertex_settings);
+  const VertexFitOptions vertex_options = detail::tracking::vertex_fit_options(vertex_settings);
   const std::vector<double> point = start_of(vertex_settings);
   const detail::Buffer start_memory = detail::uploaded("knode::start", default_space(), point);
   const ConstArrayRef start =

@@ -20,9 +20,9 @@ void print_report(const Evaluator& evaluator, const Activity& activity) {
   std::cout << fmt::format("\n{:<20} {:<18} {:>8} {:>8} {:>10}\n", "node", "op", "forward",
                            "backward", "ms");
   for (int n = 0; n < graph.size(); ++n) {
-    const detail::Vertex& vertex = graph.vertex(n);
+    const detail::graph::Vertex& vertex = graph.vertex(n);
     const NodeUsage& usage = evaluator.usage()[n];
-    if (vertex.kind != detail::Vertex::Kind::computed) continue;
+    if (vertex.kind != detail::graph::Vertex::Kind::computed) continue;
     std::cout << fmt::format("{:<20} {:<18} {:>8} {:>8} {:>10.3f}\n", vertex.name, vertex.node.op,
                              usage.forward_runs, usage.backward_runs, 1e3 * usage.seconds);
   }

@@ -21,7 +21,7 @@ void print(const ScanResult& result) {
   for (const GridAxis& axis : result.grid) std::cout << fmt::format(" {:>16}", axis.parameter);
   std::cout << fmt::format(" {:>16}\n", "objective");
   if (result.objective.size() > most_lines)
-    return print_point(result, detail::lowest_point(result.objective.values()));
+    return print_point(result, detail::inference::lowest_point(result.objective.values()));
   for (Index point = 0; point < result.objective.size(); ++point) print_point(result, point);
 }
 

@@ -16,7 +16,7 @@ namespace knode::app {
 namespace {
 
 using detail::ceil_div;
-using detail::Pipeline;
+using detail::parallel::Pipeline;
 
 constexpr Index elements_at_a_time = 1 << 24;
 
@@ -37,15 +37,15 @@ class TopKCommand {
   void run() {
     const std::optional<Index> length = io::column_length(source_.file, source_.path);
     const Index size = length ? *length : shape_[outer_shape().rank()];
-    if (is_quantile()) detail::check_levels(source_.name(), size, flags_.levels);
-    detail::check_k(source_.name(), size, k_, is_quantile() ? 0 : 1);
+    if (is_quantile()) detail::search::check_levels(source_.name(), size, flags_.levels);
+    detail::search::check_k(source_.name(), size, k_, is_quantile() ? 0 : 1);
     length ? select_from_vector(size) : select_from_rows();
     output_.finish();
   }
 
  private:
   bool is_quantile() const { return !flags_.k && !flags_.kth; }
-  Shape outer_shape() const { return detail::rows_shape(source_.name(), shape_, 0, 0); }
+  Shape outer_shape() const { return detail::search::rows_shape(source_.name(), shape_, 0, 0); }
   Index doubles(Index elements) const {
     return ceil_div(elements * bytes_of(type_), sizeof(double));
   }
@@ -53,7 +53,7 @@ class TopKCommand {
   // Each rank has a slice of it.
   void select_from_vector(Index size) {
     const Split::Rows own = Split::equal().rows(size, 1);
-    detail::check_row_length(source_.name(), own.size());
+    detail::search::check_row_length(source_.name(), own.size());
     const ExecutionSpace& space = default_space();
     const detail::Buffer memory("knode::topk::slice", doubles(own.size()));
     std::vector<std::byte> part(std::min(own.size(), elements_at_a_time) * bytes_of(type_));
@@ -136,7 +136,7 @@ class TopKCommand {
       for (std::size_t p = 0; p < ports.size(); ++p)
         output_.write(ports[p].first, {out[p].data, ports[p].second, out[p].shape}, chunk * step);
     };
-    detail::run_pipeline({ceil_div(shape_[0], step), shapes, read, compute, write});
+    detail::parallel::run_pipeline({ceil_div(shape_[0], step), shapes, read, compute, write});
     output_.print();
   }
 

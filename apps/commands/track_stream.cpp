@@ -9,8 +9,8 @@
 
 namespace knode::app {
 
-using detail::Pipeline;
 using detail::text;
+using detail::parallel::Pipeline;
 
 namespace {
 
@@ -219,16 +219,16 @@ void TrackStream::run(const Compute& compute) {
       named.arrays_[k < columns.size() ? columns[k].name : "offsets"] = arrays[k];
     return named;
   };
-  detail::run_pipeline({.chunks = std::ssize(cuts_) - 1,
-                        .shapes = std::bind_front(&TrackStream::shapes, this),
-                        .read = std::bind_front(&TrackStream::read, this),
-                        .compute =
-                            [&](const Context& context, const auto& inputs, const auto& results) {
-                              compute(context, by_name(inputs_, inputs),
-                                      by_name(results_, results));
-                            },
-                        .write = std::bind_front(&TrackStream::write, this),
-                        .zero_copy = flags_.zero_copy});
+  detail::parallel::run_pipeline(
+      {.chunks = std::ssize(cuts_) - 1,
+       .shapes = std::bind_front(&TrackStream::shapes, this),
+       .read = std::bind_front(&TrackStream::read, this),
+       .compute =
+           [&](const Context& context, const auto& inputs, const auto& results) {
+             compute(context, by_name(inputs_, inputs), by_name(results_, results));
+           },
+       .write = std::bind_front(&TrackStream::write, this),
+       .zero_copy = flags_.zero_copy});
   write_copies();
   count_statuses();
   output_.print();

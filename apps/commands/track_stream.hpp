@@ -72,9 +72,9 @@ class TrackStream {
   void require(bool condition, const std::string& path, const std::string& message) const;
   void cut();
   Cut size(Index chunk) const;
-  detail::Pipeline::Shapes shapes(Index chunk) const;
-  void read(Index chunk, const detail::Pipeline::Arrays& arrays) const;
-  void write(Index chunk, const detail::Pipeline::Arrays& arrays);
+  detail::parallel::Pipeline::Shapes shapes(Index chunk) const;
+  void read(Index chunk, const detail::parallel::Pipeline::Arrays& arrays) const;
+  void write(Index chunk, const detail::parallel::Pipeline::Arrays& arrays);
   void write_copies();
   void count_statuses();
 

@@ -68,7 +68,7 @@ TEST_CASE("every form of the product agrees with a naive loop", "[bits]") {
       };
       const OnDevice<std::uint64_t> left({rows, words}, a), right({columns, words}, b);
       for (const bool accumulate : {false, true}) {
-        for (const detail::HostForm& form : detail::host_forms()) {
+        for (const detail::bits::HostForm& form : detail::bits::host_forms()) {
           INFO(form.name);
           std::vector<double> out(rows * columns, 77);
           count_on_host(
@@ -78,12 +78,12 @@ TEST_CASE("every form of the product agrees with a naive loop", "[bits]") {
         }
         for (const bool portable : {false, true}) {
           const OnDevice<double> out({rows, columns});
-          detail::count_on_device(default_space(),
-                                  {{left.ref().data, rows, words},
-                                   {(symmetric ? left : right).ref().data, columns, words},
-                                   out.ref().data,
-                                   accumulate},
-                                  portable);
+          detail::bits::count_on_device(default_space(),
+                                        {{left.ref().data, rows, words},
+                                         {(symmetric ? left : right).ref().data, columns, words},
+                                         out.ref().data,
+                                         accumulate},
+                                        portable);
           check(out.values(), accumulate);
         }
       }

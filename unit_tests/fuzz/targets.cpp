@@ -20,7 +20,7 @@ void expect(bool condition, const char* what) {
 // The node also works out the derivatives.
 void feed_formula(const std::string& bytes) {
   Graph graph;
-  for (const std::string& name : detail::parse_formula(bytes, false).names)
+  for (const std::string& name : detail::arrays::parse_formula(bytes, false).names)
     graph.parameter(name, 1);
   expect(formula(graph, bytes).shape().size() == 1, "a formula of scalars is no scalar");
 }

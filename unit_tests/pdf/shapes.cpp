@@ -122,7 +122,7 @@ void for_each_case(int trials, Check check) {
 
 TEST_CASE("every shape has a case here and a row in the manual", "[pdf]") {
   const std::string manual = read_file("docs/unbinned.md");
-  for (const detail::ShapeInfo& info : detail::shape_infos()) {
+  for (const detail::pdf::ShapeInfo& info : detail::pdf::shape_infos()) {
     INFO(info.name);
     CHECK(std::ranges::any_of(
         cases, [&](const Case& c) { return c.factor.starts_with("pdf: " + info.name); }));

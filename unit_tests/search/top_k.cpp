@@ -135,11 +135,11 @@ TEST_CASE("at the usual confidence, no order of the input makes the pivots miss"
 
 TEST_CASE("the pivots come from the binomial distribution", "[search]") {
   // Of 10 tosses of a coin, at most 2 are heads with a chance of 56 / 1024.
-  CHECK(detail::binomial_quantile(10, 0.5, 55.9 / 1024) == 2);
-  CHECK(detail::binomial_quantile(10, 0.5, 56.1 / 1024) == 3);
-  CHECK(detail::binomial_quantile(100000, 1e-5, std::exp(-1) * 2.49) == 2);
-  CHECK(detail::binomial_quantile(100000, 1e-5, std::exp(-1) * 2.51) == 3);
-  CHECK(detail::binomial_quantile(1000000, 0.5, 0.8413) == 500500);
+  CHECK(detail::search::binomial_quantile(10, 0.5, 55.9 / 1024) == 2);
+  CHECK(detail::search::binomial_quantile(10, 0.5, 56.1 / 1024) == 3);
+  CHECK(detail::search::binomial_quantile(100000, 1e-5, std::exp(-1) * 2.49) == 2);
+  CHECK(detail::search::binomial_quantile(100000, 1e-5, std::exp(-1) * 2.51) == 3);
+  CHECK(detail::search::binomial_quantile(1000000, 0.5, 0.8413) == 500500);
 }
 
 TEST_CASE("selection's memory is far from growing like its input", "[search]") {

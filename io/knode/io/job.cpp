@@ -41,7 +41,7 @@ std::span<const Setting> list(const Setting& job, std::string_view key) {
 }  // namespace
 
 // Nodes are built when they are first named, so that a job can list them in any order.
-class Job::Builder : public knode::detail::Scope {
+class Job::Builder : public knode::detail::graph::Scope {
  public:
   Builder(Job& job, fs::path file, const Registry& registry)
       : job_(job), graph_(job.graph_), file_(std::move(file)), registry_(registry) {}
@@ -308,9 +308,9 @@ class Job::Builder : public knode::detail::Scope {
   }
 
   void add_attachments(std::span<const Setting> nodes) {
-    std::vector<Value> wanted = knode::detail::term_values(graph_);
+    std::vector<Value> wanted = knode::detail::graph::term_values(graph_);
     for (const Output& output : job_.outputs_) wanted.push_back(output.value);
-    const std::vector<bool> used = knode::detail::ancestors(graph_, wanted);
+    const std::vector<bool> used = knode::detail::graph::ancestors(graph_, wanted);
     for (const Setting& entry : nodes) {
       const Results& results = declared_.at(entry.key).results;
       const auto is_used = [&](const auto& port) { return used[port.second.node()]; };

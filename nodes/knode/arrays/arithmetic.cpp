@@ -8,6 +8,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::arrays;
 
 struct Add {
   static constexpr double identity = 0;
@@ -265,7 +266,7 @@ Value weighted_sum(const std::vector<Value>& inputs, const std::vector<Operand>&
                  {inputs.size(), weights.size(), fill.has_value()});
 }
 
-void detail::add_arithmetic_ops(Registry& registry) {
+void detail::arrays::add_arithmetic_ops(Registry& registry) {
   const Op::Key in{"in", "a list of arrays that broadcast together"};
   registry.add({"sum", "The element-wise sum of arrays", {in}, [](const Arguments& a) {
                   return sum(a.values("in"));

@@ -20,7 +20,7 @@ Value product(const std::vector<Value>& inputs);
 Value weighted_sum(const std::vector<Value>& inputs, const std::vector<Operand>& weights,
                    const std::optional<Operand>& fill = {});
 
-namespace detail {
+namespace detail::arrays {
 void add_arithmetic_ops(Registry& registry);
 }
 

@@ -10,6 +10,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::arrays;
 
 struct SummedShape {
   Shape kept;     ///< with the summed axes, as extents of 1
@@ -171,7 +172,7 @@ Value concatenate(const std::vector<Value>& inputs, Index axis) {
   return inputs.front().graph().add({"concatenate", inputs, {whole}, forward, backward});
 }
 
-void detail::add_axis_ops(Registry& registry) {
+void detail::arrays::add_axis_ops(Registry& registry) {
   const Op::Key in{"in", "an array"};
   registry.add({"sum_axis",
                 "The sum along axes",

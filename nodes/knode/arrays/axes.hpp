@@ -34,7 +34,7 @@ Value slice(const Value& in, const Slice& range);
 /// A scalar counts as a vector of one element.
 Value concatenate(const std::vector<Value>& inputs, Index axis = 0);
 
-namespace detail {
+namespace detail::arrays {
 void add_axis_ops(Registry& registry);
 }
 

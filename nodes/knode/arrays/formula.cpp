@@ -8,6 +8,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::arrays;
 
 std::shared_ptr<const Interpreter> value_interpreter(const ExecutionSpace& space,
                                                      ParsedFormula parsed) {
@@ -94,9 +95,9 @@ Value formula(Graph& graph, std::string_view text, const std::map<std::string, V
   return graph.add(formula_node(graph, text, bindings));
 }
 
-Value detail::guarded_formula(Graph& graph, const std::string& op, std::string_view text,
-                              std::string_view condition, const std::string& cause,
-                              const std::map<std::string, Value>& bindings) {
+Value detail::arrays::guarded_formula(Graph& graph, const std::string& op, std::string_view text,
+                                      std::string_view condition, const std::string& cause,
+                                      const std::map<std::string, Value>& bindings) {
   Node node = formula_node(graph, detail::text('(', text, ") / (", condition, ')'), bindings);
   node.op = op;
   node.explain = [cause](Fault& fault) {
@@ -105,7 +106,7 @@ Value detail::guarded_formula(Graph& graph, const std::string& op, std::string_v
   return graph.add(std::move(node));
 }
 
-void detail::add_formula_op(Registry& registry) {
+void detail::arrays::add_formula_op(Registry& registry) {
   registry.add(
       {"formula",
        "An element-wise expression of any named arrays, in one kernel",

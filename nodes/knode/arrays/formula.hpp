@@ -8,10 +8,10 @@
 #include <memory>
 
 namespace knode {
-namespace detail {
+namespace detail::arrays {
 class Interpreter;
 void add_formula_op(Registry& registry);
-}  // namespace detail
+}  // namespace detail::arrays
 
 /// A compiled formula for use on one's own arrays. It holds device memory.
 class Formula {
@@ -26,7 +26,7 @@ class Formula {
  private:
   std::size_t input_count_;
   std::vector<std::size_t> used_inputs_;
-  std::shared_ptr<const detail::Interpreter> interpreter_;
+  std::shared_ptr<const detail::arrays::Interpreter> interpreter_;
 };
 
 /// A name in the text stands for its value in `bindings`, or else for the graph's value of that
@@ -34,7 +34,7 @@ class Formula {
 Value formula(Graph& graph, std::string_view text,
               const std::map<std::string, Value>& bindings = {});
 
-namespace detail {
+namespace detail::arrays {
 
 /// A formula for a part of the node `op`. Where the condition fails, it has a fault with this
 /// cause.
@@ -42,6 +42,6 @@ Value guarded_formula(Graph& graph, const std::string& op, std::string_view text
                       std::string_view condition, const std::string& cause,
                       const std::map<std::string, Value>& bindings);
 
-}  // namespace detail
+}  // namespace detail::arrays
 
 }  // namespace knode

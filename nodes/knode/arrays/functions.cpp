@@ -6,6 +6,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::arrays;
 
 // ln u, kept finite at 0. That makes u ln u vanish there, and turns the infinite slope of u^u
 // into a steep one, which an element that is constantly 0 can multiply away.
@@ -109,7 +110,7 @@ Value self_power(const Value& in, const Operand& scale, int sign) {
        .backward = [=](const Context& c, const Frame& f) { self_power_backward(c, f, sign); }});
 }
 
-void detail::add_function_ops(Registry& registry) {
+void detail::arrays::add_function_ops(Registry& registry) {
   registry.add(
       {"exp", "The exponential of each element", {{"in", "an array"}}, [](const Arguments& a) {
          return exp(a.value("in"));

@@ -16,7 +16,7 @@ void self_power(const Context& context, const ConstArrayRef& in, const ConstArra
 Value exp(const Value& in);
 Value self_power(const Value& in, const Operand& scale = 1.0, int sign = +1);
 
-namespace detail {
+namespace detail::arrays {
 void add_function_ops(Registry& registry);
 }
 

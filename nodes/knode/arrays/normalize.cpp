@@ -5,6 +5,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::arrays;
 
 Segment checked(const Shape& shape, const std::optional<Segment>& segment) {
   if (!segment) return {0, shape.size()};
@@ -83,7 +84,7 @@ Value normalize(const Value& in, const std::optional<Segment>& segment) {
        .backward = [=](const Context& c, const Frame& f) { backward(c, f, s); }});
 }
 
-void detail::add_normalize_op(Registry& registry) {
+void detail::arrays::add_normalize_op(Registry& registry) {
   registry.add({"normalize",
                 "An array divided by its sum",
                 {{"in", "an array"}, {"segment", "[start, length] of the elements to sum (all)"}},

@@ -18,7 +18,7 @@ void normalize(const Context& context, const ConstArrayRef& in, const ArrayRef& 
 
 Value normalize(const Value& in, const std::optional<Segment>& segment = {});
 
-namespace detail {
+namespace detail::arrays {
 void add_normalize_op(Registry& registry);
 }
 

@@ -6,6 +6,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::bits;
 
 constexpr const char* messages[] = {
     "element {0} is NaN",
@@ -189,7 +190,8 @@ void count_bits(const Context& context, const ConstBitMatrixRef& in, const Array
       });
 }
 
-void detail::count_on_device(const Context& context, const BitProduct& product, bool portable) {
+void detail::bits::count_on_device(const Context& context, const BitProduct& product,
+                                   bool portable) {
   if (context.dry_run() || product.a.count == 0 || product.b.count == 0) return;
   if (!portable) {
 #ifdef KNODE_BACKEND_CUDA
@@ -220,10 +222,10 @@ void cooccurrence(const Context& context, const ConstBitMatrixRef& a, const Cons
   }
 }
 
-void detail::score_tile(const Context& context, const ConstArrayRef& counts,
-                        const ConstArrayRef& a_totals, const ConstArrayRef& b_totals,
-                        Index documents, const ScoreOptions& options, std::optional<Index> diagonal,
-                        const ArrayRef& out) {
+void detail::bits::score_tile(const Context& context, const ConstArrayRef& counts,
+                              const ConstArrayRef& a_totals, const ConstArrayRef& b_totals,
+                              Index documents, const ScoreOptions& options,
+                              std::optional<Index> diagonal, const ArrayRef& out) {
   const Index rows = a_totals.size(), columns = b_totals.size();
   require(counts.shape == Shape{rows, columns}, "knode::association: for ", rows, " and ", columns,
           " totals, the counts cannot have the shape ", counts.shape);

@@ -58,7 +58,7 @@ Value pack_bits(const Value& offsets, const Value& indices, Index documents);
 Value cooccurrence(const Value& a, const Value& b = {});
 Value association(const Value& a, const Value& b = {}, const ScoreOptions& options = {});
 
-namespace detail {
+namespace detail::bits {
 
 /// `association` for a tile, in which row i is the same term as column i + diagonal.
 void score_tile(const Context& context, const ConstArrayRef& counts, const ConstArrayRef& a_totals,
@@ -67,5 +67,5 @@ void score_tile(const Context& context, const ConstArrayRef& counts, const Const
 
 void add_bit_ops(Registry& registry);
 
-}  // namespace detail
+}  // namespace detail::bits
 }  // namespace knode

@@ -89,13 +89,13 @@ Value association(const Value& a, const Value& b, const ScoreOptions& options) {
                         .outputs = {counts.shape()},
                         .forward = [options, same, documents = documents_of("association", a)](
                                        const Context& c, const Frame& f) {
-                          detail::score_tile(c, f.in[0], f.in[1], f.in[2], documents, options,
-                                             same ? std::optional<Index>(0) : std::nullopt,
-                                             f.out[0]);
+                          detail::bits::score_tile(c, f.in[0], f.in[1], f.in[2], documents, options,
+                                                   same ? std::optional<Index>(0) : std::nullopt,
+                                                   f.out[0]);
                         }});
 }
 
-void detail::add_bit_ops(Registry& registry) {
+void detail::bits::add_bit_ops(Registry& registry) {
   registry.add({"pack_bits",
                 "A bit matrix, of 64 documents to a word",
                 {{"in", "[terms, documents], where anything but 0 is present; or else:"},

@@ -9,6 +9,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::bits;
 
 constexpr auto down = AnnouncedCopy::Direction::down;
 
@@ -56,7 +57,7 @@ class Best {
     for (Index first = 0; first < terms; first += step) {
       const Index count = std::min(step, terms - first);
       const auto own = pairs_.begin() + first * k_;
-      const std::vector<Pair> all = gather_from_ranks(std::vector(own, own + count * k_));
+      const std::vector<Pair> all = parallel::gather_from_ranks(std::vector(own, own + count * k_));
       for (Index list = 0; list < Ranks::count() * count; ++list) {
         if (list / count != Ranks::own())
           merge(first + list % count, std::span(all).subspan(list * k_, k_));
@@ -101,12 +102,12 @@ void cooccurrence_in_tiles(const HostBitMatrix& a, const HostBitMatrix& b, const
     counter.result().copy(counter.space(), down, part.shape().size());
     fence(counter.space());
     std::vector<Index> heights{part.share.size()};
-    if (spans_ranks) heights = gather_from_ranks(heights);
+    if (spans_ranks) heights = parallel::gather_from_ranks(heights);
     double* strip = counter.result().host().data();
     Index row = part.row;
     for (int rank = 0; rank < std::ssize(heights); row += heights[rank++]) {
       const ConstArrayRef tile(strip, {heights[rank], part.width});
-      send_to_first_rank(rank, std::span(strip, tile.size()));
+      parallel::send_to_first_rank(rank, std::span(strip, tile.size()));
       if (tile.size() == 0 || (spans_ranks && Ranks::own() > 0)) continue;
       write(row, part.column, tile);
       if (part.mirrored) write_mirrored(write, row, part.column, tile);
@@ -116,7 +117,7 @@ void cooccurrence_in_tiles(const HostBitMatrix& a, const HostBitMatrix& b, const
 
 Associations strongest_associations(const HostBitMatrix& a, const HostBitMatrix& b, Index k,
                                     const ScoreOptions& score, const TileOptions& options) {
-  check_k("strongest_associations", b.rows(), k, 1);
+  search::check_k("strongest_associations", b.rows(), k, 1);
   const TilePlan plan(a, b, k, options);
   const Index side = std::max(plan.height, plan.width);
   const Mirrored lists(2 * side * std::min(k, side));
@@ -147,7 +148,7 @@ Split balanced_split(const HostBitMatrix& a, const HostBitMatrix& b, Index memor
   TilePlan plan(a, b, 0, {memory, Split::equal()});
   plan.words = std::min<Index>(plan.words, 1024);
   TileCounter counter(a, b, plan);
-  return balance_ranks([&](const Split& split) {
+  return parallel::balance_ranks([&](const Split& split) {
     return counter.time(
         {0, b.rows() - plan.width, plan.height, plan.width, split.rows(plan.height, 1)});
   });

@@ -9,6 +9,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::linalg;
 
 void check_square(const Shape& shape) {
   require(shape.rank() == 2 && shape[0] == shape[1],
@@ -153,7 +154,7 @@ Value cholesky(const Value& in) {
        .replayable = in.shape()[0] <= largest_small_factor});
 }
 
-Value detail::whitening_matrix(const Value& covariance) {
+Value detail::linalg::whitening_matrix(const Value& covariance) {
   const Value lower = cholesky(covariance);
   return lower.graph().add(
       {.op = "invert_lower",
@@ -164,7 +165,7 @@ Value detail::whitening_matrix(const Value& covariance) {
        .replayable = lower.shape()[0] <= largest_small_factor});
 }
 
-void detail::add_cholesky_op(Registry& registry) {
+void detail::linalg::add_cholesky_op(Registry& registry) {
   registry.add({"cholesky",
                 "The lower-triangular Cholesky factor",
                 {{"in", "a positive definite matrix, of which only the lower triangle is read"}},

@@ -10,7 +10,7 @@ void cholesky(const Context& context, const ConstArrayRef& in, const ArrayRef& o
 
 Value cholesky(const Value& in);
 
-namespace detail {
+namespace detail::linalg {
 
 /// Up to this order a block factors a whole matrix, and one launch the whole batch.
 inline constexpr Index largest_small_factor = 64;
@@ -20,5 +20,5 @@ Value whitening_matrix(const Value& covariance);
 
 void add_cholesky_op(Registry& registry);
 
-}  // namespace detail
+}  // namespace detail::linalg
 }  // namespace knode

@@ -6,22 +6,24 @@
 
 namespace knode {
 
-Value detail::diagonal(const Value& matrix) {
+Value detail::linalg::diagonal(const Value& matrix) {
   return slice(reshape(matrix, {-1}), {.step = matrix.shape()[0] + 1});
 }
 
 Value log_determinant(const Value& in) {
   const Shape shape = in.shape();
   if (shape.rank() < 2) {
-    return sum_all(detail::guarded_formula(in.graph(), "log_determinant", "log(v)", "v > 0",
-                                           "the variance is not positive and finite", {{"v", in}}));
+    return sum_all(detail::arrays::guarded_formula(in.graph(), "log_determinant", "log(v)", "v > 0",
+                                                   "the variance is not positive and finite",
+                                                   {{"v", in}}));
   }
   detail::require(shape == Shape{shape[0], shape[0]},
                   "log_determinant: it needs a square matrix or a vector, not the shape ", shape);
-  return sum_all(formula(in.graph(), "2 * log(root)", {{"root", detail::diagonal(cholesky(in))}}));
+  return sum_all(
+      formula(in.graph(), "2 * log(root)", {{"root", detail::linalg::diagonal(cholesky(in))}}));
 }
 
-void detail::add_log_determinant_op(Registry& registry) {
+void detail::linalg::add_log_determinant_op(Registry& registry) {
   registry.add({"log_determinant",
                 "ln det of a covariance",
                 {{"in", "a positive definite matrix, or a vector of variances"}},

@@ -8,10 +8,10 @@ namespace knode {
 /// It completes a chi-square whose covariance depends on the parameters to -2 ln L.
 Value log_determinant(const Value& in);
 
-namespace detail {
+namespace detail::linalg {
 /// Of a square matrix.
 Value diagonal(const Value& matrix);
 void add_log_determinant_op(Registry& registry);
-}  // namespace detail
+}  // namespace detail::linalg
 
 }  // namespace knode

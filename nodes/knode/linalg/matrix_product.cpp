@@ -10,6 +10,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::linalg;
 
 // The extents of a [rows, inner] by [inner, columns] product.
 struct Dimensions {
@@ -91,8 +92,8 @@ Value add_products(const std::vector<Value>& factors,
 
 // Small and thin products take a whole batch in one launch. The choice does not depend on the
 // batch, so neither does the rounding.
-void detail::multiply(const Context& context, const Factor& a, const Factor& b, const ArrayRef& out,
-                      bool accumulate) {
+void detail::linalg::multiply(const Context& context, const Factor& a, const Factor& b,
+                              const ArrayRef& out, bool accumulate) {
   const Index m = a.rows(), k = a.columns(), n = b.columns();
   const double multiplications = static_cast<double>(out.size()) * static_cast<double>(k);
   if (std::min({m, k, n}) >= (on_gpu ? 16 : 4) && multiplications >= (on_gpu ? 0x1p21 : 0x1p12) &&
@@ -134,7 +135,7 @@ Value matrix_product(const std::vector<Value>& factors) {
   return add_products(factors, cheapest_splits(extents), 0, factors.size() - 1);
 }
 
-void detail::add_matrix_product_op(Registry& registry) {
+void detail::linalg::add_matrix_product_op(Registry& registry) {
   registry.add({"matrix_product",
                 "The product of matrices, in the cheapest order",
                 {{"in", "a list of matrices; the first and the last may be vectors"}},

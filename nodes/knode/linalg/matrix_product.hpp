@@ -12,7 +12,7 @@ void matrix_product(const Context& context, const ConstArrayRef& a, const ConstA
 /// first and the last may be vectors. Each pair is a node, so only what has changed is recomputed.
 Value matrix_product(const std::vector<Value>& factors);
 
-namespace detail {
+namespace detail::linalg {
 void add_matrix_product_op(Registry& registry);
 }
 

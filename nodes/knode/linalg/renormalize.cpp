@@ -7,6 +7,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::linalg;
 
 // The factor of each element before the columns are normalised, for one value of the scale.
 struct Weights {
@@ -204,7 +205,7 @@ Value renormalize(const Value& in, const Operand& scale, const RenormalizeSettin
        .backward = [=](const Context& c, const Frame& f) { backward(c, f, settings); }});
 }
 
-void detail::add_renormalize_op(Registry& registry) {
+void detail::linalg::add_renormalize_op(Registry& registry) {
   registry.add(
       {"renormalize",
        "A matrix with a band or the rest scaled, and each column then summing to 1",

@@ -22,7 +22,7 @@ void renormalize(const Context& context, const ConstArrayRef& in, const ConstArr
 
 Value renormalize(const Value& in, const Operand& scale, const RenormalizeSettings& settings = {});
 
-namespace detail {
+namespace detail::linalg {
 void add_renormalize_op(Registry& registry);
 }
 

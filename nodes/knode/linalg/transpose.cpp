@@ -7,6 +7,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::linalg;
 
 // A square patch goes through fast memory, so that both matrices are walked along their rows.
 struct TransposeKernel {
@@ -128,8 +129,8 @@ void reverse_axes(const Context& context, const ConstArrayRef& in, const ArrayRe
 
 }  // namespace
 
-void detail::transpose_matrix(const Context& context, const ConstArrayRef& in, const ArrayRef& out,
-                              Triangle triangle, bool accumulate) {
+void detail::linalg::transpose_matrix(const Context& context, const ConstArrayRef& in,
+                                      const ArrayRef& out, Triangle triangle, bool accumulate) {
   using Kernel = TransposeKernel;
   const Index rows = in.shape[0], columns = in.shape[1];
   for_each_block("knode::transpose", context,
@@ -156,7 +157,7 @@ Value transpose(const Value& in) {
            }});
 }
 
-void detail::add_transpose_op(Registry& registry) {
+void detail::linalg::add_transpose_op(Registry& registry) {
   registry.add({"transpose",
                 "An array with its axes in reverse order",
                 {{"in", "an array"}},

@@ -9,7 +9,7 @@ void transpose(const Context& context, const ConstArrayRef& in, const ArrayRef& 
 
 Value transpose(const Value& in);
 
-namespace detail {
+namespace detail::linalg {
 
 /// What of a matrix is read; the rest counts as 0.
 enum class Triangle { both, lower, upper };
@@ -19,5 +19,5 @@ void transpose_matrix(const Context& context, const ConstArrayRef& in, const Arr
 
 void add_transpose_op(Registry& registry);
 
-}  // namespace detail
+}  // namespace detail::linalg
 }  // namespace knode

@@ -51,8 +51,8 @@ InverseBetaDecay inverse_beta_decay(const Value& energy, const Operand& cosine,
   };
 
   InverseBetaDecay decay;
-  names["c"] = detail::guarded_formula(graph, "inverse_beta_decay", "c", "abs(c) <= 1",
-                                       "the cosine is not between -1 and 1", names);
+  names["c"] = detail::arrays::guarded_formula(graph, "inverse_beta_decay", "c", "abs(c) <= 1",
+                                               "the cosine is not between -1 and 1", names);
   let("Ee", "energy - me");
   let("v", "where(Ee > me, sqrt(1 - (me / Ee)^2), 0)");
   decay.neutrino_energy =
@@ -78,7 +78,7 @@ InverseBetaDecay inverse_beta_decay(const Value& energy, const Operand& cosine,
   return decay;
 }
 
-void detail::add_inverse_beta_decay_op(Registry& registry) {
+void detail::neutrino::add_inverse_beta_decay_op(Registry& registry) {
   std::vector<Op::Key> keys{{"energy", "that the positron deposits, E_e + m_e, in MeV"},
                             {"cosine", "of its angle to the neutrino"}};
   for (const Constant& constant : all_constants) keys.push_back({constant.key, constant.help});

@@ -26,7 +26,7 @@ struct InverseBetaDecay {
 InverseBetaDecay inverse_beta_decay(const Value& energy, const Operand& cosine,
                                     const IbdConstants& constants = {});
 
-namespace detail {
+namespace detail::neutrino {
 void add_inverse_beta_decay_op(Registry& registry);
 }
 

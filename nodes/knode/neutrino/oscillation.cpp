@@ -62,10 +62,10 @@ Oscillation three_flavours(Graph& graph, const Mixing& mixing) {
                                            {"dm21", scalar("dm2_21", mixing.dm2_21)},
                                            {"dm32", scalar("dm2_32", mixing.dm2_32)},
                                            {"side", graph.constant({1, -1, 0})}};
-  return {detail::guarded_formula(graph, "three_flavours",
-                                  "where(side == 0, s12 * (1 + sqrt(1 - s13))^2 / 4,"
-                                  "      s13 * (1 + side * sqrt(1 - s12)) / 2)",
-                                  "max(s12, s13) <= 1", "a sin^2 is above 1", names),
+  return {detail::arrays::guarded_formula(graph, "three_flavours",
+                                          "where(side == 0, s12 * (1 + sqrt(1 - s13))^2 / 4,"
+                                          "      s13 * (1 + side * sqrt(1 - s12)) / 2)",
+                                          "max(s12, s13) <= 1", "a sin^2 is above 1", names),
           formula(graph, "(side != 0) * dm32 + (side >= 0) * dm21", names)};
 }
 
@@ -117,12 +117,12 @@ Value oscillated_spectrum(const Oscillation& oscillation, const Value& baselines
                     .inputs = {oscillation.amplitudes, oscillation.splittings,
                                graph.view(baselines, paths), each, turns, flux},
                     .outputs = {paths.with(paths.rank() - 1, mesh[mesh.rank() - 1])},
-                    .forward = detail::sum_paths,
-                    .backward = detail::sum_paths_backward,
-                    .constant_inputs = {detail::PathInputs::turns}});
+                    .forward = detail::neutrino::sum_paths,
+                    .backward = detail::neutrino::sum_paths_backward,
+                    .constant_inputs = {detail::neutrino::PathInputs::turns}});
 }
 
-void detail::add_oscillation_ops(Registry& registry) {
+void detail::neutrino::add_oscillation_ops(Registry& registry) {
   const auto with_mixing = [](std::vector<Op::Key> keys) {
     std::ranges::copy(mixing_keys(), std::back_inserter(keys));
     return keys;

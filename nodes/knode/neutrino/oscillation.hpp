@@ -36,7 +36,7 @@ Value survival_probability(const Oscillation& oscillation, const Operand& baseli
 Value oscillated_spectrum(const Oscillation& oscillation, const Value& baselines,
                           const Value& energies, const Value& flux, const Value& weights = {});
 
-namespace detail {
+namespace detail::neutrino {
 void add_oscillation_ops(Registry& registry);
 }
 

@@ -8,6 +8,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::pdf;
 
 // A value is drawn by inverting the factor's cumulative distribution: a table of it gives the cell,
 // and Newton's method on the exact integral the place in the cell.
@@ -132,8 +133,8 @@ void draw(const Context& context, const Frame& frame, std::size_t inputs, std::u
                     tables.ref,
                     cumulative.ref,
                     seed,
-                    optional_input(frame, inputs),
-                    optional_input(frame, inputs + 1)};
+                    graph::optional_input(frame, inputs),
+                    graph::optional_input(frame, inputs + 1)};
   std::ranges::copy(frame.out, kernel.columns);
   for_each_tile("knode::generate::draw", context, {batch, frame.out[0].size(), area_cost}, kernel);
 }
@@ -155,7 +156,7 @@ void count_events(const Context& context, const Frame& frame) {
 
 }  // namespace
 
-Value detail::add_toy_size(const std::shared_ptr<const Plan>& plan, const Value& fitted) {
+Value detail::pdf::add_toy_size(const std::shared_ptr<const Plan>& plan, const Value& fitted) {
   Node node = model_node("toy_size", plan);
   node.inputs.push_back(fitted);
   node.outputs = {Shape()};
@@ -163,8 +164,8 @@ Value detail::add_toy_size(const std::shared_ptr<const Plan>& plan, const Value&
   return fitted.graph().add(std::move(node));
 }
 
-Value detail::add_events(Graph& graph, const std::shared_ptr<const Plan>& plan, Index rows,
-                         std::uint64_t seed, const Value& toy, const Value& size) {
+Value detail::pdf::add_events(Graph& graph, const std::shared_ptr<const Plan>& plan, Index rows,
+                              std::uint64_t seed, const Value& toy, const Value& size) {
   Node node = model_node("generate", plan);
   if (toy) node.inputs.insert(node.inputs.end(), {toy, size});
   node.outputs.assign(plan->observables.size() + 1, Shape{rows});

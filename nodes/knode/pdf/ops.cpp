@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 // Gives an error from `action` the line of this setting.
@@ -61,7 +61,8 @@ Factor read_factor(const Arguments& a, const Setting& setting, const Model& mode
     } else if (entry.key == "formula") {
       factor.formula = entry.text();
       at_line(entry, [&] {
-        for (const std::string& name : parse_formula(factor.formula, a.defines("pi")).names) {
+        for (const std::string& name :
+             arrays::parse_formula(factor.formula, a.defines("pi")).names) {
           if (std::ranges::count(model.observables, name, &Observable::name) > 0) continue;
           factor.settings[name] = a.resolve(name);
         }
@@ -222,4 +223,4 @@ void add_pdf_ops(Registry& registry) {
                 build_generator});
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -14,6 +14,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::pdf;
 
 // Enough chunks to fill a GPU many times over, and each long enough to outweigh its exact addition.
 Index chunk_of(Index total) {
@@ -45,14 +46,14 @@ void arrange(Dataset& data, std::optional<Index> total, bool drop_nan) {
   data.census = add_census(std::make_shared<Dataset>(data), drop_nan);
 }
 
-std::shared_ptr<const Plan> copy_of(const Plan& original, GraphCopy& copy) {
+std::shared_ptr<const Plan> copy_of(const Plan& original, graph::GraphCopy& copy) {
   const auto plan = std::make_shared<Plan>(original);
   for (Value& input : plan->inputs) input = copy(input);
   return plan;
 }
 
 // The same likelihood of columns with room for any toy's events.
-Value toy_likelihood(ToyBuilder& builder, const Dataset& real) {
+Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real) {
   require(!real.is_weighted(), "toys cannot draw the weights of events");
   require(builder.kind != ToyKind::asimov, "single events have no Asimov form");
   Graph& graph = builder.drawing.graph();
@@ -106,7 +107,7 @@ UnbinnedLikelihood::UnbinnedLikelihood(Graph& graph, const Model& model, const E
 
 Value UnbinnedLikelihood::nll() const {
   const Value nll = add_nll(data_);
-  nll.graph().observe({nll, data_->plan->inputs, [nll, data = data_](ToyBuilder& builder) {
+  nll.graph().observe({nll, data_->plan->inputs, [nll, data = data_](graph::ToyBuilder& builder) {
                          builder.fitting.replace(nll, toy_likelihood(builder, *data));
                        }});
   return nll;
@@ -132,7 +133,7 @@ Projection UnbinnedLikelihood::project(const std::string& observable, Index bins
 // As in Pivk and Le Diberder's sPlot: the ratios times the inverse of their matrix.
 Value UnbinnedLikelihood::sweights() const {
   require(data_->plan->extended, "sWeights need an extended model");
-  const Value matrix = add_ratios(data_), whitening = whitening_matrix(matrix);
+  const Value matrix = add_ratios(data_), whitening = linalg::whitening_matrix(matrix);
   const Value covariance = matrix_product({transpose(whitening), whitening});
   return add_all_rows(data_, matrix_product({matrix.with_port(1), covariance}));
 }

@@ -6,7 +6,7 @@
 #include <memory>
 
 namespace knode {
-namespace detail {
+namespace detail::pdf {
 struct Dataset;
 }
 
@@ -57,14 +57,14 @@ class UnbinnedLikelihood {
   Value sweights() const;
 
  private:
-  std::shared_ptr<const detail::Dataset> data_;
+  std::shared_ptr<const detail::pdf::Dataset> data_;
 };
 
 inline Value unbinned_nll(Graph& graph, const Model& model, const EventData& events = {}) {
   return UnbinnedLikelihood(graph, model, events).nll();
 }
 
-namespace detail {
+namespace detail::pdf {
 void add_pdf_ops(Registry& registry);
 }
 

@@ -9,13 +9,14 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::search;
 
 // What this rank's count comes after, and the sum of all.
 struct Place {
   Index before, total;
 
   explicit Place(Index own) {
-    const std::vector<Index> all = gather_from_ranks(std::vector{own});
+    const std::vector<Index> all = parallel::gather_from_ranks(std::vector{own});
     before = std::accumulate(all.begin(), all.begin() + Ranks::own(), Index{0});
     total = std::accumulate(all.begin(), all.end(), Index{0});
   }
@@ -43,7 +44,8 @@ Elements elements(const ExecutionSpace& space, NumberType type, Index count, Ind
 }
 
 Elements gathered(const Elements& own) {
-  return {own.type, gather_from_ranks(own.bytes), gather_from_ranks(own.indices)};
+  return {own.type, parallel::gather_from_ranks(own.bytes),
+          parallel::gather_from_ranks(own.indices)};
 }
 
 // The rank in this slice of the element that has that rank in the whole, if it is here. Radix
@@ -57,7 +59,7 @@ std::optional<Index> local_rank(const ExecutionSpace& space, const ConstNumberAr
     shift = std::max(shift - digit_bits, 0);
     const std::vector<double> own = count_digits(space, slice, largest, least, shift);
     std::vector<double> all = own;
-    sum_over_ranks(all);
+    parallel::sum_over_ranks(all);
     std::uint64_t bin = 0;
     for (; rank >= static_cast<Index>(all[bin]); ++bin) {
       rank -= static_cast<Index>(all[bin]);
@@ -116,7 +118,7 @@ std::vector<double> quantile_across_ranks(const ExecutionSpace& space,
   find_nan({space, status}, slice);
   std::vector<Index> nans;
   for (const Fault& fault : status.take()) nans.push_back(place.before + fault.element);
-  nans = gather_from_ranks(nans);
+  nans = parallel::gather_from_ranks(nans);
   if (!nans.empty()) throw ComputeError(text("element ", nans[0], " is NaN"));
 
   std::vector<double> quantiles(levels.size());

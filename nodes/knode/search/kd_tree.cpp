@@ -6,16 +6,18 @@
 namespace knode {
 
 using detail::require;
-using detail::Tree;
+using detail::search::Tree;
 
-Shape detail::points_shape(std::string_view function, std::string_view name, const Shape& shape) {
+Shape detail::search::points_shape(std::string_view function, std::string_view name,
+                                   const Shape& shape) {
   if (shape.rank() == 1) return {shape[0], 1};
   require(shape.rank() == 2 && shape[1] > 0, function, ": the ", name,
           " must have the shape [n, dimensions], not ", shape);
   return shape;
 }
 
-Tree detail::plan_tree(std::string_view function, const Shape& points, const TreeOptions& options) {
+Tree detail::search::plan_tree(std::string_view function, const Shape& points,
+                               const TreeOptions& options) {
   constexpr Index largest_leaf = on_gpu ? 16 : 32, most_coordinates = 1 << 16;
   const Shape shape = points_shape(function, "points", points);
   const Index size = shape[0], dimensions = shape[1];
@@ -41,20 +43,20 @@ Tree detail::plan_tree(std::string_view function, const Shape& points, const Tre
   return tree;
 }
 
-std::vector<double> detail::periods_of(const Tree& tree, const TreeOptions& options) {
+std::vector<double> detail::search::periods_of(const Tree& tree, const TreeOptions& options) {
   return tree.periodic ? options.box : std::vector(tree.dimensions, infinity);
 }
 
 KdTree::KdTree(const Context& context, const ConstArrayRef& points, const TreeOptions& options)
-    : tree_(detail::plan_tree("knode::KdTree", points.shape, options)) {
+    : tree_(detail::search::plan_tree("knode::KdTree", points.shape, options)) {
   require(points.batch == 1, "knode::KdTree: the points cannot have a batch");
   memory_ = detail::Buffer("knode::kd_tree", tree_.doubles());
   tree_.memory = memory_.data();
-  const std::vector<double> periods = detail::periods_of(tree_, options);
+  const std::vector<double> periods = detail::search::periods_of(tree_, options);
   detail::copy_to_device(context.space(), tree_.periods(), periods.data(),
                          std::span(periods).size_bytes());
   Status status(context.space());
-  detail::build_tree(context.with_status(status), points.data, tree_.periods(), tree_);
+  detail::search::build_tree(context.with_status(status), points.data, tree_.periods(), tree_);
   status.check();
 }
 

@@ -33,10 +33,10 @@ class KdTree {
   int depth() const { return tree_.depth; }
   Index bytes() const { return tree_.doubles() * static_cast<Index>(sizeof(double)); }
 
-  const detail::Tree& view() const { return tree_; }
+  const detail::search::Tree& view() const { return tree_; }
 
  private:
-  detail::Tree tree_;
+  detail::search::Tree tree_;
   detail::Buffer memory_;
 };
 

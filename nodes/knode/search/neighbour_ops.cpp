@@ -4,6 +4,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::search;
 
 // The node that builds the tree: the graph's own, if it has such a one.
 Value tree_node(const Value& points, const Tree& plan, const TreeOptions& options) {
@@ -45,7 +46,7 @@ Value add_search(const char* op, const Value& points, const Value& queries, std:
                                    search.batch = f.out[0].batch;
                                    for (Index b = 0; b < search.batch; ++b) {
                                      search.tree = plan.tree.in(f.in[0].entry(b).data);
-                                     search.queries = optional_input(f, 1).entry(b).data;
+                                     search.queries = graph::optional_input(f, 1).entry(b).data;
                                      search.entry = b;
                                      run(c, search, f.out.front().entry(b), f.out.back().entry(b));
                                    }
@@ -111,7 +112,7 @@ Value radius_count(const Value& points, const Value& queries, const SearchOption
       });
 }
 
-void detail::add_neighbour_ops(Registry& registry) {
+void detail::search::add_neighbour_ops(Registry& registry) {
   const Op::Key radius{"radius", "beyond which no point counts (none)"};
   registry.add({"knn", "The k nearest points, nearest first; ports indices and distances",
                 keys_with({{"k", "how many"}, radius}), [](const Arguments& a) {

@@ -6,6 +6,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::search;
 
 Search search_of(std::string_view function, const KdTree& tree, const ConstArrayRef& queries,
                  std::optional<Index> k, const SearchOptions& options) {

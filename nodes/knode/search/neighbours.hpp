@@ -52,7 +52,7 @@ Value kth_distance(const Value& points, const Value& queries, Index k,
 Value radius_count(const Value& points, const Value& queries, const SearchOptions& options,
                    const TreeOptions& tree = {});
 
-namespace detail {
+namespace detail::search {
 void add_neighbour_ops(Registry& registry);
 }
 

@@ -5,6 +5,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::search;
 
 template <class Key>
 struct WriteElement {
@@ -192,7 +193,7 @@ void quantile(const Context& context, const ConstNumberArrayRef& in,
   }
 }
 
-void detail::find_nan(const Context& context, const ConstNumberArrayRef& in) {
+void detail::search::find_nan(const Context& context, const ConstNumberArrayRef& in) {
   static constexpr const char* message[] = {"element {0} is NaN"};
   const FaultSink faults = context.faults(in.batch, message);
   if (!is_floating(in.type) || !faults.words) return;
@@ -202,8 +203,9 @@ void detail::find_nan(const Context& context, const ConstNumberArrayRef& in) {
   });
 }
 
-std::vector<double> detail::count_digits(const ExecutionSpace& space, const ConstNumberArrayRef& in,
-                                         bool largest, std::uint64_t least, int shift) {
+std::vector<double> detail::search::count_digits(const ExecutionSpace& space,
+                                                 const ConstNumberArrayRef& in, bool largest,
+                                                 std::uint64_t least, int shift) {
   std::vector<double> counts(digit_bins);
   const Buffer totals = uploaded("knode::select::digits", space, counts);
   with_rows(in, in.size(), largest, [&]<class Key>(const NumberRows<Key>& rows) {

@@ -45,7 +45,7 @@ Selected top_k(const Value& in, Index k, const SelectOptions& options = {});
 Selected kth_value(const Value& in, Index k, const SelectOptions& options = {});
 Value quantile(const Value& in, const std::vector<double>& levels);
 
-namespace detail {
+namespace detail::search {
 void add_selection_ops(Registry& registry);
 }
 

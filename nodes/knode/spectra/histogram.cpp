@@ -8,6 +8,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::spectra;
 
 constexpr const char* messages[] = {"edge {1} is NaN or below edge {0}", "value {0} is NaN",
                                     "weight {0} is not finite", "bin {0} has no finite centre"};
@@ -143,7 +144,8 @@ Value histogram(const Value& values, const Value& edges, const Value& weights) {
                              .outputs = {Shape{count_bins("histogram", edges.shape())}},
                              .forward =
                                  [](const Context& c, const Frame& f) {
-                                   histogram(c, f.in[0], f.in[1], optional_input(f, 2), f.out[0]);
+                                   histogram(c, f.in[0], f.in[1], graph::optional_input(f, 2),
+                                             f.out[0]);
                                  },
                              .backward = histogram_backward,
                              .constant_inputs = {0, 1}});
@@ -158,7 +160,7 @@ Value bin_centers(const Value& edges) {
        .backward = centers_backward});
 }
 
-void detail::add_histogram_ops(Registry& registry) {
+void detail::spectra::add_histogram_ops(Registry& registry) {
   registry.add({"histogram",
                 "Counts or sums of weights in bins, by NumPy's conventions",
                 {{"in", "the values"},

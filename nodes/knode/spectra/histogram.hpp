@@ -16,7 +16,7 @@ void bin_centers(const Context& context, const ConstArrayRef& edges, const Array
 Value histogram(const Value& values, const Value& edges, const Value& weights = {});
 Value bin_centers(const Value& edges);
 
-namespace detail {
+namespace detail::spectra {
 void add_histogram_ops(Registry& registry);
 }
 

@@ -7,6 +7,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::spectra;
 using Outside = Interpolation::Outside;
 
 Shape result_shape(const Shape& x, const Shape& y, const Shape& at) {
@@ -159,7 +160,7 @@ Value interpolate(const Value& x, const Value& y, const Value& at, const Interpo
        .kinked_inputs = {0, 2}});
 }
 
-void detail::add_interpolate_op(Registry& registry) {
+void detail::spectra::add_interpolate_op(Registry& registry) {
   registry.add({"interpolate",
                 "Curves through knots, at other points",
                 {{"x", "the knots, increasing"},

@@ -24,7 +24,7 @@ void interpolate(const Context& context, const ConstArrayRef& x, const ConstArra
 Value interpolate(const Value& x, const Value& y, const Value& at,
                   const Interpolation& settings = {});
 
-namespace detail {
+namespace detail::spectra {
 void add_interpolate_op(Registry& registry);
 }
 

@@ -51,7 +51,7 @@ Mesh gauss_legendre(const Value& edges, Index order) {
   constexpr Index highest = 256;
   require(order >= 1 && order <= highest, "gauss_legendre: the order must be from 1 to ", highest,
           ", not ", order);
-  detail::count_bins("gauss_legendre", edges.shape());
+  detail::spectra::count_bins("gauss_legendre", edges.shape());
   Graph& graph = edges.graph();
   const auto [roots, weights] = rule(order);
   const Value line = reshape(edges, {-1});
@@ -60,8 +60,8 @@ Mesh gauss_legendre(const Value& edges, Index order) {
                                            {"root", graph.constant(roots)},
                                            {"weight", graph.constant(weights)}};
   const auto guarded = [&](const char* text) {
-    return detail::guarded_formula(graph, "gauss_legendre", text, "low <= high",
-                                   "the edges decrease or are not finite", names);
+    return detail::arrays::guarded_formula(graph, "gauss_legendre", text, "low <= high",
+                                           "the edges decrease or are not finite", names);
   };
   return {.x = guarded("(low + high) / 2 + (high - low) / 2 * root"),
           .weights = guarded("(high - low) / 2 * weight")};
@@ -83,7 +83,7 @@ Value integrate(const Value& function, const Value& weights) {
                   rank == 2 ? std::vector<Index>{-2} : std::vector<Index>{-4, -3});
 }
 
-void detail::add_quadrature_ops(Registry& registry) {
+void detail::spectra::add_quadrature_ops(Registry& registry) {
   registry.add({"gauss_legendre",
                 "A mesh for integrals over bins; ports x, weights and, in two dimensions, y",
                 {{"edges", "of the bins"},

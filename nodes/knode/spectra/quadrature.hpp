@@ -22,7 +22,7 @@ Mesh gauss_legendre(const Value& x_edges, Index x_order, const Value& y_edges, I
 /// leading axes are kept.
 Value integrate(const Value& function, const Value& weights);
 
-namespace detail {
+namespace detail::spectra {
 void add_quadrature_ops(Registry& registry);
 }
 

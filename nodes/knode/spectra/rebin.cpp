@@ -9,6 +9,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::spectra;
 
 Shape leading(const Shape& shape) { return Shape(std::span(shape.begin(), shape.end() - 1)); }
 
@@ -174,7 +175,7 @@ Value rebin(const Value& in, const Value& edges, const Value& to) {
        .kinked_inputs = {2}});
 }
 
-void detail::add_rebin_op(Registry& registry) {
+void detail::spectra::add_rebin_op(Registry& registry) {
   registry.add(
       {"rebin",
        "Histograms in other bins; a bin that is cut is shared by length",

@@ -13,7 +13,7 @@ void rebin(const Context& context, const ConstArrayRef& in, const ConstArrayRef&
 /// It has no derivative with respect to `edges`.
 Value rebin(const Value& in, const Value& edges, const Value& to);
 
-namespace detail {
+namespace detail::spectra {
 void add_rebin_op(Registry& registry);
 }
 

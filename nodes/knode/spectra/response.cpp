@@ -15,6 +15,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::spectra;
 
 // One row of the matrix.
 struct Gaussian {
@@ -107,9 +108,9 @@ Value unscaled_edges(const Value& in, const Value& edges, const Operand& operand
   require(shape.rank() == 0 || shape[shape.rank() - 1] == 1,
           "energy_scale: a histogram has one scale, so the last axis of 'scale' must be 1, not ",
           shape);
-  return guarded_formula(in.graph(), "energy_scale", "edges / scale", "scale > 0",
-                         "the scale is not positive, or an edge is not finite",
-                         {{"edges", reshape(edges, {-1})}, {"scale", scale}});
+  return arrays::guarded_formula(in.graph(), "energy_scale", "edges / scale", "scale > 0",
+                                 "the scale is not positive, or an edge is not finite",
+                                 {{"edges", reshape(edges, {-1})}, {"scale", scale}});
 }
 
 }  // namespace
@@ -191,7 +192,7 @@ Value energy_scale(const Value& in, const Value& edges, const Operand& scale, co
                            {.outside = Interpolation::Outside::nearest}));
 }
 
-void detail::add_response_ops(Registry& registry) {
+void detail::spectra::add_response_ops(Registry& registry) {
   const Op::Key in{"in", "histograms, along the last axis"}, edges{"edges", "of their bins"};
   registry.add({"energy_resolution",
                 "Histograms smeared with a Gaussian; the port matrix is [true bin, seen bin]",

@@ -37,7 +37,7 @@ Value energy_scale(const Value& in, const Value& edges, const Operand& scale);
 Value energy_scale(const Value& in, const Value& edges, const Operand& scale, const Value& knots,
                    const Value& curve);
 
-namespace detail {
+namespace detail::spectra {
 void add_response_ops(Registry& registry);
 }
 

@@ -13,6 +13,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::statistics;
 
 struct Bin {
   double mu, n, variance;
@@ -91,7 +92,7 @@ void forward(const Context& context, const ConstArrayRef& mu, const ConstArrayRe
 }
 
 void backward(const Context& context, const Frame& frame, Variance kind) {
-  const Bins bins(frame.in[0], frame.in[1], optional_input(frame, 2), kind);
+  const Bins bins(frame.in[0], frame.in[1], graph::optional_input(frame, 2), kind);
   const Source seed = frame.out_adjoint[0];
   const Target mu_adjoint = frame.in_adjoint[0], n_adjoint = frame.in_adjoint[1];
   const Target variance_adjoint = bins.variance ? frame.in_adjoint[2] : ArrayRef();
@@ -122,7 +123,7 @@ Value add_chi2(const std::vector<Value>& inputs, Variance kind) {
        .outputs = {Shape()},
        .forward =
            [=](const Context& c, const Frame& f) {
-             forward(c, f.in[0], f.in[1], optional_input(f, 2), kind, f.out[0]);
+             forward(c, f.in[0], f.in[1], graph::optional_input(f, 2), kind, f.out[0]);
            },
        .backward = [=](const Context& c, const Frame& f) { backward(c, f, kind); }});
 }
@@ -135,13 +136,13 @@ Value add_correlated(const Value& mu, const Value& n, const Value& covariance, V
           " bins need a covariance of shape ", Shape{bins, bins}, ", not ", covariance.shape());
   const Value residuals = weighted_sum({reshape(n, {bins}), reshape(mu, {bins})}, {-1.0});
   if (variance) variance = reshape(variance, {-1});
-  if (depends_on_free_parameters(covariance) ||
-      (variance && depends_on_free_parameters(variance))) {
+  if (graph::depends_on_free_parameters(covariance) ||
+      (variance && graph::depends_on_free_parameters(variance))) {
     const Value zeros = n.graph().constant(HostArray::zeros({bins}));
     return quadratic_form(residuals, covariance, variance ? sum({variance, zeros}) : zeros);
   }
   const Value whole = variance ? plus_diagonal(covariance, variance) : covariance;
-  const Value pulls = matrix_product({whitening_matrix(whole), residuals});
+  const Value pulls = matrix_product({linalg::whitening_matrix(whole), residuals});
   return matrix_product({pulls, pulls});
 }
 
@@ -203,15 +204,15 @@ Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covaria
   check_bins("chi2", mu.shape(), n.shape());
   Value own = variance == Variance::pearson ? mu : n;
   if (variance == Variance::cnp) {
-    own =
-        guarded_formula(mu.graph(), "chi2", "where(n == 0, mu / 2, 3 / (1 / n + 2 / mu))",
-                        "min(n, mu) >= 0", "the count or the expectation is negative or not finite",
-                        {{"mu", reshape(mu, {-1})}, {"n", reshape(n, {-1})}});
+    own = arrays::guarded_formula(mu.graph(), "chi2", "where(n == 0, mu / 2, 3 / (1 / n + 2 / mu))",
+                                  "min(n, mu) >= 0",
+                                  "the count or the expectation is negative or not finite",
+                                  {{"mu", reshape(mu, {-1})}, {"n", reshape(n, {-1})}});
   }
   return observe(add_correlated(mu, n, covariance, own), {mu, n, true, {}, covariance});
 }
 
-void detail::add_chi2_op(Registry& registry) {
+void detail::statistics::add_chi2_op(Registry& registry) {
   registry.add({"chi2",
                 "The chi-square of data for an expectation",
                 {{"in", "[expectation, data]"},

@@ -28,7 +28,7 @@ Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covaria
 Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covariance,
                            const Operand& variance);
 
-namespace detail {
+namespace detail::statistics {
 void add_chi2_op(Registry& registry);
 }
 

@@ -13,6 +13,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::statistics;
 
 // How far some parameters move for one sigma of a source.
 using Direction = std::map<Index, double>;
@@ -49,7 +50,7 @@ class Differences {
   // The last result is kept, since every Evaluator of the graph asks for it.
   const HostArray& at(std::span<const double> values) {
     if (std::ranges::equal(values, values_)) return slopes_;
-    GraphCopy copy(in_.graph());
+    graph::GraphCopy copy(in_.graph());
     copy.set_parameters(values);
     const Value in = copy(in_);
     const std::vector<Direction> directions = directions_of(copy.graph().parameters(), chosen_);
@@ -74,7 +75,7 @@ class Differences {
     const Graph& graph = in.graph();
     std::vector<Index> moved;
     for (const auto& [p, length] : directions[rows[0]]) moved.push_back(p);
-    EvaluatorOptions options{.varying = parameter_values(graph, moved)};
+    EvaluatorOptions options{.varying = graph::parameter_values(graph, moved)};
     const Index total = points * std::ssize(rows), size = in.shape().size();
     options.batch = Evaluator::batch_within(graph, options, total, batch_bytes);
     Evaluator evaluator(graph, options);
@@ -144,7 +145,7 @@ Value jacobian(const Value& in, const std::vector<std::string>& parameters) {
 
 Value covariance(const Value& jacobian) { return matrix_product({transpose(jacobian), jacobian}); }
 
-void detail::add_covariance_op(Registry& registry) {
+void detail::statistics::add_covariance_op(Registry& registry) {
   registry.add({"covariance",
                 "The covariance that constrained parameters give to an array, frozen at the start; "
                 "port jacobian",

@@ -15,7 +15,7 @@ Value jacobian(const Value& in, const std::vector<std::string>& parameters);
 /// keep them fixed, or they would count twice.
 Value covariance(const Value& jacobian);
 
-namespace detail {
+namespace detail::statistics {
 void add_covariance_op(Registry& registry);
 }
 

@@ -11,6 +11,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::statistics;
 
 // mu - n + n ln(n / mu): half the Poisson deviance of a bin. It is not finite exactly where the
 // bin is invalid.
@@ -110,7 +111,7 @@ Value add_poisson(const std::string& op, const Value& mu, const Value& n, Poisso
                       .outputs = {Shape()},
                       .forward =
                           [](const Context& c, const Frame& f) {
-                            deviance(c, f.in[0], f.in[1], optional_input(f, 2), f.out[0]);
+                            deviance(c, f.in[0], f.in[1], graph::optional_input(f, 2), f.out[0]);
                           },
                       .backward = [=](const Context& c, const Frame& f) { backward(c, f, form); }});
   return observe(statistic, {mu, n});
@@ -150,7 +151,7 @@ Value poisson(const Value& mu, const Value& n, PoissonForm form) {
   return add_poisson("poisson", mu, n, form);
 }
 
-void detail::add_poisson_op(Registry& registry) {
+void detail::statistics::add_poisson_op(Registry& registry) {
   registry.add({"poisson",
                 "-2 ln L of counts, summed over pairs of arrays; the port per_pair has each pair's",
                 {{"in", "[expectation, counts, expectation, counts, ...]"},

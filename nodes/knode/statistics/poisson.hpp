@@ -17,7 +17,7 @@ void poisson(const Context& context, const ConstArrayRef& mu, const ConstArrayRe
 /// The part that depends on n alone is a node of its own, and so is computed once.
 Value poisson(const Value& mu, const Value& n, PoissonForm form = PoissonForm::full);
 
-namespace detail {
+namespace detail::statistics {
 void add_poisson_op(Registry& registry);
 }
 

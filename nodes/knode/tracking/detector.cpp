@@ -23,7 +23,7 @@ HostArray detector_table(const std::vector<Layer>& layers) {
     table.insert(table.end(), numbers.begin(), numbers.end());
   };
   for (const auto& [plane, resolution, thickness, material] : layers) {
-    const std::size_t number = table.size() / detail::layer_size;
+    const std::size_t number = table.size() / detail::tracking::layer_size;
     try {
       plane.check();
       for (const double sigma : resolution) {
@@ -42,12 +42,12 @@ HostArray detector_table(const std::vector<Layer>& layers) {
       throw InputError(detail::text("layer ", number, ": ", error.what()));
     }
   }
-  const Shape shape{std::ssize(layers), detail::layer_size};
-  detail::check_detector("detector", shape);
+  const Shape shape{std::ssize(layers), detail::tracking::layer_size};
+  detail::tracking::check_detector("detector", shape);
   return {shape, std::move(table)};
 }
 
-Index detail::check_detector(std::string_view function, const Shape& table) {
+Index detail::tracking::check_detector(std::string_view function, const Shape& table) {
   require(table.rank() == 2 && table[1] == layer_size, function, ": 'detector' has the shape ",
           table, ", not [layers, ", layer_size, "]");
   require(table[0] >= 1 && table[0] <= max_layers, function, ": a detector has from 1 to ",
@@ -55,7 +55,7 @@ Index detail::check_detector(std::string_view function, const Shape& table) {
   return table[0];
 }
 
-void detail::check_mass(std::string_view function, double mass) {
+void detail::tracking::check_mass(std::string_view function, double mass) {
   require(mass >= 1e-4 && mass <= 1e4, function, ": the mass must be from 1e-4 to 1e4 GeV, not ",
           mass);
 }

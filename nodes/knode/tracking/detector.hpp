@@ -31,7 +31,7 @@ HostArray detector_table(const std::vector<Layer>& layers);
 /// In GeV.
 inline constexpr double pion_mass = 0.13957039;
 
-namespace detail {
+namespace detail::tracking {
 
 inline constexpr Index layer_size = 16, max_layers = 1 << 24;
 
@@ -39,5 +39,5 @@ inline constexpr Index layer_size = 16, max_layers = 1 << 24;
 Index check_detector(std::string_view function, const Shape& table);
 void check_mass(std::string_view function, double mass);
 
-}  // namespace detail
+}  // namespace detail::tracking
 }  // namespace knode

@@ -7,6 +7,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::tracking;
 
 constexpr int resident = 2;
 

@@ -49,10 +49,10 @@ void fit_tracks(const Context& context, const Field& field, const ConstArrayRef&
 FittedTracks<Value> fit_tracks(const Field& field, const Value& detector, const Hits<Value>& hits,
                                const TrackFitOptions& options = {});
 
-namespace detail {
+namespace detail::tracking {
 
 /// Those of a job's node.
 TrackFitOptions track_fit_options(const Setting& node);
 
-}  // namespace detail
+}  // namespace detail::tracking
 }  // namespace knode

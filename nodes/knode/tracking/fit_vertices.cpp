@@ -9,6 +9,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::tracking;
 
 enum class Use : int { taken, left_out, invalid };
 

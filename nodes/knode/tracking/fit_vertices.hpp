@@ -45,10 +45,10 @@ FittedVertices<Value> fit_vertices(const Field& field, const Tracks<Value>& trac
                                    const Events<Value>& events = {},
                                    const VertexFitOptions& options = {});
 
-namespace detail {
+namespace detail::tracking {
 
 /// Those of a job's node.
 VertexFitOptions vertex_fit_options(const Setting& node);
 
-}  // namespace detail
+}  // namespace detail::tracking
 }  // namespace knode

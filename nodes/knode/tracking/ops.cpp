@@ -35,8 +35,8 @@ Value optional_value(const Arguments& a, std::string_view key) {
 
 // A literal or an input, which the host can read.
 const HostArray& constant(const Arguments& a, std::string_view key) {
-  const detail::Vertex& vertex = a.graph().vertex(a.value(key).node());
-  if (vertex.kind != detail::Vertex::Kind::input)
+  const detail::graph::Vertex& vertex = a.graph().vertex(a.value(key).node());
+  if (vertex.kind != detail::graph::Vertex::Kind::input)
     a[key].fail(text("'", key, "' must be a literal or an input"));
   return vertex.data;
 }
@@ -179,7 +179,7 @@ Results build_fit_tracks(const Arguments& a) {
   const FittedTracks<Value> fit =
       fit_tracks(a.field("field"), a.value("detector"),
                  {a.value("hits"), optional_value(a, "layers"), optional_value(a, "errors")},
-                 detail::track_fit_options(a.settings()));
+                 detail::tracking::track_fit_options(a.settings()));
   return ports({{"position", fit.tracks.position},
                 {"momentum", fit.tracks.momentum},
                 {"charge", fit.tracks.charge},
@@ -197,7 +197,7 @@ Results build_fit_tracks(const Arguments& a) {
 Results build_fit_vertices(const Arguments& a) {
   const FittedVertices<Value> fit = fit_vertices(
       a.field("field"), tracks_of(a), {optional_value(a, "offsets"), optional_value(a, "start")},
-      detail::vertex_fit_options(a.settings()));
+      detail::tracking::vertex_fit_options(a.settings()));
   return ports({{"position", fit.position},
                 {"covariance", fit.covariance},
                 {"chi2", fit.chi2},
@@ -242,7 +242,7 @@ Results build_simulate_hits(const Arguments& a) {
 
 }  // namespace
 
-TrackFitOptions detail::track_fit_options(const Setting& node) {
+TrackFitOptions detail::tracking::track_fit_options(const Setting& node) {
   const TrackFitOptions usual;
   return {.mass = node.number_or("mass", usual.mass),
           .assumed_momentum = node.number_or("assumed_momentum", usual.assumed_momentum),
@@ -251,14 +251,14 @@ TrackFitOptions detail::track_fit_options(const Setting& node) {
           .steps = steps_of(node)};
 }
 
-VertexFitOptions detail::vertex_fit_options(const Setting& node) {
+VertexFitOptions detail::tracking::vertex_fit_options(const Setting& node) {
   VertexFitOptions options{.steps = steps_of(node)};
   options.max_iterations = node.integer_or("max_iterations", options.max_iterations);
   if (const Setting* cut = node.find("outlier_cut")) options.outlier_cut = cut->number();
   return options;
 }
 
-void detail::add_tracking_ops(Registry& registry) {
+void detail::tracking::add_tracking_ops(Registry& registry) {
   registry.add(
       {"field_at",
        "A magnetic field at points",

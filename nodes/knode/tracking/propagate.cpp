@@ -5,6 +5,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::tracking;
 
 // A thread takes as many neighbouring tracks as a Pack has lanes.
 template <bool with_covariance>
@@ -90,7 +91,7 @@ void check_options(std::string_view function, const PropagateOptions& options) {
   require(std::isfinite(options.length.value_or(0)), function, ": the length must be finite");
   require(options.to || options.direction == Direction::nearest, function,
           ": a length takes no direction; a negative one goes backwards");
-  detail::check_options(function, options.steps);
+  detail::tracking::check_options(function, options.steps);
 }
 
 template <bool with_covariance>

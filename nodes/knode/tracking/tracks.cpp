@@ -18,12 +18,12 @@ void Plane::check() const {
   };
   detail::require(std::isfinite(dot(origin, origin)), "a plane's origin must be finite");
   const double defect = std::abs(dot(u, u) - 1) + std::abs(dot(v, v) - 1) + std::abs(dot(u, v));
-  detail::require(defect < detail::axes_rounding,
+  detail::require(defect < detail::tracking::axes_rounding,
                   "a plane's axes must have length 1 and be at right angles, to ",
-                  detail::axes_rounding);
+                  detail::tracking::axes_rounding);
 }
 
-namespace detail {
+namespace detail::tracking {
 
 void check_options(std::string_view function, const StepOptions& options) {
   constexpr double least_tolerance = 1e-12;
@@ -110,5 +110,5 @@ SparseInputs::SparseInputs(std::initializer_list<Value> values) {
   }
 }
 
-}  // namespace detail
+}  // namespace detail::tracking
 }  // namespace knode

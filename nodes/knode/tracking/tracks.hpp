@@ -63,7 +63,7 @@ struct StepOptions {
   double max_turns = 2;
 };
 
-namespace detail {
+namespace detail::tracking {
 
 /// How far from orthonormal a plane's axes may be.
 inline constexpr double axes_rounding = 1e-5;
@@ -124,5 +124,5 @@ inline ArrayRef optional_output(const Frame& frame, std::size_t k) {
 
 void add_tracking_ops(Registry& registry);
 
-}  // namespace detail
+}  // namespace detail::tracking
 }  // namespace knode

@@ -60,7 +60,7 @@ class Context {
   }
 
  private:
-  friend class detail::Engine;
+  friend class detail::graph::Engine;
   friend class Scratch;
 
   const ExecutionSpace* space_;

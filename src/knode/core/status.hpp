@@ -26,7 +26,9 @@ using FaultMessages = std::span<const char* const>;
 
 namespace detail {
 
+namespace graph {
 class Engine;
+}
 
 /// A fault is one word: node, element and message, from the highest bits down. It is stored
 /// inverted and by an atomic maximum, so 0 means none and the first fault wins in any schedule.
@@ -60,7 +62,7 @@ class Status {
 
  private:
   friend class Context;
-  friend class detail::Engine;
+  friend class detail::graph::Engine;
 
   /// Word 0 is for results that the whole batch shares; entry b has word b + 1.
   std::uint64_t* words() const { return words_.data<std::uint64_t>(); }

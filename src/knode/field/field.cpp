@@ -9,6 +9,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::field;
 
 void check_finite(const char* what, std::span<const double> values) {
   for (const double value : values)

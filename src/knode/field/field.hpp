@@ -8,10 +8,10 @@
 
 namespace knode {
 
-namespace detail {
+namespace detail::field {
 struct Grid;
 class FieldStore;
-}  // namespace detail
+}  // namespace detail::field
 
 using Point = std::array<double, 3>;
 
@@ -45,10 +45,10 @@ class Field {
   explicit Field(const FieldMap& map, const FieldOptions& options = {});
 
   // For knode's own use.
-  const detail::Grid& on_device(const ExecutionSpace& space) const;
+  const detail::field::Grid& on_device(const ExecutionSpace& space) const;
 
  private:
-  std::shared_ptr<detail::FieldStore> store_;
+  std::shared_ptr<detail::field::FieldStore> store_;
 };
 
 }  // namespace knode

@@ -50,12 +50,12 @@ Symmetry parse_symmetry(std::string_view word) {
 
 std::string symmetry_name(Symmetry symmetry) { return symmetry_names[static_cast<int>(symmetry)]; }
 
-bool detail::is_mirrored(Symmetry symmetry, int axis) {
+bool detail::field::is_mirrored(Symmetry symmetry, int axis) {
   if (axis == 2) return symmetry == Symmetry::sym3;
   return symmetry != Symmetry::none && (axis == 0 || symmetry != Symmetry::trans);
 }
 
-double detail::period_of(const std::vector<double>& phi) {
+double detail::field::period_of(const std::vector<double>& phi) {
   constexpr double turn = 2 * std::numbers::pi;
   const double step = std::abs(step_of(phi)), span = std::abs(phi.back() - phi.front());
   for (const double covered : {span, span + step}) {
@@ -84,13 +84,13 @@ void FieldMap::check() const {
     require(std::min(r.front(), r.back()) >= 0, "the axis 'r' has a negative node");
     if (!phi.empty()) {
       add("phi", phi, false);
-      detail::period_of(phi);
+      detail::field::period_of(phi);
     }
   } else {
-    add("x", x, detail::is_mirrored(symmetry, 0));
-    add("y", y, detail::is_mirrored(symmetry, 1));
+    add("x", x, detail::field::is_mirrored(symmetry, 0));
+    add("y", y, detail::field::is_mirrored(symmetry, 1));
   }
-  add("z", z, detail::is_mirrored(symmetry, 2));
+  add("z", z, detail::field::is_mirrored(symmetry, 2));
   require(nodes.size() <= max_nodes, "a map can have at most ", max_nodes, " nodes, not ", nodes);
 
   Shape expected = nodes;

@@ -40,7 +40,7 @@ struct FieldMap {
 /// 80 x 52 x 131 nodes from z = 342 to 602, with By = 1 T at z = 472.
 FieldMap example_dipole();
 
-namespace detail {
+namespace detail::field {
 
 /// Whether the symmetry has an image at negative x, y or z, for an `axis` of 0, 1 or 2.
 bool is_mirrored(Symmetry symmetry, int axis);
@@ -48,5 +48,5 @@ bool is_mirrored(Symmetry symmetry, int axis);
 /// The angle after which a map with this axis repeats. Its last node is there, or one step before.
 double period_of(const std::vector<double>& phi);
 
-}  // namespace detail
+}  // namespace detail::field
 }  // namespace knode

@@ -14,17 +14,17 @@ double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-detail::RankTiming time_gradient(const Graph& graph) {
+detail::parallel::RankTiming time_gradient(const Graph& graph) {
   constexpr int warm_ups = 3, repeats = 7;
   detail::require(graph.has_objective(), "there is no objective whose time could be balanced");
   Evaluator evaluator(graph, {.gradient = true});
   const std::vector<Value> free = graph.free_parameters();
   const auto evaluate = [&](bool by_share) {
     for (const Value& parameter : free) evaluator.touch(parameter);
-    detail::share_clock = {by_share};
+    detail::parallel::share_clock = {by_share};
     const auto start = std::chrono::steady_clock::now();
     const std::vector<Fault>& faults = evaluator.gradient().faults;
-    detail::share_clock.running = false;
+    detail::parallel::share_clock.running = false;
     if (!faults.empty()) throw ComputeError(faults[0].message);
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
@@ -33,8 +33,8 @@ detail::RankTiming time_gradient(const Graph& graph) {
   for (int k = 0; k < repeats; ++k) {
     whole.push_back(evaluate(false));
     evaluate(true);
-    device.push_back(detail::share_clock.device);
-    host.push_back(detail::share_clock.host);
+    device.push_back(detail::parallel::share_clock.device);
+    host.push_back(detail::parallel::share_clock.host);
   }
   return {median(device), median(host), median(whole)};
 }
@@ -42,7 +42,8 @@ detail::RankTiming time_gradient(const Graph& graph) {
 }  // namespace
 
 Split balanced_split(const std::function<const Graph&(const Split&)>& build) {
-  return detail::balance_ranks([&](const Split& split) { return time_gradient(build(split)); });
+  return detail::parallel::balance_ranks(
+      [&](const Split& split) { return time_gradient(build(split)); });
 }
 
 }  // namespace knode

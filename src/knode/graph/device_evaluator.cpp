@@ -5,6 +5,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::graph;
 
 // An element of an array of parameters that holds a variable.
 struct Slot {

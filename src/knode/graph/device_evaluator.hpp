@@ -36,8 +36,8 @@ class DeviceEvaluator {
 
   Evaluator evaluator_;
   Index variables_;
-  detail::VariableConstraints constraints_;
-  detail::SparseMatrix precision_;
+  detail::graph::VariableConstraints constraints_;
+  detail::graph::SparseMatrix precision_;
   detail::Buffer center_, slots_, derivatives_, terms_;
   Index slot_count_ = 0;
   /// What the objective needs and the points do not change.

@@ -11,7 +11,7 @@
 namespace knode {
 
 using detail::require;
-using Kind = detail::Vertex::Kind;
+using Kind = detail::graph::Vertex::Kind;
 
 namespace {
 
@@ -28,7 +28,7 @@ Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
       has_gradient_(options.gradient),
       engine_(space_, graph, varying_values(graph, options), options.gradient, options.batch,
               options.time_nodes),
-      objective_nodes_(detail::ancestors(graph, detail::term_values(graph))),
+      objective_nodes_(detail::graph::ancestors(graph, detail::graph::term_values(graph))),
       revision_(graph.revision()) {
   const Parameters& parameters = graph.parameters();
   for (Index p = 0; p < parameters.size(); ++p) {
@@ -46,20 +46,20 @@ Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
 }
 
 double Evaluator::entry_bytes(const Graph& graph, const EvaluatorOptions& options) {
-  const detail::Layout layout(graph, varying_values(graph, options), options.gradient, 1);
+  const detail::graph::Layout layout(graph, varying_values(graph, options), options.gradient, 1);
   return static_cast<double>(sizeof(double) * (layout.entry_size() + 1));
 }
 
 Index Evaluator::batch_within(const Graph& graph, const EvaluatorOptions& options, Index wanted,
                               double bytes) {
   double each = entry_bytes(graph, options);
-  if (graph.split().spans_ranks()) detail::max_over_ranks({&each, 1});
+  if (graph.split().spans_ranks()) detail::parallel::max_over_ranks({&each, 1});
   const double fit = bytes / each;
   return std::max<Index>(1, static_cast<Index>(std::min(fit, static_cast<double>(wanted))));
 }
 
 bool Evaluator::has_varying_inputs() const {
-  return engine_.storage().layout().region(detail::Layout::varying_inputs).size > 0;
+  return engine_.storage().layout().region(detail::graph::Layout::varying_inputs).size > 0;
 }
 
 void Evaluator::check_unchanged() const {
@@ -119,7 +119,7 @@ void Evaluator::set(std::string_view name, double value, Index entry) {
 
 void Evaluator::set(const Value& source, const HostArray& data, Index entry) {
   check(source);
-  const detail::Vertex& vertex = graph_.vertex(source.node());
+  const detail::graph::Vertex& vertex = graph_.vertex(source.node());
   if (vertex.kind != Kind::parameter && vertex.kind != Kind::input) {
     throw InputError(graph_.describe(source.node()) +
                      " cannot be set: only a parameter or an input from the host can");
@@ -176,7 +176,7 @@ bool Evaluator::refresh() {
   check_unchanged();
   bool any = false;
   for (int n = 0; n < graph_.size(); ++n) {
-    const detail::Vertex& vertex = graph_.vertex(n);
+    const detail::graph::Vertex& vertex = graph_.vertex(n);
     if (vertex.kind != Kind::snapshot) continue;
     const HostArray taken = vertex.snapshot(std::span(values_).first(graph_.parameters().size()));
     require(taken.shape() == vertex.node.outputs[0], graph_.describe(n), ": it has the shape ",
@@ -235,7 +235,7 @@ const Evaluation& Evaluator::evaluate(Result result) {
 
 // The constraints are added here: the host has the parameters, and it saves a launch.
 std::optional<Fault> Evaluator::collect(Index entry, bool gradient) {
-  const detail::Storage& storage = engine_.storage();
+  const detail::graph::Storage& storage = engine_.storage();
   const Parameters& parameters = graph_.parameters();
   penalty_gradient_.assign(gradient ? parameters.size() : 0, 0.0);
   double& objective = evaluation_.objective[entry] = 0;
@@ -263,7 +263,7 @@ std::optional<Fault> Evaluator::collect(Index entry, bool gradient) {
 std::vector<Fault> Evaluator::compute(const std::vector<Value>& values) {
   check_unchanged();
   for (const Value& value : values) graph_.check_owns(value);
-  return engine_.run(detail::ancestors(graph_, values), values_, Result::status);
+  return engine_.run(detail::graph::ancestors(graph_, values), values_, Result::status);
 }
 
 ConstArrayRef Evaluator::device_array(const Value& value) const {

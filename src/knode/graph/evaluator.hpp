@@ -96,7 +96,7 @@ class Evaluator {
 
  private:
   friend class DeviceEvaluator;
-  using Result = detail::Engine::Result;
+  using Result = detail::graph::Engine::Result;
 
   void check_unchanged() const;
   void check(const Value& value) const;
@@ -112,7 +112,7 @@ class Evaluator {
   const ExecutionSpace& space_;
   Index capacity_;
   bool has_gradient_;
-  detail::Engine engine_;
+  detail::graph::Engine engine_;
   std::vector<Index> variables_;
   std::vector<double> values_;  ///< a row of all parameters for each entry
   std::vector<bool> objective_nodes_;

@@ -8,7 +8,7 @@
 namespace knode {
 
 using detail::require;
-using detail::Vertex;
+using detail::graph::Vertex;
 
 Graph& Value::graph() const {
   require(graph_ != nullptr, "an empty knode::Value was used");
@@ -127,7 +127,7 @@ std::vector<Value> Graph::freeze(const std::vector<Value>& values,
     }
     return originals;
   };
-  const std::vector<bool> needed = detail::ancestors(*this, values);
+  const std::vector<bool> needed = detail::graph::ancestors(*this, values);
   for (int n = 0; n < std::ssize(needed); ++n) {
     if (!needed[n]) continue;
     const Vertex& vertex = vertices_[n];
@@ -152,7 +152,7 @@ void Graph::minimize(const Value& term, double weight) {
                                   name.empty() ? "this" : "'" + name + "'", " has the shape ",
                                   term.shape()));
   }
-  const Value source = detail::storage_of(term);
+  const Value source = detail::graph::storage_of(term);
   const double scale = source.port() == 0 ? vertices_[source.node()].node.objective_scale : 1;
   terms_.push_back({term, weight * scale});
 }
@@ -177,7 +177,7 @@ Value Graph::operator[](std::string_view name) const {
 }
 
 std::vector<Value> Graph::free_parameters() const {
-  return detail::parameter_values(*this, parameters_.free());
+  return detail::graph::parameter_values(*this, parameters_.free());
 }
 
 void Graph::label_nodes(int first, const std::string& name, const std::string& place) {

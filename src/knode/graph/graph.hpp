@@ -16,7 +16,7 @@ namespace knode {
 /// Computes an array from the values of all of a graph's parameters.
 using Snapshot = std::function<HostArray(std::span<const double> parameters)>;
 
-namespace detail {
+namespace detail::graph {
 
 class GraphCopy;
 class ToyBuilder;
@@ -48,7 +48,7 @@ struct Observation {
   std::function<void(ToyBuilder&)> simulate;
 };
 
-}  // namespace detail
+}  // namespace detail::graph
 
 /// The description of a model. Building one checks shapes but computes nothing and does not touch
 /// the device; an Evaluator does that. Nodes are numbered so that inputs come first.
@@ -110,27 +110,29 @@ class Graph {
   std::string describe(int node) const;
 
   // For knode's own use.
-  const detail::Vertex& vertex(int node) const { return vertices_[node]; }
+  const detail::graph::Vertex& vertex(int node) const { return vertices_[node]; }
   Value value(int node) { return {this, node, 0}; }
-  const std::vector<detail::Term>& terms() const { return terms_; }
-  void observe(detail::Observation observation) { observations_.push_back(std::move(observation)); }
-  const std::vector<detail::Observation>& observations() const { return observations_; }
+  const std::vector<detail::graph::Term>& terms() const { return terms_; }
+  void observe(detail::graph::Observation observation) {
+    observations_.push_back(std::move(observation));
+  }
+  const std::vector<detail::graph::Observation>& observations() const { return observations_; }
   /// Grows with every change that an Evaluator would miss.
   Index revision() const { return size() + std::ssize(terms_) + parameters_.changes_; }
   void check_owns(const Value& value) const;
 
  private:
-  friend class detail::GraphCopy;
+  friend class detail::graph::GraphCopy;
 
-  Value push(detail::Vertex vertex);
+  Value push(detail::graph::Vertex vertex);
   void check_unused(const std::string& name) const;
 
   Split split_;
-  std::deque<detail::Vertex> vertices_;
+  std::deque<detail::graph::Vertex> vertices_;
   std::map<std::string, Value, std::less<>> names_;
   Parameters parameters_;
-  std::vector<detail::Term> terms_;
-  std::vector<detail::Observation> observations_;
+  std::vector<detail::graph::Term> terms_;
+  std::vector<detail::graph::Observation> observations_;
 };
 
 }  // namespace knode

@@ -6,7 +6,7 @@
 namespace knode {
 namespace {
 
-using detail::Vertex;
+using detail::graph::Vertex;
 
 std::string escaped(std::string_view name) {
   std::string result;
@@ -48,7 +48,7 @@ void write_graphviz(std::ostream& stream, const Graph& graph) {
     }
   }
   if (!graph.terms().empty()) stream << "  objective [shape=doubleoctagon];\n";
-  for (const detail::Term& term : graph.terms()) {
+  for (const detail::graph::Term& term : graph.terms()) {
     stream << "  n" << term.value.node() << " -> objective;\n";
   }
   stream << "}\n";

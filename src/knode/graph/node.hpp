@@ -69,12 +69,12 @@ struct Node {
   bool takes_bits = false;
 };
 
-namespace detail {
+namespace detail::graph {
 
 /// Input k, or null if the node was made without it.
 inline ConstArrayRef optional_input(const Frame& frame, std::size_t k) {
   return k < frame.in.size() ? frame.in[k] : ConstArrayRef();
 }
 
-}  // namespace detail
+}  // namespace detail::graph
 }  // namespace knode

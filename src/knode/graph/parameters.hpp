@@ -35,7 +35,7 @@ struct Constraint {
   std::vector<double> covariance;  ///< row-major
 };
 
-namespace detail {
+namespace detail::graph {
 class GraphCopy;
 }
 
@@ -71,7 +71,7 @@ class Parameters {
 
  private:
   friend class Graph;
-  friend class detail::GraphCopy;
+  friend class detail::graph::GraphCopy;
   void add(const std::string& name, const Shape& shape,
            const std::vector<ParameterSettings>& settings, int node);
 

@@ -12,7 +12,7 @@ namespace knode {
 
 class Field;
 
-namespace detail {
+namespace detail::graph {
 
 /// The names of a job.
 class Scope {
@@ -25,12 +25,12 @@ class Scope {
   virtual const Field& field(const Setting& setting) = 0;
 };
 
-}  // namespace detail
+}  // namespace detail::graph
 
 /// The settings of one node of a job, and the means to turn names in them into values.
 class Arguments {
  public:
-  Arguments(Graph& graph, const Setting& settings, detail::Scope& scope)
+  Arguments(Graph& graph, const Setting& settings, detail::graph::Scope& scope)
       : graph_(graph), settings_(settings), scope_(scope) {}
 
   Graph& graph() const { return graph_; }
@@ -64,7 +64,7 @@ class Arguments {
  private:
   Graph& graph_;
   const Setting& settings_;
-  detail::Scope& scope_;
+  detail::graph::Scope& scope_;
 };
 
 /// What a job's node offers: NAME itself, if it has a main result, and each NAME.PORT.

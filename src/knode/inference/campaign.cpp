@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <chrono>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 namespace {
 
 double most_on_any_rank(double value) {
-  max_over_ranks({&value, 1});
+  parallel::max_over_ranks({&value, 1});
   return value;
 }
 
@@ -17,7 +17,7 @@ std::vector<double> resumed(Checkpoint* checkpoint) {
   std::vector<double> results;
   if (checkpoint && Ranks::own() == 0) results = checkpoint->load();
   results.resize(static_cast<std::size_t>(most_on_any_rank(static_cast<double>(results.size()))));
-  take_from_first_rank(results);
+  parallel::take_from_first_rank(results);
   return results;
 }
 
@@ -64,7 +64,7 @@ std::vector<double> Campaign::run(
     const auto boundary = [&](int rank) { return done + (end - done) * rank / Ranks::count(); };
     const Index first = boundary(Ranks::own()), count = boundary(Ranks::own() + 1) - first;
     if (count > 0) work(first, count, std::span(results).subspan(first * width, count * width));
-    sum_over_ranks(std::span(results).subspan(done * width, (end - done) * width));
+    parallel::sum_over_ranks(std::span(results).subspan(done * width, (end - done) * width));
     done = end;
     if (options.checkpoint && Ranks::own() == 0 && done < total)
       options.checkpoint->offer(std::span(results).first(done * width));
@@ -75,4 +75,4 @@ std::vector<double> Campaign::run(
   return results;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

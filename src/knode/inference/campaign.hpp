@@ -34,7 +34,7 @@ struct CampaignOptions {
   std::function<void(const Evaluator&)> inspect;
 };
 
-namespace detail {
+namespace detail::inference {
 
 /// The batch, the same on all ranks, for so many items of this size.
 Index campaign_batch(const Graph& graph, const CampaignOptions& options, Index items,
@@ -52,5 +52,5 @@ struct Campaign {
                           const std::function<void(Index, Index, std::span<double>)>& work) const;
 };
 
-}  // namespace detail
+}  // namespace detail::inference
 }  // namespace knode

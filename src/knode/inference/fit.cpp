@@ -78,10 +78,11 @@ struct Attempt {
 
   Attempt(Evaluator& evaluator, Problem problem, const std::vector<Index>& minos,
           FitOptions options) {
-    options.minimizer.kinks |= detail::has_kinks(evaluator.graph());
+    options.minimizer.kinks |= detail::graph::has_kinks(evaluator.graph());
     const bool by_minuit = options.method == FitMethod::minuit2;
-    const auto find_minimum = by_minuit ? detail::minuit2::minimize : minimize;
-    const auto find_errors = by_minuit ? detail::minuit2::profile_errors : profile_errors;
+    const auto find_minimum = by_minuit ? detail::inference::minuit2::minimize : minimize;
+    const auto find_errors =
+        by_minuit ? detail::inference::minuit2::profile_errors : profile_errors;
     GraphObjective objective(evaluator);
     if (!evaluator.is_weighted()) {
       minimum = find_minimum(objective, {problem}, options.minimizer).front();
@@ -92,16 +93,16 @@ struct Attempt {
     }
 
     // The tolerance is meant in true sigmas, whatever the size of the weights.
-    double factor = detail::guessed_factor(evaluator, problem);
+    double factor = detail::inference::guessed_factor(evaluator, problem);
     for (int round = 0; round < 2; ++round) {
-      detail::ScaledObjective scaled(objective, factor);
+      detail::inference::ScaledObjective scaled(objective, factor);
       const Index spent = minimum.evaluations;
-      minimum =
-          detail::scaled(find_minimum(scaled, {problem}, options.minimizer).front(), 1 / factor);
+      minimum = detail::inference::scaled(
+          find_minimum(scaled, {problem}, options.minimizer).front(), 1 / factor);
       minimum.evaluations += spent;
       covariance = minimum.covariance;
       if (!minimum.converged()) return;
-      covariance = detail::corrected_covariance(evaluator, problem, minimum, factor);
+      covariance = detail::inference::corrected_covariance(evaluator, problem, minimum, factor);
       factor = 0;
       for (Index v = 0; v < std::ssize(minimum.point); ++v)
         factor = std::max(factor, overstatement(v));
@@ -109,8 +110,9 @@ struct Attempt {
       problem.start = minimum.point;
     }
     for (const Index v : minos) {
-      detail::ScaledObjective own(objective, overstatement(v));
-      errors.push_back(find_errors(own, problem, detail::scaled(minimum, overstatement(v)), {v},
+      detail::inference::ScaledObjective own(objective, overstatement(v));
+      errors.push_back(find_errors(own, problem,
+                                   detail::inference::scaled(minimum, overstatement(v)), {v},
                                    options.minimizer)
                            .front());
     }
@@ -149,8 +151,8 @@ void GraphObjective::evaluate(std::span<const Index> ids, std::span<const double
   }
   // Unlike machines may round differently, and their minimisers must not part ways.
   if (evaluator_.graph().split().spans_ranks()) {
-    detail::take_from_first_rank(values);
-    detail::take_from_first_rank(gradients);
+    detail::parallel::take_from_first_rank(values);
+    detail::parallel::take_from_first_rank(gradients);
   }
 }
 

@@ -10,6 +10,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::inference;
 
 // The real data's fits.
 struct Observed : Profile {
@@ -36,7 +37,7 @@ struct Observed : Profile {
     if (!fits.best().found_value()) throw ComputeError("the fit of the real data did not converge");
     best = fits.best().point;
     minimum = std::min(fits.best().value, values[lowest]);
-    take_from_first_rank({&minimum, 1});
+    parallel::take_from_first_rank({&minimum, 1});
   }
 };
 

@@ -8,6 +8,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::inference;
 
 template <class Predicate>
 std::vector<Search*> select(std::vector<Search>& searches, Predicate predicate) {

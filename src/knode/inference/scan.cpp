@@ -6,6 +6,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::inference;
 
 Vector evaluate_grid(const Graph& graph, const Variables& variables, const ScanOptions& options) {
   const Index n = variables.size();
@@ -54,7 +55,7 @@ ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options
   return result;
 }
 
-Index detail::lowest_point(std::span<const double> values) {
+Index detail::inference::lowest_point(std::span<const double> values) {
   const auto is_lower = [](double a, double b) { return a < b || std::isnan(b); };
   return std::ranges::min_element(values, is_lower) - values.begin();
 }

@@ -29,9 +29,9 @@ struct ScanResult {
 
 ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options = {});
 
-namespace detail {
+namespace detail::inference {
 /// The place of the least value that is not NaN, if there is one.
 Index lowest_point(std::span<const double> values);
-}  // namespace detail
+}  // namespace detail::inference
 
 }  // namespace knode

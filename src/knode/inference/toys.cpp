@@ -5,6 +5,7 @@ namespace knode {
 namespace {
 
 using namespace detail;
+using namespace detail::inference;
 
 // Of the finite ones among the numbers of the toys that converged.
 template <class Number>

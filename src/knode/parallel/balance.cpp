@@ -76,7 +76,7 @@ std::vector<Index> balance(int workers, Index parts, const Measure& measure) {
   return best.shares;
 }
 
-Split detail::balance_ranks(const std::function<RankTiming(const Split&)>& measure) {
+Split detail::parallel::balance_ranks(const std::function<RankTiming(const Split&)>& measure) {
   constexpr int per_rank = on_gpu ? 2 : 1;
   const int workers = per_rank * Ranks::count();
   if (workers == 1) return Split::equal();

@@ -21,7 +21,7 @@ struct Timing {
 std::vector<Index> balance(int workers, Index parts,
                            const std::function<Timing(const std::vector<Index>&)>& measure);
 
-namespace detail {
+namespace detail::parallel {
 
 /// In seconds: this rank's two shares, each by itself, and the whole.
 struct RankTiming {
@@ -32,5 +32,5 @@ struct RankTiming {
 /// gets the same result.
 Split balance_ranks(const std::function<RankTiming(const Split&)>& measure);
 
-}  // namespace detail
+}  // namespace detail::parallel
 }  // namespace knode

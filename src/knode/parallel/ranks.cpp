@@ -125,15 +125,15 @@ void Ranks::together(const std::function<void()>& work) {
   compare_notes(failure, -1);
 }
 
-void detail::sum_over_ranks(std::span<double> values) { reduce(values, MPI_SUM); }
-void detail::max_over_ranks(std::span<double> values) { reduce(values, MPI_MAX); }
+void detail::parallel::sum_over_ranks(std::span<double> values) { reduce(values, MPI_SUM); }
+void detail::parallel::max_over_ranks(std::span<double> values) { reduce(values, MPI_MAX); }
 
-void detail::take_from_first_rank(std::span<double> values) {
+void detail::parallel::take_from_first_rank(std::span<double> values) {
   exchange(values,
            [](double* data, int count) { MPI_Bcast(data, count, MPI_DOUBLE, 0, communicator); });
 }
 
-void detail::send_to_first_rank(int from, std::span<double> values) {
+void detail::parallel::send_to_first_rank(int from, std::span<double> values) {
   if (from == 0) return;
   exchange(values, [&](double* data, int count) {
     if (world.own == from) MPI_Send(data, count, MPI_DOUBLE, 0, 0, communicator);
@@ -141,7 +141,7 @@ void detail::send_to_first_rank(int from, std::span<double> values) {
   });
 }
 
-std::vector<std::byte> detail::gather_from_ranks(std::span<const std::byte> own) {
+std::vector<std::byte> detail::parallel::gather_from_ranks(std::span<const std::byte> own) {
   std::vector<double> sizes(world.count);
   sizes[world.own] = static_cast<double>(own.size());
   sum_over_ranks(sizes);
@@ -169,12 +169,12 @@ Ranks::Ranks() {
 
 Ranks::~Ranks() { world = {}; }
 void Ranks::together(const std::function<void()>& work) { work(); }
-void detail::sum_over_ranks(std::span<double> /*values*/) {}
-void detail::max_over_ranks(std::span<double> /*values*/) {}
-void detail::take_from_first_rank(std::span<double> /*values*/) {}
-void detail::send_to_first_rank(int /*from*/, std::span<double> /*values*/) {}
+void detail::parallel::sum_over_ranks(std::span<double> /*values*/) {}
+void detail::parallel::max_over_ranks(std::span<double> /*values*/) {}
+void detail::parallel::take_from_first_rank(std::span<double> /*values*/) {}
+void detail::parallel::send_to_first_rank(int /*from*/, std::span<double> /*values*/) {}
 
-std::vector<std::byte> detail::gather_from_ranks(std::span<const std::byte> own) {
+std::vector<std::byte> detail::parallel::gather_from_ranks(std::span<const std::byte> own) {
   return {own.begin(), own.end()};
 }
 

@@ -28,7 +28,7 @@ class Ranks {
   static void together(const std::function<void()>& work);
 };
 
-namespace detail {
+namespace detail::parallel {
 
 /// Exchanges, which every rank makes with as many values. Each leaves the same result on all.
 void sum_over_ranks(std::span<double> values);
@@ -48,5 +48,5 @@ std::vector<T> gather_from_ranks(const std::vector<T>& own) {
   return all;
 }
 
-}  // namespace detail
+}  // namespace detail::parallel
 }  // namespace knode

@@ -46,7 +46,7 @@ class Split {
 
 std::ostream& operator<<(std::ostream& stream, const Split& split);
 
-namespace detail {
+namespace detail::parallel {
 
 /// While it runs, nodes do the device's and the host's share one after the other, and add the
 /// seconds that each takes.
@@ -57,5 +57,5 @@ struct ShareClock {
 
 inline ShareClock share_clock;
 
-}  // namespace detail
+}  // namespace detail::parallel
 }  // namespace knode

@@ -52,8 +52,8 @@ void add_correlation(Graph& graph, const Setting& item) {
   const Setting& matrix = item["matrix"];
   if (matrix.kind != Setting::Kind::word)
     return graph.parameters().correlate(names, matrix.array());
-  const knode::detail::Vertex& input = graph.vertex(graph[matrix.word].node());
-  if (input.kind != knode::detail::Vertex::Kind::input)
+  const knode::detail::graph::Vertex& input = graph.vertex(graph[matrix.word].node());
+  if (input.kind != knode::detail::graph::Vertex::Kind::input)
     matrix.fail("'matrix' must be a literal or an input");
   graph.parameters().correlate(names, input.data);
 }

@@ -3,7 +3,7 @@
 #include <numbers>
 #include <optional>
 
-namespace knode::detail {
+namespace knode::detail::arrays {
 namespace {
 
 using Id = Expression::Id;
@@ -116,4 +116,4 @@ Expression differentiate(const ParsedFormula& formula, const std::vector<bool>& 
   return e;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::arrays

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-namespace knode::detail {
+namespace knode::detail::arrays {
 
 using Id = Expression::Id;
 
@@ -79,4 +79,4 @@ Program compile(const Expression& expression) {
   return program;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::arrays

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace knode::detail {
+namespace knode::detail::arrays {
 
 enum class Opcode : std::uint16_t {
   // No operand.
@@ -120,4 +120,4 @@ struct Program {
 /// Only what the emits need, in as few registers as its order allows.
 Program compile(const Expression& expression);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::arrays

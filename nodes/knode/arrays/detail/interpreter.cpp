@@ -4,7 +4,7 @@
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
 
-namespace knode::detail {
+namespace knode::detail::arrays {
 namespace {
 
 struct Output {
@@ -218,4 +218,4 @@ void Interpreter::accumulate(const Context& context, std::span<const ConstArrayR
   contract("knode::formula::backward::sum", context, reductions);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::arrays

@@ -4,7 +4,7 @@
 #include <knode/core/array_ref.hpp>
 #include <knode/core/context.hpp>
 
-namespace knode::detail {
+namespace knode::detail::arrays {
 
 /// A compiled expression in device memory, and the kernel that runs it on every element.
 class Interpreter {
@@ -30,4 +30,4 @@ class Interpreter {
   int count_ = 0, registers_ = 0;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::arrays

@@ -5,7 +5,7 @@
 
 #include <type_traits>
 
-namespace knode::detail {
+namespace knode::detail::arrays {
 
 /// Calls use(f) with the function of one or two doubles that the opcode stands for.
 template <class Use>
@@ -56,4 +56,4 @@ KNODE_INLINE void with_function(Opcode op, Use use) {
 template <class Function>
 inline constexpr bool is_unary = std::is_invocable_v<Function, double>;
 
-}  // namespace knode::detail
+}  // namespace knode::detail::arrays

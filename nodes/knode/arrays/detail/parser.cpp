@@ -6,7 +6,7 @@
 #include <charconv>
 #include <numbers>
 
-namespace knode::detail {
+namespace knode::detail::arrays {
 namespace {
 
 using Id = Expression::Id;
@@ -188,4 +188,4 @@ ParsedFormula parse_formula(std::string_view text, bool pi_is_name) {
   return Parser(text, pi_is_name).parse();
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::arrays

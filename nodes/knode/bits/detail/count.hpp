@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace knode::detail {
+namespace knode::detail::bits {
 
 /// Rows of words, `stride` apart.
 struct BitRows {
@@ -92,4 +92,4 @@ void count_on_device(const Context& context, const BitProduct& product, bool por
 /// Returns false if the device has none for bits.
 bool count_on_tensor_cores(const Context& context, const BitProduct& product);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::bits

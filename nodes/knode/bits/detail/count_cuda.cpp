@@ -4,7 +4,7 @@
 #include <knode/bits/detail/count.hpp>
 #include <knode/core/detail/launch.hpp>
 
-namespace knode::detail {
+namespace knode::detail::bits {
 namespace {
 
 // A block has `height` x `width` counts, and each of its eight warps 64 x 64 in registers. The rows
@@ -201,4 +201,4 @@ bool count_on_tensor_cores(const Context& context, const BitProduct& product) {
   return true;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::bits

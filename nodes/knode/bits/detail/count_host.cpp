@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <atomic>
 
-namespace knode::detail {
+namespace knode::detail::bits {
 namespace {
 
 constexpr int portable_side = 48;
@@ -98,4 +98,4 @@ void count_on_host(const ExecutionSpace& space, const BitProduct& product, const
                   [&](int) { tasks.work(); });
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::bits

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace knode::detail {
+namespace knode::detail::bits {
 
 #ifdef __x86_64__
 namespace {
@@ -168,4 +168,4 @@ std::vector<HostForm> x86_forms() {
   return forms;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::bits

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <utility>
 
-namespace knode::detail {
+namespace knode::detail::bits {
 namespace {
 
 constexpr auto up = AnnouncedCopy::Direction::up;
@@ -37,7 +37,7 @@ TilePlan::TilePlan(const HostBitMatrix& a, const HostBitMatrix& b, Index k,
   const double free = std::min(device_memory_bytes(), host_memory_bytes()) / Ranks::neighbours();
   std::vector<Index> memories{
       options.memory > 0 ? options.memory : std::min(static_cast<Index>(free / 2), usual_memory)};
-  if (options.split.spans_ranks()) memories = gather_from_ranks(memories);
+  if (options.split.spans_ranks()) memories = parallel::gather_from_ranks(memories);
   const Index budget = std::ranges::min(memories) / static_cast<Index>(sizeof(double));
 
   // Larger tiles gain nothing. Workers that share one on the diagonal count both of its halves.
@@ -136,7 +136,7 @@ void TileCounter::score(const TilePart& part, const ScoreOptions& options) {
              options, diagonal, tile);
 }
 
-RankTiming TileCounter::time(const TilePart& part) {
+parallel::RankTiming TileCounter::time(const TilePart& part) {
   const auto seconds = [&](bool on_device, bool on_host) {
     const auto start = std::chrono::steady_clock::now();
     count(part, 0, on_device, on_host);
@@ -152,4 +152,4 @@ RankTiming TileCounter::time(const TilePart& part) {
           seconds(true, true)};
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::bits

@@ -4,7 +4,7 @@
 #include <knode/core/detail/mirrored.hpp>
 #include <knode/parallel/balance.hpp>
 
-namespace knode::detail {
+namespace knode::detail::bits {
 
 /// How a product is cut so that it fits a budget.
 struct TilePlan {
@@ -41,7 +41,7 @@ class TileCounter {
   const ExecutionSpace& space() const { return space_; }
 
   /// Of the first run of words.
-  RankTiming time(const TilePart& part);
+  parallel::RankTiming time(const TilePart& part);
 
  private:
   // Rows of a matrix, as far as they are on the device.
@@ -61,4 +61,4 @@ class TileCounter {
   std::vector<double> a_totals_, b_totals_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::bits

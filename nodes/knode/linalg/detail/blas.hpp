@@ -5,7 +5,7 @@
 #include <knode/core/array_ref.hpp>
 #include <knode/core/context.hpp>
 
-namespace knode::detail {
+namespace knode::detail::linalg {
 
 /// A matrix, or its transpose, as a factor of a product.
 struct Factor {
@@ -37,4 +37,4 @@ void cholesky(const Context& context, const ConstArrayRef& in, const ArrayRef& o
 void invert_lower(const Context& context, const ConstArrayRef& lower, const ArrayRef& inverse);
 
 }  // namespace blas
-}  // namespace knode::detail
+}  // namespace knode::detail::linalg

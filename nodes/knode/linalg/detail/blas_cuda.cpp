@@ -9,7 +9,7 @@
 
 #include <vector>
 
-namespace knode::detail::blas {
+namespace knode::detail::linalg::blas {
 namespace {
 
 // Exactly the type for which Kokkos Kernels calls cuBLAS.
@@ -83,4 +83,4 @@ void invert_lower(const Context& context, const ConstArrayRef& lower, const Arra
   }
 }
 
-}  // namespace knode::detail::blas
+}  // namespace knode::detail::linalg::blas

@@ -21,7 +21,7 @@ void openblas_set_num_threads(int) __attribute__((weak));
 }
 // NOLINTEND(readability-identifier-naming)
 
-namespace knode::detail::blas {
+namespace knode::detail::linalg::blas {
 namespace {
 
 constexpr double one = 1, minus_one = -1;
@@ -141,4 +141,4 @@ void invert_lower(const Context& context, const ConstArrayRef& lower, const Arra
                 });
 }
 
-}  // namespace knode::detail::blas
+}  // namespace knode::detail::linalg::blas

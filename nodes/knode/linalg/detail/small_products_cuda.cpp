@@ -4,7 +4,7 @@
 #include <knode/core/detail/launch.hpp>
 #include <knode/linalg/detail/blas.hpp>
 
-namespace knode::detail::blas {
+namespace knode::detail::linalg::blas {
 namespace {
 
 // One 8 x 4 by 4 x 8 product of a warp. Lane 4 i + k holds a(i, k), b(k, i) and the sums (i, 2 k)
@@ -133,4 +133,4 @@ void multiply_small(const Context& context, const Factor& a, const Factor& b, co
   launch<3>(context, ProductKernel<1, 12>{p});
 }
 
-}  // namespace knode::detail::blas
+}  // namespace knode::detail::linalg::blas

@@ -4,7 +4,7 @@
 
 #include <numbers>
 
-namespace knode::detail {
+namespace knode::detail::neutrino {
 namespace {
 
 // The sine and the cosine of pi x, up to a common sign that their products do not see. That leaves
@@ -252,4 +252,4 @@ void sum_paths_backward(const Context& context, const Frame& frame) {
   contract(label, context, sums);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::neutrino

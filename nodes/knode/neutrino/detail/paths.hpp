@@ -4,7 +4,7 @@
 
 #include <knode/graph/node.hpp>
 
-namespace knode::detail {
+namespace knode::detail::neutrino {
 
 struct PathInputs {
   /// `turns` times a splitting and a baseline is the phase over pi.
@@ -14,4 +14,4 @@ struct PathInputs {
 void sum_paths(const Context& context, const Frame& frame);
 void sum_paths_backward(const Context& context, const Frame& frame);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::neutrino

@@ -6,7 +6,7 @@
 #include <knode/pdf/detail/quadrature.hpp>
 #include <knode/pdf/detail/shape_list.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 /// The rough cost of an integral on a CPU, in additions.
 inline constexpr Index area_cost = 500;
@@ -57,7 +57,7 @@ KNODE_OUTLINE Quadrature quadrature_of(const Setup& setup, double a, double b, d
 /// for t is. A difference of two integrals is then taken instead, if it promises the smaller error.
 template <class Shape>
 KNODE_INLINE Area area_by_quadrature(const Setup& setup, double a, double b, double* slopes) {
-  double errors[FormulaLimits::names], moved[FormulaLimits::names];
+  double errors[arrays::FormulaLimits::names], moved[arrays::FormulaLimits::names];
   const Quadrature area = quadrature_of<Shape>(setup, a, b, 1e-11, slopes, errors);
   for (int i = 0; slopes && i < setup.count; ++i) {
     constexpr double tolerance = 1e-14;
@@ -125,4 +125,4 @@ KNODE_OUTLINE double probability(const ModelView& model, const Table& table, int
   return sum;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -2,7 +2,7 @@
 #include <knode/parallel/ranks.hpp>
 #include <knode/pdf/detail/dataset.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 using Data = std::shared_ptr<const Dataset>;
@@ -130,7 +130,7 @@ Value add_all_rows(const Data& data, const Value& own) {
       std::vector<double> all(frame.out[0].size());
       copy_to_host(context.space(), all.data() + data->rows.first * in.shape[1], in.data,
                    in.size() * sizeof(double));
-      sum_over_ranks(all);
+      parallel::sum_over_ranks(all);
       copy_to_device(context.space(), frame.out[0].entry(entry).data, all.data(),
                      std::span(all).size_bytes());
     }
@@ -142,4 +142,4 @@ Value add_all_rows(const Data& data, const Value& own) {
                           .replayable = false});
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

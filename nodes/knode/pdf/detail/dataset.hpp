@@ -6,7 +6,7 @@
 #include <knode/pdf/detail/device_model.hpp>
 #include <knode/pdf/detail/sweep.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 struct Dataset {
   std::shared_ptr<const Plan> plan;
@@ -52,4 +52,4 @@ Value add_toy_size(const std::shared_ptr<const Plan>& plan, const Value& fitted)
 Value add_events(Graph& graph, const std::shared_ptr<const Plan>& plan, Index rows,
                  std::uint64_t seed, const Value& toy = {}, const Value& size = {});
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

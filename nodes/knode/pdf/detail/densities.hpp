@@ -7,7 +7,7 @@
 #include <knode/pdf/detail/events.hpp>
 #include <knode/pdf/detail/shape_list.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 template <class Lanes>
 class Densities {
@@ -302,4 +302,4 @@ class Densities {
   bool shifted_ = false;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 // A quadrature starts from this many pieces, so that it does not step over a narrow peak.
@@ -66,7 +66,7 @@ void DeviceModel::assign_slots(const Frame& frame) {
           " of a model's numbers can depend on free parameters, not ", slots_ - fixed_slots);
 }
 
-void DeviceModel::add_programs(Component& component, const ParsedFormula& formula,
+void DeviceModel::add_programs(Component& component, const arrays::ParsedFormula& formula,
                                const std::string& observable) {
   std::vector<int> slots;
   std::vector<bool> wanted;
@@ -74,31 +74,33 @@ void DeviceModel::add_programs(Component& component, const ParsedFormula& formul
     wanted.push_back(name != observable && arguments_[component.first + i].slot >= 0);
     slots.push_back(name == observable ? shapes::Formula::observable : i++);
   }
-  const auto add = [&](const Expression& expression, bool derivatives) {
-    const Program program = compile(expression);
+  const auto add = [&](const arrays::Expression& expression, bool derivatives) {
+    const arrays::Program program = arrays::compile(expression);
     require(program.registers <= shapes::Formula::most_registers, "the formula of '", observable,
             "' has too many intermediate results: compute those without it in other nodes");
     std::vector<bool> uniform(program.registers);
-    for (Instruction step : program.instructions) {
-      const int operands = operand_count(step.op);
-      if (step.op == Opcode::load && step.b == slots.size()) {  // the seed of the derivatives
-        step = {.op = Opcode::constant, .result = step.result, .number = 1};
-      } else if (step.op == Opcode::load || (step.op == Opcode::emit && derivatives)) {
+    for (arrays::Instruction step : program.instructions) {
+      const int operands = arrays::operand_count(step.op);
+      if (step.op == arrays::Opcode::load &&
+          step.b == slots.size()) {  // the seed of the derivatives
+        step = {.op = arrays::Opcode::constant, .result = step.result, .number = 1};
+      } else if (step.op == arrays::Opcode::load ||
+                 (step.op == arrays::Opcode::emit && derivatives)) {
         step.b = slots[step.b];
       }
-      const bool same = operands == 0
-                            ? step.op == Opcode::constant || step.b != shapes::Formula::observable
-                            : uniform[step.a] && (operands == 1 || uniform[step.b]);
-      if (step.op != Opcode::emit) uniform[step.result] = same;
+      const bool same = operands == 0 ? step.op == arrays::Opcode::constant ||
+                                            step.b != shapes::Formula::observable
+                                      : uniform[step.a] && (operands == 1 || uniform[step.b]);
+      if (step.op != arrays::Opcode::emit) uniform[step.result] = same;
       code_.push_back({step, same});
     }
     return static_cast<int>(code_.size());
   };
-  Expression value = formula.expression;
+  arrays::Expression value = formula.expression;
   value.emit(0, formula.root);
   component.programs.value = static_cast<int>(code_.size());
   component.programs.slopes = add(value, false);
-  component.programs.end = add(differentiate(formula, wanted), true);
+  component.programs.end = add(arrays::differentiate(formula, wanted), true);
 }
 
 // The lanes of a warp get tasks of one kind, so that different kinds are worked on side by side.
@@ -137,4 +139,4 @@ Node model_node(const char* op, const std::shared_ptr<const Plan>& plan) {
           .explain = [plan](Fault& fault) { plan->explain(fault); }};
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -3,7 +3,7 @@
 #include <knode/core/detail/scratch_array.hpp>
 #include <knode/pdf/detail/plan.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 /// One integral of a table. A task without a component only fills a warp.
 struct AreaTask {
@@ -27,7 +27,7 @@ class DeviceModel {
 
  private:
   void assign_slots(const Frame& frame);
-  void add_programs(Component& component, const ParsedFormula& formula,
+  void add_programs(Component& component, const arrays::ParsedFormula& formula,
                     const std::string& observable);
   std::vector<AreaTask> place_areas();
 
@@ -60,4 +60,4 @@ State& state_of(const Frame& frame) {
   return *std::any_cast<const std::shared_ptr<State>&>(frame.state);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -4,7 +4,7 @@
 
 #include <knode/core/detail/special_functions.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 /// A number with its derivatives for N parameters.
 template <int N>
@@ -112,4 +112,4 @@ KNODE_INLINE Scaled<T> bell_area(const T& from, const T& to) {
   return scaled(half_area * (erfcx(a) - exp((a - b) * (a + b)) * erfcx(b)), -a * a);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

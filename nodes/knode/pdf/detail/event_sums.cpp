@@ -2,7 +2,7 @@
 #include <knode/parallel/ranks.hpp>
 #include <knode/pdf/detail/sweep.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 EventSums::EventSums(const ExecutionSpace& space, int slots, Index capacity) : slots_(slots) {
   device_ = uploaded("knode::pdf::sums", space, std::vector<double>(capacity * ref().entry_size()));
@@ -35,12 +35,12 @@ void EventSums::join(const Context& context, Index batch, bool all_ranks) {
   }
   std::ranges::transform(host_, joined_, joined_.begin(), std::plus());
   host_.clear();
-  if (all_ranks) sum_over_ranks(joined_);
+  if (all_ranks) parallel::sum_over_ranks(joined_);
 
   // Added up, the faults' words only tell that there is one.
   bool any_fault = false;
   for (Index entry = 0; entry < batch; ++entry) any_fault |= *joined.fault(entry) != 0;
-  if (all_ranks && any_fault) max_over_ranks(faults);
+  if (all_ranks && any_fault) parallel::max_over_ranks(faults);
   for (Index entry = 0; entry < batch; ++entry) *joined.fault(entry) = faults[entry];
   copy_to_device(context.space(), device_.data(), joined_.data(), bytes);
 }
@@ -60,4 +60,4 @@ void EventSums::collect(const Context& context, const ArrayRef& out) const {
       });
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

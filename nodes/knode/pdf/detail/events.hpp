@@ -17,7 +17,7 @@
 #include <knode/core/detail/batched.hpp>
 #include <knode/pdf/detail/layout.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 /// Each takes more than the one before, and on a GPU needs more registers.
 enum class Reach {
@@ -111,4 +111,4 @@ class Events {
   bool all_count_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

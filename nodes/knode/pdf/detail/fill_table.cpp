@@ -2,7 +2,7 @@
 #include <knode/pdf/detail/area.hpp>
 #include <knode/pdf/detail/device_model.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 // One block makes one entry's table, in steps with a barrier between them.
@@ -141,4 +141,4 @@ void DeviceModel::fill(const Context& context, const Frame& frame, const ArrayRe
                  kernel);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -5,7 +5,7 @@
 #include <knode/core/shape.hpp>
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 struct ModelLimits {
   static constexpr int observables = 12, species = 24, components = 64, sub_ranges = 64;
@@ -189,4 +189,4 @@ struct ModelFault {
   }
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 void check_interval(const std::string& name, const Interval& interval) {
@@ -201,7 +201,8 @@ class Planner {
 
   void add_formula(int c, const Factor& factor, const std::string& observable) {
     const bool pi_is_name = factor.settings.contains("pi") || graph_.contains("pi");
-    const ParsedFormula& parsed = plan_.formulas[c] = parse_formula(factor.formula, pi_is_name);
+    const arrays::ParsedFormula& parsed = plan_.formulas[c] =
+        arrays::parse_formula(factor.formula, pi_is_name);
     for (const std::string& name : parsed.names) {
       if (name == observable) continue;
       require(std::ranges::count(plan_.observables, name, &Observable::name) == 0,
@@ -287,4 +288,4 @@ Plan make_plan(Graph& graph, const Model& model, const std::vector<SubRange>& su
   return planner.take();
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -5,7 +5,7 @@
 #include <chrono>
 #include <utility>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 // Turns the sums over the events into the NLL and its derivative for each of the model's arguments.
@@ -177,7 +177,7 @@ class Likelihood {
   void sweep(const Context& context, const Frame& frame, LikelihoodTerms terms,
              const ConstArrayRef& tables) {
     const auto timed = [&](double& seconds, const auto& work) {
-      if (!share_clock.running) return work();
+      if (!parallel::share_clock.running) return work();
       fence(context.space());
       const auto start = std::chrono::steady_clock::now();
       work();
@@ -189,14 +189,14 @@ class Likelihood {
     if (middle < end)
       host_.download(context, frame, data_.sample(frame, input, middle, end), tables);
     if (const Sample sample = data_.sample(frame, input, first, middle); sample.size > 0) {
-      timed(share_clock.device, [&] { sums_.add(context, sample, terms); });
+      timed(parallel::share_clock.device, [&] { sums_.add(context, sample, terms); });
     }
     if (middle == end) return;
     terms.model = model_.host_view();
     terms.tables = host_.tables();
     terms.census = {};
     if (terms.anchor) terms.anchor = host_anchor_.data();
-    timed(share_clock.host, [&] { sums_.add_on_host(context, host_.sample(), terms); });
+    timed(parallel::share_clock.host, [&] { sums_.add_on_host(context, host_.sample(), terms); });
   }
 
   const Dataset& data_;
@@ -229,4 +229,4 @@ Value add_nll(const std::shared_ptr<const Dataset>& data) {
   return data->census.graph().add(std::move(node));
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

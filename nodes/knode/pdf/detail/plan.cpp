@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 const std::vector<ShapeInfo>& shape_infos() {
   static const std::vector<ShapeInfo> infos = [] {
@@ -83,4 +83,4 @@ void Plan::explain(Fault& fault) const {
   }();
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

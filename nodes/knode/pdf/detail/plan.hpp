@@ -6,7 +6,7 @@
 
 #include <memory>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 struct ShapeInfo {
   std::string name;
@@ -31,7 +31,7 @@ struct Plan {
   std::vector<int> constant_inputs;
   std::vector<Argument> arguments;
   std::vector<Component> components;
-  std::map<int, ParsedFormula> formulas;  ///< by component
+  std::map<int, arrays::ParsedFormula> formulas;  ///< by component
   std::vector<std::string> species_names;
 
   int regions() const { return static_cast<int>(limits.size() / observables.size()); }
@@ -44,4 +44,4 @@ struct Plan {
 
 Plan make_plan(Graph& graph, const Model& model, const std::vector<SubRange>& sub_ranges);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -2,7 +2,7 @@
 #include <knode/pdf/detail/area.hpp>
 #include <knode/pdf/detail/dataset.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 struct ProjectionKernel {
@@ -50,4 +50,4 @@ Value add_model_projection(const std::shared_ptr<const Dataset>& data, int obser
   return edges.graph().add(std::move(node));
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

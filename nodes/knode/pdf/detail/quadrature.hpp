@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 struct Quadrature {
   double sum = 0;
@@ -77,4 +77,4 @@ KNODE_INLINE Quadrature integrate(double a, double b, double tolerance, Function
   return result;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -10,7 +10,7 @@
 #include <array>
 #include <type_traits>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 /// amplitude * e^exponent. The exponents of a species' factors are added, for a single exp.
 struct Density {
@@ -20,7 +20,7 @@ struct Density {
 
 /// An instruction of a formula, and whether its result is the same for all events.
 struct FormulaStep {
-  Instruction instruction;
+  arrays::Instruction instruction;
   bool uniform;
 };
 
@@ -89,4 +89,4 @@ KNODE_INLINE void each(Body body) {
   for (int k = 0; k < W; ++k) body(k);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

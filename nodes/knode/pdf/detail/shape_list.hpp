@@ -15,7 +15,7 @@
 
 #include <type_traits>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 template <class... Shapes>
 struct ShapeList {
@@ -54,4 +54,4 @@ inline constexpr bool has_closed_area = [] {
   }
 }();
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

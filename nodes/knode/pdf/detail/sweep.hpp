@@ -8,7 +8,7 @@
 #include <knode/core/detail/exact_sum.hpp>
 #include <knode/pdf/detail/terms.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 /// For each batch entry, the bins of `slots` exact sums and a word for its first fault.
 struct SumsRef {
@@ -64,4 +64,4 @@ class EventSums {
   std::vector<double> host_, joined_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

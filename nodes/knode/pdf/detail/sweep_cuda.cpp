@@ -1,7 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/pdf/detail/warp_lanes_cuda.hpp>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 // The doubles of shared memory for one warp.
@@ -138,4 +138,4 @@ void sweep_on_gpu(const ExecutionSpace& space, const Sample& sample, const Terms
   std::visit([&](const auto& kind) { launch<General>(space, sample, kind, sums, warps); }, terms);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

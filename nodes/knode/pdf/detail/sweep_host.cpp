@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 namespace {
 
 // A sum in as many parts on any CPU, whatever the width of its vectors.
@@ -148,4 +148,4 @@ void sweep_on_host(const ExecutionSpace& space, const Sample& sample, const Term
   });
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

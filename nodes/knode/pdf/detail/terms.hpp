@@ -7,7 +7,7 @@
 
 #include <variant>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 /// Counts the events, and complains of a NaN: its code is the event times `places` plus the column.
 struct CensusTerms {
@@ -125,7 +125,7 @@ struct HistogramTerms {
   KNODE_INLINE void operator()(Lanes& lanes, Events<Lanes> events) const {
     events.select(model);
     const auto weight = events.weight();
-    const Binning binning(edges, bins);
+    const spectra::Binning binning(edges, bins);
     Index found[Lanes::width];
     each<Lanes::width>([&](int k) { found[k] = binning.find(events.x(observable)[k]); });
     for (int bin = 0; bin < bins; ++bin) {
@@ -173,4 +173,4 @@ struct RatioTerms {
 
 using Terms = std::variant<LikelihoodTerms, CensusTerms, HistogramTerms, RatioTerms>;
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

@@ -8,7 +8,7 @@
 #include <Kokkos_Core.hpp>
 #include <cuda_pipeline.h>
 
-namespace knode::detail {
+namespace knode::detail::pdf {
 
 inline constexpr int warp_size = 32;
 
@@ -112,4 +112,4 @@ struct WarpLanes : WarpMemory {
   }
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::pdf

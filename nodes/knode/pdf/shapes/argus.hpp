@@ -3,7 +3,7 @@
 #include <knode/core/detail/gpu_math.hpp>
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// x sqrt(u) exp(slope u), with u = 1 - (x / endpoint)^2; 0 from the endpoint on.
 struct Argus : PositiveShape {
@@ -74,4 +74,4 @@ struct Argus : PositiveShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

@@ -2,7 +2,7 @@
 
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// A Gaussian with one width on each side of its peak.
 struct BifurcatedGauss : PositiveShape {
@@ -43,4 +43,4 @@ struct BifurcatedGauss : PositiveShape {
   KNODE_INLINE double rate(double x) const { return chosen(x < mean, left_rate, right_rate); }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

@@ -2,7 +2,7 @@
 
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// 1 / ((x - mean)^2 + width^2 / 4).
 struct BreitWigner : PositiveShape {
@@ -32,4 +32,4 @@ struct BreitWigner : PositiveShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

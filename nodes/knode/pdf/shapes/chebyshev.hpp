@@ -2,7 +2,7 @@
 
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// 1 + a1 T1(z) + a2 T2(z) + ..., where z runs from -1 to 1 over the range.
 struct Chebyshev : ListShape {
@@ -70,4 +70,4 @@ struct Chebyshev : ListShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

@@ -2,7 +2,7 @@
 
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// One side of a Crystal Ball, at s sigmas from the peak: exp(-s^2 / 2) up to s = alpha, and then
 /// exp(-alpha^2 / 2) B^-n, with B = 1 + (s - alpha) alpha / n.
@@ -72,4 +72,4 @@ struct CrystalBall : PositiveShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

@@ -2,7 +2,7 @@
 
 #include <knode/pdf/shapes/crystal_ball.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// A Gaussian with a power-law tail on each side.
 struct DoubleCrystalBall : PositiveShape {
@@ -51,4 +51,4 @@ struct DoubleCrystalBall : PositiveShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

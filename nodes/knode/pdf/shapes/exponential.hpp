@@ -2,7 +2,7 @@
 
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// exp(slope x).
 struct Exponential : PositiveShape {
@@ -27,4 +27,4 @@ struct Exponential : PositiveShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// A user's expression of the observable and of scalars, run by an interpreter.
 struct Formula : ListShape {
@@ -37,14 +37,14 @@ struct Formula : ListShape {
   KNODE_INLINE void run(int first, int end, auto x, Emit emit) const {
     double registers[most_registers][W];
     for (const FormulaStep* next = setup.code + first; next < setup.code + end; ++next) {
-      const Instruction step = next->instruction;
+      const arrays::Instruction step = next->instruction;
       double* result = registers[step.result];
-      if (step.op == Opcode::emit) {
+      if (step.op == arrays::Opcode::emit) {
         emit(step.b, [value = registers[step.a]](int k) { return value[k]; });
-      } else if (step.op == Opcode::load && step.b == observable) {
+      } else if (step.op == arrays::Opcode::load && step.b == observable) {
         each<W>([&](int k) { result[k] = x[k]; });
-      } else if (operand_count(step.op) == 0) {
-        const double value = step.op == Opcode::load ? setup.p[step.b] : step.number;
+      } else if (arrays::operand_count(step.op) == 0) {
+        const double value = step.op == arrays::Opcode::load ? setup.p[step.b] : step.number;
         each<W>([&](int k) { result[k] = value; });
       } else {
         const int count = std::max(1, next->uniform ? 0 : W);
@@ -54,12 +54,12 @@ struct Formula : ListShape {
     }
   }
 
-  KNODE_OUTLINE static void apply(Opcode op, const double* a, const double* b, double* result,
-                                  int count) {
-    with_function(op, [&](auto function) {
+  KNODE_OUTLINE static void apply(arrays::Opcode op, const double* a, const double* b,
+                                  double* result, int count) {
+    arrays::with_function(op, [&](auto function) {
       KNODE_NO_UNROLL
       for (int k = 0; k < count; ++k) {
-        if constexpr (is_unary<decltype(function)>) {
+        if constexpr (arrays::is_unary<decltype(function)>) {
           result[k] = function(a[k]);
         } else {
           result[k] = function(a[k], b[k]);
@@ -69,4 +69,4 @@ struct Formula : ListShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

@@ -2,7 +2,7 @@
 
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// exp(-t^2 / 2), with t = (x - mean) / sigma.
 struct Gauss : PositiveShape {
@@ -29,4 +29,4 @@ struct Gauss : PositiveShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

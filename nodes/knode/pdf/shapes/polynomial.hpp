@@ -2,7 +2,7 @@
 
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// 1 + a1 x + a2 x^2 + ...
 struct Polynomial : ListShape {
@@ -58,4 +58,4 @@ struct Flat : Polynomial {
   KNODE_INLINE explicit Flat(const Setup& s) : Polynomial(s) {}
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

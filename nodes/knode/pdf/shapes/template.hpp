@@ -3,7 +3,7 @@
 #include <knode/pdf/detail/shape.hpp>
 #include <knode/spectra/detail/binning.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// A histogram: each bin's content over its width, and 0 outside the edges.
 struct Template : ListShape {
@@ -28,23 +28,23 @@ struct Template : ListShape {
   KNODE_INLINE double width(Index bin) const { return edges[bin + 1] - edges[bin]; }
 
   /// Without the bins above the range, whose upper end then belongs to the bin below it.
-  KNODE_INLINE Binning in_range() const {
-    const Index last = Binning(edges, bins).find(high);
+  KNODE_INLINE spectra::Binning in_range() const {
+    const Index last = spectra::Binning(edges, bins).find(high);
     return {edges, last > 0 && edges[last] == high ? last : bins};
   }
 
   template <int W, class Use>
   KNODE_INLINE void at(auto x, Use use) const {
-    const Binning binning = in_range();
+    const spectra::Binning binning = in_range();
     each<W>([&](int k) {
       const Index bin = binning.find(x[k]);
-      use(k, bin == Binning::outside ? 0 : std::abs(contents[bin]) / width(bin));
+      use(k, bin == spectra::Binning::outside ? 0 : std::abs(contents[bin]) / width(bin));
     });
   }
 
   template <int W, class Emit>
   KNODE_INLINE void slopes(auto x, Emit emit) const {
-    const Binning binning = in_range();
+    const spectra::Binning binning = in_range();
     Index found[W];
     each<W>([&](int k) { found[k] = binning.find(x[k]); });
     for (int bin = 0; bin < bins; ++bin) {
@@ -54,9 +54,9 @@ struct Template : ListShape {
 
   KNODE_INLINE double area(double a, double b, double* slopes) const {
     for (int i = 0; slopes && i <= 2 * bins; ++i) slopes[i] = 0;
-    Index bin = a <= edges[0] ? 0 : Binning(edges, bins).find(a);
+    Index bin = a <= edges[0] ? 0 : spectra::Binning(edges, bins).find(a);
     double sum = 0;
-    for (; bin != Binning::outside && bin < bins && edges[bin] < b; ++bin) {
+    for (; bin != spectra::Binning::outside && bin < bins && edges[bin] < b; ++bin) {
       const double share = (std::fmin(b, edges[bin + 1]) - std::fmax(a, edges[bin])) / width(bin);
       sum += contents[bin] * share;
       if (slopes) slopes[bin] = share;
@@ -65,4 +65,4 @@ struct Template : ListShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

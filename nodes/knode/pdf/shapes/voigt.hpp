@@ -2,7 +2,7 @@
 
 #include <knode/pdf/detail/shape.hpp>
 
-namespace knode::detail::shapes {
+namespace knode::detail::pdf::shapes {
 
 /// A Breit-Wigner smeared with a Gaussian: the real part of the Faddeeva function w(z), at
 /// z = (x - mean + i width / 2) / (sigma sqrt 2).
@@ -77,4 +77,4 @@ struct Voigt : PositiveShape {
   }
 };
 
-}  // namespace knode::detail::shapes
+}  // namespace knode::detail::pdf::shapes

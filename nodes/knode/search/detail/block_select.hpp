@@ -5,7 +5,7 @@
 #include <knode/core/detail/block.hpp>
 #include <knode/search/detail/words.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// Finds words by their rank among word(0) to word(size - 1). Declare it KNODE_SHARED.
 template <class Word>
@@ -110,4 +110,4 @@ class BlockSelector {
   unsigned counts_[bins], group_counts_[bins / group], gathered_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

@@ -5,7 +5,7 @@
 #include <knode/search/detail/select.hpp>
 #include <knode/search/detail/tree.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 namespace {
 
 constexpr const char* messages[] = {"row {0} of the points is NaN, infinite or beyond 1e150"};
@@ -332,4 +332,4 @@ void build_tree(const Context& context, const double* points, const double* peri
   bound_leaves(context, level);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

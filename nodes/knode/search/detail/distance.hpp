@@ -8,7 +8,7 @@
 #include <knode/search/detail/tree.hpp>
 #include <knode/search/detail/unfused.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// A `plain` one is known to be Euclidean, and not periodic.
 template <bool plain>
@@ -98,4 +98,4 @@ class Probe {
   double x_[fixed + 1] = {}, period_[fixed + 1] = {};
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

@@ -4,7 +4,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/number_array_ref.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// Where a kernel writes indices or counts: as integers, as a graph's doubles, or nowhere.
 class IndexTarget {
@@ -50,4 +50,4 @@ inline void check_optional(std::string_view function, const NumberArrayRef& resu
           " but a result has ", result.batch);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

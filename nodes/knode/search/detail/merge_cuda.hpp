@@ -6,7 +6,7 @@
 #include <knode/core/context.hpp>
 #include <knode/core/detail/block.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// The words of each lane. An odd number keeps the lanes on different banks of shared memory.
 inline constexpr int words_per_lane = 9;
@@ -124,4 +124,4 @@ KOKKOS_FUNCTION void merge_part(const Block& block, const Word* in, Index begin,
   block.for_each(0, size, [&](Index i) { out[first + i] = words[i]; });
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

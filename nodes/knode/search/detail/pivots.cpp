@@ -6,7 +6,7 @@
 #include <deque>
 #include <numeric>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 Index binomial_quantile(Index trials, double chance, double level) {
   if (chance <= 0 || chance >= 1) return chance <= 0 ? 0 : trials;
@@ -62,4 +62,4 @@ PivotPlan plan_pivots(Index size, const Runs& runs, double confidence) {
   return plan;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

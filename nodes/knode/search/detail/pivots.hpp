@@ -2,7 +2,7 @@
 
 #include <knode/core/shape.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// The ranks that are wanted of every row: `count` runs of `length`.
 struct Runs {
@@ -27,4 +27,4 @@ PivotPlan plan_pivots(Index size, const Runs& runs, double confidence);
 /// The least x for which P(X <= x) >= level, where X counts the successes in so many trials.
 Index binomial_quantile(Index trials, double chance, double level);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

@@ -7,7 +7,7 @@
 #include <knode/search/detail/words.hpp>
 #include <knode/search/top_k.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 namespace {
 
 constexpr const char* messages[] = {"row {0} of the queries is NaN, infinite or beyond 1e150",
@@ -284,4 +284,4 @@ void count_within(const Context& context, const Search& search, const IndexTarge
   });
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

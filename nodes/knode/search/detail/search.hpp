@@ -5,7 +5,7 @@
 
 #include <optional>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// A search whose arguments have been checked.
 struct Search {
@@ -31,4 +31,4 @@ struct Found {
 void find_nearest(const Context& context, const Search& search, const Found& found);
 void count_within(const Context& context, const Search& search, const IndexTarget& counts);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

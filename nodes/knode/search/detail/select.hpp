@@ -9,7 +9,7 @@
 #include <knode/search/detail/index_target.hpp>
 #include <knode/search/detail/sift.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// One word from each of the sample's equal parts of a row. That varies less than independent draws
 /// do, so the binomial distribution errs on the safe side. It clears the row's tallies too.
@@ -218,4 +218,4 @@ void select(const Context& context, const Rows& rows, const Runs& runs, const Lu
                 EmitKernel<Word, Emit>{kept.lists(), starts.data<Index>(), emit});
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

@@ -2,7 +2,7 @@
 #include <knode/search/detail/selection.hpp>
 #include <knode/search/detail/words.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 void check_k(std::string_view function, Index size, Index k, Index least) {
   require(k >= least, function, ": k must be at least ", least, ", not ", k);
@@ -65,4 +65,4 @@ void add_selection_ops(Registry& registry) {
                 }});
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

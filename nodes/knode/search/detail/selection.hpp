@@ -7,7 +7,7 @@
 
 #include <cmath>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// The shape without its last axis, whose extent must be at least k, and k at least `least`.
 Shape rows_shape(std::string_view function, const Shape& in, Index k, Index least);
@@ -45,4 +45,4 @@ inline constexpr int digit_bits = 11, digit_bins = 1 << digit_bits;
 std::vector<double> count_digits(const ExecutionSpace& space, const ConstNumberArrayRef& in,
                                  bool largest, std::uint64_t least, int shift);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

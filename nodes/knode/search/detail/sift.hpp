@@ -8,7 +8,7 @@
 
 #include <cstring>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 struct Tally {
   Index below, kept;
@@ -181,4 +181,4 @@ void sift(const Context& context, const Selection<Rows>& selection, int round) {
       SiftKernel<Rows>{selection, round});
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

@@ -12,7 +12,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// The most words that a block sorts.
 #ifdef KNODE_BACKEND_CUDA
@@ -110,4 +110,4 @@ class ScratchLists {
   Lists<Word> lists_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

@@ -15,7 +15,7 @@ namespace knode {
 struct TreeOptions;
 }
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// Points as a row for each coordinate, and one more for their indices.
 struct Columns {
@@ -79,4 +79,4 @@ std::vector<double> periods_of(const Tree& tree, const TreeOptions& options);
 void build_tree(const Context& context, const double* points, const double* periods,
                 const Tree& tree, Index entry = 0, Index batch = 1);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

@@ -2,7 +2,7 @@
 
 #include <knode/core/detail/portable.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 /// A product that is rounded before it is added to anything, so that every back end gets the same
 /// bits. For a CPU, the file that uses it must be compiled with -ffp-contract=off.
@@ -14,4 +14,4 @@ KNODE_INLINE double unfused_product(double a, double b) {
 #endif
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

@@ -5,7 +5,7 @@
 #include <knode/search/detail/distance.hpp>
 #include <knode/search/detail/index_target.hpp>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 struct Candidate {
   double measure, index;
@@ -185,4 +185,4 @@ KOKKOS_FORCEINLINE_FUNCTION Index count_points(const Tree& tree, const Probe& pr
   return count;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

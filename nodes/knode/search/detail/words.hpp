@@ -10,7 +10,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace knode::detail {
+namespace knode::detail::search {
 
 __extension__ using WideWord = unsigned __int128;
 
@@ -109,4 +109,4 @@ auto least_key(const Row row, Index first, Index end) {
   return least;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::search

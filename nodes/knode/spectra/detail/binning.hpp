@@ -4,7 +4,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/shape.hpp>
 
-namespace knode::detail {
+namespace knode::detail::spectra {
 
 inline Index count_bins(std::string_view function, const Shape& edges) {
   require(edges.squeezed().rank() == 1 && edges.size() >= 2, function,
@@ -57,4 +57,4 @@ class Binning {
   double density_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::spectra

@@ -2,7 +2,7 @@
 
 #include <knode/core/detail/block.hpp>
 
-namespace knode::detail {
+namespace knode::detail::spectra {
 
 /// For all lanes of a block: the first position whose value is not finite or not above the one
 /// before it, or 0 if there is none.
@@ -19,4 +19,4 @@ KOKKOS_INLINE_FUNCTION Index first_unordered(const Block& block, const double* v
   return k;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::spectra

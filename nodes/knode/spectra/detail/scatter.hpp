@@ -5,7 +5,7 @@
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
 
-namespace knode::detail {
+namespace knode::detail::spectra {
 
 /// What an item adds to the place `first` and to the next.
 struct PairShare {
@@ -69,4 +69,4 @@ void scatter_pairs(const char* label, const Context& context, Index items, Index
                                  {target.data, {rows, 1, places}, target.batch}, true));
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::spectra

@@ -4,7 +4,7 @@
 
 #include <knode/core/detail/launch.hpp>
 
-namespace knode::detail {
+namespace knode::detail::statistics {
 
 inline void check_bins(std::string_view function, const Shape& expected, const Shape& observed) {
   require(expected.squeezed() == observed.squeezed(), function, ": the expectation has the shape ",
@@ -23,4 +23,4 @@ KOKKOS_FUNCTION double checked_sum(const Tile& tile, Load load, Term term, Compl
   return sum;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::statistics

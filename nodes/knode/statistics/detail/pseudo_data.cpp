@@ -11,14 +11,14 @@
 #include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/statistics/detail/quadratic_form.hpp>
 
-namespace knode::detail {
+namespace knode::detail::statistics {
 namespace {
 
 // Counts of the expectation in the second input or, without one, unit normals.
 void draw(const Context& context, const Frame& frame, std::uint64_t seed) {
   static constexpr const char* messages[] = {"bin {0}: the expectation is negative or not finite"};
   const ArrayRef& out = frame.out[0];
-  const Source toy = frame.in[0], mu = optional_input(frame, 1);
+  const Source toy = frame.in[0], mu = graph::optional_input(frame, 1);
   const Target result = out;
   const FaultSink faults = context.faults(out.batch, messages);
   for_each_tile(
@@ -33,7 +33,7 @@ void draw(const Context& context, const Frame& frame, std::uint64_t seed) {
       });
 }
 
-Value add_draw(ToyBuilder& builder, Index bins, const Value& mu = {}) {
+Value add_draw(graph::ToyBuilder& builder, Index bins, const Value& mu = {}) {
   Node node{
       .op = mu ? "draw_counts" : "draw_normals", .inputs = {builder.toy}, .outputs = {{bins}}};
   if (mu) node.inputs.push_back(mu);
@@ -43,7 +43,7 @@ Value add_draw(ToyBuilder& builder, Index bins, const Value& mu = {}) {
   return builder.drawing.graph().add(std::move(node));
 }
 
-Value drawn_data(ToyBuilder& builder, const BinnedData& data) {
+Value drawn_data(graph::ToyBuilder& builder, const BinnedData& data) {
   Graph& graph = builder.drawing.graph();
   const auto flat = [&](const Value& value) { return reshape(builder.drawing(value), {-1}); };
   const Value mu = flat(data.mu);
@@ -57,7 +57,7 @@ Value drawn_data(ToyBuilder& builder, const BinnedData& data) {
   if (as_counts) {
     // Systematic shifts alone have a singular covariance. A little more makes it definite.
     const Value shifts = builder.drawing(data.covariance);
-    const Value margin = formula(graph, "1e-9 * v + 1e-200", {{"v", diagonal(shifts)}});
+    const Value margin = formula(graph, "1e-9 * v + 1e-200", {{"v", linalg::diagonal(shifts)}});
     const Value shift = matrix_product({cholesky(plus_diagonal(shifts, margin)), normals});
     return add_draw(builder, bins,
                     formula(graph, "max(mu + shift, 0)", {{"mu", mu}, {"shift", shift}}));
@@ -67,7 +67,7 @@ Value drawn_data(ToyBuilder& builder, const BinnedData& data) {
     const Value covariance = builder.drawing(data.covariance);
     if (builder.kind != ToyKind::gaussian)
       return sum({mu, matrix_product({cholesky(plus_diagonal(covariance, variance)), normals})});
-    variance = sum({variance, diagonal(covariance)});
+    variance = sum({variance, linalg::diagonal(covariance)});
   }
   return formula(graph, "mu + sqrt(variance) * z",
                  {{"mu", mu}, {"variance", variance}, {"z", normals}});
@@ -76,11 +76,11 @@ Value drawn_data(ToyBuilder& builder, const BinnedData& data) {
 }  // namespace
 
 Value observe(const Value& statistic, const BinnedData& data) {
-  const auto simulate = [=](ToyBuilder& builder) {
-    require(!depends_on_free_parameters(data.n),
+  const auto simulate = [=](graph::ToyBuilder& builder) {
+    require(!graph::depends_on_free_parameters(data.n),
             "toys cannot draw data that depends on a free parameter; the expectation comes first");
     const Value input = builder.feed(drawn_data(builder, data));
-    for (const Value& n : {storage_of(data.n), data.n})
+    for (const Value& n : {graph::storage_of(data.n), data.n})
       builder.fitting.replace(n, input.graph().view(input, n.shape()));
     builder.fitting(statistic);
   };
@@ -88,4 +88,4 @@ Value observe(const Value& statistic, const BinnedData& data) {
   return statistic;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::statistics

@@ -2,7 +2,7 @@
 
 #include <knode/graph/graph.hpp>
 
-namespace knode::detail {
+namespace knode::detail::statistics {
 
 /// What a binned statistic assumes about its data n.
 struct BinnedData {
@@ -17,4 +17,4 @@ struct BinnedData {
 /// Tells the graph how toys draw that data, and returns the statistic.
 Value observe(const Value& statistic, const BinnedData& data);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::statistics

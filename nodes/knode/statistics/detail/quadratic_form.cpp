@@ -3,7 +3,7 @@
 #include <knode/linalg/cholesky.hpp>
 #include <knode/statistics/detail/quadratic_form.hpp>
 
-namespace knode::detail {
+namespace knode::detail::statistics {
 namespace {
 
 // The second result is V^-1 r.
@@ -86,7 +86,7 @@ Value quadratic_form(const Value& r, const Value& matrix, const Value& diagonal)
                         .outputs = {{}, r.shape()},
                         .forward = forward,
                         .backward = backward,
-                        .replayable = r.shape().size() <= largest_small_factor});
+                        .replayable = r.shape().size() <= linalg::largest_small_factor});
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::statistics

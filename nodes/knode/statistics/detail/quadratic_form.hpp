@@ -2,7 +2,7 @@
 
 #include <knode/graph/graph.hpp>
 
-namespace knode::detail {
+namespace knode::detail::statistics {
 
 /// A square matrix with a scalar or a vector added to its diagonal.
 Value plus_diagonal(const Value& matrix, const Value& diagonal);
@@ -11,4 +11,4 @@ Value plus_diagonal(const Value& matrix, const Value& diagonal);
 /// a V that changes: its derivative needs no inverse. The vectors r and `diagonal` are of one size.
 Value quadratic_form(const Value& r, const Value& matrix, const Value& diagonal);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::statistics

@@ -5,7 +5,7 @@
 #include <knode/field/detail/grid.hpp>
 #include <knode/tracking/detail/vector3.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// A quantity along a track, with its first and second derivative for the path.
 template <class Real>
@@ -45,7 +45,7 @@ struct WallAhead {
 
 class Boundary {
  public:
-  KNODE_INLINE explicit Boundary(const Grid& grid) : grid_(grid) {}
+  KNODE_INLINE explicit Boundary(const field::Grid& grid) : grid_(grid) {}
 
   /// The faces belong to the map.
   template <class Real>
@@ -67,7 +67,7 @@ class Boundary {
     WallAhead<Real> wall;
     KNODE_UNROLL
     for (int a = 0; a < 3; ++a) {
-      const Slab& slab = grid_.slabs[a];
+      const field::Slab& slab = grid_.slabs[a];
       const Course<Real> along = course(a, position, direction, curvature);
       const Real reach = along.reach(horizon);
       const auto near_high = wanted && along.value + reach > slab.high,
@@ -105,11 +105,11 @@ class Boundary {
                                   const Vector3<Real>& curvature, Real path) const {
     KNODE_NO_UNROLL
     for (int a = 0; a < 3; ++a) {
-      const Slab& slab = grid_.slabs[a];
-      if (slab.coordinate == Slab::Coordinate::plain || slab.low <= 0) continue;
+      const field::Slab& slab = grid_.slabs[a];
+      if (slab.coordinate == field::Slab::Coordinate::plain || slab.low <= 0) continue;
       const auto across = [&](const Vector3<Real>& v) {
-        return slab.coordinate == Slab::Coordinate::radial ? root(v.x * v.x + v.y * v.y)
-                                                           : magnitude(v[a]);
+        return slab.coordinate == field::Slab::Coordinate::radial ? root(v.x * v.x + v.y * v.y)
+                                                                  : magnitude(v[a]);
       };
       const Real distance = across(position - splat<Real>(load3(grid_.origin)));
       const Course<Real> at_worst{-0.8 * distance, across(direction), across(curvature)};
@@ -126,7 +126,7 @@ class Boundary {
     Course<Real> cells{};
     KNODE_UNROLL
     for (int a = 0; a < 3; ++a) {
-      const Planes& planes = grid_.planes[a];
+      const field::Planes& planes = grid_.planes[a];
       const Real rate = direction[a] * planes.per_cm;
       const auto faster = magnitude(rate) > magnitude(cells.rate);
       cells = {faster ? position[a] * planes.per_cm - planes.first : cells.value,
@@ -149,7 +149,7 @@ class Boundary {
                                     const Vector3<Real>& position) const {
     const Real one = splat<Real>(1), zero{};
     Vector3<Real> first{one};
-    if (grid_.slabs[0].coordinate == Slab::Coordinate::radial)
+    if (grid_.slabs[0].coordinate == field::Slab::Coordinate::radial)
       first = {position.x - grid_.origin[0], position.y - grid_.origin[1]};
     return choose<Real>(wall.axis == 0, first,
                         choose<Real>(wall.axis == 1, {zero, one, zero}, {zero, zero, one}));
@@ -167,14 +167,14 @@ class Boundary {
       return Course<Real>{c.value * c.value, 2 * c.value * c.rate,
                           2 * (c.rate * c.rate + c.value * c.acceleration)};
     };
-    const Slab::Coordinate coordinate = grid_.slabs[axis].coordinate;
-    if (coordinate == Slab::Coordinate::plain) return plain(axis);
+    const field::Slab::Coordinate coordinate = grid_.slabs[axis].coordinate;
+    if (coordinate == field::Slab::Coordinate::plain) return plain(axis);
     const Course<Real> own = squared(plain(axis)), y = squared(plain(1));
-    if (coordinate == Slab::Coordinate::squared) return own;
+    if (coordinate == field::Slab::Coordinate::squared) return own;
     return {own.value + y.value, own.rate + y.rate, own.acceleration + y.acceleration};
   }
 
-  const Grid& grid_;
+  const field::Grid& grid_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

@@ -9,19 +9,23 @@
 #include <bit>
 #include <utility>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 #ifdef KNODE_BACKEND_CUDA
 
 using Components = Vector3<float>;
 
-KNODE_INLINE Components components_of(FieldNode node) { return {node.b[0], node.b[1], node.b[2]}; }
+KNODE_INLINE Components components_of(field::FieldNode node) {
+  return {node.b[0], node.b[1], node.b[2]};
+}
 
 #else
 
-using Components = float __attribute__((vector_size(sizeof(FieldNode))));
+using Components = float __attribute__((vector_size(sizeof(field::FieldNode))));
 
-KNODE_INLINE Components components_of(FieldNode node) { return std::bit_cast<Components>(node); }
+KNODE_INLINE Components components_of(field::FieldNode node) {
+  return std::bit_cast<Components>(node);
+}
 
 template <class Single, int... l>
 KNODE_INLINE std::array<Single, 2> even_and_odd(Single a, Single b,
@@ -45,4 +49,4 @@ KNODE_INLINE Vector3<float> across_lanes(const Components (&only)[1]) {
   return {only[0][0], only[0][1], only[0][2]};
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

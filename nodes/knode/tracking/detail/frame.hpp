@@ -3,7 +3,7 @@
 #include <knode/tracking/detail/vector3.hpp>
 #include <knode/tracking/tracks.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// The axes of a plane.
 template <class Real>
@@ -32,4 +32,4 @@ KNODE_INLINE Axes<double> axes_across(const Vector& direction) {
   return {u, cross(direction, u)};
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

@@ -6,7 +6,7 @@
 
 #include <knode/tracking/detail/trail.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// The chi-square of all later hits as x^T matrix x - 2 vector^T x + constant, for a correction x.
 struct Information {
@@ -281,4 +281,4 @@ class KalmanFit {
   const Trail& trail_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

@@ -15,7 +15,7 @@
 #define KNODE_LANE_BY_LANE _Pragma("GCC unroll 1")
 #endif
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 template <class Real>
 using MaskOf = decltype(Real() < Real());
@@ -139,4 +139,4 @@ KNODE_INLINE float least(float a, float b) { return fminf(a, b); }
 KNODE_INLINE float most(float a, float b) { return fmaxf(a, b); }
 #endif
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

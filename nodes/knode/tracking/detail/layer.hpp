@@ -5,7 +5,7 @@
 #include <knode/tracking/detail/stepper.hpp>
 #include <knode/tracking/detector.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// The five parameters of a track on a plane.
 using State = Matrix<5, 1>;
@@ -83,4 +83,4 @@ class LayerRef {
   const double* row_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

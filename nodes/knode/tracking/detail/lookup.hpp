@@ -7,7 +7,7 @@
 
 #include <Kokkos_Core.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// The field, and its derivatives along the three axes if they were asked for.
 template <class Real, class Slope = Real>
@@ -18,22 +18,22 @@ struct FieldSample {
 
 class FieldLookup {
  public:
-  explicit FieldLookup(const Grid& grid)
+  explicit FieldLookup(const field::Grid& grid)
       : grid_(grid),
         next_t_(grid.axes[2].cells + 1),
         next_s_(next_t_ * (grid.axes[1].cells + 1)),
         nodes_(grid.nodes, next_s_ * (grid.axes[0].cells + 1)) {}
 
-  KNODE_INLINE const Grid& grid() const { return grid_; }
+  KNODE_INLINE const field::Grid& grid() const { return grid_; }
 
   /// Beyond its faces a map goes on as on them, whatever its Outside: it is the stepper that knows
   /// where the field ends.
   template <bool with_gradient, class Slope, class Real>
   KNODE_INLINE FieldSample<Real, Slope> sample(const Vector3<Real>& position) const {
-    if (grid_.kind == Grid::Kind::uniform) return {splat<Real>(load3(grid_.uniform))};
+    if (grid_.kind == field::Grid::Kind::uniform) return {splat<Real>(load3(grid_.uniform))};
     using Single = typename LaneTypes<Real>::Single;
     const Vector3<Real> local = position - splat<Real>(load3(grid_.origin));
-    const bool cartesian = grid_.kind == Grid::Kind::cartesian;
+    const bool cartesian = grid_.kind == field::Grid::Kind::cartesian;
     const Vector3<Real> coordinates = cartesian ? local : cylindrical(local);
     const Place<Real> places[] = {locate(grid_.axes[0], coordinates.x),
                                   locate(grid_.axes[1], coordinates.y),
@@ -68,7 +68,7 @@ class FieldLookup {
   template <class Real>
   KNODE_INLINE Vector3<Real> cylindrical(const Vector3<Real>& point) const {
     Vector3<Real> result{root(point.x * point.x + point.y * point.y), Real(), point.z};
-    for (int l = 0; grid_.kind == Grid::Kind::cylindrical && l < lanes_of<Real>; ++l) {
+    for (int l = 0; grid_.kind == field::Grid::Kind::cylindrical && l < lanes_of<Real>; ++l) {
       const Vector3<float> single = lane3(point, l).template as<float>();
       set_lane(result.y, l, Kokkos::atan2(single.y, single.x));
     }
@@ -76,7 +76,7 @@ class FieldLookup {
   }
 
   template <class Real>
-  KNODE_INLINE Place<Real> locate(const GridAxis& axis, Real coordinate) const {
+  KNODE_INLINE Place<Real> locate(const field::GridAxis& axis, Real coordinate) const {
     using Single = typename LaneTypes<Real>::Single;
     using Whole = typename LaneTypes<Real>::Whole;
     const auto image = axis.mirrored ? coordinate < 0 : MaskOf<Real>();
@@ -159,11 +159,11 @@ class FieldLookup {
     value.b = turned(value.b);
   }
 
-  Grid grid_;
+  field::Grid grid_;
   int next_t_, next_s_;  ///< the distances between nodes along the second and the first axis
-  Kokkos::View<const FieldNode*, ExecutionSpace::memory_space,
+  Kokkos::View<const field::FieldNode*, ExecutionSpace::memory_space,
                Kokkos::MemoryTraits<Kokkos::RandomAccess | Kokkos::Unmanaged>>
       nodes_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

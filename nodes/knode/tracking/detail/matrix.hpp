@@ -4,7 +4,7 @@
 
 #include <knode/tracking/detail/lanes.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 template <int rows, int columns, class Real = double>
 struct Matrix {
@@ -101,4 +101,4 @@ KNODE_INLINE void store_symmetric(double* to, const Symmetric<n>& s) {
   each<n, n>([&](int i, int j) { to[i * n + j] = s(i, j); });
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

@@ -4,7 +4,7 @@
 
 #include <knode/tracking/detail/trail.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// The circle through the first, the middle and the last hit that have both coordinates.
 class Arc {
@@ -81,4 +81,4 @@ KNODE_INLINE void seed(const Trail& trail, int space_points) {
   }
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

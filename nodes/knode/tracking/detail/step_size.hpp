@@ -8,7 +8,7 @@
 
 #include <numbers>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// What all steps of a kernel share.
 struct Stepping {
@@ -17,7 +17,7 @@ struct Stepping {
   double longest_step, shape_error;  ///< the latter for each cm^4 of a step, and radian of its turn
   int max_steps;
 
-  Stepping(const Grid& grid, const StepOptions& options)
+  Stepping(const field::Grid& grid, const StepOptions& options)
       : field(grid),
         tolerance(options.tolerance),
         per_turn(1 / (2 * std::numbers::pi * options.max_turns)),
@@ -82,8 +82,8 @@ class StepSize {
     const Real h = step.path, twist = step.change * h;
     const Real turning =
         least(step.curvature * lever, splat<Real>(4)) * twist * twist * (1.0 / 120);
-    const Grid& grid = stepping_.field.grid();
-    if (grid.kind == Grid::Kind::uniform) return lever * turning;
+    const field::Grid& grid = stepping_.field.grid();
+    if (grid.kind == field::Grid::Kind::uniform) return lever * turning;
 
     const Real shape = step.curvature * h * (h * h) * (h * h) * stepping_.shape_error;
     const Real cell = least(h, splat<Real>(grid.cell)), part = over(cell, h + 1e-30);
@@ -97,4 +97,4 @@ class StepSize {
   Real tolerance_, next_{};
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

@@ -5,7 +5,7 @@
 #include <knode/tracking/detail/step_size.hpp>
 #include <knode/tracking/detail/tangents.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 KNODE_INLINE constexpr double code(TrackStatus status) { return static_cast<int>(status); }
 
@@ -96,7 +96,7 @@ class Stepper {
       if (stepping_.field.grid().has_gap)
         h = boundary_.short_of_gaps(track_.position, track_.direction, track_.curvature, h);
       const Mask free = moving && room > h;
-      if (stepping_.field.grid().kind != Grid::Kind::uniform && any(free))
+      if (stepping_.field.grid().kind != field::Grid::Kind::uniform && any(free))
         h = free ? boundary_.whole_cells(track_.position, track_.direction, track_.curvature, h)
                  : h;
       step(moving, moving ? h : Real(), ahead);
@@ -267,4 +267,4 @@ KNODE_INLINE void follow(const Stepping& stepping, Track<Real>& track, Goal goal
   reverse();
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

@@ -6,7 +6,7 @@
 #include <knode/tracking/detail/lookup.hpp>
 #include <knode/tracking/detail/matrix.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// In GeV / (T cm).
 inline constexpr double curvature_constant = 0.00299792458;
@@ -156,4 +156,4 @@ KNODE_INLINE Symmetric<5> transported(const Jacobian& jacobian, const Symmetric<
   return transformed<5>(element, covariance);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

@@ -5,7 +5,7 @@
 #include <knode/core/detail/launch.hpp>
 #include <knode/tracking/detail/stepper.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// Calls body(i) for each i below `count`. On a GPU, a thread has 512 / `resident` registers, up to
 /// 255; the blocks are small, so that a few thousand tracks spread over the whole device.
@@ -125,4 +125,4 @@ class TrackArrays {
   InputRows position_, momentum_, charge_, covariance_, axes_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

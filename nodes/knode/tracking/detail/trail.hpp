@@ -4,7 +4,7 @@
 
 #include <knode/tracking/detail/layer.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// The numbers of a crossing lie `stride` apart, which interleaves those of a GPU's threads.
 class TrailPoint {
@@ -62,4 +62,4 @@ struct Trail {
   }
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

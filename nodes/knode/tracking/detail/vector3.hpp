@@ -2,7 +2,7 @@
 
 #include <knode/tracking/detail/lanes.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 template <class Real>
 struct Vector3 {
@@ -77,4 +77,4 @@ KNODE_INLINE void store3(double* to, const Vector& a) {
   to[2] = a.z;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

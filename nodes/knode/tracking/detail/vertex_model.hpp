@@ -4,7 +4,7 @@
 
 #include <knode/tracking/detail/stepper.hpp>
 
-namespace knode::detail {
+namespace knode::detail::tracking {
 
 /// A track at its closest approach to a trial vertex, with its parameters on the plane across it.
 struct LocalTrack {
@@ -268,4 +268,4 @@ KNODE_INLINE RefittedMomentum refit(const LocalTrack& track, const VertexConstra
   return {direction * p, transformed<3>([&](int i, int m) { return columns[m][i]; }, covariance)};
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::tracking

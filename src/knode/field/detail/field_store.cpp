@@ -1,6 +1,6 @@
 #include <knode/field/detail/field_store.hpp>
 
-namespace knode::detail {
+namespace knode::detail::field {
 
 const Grid& FieldStore::on_device(const ExecutionSpace& space) {
   if (nodes_.empty()) return grid_;
@@ -13,4 +13,4 @@ const Grid& FieldStore::on_device(const ExecutionSpace& space) {
   return grid_;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::field

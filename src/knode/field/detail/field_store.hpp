@@ -3,7 +3,7 @@
 #include <knode/core/detail/memory.hpp>
 #include <knode/field/detail/grid.hpp>
 
-namespace knode::detail {
+namespace knode::detail::field {
 
 /// A field's nodes, on the host until its first use and then on the device.
 class FieldStore {
@@ -23,4 +23,4 @@ class FieldStore {
 /// Sets the grid's texture, and returns what owns it. CUDA builds only.
 std::shared_ptr<void> make_texture(Grid& grid, const std::vector<FieldNode>& nodes);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::field

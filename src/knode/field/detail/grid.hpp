@@ -7,7 +7,7 @@
 
 #include <cstdint>
 
-namespace knode::detail {
+namespace knode::detail::field {
 
 /// Three components and a fourth that pads them, so that one load or a texture takes a node.
 struct alignas(16) FieldNode {
@@ -55,4 +55,4 @@ struct Grid {
   std::uint64_t texture = 0;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::field

@@ -3,7 +3,7 @@
 
 #include <cuda_runtime.h>
 
-namespace knode::detail {
+namespace knode::detail::field {
 namespace {
 
 void check(cudaError_t error) {
@@ -44,4 +44,4 @@ std::shared_ptr<void> make_texture(Grid& grid, const std::vector<FieldNode>& nod
   return {array, [memory, texture](void*) { cudaDestroyTextureObject(texture); }};
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::field

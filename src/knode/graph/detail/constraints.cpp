@@ -1,7 +1,7 @@
 #include <knode/core/detail/dense.hpp>
 #include <knode/graph/detail/constraints.hpp>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 SparseMatrix::SparseMatrix(const ExecutionSpace& space, const Rows& rows) {
   std::vector<Index> starts{0};
@@ -49,4 +49,4 @@ VariableConstraints::VariableConstraints(const Parameters& parameters,
   offset = parameters.penalty(lowest, {});
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -4,7 +4,7 @@
 #include <knode/core/detail/portable.hpp>
 #include <knode/graph/parameters.hpp>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 /// A sparse matrix on the device, by rows.
 class SparseMatrix {
@@ -49,4 +49,4 @@ struct VariableConstraints {
   SparseMatrix::Rows spread;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 using Kind = Vertex::Kind;
 
@@ -135,7 +135,7 @@ void Engine::follow_plan() {
       std::span(backward_nodes_)
           .first(plan_.result == Result::gradient ? backward_nodes_.size() : 0);
   const auto replayable = [&](int n) { return graph_.vertex(n).node.replayable; };
-  const bool can_replay = weighting_ == Weighting::likelihood && !share_clock.running &&
+  const bool can_replay = weighting_ == Weighting::likelihood && !parallel::share_clock.running &&
                           std::ranges::all_of(plan_.nodes, replayable) &&
                           std::ranges::all_of(backward_nodes, replayable);
   if (can_replay && on_gpu && !time_nodes_) {
@@ -178,4 +178,4 @@ std::vector<Fault> Engine::run(const std::vector<bool>& needed, std::span<const 
   return faults;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -14,7 +14,7 @@ struct NodeUsage {
   double seconds = 0;  ///< only with EvaluatorOptions::time_nodes
 };
 
-namespace detail {
+namespace detail::graph {
 
 /// Runs those nodes of a graph that are out of date, between one upload and one download.
 class Engine {
@@ -80,5 +80,5 @@ class Engine {
   Index replays_ = 0;
 };
 
-}  // namespace detail
+}  // namespace detail::graph
 }  // namespace knode

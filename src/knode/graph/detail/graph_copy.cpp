@@ -1,6 +1,6 @@
 #include <knode/graph/detail/graph_copy.hpp>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 GraphCopy::GraphCopy(const Graph& source) : source_(source), graph_(source.split()) {
   graph_.parameters_ = source.parameters();
@@ -51,4 +51,4 @@ void GraphCopy::copy(int node) {
   for (int port = 0; port < ports; ++port) copies_.try_emplace({node, port}, first.with_port(port));
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -2,7 +2,7 @@
 
 #include <knode/graph/graph.hpp>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 /// A new graph with all parameters of another, in the same positions, and as much of the rest as
 /// is asked for.
@@ -30,4 +30,4 @@ class GraphCopy {
   std::map<std::pair<int, int>, Value> copies_;  ///< by the original's node and port
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 using Kind = Vertex::Kind;
 
@@ -165,4 +165,4 @@ Index Layout::position(const Place& place, Index entries) const {
   return region.start + place.offset * (place.region == varying_inputs ? capacity_ : entries);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 /// A stretch of that memory: one array after another, each with all its batch entries. So the
 /// positions depend on how many entries are in use, and a region is contiguous for any number.
@@ -88,4 +88,4 @@ std::vector<Value> term_values(const Graph& graph);
 /// The value whose memory this one is a view of; itself if it is no view.
 Value storage_of(Value value);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -5,7 +5,7 @@
 #include <Kokkos_Core.hpp>
 #endif
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 #ifdef KNODE_BACKEND_CUDA
 namespace {
@@ -51,4 +51,4 @@ bool Replay::run([[maybe_unused]] const ExecutionSpace& space,
   return false;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -5,7 +5,7 @@
 #include <functional>
 #include <memory>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 /// A sequence of launches that is always the same. On CUDA its first run is direct, which loads
 /// the kernels and warms up the libraries; its second is captured as a graph; the rest are replays.
@@ -19,4 +19,4 @@ class Replay {
   std::shared_ptr<void> executable_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

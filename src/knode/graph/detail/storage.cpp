@@ -3,7 +3,7 @@
 
 #include <map>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 Storage::Storage(const Graph& graph, const std::vector<Value>& varying, bool gradient,
                  Index capacity)
@@ -156,4 +156,4 @@ double Storage::derivative(Index parameter, Index entry) const {
   return gradient_results()[parameter_position(parameter, entry)];
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -4,7 +4,7 @@
 #include <knode/graph/detail/layout.hpp>
 #include <knode/graph/detail/transfer.hpp>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 /// Where one number of each entry lies, for any number of entries in use.
 struct Spot {
@@ -62,4 +62,4 @@ class Storage {
   Buffer device_, parameters_, results_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 namespace {
 
 // The finaliser of SplitMix64, so that neighbouring seeds share no stream.
@@ -67,4 +67,4 @@ double ToyBuilder::largest(const Value& scalar) const {
   return most;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 /// Turns a graph into two: one draws toy data from the model, and the other has the objective with
 /// inputs in place of the real data. Each Observation adds its part to both.
@@ -39,4 +39,4 @@ class ToyBuilder {
   std::vector<Feed> feeds_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 namespace {
 
 struct TransferKernel {
@@ -60,4 +60,4 @@ void transfer(const Context& context, AnnouncedCopy::Direction direction,
   }
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

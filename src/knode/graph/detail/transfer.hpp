@@ -7,7 +7,7 @@
 
 #include <span>
 
-namespace knode::detail {
+namespace knode::detail::graph {
 
 struct Piece {
   enum class Kind {
@@ -27,4 +27,4 @@ struct Piece {
 void transfer(const Context& context, AnnouncedCopy::Direction direction,
               std::span<const Piece> pieces);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::graph

@@ -6,7 +6,7 @@
 
 #include <numeric>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 namespace {
 
 constexpr Index state_size = ceil_div(sizeof(FitState), sizeof(double));
@@ -98,7 +98,7 @@ BatchFitter::BatchFitter(BatchObjective& objective, Box box, const MinimizerOpti
       states_(uploaded("knode::fits::states", default_space(),
                        std::vector<FitState>(objective.capacity()))),
       memory_("knode::fits::memory", objective.capacity() * BlockFit::size(n_)) {
-  options_.kinks |= has_kinks(objective.evaluator().graph());
+  options_.kinks |= graph::has_kinks(objective.evaluator().graph());
 }
 
 double BatchFitter::entry_bytes(Index variables) {
@@ -266,4 +266,4 @@ void BatchFitter::rescue(const Vector& starts, const std::vector<Index>& pinned,
   }
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

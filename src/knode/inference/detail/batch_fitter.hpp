@@ -4,7 +4,7 @@
 #include <knode/inference/detail/probe.hpp>
 #include <knode/inference/minimizer.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 /// The results of a batch, with a row for each fit.
 struct Fits {
@@ -60,4 +60,4 @@ class BatchFitter {
   Buffer guess_, settings_, states_, memory_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -2,7 +2,7 @@
 #include <knode/core/runtime.hpp>
 #include <knode/inference/detail/batch_objective.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 void gather_rows(const Context& context, const ConstArrayRef& from, const Index* ids,
                  const ArrayRef& to) {
@@ -70,4 +70,4 @@ void BatchObjective::evaluate(std::span<const Index> ids, std::span<const double
   }
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -3,7 +3,7 @@
 #include <knode/graph/device_evaluator.hpp>
 #include <knode/inference/objective.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 /// Row r of `to` becomes row ids[r] of `from`. The ids are on the device.
 void gather_rows(const Context& context, const ConstArrayRef& from, const Index* ids,
@@ -58,4 +58,4 @@ class BatchObjective : public Objective {
   Buffer ids_, points_, values_, gradients_, centers_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

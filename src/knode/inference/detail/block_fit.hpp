@@ -5,7 +5,7 @@
 
 #include <knode/core/detail/block.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 struct FitState {
   enum Phase { starting, searching, settled, failed };
@@ -317,4 +317,4 @@ class BlockFit {
   double* memory_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 namespace {
 
 constexpr double sufficient_decrease = 1e-4, still_steep = 0.9;  // Wolfe's constants
@@ -200,4 +200,4 @@ void Descent::accept(Point trial) {
   choose_direction();
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

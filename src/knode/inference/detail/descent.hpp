@@ -4,7 +4,7 @@
 
 #include <optional>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 /// Projected BFGS for one problem, turned inside out: while it is `searching` it offers a trial
 /// point and is told the objective there, so that any number of them can share each evaluation.
@@ -76,4 +76,4 @@ class Descent {
 /// 0. Empty if their block is not positive definite.
 std::optional<Matrix> conditioned(Matrix inverse, const std::vector<Index>& fixed);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -3,7 +3,7 @@
 #include <knode/inference/detail/descent.hpp>
 #include <knode/inference/detail/grid_fits.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 namespace {
 
 Index checked_position(const Parameters& parameters, const GridAxis& axis) {
@@ -115,4 +115,4 @@ Profile GridFits::profile(const CampaignOptions& options) {
   return profile;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -3,7 +3,7 @@
 #include <knode/inference/detail/batch_fitter.hpp>
 #include <knode/inference/scan.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 /// The parameters that a campaign moves, and a grid over some of them.
 struct Variables {
@@ -55,4 +55,4 @@ class GridFits {
   Minimum best_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 namespace {
 
 constexpr int most_passes = 8;
@@ -117,4 +117,4 @@ void measure_curvature(Objective& objective, std::span<const CurvatureRequest> r
   for (const CurvatureRequest& request : requests) symmetrize(request.curvature.hessian);
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

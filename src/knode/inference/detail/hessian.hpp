@@ -2,7 +2,7 @@
 
 #include <knode/inference/detail/probe.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 /// Steps of the differences, in scales. With the first, central ones err by about 1e-6, and
 /// rounding by far less. The second seldom meets a kink.
@@ -37,4 +37,4 @@ enum class Differences { forward, central };
 void measure_curvature(Objective& objective, std::span<const CurvatureRequest> requests,
                        Differences differences);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -5,7 +5,7 @@
 #include <knode/inference/detail/minuit2_bridge.hpp>
 #include <knode/inference/detail/search.hpp>
 
-namespace knode::detail::minuit2 {
+namespace knode::detail::inference::minuit2 {
 
 #if !KNODE_ENABLE_MINUIT2
 Answer solve(const Request& /*request*/) {
@@ -95,4 +95,4 @@ std::vector<ProfileErrors> profile_errors(Objective& objective, const Problem& p
   return errors;
 }
 
-}  // namespace knode::detail::minuit2
+}  // namespace knode::detail::inference::minuit2

@@ -4,7 +4,7 @@
 
 #include <knode/inference/profile.hpp>
 
-namespace knode::detail::minuit2 {
+namespace knode::detail::inference::minuit2 {
 
 std::vector<Minimum> minimize(Objective& objective, const std::vector<Problem>& problems,
                               const MinimizerOptions& options);
@@ -14,4 +14,4 @@ std::vector<ProfileErrors> profile_errors(Objective& objective, const Problem& p
                                           const std::vector<Index>& variables,
                                           const MinimizerOptions& options);
 
-}  // namespace knode::detail::minuit2
+}  // namespace knode::detail::inference::minuit2

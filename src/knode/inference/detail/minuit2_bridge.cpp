@@ -12,7 +12,7 @@
 #include <cmath>
 #include <string>
 
-namespace knode::detail::minuit2 {
+namespace knode::detail::inference::minuit2 {
 namespace {
 
 using namespace ROOT::Minuit2;
@@ -131,4 +131,4 @@ Answer solve(const Request& request) {
   return answer;
 }
 
-}  // namespace knode::detail::minuit2
+}  // namespace knode::detail::inference::minuit2

@@ -7,7 +7,7 @@
 #include <functional>
 #include <vector>
 
-namespace knode::detail::minuit2 {
+namespace knode::detail::inference::minuit2 {
 
 struct Request {
   /// Returns the value, or NaN, and writes the gradient.
@@ -37,4 +37,4 @@ struct Answer {
 /// MIGRAD and HESSE, and MINOS for a valid minimum, with errors where the function rises by 1.
 Answer solve(const Request& request);
 
-}  // namespace knode::detail::minuit2
+}  // namespace knode::detail::inference::minuit2

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 struct Point {
   Vector x, gradient;
@@ -59,4 +59,4 @@ class Probe {
   Vector points_, values_, gradients_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

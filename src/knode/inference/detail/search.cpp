@@ -1,7 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/inference/detail/search.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 namespace {
 
 using Outcome = Minimum::Outcome;
@@ -291,4 +291,4 @@ Minimum Search::result() const {
   return minimum;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -5,7 +5,7 @@
 #include <knode/inference/detail/hessian.hpp>
 #include <knode/inference/minimizer.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 /// The problem's limits. Throws unless the problem and the options are sound.
 Box checked_box(const Problem& problem, const MinimizerOptions& options);
@@ -86,4 +86,4 @@ class Search {
   std::vector<Vector> doubts_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

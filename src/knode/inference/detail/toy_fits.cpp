@@ -2,11 +2,12 @@
 #include <knode/core/detail/random.hpp>
 #include <knode/inference/detail/toy_fits.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 namespace {
 
 void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed) {
-  const auto spread = std::any_cast<const std::shared_ptr<SparseMatrix>&>(frame.state)->ref();
+  const auto spread =
+      std::any_cast<const std::shared_ptr<graph::SparseMatrix>&>(frame.state)->ref();
   const Source truth = frame.in[0], toy = frame.in[1];
   const Target centers = frame.out[0];
   for_each_tile(
@@ -19,9 +20,9 @@ void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed
       });
 }
 
-Value add_centers(ToyBuilder& builder, const Value& truth, const Variables& variables) {
+Value add_centers(graph::ToyBuilder& builder, const Value& truth, const Variables& variables) {
   Graph& graph = builder.drawing.graph();
-  const VariableConstraints constraints(graph.parameters(), variables.positions);
+  const graph::VariableConstraints constraints(graph.parameters(), variables.positions);
   return graph.add({.op = "draw_centers",
                     .inputs = {truth, builder.toy},
                     .outputs = {truth.shape()},
@@ -29,7 +30,7 @@ Value add_centers(ToyBuilder& builder, const Value& truth, const Variables& vari
                                    const Context& c, const Frame& f) { draw_centers(c, f, seed); },
                     .prepare =
                         [spread = constraints.spread](const ExecutionSpace& space, const Frame&) {
-                          return std::make_shared<SparseMatrix>(space, spread);
+                          return std::make_shared<graph::SparseMatrix>(space, spread);
                         }});
 }
 
@@ -56,9 +57,9 @@ ToyFits::ToyFits(const Graph& graph, const Variables& variables, Vector truths, 
   // What depends on the parameters alone is computed once if all toys share them.
   std::vector<Value> varying, inputs;
   if (total > toys_per_truth_ || truths_ != variables.start)
-    varying = parameter_values(drawing, variables.positions);
+    varying = graph::parameter_values(drawing, variables.positions);
   varying.insert(varying.end(), {builder_.toy, truth_});
-  for (const ToyBuilder::Feed& feed : builder_.feeds()) inputs.push_back(feed.input);
+  for (const graph::ToyBuilder::Feed& feed : builder_.feeds()) inputs.push_back(feed.input);
 
   const Graph& fitting = builder_.fitting.graph();
   const double bytes = Evaluator::entry_bytes(drawing, {.varying = varying}) +
@@ -87,7 +88,7 @@ Vector ToyFits::draw(Index first, Index count) {
   drawing_->set_rows(truth_, truths);
 
   std::vector<Value> drawn{centers_};
-  for (const ToyBuilder::Feed& feed : builder_.feeds()) drawn.push_back(feed.drawn);
+  for (const graph::ToyBuilder::Feed& feed : builder_.feeds()) drawn.push_back(feed.drawn);
   if (const std::vector<Fault> faults = drawing_->compute(drawn); !faults.empty()) {
     std::string place;
     for (const Index v : variables_.scanned)
@@ -102,4 +103,4 @@ Vector ToyFits::draw(Index first, Index count) {
   return truths;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -4,7 +4,7 @@
 #include <knode/inference/detail/grid_fits.hpp>
 #include <knode/inference/toys.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 /// Batches of toys on the device, and a fitter for them.
 class ToyFits {
@@ -26,11 +26,11 @@ class ToyFits {
   const Variables& variables_;
   Vector truths_;
   Index toys_per_truth_, batch_ = 0;
-  ToyBuilder builder_;
+  graph::ToyBuilder builder_;
   Value truth_, centers_;
   std::optional<Evaluator> drawing_;
   std::optional<BatchObjective> objective_;
   std::optional<BatchFitter> fitter_;
 };
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

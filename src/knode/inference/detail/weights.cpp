@@ -2,7 +2,7 @@
 #include <knode/inference/detail/search.hpp>
 #include <knode/inference/detail/weights.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 namespace {
 
 void scale_all(std::span<double> values, double factor) {
@@ -93,4 +93,4 @@ Minimum scaled(Minimum minimum, double factor) {
   return minimum;
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -5,7 +5,7 @@
 
 #include <knode/inference/fit.hpp>
 
-namespace knode::detail {
+namespace knode::detail::inference {
 
 /// A guess at the factor that gives the objective the curvature of an unweighted one, from one
 /// short step at the start. For equal weights w it is 1 / w.
@@ -34,4 +34,4 @@ class ScaledObjective : public Objective {
 /// The same minimum, of the objective times the factor.
 Minimum scaled(Minimum minimum, double factor);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::inference

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace knode::detail {
+namespace knode::detail::parallel {
 namespace {
 
 Index packed_size(const std::vector<Shape>& shapes) {
@@ -80,4 +80,4 @@ void run_pipeline(const Pipeline& pipeline) {
   }
 }
 
-}  // namespace knode::detail
+}  // namespace knode::detail::parallel

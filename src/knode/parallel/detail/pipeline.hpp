@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-namespace knode::detail {
+namespace knode::detail::parallel {
 
 /// Work in chunks that are independent, of which only two are in memory at a time.
 struct Pipeline {
@@ -31,4 +31,4 @@ struct Pipeline {
 /// that one's copies, and the host's reading and writing, overlap the other's kernels.
 void run_pipeline(const Pipeline& pipeline);
 
-}  // namespace knode::detail
+}  // namespace knode::detail::parallel
