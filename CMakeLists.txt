@@ -8,12 +8,14 @@ option(KNODE_ENABLE_MPI "Share events among the processes of mpirun" OFF)
 option(KNODE_ENABLE_MINUIT2 "Offer Minuit2 as a second minimiser" OFF)
 option(KNODE_BUILD_TESTS "Build the unit tests (needs Catch2 3)" OFF)
 option(KNODE_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" OFF)
+option(KNODE_PRECOMPILE_HEADERS "Build faster with precompiled headers; turn it off for ccache" ON)
 option(KNODE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # so that a shared library or a Python module can link knode
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)

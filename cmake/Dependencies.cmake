@@ -7,7 +7,7 @@ if(NOT data_home)
   set(data_home "$ENV{HOME}/.local/share")
 endif()
 foreach(package kokkos-${preset} kokkos-kernels catch2)
-  list(APPEND CMAKE_SYSTEM_PREFIX_PATH "${data_home}/knode/${package}/usr")
+  list(APPEND CMAKE_SYSTEM_PREFIX_PATH "${data_home}/knode/packages/${package}")
 endforeach()
 
 set(advice "Run 'scripts/setup ${preset}', or add its prefix to CMAKE_PREFIX_PATH.")
@@ -27,6 +27,33 @@ message(STATUS "Kokkos ${Kokkos_VERSION} (${KNODE_BACKEND}): ${Kokkos_DIR}")
 find_package(KokkosKernels QUIET)
 if(NOT KokkosKernels_FOUND)
   message(FATAL_ERROR "knode needs Kokkos Kernels. ${advice}")
+endif()
+
+# The shared libraries that an installed knode carries along. The build links copies of them in this
+# folder, so that the places where they were found do not enter the programs' run path.
+set(knode_carried_folder ${PROJECT_BINARY_DIR}/lib)
+function(knode_carry target)
+  get_target_property(original ${target} LOCATION)
+  file(COPY ${original} DESTINATION ${knode_carried_folder} FOLLOW_SYMLINK_CHAIN)
+  cmake_path(GET original FILENAME name)
+  set_property(TARGET ${target} PROPERTY IMPORTED_LOCATION ${knode_carried_folder}/${name})
+  get_property(configurations TARGET ${target} PROPERTY IMPORTED_CONFIGURATIONS)
+  foreach(configuration IN LISTS configurations)
+    set_property(TARGET ${target} PROPERTY IMPORTED_LOCATION_${configuration} ${knode_carried_folder}/${name})
+  endforeach()
+endfunction()
+
+foreach(library core containers algorithms simd kernels)
+  if(TARGET Kokkos::kokkos${library})
+    get_target_property(type Kokkos::kokkos${library} TYPE)
+    get_target_property(imported Kokkos::kokkos${library} IMPORTED)
+    if(imported AND type STREQUAL "SHARED_LIBRARY")
+      knode_carry(Kokkos::kokkos${library})
+    endif()
+  endif()
+endforeach()
+if(Kokkos_UNPACKED AND EXISTS ${Kokkos_UNPACKED}/libknode_older_runtime.so)
+  file(COPY ${Kokkos_UNPACKED}/libknode_older_runtime.so DESTINATION ${knode_carried_folder})
 endif()
 
 if(KNODE_DEVICE STREQUAL "CUDA")
@@ -59,13 +86,23 @@ endif()
 
 if(KNODE_ENABLE_MINUIT2)
   find_package(Minuit2 REQUIRED)
-  # Copies are linked, since the folder of a conda package would bring its own C++ and OpenMP
-  # runtimes into the run path.
+  # The folder of a conda package would bring its own C++ and OpenMP runtimes into the run path.
   foreach(library Minuit2 Minuit2Math)
-    get_target_property(original Minuit2::${library} LOCATION)
-    file(COPY ${original} DESTINATION ${PROJECT_BINARY_DIR}/lib FOLLOW_SYMLINK_CHAIN)
-    cmake_path(GET original FILENAME name)
-    list(APPEND Minuit2_COPIES $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/lib/${name}>
+    knode_carry(Minuit2::${library})
+    get_target_property(copy Minuit2::${library} LOCATION)
+    cmake_path(GET copy FILENAME name)
+    list(APPEND Minuit2_COPIES $<BUILD_INTERFACE:${copy}>
       $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/knode/${name}>)
   endforeach()
 endif()
+
+# Loops call the vector forms of exp, log and their kin only if the C library has them. glibc added
+# them to its libmvec in two steps, and can be built without any.
+include(CheckCXXSourceCompiles)
+function(knode_check_vector_form variable function)
+  check_cxx_source_compiles("
+    extern \"C\" void _ZGVbN2v_${function}();
+    int main() { _ZGVbN2v_${function}(); }" ${variable})
+endfunction()
+knode_check_vector_form(KNODE_HAS_VECTOR_EXP exp)
+knode_check_vector_form(KNODE_HAS_VECTOR_ERFC erfc)

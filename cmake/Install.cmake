@@ -3,16 +3,27 @@ include(CMakePackageConfigHelpers)
 set(private_libraries ${CMAKE_INSTALL_LIBDIR}/knode)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/knode)
 
-# The programs find their dependencies where the build did, and Minuit2 beside themselves.
+# The programs find Kokkos and Minuit2 in the prefix, and their other dependencies where the build did.
 file(RELATIVE_PATH from_programs /${CMAKE_INSTALL_BINDIR} /${private_libraries})
 set_target_properties(knode knode-dayabay PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_property(TARGET knode knode-dayabay APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${from_programs}")
 install(TARGETS knode knode-dayabay)
 install(PROGRAMS apps/plot.py TYPE BIN RENAME knode-plot)
-if(KNODE_ENABLE_MINUIT2)
-  install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ DESTINATION ${private_libraries}
-    FILES_MATCHING PATTERN "libMinuit2*")
+if(EXISTS ${knode_carried_folder})
+  install(DIRECTORY ${knode_carried_folder}/ DESTINATION ${private_libraries}
+    FILES_MATCHING PATTERN "lib*.so*")
 endif()
+
+# What scripts/debian-packages unpacked lies in one user's own folder, so the prefix gets all of it,
+# for the projects that use knode. The hints tell knodeConfig.cmake where to look.
+file(RELATIVE_PATH from_package /${package_folder} /${private_libraries}/cmake)
+foreach(package Kokkos KokkosKernels)
+  set(${package}_HINT "${${package}_DIR}")
+  if(${package}_UNPACKED)
+    install(DIRECTORY ${${package}_UNPACKED}/ DESTINATION ${private_libraries} PATTERN "lib*.so*" EXCLUDE)
+    set(${package}_HINT "\${CMAKE_CURRENT_LIST_DIR}/${from_package}")
+  endif()
+endforeach()
 
 foreach(name core nodes io kernel_options)
   set_target_properties(knode_${name} PROPERTIES EXPORT_NAME ${name})

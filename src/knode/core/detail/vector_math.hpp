@@ -2,10 +2,13 @@
 
 // Tells GCC that glibc's libmvec has vector forms of these functions, so that loops which call
 // them are vectorised. glibc's own header says so only under flags that would also change values.
+// CMake checks which of them a program can link.
+
+#include <knode/config.hpp>
 
 #include <cmath>
 
-#if !defined(__CUDACC__) && defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#if KNODE_HAS_VECTOR_EXP && !defined(__CUDACC__) && !defined(__clang__)
 
 #define KNODE_HAS_VECTOR_FORM __attribute__((simd("notinbranch")))
 
@@ -15,7 +18,7 @@ KNODE_HAS_VECTOR_FORM double log(double) noexcept;
 KNODE_HAS_VECTOR_FORM double sin(double) noexcept;
 KNODE_HAS_VECTOR_FORM double cos(double) noexcept;
 KNODE_HAS_VECTOR_FORM double pow(double, double) noexcept;
-#if __GLIBC_PREREQ(2, 35)
+#if KNODE_HAS_VECTOR_ERFC
 KNODE_HAS_VECTOR_FORM double tan(double) noexcept;
 KNODE_HAS_VECTOR_FORM double asin(double) noexcept;
 KNODE_HAS_VECTOR_FORM double acos(double) noexcept;
