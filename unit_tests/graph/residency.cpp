@@ -86,7 +86,7 @@ TEST_CASE("replayed evaluations have the bits of direct ones", "[graph]") {
     CHECK(replayed.gradient().gradient == direct.gradient().gradient);
   }
   // Of the eight, the first and the first of each of the two later plans are direct.
-  CHECK(replayed.replays() == (on_gpu ? 5 : 0));
+  CHECK(replayed.replays() == (detail::graph::Replay::is_available() ? 5 : 0));
 }
 
 TEST_CASE("library products are replayed too", "[graph]") {
@@ -100,7 +100,7 @@ TEST_CASE("library products are replayed too", "[graph]") {
     CHECK_THAT(evaluator.gradient().objective[0], WithinRel(a * unit, 1e-12));
     CHECK_THAT(evaluator.gradient().gradient[0], WithinRel(unit, 1e-12));
   }
-  CHECK(evaluator.replays() == (on_gpu ? 4 : 0));
+  CHECK(evaluator.replays() == (detail::graph::Replay::is_available() ? 4 : 0));
 }
 
 TEST_CASE("the gradient of that whole graph matches finite differences", "[graph]") {

@@ -14,8 +14,8 @@ struct Event {
   Index bytes = 0;
 };
 
-/// Counts launches, copies and allocations while it lives, through Kokkos Tools callbacks. It
-/// replaces any loaded tool for that time. Kokkos then fences around every launch and graphs are
+/// Counts launches, copies and allocations while it lives, through Kokkos Tools callbacks. A
+/// tool that is loaded still sees them all. Kokkos then fences around every launch and graphs are
 /// not replayed, so it is not for use beside a stopwatch. Only one can exist at a time.
 class Activity {
  public:

@@ -89,7 +89,8 @@ void count_on_host(const ExecutionSpace& space, const BitProduct& product,
 /// On a GPU, `portable` does without the tensor cores.
 void count_on_device(const Context& context, const BitProduct& product, bool portable = false);
 
-/// Returns false if the device has none for bits.
+/// Returns false if the device has none for bits, or too little shared memory for this kernel.
 bool count_on_tensor_cores(const Context& context, const BitProduct& product);
+inline constexpr const char* tensor_core_label = "knode::cooccurrence::tensor_cores";
 
 }  // namespace knode::detail::bits

@@ -192,7 +192,9 @@ bool count_on_tensor_cores(const Context& context, const BitProduct& product) {
   const cudaStream_t stream = context.space().cuda_stream();
   check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              stages * stage_bytes));
-  const AnnouncedLaunch announced("knode::cooccurrence", context.space());
+  if (gpu_launch_observer)
+    gpu_launch_observer({tensor_core_label, threads, stages * stage_bytes, compiled.numRegs, 1});
+  const AnnouncedLaunch announced(tensor_core_label, context.space());
   if (blocks.y > 1 && !product.accumulate)
     check(cudaMemsetAsync(product.out, 0, product.a.count * product.b.count * sizeof(double),
                           stream));

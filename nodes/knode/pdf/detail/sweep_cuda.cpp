@@ -1,4 +1,4 @@
-#include <knode/core/detail/text.hpp>
+#include <knode/core/detail/launch_cuda.hpp>
 #include <knode/pdf/detail/warp_lanes_cuda.hpp>
 
 namespace knode::detail::pdf {
@@ -102,22 +102,14 @@ struct SweepKernel {
   }
 };
 
-// 16 warps to a multiprocessor leave a lane 128 registers, and 12 leave it 168. Asked for as a
-// number of blocks, they would also have to fit its shared memory.
+// 16 warps to a multiprocessor leave a lane 128 registers, and 12 leave it 168.
 template <class Lanes, int warps_at_once = 16, class Kind>
 void launch(const ExecutionSpace& space, const Sample& sample, const Kind& terms,
             const SumsRef& sums, int warps) {
   const Index blocks = sample.batch * ceil_div(sample.size, sample.chunk);
-  require(blocks <= std::numeric_limits<int>::max(), sweep_label, ": too much work for one launch");
-  if (blocks == 0) return;
   const SweepKernel<Kind, Lanes> kernel{sample, terms, sums, warps, terms.rows()};
-  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<warps_at_once * warp_size, 1>> policy(
-      space, static_cast<int>(blocks), warps * warp_size);
-  policy.set_scratch_size(0, Kokkos::PerTeam(kernel.shared_bytes() + 16));
-  Kokkos::parallel_for(sweep_label,
-                       Kokkos::Experimental::require(
-                           policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-                       kernel);
+  launch_teams<warps_at_once * warp_size>(sweep_label, space, blocks, warps * warp_size,
+                                          kernel.shared_bytes() + 16, kernel);
 }
 
 }  // namespace

@@ -13,14 +13,10 @@ template <int resident, class Body>
 void for_each_track(const char* label, const Context& context, Index count, const Body& body) {
   if (count == 0 || context.dry_run()) return;
 #ifdef KNODE_BACKEND_CUDA
-  static_assert(sizeof(Body) <= 3800, "the kernel does not fit the 4 KiB of arguments");
+  constexpr int threads = 64;
   using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<Index>,
-                                     Kokkos::LaunchBounds<64, 2 * resident>>;
-  Kokkos::parallel_for(
-      label,
-      Kokkos::Experimental::require(Policy(context.space(), 0, count),
-                                    Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-      body);
+                                     Kokkos::LaunchBounds<threads, 2 * resident>>;
+  launch_on_gpu(label, Policy(context.space(), 0, count), body, threads, 0);
 #else
   const auto run = [&body](Index i) __attribute__((noinline, flatten)) { body(i); };
   // Tracks differ in their cost.

@@ -8,6 +8,10 @@
 #include <knode/core/detail/scratch_array.hpp>
 #include <knode/core/detail/text.hpp>
 
+#ifdef KNODE_BACKEND_CUDA
+#include <knode/core/detail/launch_cuda.hpp>
+#endif
+
 #include <algorithm>
 #include <limits>
 
@@ -43,21 +47,14 @@ struct BlockKernel {
 };
 
 /// Calls body(block) for `blocks` blocks. `work` is their total cost and `shared` the doubles of
-/// shared memory for each. With 4 `resident` on a multiprocessor, a lane has 64 registers.
+/// shared memory for each. A lane has the registers that let `resident` blocks share a
+/// multiprocessor, which for 4 are 64. A GPU that has room for fewer blocks runs fewer at a time.
 template <int resident = 4, class Body>
 void for_each_block(const char* label, const Context& context, Index blocks, Index /*work*/,
                     const Body& body, int shared = 0) {
-  // Only a functor that travels as a kernel argument can be captured in a CUDA graph.
-  static_assert(sizeof(Body) <= 3800, "the kernel does not fit the 4 KiB of arguments");
-  require(blocks <= std::numeric_limits<int>::max(), label, ": too much work for one launch");
-  if (blocks == 0 || context.dry_run()) return;
-  Kokkos::TeamPolicy<ExecutionSpace, Kokkos::LaunchBounds<Block::lanes, resident>> policy(
-      context.space(), static_cast<int>(blocks), Block::lanes);
-  policy.set_scratch_size(0, Kokkos::PerTeam(shared * sizeof(double)));
-  Kokkos::parallel_for(label,
-                       Kokkos::Experimental::require(
-                           policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-                       BlockKernel<Body>{body});
+  if (context.dry_run()) return;
+  launch_teams<resident * Block::lanes>(label, context.space(), blocks, Block::lanes,
+                                        shared * sizeof(double), BlockKernel<Body>{body});
 }
 
 #else

@@ -35,12 +35,21 @@ std::shared_ptr<void> capture(cudaStream_t stream, const std::function<void()>& 
 }  // namespace
 #endif
 
+bool Replay::is_available() {
+#if defined(KNODE_BACKEND_CUDA) && !defined(KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK)
+  // A tool would not see replayed kernels, and its fences cannot be captured.
+  return !Kokkos::Tools::profileLibraryLoaded();
+#else
+  // A Kokkos with bounds checks fences after each launch.
+  return false;
+#endif
+}
+
 bool Replay::run([[maybe_unused]] const ExecutionSpace& space,
                  const std::function<void()>& launch) {
 #ifdef KNODE_BACKEND_CUDA
-  // A tool would not see replayed kernels, and its fences cannot be captured.
   const cudaStream_t stream = space.cuda_stream();
-  if (warm_ && stream != nullptr && !Kokkos::Tools::profileLibraryLoaded()) {
+  if (warm_ && stream != nullptr && is_available()) {
     if (!executable_) executable_ = capture(stream, launch);
     check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(executable_.get()), stream));
     return true;

@@ -11,6 +11,9 @@ namespace knode::detail::graph {
 /// the kernels and warms up the libraries; its second is captured as a graph; the rest are replays.
 class Replay {
  public:
+  /// Whether launches can be captured now. If not, every run is direct.
+  static bool is_available();
+
   /// Has the work of `launch` done on the instance. Returns whether that took a single launch.
   bool run(const ExecutionSpace& space, const std::function<void()>& launch);
 
