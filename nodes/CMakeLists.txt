@@ -37,7 +37,7 @@ target_link_libraries(knode_nodes PUBLIC knode::core)
 target_include_directories(knode_nodes SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 # They include no Kokkos, so that beside a GPU too the host compiler vectorises them.
 set_source_files_properties(knode/bits/detail/count_host.cpp knode/pdf/detail/sweep_host.cpp
-  PROPERTIES COMPILE_OPTIONS "${knode_vector_options}")
+  PROPERTIES COMPILE_OPTIONS "${knode_vector_options}" SKIP_PRECOMPILE_HEADERS ON)
 
 if(KNODE_DEVICE STREQUAL "CUDA")
   set(backend_sources
@@ -70,6 +70,7 @@ knode_kernel_sources(knode_nodes
     knode/pdf/generate.cpp
     knode/pdf/detail/event_sums.cpp
     knode/pdf/detail/fill_table.cpp
+    knode/pdf/detail/negative_density.cpp
     knode/pdf/detail/nll.cpp
     knode/pdf/detail/projection.cpp
     knode/search/top_k.cpp
@@ -83,6 +84,7 @@ knode_kernel_sources(knode_nodes
     knode/statistics/poisson.cpp
     knode/statistics/detail/pseudo_data.cpp
     knode/statistics/detail/quadratic_form.cpp
+    knode/statistics/detail/weighted_counts.cpp
     knode/tracking/fit_tracks.cpp
     knode/tracking/fit_vertices.cpp
     knode/tracking/propagate.cpp

@@ -9,6 +9,7 @@ knode_library(core
   knode/core/status.cpp
   knode/core/detail/contraction_plan.cpp
   knode/core/detail/dense.cpp
+  knode/core/detail/process.cpp
   knode/core/detail/text.cpp
   knode/field/field.cpp
   knode/field/field_map.cpp
@@ -34,6 +35,7 @@ knode_library(core
   knode/inference/profile.cpp
   knode/inference/scan.cpp
   knode/inference/toys.cpp
+  knode/inference/warnings.cpp
   knode/inference/detail/descent.cpp
   knode/inference/detail/grid_fits.cpp
   knode/inference/detail/hessian.cpp

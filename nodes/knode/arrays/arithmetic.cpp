@@ -196,7 +196,8 @@ Value add_sum(const char* op, const char* label, std::vector<Value> inputs, cons
        .inputs = std::move(inputs),
        .outputs = {shape},
        .forward = [=](const Context& c, const Frame& f) { roles.forward(label, c, f); },
-       .backward = [=](const Context& c, const Frame& f) { roles.backward(c, f); }});
+       .backward = [=](const Context& c, const Frame& f) { roles.backward(c, f); },
+       .adds_elements = op == std::string_view("sum")});
 }
 
 // The other factors are multiplied out, not divided away, so that zeros do no harm.

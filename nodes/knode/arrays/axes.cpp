@@ -85,7 +85,8 @@ Value sum_axis(const Value& in, const std::vector<Index>& axes) {
              const ConstArrayRef seed(f.out_adjoint[0].data, shape.kept, f.out_adjoint[0].batch);
              contract("knode::sum_axis::backward", c,
                       broadcast_contraction(f.in[0].shape, seed, {}, f.in_adjoint[0], true));
-           }});
+           },
+       .adds_elements = true});
 }
 
 Value sum_axis(const Value& in, Index axis) { return sum_axis(in, std::vector{axis}); }
@@ -131,7 +132,8 @@ Value slice(const Value& in, const Slice& range) {
                              [=](const Context& c, const Frame& f) {
                                contract("knode::slice::backward", c,
                                         window.scatter(f.out_adjoint[0], f.in_adjoint[0], true));
-                             }});
+                             },
+                         .adds_elements = true});
 }
 
 Value concatenate(const std::vector<Value>& inputs, Index axis) {
@@ -169,7 +171,12 @@ Value concatenate(const std::vector<Value>& inputs, Index axis) {
     }
     contract("knode::concatenate::backward", context, copies);
   };
-  return inputs.front().graph().add({"concatenate", inputs, {whole}, forward, backward});
+  return inputs.front().graph().add({.op = "concatenate",
+                                     .inputs = inputs,
+                                     .outputs = {whole},
+                                     .forward = forward,
+                                     .backward = backward,
+                                     .adds_elements = true});
 }
 
 void detail::arrays::add_axis_ops(Registry& registry) {

@@ -78,7 +78,7 @@ Value pack_bits(const Value& offsets, const Value& indices, Index documents) {
 }
 
 Value cooccurrence(const Value& a, const Value& b) {
-  return counts_of("cooccurrence", a, b ? b : a);
+  return a.graph().declare_integer(counts_of("cooccurrence", a, b ? b : a));
 }
 
 Value association(const Value& a, const Value& b, const ScoreOptions& options) {

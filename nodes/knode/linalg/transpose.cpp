@@ -151,10 +151,9 @@ Value transpose(const Value& in) {
        .inputs = {in},
        .outputs = {reversed(in.shape())},
        .forward = [](const Context& c, const Frame& f) { transpose(c, f.in[0], f.out[0]); },
-       .backward =
-           [](const Context& c, const Frame& f) {
-             reverse_axes(c, f.out_adjoint[0], f.in_adjoint[0], true);
-           }});
+       .backward = [](const Context& c,
+                      const Frame& f) { reverse_axes(c, f.out_adjoint[0], f.in_adjoint[0], true); },
+       .adds_elements = true});
 }
 
 void detail::linalg::add_transpose_op(Registry& registry) {

@@ -85,17 +85,6 @@ struct DrawKernel {
     }
   }
 
-  KOKKOS_FUNCTION double density(const Table& table, int f, double x) const {
-    double sum = 0;
-    model.for_each_part(f, [&](int c) {
-      shapes::All::with(model.components[c].kind, [&](auto type) {
-        const Density at = density_at(typename decltype(type)::type(table.setup(c)), x);
-        sum += table.weight(c) * at.amplitude * Kokkos::exp(at.exponent + table.log_norm(c));
-      });
-    });
-    return sum;
-  }
-
   KOKKOS_FUNCTION double quantile(const Table& table, int f, const double* row, double u) const {
     u *= row[cells];
     int cell = 0;
@@ -107,7 +96,7 @@ struct DrawKernel {
     for (int round = 0; round < 60; ++round) {
       const double excess = probability(model, table, f, start, x) - wanted;
       (excess > 0 ? high : low) = x;
-      const double step = excess / density(table, f, x), newton = x - step;
+      const double step = excess / factor_density(model, table, f, x), newton = x - step;
       const bool is_bracketed = low <= newton && newton <= high;
       x = is_bracketed ? newton : (low + high) / 2;
       // The step just taken squares both errors.
@@ -187,7 +176,7 @@ GeneratedEvents generate(Graph& graph, const Model& model, Index count, std::uin
   for (const Observable& observable : model.observables) {
     events.columns[observable.name] = first.with_port(port++);
   }
-  events.species = first.with_port(port);
+  events.species = graph.declare_integer(first.with_port(port));
   return events;
 }
 

@@ -30,6 +30,10 @@ Value part(const Value& array, Index position) {
                             Shape(std::span(shape.begin() + 1, shape.end())));
 }
 
+Value count_of(const Dataset& data, Index position) {
+  return data.census.graph().declare_integer(part(data.census, position));
+}
+
 // Shares the rows out, and has them checked.
 void arrange(Dataset& data, std::optional<Index> total, bool drop_nan) {
   const Split& split = data.columns[0].graph().split();
@@ -110,12 +114,13 @@ Value UnbinnedLikelihood::nll() const {
   nll.graph().observe({nll, data_->plan->inputs, [nll, data = data_](graph::ToyBuilder& builder) {
                          builder.fitting.replace(nll, toy_likelihood(builder, *data));
                        }});
+  warn_of_negative_densities(nll, data_->plan);
   return nll;
 }
 
-Value UnbinnedLikelihood::inside() const { return part(data_->census, CensusTerms::inside); }
-Value UnbinnedLikelihood::outside() const { return part(data_->census, CensusTerms::outside); }
-Value UnbinnedLikelihood::dropped() const { return part(data_->census, CensusTerms::dropped); }
+Value UnbinnedLikelihood::inside() const { return count_of(*data_, CensusTerms::inside); }
+Value UnbinnedLikelihood::outside() const { return count_of(*data_, CensusTerms::outside); }
+Value UnbinnedLikelihood::dropped() const { return count_of(*data_, CensusTerms::dropped); }
 
 Projection UnbinnedLikelihood::project(const std::string& observable, Index bins) const {
   constexpr int most_bins = ModelLimits::slots / 2;

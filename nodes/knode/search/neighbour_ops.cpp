@@ -52,7 +52,8 @@ Value add_search(const char* op, const Value& points, const Value& queries, std:
                                    }
                                  },
                              // Brute force can take too many launches to keep.
-                             .replayable = !plan.tree.brute_force});
+                             .replayable = !plan.tree.brute_force,
+                             .compares_elements = true});
 }
 
 struct Settings {
@@ -93,7 +94,7 @@ Neighbours knn(const Value& points, const Value& queries, Index k, const SearchO
       [k](const Context& c, const Search& search, const ArrayRef& first, const ArrayRef& second) {
         find_nearest(c, search, {.k = k, .indices = {"knn", first}, .distances = second.data});
       });
-  return {indices, indices.with_port(1)};
+  return {points.graph().declare_integer(indices), indices.with_port(1)};
 }
 
 Value kth_distance(const Value& points, const Value& queries, Index k, const SearchOptions& options,
@@ -105,11 +106,12 @@ Value kth_distance(const Value& points, const Value& queries, Index k, const Sea
 
 Value radius_count(const Value& points, const Value& queries, const SearchOptions& options,
                    const TreeOptions& tree) {
-  return add_search(
-      "radius_count", points, queries, std::nullopt, options, tree, 1,
-      [](const Context& c, const Search& search, const ArrayRef& out, const ArrayRef&) {
-        count_within(c, search, {"radius_count", out});
-      });
+  const Value counts =
+      add_search("radius_count", points, queries, std::nullopt, options, tree, 1,
+                 [](const Context& c, const Search& search, const ArrayRef& out, const ArrayRef&) {
+                   count_within(c, search, {"radius_count", out});
+                 });
+  return points.graph().declare_integer(counts);
 }
 
 void detail::search::add_neighbour_ops(Registry& registry) {

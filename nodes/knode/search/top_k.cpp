@@ -143,8 +143,9 @@ Selected add_node(const char* op, Kernel* kernel, const Value& in, const Shape& 
                                              kernel(c, f.in[0], k, {f.out[0], f.out[1]}, options);
                                            },
                                        .backward = scatter_adjoint,
-                                       .kinked_inputs = {0}});
-  return {values, values.with_port(1)};
+                                       .kinked_inputs = {0},
+                                       .compares_elements = true});
+  return {values, in.graph().declare_integer(values.with_port(1))};
 }
 
 Shape followed_by(Shape shape, Index extent) {

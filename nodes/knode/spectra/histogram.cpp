@@ -139,16 +139,17 @@ void bin_centers(const Context& context, const ConstArrayRef& edges, const Array
 Value histogram(const Value& values, const Value& edges, const Value& weights) {
   std::vector inputs{values, edges};
   if (weights) check_weights(values.shape(), inputs.emplace_back(weights).shape());
-  return values.graph().add({.op = "histogram",
-                             .inputs = inputs,
-                             .outputs = {Shape{count_bins("histogram", edges.shape())}},
-                             .forward =
-                                 [](const Context& c, const Frame& f) {
-                                   histogram(c, f.in[0], f.in[1], graph::optional_input(f, 2),
-                                             f.out[0]);
-                                 },
-                             .backward = histogram_backward,
-                             .constant_inputs = {0, 1}});
+  const Value sums = values.graph().add({.op = "histogram",
+                                         .inputs = inputs,
+                                         .outputs = {Shape{count_bins("histogram", edges.shape())}},
+                                         .forward =
+                                             [](const Context& c, const Frame& f) {
+                                               histogram(c, f.in[0], f.in[1],
+                                                         graph::optional_input(f, 2), f.out[0]);
+                                             },
+                                         .backward = histogram_backward,
+                                         .constant_inputs = {0, 1}});
+  return weights ? sums : sums.graph().declare_integer(sums);
 }
 
 Value bin_centers(const Value& edges) {

@@ -272,7 +272,10 @@ FittedTracks<Value> fit_tracks(const Field& field, const Value& detector, const 
          fit_tracks(context, field, f.in[0], {f.in[1], inputs.at(f, 2), inputs.at(f, 3)}, options,
                     gathered([&](int k) { return optional_output(f, k); }));
        }});
-  return gathered([&](int k) { return k < std::ssize(shapes) ? first.with_port(k) : Value(); });
+  const auto fit =
+      gathered([&](int k) { return k < std::ssize(shapes) ? first.with_port(k) : Value(); });
+  first.graph().declare_integer(fit.status);
+  return fit;
 }
 
 }  // namespace knode

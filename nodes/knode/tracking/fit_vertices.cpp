@@ -345,7 +345,9 @@ FittedVertices<Value> fit_vertices(const Field& field, const Tracks<Value>& trac
          fit_vertices(context, field, inputs.tracks(f), {inputs.at(f, 5), inputs.at(f, 6)}, options,
                       gathered([&](int k) { return f.out[k]; }));
        }});
-  return gathered([&](int k) { return first.with_port(k); });
+  const auto fit = gathered([&](int k) { return first.with_port(k); });
+  first.graph().declare_integer(fit.status);
+  return fit;
 }
 
 }  // namespace knode

@@ -227,7 +227,7 @@ Results build_particle_gun(const Arguments& a) {
   return ports({{"position", add(particles.position)},
                 {"momentum", add(particles.momentum)},
                 {"charge", add(particles.charge)},
-                {"offsets", add(particles.offsets)},
+                {"offsets", a.graph().declare_integer(add(particles.offsets))},
                 {"vertex", add(particles.vertex)}});
 }
 

@@ -172,7 +172,8 @@ Propagated<Value> propagate(const Field& field, const Tracks<Value>& tracks,
          propagate(context, field, inputs.tracks(f), options,
                    {f.out[0], f.out[1], f.out[2], f.out[3], optional_output(f, 4)});
        }});
-  return {position, position.with_port(1), position.with_port(2), position.with_port(3),
+  return {position, position.with_port(1), position.with_port(2),
+          position.graph().declare_integer(position.with_port(3)),
           tracks.covariance ? position.with_port(4) : Value()};
 }
 

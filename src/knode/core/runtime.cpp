@@ -1,3 +1,4 @@
+#include <knode/core/detail/process.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/parallel/ranks.hpp>
@@ -10,7 +11,6 @@
 #include <fstream>
 #include <optional>
 #include <span>
-#include <thread>
 
 namespace knode {
 namespace {
@@ -55,16 +55,17 @@ void check_setting(std::span<char*> words, const std::string& flag, const char* 
   }
 }
 
-// Ranks that mpirun has not bound to cores of their own would each start a thread on every core.
+// OpenMP would start a thread on every allowed core, also where other ranks do the same or where a
+// quota pays for fewer cores.
 void share_cores() {
   cpu_set_t allowed;
-  if (Ranks::neighbours() == 1 || std::getenv("OMP_NUM_THREADS") ||
-      sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+  if (std::getenv("OMP_NUM_THREADS") || sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
     return;
-  }
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / Ranks::neighbours();
-  if (share >= CPU_COUNT(&allowed)) return;
-  setenv("KOKKOS_NUM_THREADS", std::to_string(std::max(share, 1)).c_str(), 0);
+  const int threads =
+      detail::threads_within(CPU_COUNT(&allowed), detail::parallel::ranks_on_same_cores(),
+                             detail::control_group_limits().cores, Ranks::neighbours());
+  if (threads < CPU_COUNT(&allowed))
+    setenv("KOKKOS_NUM_THREADS", std::to_string(threads).c_str(), 0);
 }
 
 auto host_space([[maybe_unused]] const ExecutionSpace& space) {
@@ -78,6 +79,7 @@ auto host_space([[maybe_unused]] const ExecutionSpace& space) {
 }  // namespace
 
 Runtime::Runtime(int& argc, char** argv) {
+  detail::occupy_standard_descriptors();
   // Kokkos would abort on these.
   const std::span words(argv, argc);
   check_setting(words, "--kokkos-num-threads", "KOKKOS_NUM_THREADS", 1, 512);

@@ -21,6 +21,8 @@ struct MapAxis {
   double low = 0, high = 1;
   Index nodes = 1;
   bool reversed = false;
+  /// How many of the nodes were put before the map's own, to fill the gap to its mirror image.
+  Index added = 0;
 
   explicit MapAxis(const std::vector<double>& axis) {
     if (axis.empty()) return;
@@ -29,8 +31,35 @@ struct MapAxis {
     reversed = axis.front() > axis.back();
   }
 
-  // One beyond the last is the first again, which closes a turn.
-  Index stored(Index node) const { return reversed ? nodes - 1 - node % nodes : node % nodes; }
+  double step() const { return (high - low) / static_cast<double>(nodes - 1); }
+  // Whether it makes one even grid with its mirror image, though it has no node at 0.
+  bool is_cell_centred() const { return std::abs(low / step() - 0.5) < 0.01; }
+
+  // Adds nodes until the first is at or below 0.
+  void reach_zero() {
+    const double count = std::ceil(low / step());
+    require(count <= FieldMap::max_nodes, "the gap between the map and its mirror image is ", count,
+            " cells wide");
+    added = static_cast<Index>(count);
+    low -= count * step();
+    nodes += added;
+  }
+
+  Index own_nodes() const { return nodes - added; }
+
+  // An added node stands for the map's first. One beyond the last is the first again, which closes
+  // a turn.
+  Index stored(Index node) const {
+    const Index own = std::max<Index>(node % nodes - added, 0);
+    return reversed ? own_nodes() - 1 - own : own;
+  }
+
+  // Between the map's first node and its mirror image, a component that the mirror flips is linear
+  // in the coordinate. This is the factor on it.
+  double ramp(Index node) const {
+    const auto at = [&](Index n) { return low + static_cast<double>(n) * step(); };
+    return node < added ? at(node) / at(added) : 1;
+  }
 };
 
 using MapAxes = std::array<MapAxis, 3>;
@@ -40,11 +69,35 @@ void set_mirrors(Grid& grid, Symmetry symmetry) {
   for (int a = 0; a < 3; ++a) grid.axes[a].mirrored = is_mirrored(symmetry, a);
 }
 
+// A solenoid has no gap along its axis. Any other gap may be real, as between two magnets, unless
+// it is just the one cell that a grid of cell centres leaves.
+void fill_gaps(const Grid& grid, const FieldMap& map, MapAxes& axes) {
+  for (int a = 0; a < 3; ++a) {
+    const bool radial = a == 0 && grid.kind != Grid::Kind::cartesian;
+    const bool mirrored = grid.axes[a].mirrored && grid.outside != Outside::wrap;
+    if ((radial || mirrored) && axes[a].low > 0 &&
+        (map.symmetry == Symmetry::solenoid || axes[a].is_cell_centred())) {
+      axes[a].reach_zero();
+    }
+  }
+  require(static_cast<double>(axes[0].nodes) * static_cast<double>(axes[1].nodes) *
+                  static_cast<double>(axes[2].nodes) <=
+              FieldMap::max_nodes,
+          "with the gap to its mirror image, the map has more than ", FieldMap::max_nodes,
+          " nodes");
+}
+
+// Whether a component changes its sign across the zero of an axis.
+bool flips(const Grid& grid, int axis, int component) {
+  if (grid.kind != Grid::Kind::cartesian) return grid.kind == Grid::Kind::axial && component < 2;
+  return (axis == component) != (grid.dipole && axis == 1);
+}
+
 void set_axes(Grid& grid, const FieldMap& map, const MapAxes& axes) {
   const bool cartesian = grid.kind == Grid::Kind::cartesian;
   for (int a = 0; a < 3; ++a) {
     GridAxis& axis = grid.axes[a];
-    const auto [low, high, nodes, reversed] = axes[a];
+    const auto [low, high, nodes, reversed, added] = axes[a];
     axis.first = low;
     axis.cells = static_cast<int>(std::max<Index>(nodes - 1, 1));
     axis.per_cm = axis.cells / (high - low);
@@ -78,12 +131,18 @@ std::vector<FieldNode> nodes_of(const Grid& grid, const FieldMap& map, const Map
   nodes.reserve(axes[0].nodes * (grid.axes[1].cells + 1) * axes[2].nodes);
   for (Index i = 0; i < axes[0].nodes; ++i) {
     for (Index j = 0; j <= grid.axes[1].cells; ++j) {
-      const Index row = (axes[0].stored(i) * axes[1].nodes + axes[1].stored(j)) * axes[2].nodes;
+      const Index row =
+          (axes[0].stored(i) * axes[1].own_nodes() + axes[1].stored(j)) * axes[2].own_nodes();
       for (Index k = 0; k < axes[2].nodes; ++k) {
         const double* b = map.b.data() + (row + axes[2].stored(k)) * components;
-        nodes.push_back({{static_cast<float>(scale * b[0]),
-                          static_cast<float>(components == 3 ? scale * b[1] : 0),
-                          static_cast<float>(scale * b[components - 1])}});
+        const Point stored{b[0], components == 3 ? b[1] : 0, b[components - 1]};
+        const Point ramps{axes[0].ramp(i), axes[1].ramp(j), axes[2].ramp(k)};
+        FieldNode& node = nodes.emplace_back();
+        for (int c = 0; c < 3; ++c) {
+          double value = scale * stored[c];
+          for (int a = 0; a < 3; ++a) value *= flips(grid, a, c) ? ramps[a] : 1;
+          node.b[c] = static_cast<float>(value);
+        }
       }
     }
   }
@@ -144,9 +203,10 @@ Field::Field(const FieldMap& map, const FieldOptions& options) {
             .lookup = options.lookup,
             .outside = options.outside};
   std::ranges::copy(options.position, grid.origin);
-  const MapAxes axes{MapAxis(cartesian ? map.x : map.r), MapAxis(cartesian ? map.y : map.phi),
-                     MapAxis(map.z)};
+  MapAxes axes{MapAxis(cartesian ? map.x : map.r), MapAxis(cartesian ? map.y : map.phi),
+               MapAxis(map.z)};
   set_mirrors(grid, map.symmetry);
+  fill_gaps(grid, map, axes);
   set_axes(grid, map, axes);
   std::vector<FieldNode> nodes = nodes_of(grid, map, axes, options.scale);
   set_lengths(grid, nodes);

@@ -3,6 +3,7 @@
 #include <knode/graph/graph.hpp>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace knode {
@@ -107,9 +108,10 @@ Value Graph::add(Node node) {
 Value Graph::view(const Value& value, const Shape& shape) {
   require(value.shape().size() == shape.size(), "reshape: an array of shape ", value.shape(),
           " does not fit the shape ", shape);
-  return push({.kind = Vertex::Kind::view,
-               .node = {.op = "reshape", .inputs = {value}, .outputs = {shape}},
-               .external = value.graph().vertex(value.node()).external});
+  return push(
+      {.kind = Vertex::Kind::view,
+       .node = {.op = "reshape", .inputs = {value}, .outputs = {shape}, .adds_elements = true},
+       .external = value.graph().vertex(value.node()).external});
 }
 
 std::vector<Value> Graph::freeze(const std::vector<Value>& values,
@@ -160,6 +162,28 @@ void Graph::minimize(const Value& term, double weight) {
 bool Graph::has_objective() const {
   return !terms_.empty() ||
          std::ranges::any_of(parameters_, [](const Parameter& p) { return p.sigma.has_value(); });
+}
+
+Value Graph::declare_integer(const Value& value) {
+  check_owns(value);
+  vertices_[value.node()].integer_ports.push_back(value.port());
+  return value;
+}
+
+bool Graph::is_integer(const Value& value) const {
+  check_owns(value);
+  std::vector<Value> open{value};
+  std::set<int> seen;
+  while (!open.empty()) {
+    const Value next = open.back();
+    open.pop_back();
+    const Vertex& vertex = vertices_[next.node()];
+    if (std::ranges::count(vertex.integer_ports, next.port()) > 0) continue;
+    if (!vertex.node.adds_elements) return false;
+    if (seen.insert(next.node()).second)
+      open.insert(open.end(), vertex.node.inputs.begin(), vertex.node.inputs.end());
+  }
+  return true;
 }
 
 void Graph::name(const Value& value, const std::string& name) {

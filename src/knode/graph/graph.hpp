@@ -33,6 +33,7 @@ struct Vertex {
   std::string place;  ///< such as "job.yaml:12"; may be empty
   Snapshot snapshot;
   std::vector<Index> absorbed;  ///< by a snapshot
+  std::vector<int> integer_ports;
 };
 
 struct Term {
@@ -46,6 +47,23 @@ struct Observation {
   /// What the data is compared with. That stays as it is, even if it is made from the same array.
   std::vector<Value> model;
   std::function<void(ToyBuilder&)> simulate;
+  /// The array that a toy replaces wherever it is used, if there is one.
+  Value data;
+};
+
+/// A reason why results that rest on a value may mislead.
+struct Caution {
+  enum class Occasion {
+    fits,  ///< which scans, toys and intervals are too
+    toys,
+    point,  ///< only at some values of the parameters, which `probe` tells
+  };
+
+  Value subject;
+  Occasion occasion;
+  /// Returns the warnings, without their place. It gets the contents of `probe`, if there is one.
+  std::function<std::vector<std::string>(const HostArray&)> warnings;
+  Value probe;
 };
 
 }  // namespace detail::graph
@@ -93,6 +111,12 @@ class Graph {
   /// Whether there is a term or a constraint.
   bool has_objective() const;
 
+  /// Says that a value holds only whole numbers, as indices and counts do, and never NaN. An output
+  /// file then stores it as integers. Returns the value.
+  Value declare_integer(const Value& value);
+  /// Whether a value was declared so, or only rearranges or adds up values that were.
+  bool is_integer(const Value& value) const;
+
   void name(const Value& value, const std::string& name);
   bool contains(std::string_view name) const { return names_.contains(name); }
   Value operator[](std::string_view name) const;
@@ -117,6 +141,8 @@ class Graph {
     observations_.push_back(std::move(observation));
   }
   const std::vector<detail::graph::Observation>& observations() const { return observations_; }
+  void caution(detail::graph::Caution caution) { cautions_.push_back(std::move(caution)); }
+  const std::vector<detail::graph::Caution>& cautions() const { return cautions_; }
   /// Grows with every change that an Evaluator would miss.
   Index revision() const { return size() + std::ssize(terms_) + parameters_.changes_; }
   void check_owns(const Value& value) const;
@@ -133,6 +159,7 @@ class Graph {
   Parameters parameters_;
   std::vector<detail::graph::Term> terms_;
   std::vector<detail::graph::Observation> observations_;
+  std::vector<detail::graph::Caution> cautions_;
 };
 
 }  // namespace knode

@@ -55,7 +55,7 @@ struct Node {
   bool replayable = true;
   /// True if `forward` also prepares the derivative. It is then called before every `backward`.
   bool one_pass = false;
-  /// True if it heeds Frame::weighting.
+  /// True if `forward` reads Frame::weighting to choose what it computes.
   bool weighted = false;
   /// What turns its first result into -2 ln L, and so its weight in an objective.
   double objective_scale = 1;
@@ -67,6 +67,11 @@ struct Node {
   /// and no node can have it as an input unless that `takes_bits`.
   std::optional<Index> bit_columns;
   bool takes_bits = false;
+  /// True if each element of its result is an element of an input, or a plain sum of some. Such a
+  /// node keeps integers whole, and turns the variances of its inputs into those of its result.
+  bool adds_elements = false;
+  /// True if it picks elements by comparing them, so that a rounding can change which it picks.
+  bool compares_elements = false;
 };
 
 namespace detail::graph {

@@ -45,7 +45,8 @@ double Setting::number() const {
 
 Index Setting::integer() const {
   const auto value = kind == Kind::word ? detail::parse_number(word) : std::nullopt;
-  if (!value || *value != std::floor(*value) || std::abs(*value) > 0x1p53) {
+  if (!value || *value != std::floor(*value) || std::abs(*value) > 0x1p53 ||
+      detail::is_rounded_integer(word)) {
     expected(*this, "a whole number");
   }
   return static_cast<Index>(*value);

@@ -2,6 +2,7 @@
 #include <knode/inference/detail/minuit2.hpp>
 #include <knode/inference/detail/weights.hpp>
 #include <knode/inference/fit.hpp>
+#include <knode/inference/warnings.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #include <algorithm>
@@ -215,6 +216,9 @@ FitResult fit(Evaluator& evaluator, const FitOptions& options) {
   result.at_limit = minimum.at_limit;
   result.covariance = HostArray({n, n}, covariance);
   result.weighted = minimum.converged() && evaluator.is_weighted();
+  result.warnings = objective_warnings(evaluator.graph());
+  std::ranges::move(point_warnings(evaluator, detail::graph::term_values(evaluator.graph())),
+                    std::back_inserter(result.warnings));
   for (std::size_t k = 0; k < errors.size(); ++k) {
     const std::string& name = result.names[minos[k]];
     result.minos[name] = errors[k];

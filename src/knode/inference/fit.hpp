@@ -52,6 +52,8 @@ struct FitResult {
   std::map<std::string, ProfileErrors> minos;
   /// Whether there are weighted events, for which all errors have been corrected.
   bool weighted = false;
+  /// Why the result may mislead: see warnings.hpp.
+  std::vector<std::string> warnings;
 
   double value(std::string_view name) const { return values[position(name)]; }
   double error(std::string_view name) const { return errors[position(name)]; }

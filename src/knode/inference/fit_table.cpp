@@ -1,3 +1,4 @@
+#include <knode/core/detail/text.hpp>
 #include <knode/inference/fit.hpp>
 
 #include <fmt/format.h>
@@ -15,19 +16,36 @@ std::string minos_cell(const Crossing& crossing) {
   return fmt::format("{:+.5g}{}", crossing.offset, at_limit ? " (limit)" : "");
 }
 
+// With enough digits to show two of its smallest error.
+std::string value_cell(const FitResult& result, std::size_t i) {
+  double error = result.errors[i];
+  if (const auto found = result.minos.find(result.names[i]); found != result.minos.end()) {
+    for (const Crossing* side : {&found->second.lower, &found->second.upper}) {
+      if (side->usable() && side->outcome != Crossing::Outcome::at_limit)
+        error = std::fmin(error, std::abs(side->offset));
+    }
+  }
+  return detail::format_resolved(result.values[i], error, 8);
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const FitResult& result) {
-  stream << fmt::format("{}: objective {:.10g}, EDM {:.1e}, {} evaluations\n\n",
-                        result.converged ? "Converged" : "NOT CONVERGED", result.minimum,
-                        result.edm, result.evaluations);
+  stream << fmt::format("{}: objective {}, EDM {:.1e}, {} evaluations\n\n",
+                        result.converged ? "Converged" : "NOT CONVERGED",
+                        detail::format_resolved(result.minimum, 0.1, 10), result.edm,
+                        result.evaluations);
   std::size_t width = 9;
   for (const std::string& name : result.names) width = std::max(width, name.size());
-  stream << fmt::format("{:<{}} {:>15} {:>11}", "parameter", width, "value", "error");
+  std::vector<std::string> values;
+  std::size_t value_width = 15;
+  for (std::size_t i = 0; i < result.names.size(); ++i)
+    value_width = std::max(value_width, values.emplace_back(value_cell(result, i)).size());
+  stream << fmt::format("{:<{}} {:>{}} {:>11}", "parameter", width, "value", value_width, "error");
   if (!result.minos.empty()) stream << fmt::format(" {:>12} {:>12}", "MINOS lower", "upper");
   stream << '\n';
   for (std::size_t i = 0; i < result.names.size(); ++i) {
-    stream << fmt::format("{:<{}} {:>15.8g} {:>11.5g}", result.names[i], width, result.values[i],
+    stream << fmt::format("{:<{}} {:>{}} {:>11.5g}", result.names[i], width, values[i], value_width,
                           result.errors[i]);
     if (const auto found = result.minos.find(result.names[i]); found != result.minos.end()) {
       stream << fmt::format(" {:>12} {:>12}", minos_cell(found->second.lower),

@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/inference/detail/toy_fits.hpp>
 #include <knode/inference/interval.hpp>
+#include <knode/inference/warnings.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #include <numbers>
@@ -163,6 +164,7 @@ IntervalResult interval(const Graph& graph, const Grid& grid, const IntervalOpti
     result.p_value[point] =
         std::isnan(real) ? real : static_cast<double>(extreme) / static_cast<double>(usable);
   }
+  result.warnings = toy_warnings(graph);
   return result;
 }
 

@@ -29,6 +29,9 @@ struct IntervalResult {
   /// How many toys are left out of that share, because a fit failed.
   HostArray failed;
 
+  /// Why the result may mislead: see warnings.hpp.
+  std::vector<std::string> warnings;
+
   /// Whether a point of the grid belongs to the region of this confidence level.
   bool accepts(Index point, double level) const;
 

@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/inference/detail/grid_fits.hpp>
+#include <knode/inference/warnings.hpp>
 
 namespace knode {
 namespace {
@@ -52,6 +53,7 @@ ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options
   }
   result.failed =
       std::ranges::count_if(result.objective.values(), [](double x) { return std::isnan(x); });
+  result.warnings = scan_warnings(graph);
   return result;
 }
 

@@ -25,6 +25,8 @@ struct ScanResult {
   /// Of a profile: the fitted and the scanned parameters, and their values along a further axis.
   std::vector<std::string> names;
   HostArray values;
+  /// Why the result may mislead: see warnings.hpp.
+  std::vector<std::string> warnings;
 };
 
 ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options = {});

@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/inference/detail/toy_fits.hpp>
+#include <knode/inference/warnings.hpp>
 
 namespace knode {
 namespace {
@@ -76,6 +77,7 @@ ToyResult toys(const Graph& graph, const ToyOptions& options) {
     result.minimum.push_back(row[2 * n]);
     result.converged.push_back(row[2 * n + 1] != 0);
   }
+  result.warnings = toy_warnings(graph);
   return result;
 }
 

@@ -22,6 +22,8 @@ struct ToyResult {
   HostArray values, errors;
   std::vector<double> minimum;
   std::vector<bool> converged;
+  /// Why the result may mislead: see warnings.hpp.
+  std::vector<std::string> warnings;
 
   Index failed() const;
 

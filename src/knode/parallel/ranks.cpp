@@ -1,9 +1,11 @@
 #include <knode/config.hpp>
+#include <knode/core/detail/process.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #if KNODE_ENABLE_MPI
 #include <mpi.h>
+#include <sched.h>
 #endif
 
 #include <algorithm>
@@ -14,16 +16,50 @@ namespace knode {
 namespace {
 
 struct World {
-  int own = 0, count = 1, neighbours = 1;
+  int own = 0, count = 1, neighbours = 1, on_same_cores = 1;
 } world;
 
-bool has_variable(const char* name) { return std::getenv(name) != nullptr; }
+std::optional<double> number_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value ? detail::parse_number(value) : std::nullopt;
+}
+
+// How many tasks the launcher has started, if it says so. mpirun itself may run under srun, whose
+// variable therefore comes last.
+struct TaskCount {
+  const char* variable = nullptr;
+  double tasks = 0;
+
+  TaskCount() {
+    for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+      if (variable || !number_in(name)) continue;
+      variable = name;
+      tasks = number_in(name).value_or(0);
+    }
+  }
+};
 
 }  // namespace
 
 int Ranks::own() { return world.own; }
 int Ranks::count() { return world.count; }
 int Ranks::neighbours() { return world.neighbours; }
+int detail::parallel::ranks_on_same_cores() { return world.on_same_cores; }
+
+std::vector<std::string> Ranks::warnings() {
+  const TaskCount launched;
+  const char* evidence = launched.tasks > 1 ? launched.variable : nullptr;
+  for (const char* rank : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (!launched.variable && number_in(rank) > 0) evidence = rank;
+  }
+  if (world.count > 1 || !evidence) return {};
+  return {detail::text(
+      evidence, "=", std::getenv(evidence),
+      " says that several tasks were started, but they are separate runs, and each repeats the "
+      "whole job; to share the work, ",
+      has_mpi ? "start them with the mpirun of knode's MPI library, or with srun --mpi=pmix"
+              : "configure knode with KNODE_ENABLE_MPI")};
+}
 
 #if KNODE_ENABLE_MPI
 
@@ -80,15 +116,29 @@ void reduce(std::span<double> values, MPI_Op operation) {
   });
 }
 
+int count_on_same_cores(MPI_Comm machine) {
+  cpu_set_t own{};
+  sched_getaffinity(0, sizeof(own), &own);
+  std::vector<cpu_set_t> all(world.neighbours);
+  MPI_Allgather(&own, sizeof(own), MPI_BYTE, all.data(), sizeof(own), MPI_BYTE, machine);
+  const auto overlaps = [&](cpu_set_t other) {
+    CPU_AND(&other, &other, &own);
+    return CPU_COUNT(&other) > 0;
+  };
+  return std::max(static_cast<int>(std::ranges::count_if(all, overlaps)), 1);
+}
+
 }  // namespace
 
 Ranks::Ranks() {
+  detail::occupy_standard_descriptors();
   detail::require(communicator == MPI_COMM_NULL, "there can be only one knode::Ranks at a time");
   int initialised = 0;
   MPI_Initialized(&initialised);
   if (initialised == 0) {
     constexpr const char* launched[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"};
-    if (std::ranges::none_of(launched, has_variable)) return;
+    // A task can initialise MPI only once, even in several programs. A lone task has no need to.
+    if (std::ranges::none_of(launched, std::getenv) || TaskCount().tasks == 1) return;
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     initialised_here = true;
@@ -99,6 +149,7 @@ Ranks::Ranks() {
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   MPI_Comm_size(machine, &world.neighbours);
+  world.on_same_cores = count_on_same_cores(machine);
   MPI_Comm_free(&machine);
 }
 
@@ -161,8 +212,9 @@ std::vector<std::byte> detail::parallel::gather_from_ranks(std::span<const std::
 #else
 
 Ranks::Ranks() {
+  detail::occupy_standard_descriptors();
   for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    detail::require(!has_variable(size) || std::getenv(size) == std::string_view("1"),
+    detail::require(number_in(size).value_or(1) == 1,
                     "this build cannot run on several ranks: configure it with KNODE_ENABLE_MPI");
   }
 }

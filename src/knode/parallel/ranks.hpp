@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace knode {
 
-/// Joins the processes that mpirun started, for as long as it lives. Without mpirun there is one
-/// rank, and MPI is left alone. Make it on every rank and before the Runtime, which then gives each
-/// rank its own GPU and its share of the cores. A program may also initialise MPI itself first.
+/// Joins the processes that mpirun started, for as long as it lives. Without mpirun, or with a
+/// single task, there is one rank and MPI is left alone. Make it on every rank and before the
+/// Runtime, which then gives each rank its own GPU and its share of the cores. A program may also
+/// initialise MPI itself first.
 class Ranks {
  public:
   Ranks();
@@ -22,6 +24,9 @@ class Ranks {
   static int count();
   /// How many of them run on this machine.
   static int neighbours();
+  /// What the user should be told: that a launcher has started several tasks which MPI does not
+  /// join, so that each of them does all the work.
+  static std::vector<std::string> warnings();
 
   /// Calls `work` on every rank. If it throws on any of them, the others stop at their next
   /// exchange, and all throw the error of the lowest rank that had one. Calls do not nest.
@@ -29,6 +34,9 @@ class Ranks {
 };
 
 namespace detail::parallel {
+
+/// How many ranks may run on any of this rank's cores, counting this one.
+int ranks_on_same_cores();
 
 /// Exchanges, which every rank makes with as many values. Each leaves the same result on all.
 void sum_over_ranks(std::span<double> values);

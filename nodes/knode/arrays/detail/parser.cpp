@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <numbers>
 
 namespace knode::detail::arrays {
@@ -136,12 +135,10 @@ class Parser {
   }
 
   Id number() {
-    double value = 0;
-    const auto [end, error] =
-        std::from_chars(text_.data() + at_, text_.data() + text_.size(), value);
-    if (error != std::errc{}) expected("a number in the range of a double");
-    at_ = end - text_.data();
-    return result_.expression.number(value);
+    const std::optional<LeadingNumber> number = leading_number(text_.substr(at_));
+    if (!number) expected("a number in the range of a double");
+    at_ += number->length;
+    return result_.expression.number(number->value);
   }
 
   Id name(std::string_view word) {

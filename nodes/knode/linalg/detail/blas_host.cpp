@@ -18,6 +18,7 @@ void dtrsm_(const char*, const char*, const char*, const char*, const int*, cons
 void dpotrf_(const char*, const int*, double*, const int*, int*, std::size_t);
 int openblas_get_num_threads() __attribute__((weak));
 void openblas_set_num_threads(int) __attribute__((weak));
+int MKL_Set_Num_Threads_Local(int) __attribute__((weak));
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -58,7 +59,12 @@ void for_each_call(const char* label, const Context& context, Index batch, Index
                    Index multiplications, Body body) {
   const SingleThreadedBlas guard;
   for_each_block(label, context, batch * count, batch * (multiplications / 16),
-                 [&](const Block& block) { body(block.rank() / count, block.rank() % count); });
+                 [&](const Block& block) {
+                   // MKL has a thread count for each calling thread, and returns the one before.
+                   const int before = MKL_Set_Num_Threads_Local ? MKL_Set_Num_Threads_Local(1) : 0;
+                   body(block.rank() / count, block.rank() % count);
+                   if (MKL_Set_Num_Threads_Local) MKL_Set_Num_Threads_Local(before);
+                 });
 }
 
 }  // namespace

@@ -106,6 +106,18 @@ KNODE_INLINE Area area_of(int kind, const Setup& setup, double a, double b, doub
   return area;
 }
 
+/// The value of the normalised factor f.
+KNODE_INLINE double factor_density(const ModelView& model, const Table& table, int f, double x) {
+  double sum = 0;
+  model.for_each_part(f, [&](int c) {
+    shapes::All::with(model.components[c].kind, [&](auto type) {
+      const Density at = density_at(typename decltype(type)::type(table.setup(c)), x);
+      sum += table.weight(c) * at.amplitude * std::exp(at.exponent + table.log_norm(c));
+    });
+  });
+  return sum;
+}
+
 /// The probability that the normalised factor f gives to the values from a to b.
 KNODE_OUTLINE double probability(const ModelView& model, const Table& table, int f, double a,
                                  double b) {

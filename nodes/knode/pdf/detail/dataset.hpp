@@ -40,6 +40,8 @@ Value add_ratios(const std::shared_ptr<const Dataset>& data);
 Value add_all_rows(const std::shared_ptr<const Dataset>& data, const Value& own);
 
 Value add_nll(const std::shared_ptr<const Dataset>& data);
+/// Has a fit of this likelihood warn if it ends where a PDF or the whole model is negative.
+void warn_of_negative_densities(const Value& nll, const std::shared_ptr<const Plan>& plan);
 /// The expected events [species, bin].
 Value add_model_projection(const std::shared_ptr<const Dataset>& data, int observable,
                            const Value& edges);

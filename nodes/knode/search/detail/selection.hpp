@@ -22,7 +22,9 @@ struct QuantilePlace {
 
   QuantilePlace() = default;
   QuantilePlace(Index size, double level) {
-    const double place = level * static_cast<double>(size - 1);
+    double place = level * static_cast<double>(size - 1);
+    // 0.07 * 100 is not quite 7. The rest would give an infinite neighbour a share.
+    if (std::abs(place - std::round(place)) <= 0x1p-51 * place) place = std::round(place);
     rank = std::max<Index>(std::min(static_cast<Index>(place), size - 2), 0);
     fraction = place - static_cast<double>(rank);
   }

@@ -10,6 +10,7 @@
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/statistics/detail/quadratic_form.hpp>
+#include <knode/statistics/detail/weighted_counts.hpp>
 
 namespace knode::detail::statistics {
 namespace {
@@ -76,16 +77,17 @@ Value drawn_data(graph::ToyBuilder& builder, const BinnedData& data) {
 }  // namespace
 
 Value observe(const Value& statistic, const BinnedData& data) {
+  const Value result = account_for_weights(statistic, data);
   const auto simulate = [=](graph::ToyBuilder& builder) {
     require(!graph::depends_on_free_parameters(data.n),
             "toys cannot draw data that depends on a free parameter; the expectation comes first");
     const Value input = builder.feed(drawn_data(builder, data));
     for (const Value& n : {graph::storage_of(data.n), data.n})
       builder.fitting.replace(n, input.graph().view(input, n.shape()));
-    builder.fitting(statistic);
+    builder.fitting.replace(result, builder.fitting(statistic));
   };
-  statistic.graph().observe({statistic, {data.mu}, simulate});
-  return statistic;
+  statistic.graph().observe({result, {data.mu}, simulate, graph::storage_of(data.n)});
+  return result;
 }
 
 }  // namespace knode::detail::statistics

@@ -14,7 +14,8 @@ struct BinnedData {
   Value covariance;
 };
 
-/// Tells the graph how toys draw that data, and returns the statistic.
+/// Tells the graph how toys draw that data, and returns the value that stands for the
+/// statistic: see account_for_weights.
 Value observe(const Value& statistic, const BinnedData& data);
 
 }  // namespace knode::detail::statistics

@@ -147,7 +147,7 @@ class FieldLookup {
     if constexpr (with_gradient) {
       // Moving around the axis also turns the components. Beside the axis that needs its limit.
       const auto central =
-          radius < static_cast<float>(grid_.axes[0].first == 0 ? 1e-2 / grid_.axes[0].per_cm : 0);
+          radius < static_cast<float>(grid_.axes[0].first <= 0 ? 1e-2 / grid_.axes[0].per_cm : 0);
       const Vec swept = choose<Single>(central, value.along[0], value.b * inverse);
       const Vec outward = turned(value.along[0]),
                 around = turned(Vec{-swept.y, swept.x} +

@@ -1,9 +1,11 @@
 #include <knode/core/detail/memory.hpp>
+#include <knode/core/detail/process.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 
 #include <Kokkos_Core.hpp>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -95,7 +97,14 @@ void copy_to_host(const ExecutionSpace& space, void* host, const void* device, s
 }
 
 double host_memory_bytes() {
-  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  static const double bytes = [] {
+    rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &address_space);
+    return std::min(
+        {static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)),
+         control_group_limits().memory_bytes, static_cast<double>(address_space.rlim_cur)});
+  }();
+  return bytes;
 }
 
 double device_memory_bytes() {

@@ -67,6 +67,7 @@ Buffer uploaded(const char* label, const ExecutionSpace& space, const std::vecto
   return buffer;
 }
 
+/// The machine's memory, or less if a control group or `ulimit -v` allows this process less.
 double host_memory_bytes();
 /// The most that could be allocated on the device now.
 double device_memory_bytes();

@@ -6,6 +6,8 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <cmath>
+#include <limits>
 #include <numeric>
 
 namespace knode::detail {
@@ -68,6 +70,19 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
   return "; the choices are " + join(listed);
 }
 
+std::optional<LeadingNumber> leading_number(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc::invalid_argument) return std::nullopt;
+  if (error == std::errc::result_out_of_range) {
+    // from_chars does not say on which side. A stream gives 0 below the range, and fails above it.
+    std::istringstream stream(std::string(text.data(), end));
+    stream.imbue(std::locale::classic());
+    if (!(stream >> value)) return std::nullopt;
+  }
+  return LeadingNumber{value, static_cast<std::size_t>(end - text.data())};
+}
+
 std::optional<double> parse_number(std::string_view word) {
   const double sign = word.starts_with('-') ? -1 : 1;
   if (word.starts_with('-') || word.starts_with('+')) word.remove_prefix(1);
@@ -75,10 +90,32 @@ std::optional<double> parse_number(std::string_view word) {
   if (word.size() == 4 && word[0] == '.' && std::isalpha(static_cast<unsigned char>(word[1]))) {
     word.remove_prefix(1);
   }
-  double value = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  if (error != std::errc{} || end != word.data() + word.size()) return std::nullopt;
-  return sign * value;
+  const std::optional<LeadingNumber> number = leading_number(word);
+  if (!number || number->length != word.size()) return std::nullopt;
+  return sign * number->value;
+}
+
+bool is_rounded_integer(std::string_view word) {
+  constexpr std::size_t always_exact = 15;
+  word.remove_prefix(std::min(word.find_first_not_of("+-0"), word.size()));
+  if (word.size() <= always_exact || word.find_first_not_of("0123456789") != std::string::npos)
+    return false;
+  return fmt::format("{:.0f}", parse_number(word).value_or(0)) != word;
+}
+
+std::string format_resolved(double value, double step, int usual) {
+  const double needed =
+      std::floor(std::log10(std::abs(value))) - std::floor(std::log10(std::abs(step))) + 2;
+  if (!std::isfinite(needed) || needed <= usual) return fmt::format("{:.{}g}", value, usual);
+  constexpr double all = std::numeric_limits<double>::max_digits10;
+  // Zeros at the end are among the digits that were asked for, and so are kept.
+  std::ostringstream stream;
+  stream.imbue(std::locale::classic());
+  stream.precision(static_cast<int>(std::min(needed, all)));
+  stream << std::showpoint << value;
+  std::string shown = stream.str();
+  if (shown.ends_with('.')) shown.pop_back();
+  return shown;
 }
 
 bool is_numeral(std::string_view word) {

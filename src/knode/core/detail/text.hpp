@@ -41,8 +41,24 @@ std::string near_miss(std::string_view word, const std::vector<std::string>& kno
 /// The end of a message about an unknown word: the nearest known one, or else a list of them.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 
+struct LeadingNumber {
+  double value;
+  std::size_t length;
+};
+
+/// The number that the text starts with, whatever the locale. One that is too small for a double is
+/// 0, and one that is too large is none.
+std::optional<LeadingNumber> leading_number(std::string_view text);
+
 /// The number that the whole of `word` spells, whatever the locale. YAML's `.inf` is one.
 std::optional<double> parse_number(std::string_view word);
+
+/// Whether the word is an integer that no double equals, such as 9007199254740993.
+bool is_rounded_integer(std::string_view word);
+
+/// A value with `usual` significant digits, or with as many more as show the first two digits of a
+/// step, such as the value's error.
+std::string format_resolved(double value, double step, int usual);
 
 /// Whether the word is a number that cannot be taken for a name, as "inf" can.
 bool is_numeral(std::string_view word);

@@ -9,13 +9,17 @@ void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed
   const auto spread =
       std::any_cast<const std::shared_ptr<graph::SparseMatrix>&>(frame.state)->ref();
   const Source truth = frame.in[0], toy = frame.in[1];
+  // A parameter's random number goes by its place among all parameters, free or not.
+  const double* positions = frame.in[2].data;
   const Target centers = frame.out[0];
   for_each_tile(
       "knode::toys::centers", context,
       {frame.out[0].batch, frame.out[0].size(), 16 * transcendental},
       KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry;
-        const auto normal = [&](Index v) { return Draws(seed, *toy[b], v).normal(); };
+        const auto normal = [&](Index v) {
+          return Draws(seed, *toy[b], static_cast<Index>(positions[v])).normal();
+        };
         tile.inspect([&](Index v) { centers[b][v] = truth[b][v] + spread.times(v, normal); });
       });
 }
@@ -23,8 +27,10 @@ void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed
 Value add_centers(graph::ToyBuilder& builder, const Value& truth, const Variables& variables) {
   Graph& graph = builder.drawing.graph();
   const graph::VariableConstraints constraints(graph.parameters(), variables.positions);
+  const Value positions =
+      graph.constant(Vector(variables.positions.begin(), variables.positions.end()));
   return graph.add({.op = "draw_centers",
-                    .inputs = {truth, builder.toy},
+                    .inputs = {truth, builder.toy, positions},
                     .outputs = {truth.shape()},
                     .forward = [seed = builder.next_seed()](
                                    const Context& c, const Frame& f) { draw_centers(c, f, seed); },
