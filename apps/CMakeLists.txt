@@ -1,5 +1,6 @@
 add_library(knode_commands STATIC
   commands/campaign_command.cpp
+  commands/console.cpp
   commands/fit.cpp
   commands/graph.cpp
   commands/info.cpp
@@ -13,6 +14,7 @@ add_library(knode_commands STATIC
   commands/toys.cpp)
 target_include_directories(knode_commands PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode_commands PUBLIC knode::nodes knode::io CLI11::CLI11 PRIVATE fmt::fmt)
+knode_precompile(knode_commands)
 
 add_executable(knode
   knode.cpp
@@ -28,6 +30,11 @@ add_executable(knode
   commands/track_stream.cpp
   commands/tracking_flags.cpp)
 target_link_libraries(knode PRIVATE knode_commands fmt::fmt)
+knode_precompile(knode)
+# These only describe flags, and CLI11's templates take long to optimise.
+set_source_files_properties(knode.cpp dayabay/main.cpp commands/program.cpp commands/convert_flags.cpp
+  commands/search_flags.cpp commands/tracking_flags.cpp
+  PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 # The benchmarks use the model too.
 add_library(knode_dayabay_model STATIC

@@ -39,11 +39,12 @@ int main(int argc, char** argv) try {
   std::optional<knode::io::OutputFile> output;
   if (argc == 3) output.emplace(argv[2], std::vector<std::filesystem::path>{argv[1]});
   const knode::FitResult result = fit_peak(argv[1]);
-  std::cout << result;
   if (output) {
     knode::io::write_fit(*output, result);
     output->commit();
   }
+  std::cout << result;
+  for (const std::string& warning : result.warnings) std::cerr << "warning: " << warning << '\n';
   if (!result.failure.empty()) throw knode::ComputeError(result.failure);
 } catch (const std::exception& error) {
   std::cerr << "knode-peak-fit: " << error.what() << '\n';

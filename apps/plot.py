@@ -14,6 +14,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -101,13 +102,65 @@ def deviance_residuals(data: Array, model: Array) -> Array:
     return np.asarray(np.sign(data - model) * np.sqrt(np.maximum(deviance, 0)))
 
 
+class JobLoader(yaml.BaseLoader):  # type: ignore[misc]
+    """Reads YAML as knode does: words stay texts, `<<` merges, and an anchor can be set again."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if not self.check_event(yaml.AliasEvent):
+            self.anchors.pop(self.peek_event().anchor, None)
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        for source in listed(mapping.pop("<<", None) or []):
+            mapping = source | mapping
+        return mapping
+
+
+@cache
+def parse_job(text: str) -> dict[str, Any]:
+    try:
+        # PyYAML takes no tab for a space, as knode's parser does.
+        job = yaml.load(text.replace("\t", " "), JobLoader)
+    except (yaml.YAMLError, RecursionError, TypeError):
+        print("warning: its job cannot be read, so binned fits are not drawn", file=sys.stderr)
+        return {}
+    return job if isinstance(job, dict) and isinstance(job.get("nodes"), dict) else {}
+
+
 def job_of(file: Any) -> dict[str, Any]:
-    """Its words stay texts, as they do in knode. Empty if the model was not written in YAML."""
-    with suppress(yaml.YAMLError, RecursionError):
-        job = yaml.load(file.attrs.get("job", ""), yaml.BaseLoader)
-        if isinstance(job, dict) and isinstance(job.get("nodes"), dict):
-            return job
-    return {}
+    """Empty if the model was not written in YAML."""
+    return parse_job(file.attrs.get("job", ""))
+
+
+def is_weighted(nodes: dict[str, Any], name: Any) -> bool:
+    """Whether a node is a histogram with weights, or has one among what it takes `in`."""
+    seen, waiting = set(), [name]
+    while waiting:
+        if isinstance(each := waiting.pop(), str) and each in nodes and each not in seen:
+            seen.add(each)
+            waiting += listed(nodes[each].get("in"))
+    return any(nodes[each].get("op") == "histogram" and "weights" in nodes[each] for each in seen)
+
+
+def has_weighted_data(nodes: dict[str, Any], node: dict[str, Any]) -> bool:
+    """Whether it is a likelihood of weighted events, or takes sums of weights for counts."""
+    if node.get("op") == "unbinned_nll":
+        return "weights" in node
+    observed = listed(node.get("in"))[1::2]
+    return takes_counts(node) and any(is_weighted(nodes, name) for name in observed)
+
+
+def takes_counts(node: dict[str, Any]) -> bool:
+    return node.get("op") == "poisson" or node.get("variance") in ("pearson", "neyman", "cnp")
+
+
+def resolved(value: float, step: float) -> str:
+    """With at least four digits, and enough to show two of the step's."""
+    if not (value and step and math.isfinite(value * step)):
+        return f"{value:.4g}"
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(step))) + 2
+    return f"{value:.{min(max(digits, 4), 17)}g}"
 
 
 def has_flag(file: Any, flag: str) -> bool:
@@ -174,11 +227,7 @@ def binned_fits(file: Any) -> Pictures:
                 axis, edges = "bin", np.arange(len(data) + 1) - 0.5
             variance = array(node["variance"]) if "variance" in node else None
             kind = "pull"
-            counted = node["op"] == "poisson" or node.get("variance") in (
-                "pearson",
-                "neyman",
-                "cnp",
-            )
+            counted = takes_counts(node) and not is_weighted(nodes, observed)
             if counted and "covariance" not in node:
                 errors, residuals = np.sqrt(np.abs(data)), deviance_residuals(data, model)
             elif variance is not None and "covariance" not in node:
@@ -247,8 +296,8 @@ def scans(file: Any) -> Pictures:
         return
     title = "Profile" if "names" in file["scan"] else "Scan"
     # With weights, no rise of the objective stands for a confidence level.
-    nodes = job_of(file).get("nodes", {}).values()
-    weighted = any(node.get("op") == "unbinned_nll" and "weights" in node for node in nodes)
+    nodes = job_of(file).get("nodes", {})
+    weighted = any(has_weighted_data(nodes, node) for node in nodes.values())
     title += " of a weighted likelihood" if weighted else ""
     lowest = np.unravel_index(np.nanargmin(objective), objective.shape)
     if any(n > 1 and k in (0, n - 1) for k, n in zip(lowest, objective.shape, strict=True)):
@@ -287,7 +336,7 @@ def intervals(file: Any) -> Pictures:
             title = f"Feldman-Cousins, {100 * level:g}%"
             if "bounds" in group and np.isfinite(bounds := group["bounds"][()]).all():
                 axes.axvspan(*bounds, color=SHADES[2], zorder=0)
-                title += f": {bounds[0]:.4g} to {bounds[1]:.4g}"
+                title += ": " + " to ".join(resolved(end, np.ptp(bounds)) for end in bounds)
                 if np.isin(bounds, grids[0][[0, -1]]).any():
                     title += ", reaching the grid's end"
             axes.set(title=title, xlabel=label(names[0]), ylabel="p-value", ylim=(0, 1.03))
@@ -329,8 +378,10 @@ def toys(file: Any) -> Pictures:
                 axes.plot(x, area * np.exp(-(x**2) / 2) / math.sqrt(2 * math.pi), color=RED, lw=1)
             else:
                 axes.axvline(truth[k], color=RED, lw=1)
-            digits = ".2f" if has_pulls else ".4g"
-            summary = f"mean {sample.mean():{digits}}\nwidth {sample.std():{digits}}"
+            mean, width = sample.mean(), sample.std()
+            summary = f"mean {mean:.2f}\nwidth {width:.2f}"
+            if not has_pulls:
+                summary = f"mean {resolved(mean, width)}\nwidth {width:.4g}"
             axes.text(0.03, 0.97, summary, transform=axes.transAxes, va="top", fontsize=8)
         yield "toys" if first == 0 else f"toys_{first // MOST_PANELS + 1}", figure
 
@@ -368,10 +419,19 @@ def pictures(file: Any, with_outputs: bool) -> Pictures:
 
 
 def save(figure: Figure, path: Path) -> None:
-    """The file appears whole or not at all."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".knode-") as folder:
+    """The file appears whole or not at all. A symbolic link is followed, and not replaced."""
+    target = Path(os.path.realpath(path))
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".knode-") as folder:
         figure.savefig(draft := Path(folder) / path.name, dpi=110)
-        os.replace(draft, path)
+        os.replace(draft, target)
+
+
+def announce(path: Path) -> None:
+    """The other pictures are still drawn if the reader of a pipe has left."""
+    try:
+        print(path, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def plot(source: Path, folder: Path, kind: str, with_outputs: bool) -> None:
@@ -392,7 +452,7 @@ def plot(source: Path, folder: Path, kind: str, with_outputs: bool) -> None:
             taken.add(name)
             folder.mkdir(parents=True, exist_ok=True)
             save(figure, path := folder / f"{name}.{kind}")
-            print(path, flush=True)
+            announce(path)
     if not taken:
         raise ValueError("it holds nothing to draw")
 

@@ -11,16 +11,25 @@ knode_library(io
   knode/io/term_matrix.cpp
   knode/io/detail/ascii_map.cpp
   knode/io/detail/dataset.cpp
+  knode/io/detail/dataset_sources.cpp
   knode/io/detail/files.cpp
+  knode/io/detail/hdf5_handle.cpp
   knode/io/detail/hdf5_objects.cpp
   knode/io/detail/job_field.cpp
   knode/io/detail/job_parameters.cpp
   knode/io/detail/locate.cpp
   knode/io/detail/lzf.cpp
+  knode/io/detail/node_header.cpp
+  knode/io/detail/node_table.cpp
   knode/io/detail/number_text.cpp
   knode/io/detail/pandas.cpp
+  knode/io/detail/reached_files.cpp
   knode/io/detail/records.cpp
+  knode/io/detail/rounded_integers.cpp
+  knode/io/detail/table_breaks.cpp
+  knode/io/detail/table_column.cpp
   knode/io/detail/table_layout.cpp
+  knode/io/detail/text_file.cpp
   knode/io/detail/units.cpp
   knode/io/detail/yaml.cpp)
 target_link_libraries(knode_io PUBLIC knode::core PRIVATE HDF5::HDF5 ${yaml_library} ${utf8proc_LIBRARY})

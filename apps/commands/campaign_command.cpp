@@ -1,6 +1,7 @@
 #include "campaign_command.hpp"
 
 #include <knode/core/detail/text.hpp>
+#include <knode/io/detail/files.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #include <fmt/format.h>
@@ -39,9 +40,11 @@ std::string duration(double seconds) {
 }  // namespace
 
 CampaignCommand::CampaignCommand(const std::string& name, const JobFlags& job_flags,
-                                 const CampaignFlags& flags)
+                                 const CampaignFlags& flags,
+                                 std::vector<std::string> (*warnings_of)(const Graph&))
     : flags_(job_flags), job_(job_flags, {}, JobCommand::Events::whole), options_(flags.toys) {
   job_.require_objective(name);
+  warnings_ = warnings_of(graph());
   std::string settings = detail::text(name, ' ', flags.profile, ' ', options_.count, ' ',
                                       options_.seed, ' ', static_cast<int>(options_.kind), ' ',
                                       options_.errors, ' ', flags.starts.value_or(-1), ' ');
@@ -58,7 +61,8 @@ CampaignCommand::CampaignCommand(const std::string& name, const JobFlags& job_fl
     namespace fs = std::filesystem;
     const fs::path file = flags.checkpoint.value_or(job_flags.output.value_or("") + ".checkpoint");
     const auto whole = [](const fs::path& path) {
-      return fs::weakly_canonical(fs::absolute(path));
+      std::error_code ignored;
+      return io::detail::final_target(path, ignored);
     };
     require(!job_flags.output || whole(file) != whole(*job_flags.output),
             "--checkpoint cannot be the output file");
@@ -77,6 +81,7 @@ void CampaignCommand::show(std::string_view items, Index done, Index total) {
   const auto since = [&](Clock::time_point then) {
     return std::chrono::duration<double>(now - then).count();
   };
+  warn(std::exchange(warnings_, {}));
   done_ = done;
   if (items != items_) {
     items_ = items;
@@ -113,9 +118,14 @@ void CampaignCommand::save(const std::function<void(io::OutputFile&)>& write) {
   if (checkpoint_) checkpoint_->remove();
 }
 
+std::string format_on(const GridAxis& axis, double value, int usual) {
+  const double step = axis.values.size() > 1 ? axis.values[1] - axis.values[0] : 0;
+  return detail::format_resolved(value, step, usual);
+}
+
 void report_failures(Index failed, Index total, const std::string& what) {
   if (failed == total) throw ComputeError(detail::text("all ", total, " ", what));
-  if (failed > 0) std::cerr << fmt::format("Warning: {} of {} {}\n", failed, total, what);
+  if (failed > 0) warn({fmt::format("{} of {} {}", failed, total, what)});
 }
 
 }  // namespace knode::app

@@ -1,3 +1,4 @@
+#include "console.hpp"
 #include "tools.hpp"
 
 #include <knode/core/detail/text.hpp>
@@ -7,6 +8,7 @@
 #include <knode/parallel/ranks.hpp>
 
 #include <cctype>
+#include <cmath>
 #include <iostream>
 
 namespace knode::app {
@@ -30,7 +32,7 @@ Kind kind_of(const ConvertFlags& flags) {
   const std::filesystem::path& file = flags.files[0];
   const bool is_csv = io::detail::is_named_csv(file);
   if (flags.has_corpus_flags || (flags.files.size() > 1 && !is_csv)) return Kind::text;
-  if (flags.symmetry || io::detail::starts_like_ascii_map(file)) return Kind::map;
+  if (flags.has_map_flags || io::detail::starts_like_ascii_map(file)) return Kind::map;
   if (is_csv) return Kind::table;
   const bool named_so =
       std::ranges::count(std::array{".txt", ".TXT", ".text", ".md"}, file.extension()) > 0;
@@ -40,10 +42,20 @@ Kind kind_of(const ConvertFlags& flags) {
 void check_flags(const ConvertFlags& flags, Kind kind) {
   require(kind == Kind::text || flags.files.size() == 1,
           "a table or a field map is one file; for several texts, add --from text");
-  require(kind == Kind::map || !flags.symmetry, "--symmetry is only for a field map");
+  require(kind == Kind::map || !flags.has_map_flags,
+          "--symmetry, --length-unit and --field-unit are only for a field map");
   require(kind == Kind::text || !flags.has_corpus_flags, "the options for text need --from text");
   require(kind == Kind::table || !flags.has_table_flags,
           "the options for a table need --from table");
+}
+
+// Warns of the readers' warnings, which are all about an assumed encoding, and returns the line of
+// the summary for them.
+std::string report_encoding(const std::vector<std::string>& warnings) {
+  warn(warnings);
+  return warnings.empty()
+             ? ""
+             : "\nThe encoding was assumed to be Windows-1252; --encoding names another";
 }
 
 // These return what they have written, in words.
@@ -58,6 +70,7 @@ std::string convert_table(io::OutputFile& output, const ConvertFlags& flags) {
     summary += text("\n  ", column.name, ": ", kinds[column.values.index()]);
     if (column.missing > 0) summary += text(", ", column.missing, " of them missing (NaN)");
   }
+  summary += report_encoding(table.warnings);
   if (!flags.matrix) {
     io::write_table(output, table);
     return summary;
@@ -73,13 +86,13 @@ std::string convert_corpus(io::OutputFile& output, const ConvertFlags& flags) {
   Index bits = 0;
   for (Index term = 0; term < matrix.bits.rows(); ++term) bits += matrix.bits.count(term);
   return text(matrix.bits.rows(), " terms in ", matrix.bits.columns(), " documents, with ", bits,
-              " bits set");
+              " bits set", report_encoding(matrix.warnings));
 }
 
 std::string convert_map(io::OutputFile& output, const ConvertFlags& flags) {
   FieldMap map;
   try {
-    map = io::read_field_map(flags.files[0]);
+    map = io::read_field_map(flags.files[0], flags.map);
   } catch (const InputError& error) {
     if (flags.kind || !std::filesystem::is_regular_file(flags.files[0])) throw;
     throw InputError(
@@ -87,8 +100,16 @@ std::string convert_map(io::OutputFile& output, const ConvertFlags& flags) {
   }
   if (flags.symmetry) map.symmetry = parse_symmetry(*flags.symmetry);
   io::write_field_map(output, map);
-  return text("A field map of ", map.b.shape(), " numbers, with the symmetry ",
-              symmetry_name(map.symmetry));
+  std::string summary = text("A field map of ", map.b.shape(), " numbers, with the symmetry ",
+                             symmetry_name(map.symmetry));
+  for (const auto& [name, axis] :
+       {std::pair{"x", &map.x}, {"y", &map.y}, {"r", &map.r}, {"z", &map.z}}) {
+    if (!axis->empty())
+      summary += text("\n  ", name, " from ", axis->front(), " to ", axis->back(), " cm");
+  }
+  const auto magnitude = [](double b) { return std::abs(b); };
+  return text(summary, "\n  components of up to ",
+              magnitude(std::ranges::max(map.b.values(), {}, magnitude)), " T");
 }
 
 }  // namespace
@@ -98,6 +119,8 @@ void convert_command(const JobFlags& job_flags, const ConvertFlags& flags) {
   std::vector<std::filesystem::path> inputs = flags.files;
   inputs.push_back(flags.corpus.vocabulary.value_or(""));
   io::OutputFile output(job_flags.output.value_or(""), inputs);
+  const std::string foreign = io::detail::foreign_format(flags.files[0]);
+  require(foreign.empty(), flags.files[0].string(), ": ", foreign);
   const Kind kind = kind_of(flags);
   check_flags(flags, kind);
   const std::array converters{convert_table, convert_map, convert_corpus};

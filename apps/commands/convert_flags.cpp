@@ -21,7 +21,28 @@ const CLI::App& add_table_flags(CLI::App& command, ConvertFlags& flags) {
   return group;
 }
 
+const CLI::App& add_map_flags(CLI::App& command, ConvertFlags& flags) {
+  CLI::App& group = *command.add_option_group("For a field map");
+  group.add_option("--symmetry", flags.symmetry, "In place of the file's")->type_name("NAME");
+  group
+      .add_option("--length-unit", flags.map.length_unit,
+                  "Of a table of nodes: um, mm, cm or m (the file's, or else cm)")
+      ->type_name("UNIT");
+  group
+      .add_option("--field-unit", flags.map.field_unit,
+                  "Of a table of nodes: T, mT, kG or G (the file's, or else T)")
+      ->type_name("UNIT");
+  return group;
+}
+
 }  // namespace
+
+void add_encoding_flag(CLI::App& command, std::optional<std::string>& encoding) {
+  command
+      .add_option("--encoding", encoding,
+                  "Of the text, such as WINDOWS-1251 (UTF-8, UTF-16, or else WINDOWS-1252)")
+      ->type_name("NAME");
+}
 
 Program::Tool add_convert(CLI::App& app, JobFlags& job, ConvertFlags& flags) {
   using Kind = ConvertFlags::Kind;
@@ -30,21 +51,23 @@ Program::Tool add_convert(CLI::App& app, JobFlags& job, ConvertFlags& flags) {
   command
       .add_option_function<std::vector<std::string>>(
           "FILE", [&](const auto& files) { flags.files.assign(files.begin(), files.end()); },
-          "CSV, a map of PandaRoot or CbmRoot, or text files")
+          "CSV, a map of PandaRoot, CbmRoot or Opera, or text files")
       ->required();
   add_choice<std::optional<Kind>>(
       command, "--from", flags.kind,
       {{"table", Kind::table}, {"map", Kind::map}, {"text", Kind::text}},
       "(table for .csv and .tsv; text for several files, or a .txt that is no map)");
   command.add_option("-o,--output", job.output, "The HDF5 file")->type_name("OUT.h5")->required();
-  command.add_option("--symmetry", flags.symmetry, "Of a map, in place of the file's")
-      ->type_name("NAME");
+  add_encoding_flag(command, flags.table.encoding);
+  const CLI::App& map = add_map_flags(command, flags);
   const CLI::App& table = add_table_flags(command, flags);
   const CLI::App& corpus = add_corpus_flags(command, flags.corpus);
   command.add_flag("-q,--quiet", job.quiet, "Prints nothing");
   return {.command = &command,
           .run =
               [&] {
+                flags.map.encoding = flags.corpus.encoding = flags.table.encoding;
+                flags.has_map_flags = map.count_all() > 0;
                 flags.has_table_flags = table.count_all() > 0;
                 flags.has_corpus_flags = corpus.count_all() > 0;
                 convert_command(job, flags);

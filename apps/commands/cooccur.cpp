@@ -119,6 +119,8 @@ void cooccur_command(const JobFlags& job_flags, const CooccurFlags& flags) {
   const std::vector<Index> chosen = find_terms(all, flags);
   if (!chosen.empty()) some = rows_of(all, chosen);
   if (flags.with) other = read_matrix({*flags.with}, flags);
+  warn(all.warnings);
+  if (other) warn(other->warnings);
   const io::TermMatrix &a = some ? *some : all, &b = other ? *other : all;
   check_documents(all, b, flags);
   check_same_on_all_ranks(detail::text(a.bits.rows(), ' ', b.bits.rows(), ' ', a.bits.columns()));

@@ -22,24 +22,27 @@ void fit_command(const JobFlags& job_flags, const FitFlags& flags) {
   }
   const FitResult result = fit(evaluator, options);
   if (!job_flags.quiet) std::cout << result;
+  warn(result.warnings);
 
   // An output that is invalid at the best fit does not cost the fit itself.
   std::string failure = result.failure;
-  std::vector<std::pair<std::string, HostArray>> datasets{{"/objective", result.minimum}};
+  std::vector<std::pair<io::Job::Output, HostArray>> datasets;
   std::vector<io::Job::Output> outputs = command.attachments();
   if (job_flags.output)
     outputs.insert(outputs.begin(), command.outputs().begin(), command.outputs().end());
   for (const io::Job::Output& output : outputs) {
     const std::vector<Fault> faults = evaluator.compute({output.value});
     if (faults.empty()) {
-      datasets.emplace_back(output.path, evaluator.read(output.value));
+      datasets.emplace_back(output, evaluator.read(output.value));
     } else if (failure.empty()) {
       failure = faults[0].message + ", so the output '" + output.name + "' is left out";
     }
   }
   command.save([&](io::OutputFile& file) {
     io::write_fit(file, result);
-    for (const auto& [path, array] : datasets) file.write(path, array);
+    file.write("/objective", result.minimum);
+    for (const auto& [output, array] : datasets)
+      write_value(file, output.path, output.value, array);
   });
   command.report(evaluator);
   if (!failure.empty()) throw ComputeError(failure);

@@ -13,21 +13,23 @@ namespace knode::app {
 namespace {
 
 void print(const IntervalResult& result, const Parameters& parameters, double level) {
-  std::cout << fmt::format("Best fit: objective {:.10g}\n{:g}% {}:\n", result.minimum, 100 * level,
+  std::cout << fmt::format("Best fit: objective {}\n{:g}% {}:\n",
+                           detail::format_resolved(result.minimum, 0.1, 10), 100 * level,
                            result.grid.size() > 1 ? "region, from end to end" : "interval");
   for (int axis = 0; axis < std::ssize(result.grid); ++axis) {
     const std::string& name = result.grid[axis].parameter;
     const auto bounds = result.bounds(level, axis);
+    const auto shown = [&](double value) { return format_on(result.grid[axis], value, 6); };
     if (!bounds) {
-      std::cout << fmt::format("  {}: no point of the grid is accepted (best {:.6g})\n", name,
-                               result.best[axis]);
+      std::cout << fmt::format("  {}: no point of the grid is accepted (best {})\n", name,
+                               shown(result.best[axis]));
       continue;
     }
     const Parameter& parameter = parameters[parameters.find(name)[0]];
     const bool is_cut = (bounds->open_below && bounds->lower > parameter.min) ||
                         (bounds->open_above && bounds->upper < parameter.max);
-    std::cout << fmt::format("  {} from {:.6g} to {:.6g} (best {:.6g}){}{}\n", name, bounds->lower,
-                             bounds->upper, result.best[axis],
+    std::cout << fmt::format("  {} from {} to {} (best {}){}{}\n", name, shown(bounds->lower),
+                             shown(bounds->upper), shown(result.best[axis]),
                              is_cut ? "; it reaches the end of the grid, so widen that" : "",
                              bounds->has_gaps ? "; some points in between are not accepted" : "");
   }
@@ -38,7 +40,7 @@ void print(const IntervalResult& result, const Parameters& parameters, double le
 void interval_command(const JobFlags& job_flags, const CampaignFlags& flags) {
   detail::require(flags.level > 0 && flags.level < 1,
                   "--level must be between 0 and 1, such as 0.9, not ", flags.level);
-  CampaignCommand command("interval", job_flags, flags);
+  CampaignCommand command("interval", job_flags, flags, toy_warnings);
   const IntervalResult result =
       interval(command.graph(), command.grid(), {command.options(), flags.starts});
   const auto failed =

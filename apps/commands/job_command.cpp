@@ -44,6 +44,12 @@ void check_same_on_all_ranks(const std::string& text) {
   detail::require(own == first, "its job or its command line differs from that of rank 0");
 }
 
+void write_value(io::OutputFile& file, const std::string& path, const Value& value,
+                 const HostArray& array) {
+  if (!value || !value.graph().is_integer(value)) return file.write(path, array);
+  file.write_integers(path, array.shape(), {array.values().begin(), array.values().end()});
+}
+
 void commit_results(io::OutputFile& file, const JobFlags& flags) {
   file.set_attribute("backend", backend_info().name);
   file.set_attribute("command_line", flags.command_line);
@@ -78,7 +84,7 @@ JobCommand::JobCommand(const JobFlags& flags, std::vector<std::filesystem::path>
   if ((flags.balance || graph().split().spans_ranks()) && has_events && !flags.quiet) {
     std::cout << "The events are shared out as by --split " << graph().split() << "\n\n";
   }
-  for (const std::string& warning : job_->warnings()) std::cerr << "Warning: " << warning << '\n';
+  warn(job_->warnings());
   if (flags.report) activity_.emplace();
 }
 

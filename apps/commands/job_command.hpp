@@ -1,6 +1,7 @@
 #pragma once
 
 #include "commands.hpp"
+#include "console.hpp"
 
 #include <knode/core/activity.hpp>
 #include <knode/io/job.hpp>
@@ -50,6 +51,9 @@ class JobCommand {
 Split split_of(const JobFlags& flags);
 /// Ranks with different jobs would wait for each other at different exchanges.
 void check_same_on_all_ranks(const std::string& text);
+/// Writes an array that was read from a value: as integers if the value holds such.
+void write_value(io::OutputFile& file, const std::string& path, const Value& value,
+                 const HostArray& array);
 /// Says in the file how it was made, and puts it in place.
 void commit_results(io::OutputFile& file, const JobFlags& flags);
 

@@ -1,11 +1,11 @@
 #include "program.hpp"
 
+#include "console.hpp"
+
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
-#include <knode/io/output_file.hpp>
 #include <knode/parallel/ranks.hpp>
 
-#include <csignal>
 #include <iostream>
 
 namespace knode::app {
@@ -75,27 +75,6 @@ void guard_numbers(CLI::App& command) {
     option->transform(CLI::Validator(guard, ""));
   }
   for (CLI::App* inner : command.get_subcommands({})) guard_numbers(*inner);
-}
-
-// A message may quote a file, which must not command the terminal.
-std::string one_line(std::string message) {
-  std::ranges::replace_if(
-      message, [](unsigned char c) { return c < ' ' || c == 0x7F; }, ' ');
-  return message;
-}
-
-void end_by_signal(int signal) {
-  io::remove_unfinished_outputs();
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-// A signal that is ignored, as under nohup, stays so.
-void clean_up_at_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXCPU, SIGXFSZ}) {
-    if (const auto before = std::signal(signal, end_by_signal); before != SIG_DFL)
-      std::signal(signal, before);
-  }
 }
 
 }  // namespace
@@ -216,6 +195,8 @@ void Program::drive(const std::vector<std::string>& words) {
   }
 
   const auto tool = std::ranges::find_if(tools, [](const Tool& t) { return t.command->parsed(); });
+  std::optional<HeldOutput> held;
+  if (job.output) held.emplace();
   // What needs no device also works on a login node.
   if (tool != tools.end() && !tool->needs_device) {
     tool->run();
@@ -240,8 +221,8 @@ void Program::drive(const std::vector<std::string>& words) {
     if (*info) info_command();
     if (tool != tools.end()) tool->run();
   }
-  if (Ranks::own() == 0 && !std::cout.flush())
-    throw ComputeError("standard output cannot be written");
+  held.reset();
+  finish_printing();
 }
 
 int Program::main(int argc, char** argv) {
@@ -249,11 +230,12 @@ int Program::main(int argc, char** argv) {
   std::optional<Ranks> ranks;
   try {
     ranks.emplace();
-    clean_up_at_signals();
+    handle_signals();
     if (Ranks::own() > 0) {
       std::cout.setstate(std::ios::badbit);
       std::cerr.setstate(std::ios::badbit);
     }
+    warn(Ranks::warnings());
     Ranks::together([&] { drive({argv, argv + argc}); });
   } catch (const std::bad_alloc&) {
     std::cerr << name_ + ": out of memory\n";

@@ -1,6 +1,7 @@
 #include "job_command.hpp"
 
 #include <knode/core/detail/text.hpp>
+#include <knode/inference/warnings.hpp>
 #include <knode/io/points.hpp>
 
 #include <algorithm>
@@ -13,6 +14,7 @@ struct Column {
   std::string label, path;
   Shape row_shape;
   HostArray data;
+  Value source;  ///< of an output
 
   Column(std::string label, std::string path, const Shape& shape,
          const std::optional<io::Points>& points)
@@ -33,7 +35,8 @@ class Run {
     if (flags.points) points_.emplace(*flags.points, graph_);
     evaluator_.emplace(graph_, options(time_nodes));
     for (const io::Job::Output& output : command.outputs()) {
-      columns_.emplace_back(output.name, output.path, output.value.shape(), points_);
+      columns_.emplace_back(output.name, output.path, output.value.shape(), points_).source =
+          output.value;
     }
     if (graph_.has_objective()) columns_.emplace_back("objective", "/objective", Shape(), points_);
     for (const Value& parameter :
@@ -123,17 +126,21 @@ void run_command(const JobFlags& job_flags, const RunFlags& flags) {
   command.require(command.graph().has_objective() || !command.outputs().empty(),
                   "there is nothing to compute: add the key 'outputs' or 'minimize'");
   Run run(command, flags, job_flags.report);
-  std::vector<std::pair<std::string, HostArray>> attachments;
+  std::vector<std::pair<io::Job::Output, HostArray>> attachments;
   if (!flags.points) {
+    std::vector<Value> computed = detail::graph::term_values(command.graph());
+    for (const io::Job::Output& output : command.outputs()) computed.push_back(output.value);
+    warn(point_warnings(run.evaluator(), computed));
     for (const io::Job::Output& each : command.attachments()) {
-      attachments.emplace_back(each.path, run.evaluator().read(each.value));
+      attachments.emplace_back(each, run.evaluator().read(each.value));
     }
   }
   command.print_notes(run.evaluator());
   if (!job_flags.quiet) std::ranges::for_each(run.columns(), &Column::print);
   command.save([&](io::OutputFile& file) {
-    for (const Column& column : run.columns()) file.write(column.path, column.data);
-    for (const auto& [path, array] : attachments) file.write(path, array);
+    for (const Column& column : run.columns())
+      write_value(file, column.path, column.source, column.data);
+    for (const auto& [each, array] : attachments) write_value(file, each.path, each.value, array);
   });
   command.report(run.evaluator());
 }

@@ -1,5 +1,7 @@
 #include "campaign_command.hpp"
 
+#include <knode/core/detail/text.hpp>
+
 #include <fmt/format.h>
 
 #include <iostream>
@@ -8,10 +10,13 @@ namespace knode::app {
 namespace {
 
 void print_point(const ScanResult& result, Index point) {
-  std::string line = fmt::format(" {:>16.10g}\n", result.objective[point]);
+  std::string line =
+      fmt::format(" {:>16}\n", detail::format_resolved(result.objective[point], 0.1, 10));
   for (auto axis = result.grid.rbegin(); axis != result.grid.rend();
        point /= std::ssize(axis++->values))
-    line.insert(0, fmt::format(" {:>16.8g}", axis->values[point % std::ssize(axis->values)]));
+    line.insert(0,
+                fmt::format(" {:>16}",
+                            format_on(*axis, axis->values[point % std::ssize(axis->values)], 8)));
   std::cout << line;
 }
 
@@ -28,7 +33,7 @@ void print(const ScanResult& result) {
 }  // namespace
 
 void scan_command(const JobFlags& job_flags, const CampaignFlags& flags) {
-  CampaignCommand command("scan", job_flags, flags);
+  CampaignCommand command("scan", job_flags, flags, scan_warnings);
   const ScanResult result =
       scan(command.graph(), command.grid(), {command.options(), flags.profile});
   if (!job_flags.quiet) {

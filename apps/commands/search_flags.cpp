@@ -105,6 +105,7 @@ Program::Tool add_cooccur(CLI::App& app, JobFlags& job, CooccurFlags& flags) {
       ->transform(CLI::AsNumberWithUnit(units))
       ->check(CLI::Range(1.0, 1e18, "1 KiB or more"));
   const CLI::App& corpus = add_corpus_flags(command, flags.corpus);
+  add_encoding_flag(command, flags.corpus.encoding);
   add_split_flags(command, job, "tiles");
   add_result_flags(command, job);
   return {&command, [&] {

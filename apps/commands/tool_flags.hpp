@@ -17,6 +17,7 @@ Program::Tool add_knn(CLI::App& app, JobFlags& job, KnnFlags& flags);
 Program::Tool add_cooccur(CLI::App& app, JobFlags& job, CooccurFlags& flags);
 Program::Tool add_convert(CLI::App& app, JobFlags& job, ConvertFlags& flags);
 
+void add_encoding_flag(CLI::App& command, std::optional<std::string>& encoding);
 /// Returns their group.
 const CLI::App& add_corpus_flags(CLI::App& command, io::CorpusOptions& options);
 

@@ -6,6 +6,7 @@
 
 #include <knode/graph/setting.hpp>
 #include <knode/io/corpus.hpp>
+#include <knode/io/field_file.hpp>
 #include <knode/io/table.hpp>
 #include <knode/tracking/propagate.hpp>
 
@@ -38,8 +39,9 @@ struct ConvertFlags {
   std::optional<Kind> kind;
   std::optional<std::string> symmetry, matrix;
   io::TableOptions table;
+  io::MapOptions map;
   io::CorpusOptions corpus;
-  bool has_table_flags = false, has_corpus_flags = false;
+  bool has_table_flags = false, has_map_flags = false, has_corpus_flags = false;
 };
 
 void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags);

@@ -1,5 +1,7 @@
 #include "campaign_command.hpp"
 
+#include <knode/core/detail/text.hpp>
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -16,8 +18,9 @@ void print(const ToyResult& result, bool with_pulls) {
   std::cout << (with_pulls ? fmt::format(" {:>16} {:>15}\n", "pull mean", "pull width") : "\n");
   for (Index p = 0; p < std::ssize(result.names); ++p) {
     const ToyResult::Spread values = result.spread(p), pulls = result.pulls(p);
-    std::cout << fmt::format("{:<{}} {:>14.7g} {:>14.7g} {:>11.4g}", result.names[p], width,
-                             result.truth[p], values.mean, values.width);
+    std::cout << fmt::format("{:<{}} {:>14} {:>14} {:>11.4g}", result.names[p], width,
+                             detail::format_resolved(result.truth[p], values.width, 7),
+                             detail::format_resolved(values.mean, values.width, 7), values.width);
     if (with_pulls) {
       const double error = pulls.width / std::sqrt(static_cast<double>(pulls.count));
       std::cout << fmt::format(" {:>+7.3f} +- {:.3f} {:>6.3f} +- {:.3f}", pulls.mean, error,
@@ -32,7 +35,7 @@ void print(const ToyResult& result, bool with_pulls) {
 }  // namespace
 
 void toys_command(const JobFlags& job_flags, const CampaignFlags& flags) {
-  CampaignCommand command("toys", job_flags, flags);
+  CampaignCommand command("toys", job_flags, flags, toy_warnings);
   const ToyResult result = toys(command.graph(), command.options());
   if (!job_flags.quiet) {
     std::cout << command.effort() << "; " << result.failed() << " failed\n\n";

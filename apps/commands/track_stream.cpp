@@ -212,7 +212,8 @@ void TrackStream::count_statuses() {
 void TrackStream::run(const Compute& compute) {
   cut();
   for (const Result& result : results_)
-    output_.reserve(result.name, result.row.batched(cuts_.back()[result.per]));
+    output_.reserve(result.name, result.row.batched(cuts_.back()[result.per]),
+                    result.status_counts.empty() ? NumberType::float64 : NumberType::int64);
   const auto by_name = [](const auto& columns, const Pipeline::Arrays& arrays) {
     Arrays named;
     for (std::size_t k = 0; k < arrays.size(); ++k)

@@ -40,6 +40,12 @@ bool are_close(std::span<const double> a, std::span<const double> b) {
   return std::ranges::equal(a, b, [](double x, double y) { return std::abs(x - y) < 1e-9; });
 }
 
+// Only names and numbers in ASCII are taken from it, so an assumed encoding does not matter.
+std::string text_of(const fs::path& file) {
+  std::vector<std::string> ignored;
+  return io::detail::read_job_text(file, ignored);
+}
+
 }  // namespace
 
 bool is_live(Index detector, Index period) {
@@ -51,8 +57,7 @@ bool is_live(Index detector, Index period) {
 template <class Use>
 auto Release::with_yaml(const fs::path& file, Use use) const {
   try {
-    if (!parsed_.contains(file))
-      parsed_[file] = io::detail::parse_yaml(io::detail::read_job_text(file));
+    if (!parsed_.contains(file)) parsed_[file] = io::detail::parse_yaml(text_of(file));
     return use(parsed_[file]);
   } catch (const SettingError& error) {
     throw InputError(text(file.string(), ":", error.line(), ": ", error.what()));
@@ -124,7 +129,7 @@ HostArray Release::correlation(const std::string& file, const std::string& group
 
 HostArray Release::edges(const std::string& file) const {
   const fs::path path = folder_ / "parameters" / (file + ".tsv");
-  std::istringstream lines(io::detail::read_job_text(path));
+  std::istringstream lines(text_of(path));
   std::vector<double> values;
   int number = 0;
   for (std::string line, word; std::getline(lines, line);) {

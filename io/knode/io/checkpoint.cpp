@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/checkpoint.hpp>
+#include <knode/io/detail/files.hpp>
 #include <knode/io/input_file.hpp>
 #include <knode/io/output_file.hpp>
 
@@ -41,6 +42,14 @@ std::vector<double> fingerprint_of(const Graph& graph, const std::string& settin
   return print.halves();
 }
 
+// Each step of a Fingerprint can be undone, so a change of any one number changes it.
+std::vector<double> checksum_of(std::span<const double> results) {
+  Fingerprint print;
+  print.add(static_cast<double>(results.size()));
+  for (const double number : results) print.add(number);
+  return print.halves();
+}
+
 }  // namespace
 
 CheckpointFile::CheckpointFile(fs::path file, const Graph& graph, const std::string& settings,
@@ -63,8 +72,19 @@ CheckpointFile::CheckpointFile(fs::path file, const Graph& graph, const std::str
 }
 
 std::vector<double> CheckpointFile::load() {
-  return fs::exists(file_) ? read_dataset(file_, "/checkpoint/results").values()
-                           : std::vector<double>();
+  if (!fs::exists(file_)) return {};
+  const std::string damaged = "the checkpoint is damaged; remove it to start again";
+  try {
+    std::vector<double> results = read_dataset(file_, "/checkpoint/results").values();
+    // The first release wrote only the fingerprint and the results.
+    if (list_group(file_, "/checkpoint").size() == 2 ||
+        read_dataset(file_, "/checkpoint/checksum").values() == checksum_of(results)) {
+      return results;
+    }
+  } catch (const InputError& error) {
+    throw InputError(knode::detail::text(error.what(), ", so ", damaged));
+  }
+  throw InputError(file_.string() + ": its results do not match their checksum, so " + damaged);
 }
 
 void CheckpointFile::offer(std::span<const double> results) {
@@ -73,6 +93,7 @@ void CheckpointFile::offer(std::span<const double> results) {
   OutputFile file(file_);
   file.write("/checkpoint/fingerprint", fingerprint_);
   file.write("/checkpoint/results", std::vector(results.begin(), results.end()));
+  file.write("/checkpoint/checksum", checksum_of(results));
   file.commit();
   // However large it grows, saving takes at most a tenth of the time.
   const auto end = Clock::now();
@@ -81,7 +102,7 @@ void CheckpointFile::offer(std::span<const double> results) {
 
 void CheckpointFile::remove() const {
   std::error_code ignored;
-  fs::remove(file_, ignored);
+  fs::remove(detail::final_target(file_, ignored), ignored);
 }
 
 }  // namespace knode::io

@@ -15,6 +15,7 @@ class CheckpointFile : public Checkpoint {
   CheckpointFile(std::filesystem::path file, const Graph& graph, const std::string& settings,
                  double seconds);
 
+  /// Throws an InputError if the results do not match their checksum.
   std::vector<double> load() override;
   void offer(std::span<const double> results) override;
   /// For when the results are safe elsewhere.

@@ -1,6 +1,7 @@
+#include <knode/core/detail/memory.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/io/corpus.hpp>
-#include <knode/io/detail/files.hpp>
+#include <knode/io/detail/text_file.hpp>
 
 #include <utf8proc.h>
 
@@ -27,8 +28,7 @@ void for_each_character(std::string_view text, Use use) {
     utf8proc_int32_t code = bytes_of(text)[at];
     const auto length =
         code < 0x80 ? 1 : utf8proc_iterate(bytes_of(text) + at, std::ssize(text) - at, &code);
-    require(length > 0 && code != 0, "byte ", at + 1,
-            " of the line is not text in UTF-8; save the file as that");
+    require(length > 0 && code != 0, "byte ", at + 1, " of the text is not UTF-8");
     use(code, text.substr(at, length));
     at += length;
   }
@@ -84,37 +84,6 @@ Contents for_each_term(std::string_view line, bool ascii, Use use) {
   return contents;
 }
 
-// Lines end in LF, CR or both.
-template <class Use>
-void for_each_line(const fs::path& file, Use use) {
-  std::ifstream stream = detail::open_for_reading(file);
-  std::istringstream decoded;
-  const bool is_wide = stream.peek() >= 0xFE;
-  if (is_wide) {
-    const std::string bytes{std::istreambuf_iterator(stream), {}};
-    const auto converted = detail::to_utf8(bytes, "UTF-16");
-    require(converted && (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")),
-            file.string(), ": it is not text in UTF-8; save it as that");
-    decoded.str(converted.value_or(""));
-  }
-  Index number = 0;
-  try {
-    for (std::string lines;
-         std::getline(is_wide ? static_cast<std::istream&>(decoded) : stream, lines);) {
-      std::size_t start = 0;
-      do {
-        const std::size_t end = std::min(lines.find('\r', start), lines.size());
-        ++number;
-        use(std::string_view(lines).substr(start, end - start));
-        start = end + 1;
-      } while (start < lines.size());
-    }
-  } catch (const InputError& error) {
-    throw InputError(text(file.string(), ":", number, ": ", error.what()));
-  }
-  require(!stream.bad(), file.string(), ": it cannot be read to its end");
-}
-
 // The documents of each term.
 class Postings {
  public:
@@ -150,7 +119,8 @@ class Postings {
         HostBitMatrix::sparse(std::ssize(numbers), documents_,
                               [&](Index row) { return std::move(lists_[numbers[row]]); }),
         {},
-        gaps_};
+        gaps_,
+        warnings_};
     for (const Index number : numbers) matrix.terms.push_back(terms_[number]);
     return matrix;
   }
@@ -158,6 +128,27 @@ class Postings {
   Index found() const { return std::ssize(terms_); }
 
  private:
+  template <class Use>
+  void for_each_line(const fs::path& file, Use use) {
+    // The bytes, their decoded copy and the lists of documents must fit together.
+    const auto limit = static_cast<std::size_t>(knode::detail::host_memory_bytes() / 3);
+    const std::string content =
+        detail::read_text(file, {"a text on this machine", limit, "cut it into several files"},
+                          options_.encoding, warnings_);
+    Index number = 0;
+    try {
+      for (std::string_view rest = content; !rest.empty();) {
+        std::string_view line = rest.substr(0, rest.find('\n'));
+        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+        while (line.ends_with('\r')) line.remove_suffix(1);
+        ++number;
+        use(line);
+      }
+    } catch (const InputError& error) {
+      throw InputError(text(file.string(), ":", number, ": ", error.what()));
+    }
+  }
+
   std::vector<Index>& list_of(const std::string& term) {
     const auto [entry, is_new] = numbers_.try_emplace(term, found());
     if (is_new) terms_.push_back(term), lists_.emplace_back();
@@ -191,6 +182,7 @@ class Postings {
   std::vector<std::string> terms_;
   std::vector<std::vector<Index>> lists_;
   std::vector<Index> gaps_;
+  std::vector<std::string> warnings_;
   Index documents_ = 0;
 };
 

@@ -20,9 +20,11 @@ struct CorpusOptions {
   double max_fraction = 1;
   /// Then keeps only those in the most documents.
   std::optional<Index> max_terms;
+  /// A name that iconv knows, such as "WINDOWS-1251". docs/files.md says what holds without one.
+  std::optional<std::string> encoding;
 };
 
-/// The files are in UTF-8, or in UTF-16 with a byte-order mark.
+/// Each file is read whole, one after another.
 TermMatrix read_corpus(const std::vector<std::filesystem::path>& files,
                        const CorpusOptions& options = {});
 

@@ -64,8 +64,13 @@ FieldMap read_hdf5_map(const fs::path& file) {
 
 }  // namespace
 
-FieldMap read_field_map(const fs::path& file) {
-  FieldMap map = is_hdf5(file) ? read_hdf5_map(file) : detail::read_ascii_map(file);
+FieldMap read_field_map(const fs::path& file) { return read_field_map(file, {}); }
+
+FieldMap read_field_map(const fs::path& file, const MapOptions& options) {
+  const bool is_text = !is_hdf5(file);
+  require(is_text || !(options.length_unit || options.field_unit), file.string(),
+          ": a map in HDF5 names its units in its attributes, and takes no others");
+  FieldMap map = is_text ? detail::read_ascii_map(file, options) : read_hdf5_map(file);
   in_file(file, [&] { map.check(); });
   return map;
 }

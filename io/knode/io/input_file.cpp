@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/dataset.hpp>
 #include <knode/io/detail/files.hpp>
+#include <knode/io/detail/reached_files.hpp>
 #include <knode/io/input_file.hpp>
 
 #include <algorithm>
@@ -21,6 +22,8 @@ Handle open_file(const std::filesystem::path& file) {
   if (!handle.valid()) {
     const std::string cause = detail::last_cause();
     require(cause != std::strerror(EWOULDBLOCK), "it is locked: close any program that writes it");
+    const std::string foreign = detail::foreign_format(file);
+    require(foreign.empty(), foreign);
     throw InputError(text("it cannot be opened as HDF5 (", cause, ")",
                           detail::is_named_csv(file) ? "; 'knode convert' reads CSV" : ""));
   }
@@ -32,6 +35,7 @@ template <class Use>
 auto with_object(const std::filesystem::path& file, const std::string& path, Use use) {
   detail::open_for_reading(file);
   const detail::Silence silence;
+  const detail::ReadingOf reading(file);
   try {
     const Handle handle = open_file(file);
     return use(detail::locate(handle, path));
@@ -42,8 +46,7 @@ auto with_object(const std::filesystem::path& file, const std::string& path, Use
 
 template <class Use>
 auto with_dataset(const std::filesystem::path& file, const std::string& path, Use use) {
-  return with_object(file, path,
-                     [&](Located found) { return use(Dataset(std::move(found), file)); });
+  return with_object(file, path, [&](Located found) { return use(Dataset(std::move(found))); });
 }
 
 void read_rows_into(const std::filesystem::path& file, const std::string& path, Index first,
@@ -126,7 +129,7 @@ std::optional<std::vector<double>> read_number_attribute(const std::filesystem::
 
 bool is_dataset(const std::filesystem::path& file, const std::string& path) {
   return with_object(file, "/", [&](const Located& root) {
-    const Handle object(H5Oopen(root.object, path.c_str(), H5P_DEFAULT));
+    const Handle object = detail::open_object(root.object, path);
     return object.valid() && H5Iget_type(object) == H5I_DATASET;
   });
 }

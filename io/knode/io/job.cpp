@@ -3,6 +3,7 @@
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/job_field.hpp>
 #include <knode/io/detail/job_parameters.hpp>
+#include <knode/io/detail/rounded_integers.hpp>
 #include <knode/io/detail/yaml.hpp>
 #include <knode/io/input_file.hpp>
 #include <knode/io/job.hpp>
@@ -65,7 +66,7 @@ class Job::Builder : public knode::detail::graph::Scope {
     Declaration& declaration = declared_.at(owner);
     if (declaration.is_node) build_node(*declaration.entry);
     if (const auto column = std::exchange(declaration.unread, std::nullopt)) {
-      within_input(owner, [&] { graph_.input(owner, read_dataset(column->file, column->path)); });
+      within_input(owner, [&] { read_input(owner, *column); });
     }
     if (graph_.contains(name)) return graph_[name];
 
@@ -95,8 +96,10 @@ class Job::Builder : public knode::detail::graph::Scope {
     const std::string rows = knode::detail::text(name, '[', first, ':', first + count, ']');
     if (!graph_.contains(rows)) {
       const Source& column = *declared_.at(name).unread;
-      within_input(
-          name, [&] { graph_.input(rows, io::read_rows(column.file, column.path, first, count)); });
+      within_input(name, [&] {
+        add_stored(name, rows, column, first,
+                   io::read_rows(column.file, column.path, first, count));
+      });
     }
     return graph_[rows];
   }
@@ -167,6 +170,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       within(item, "minimize", [&] { graph_.minimize(resolve(item.text())); });
     }
     add_attachments(section(job, "nodes"));
+    check_roundings();
   }
 
   void declare(const Setting& entry, bool is_node) {
@@ -200,7 +204,8 @@ class Job::Builder : public knode::detail::graph::Scope {
         if (entry.kind == Setting::Kind::word && !knode::detail::parse_number(entry.word)) {
           return add_source(entry.key, entry.word, file_.parent_path());
         }
-        graph_.input(entry.key, read_literal(entry));
+        note_rounding(graph_.input(entry.key, read_literal(entry)), entry,
+                      detail::rounded_integer(entry));
       });
     }
   }
@@ -230,7 +235,43 @@ class Job::Builder : public knode::detail::graph::Scope {
     if (source.length > 1) {
       declared_.at(name).unread = source;
     } else {
-      graph_.input(name, read_dataset(source.file, source.path));
+      read_input(name, source);
+    }
+  }
+
+  void read_input(const std::string& name, const Source& source) {
+    add_stored(name, name, source, 0, read_dataset(source.file, source.path));
+  }
+
+  // Adds rows of the input `name` to the graph, as `label`.
+  void add_stored(const std::string& name, const std::string& label, const Source& source,
+                  Index first_row, HostArray rows) {
+    const auto rounded = detail::rounded_integer(source.file, source.path, first_row, rows);
+    note_rounding(graph_.input(label, std::move(rows)), *declared_.at(name).entry, rounded);
+  }
+
+  void note_rounding(const Value& value, const Setting& entry,
+                     const std::optional<std::string>& integer) {
+    if (!integer) return;
+    rounded_.emplace_back(
+        value, knode::detail::text(place(entry.line), ": '", entry.key, "' has the integer ",
+                                   *integer, ", which a double cannot hold exactly"));
+  }
+
+  // Rounding is usually harmless, but it can change which elements a selection or a search finds.
+  void check_roundings() {
+    std::vector<Value> selections;
+    for (int n = 0; n < graph_.size(); ++n) {
+      if (graph_.vertex(n).node.compares_elements) selections.push_back(graph_.value(n));
+    }
+    const std::vector<bool> compared = knode::detail::graph::ancestors(graph_, selections);
+    for (const auto& [value, fact] : rounded_) {
+      if (compared[value.node()]) {
+        throw PlacedError(fact +
+                          ", so a selection or a search could find the wrong elements; "
+                          "subtract an origin before saving it, or use 'knode topk'");
+      }
+      job_.warnings_.push_back(fact + ", so it is rounded; subtract an origin before saving it");
     }
   }
 
@@ -253,6 +294,8 @@ class Job::Builder : public knode::detail::graph::Scope {
       const int first = graph_.size();
       const Results& results = declaration.results = op.build(Arguments(graph_, entry, *this));
       graph_.label_nodes(first, entry.key, place(entry.line));
+      if (graph_.size() > first)
+        note_rounding(graph_.value(graph_.size() - 1), entry, detail::rounded_integer(entry));
       if (results.main) graph_.name(results.main, entry.key);
       if (results.main) warn_of_spread_column(graph_.vertex(results.main.node()).node, entry);
       for (const auto& [port, value] : results.ports) graph_.name(value, entry.key + "." + port);
@@ -334,14 +377,15 @@ class Job::Builder : public knode::detail::graph::Scope {
   fs::path file_;
   const Registry& registry_;
   std::map<std::string, Declaration> declared_;
-  std::set<std::string> stored_;  ///< the inputs that come from files
+  std::set<std::string> stored_;                        ///< the inputs that come from files
+  std::vector<std::pair<Value, std::string>> rounded_;  ///< with the message for each
   std::deque<Field> fields_in_place_;
   std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
 };
 
 Job::Job(const fs::path& file, const Registry& registry,
          const std::map<std::string, std::string>& sources, const Split& split)
-    : graph_(split), text_(detail::read_job_text(file)), files_{file} {
+    : graph_(split), text_(detail::read_job_text(file, warnings_)), files_{file} {
   Builder(*this, file, registry).build(sources);
 }
 

@@ -1,5 +1,8 @@
+#include <knode/core/detail/process.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/io/detail/files.hpp>
 #include <knode/io/detail/hdf5_handle.hpp>
+#include <knode/io/detail/reached_files.hpp>
 #include <knode/io/output_file.hpp>
 
 #include <fcntl.h>
@@ -46,25 +49,35 @@ Handle text_type() {
   return type;
 }
 
+[[noreturn]] void refuse(const fs::path& destination, const std::string& why) {
+  throw InputError(destination.string() + ": it cannot be written: " + why);
+}
+
 // The file that a link leads to is replaced, not the link.
-fs::path checked_destination(const fs::path& given, const std::vector<fs::path>& inputs) {
-  const auto refuse = [&](const std::string& why) {
-    throw InputError(given.string() + ": it cannot be written: " + why);
-  };
+fs::path checked_destination(const fs::path& given) {
   std::error_code error;
-  fs::path path = fs::weakly_canonical(fs::absolute(given, error), error);
-  if (error) refuse(error.message());
+  fs::path path = detail::final_target(given, error);
+  if (error) refuse(given, error.message());
   const bool exists = fs::exists(path, error);
   if (!path.has_filename() || (exists && !fs::is_regular_file(path, error)))
-    refuse("it is not a regular file");
+    refuse(given, "it is not a regular file");
   if (access((path.parent_path() / "").c_str(), W_OK) != 0 ||
       (exists && access(path.c_str(), W_OK) != 0)) {
-    refuse(std::generic_category().message(errno));
-  }
-  for (const fs::path& input : inputs) {
-    if (fs::equivalent(path, input, error)) refuse("it is also an input");
+    refuse(given, std::generic_category().message(errno));
   }
   return path;
+}
+
+// Nobody else knows the draft's name, so it needs no lock, which some file systems cannot give.
+Handle create_draft(const fs::path& path, std::string& cause) {
+  knode::detail::occupy_standard_descriptors();
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+  H5Pset_file_locking(access, false, true);
+#endif
+  Handle file(H5Fcreate(path.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access));
+  if (!file.valid()) cause = detail::last_cause();
+  return file;
 }
 
 }  // namespace
@@ -74,9 +87,10 @@ class OutputFile::Draft {
  public:
   explicit Draft(const fs::path& destination)
       : destination_(destination),
-        path_(destination.parent_path() / text(".knode-", std::random_device()(), ".partial")),
-        file_(H5Fcreate(path_.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT)) {
-    check(file_);
+        path_(destination.parent_path() / text(".knode-", std::random_device()(), ".partial")) {
+    std::string cause;
+    file_ = create_draft(path_, cause);
+    if (!file_.valid()) fail(cause);
   }
 
   ~Draft() {
@@ -147,13 +161,25 @@ class OutputFile::Draft {
 };
 
 OutputFile::OutputFile(const fs::path& destination, const std::vector<fs::path>& inputs)
-    : destination_(checked_destination(destination, inputs)) {}
+    : given_(destination), destination_(checked_destination(destination)), inputs_(inputs) {
+  check_inputs();
+}
+
+void OutputFile::check_inputs() const {
+  for (const fs::path& input : inputs_) {
+    std::error_code ignored;
+    if (fs::equivalent(destination_, input, ignored)) refuse(given_, "it is also an input");
+    if (detail::has_reached(input, destination_))
+      refuse(given_, text("it is also an input, since ", input.string(), " takes data from it"));
+  }
+}
 
 OutputFile::~OutputFile() = default;
 
 OutputFile::Draft& OutputFile::draft() {
   knode::detail::require(!destination_.empty(), "an output file was used after its commit");
   if (!draft_) {
+    check_inputs();
     draft_ = std::make_unique<Draft>(destination_);
     draft_->attribute("format_version", H5T_NATIVE_INT, &format_version);
     set_attribute("knode_version", KNODE_VERSION);
@@ -212,7 +238,9 @@ void OutputFile::set_attribute(const std::string& name, const std::string& text)
 }
 
 void OutputFile::commit() {
-  draft().publish();
+  Draft& file = draft();
+  check_inputs();
+  file.publish();
   draft_.reset();
   destination_.clear();
 }

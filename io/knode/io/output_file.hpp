@@ -18,7 +18,9 @@ inline constexpr int format_version = 1;
 /// that place at `commit`; until then, a file that is already there stays untouched.
 class OutputFile {
  public:
-  /// Checks at once that the destination can be written and is none of the `inputs`.
+  /// Checks at once that the destination can be written and is none of the `inputs`. Nor may it be
+  /// a file that a read of an input has led to, as through an external link; `commit` checks that
+  /// again for the reads in between.
   explicit OutputFile(const std::filesystem::path& destination,
                       const std::vector<std::filesystem::path>& inputs = {});
   ~OutputFile();
@@ -46,8 +48,10 @@ class OutputFile {
  private:
   class Draft;
   Draft& draft();
+  void check_inputs() const;
 
-  std::filesystem::path destination_;
+  std::filesystem::path given_, destination_;
+  std::vector<std::filesystem::path> inputs_;
   std::unique_ptr<Draft> draft_;
 };
 

@@ -1,11 +1,10 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/setting.hpp>
-#include <knode/io/detail/files.hpp>
-#include <knode/io/detail/number_text.hpp>
-#include <knode/io/detail/table_layout.hpp>
+#include <knode/io/detail/table_breaks.hpp>
+#include <knode/io/detail/table_column.hpp>
+#include <knode/io/detail/text_file.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 namespace knode::io {
@@ -13,6 +12,7 @@ namespace {
 
 using detail::NumberStyle;
 using detail::Records;
+using detail::shown;
 using detail::TableLayout;
 using knode::detail::require;
 using knode::detail::text;
@@ -22,13 +22,6 @@ using Texts = std::vector<std::string>;
 
 [[noreturn]] void fail(const Records& record, const std::string& message) {
   throw SettingError(static_cast<int>(record.line()), message);
-}
-
-// For a message of one line.
-std::string shown(std::string_view cell) {
-  std::size_t end = std::min({cell.size(), cell.find_first_of("\r\n"), std::size_t{40}});
-  while (end > 0 && end < cell.size() && (cell[end] & 0xC0) == 0x80) --end;
-  return text("'", cell.substr(0, end), end < cell.size() ? "...'" : "'");
 }
 
 std::string_view first_lines(std::string_view content, Index count) {
@@ -41,7 +34,9 @@ std::string_view first_lines(std::string_view content, Index count) {
 class Reader {
  public:
   Reader(std::string_view content, const TableOptions& options)
-      : content_(content), layout_(detail::find_layout(content, options)) {
+      : content_(content),
+        layout_(detail::find_layout(content, options)),
+        breaks_(layout_, options.last_row.has_value()) {
     name_columns(options.text_columns);
     style_ = options.decimal ? NumberStyle{*options.decimal, true} : NumberStyle{find_decimal()};
   }
@@ -49,19 +44,14 @@ class Reader {
   Table read() {
     for (Records records(content_, layout_.separator); records.next();) {
       if (table_.rows > 0) table_.passed_over += records.skipped();
-      if (!layout_.is_row(records)) {
+      if (layout_.is_row(records)) {
+        add_row(records);
+      } else {
         table_.passed_over += records.line() >= layout_.first_row ? 1 : 0;
-        continue;
+        breaks_.pass_over(records);
       }
-      if (!records.flaw().empty()) fail(records, std::string(records.flaw()));
-      if (!layout_.fits(records)) {
-        fail(records, text("it has ", records.cells().size(), " cells, but the table has ",
-                           table_.columns.size(), " columns; --last-row leaves out a footer"));
-      }
-      if (table_.rows++ == 0) table_.first_row = records.line();
-      for (std::size_t k = 0; k < table_.columns.size(); ++k)
-        add(table_.columns[k], records.cells()[k], records);
     }
+    for (detail::ColumnReader& column : columns_) table_.columns.push_back(column.finish());
     // A separator at the start or the end of every line makes no column.
     const auto is_void = [&](std::size_t k) {
       return table_.columns.size() > 1 && layout_.header[k].empty() &&
@@ -73,19 +63,36 @@ class Reader {
   }
 
  private:
+  void add_row(const Records& record) try {
+    if (!record.flaw().empty()) fail(record, std::string(record.flaw()));
+    if (!layout_.fits(record)) {
+      fail(record, text("it has ", record.cells().size(), " cells, but the table has ",
+                        columns_.size(), " columns; ",
+                        table_.rows > 0 ? "--last-row leaves out a footer"
+                                        : "--header LINE says which line names them"));
+    }
+    for (std::size_t k = 0; k < columns_.size(); ++k)
+      columns_[k].add(record.cells()[k], record.line(), style_);
+    if (table_.rows++ == 0) table_.first_row = record.line();
+    breaks_.add_row(record);
+  } catch (const SettingError&) {
+    breaks_.explain(record);
+    throw;
+  }
+
   void name_columns(const Texts& text_columns) {
     std::set<std::string> names;
     for (std::size_t k = 0; k < layout_.header.size(); ++k) {
-      Table::Column& column = table_.columns.emplace_back();
-      column.name = layout_.header[k].empty() ? text("column_", k + 1) : layout_.header[k];
-      if (!names.insert(column.name).second) {
+      const std::string name =
+          layout_.header[k].empty() ? text("column_", k + 1) : layout_.header[k];
+      if (!names.insert(name).second) {
         throw SettingError(
             static_cast<int>(layout_.header_line),
-            text("two columns are named ", shown(column.name),
+            text("two columns are named ", shown(name),
                  ": rename one, or give --header 0 --first-row ", layout_.first_row));
       }
-      if (std::ranges::count(text_columns, column.name) > 0) layout_.is_numeric[k] = false;
-      if (!layout_.is_numeric[k]) column.values = Texts();
+      if (std::ranges::count(text_columns, name) > 0) layout_.is_numeric[k] = false;
+      columns_.emplace_back(name, layout_.is_numeric[k]);
     }
     for (const std::string& name : text_columns) {
       require(names.contains(name), "there is no column '", name, "'",
@@ -99,7 +106,7 @@ class Reader {
     std::optional<std::pair<Index, std::string>> doubt;
     for (Records records(content_, layout_.separator); records.next();) {
       if (!layout_.is_row(records) || !layout_.fits(records)) continue;
-      for (std::size_t k = 0; k < table_.columns.size(); ++k) {
+      for (std::size_t k = 0; k < columns_.size(); ++k) {
         const std::string_view cell = layout_.is_numeric[k] ? records.cells()[k] : "";
         if (const char mark = detail::evident_decimal(cell)) return mark;
         if (!doubt && cell.find_first_of(doubtful) != std::string::npos &&
@@ -113,39 +120,10 @@ class Reader {
                        doubt->second + " may have decimals or thousands: give --decimal , or .");
   }
 
-  void add(Table::Column& column, std::string_view cell, const Records& record) const {
-    if (auto* texts = std::get_if<Texts>(&column.values)) {
-      texts->emplace_back(cell);
-      return;
-    }
-    const std::optional<int> truth = detail::read_truth(cell);
-    if (auto* integers = std::get_if<Integers>(&column.values)) {
-      const std::string_view digits =
-          cell.substr(cell.starts_with('+') && cell.find('-') > 1 ? 1 : 0);
-      Index value = truth.value_or(0);
-      const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-      if (truth || (error == std::errc{} && end == digits.end())) return integers->push_back(value);
-      column.values = Reals(integers->begin(), integers->end());
-    }
-    const bool is_missing = detail::is_missing(cell);
-    const std::optional<double> number = is_missing ? knode::detail::not_a_number
-                                         : truth    ? *truth
-                                                    : detail::read_number(cell, style_);
-    if (!number) {
-      const bool has_other_mark =
-          detail::read_number(cell, {style_.decimal == '.' ? ',' : '.', true}).has_value();
-      fail(record,
-           text("column ", shown(column.name), ": ", shown(cell),
-                has_other_mark ? text(" does not go with the decimal mark '", style_.decimal,
-                                      "'; if it has thousands, give --decimal ", style_.decimal)
-                               : " is not a number; --text-column keeps a column as text"));
-    }
-    column.missing += is_missing ? 1 : 0;
-    std::get<Reals>(column.values).push_back(*number);
-  }
-
   std::string_view content_;
   TableLayout layout_;
+  detail::TableBreaks breaks_;
+  std::vector<detail::ColumnReader> columns_;
   NumberStyle style_;
   Table table_;
 };
@@ -163,6 +141,14 @@ HostArray Table::matrix() const {
     ++next;
   };
   for (const Column& column : columns) {
+    if (const auto* integers = std::get_if<Integers>(&column.values)) {
+      for (const Index integer : *integers) {
+        require(std::abs(static_cast<double>(integer)) < 0x1p53 ||
+                    !knode::detail::is_rounded_integer(std::to_string(integer)),
+                "the column '", column.name, "' has the integer ", integer,
+                ", which a matrix of doubles cannot hold exactly; --text-column leaves it out");
+      }
+    }
     take(std::get_if<Integers>(&column.values));
     take(std::get_if<Reals>(&column.values));
   }
@@ -177,11 +163,16 @@ Table read_table(const std::filesystem::path& file, const TableOptions& options)
           "the header's line must be 0 or more, and before the first row's");
   require(options.last_row.value_or(Shape::max_size) >= options.first_row.value_or(1),
           "the last row's line must not be before the first row's");
+  std::vector<std::string> warnings;
   const std::string content =
-      detail::read_text(file, detail::most_text_bytes, "a table", "convert it in parts");
+      detail::read_text(file, {"a table", detail::most_text_bytes, "convert it in parts"},
+                        options.encoding, warnings);
   try {
-    return Reader(options.last_row ? first_lines(content, *options.last_row) : content, options)
-        .read();
+    Table table =
+        Reader(options.last_row ? first_lines(content, *options.last_row) : content, options)
+            .read();
+    table.warnings = std::move(warnings);
+    return table;
   } catch (const SettingError& error) {
     throw InputError(text(file.string(), ":", error.line(), ": ", error.what()));
   } catch (const InputError& error) {

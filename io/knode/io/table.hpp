@@ -15,6 +15,8 @@ struct TableOptions {
   std::optional<Index> first_row;         ///< the line where the data starts
   std::optional<Index> last_row;          ///< the line where it ends
   std::vector<std::string> text_columns;  ///< kept as texts even if most cells are numbers
+  /// A name that iconv knows, such as "WINDOWS-1251". docs/files.md says what holds without one.
+  std::optional<std::string> encoding;
 };
 
 struct Table {
@@ -26,10 +28,11 @@ struct Table {
 
   std::vector<Column> columns;
   Index rows = 0;
-  Index first_row = 0;    ///< its line
-  Index passed_over = 0;  ///< lines among the rows: empty, comments, or the names again
+  Index first_row = 0;                ///< its line
+  Index passed_over = 0;              ///< lines among the rows: empty, comments, or the names again
+  std::vector<std::string> warnings;  ///< such as that an encoding was assumed
 
-  /// The columns of numbers, as [rows, columns].
+  /// The columns of numbers, as [rows, columns]. Throws for an integer that a double cannot hold.
   HostArray matrix() const;
 };
 

@@ -11,6 +11,7 @@ struct TermMatrix {
   std::vector<std::string> terms;  ///< empty if they have no names
   /// For each blank line of a text that a document follows, the number of that document.
   std::vector<Index> blank_lines;
+  std::vector<std::string> warnings;  ///< such as that the encoding of a text was assumed
 };
 
 /// Reads a dense dataset, or a group that holds a sparse matrix; docs/cooccurrence.md describes

@@ -1,7 +1,10 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/setting.hpp>
 #include <knode/io/detail/ascii_map.hpp>
 #include <knode/io/detail/files.hpp>
-#include <knode/io/detail/number_text.hpp>
+#include <knode/io/detail/map_words.hpp>
+#include <knode/io/detail/node_table.hpp>
+#include <knode/io/detail/text_file.hpp>
 #include <knode/io/detail/units.hpp>
 
 #include <algorithm>
@@ -13,65 +16,6 @@ namespace {
 
 using knode::detail::require;
 using knode::detail::text;
-
-// The words of a text, without comments from '#' on.
-class Words {
- public:
-  explicit Words(std::string_view content) : rest_(content) { advance(); }
-
-  bool at_end() const { return word_.empty(); }
-  std::string word() const { return std::string(word_.substr(0, 64)); }
-  /// That of the word, or at the end that of the last one.
-  Index line() const { return line_; }
-
-  void advance() {
-    constexpr std::string_view between = " \t\v\f\r\n;|\",#";
-    while (!rest_.empty() && between.find(rest_[0]) != npos) {
-      if (rest_[0] == '\n') ++next_line_;
-      rest_.remove_prefix(rest_[0] == '#' ? std::min(rest_.find('\n'), rest_.size()) : 1);
-    }
-    std::size_t end = std::min(rest_.find_first_of(between), rest_.size());
-    if (line_ != next_line_ && end > 0) commas_separate_ = commas_separate(rest_);
-    if (!commas_separate_ && rest_.substr(end).starts_with(','))
-      end = std::min(rest_.find_first_of(between, end + 1), rest_.size());
-    word_ = rest_.substr(0, end);
-    rest_.remove_prefix(end);
-    if (end > 0) line_ = next_line_;
-  }
-
-  void skip_line() {
-    for (const Index line = line_; !at_end() && line_ == line;) advance();
-  }
-
-  std::optional<double> number() const {
-    return read_number(word_, {word_.find(',') == npos ? '.' : ','});
-  }
-  /// The word's decimal mark, or 0.
-  char mark() const { return word_.find(',') != npos ? ',' : word_.find('.') != npos ? '.' : '\0'; }
-
- private:
-  static constexpr auto npos = std::string::npos;
-
-  // A comma is decimal if all of those in its line stand alone between digits.
-  static bool commas_separate(std::string_view rest) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\n#"));
-    if (line.find('"') != npos && line.find('.') == npos) return false;
-    for (std::size_t at = line.find(','); at != npos; at = line.find(',', at + 1)) {
-      const std::size_t next = line.find_first_of(" \t;|,.", at + 1);
-      const std::size_t before = line.find_last_of(" \t;|.", at);
-      if (!read_number(line.substr(at + 1, 1)) ||
-          (next != npos && (line[next] == ',' || line[next] == '.')) ||
-          (before != npos && line[before] == '.')) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  std::string_view rest_, word_;
-  Index line_ = 0, next_line_ = 1;
-  bool commas_separate_ = false;
-};
 
 bool is_symmetry(const std::string& word) try {
   parse_symmetry(word);
@@ -169,7 +113,6 @@ class LineLengths {
 
 FieldMap parse(Words& words) {
   require(!words.at_end(), "the file is empty");
-  skip_titles(words);
   FieldMap map{.symmetry = parse_symmetry(words.word())};
   words.advance();
   std::optional<double> tesla;
@@ -207,7 +150,7 @@ FieldMap parse(Words& words) {
 }  // namespace
 
 bool starts_like_ascii_map(const std::filesystem::path& file) try {
-  const std::string start = decode_text(read_start(file, 1 << 16)).value_or("");
+  const std::string start = decode_text(read_start(file, 1 << 16)).content;
   Words words(start);
   if (skip_titles(words)) return true;
   if (is_named_csv(file) || !is_symmetry(words.word())) return false;
@@ -217,11 +160,19 @@ bool starts_like_ascii_map(const std::filesystem::path& file) try {
   return false;
 }
 
-FieldMap read_ascii_map(const std::filesystem::path& file) {
-  const std::string content = read_text(file, most_text_bytes, "a map in text", "write it as HDF5");
+FieldMap read_ascii_map(const std::filesystem::path& file, const MapOptions& options) {
+  std::vector<std::string> ignored;  // no word of a map that is not ASCII is kept
+  const std::string content = read_text(
+      file, {"a map in text", most_text_bytes, "write it as HDF5"}, options.encoding, ignored);
   Words words(content);
   try {
+    if (!skip_titles(words) && !is_symmetry(words.word()) && has_node_rows(content))
+      return read_node_table(content, options);
+    require(!options.length_unit && !options.field_unit,
+            "a map of PandaRoot or CbmRoot has its own units, and takes no others");
     return parse(words);
+  } catch (const SettingError& error) {
+    throw InputError(text(file.string(), ":", error.line(), ": ", error.what()));
   } catch (const InputError& error) {
     throw InputError(
         text(file.string(), ":", std::max<Index>(words.line(), 1), ": ", error.what()));

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <knode/field/field_map.hpp>
+#include <knode/io/field_file.hpp>
 
 #include <filesystem>
 
 namespace knode::io::detail {
 
-/// PandaRoot's or CbmRoot's. An error names the line.
-FieldMap read_ascii_map(const std::filesystem::path& file);
+/// PandaRoot's or CbmRoot's, or a table of nodes. An error names the line.
+FieldMap read_ascii_map(const std::filesystem::path& file, const MapOptions& options = {});
 
 /// With a symmetry, and then a unit or a number. A CSV file needs the whole header.
 bool starts_like_ascii_map(const std::filesystem::path& file);

@@ -1,9 +1,9 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/dataset.hpp>
+#include <knode/io/detail/dataset_sources.hpp>
 #include <knode/io/detail/pandas.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 namespace knode::io::detail {
@@ -25,39 +25,13 @@ NumberType narrowest_type(hid_t stored) {
   return wide ? NumberType::int64 : NumberType::int32;
 }
 
-// HDF5 reads zeros for the sources of a virtual dataset that it does not find.
-void check_virtual_sources(hid_t dataset, const std::filesystem::path& file) {
-  const Handle creation(H5Dget_create_plist(dataset));
-  if (H5Pget_layout(creation) != H5D_VIRTUAL || std::getenv("HDF5_VDS_PREFIX")) return;
-  std::size_t count = 0;
-  H5Pget_virtual_count(creation, &count);
-  for (std::size_t k = 0; k < count; ++k) {
-    const auto name_by = [&](auto get) {
-      std::string name(get(creation, k, nullptr, 0), '\0');
-      get(creation, k, name.data(), name.size() + 1);
-      return name;
-    };
-    const std::string source = name_by(H5Pget_virtual_filename),
-                      path = name_by(H5Pget_virtual_dsetname);
-    if (source == "." || (source + path).find('%') != std::string::npos) continue;  // a pattern
-    const auto has_path = [&](const std::filesystem::path& candidate) {
-      const Handle other(H5Fopen(candidate.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
-      return other.valid() && Handle(H5Dopen2(other, path.c_str(), H5P_DEFAULT)).valid();
-    };
-    const std::filesystem::path folder = file.parent_path(), given = source;
-    require(has_path(given) || has_path(folder / given) ||
-                (given.is_absolute() && has_path(folder / given.filename())),
-            "it is a virtual dataset, and its source ", source, ":", path, " is missing");
-  }
-}
-
 }  // namespace
 
-Dataset::Dataset(Located found, const std::filesystem::path& file) : found_(std::move(found)) {
+Dataset::Dataset(Located found) : found_(std::move(found)) {
   if (H5Iget_type(found_.object) == H5I_GROUP)
     throw InputError("it is a group, not a dataset; it holds: " + contents(found_.object));
   require(H5Iget_type(found_.object) == H5I_DATASET, "it is not a dataset");
-  check_virtual_sources(found_.object, file);
+  check_sources(found_.object);
   whole_ = stored_ = shape_of(found_.object);
   describe(Handle(H5Dget_type(found_.object)), found_.fields);
   shape_ = whole_;

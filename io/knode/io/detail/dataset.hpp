@@ -2,7 +2,6 @@
 
 #include <knode/io/detail/locate.hpp>
 
-#include <filesystem>
 #include <functional>
 
 namespace knode::io::detail {
@@ -10,7 +9,7 @@ namespace knode::io::detail {
 /// The numbers at a path of an HDF5 file: a dataset, a field of one, or a column of pandas.
 class Dataset {
  public:
-  Dataset(Located found, const std::filesystem::path& file);
+  explicit Dataset(Located found);
 
   const Shape& shape() const { return shape_; }
   /// The narrowest type that holds the numbers as they are.

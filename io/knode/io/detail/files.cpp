@@ -1,12 +1,9 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/files.hpp>
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdint>
 
 namespace knode::io::detail {
 
@@ -46,52 +43,34 @@ std::string read_start(const fs::path& file, std::size_t count) {
   return bytes;
 }
 
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-  std::string result;
-  std::array<char, 1 << 16> block{};
-  char* from = bytes.data();
-  std::size_t unread = bytes.size();
-  do {
-    char* to = block.data();
-    std::size_t room = block.size();
-    iconv(converter, &from, &unread, &to, &room);
-    result.append(block.data(), to);
-  } while (unread > 0 && errno == E2BIG);
-  iconv_close(converter);
-  if (unread > 0) return std::nullopt;
-  return result;
-}
-
-std::optional<std::string> decode_text(std::string bytes) {
-  std::optional<std::string> text;
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-    text = to_utf8(std::move(bytes), "UTF-16");
-  } else if (std::ranges::all_of(bytes, [](unsigned char c) { return c < 0x80; })) {
-    text = std::move(bytes);
-  } else if (text = to_utf8(bytes, "UTF-8"); !text) {
-    text = to_utf8(std::move(bytes), "WINDOWS-1252");
+std::string foreign_format(const fs::path& file) {
+  using namespace std::string_view_literals;
+  constexpr std::pair<std::string_view, const char*> formats[] = {
+      {"root\0"sv,
+       "a ROOT file, which knode does not read; read its branches with uproot, and save them with "
+       "h5py (see docs/files.md)"},
+      {"\x93NUMPY", "a NumPy file; load it with NumPy, and save it with h5py"},
+      {"PAR1\x15", "a Parquet file; load it with pandas, and save it with to_hdf"},
+      {"\x1F\x8B", "compressed with gzip; unpack it first"},
+      {"PK\3\4", "a zip archive, as a spreadsheet or NumPy's .npz is; save it as CSV or HDF5"}};
+  std::error_code ignored;
+  const std::string start = fs::is_regular_file(file, ignored) ? read_start(file, 8) : "";
+  for (const auto& [signature, description] : formats) {
+    if (start.starts_with(signature)) return knode::detail::text("it is ", description);
   }
-  if (!text || text->find('\0') != std::string::npos) return std::nullopt;
-  if (text->starts_with("\xEF\xBB\xBF")) text->erase(0, 3);
-  if (text->ends_with('\x1A')) text->pop_back();  // DOS's end of a file
-  if (text->find('\n') == std::string::npos) std::ranges::replace(*text, '\r', '\n');
-  return text;
+  return "";
 }
 
-std::string read_text(const fs::path& file, std::size_t limit, std::string_view kind,
-                      std::string_view advice) {
-  std::error_code unknown;
-  const auto size = fs::file_size(file, unknown);
-  const bool is_too_long = !unknown && size > limit;
-  std::string bytes = read_start(file, is_too_long ? 4 : limit + 1);
-  require(!bytes.starts_with("\x89HDF"), file.string(), ": it is an HDF5 file, not ", kind);
-  require(!is_too_long && bytes.size() <= limit, file.string(), ": ", kind, " can take at most ",
-          knode::detail::format_bytes(static_cast<double>(limit)), "; ", advice);
-  std::optional<std::string> text = decode_text(std::move(bytes));
-  if (!text) throw InputError(file.string() + ": it is not text; save it as UTF-8");
-  return std::move(*text);
+fs::path final_target(const fs::path& path, std::error_code& error) {
+  // weakly_canonical follows every link but one whose target does not exist.
+  constexpr int most_links = 40;
+  fs::path target = fs::weakly_canonical(fs::absolute(path, error), error);
+  std::error_code absent;
+  for (int links = 0; !error && fs::is_symlink(target, absent); ++links) {
+    target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target, error), error);
+    if (links == most_links) error = make_error_code(std::errc::too_many_symbolic_link_levels);
+  }
+  return target;
 }
 
 bool is_named_csv(const fs::path& file) {

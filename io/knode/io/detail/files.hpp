@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <fstream>
-#include <optional>
 #include <string>
 
 namespace knode::io::detail {
@@ -13,17 +12,12 @@ std::ifstream open_for_reading(const std::filesystem::path& file);
 /// At most so many of a file's first bytes.
 std::string read_start(const std::filesystem::path& file, std::size_t count);
 
-/// Empty if the bytes are not in that encoding.
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding);
+/// For a common format that knode does not read, a message that names it and the remedy. Otherwise
+/// nothing.
+std::string foreign_format(const std::filesystem::path& file);
 
-/// Bytes in UTF-8, UTF-16 or Windows-1252, as UTF-8 without a byte-order mark. Lines end in LF or
-/// CRLF. Empty if they are no text.
-std::optional<std::string> decode_text(std::string bytes);
-
-/// A whole file, likewise. One past the limit is refused as "`kind` can take at most ...", with the
-/// advice.
-std::string read_text(const std::filesystem::path& file, std::size_t limit, std::string_view kind,
-                      std::string_view advice);
+/// The absolute path that all symbolic links lead to, whether or not a file is there.
+std::filesystem::path final_target(const std::filesystem::path& path, std::error_code& error);
 
 bool is_named_csv(const std::filesystem::path& file);
 

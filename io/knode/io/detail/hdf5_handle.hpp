@@ -70,21 +70,7 @@ class Silence {
   void* argument_ = nullptr;
 };
 
-/// The root cause of the last failed call, in one phrase.
-inline std::string last_cause() {
-  std::string cause;
-  const auto innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
-    if (depth == 0 && error->desc) *static_cast<std::string*>(text) = error->desc;
-    return 0;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, innermost, &cause);
-  // The system's own words stand amid a long report.
-  const std::string marker = "error message = '";
-  if (const auto at = cause.find(marker); at != std::string::npos) {
-    cause.erase(0, at + marker.size());
-    return cause.substr(0, cause.find('\''));
-  }
-  return cause.substr(0, cause.find('\n'));
-}
+/// The root cause of the last failed call, in one phrase, with the remedy if one is known.
+std::string last_cause();
 
 }  // namespace knode::io::detail

@@ -1,6 +1,8 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/io/detail/dataset_sources.hpp>
 #include <knode/io/detail/hdf5_objects.hpp>
 #include <knode/io/detail/lzf.hpp>
+#include <knode/io/detail/reached_files.hpp>
 
 #include <algorithm>
 
@@ -62,6 +64,20 @@ auto with_attribute(hid_t object, const std::string& name, Use use)
 
 }  // namespace
 
+Handle open_object(hid_t location, const std::string& path, std::string* cause) {
+  const auto leave = [](const char* file, const char*, const char*, const char*, unsigned*, hid_t,
+                        void*) -> herr_t {
+    ReadingOf::note(file);
+    return 0;
+  };
+  const Handle access(H5Pcreate(H5P_LINK_ACCESS));
+  H5Pset_elink_cb(access, leave, nullptr);
+  Handle object(H5Oopen(location, path.c_str(), access));
+  if (object.valid()) ReadingOf::note(name_from(H5Fget_name, object));
+  if (!object.valid() && cause) *cause = last_cause();
+  return object;
+}
+
 std::vector<std::string> links_of(hid_t group) {
   std::vector<std::string> names;
   const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
@@ -95,20 +111,25 @@ Shape shape_of(hid_t dataset) {
 void read_selection(hid_t dataset, hid_t type, hid_t in_memory, hid_t in_file, Index size,
                     void* values) {
   if (size == 0) return;
-  offer_lzf();
+  offer_lzf(dataset);
   if (H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values) < 0)
     throw InputError("it cannot be read (" + read_failure(dataset) + ")");
 }
 
 std::vector<std::string> texts_of(hid_t dataset) {
   require(H5Iget_type(dataset) == H5I_DATASET, "it is not a dataset");
+  check_sources(dataset);
   const Handle type(H5Dget_type(dataset));
   const Index count = shape_of(dataset).size();
   if (H5Tget_class(type) == H5T_INTEGER) {
     std::vector<Index> numbers(count);
-    read_selection(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, count, numbers.data());
+    const bool is_signed = H5Tget_sign(type) != H5T_SGN_NONE;
+    read_selection(dataset, is_signed ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL,
+                   count, numbers.data());
     std::vector<std::string> texts(count);
-    std::ranges::transform(numbers, texts.begin(), [](Index n) { return std::to_string(n); });
+    std::ranges::transform(numbers, texts.begin(), [&](Index n) {
+      return is_signed ? std::to_string(n) : std::to_string(static_cast<std::uint64_t>(n));
+    });
     return texts;
   }
   require(H5Tget_class(type) == H5T_STRING, "it does not hold texts");

@@ -4,9 +4,22 @@
 
 #include <knode/io/detail/hdf5_handle.hpp>
 
+#include <algorithm>
 #include <optional>
 
 namespace knode::io::detail {
+
+/// What one of HDF5's functions that fill a buffer with a name gives for these arguments.
+template <class Get, class... Arguments>
+std::string name_from(Get get, const Arguments&... arguments) {
+  std::string name(std::max<ssize_t>(get(arguments..., nullptr, 0), 0), '\0');
+  if (!name.empty()) get(arguments..., name.data(), name.size() + 1);
+  return name;
+}
+
+/// Follows a path, and notes each file that it leads through. If that fails, the handle is
+/// invalid, and `cause` gets the reason unless it is null.
+Handle open_object(hid_t location, const std::string& path, std::string* cause = nullptr);
 
 /// In alphabetical order.
 std::vector<std::string> links_of(hid_t group);

@@ -17,8 +17,9 @@ constexpr const char* of_frames =
     "; a frame's columns need plain texts or integers for names, and its index needs reset_index()";
 
 Handle open_link(hid_t group, const std::string& name) {
-  Handle object(H5Oopen(group, name.c_str(), H5P_DEFAULT));
-  if (!object.valid()) throw InputError(text("'", name, "' cannot be opened (", last_cause(), ")"));
+  std::string cause;
+  Handle object = open_object(group, name, &cause);
+  if (!object.valid()) throw InputError(text("'", name, "' cannot be opened (", cause, ")"));
   return object;
 }
 

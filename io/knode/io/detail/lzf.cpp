@@ -1,7 +1,7 @@
+#include <knode/io/detail/hdf5_handle.hpp>
 #include <knode/io/detail/lzf.hpp>
 
-#include <hdf5.h>
-
+#include <algorithm>
 #include <cstring>
 #include <span>
 
@@ -9,6 +9,20 @@ namespace knode::io::detail {
 namespace {
 
 constexpr H5Z_filter_t lzf = 32000;
+
+// Whether LZF must give a whole chunk of the dataset that is being read. It gives less behind a
+// filter that packs the data first, such as scale-offset.
+thread_local bool expects_whole_chunk = true;
+
+bool gets_whole_chunks(hid_t dataset) {
+  const Handle creation(H5Dget_create_plist(dataset));
+  for (int k = 0; k < H5Pget_nfilters(creation); ++k) {
+    const H5Z_filter_t filter =
+        H5Pget_filter2(creation, k, nullptr, nullptr, nullptr, 0, nullptr, nullptr);
+    if (filter != H5Z_FILTER_SHUFFLE && filter != H5Z_FILTER_FLETCHER32) return filter == lzf;
+  }
+  return false;  // as for a virtual dataset, whose sources have the filters
+}
 
 // Returns the length, or 0 for damaged data; without `out` it only counts. A run starts with a byte
 // whose top three bits are 0 for literal bytes, and otherwise give the length of a repetition.
@@ -38,18 +52,21 @@ std::size_t filter(unsigned flags, std::size_t count, const unsigned* values, st
                    std::size_t* room, void** buffer) {
   const std::span in(static_cast<const unsigned char*>(*buffer), bytes);
   const std::size_t size = (flags & H5Z_FLAG_REVERSE) != 0 ? expand(in, nullptr) : 0;
-  void* out =
-      size > 0 && (count < 3 || size >= values[2]) ? H5allocate_memory(size, false) : nullptr;
+  const std::size_t chunk = count < 3 ? 0 : values[2];
+  if (size == 0 || (size < chunk && expects_whole_chunk)) return 0;
+  void* out = H5allocate_memory(std::max(size, chunk), size < chunk);
   if (!out) return 0;
   expand(in, static_cast<unsigned char*>(out));
   H5free_memory(*buffer);
   *buffer = out;
-  return *room = size;
+  *room = std::max(size, chunk);
+  return size;
 }
 
 }  // namespace
 
-void offer_lzf() {
+void offer_lzf(hid_t dataset) {
+  expects_whole_chunk = gets_whole_chunks(dataset);
   static constexpr H5Z_class2_t decoder{H5Z_CLASS_T_VERS, lzf,     0,     1, "lzf",
                                         nullptr,          nullptr, filter};
   if (H5Zfilter_avail(lzf) <= 0) H5Zregister(&decoder);

@@ -61,6 +61,18 @@ std::optional<double> read_number(std::string_view word, NumberStyle style) {
   return knode::detail::parse_number(spelling);
 }
 
+bool may_be_range(std::string_view word) {
+  constexpr std::size_t exponent = 4, least_decimals = 4;
+  if (word.size() <= exponent || word[word.size() - exponent] != '-' ||
+      word[word.size() - exponent + 1] == '0' || word.find_first_of("eEdDqQ") != npos) {
+    return false;
+  }
+  word.remove_suffix(exponent);
+  word.remove_prefix(std::min(word.find_first_not_of("+-"), word.size()));
+  const std::size_t mark = word.find_first_of(".,");
+  return mark != npos && (mark > 1 || word.size() - mark <= least_decimals);
+}
+
 char evident_decimal(std::string_view word) {
   if (word.find_first_of(".,") == npos) return 0;
   const bool point = read_number(word, {'.', true}).has_value();

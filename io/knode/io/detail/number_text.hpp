@@ -22,6 +22,10 @@ struct NumberStyle {
 /// no-break spaces.
 std::optional<double> read_number(std::string_view word, NumberStyle style = {});
 
+/// Whether a word that `read_number` takes for Fortran's form without a letter may as well be a
+/// range, as 62.5-100 may. With a mantissa like that of 1.500000-100, it may not.
+bool may_be_range(std::string_view word);
+
 /// The decimal mark without which the word would be no number; 0 if either will do, as for 12 and
 /// 1,234, or neither.
 char evident_decimal(std::string_view word);

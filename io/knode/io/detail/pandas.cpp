@@ -67,7 +67,8 @@ void add_block(std::vector<FrameColumn>& columns, const std::vector<std::string>
 std::vector<FrameColumn> frame_columns(hid_t group) {
   const std::string kind = label(group, "pandas_type");
   const auto open = [&](const std::string& name) {
-    return Handle(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
+    Handle object = open_object(group, name);
+    return object.valid() && H5Iget_type(object) == H5I_DATASET ? std::move(object) : Handle();
   };
   const auto fixed_block = [&](const std::string& name) {
     return FrameColumn{.dataset = name, .coded = coded_as(label(open(name), "value_type"))};

@@ -23,10 +23,16 @@ bool is_word(std::string_view cell, std::initializer_list<std::string_view> word
                              [&](auto word) { return std::ranges::equal(cell, word, same); });
 }
 
-// With either decimal mark.
-bool is_number(std::string_view cell) {
-  return !is_missing(cell) &&
-         (read_number(cell, {'.', true}) || read_number(cell, {',', true}) || read_truth(cell));
+bool has_digit(std::string_view cell) { return cell.find_first_of("0123456789") != cell.npos; }
+
+// A number that could not be a name, as `true` and `inf` could.
+bool is_numeral(std::string_view cell) { return has_digit(cell) && is_number(cell); }
+
+bool is_truth(std::string_view cell) { return read_truth(cell).has_value(); }
+
+// What people write for a missing number. It is no name, and too unclear to be read as NaN.
+bool is_placeholder(std::string_view cell) {
+  return cell.find_first_not_of("-?.*/_") == cell.npos || cell == "\u2013" || cell == "\u2014";
 }
 
 Index count_numbers(const Cells& cells) { return std::ranges::count_if(cells, is_number); }
@@ -57,6 +63,7 @@ struct Survey {
       const bool follows_names =
           std::exchange(width_above, here == 0 ? cells.size() : 0) == cells.size();
       if (records.line() < first_line || records.is_marked()) continue;
+      if (records.line() == 1 && content.starts_with("sep=")) continue;
       if (++seen == 1) width = cells.size();
       if (here == 0) continue;
       Tally& tally = widths[cells.size()];
@@ -99,11 +106,16 @@ char find_separator(std::string_view content, Index first_line) {
   return is_one_column ? ',' : best;
 }
 
-// By the majority of each column's cells, in the records that hold a number. Those that start with
-// '#' count only if there are no others: the first column then has such labels.
-std::vector<bool> numeric_columns(std::string_view content, char separator, std::size_t width,
-                                  Index first_line, bool marked = false) {
-  std::vector<Index> lead(width), seen(width);
+// What the first cells of a column hold.
+struct ColumnTally {
+  Index seen = 0, numbers = 0, numerals = 0;
+};
+
+// Of the records that hold a number. Those that start with '#' count only if there are no others:
+// the first column then has such labels.
+std::vector<ColumnTally> tally_columns(std::string_view content, char separator, std::size_t width,
+                                       Index first_line, bool marked = false) {
+  std::vector<ColumnTally> tallies(width);
   for (Records records(content, separator); records.next();) {
     const Cells& cells = records.cells();
     if (records.line() < first_line || records.is_marked() != marked || cells.size() < width ||
@@ -111,17 +123,36 @@ std::vector<bool> numeric_columns(std::string_view content, char separator, std:
       continue;
     }
     for (std::size_t k = 0; k < width; ++k) {
-      if (seen[k] == sample || is_missing(cells[k])) continue;
-      ++seen[k];
-      lead[k] += is_number(cells[k]) ? 1 : -1;
+      if (tallies[k].seen == sample || is_missing(cells[k])) continue;
+      ++tallies[k].seen;
+      tallies[k].numbers += is_number(cells[k]) ? 1 : 0;
+      tallies[k].numerals += is_numeral(cells[k]) ? 1 : 0;
     }
-    if (*std::ranges::min_element(seen) == sample) break;
+    if (std::ranges::min(tallies, {}, &ColumnTally::seen).seen == sample) break;
   }
-  if (!marked && separator != ' ' && *std::ranges::max_element(seen) == 0)
-    return numeric_columns(content, separator, width, first_line, true);
-  std::vector<bool> is_numeric(width);
-  for (std::size_t k = 0; k < width; ++k) is_numeric[k] = lead[k] >= 0;
-  return is_numeric;
+  if (!marked && separator != ' ' && std::ranges::max(tallies, {}, &ColumnTally::seen).seen == 0)
+    return tally_columns(content, separator, width, first_line, true);
+  return tallies;
+}
+
+// The line of the names, if the table holds texts and no number at all. Nothing tells a title from
+// the names there, so they are the first line that is no comment.
+std::optional<Index> header_of_texts(std::string_view content, const TableOptions& options,
+                                     char separator) {
+  std::optional<Index> header = options.header;
+  bool has_text = false;
+  for (Records records(content, separator); records.next();) {
+    const Index line = records.line();
+    if (records.is_marked() || (line == 1 && content.starts_with("sep="))) continue;
+    if (line < options.first_row.value_or(header ? *header + 1 : line + 1)) {
+      if (!options.header) header = line;
+    } else if (std::ranges::any_of(records.cells(), is_number)) {
+      return std::nullopt;
+    } else {
+      has_text |= !std::ranges::all_of(records.cells(), is_missing);
+    }
+  }
+  return has_text ? std::optional(header.value_or(0)) : std::nullopt;
 }
 
 bool is_sound(const TableLayout& layout, const Records& record) {
@@ -158,7 +189,7 @@ bool can_be_names(const std::vector<std::string>& names, const TableLayout& layo
       2 * std::ranges::count(names, "") > std::ssize(names))
     return false;
   for (std::size_t k = 0; k < names.size(); ++k) {
-    if (layout.is_numeric[k] && !is_missing(names[k])) return true;
+    if (layout.is_numeric[k] && !is_missing(names[k]) && !is_placeholder(names[k])) return true;
   }
   return std::ranges::count(layout.is_numeric, true) == 0;
 }
@@ -179,26 +210,44 @@ bool counts_columns(const Cells& cells) {
   return cells.size() > 1 && cells[0].empty();
 }
 
+// Whether a line has no digits, and a word such as `true` above a column of numerals.
+bool has_words_above_numerals(const Cells& cells, const std::vector<ColumnTally>& tallies) {
+  if (std::ranges::any_of(cells, is_numeral)) return false;
+  for (std::size_t k = 0; k < std::min(cells.size(), tallies.size()); ++k) {
+    if (tallies[k].numerals > 0 && is_number(cells[k])) return true;
+  }
+  return false;
+}
+
 // The header is the last line of names above the first sound row.
-void find_header(std::string_view content, const TableOptions& options, TableLayout& layout) {
+void find_header(std::string_view content, const TableOptions& options,
+                 const std::vector<ColumnTally>& tallies, TableLayout& layout) {
   const std::size_t width = layout.is_numeric.size();
+  const bool has_texts = std::ranges::count(layout.is_numeric, false) > 0;
   Index header = 0, rival = 0, first_with_number = 0, first_sound = 0, above = 0;
   bool is_comment = false;
   for (Records records(content, layout.separator); records.next();) {
     const Index line = records.line();
     if (line == 1 && content.starts_with("sep=")) continue;
     const bool is_counting = above == 0 && counts_columns(records.cells());
+    // Such words are names unless the names have come already. An `inf` may also be a first value.
+    const bool has_words =
+        (header == 0 || is_comment) && has_words_above_numerals(records.cells(), tallies);
+    const bool is_named_by_words =
+        has_words && (!is_sound(layout, records) || std::ranges::any_of(records.cells(), is_truth));
     if (options.first_row ? line >= *options.first_row
-                          : !records.is_marked() && !is_counting && is_sound(layout, records)) {
+                          : !records.is_marked() && !is_counting && !is_named_by_words &&
+                                is_sound(layout, records)) {
       first_sound = line;
-      if (header == 0 && !options.first_row && differs_from_next(records)) {
+      if (header == 0 && !options.first_row && (has_words || differs_from_next(records))) {
         fail(line, text("this line may be names or numbers: give --header ", line,
                         ", or --first-row ", line));
       }
       break;
     }
     std::vector<std::string> names = names_of(records, layout);
-    const bool has_number = !is_counting && std::ranges::any_of(names, is_number);
+    const bool has_number =
+        !is_counting && !is_named_by_words && std::ranges::any_of(names, is_number);
     if (!records.is_marked()) above = line;
     if (has_number && !records.is_marked() && first_with_number == 0) first_with_number = line;
     if (has_number || !can_be_names(names, layout) ||
@@ -206,15 +255,17 @@ void find_header(std::string_view content, const TableOptions& options, TableLay
       continue;
     }
     const auto unnamed = [](const auto& all) { return std::ranges::count(all, ""); };
-    const bool vies = header > 0 && header + 1 == line && is_comment == records.is_marked() &&
-                      unnamed(layout.header) <= unnamed(names);
+    // Beside a column of texts, a row with a faulty number looks like names wherever it stands.
+    const bool vies = header > 0 && (header + 1 == line || (has_texts && !is_comment)) &&
+                      is_comment == records.is_marked() && unnamed(layout.header) <= unnamed(names);
     rival = vies ? header : 0;
     header = line;
     is_comment = records.is_marked();
     layout.header = std::move(names);
   }
   if (rival > 0) {
-    fail(rival, text("this line or the next may name the columns: give --header LINE, and "
+    fail(rival, text("this line or ", header == rival + 1 ? "the next" : text("line ", header),
+                     " may name the columns: give --header LINE, and "
                      "--first-row LINE if the data does not follow it"));
   }
   if (header == 0 && above > 0 && first_with_number == 0 && !options.first_row &&
@@ -256,6 +307,11 @@ bool may_be_decimal_commas(std::string_view content, const TableLayout& layout) 
 
 }  // namespace
 
+bool is_number(std::string_view cell) {
+  return !is_missing(cell) &&
+         (read_number(cell, {'.', true}) || read_number(cell, {',', true}) || read_truth(cell));
+}
+
 bool is_missing(std::string_view cell) {
   return cell.empty() ||
          is_word(cell, {"nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"});
@@ -280,7 +336,14 @@ bool TableLayout::is_row(const Records& record) const {
     const bool is_label = !is_numeric[0] && first.size() > 1 && first[1] != ' ' && fits(record);
     return separator != ' ' && (is_label || is_sound(*this, record));
   }
-  return is_sound(*this, record) || !std::ranges::equal(record.cells(), header);
+  return !repeats_names(record);
+}
+
+bool TableLayout::repeats_names(const Records& record) const {
+  if (header_line == 0 || (record.cells().size() == 1 && !is_numeric[0])) return false;
+  if (record.is_marked()) return names_of(record, *this) == header;
+  return std::ranges::equal(record.cells(), header) &&
+         (!is_sound(*this, record) || std::ranges::none_of(header, is_numeral));
 }
 
 TableLayout find_layout(std::string_view content, const TableOptions& options) {
@@ -293,12 +356,18 @@ TableLayout find_layout(std::string_view content, const TableOptions& options) {
   }
   const Survey survey(content, layout.separator, first_line);
   if (survey.width == 0) fail(first_line, "the table is empty");
-  layout.is_numeric = numeric_columns(content, layout.separator, survey.width, first_line);
-  if (options.header) {
-    if (*options.header > 0) take_header(content, *options.header, layout);
-    layout.first_row = first_line;
+  const std::vector<ColumnTally> tallies =
+      tally_columns(content, layout.separator, survey.width, first_line);
+  const bool has_numbers = std::ranges::max(tallies, {}, &ColumnTally::seen).seen > 0;
+  const std::optional<Index> of_texts =
+      has_numbers ? std::nullopt : header_of_texts(content, options, layout.separator);
+  for (const ColumnTally& tally : tallies)
+    layout.is_numeric.push_back(!of_texts && 2 * tally.numbers >= tally.seen);
+  if (const std::optional<Index> header = of_texts ? of_texts : options.header) {
+    if (*header > 0) take_header(content, *header, layout);
+    layout.first_row = options.first_row.value_or(*header + 1);
   } else {
-    find_header(content, options, layout);
+    find_header(content, options, tallies, layout);
   }
   if (!options.separator && !options.decimal && may_be_decimal_commas(content, layout)) {
     fail(layout.first_row,

@@ -15,6 +15,8 @@ struct TableLayout {
   /// Whether the record is one of the table's rows, sound or not: neither a title, a comment nor
   /// the header again.
   bool is_row(const Records& record) const;
+  /// Whether the record is the header again.
+  bool repeats_names(const Records& record) const;
   /// Whether it has a cell for each column, and nothing but empty ones beyond.
   bool fits(const Records& record) const;
 };
@@ -22,6 +24,8 @@ struct TableLayout {
 /// Throws a SettingError, for its line.
 TableLayout find_layout(std::string_view text, const TableOptions& options);
 
+/// With either decimal mark; also true and false.
+bool is_number(std::string_view cell);
 /// Empty, or a word such as NA.
 bool is_missing(std::string_view cell);
 /// 1 or 0 for true or false.

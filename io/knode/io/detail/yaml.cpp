@@ -1,5 +1,5 @@
 #include <knode/core/detail/text.hpp>
-#include <knode/io/detail/files.hpp>
+#include <knode/io/detail/text_file.hpp>
 #include <knode/io/detail/yaml.hpp>
 
 #include <yaml-cpp/eventhandler.h>
@@ -116,8 +116,10 @@ std::string hint(const std::string& job, int line) {
 
 }  // namespace
 
-std::string read_job_text(const std::filesystem::path& file) {
-  return read_text(file, JobLimits::bytes, "a job", "put large arrays into HDF5 files");
+std::string read_job_text(const std::filesystem::path& file, std::vector<std::string>& warnings) {
+  return read_text(
+      file, {"a job", JobLimits::bytes, "put large arrays into HDF5 files", "save it as UTF-8"}, {},
+      warnings);
 }
 
 Setting parse_yaml(const std::string& text) {

@@ -14,8 +14,8 @@ struct JobLimits {
   static constexpr int forward_references = 500;
 };
 
-/// As UTF-8, however it was saved.
-std::string read_job_text(const std::filesystem::path& file);
+/// As UTF-8, however it was saved. `warnings` gets a line if its encoding had to be assumed.
+std::string read_job_text(const std::filesystem::path& file, std::vector<std::string>& warnings);
 
 /// Throws a SettingError. Aliases and `<<` merges are written out.
 Setting parse_yaml(const std::string& text);

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <knode/io/field_file.hpp>
+
+#include <array>
+#include <string_view>
+
+namespace knode::io::detail {
+
+/// What the lines above a table of nodes say about its columns.
+struct NodeHeader {
+  /// Of x, y, z, Bx, By and Bz: the column, and what its unit is in cm or tesla.
+  std::array<std::size_t, 6> columns{0, 1, 2, 3, 4, 5};
+  std::array<double, 6> units{1, 1, 1, 1, 1, 1};
+  /// The number of nodes, if the header gives it as Opera's does.
+  std::optional<double> nodes;
+
+  /// The rows have `width` numbers. Throws a SettingError, for its line.
+  NodeHeader(std::string_view lines, std::size_t width, const MapOptions& options);
+};
+
+}  // namespace knode::io::detail

@@ -1,0 +1,48 @@
+#include <knode/io/detail/reached_files.hpp>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+#include <utility>
+
+namespace knode::io::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A file that is written again is another input.
+using Version = std::pair<fs::path, fs::file_time_type>;
+
+Version version_of(const fs::path& file) {
+  std::error_code ignored;
+  return {fs::canonical(file, ignored), fs::last_write_time(file, ignored)};
+}
+
+thread_local const ReadingOf* current = nullptr;
+std::mutex guard;
+std::map<Version, std::set<fs::path>> reached;
+
+}  // namespace
+
+ReadingOf::ReadingOf(const fs::path& input) : input_(input), outer_(std::exchange(current, this)) {}
+
+ReadingOf::~ReadingOf() { current = outer_; }
+
+void ReadingOf::note(const fs::path& file) {
+  std::error_code ignored;
+  if (!current || fs::equivalent(file, current->input_, ignored)) return;
+  const std::scoped_lock lock(guard);
+  reached[version_of(current->input_)].insert(fs::canonical(file, ignored));
+}
+
+bool has_reached(const fs::path& input, const fs::path& file) {
+  const std::scoped_lock lock(guard);
+  const auto found = reached.find(version_of(input));
+  return found != reached.end() && std::ranges::any_of(found->second, [&](const fs::path& part) {
+           std::error_code ignored;
+           return fs::equivalent(part, file, ignored);
+         });
+}
+
+}  // namespace knode::io::detail

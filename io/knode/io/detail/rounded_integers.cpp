@@ -1,0 +1,46 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/io/detail/rounded_integers.hpp>
+#include <knode/io/input_file.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace knode::io::detail {
+namespace {
+
+bool fits_a_double(std::uint64_t magnitude) {
+  return std::countl_zero(magnitude) + std::countr_zero(magnitude) >=
+         64 - std::numeric_limits<double>::digits;
+}
+
+}  // namespace
+
+std::optional<std::string> rounded_integer(const std::filesystem::path& file,
+                                           const std::string& path, Index first_row,
+                                           const HostArray& rows) {
+  const NumberType type = dataset_type(file, path);
+  const auto is_large = [](double x) { return std::abs(x) >= 0x1p53; };
+  if (is_floating(type) || std::ranges::none_of(rows.values(), is_large)) return std::nullopt;
+  // Only rows can be read as integers, so a scalar goes by its size.
+  if (rows.shape().rank() == 0) return knode::detail::text("near ", rows[0]);
+  std::vector<std::uint64_t> exact(rows.size());
+  read_numbers(file, path, first_row, {exact.data(), type, rows.shape()});
+  for (const std::uint64_t bits : exact) {
+    const bool is_negative = type == NumberType::int64 && static_cast<Index>(bits) < 0;
+    const std::uint64_t magnitude = is_negative ? 0 - bits : bits;
+    if (!fits_a_double(magnitude)) return knode::detail::text(is_negative ? "-" : "", magnitude);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> rounded_integer(const Setting& literal) {
+  if (knode::detail::is_rounded_integer(literal.word)) return literal.word;
+  for (const Setting& item : literal.items) {
+    if (auto found = rounded_integer(item)) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace knode::io::detail

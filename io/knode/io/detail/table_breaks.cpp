@@ -1,0 +1,45 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/graph/setting.hpp>
+#include <knode/io/detail/table_breaks.hpp>
+
+#include <algorithm>
+
+namespace knode::io::detail {
+
+using knode::detail::text;
+
+void TableBreaks::pass_over(const Records& record) {
+  std::vector<std::string> comment(record.cells().begin(), record.cells().end());
+  has_gap_ = true;
+  if (last_row_ == 0) {
+    first_comments_.insert(std::move(comment));
+  } else if (!layout_.repeats_names(record)) {
+    has_new_comment_ |= !first_comments_.contains(comment);
+  } else if (has_new_comment_ && !may_repeat_) {
+    fail(record, "a second table",
+         text("--header ", record.line(),
+              " for the second; a --last-row beyond this line joins the two"));
+  }
+}
+
+void TableBreaks::add_row(const Records& record) {
+  last_row_ = record.line();
+  has_gap_ = has_new_comment_ = false;
+}
+
+void TableBreaks::explain(const Records& record) const {
+  if (last_row_ > 0 && (has_gap_ || record.skipped() > 0) &&
+      std::ranges::none_of(record.cells(), is_number)) {
+    fail(record, "a second table or a footer",
+         "--header with the line of its names for the second");
+  }
+}
+
+void TableBreaks::fail(const Records& record, const std::string& what,
+                       const std::string& second) const {
+  throw SettingError(
+      static_cast<int>(record.line()),
+      text(what, " starts here: give --last-row ", last_row_, " for the first table, or ", second));
+}
+
+}  // namespace knode::io::detail

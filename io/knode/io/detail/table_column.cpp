@@ -1,0 +1,112 @@
+#include <knode/core/detail/text.hpp>
+#include <knode/graph/setting.hpp>
+#include <knode/io/detail/table_column.hpp>
+#include <knode/io/detail/table_layout.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace knode::io::detail {
+namespace {
+
+using knode::detail::is_rounded_integer;
+using knode::detail::text;
+using Integers = std::vector<Index>;
+using Reals = std::vector<double>;
+using Texts = std::vector<std::string>;
+
+constexpr const char* as_text = "--text-column keeps a column as text";
+
+}  // namespace
+
+std::string shown(std::string_view cell) {
+  std::size_t end = std::min({cell.size(), cell.find_first_of("\r\n"), std::size_t{40}});
+  while (end > 0 && end < cell.size() && (cell[end] & 0xC0) == 0x80) --end;
+  return text("'", cell.substr(0, end), end < cell.size() ? "...'" : "'");
+}
+
+void ColumnReader::Doubt::note(Index at, std::string_view text) {
+  if (line == 0) *this = {at, std::string(text)};
+}
+
+ColumnReader::ColumnReader(std::string name, bool is_numeric) : column_{std::move(name)} {
+  if (!is_numeric) column_.values = Texts();
+}
+
+void ColumnReader::add(std::string_view cell, Index line, NumberStyle style) {
+  if (auto* texts = std::get_if<Texts>(&column_.values)) {
+    texts->emplace_back(cell);
+  } else if (!add_integer(cell, line)) {
+    add_real(cell, line, style);
+  }
+}
+
+// A column holds integers until the first cell that is none.
+bool ColumnReader::add_integer(std::string_view cell, Index line) {
+  auto* integers = std::get_if<Integers>(&column_.values);
+  if (!integers) return false;
+  const std::optional<int> truth = read_truth(cell);
+  const std::string_view digits = cell.substr(cell.starts_with('+') && cell.find('-') > 1 ? 1 : 0);
+  Index value = truth.value_or(0);
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+  if (!truth && (error != std::errc{} || end != digits.end())) {
+    column_.values = Reals(integers->begin(), integers->end());
+    return false;
+  }
+  if (rounded_.line == 0 && is_rounded_integer(cell)) rounded_.note(line, cell);
+  integers->push_back(value);
+  return true;
+}
+
+void ColumnReader::add_real(std::string_view cell, Index line, NumberStyle style) {
+  auto& reals = std::get<Reals>(column_.values);
+  if (is_missing(cell)) {
+    ++column_.missing;
+    return reals.push_back(knode::detail::not_a_number);
+  }
+  const std::optional<int> truth = read_truth(cell);
+  if (truth) return reals.push_back(*truth);
+  const std::optional<double> number = read_number(cell, style);
+  if (!number && read_number(cell, {style.decimal == '.' ? ',' : '.', true})) {
+    fail(line, cell,
+         text("does not go with the decimal mark '", style.decimal,
+              "'; if it has thousands, give --decimal ", style.decimal));
+  }
+  if (!number) fail(line, cell, text("is not a number; ", as_text));
+  reals.push_back(*number);
+
+  has_exponent_ = has_exponent_ || cell.find_first_of("eEdDqQ") != cell.npos;
+  has_fraction_ = has_fraction_ || (std::isfinite(*number) && *number != std::floor(*number));
+  if (may_be_range(cell)) range_.note(line, cell);
+  if (std::abs(*number) >= 0x1p53 && !has_exponent_ && rounded_.line == 0) {
+    std::string digits(cell.substr(0, cell.find(style.decimal)));
+    std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
+    if (is_rounded_integer(digits)) rounded_.note(line, cell);
+  }
+}
+
+Table::Column ColumnReader::finish() {
+  if (range_.line > 0 && !has_exponent_) {
+    fail(range_.line, range_.cell,
+         text("may be a range, or a number whose exponent lacks its letter: give --text-column ",
+              column_.name, ", or write the E"));
+  }
+  // Among measurements, a long number is as good as its neighbours. Among integers it is a label.
+  if (rounded_.line > 0 && std::holds_alternative<Reals>(column_.values) && !has_fraction_ &&
+      !has_exponent_) {
+    fail(
+        rounded_.line, rounded_.cell,
+        text(
+            "would be rounded, since only 64-bit integers without a missing one are kept exactly; ",
+            as_text));
+  }
+  return std::move(column_);
+}
+
+void ColumnReader::fail(Index line, std::string_view cell, const std::string& message) const {
+  throw SettingError(static_cast<int>(line),
+                     text("column ", shown(column_.name), ": ", shown(cell), " ", message));
+}
+
+}  // namespace knode::io::detail
