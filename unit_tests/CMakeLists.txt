@@ -1,9 +1,12 @@
 find_package(Catch2 3 REQUIRED)
 
 add_executable(knode-tests
+  support/gpu_limits.cpp
   support/main.cpp
   support/support.cpp
   core/contraction.cpp
+  core/gpus.cpp
+  core/process.cpp
   core/shape_and_text.cpp
   graph/device_evaluator.cpp
   graph/evaluator.cpp
@@ -13,6 +16,7 @@ add_executable(knode-tests
   inference/grids.cpp
   inference/minimizer.cpp
   inference/toys.cpp
+  inference/warnings.cpp
   nodes/arrays.cpp
   nodes/covariance.cpp
   nodes/every_op.cpp
@@ -30,6 +34,7 @@ add_executable(knode-tests
   tracking/fit_tracks.cpp
   tracking/fit_vertices.cpp
   tracking/map_files.cpp
+  tracking/node_tables.cpp
   tracking/propagate.cpp
   tracking/reference.cpp
   search/commands.cpp
@@ -39,24 +44,42 @@ add_executable(knode-tests
   bits/cooccurrence.cpp
   bits/files.cpp
   parallel/balance.cpp
+  parallel/launchers.cpp
   parallel/ranks.cpp
   io/hdf5.cpp
   io/job.cpp
+  io/locks.cpp
   io/table.cpp
+  io/table_faults.cpp
   fuzz/replay.cpp
   fuzz/targets.cpp
   manual/examples.cpp
   apps/campaigns.cpp
   apps/driver.cpp
+  apps/numbers.cpp
   apps/results.cpp
+  apps/saving.cpp
   dayabay/official.cpp)
 knode_kernel_sources(knode-tests SOURCES nodes/own_views.cpp LIBRARIES Catch2::Catch2)
 target_include_directories(knode-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode-tests PRIVATE knode::nodes knode::io HDF5::HDF5 Catch2::Catch2)
 add_dependencies(knode-tests knode_programs own-node)
+knode_precompile(knode-tests <random> <catch2/catch_test_macros.hpp> <catch2/generators/catch_generators.hpp>
+  <catch2/matchers/catch_matchers_floating_point.hpp> <catch2/matchers/catch_matchers_string.hpp>)
+# Optimising a test takes longer than running it, except for the naive loops in these files.
+target_compile_options(knode-tests PRIVATE -O0)
+set_source_files_properties(tracking/reference.cpp search/neighbours.cpp search/top_k.cpp search/large.cpp
+  bits/cooccurrence.cpp nodes/linalg.cpp PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
-# Only so that the linter knows how to compile it: fuzz/CMakeLists.txt builds it.
-add_library(knode_fuzz_main OBJECT EXCLUDE_FROM_ALL fuzz/main.cpp)
+# The example programs of the last release.
+add_executable(released-own-node released/programs/own_node.cpp)
+target_link_libraries(released-own-node PRIVATE knode::nodes knode::io knode::kernel_options)
+add_executable(released-peak-fit released/programs/peak_fit.cpp)
+target_link_libraries(released-peak-fit PRIVATE knode::nodes knode::io)
+
+# Only so that the linter knows how to compile them: the projects in their folders build them.
+add_library(knode_linted OBJECT EXCLUDE_FROM_ALL fuzz/main.cpp module/module.cpp)
+target_link_libraries(knode_linted PRIVATE knode::nodes knode::io)
 
 # One process for each folder: a start of CUDA takes longer than most test cases.
 foreach(folder core graph inference nodes pdf tracking search bits parallel io fuzz apps manual dayabay)
@@ -66,9 +89,9 @@ endforeach()
 # The tests that need Python's libraries: see python/requirements.txt.
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND)
-  set(modules hdf5_files interruptions)
+  set(modules hdf5_files interruptions linked_files)
   if(NOT KNODE_SANITIZE) # which makes the fits of these too slow
-    list(APPEND modules pictures manual_commands benchmark_tables)
+    list(APPEND modules pictures released manual_commands benchmark_tables)
   endif()
   foreach(module ${modules})
     add_test(NAME ${module} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/run.py
@@ -76,3 +99,7 @@ if(Python3_FOUND)
     set_tests_properties(${module} PROPERTIES SKIP_RETURN_CODE 77)
   endforeach()
 endif()
+
+# The tests run side by side, so a thread that waits must leave its core to the others.
+get_directory_property(all_tests TESTS)
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)

@@ -39,8 +39,9 @@ TEST_CASE("a text reads the same however it was saved", "[bits]") {
         std::vector<std::string>{"strasse", "σοφοσ", "x2", "y"});
   CHECK(io::terms_of("a\u200Bb \u0301") == std::vector<std::string>{"a", "b"});
   CHECK(io::terms_of("Straße X2", true) == std::vector<std::string>{"stra", "e", "x2"});
-  CHECK_THROWS_WITH(io::read_corpus({folder.write("b.txt", "fine\ncaf\xE9 x")}),
-                    ContainsSubstring("b.txt:2: byte 4 of the line is not text in UTF-8"));
+  const io::TermMatrix legacy = io::read_corpus({folder.write("b.txt", "fine\ncaf\xE9 x")});
+  CHECK(legacy.terms == std::vector<std::string>{"café", "fine", "x"});
+  CHECK_THAT(legacy.warnings.at(0), ContainsSubstring("b.txt:2: this line is not UTF-8"));
   CHECK_THROWS_WITH(io::read_corpus({folder.write("c.txt", " ...\n")}),
                     ContainsSubstring("c.txt: it holds no terms"));
 }

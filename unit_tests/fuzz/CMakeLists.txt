@@ -27,9 +27,14 @@ set(parsers
   io/knode/io/detail/files.cpp
   io/knode/io/detail/job_field.cpp
   io/knode/io/detail/job_parameters.cpp
+  io/knode/io/detail/node_header.cpp
+  io/knode/io/detail/node_table.cpp
   io/knode/io/detail/number_text.cpp
   io/knode/io/detail/records.cpp
+  io/knode/io/detail/table_breaks.cpp
+  io/knode/io/detail/table_column.cpp
   io/knode/io/detail/table_layout.cpp
+  io/knode/io/detail/text_file.cpp
   io/knode/io/detail/yaml.cpp)
 list(TRANSFORM parsers PREPEND ${root}/)
 

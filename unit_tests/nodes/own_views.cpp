@@ -156,6 +156,27 @@ TEST_CASE("a graph uses a View in place, on the caller's instance", "[nodes]") {
   check_close(evaluator.read(y), {0.5, 0.5});
 }
 
+TEST_CASE("a tool that is loaded sees the launches that an Activity counts", "[nodes]") {
+  Graph graph;
+  const Value y = normalize(graph.constant({1, 3}));
+  Evaluator evaluator(graph);
+  static Index begun, ended;
+  begun = ended = 0;
+  namespace tools = Kokkos::Tools::Experimental;
+  tools::set_begin_parallel_for_callback(
+      [](const char*, std::uint32_t, std::uint64_t* kernel) { *kernel = ++begun; });
+  tools::set_end_parallel_for_callback([](std::uint64_t kernel) { ended = kernel; });
+  {
+    const Activity activity;
+    evaluator.compute({y});
+    CHECK(activity.count(Event::Kind::launch) > 0);
+    CHECK(begun >= activity.count(Event::Kind::launch));
+  }
+  tools::set_begin_parallel_for_callback(nullptr);
+  tools::set_end_parallel_for_callback(nullptr);
+  CHECK(ended == begun);
+}
+
 TEST_CASE("a program registers a node of its own, with ports", "[nodes]") {
   Registry registry = builtin_ops();
   registry.add({"cube", "x and x^3", {{"in", "an array"}}, [](const Arguments& a) {

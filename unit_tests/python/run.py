@@ -1,6 +1,7 @@
 """usage: run.py MODULE PROGRAMS: runs test_MODULE.py with that folder first on the path.
 
-Its exit status is 77 if a library of requirements.txt is missing.
+If a library of requirements.txt that the module needs is missing, the exit status is 77, which
+means a skip. If KNODE_EXPECTED_SKIPS is set, it is 1.
 """
 
 import importlib.util
@@ -8,12 +9,13 @@ import os
 import sys
 from pathlib import Path
 
-for library in "h5py", "matplotlib", "pandas", "pytest", "tables", "uproot", "yaml":
-    if not importlib.util.find_spec(library):
-        print(f"Skipped: {sys.executable} has no {library}")
-        sys.exit(77)
-
 module, programs = sys.argv[1:]
+libraries = ["h5py", "matplotlib", "pytest", "yaml"]
+for library in libraries + (["pandas", "tables", "uproot"] if module == "hdf5_files" else []):
+    if not importlib.util.find_spec(library):
+        print(f"{sys.executable} has no {library}")
+        sys.exit(1 if "KNODE_EXPECTED_SKIPS" in os.environ else 77)
+
 os.environ["PATH"] = os.pathsep.join(
     [programs, str(Path(sys.executable).parent), os.environ["PATH"]]
 )

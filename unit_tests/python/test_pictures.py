@@ -163,3 +163,31 @@ def test_what_cannot_be_drawn(tmp_path):
     assert "knode did not write it" in failure("knode-plot", ROOT / "inputs/z_peak.h5")
     run("knode", "run", COUNTING, "-o", tmp_path / "r.h5")
     assert "nothing to draw" in failure("knode-plot", tmp_path / "r.h5")
+
+
+def test_a_job_with_merges_and_tabs_keeps_its_picture(drawn, tmp_path):
+    (job := tmp_path / "job.yaml").write_text("""
+parameters: {a:\t[1, 1]}\t# a comment
+nodes:
+  first: &counted {op: poisson, in: &pair [a, [3, 4]]}
+  second: {<<: *counted, in: &pair [a, [5, 6]]}
+  third:\t{<<: [*counted], in: *pair}
+outputs: a
+minimize: [first, second, third]
+""")
+    _, figures = drawn("fit", job)
+    data = [figures[f"binned_{name}"].axes[0].lines[0].get_ydata() for name in ("first", "third")]
+    np.testing.assert_array_equal(data, [[3, 4], [5, 6]])
+
+
+def test_sums_of_weights_get_no_errors_of_counts(drawn, tmp_path):
+    (job := tmp_path / "job.yaml").write_text("""
+parameters: {a: 30}
+nodes:
+  h: {op: histogram, in: [1, 1, 3], edges: [0, 2, 4], weights: [10, 10, 10]}
+  mu: {op: product, in: [a, [1, 1]]}
+  stat: {op: poisson, in: [mu, h]}
+outputs: [h, mu]
+minimize: stat
+""")
+    assert drawn("fit", job)[1]["binned_stat"].axes[1].get_ylabel() == "data − model"

@@ -215,4 +215,15 @@ TEST_CASE("a selection that cannot be made is refused", "[search]") {
       ContainsSubstring("at most 4294967295 elements"));
 }
 
+TEST_CASE("a quantile on an element takes nothing from an infinite neighbour", "[search]") {
+  for (Index rank = 1; rank < 100; ++rank) {
+    // 0.07 * 100 is above 7, and 0.29 * 100 is below 29.
+    Graph graph;
+    const HostArray row = tabulate({101}, [&](Index i) {
+      return i < rank ? -infinity : i == rank ? 7 : infinity;
+    });
+    CHECK(evaluate(quantile(graph.constant(row), {static_cast<double>(rank) / 100}))[0] == 7);
+  }
+}
+
 }  // namespace knode::test

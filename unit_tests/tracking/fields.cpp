@@ -105,6 +105,35 @@ TEST_CASE("each symmetry has its signs", "[tracking]") {
   check("sym3", {{1, 2, 3}, {-1, 2, 3}, {-1, 2, -3}, {1, 2, -3}, {1, 2, -3}, {1, 2, 3}});
 }
 
+TEST_CASE("the gap between a map and its mirror image is interpolated", "[tracking]") {
+  Random random(1);
+  const std::vector<Point> points = random_points(random, 3);
+  // Each is linear in every coordinate and has the signs of its symmetry, so it is reproduced.
+  const FieldFunction solenoid = [](const Point& p) { return Point{p[0] * p[2], p[1] * p[2], 2}; };
+  const FieldFunction dipole = [](const Point& p) { return Point{p[0] * p[1], 2, p[1] * p[2]}; };
+  const HostArray whole = linspace(-3, 3, 3), centres = linspace(0.5, 3.5, 4);
+  const auto check = [&](Symmetry symmetry, const HostArray& half, const FieldFunction& field) {
+    FieldMap map = tabulate_map(half, half, symmetry == Symmetry::sym3 ? half : whole, field);
+    map.symmetry = symmetry;
+    check_field(Field(map), points, field, 10 * single);
+  };
+  for (const HostArray& half : {centres, linspace(1, 41, 2), linspace(3.3, 1.3, 6)})
+    check(Symmetry::solenoid, half, solenoid);
+  check(Symmetry::dipole, centres, dipole);
+  check(Symmetry::sym3, centres, dipole);
+
+  const FieldMap axial{.r = centres.values(), .z = {-3, 3}, .b = tabulate({4, 2, 2}, [&](Index i) {
+                                                              return i % 2 == 0 ? centres[i / 4]
+                                                                                : 2;
+                                                            })};
+  check_field(
+      Field(axial), random_points(random, 2),
+      [](const Point& p) {
+        return Point{p[0], p[1], 2};
+      },
+      10 * single);
+}
+
 TEST_CASE("a cylindrical map turns its components", "[tracking]") {
   Random random(1);
   const HostArray r = linspace(GENERATE(0.0, 1.0), 3, 5), z = linspace(-2, 2, 3);

@@ -193,6 +193,15 @@ TEST_CASE("a track bends inside a map and is straight outside", "[tracking]") {
   }
 }
 
+TEST_CASE("a track bends between a solenoid's map and its mirror image", "[tracking]") {
+  const Point b{0, 0, 2};
+  const HostArray half = linspace(1, 41, GENERATE(2, 21, 41));
+  FieldMap map = tabulate_map(half, half, linspace(-50, 50, 3), [&](const Point&) { return b; });
+  map.symmetry = Symmetry::solenoid;
+  const Particle start{{-10, 0, 0}, {1, 0, 0.2}};
+  check_end(moved(Field(map), {start}, {.length = 30}), 0, helix(start, b, 30), 1e-3);
+}
+
 TEST_CASE("no step passes a gap by", "[tracking]") {
   const Point b{0, 1, 0};
   const FieldFunction uniform = [&](const Point&) { return b; };
