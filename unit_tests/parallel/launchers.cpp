@@ -7,7 +7,8 @@
 namespace knode::test {
 
 TEST_CASE("tasks that MPI does not join get a warning", "[parallel]") {
-  for (const char* variables : {"SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0", "SLURM_PROCID=2"}) {
+  for (const char* variables :
+       {"SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=0", "SLURM_PROCID=2", "PMIX_RANK=1"}) {
     CHECK_THAT(run_or_fail(text(variables, " knode ops exp")).err,
                ContainsSubstring("warning") && ContainsSubstring("each repeats the whole job"));
   }

@@ -17,6 +17,7 @@ namespace {
 
 struct World {
   int own = 0, count = 1, neighbours = 1, on_same_cores = 1;
+  std::string sign_of_tasks;
 } world;
 
 std::optional<double> number_in(const char* variable) {
@@ -39,6 +40,17 @@ struct TaskCount {
   }
 };
 
+// The variable, with its value, which says that this is one of several tasks, or nothing. It must
+// be read before MPI starts, which sets some of these itself.
+std::string sign_of_tasks() {
+  const TaskCount launched;
+  const char* sign = launched.tasks > 1 ? launched.variable : nullptr;
+  for (const char* rank : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    if (!launched.variable && number_in(rank) > 0) sign = rank;
+  }
+  return sign ? detail::text(sign, "=", std::getenv(sign)) : "";
+}
+
 }  // namespace
 
 int Ranks::own() { return world.own; }
@@ -47,14 +59,9 @@ int Ranks::neighbours() { return world.neighbours; }
 int detail::parallel::ranks_on_same_cores() { return world.on_same_cores; }
 
 std::vector<std::string> Ranks::warnings() {
-  const TaskCount launched;
-  const char* evidence = launched.tasks > 1 ? launched.variable : nullptr;
-  for (const char* rank : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (!launched.variable && number_in(rank) > 0) evidence = rank;
-  }
-  if (world.count > 1 || !evidence) return {};
+  if (world.count > 1 || world.sign_of_tasks.empty()) return {};
   return {detail::text(
-      evidence, "=", std::getenv(evidence),
+      world.sign_of_tasks,
       " says that several tasks were started, but they are separate runs, and each repeats the "
       "whole job; to share the work, ",
       has_mpi ? "start them with the mpirun of knode's MPI library, or with srun --mpi=pmix"
@@ -133,6 +140,7 @@ int count_on_same_cores(MPI_Comm machine) {
 Ranks::Ranks() {
   detail::occupy_standard_descriptors();
   detail::require(communicator == MPI_COMM_NULL, "there can be only one knode::Ranks at a time");
+  world.sign_of_tasks = sign_of_tasks();
   int initialised = 0;
   MPI_Initialized(&initialised);
   if (initialised == 0) {
@@ -154,12 +162,12 @@ Ranks::Ranks() {
 }
 
 Ranks::~Ranks() {
+  world = {};
   if (communicator == MPI_COMM_NULL) return;
   // mpirun kills all ranks once one has exited with an error, so none leaves before all are done.
   MPI_Barrier(communicator);
   MPI_Comm_free(&communicator);
   if (initialised_here) MPI_Finalize();
-  world = {};
 }
 
 void Ranks::together(const std::function<void()>& work) {
@@ -213,6 +221,7 @@ std::vector<std::byte> detail::parallel::gather_from_ranks(std::span<const std::
 
 Ranks::Ranks() {
   detail::occupy_standard_descriptors();
+  world.sign_of_tasks = sign_of_tasks();
   for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
     detail::require(number_in(size).value_or(1) == 1,
                     "this build cannot run on several ranks: configure it with KNODE_ENABLE_MPI");
