@@ -4,6 +4,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/ascii_map.hpp>
 #include <knode/io/detail/files.hpp>
+#include <knode/io/detail/text_file.hpp>
 #include <knode/io/field_file.hpp>
 #include <knode/parallel/ranks.hpp>
 
@@ -49,13 +50,13 @@ void check_flags(const ConvertFlags& flags, Kind kind) {
           "the options for a table need --from table");
 }
 
-// Warns of the readers' warnings, which are all about an assumed encoding, and returns the line of
-// the summary for them.
-std::string report_encoding(const std::vector<std::string>& warnings) {
+// Prints a reader's warnings, and returns the line of the summary for an assumed encoding, if any.
+std::string report(const std::vector<std::string>& warnings) {
+  using io::detail::assumed_encoding;
   warn(warnings);
-  return warnings.empty()
-             ? ""
-             : "\nThe encoding was assumed to be Windows-1252; --encoding names another";
+  const auto names_it = [](const std::string& w) { return w.find(assumed_encoding) != w.npos; };
+  if (std::ranges::none_of(warnings, names_it)) return "";
+  return text("\nThe encoding was assumed to be ", assumed_encoding, "; --encoding names another");
 }
 
 // These return what they have written, in words.
@@ -70,7 +71,7 @@ std::string convert_table(io::OutputFile& output, const ConvertFlags& flags) {
     summary += text("\n  ", column.name, ": ", kinds[column.values.index()]);
     if (column.missing > 0) summary += text(", ", column.missing, " of them missing (NaN)");
   }
-  summary += report_encoding(table.warnings);
+  summary += report(table.warnings);
   if (!flags.matrix) {
     io::write_table(output, table);
     return summary;
@@ -86,18 +87,20 @@ std::string convert_corpus(io::OutputFile& output, const ConvertFlags& flags) {
   Index bits = 0;
   for (Index term = 0; term < matrix.bits.rows(); ++term) bits += matrix.bits.count(term);
   return text(matrix.bits.rows(), " terms in ", matrix.bits.columns(), " documents, with ", bits,
-              " bits set", report_encoding(matrix.warnings));
+              " bits set", report(matrix.warnings));
 }
 
 std::string convert_map(io::OutputFile& output, const ConvertFlags& flags) {
   FieldMap map;
+  std::vector<std::string> warnings;
   try {
-    map = io::read_field_map(flags.files[0], flags.map);
+    map = io::read_field_map(flags.files[0], flags.map, warnings);
   } catch (const InputError& error) {
     if (flags.kind || !std::filesystem::is_regular_file(flags.files[0])) throw;
     throw InputError(
         text(error.what(), " (if it is no field map, add --from table or --from text)"));
   }
+  warn(warnings);
   if (flags.symmetry) map.symmetry = parse_symmetry(*flags.symmetry);
   io::write_field_map(output, map);
   std::string summary = text("A field map of ", map.b.shape(), " numbers, with the symmetry ",

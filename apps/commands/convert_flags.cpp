@@ -26,11 +26,11 @@ const CLI::App& add_map_flags(CLI::App& command, ConvertFlags& flags) {
   group.add_option("--symmetry", flags.symmetry, "In place of the file's")->type_name("NAME");
   group
       .add_option("--length-unit", flags.map.length_unit,
-                  "Of a table of nodes: um, mm, cm or m (the file's, or else cm)")
+                  "Of a table of nodes: um, mm, cm, m or inch (the file's, or else cm)")
       ->type_name("UNIT");
   group
       .add_option("--field-unit", flags.map.field_unit,
-                  "Of a table of nodes: T, mT, kG or G (the file's, or else T)")
+                  "Of a table of nodes: T, mT, uT, kG or G (the file's, or else T)")
       ->type_name("UNIT");
   return group;
 }

@@ -8,7 +8,9 @@ namespace knode::app {
 void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags) {
   using Need = TrackStream::Need;
   const std::filesystem::path map = io::detail::field_file(flags.field, "");
-  const Field field = io::detail::make_field(flags.field, map);
+  std::vector<std::string> warnings;
+  const Field field = io::detail::make_field(flags.field, map, warnings);
+  warn(warnings);
   TrackStream stream(job_flags, flags.stream, {map});
   stream.add_input("position", Need::required, Shape{3});
   const double length_unit = stream.convert(io::detail::length_units());

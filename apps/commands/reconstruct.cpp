@@ -91,6 +91,7 @@ void add_columns(TrackStream& stream, const TrackFitOptions& options, const std:
 void reconstruct_command(const JobFlags& job_flags, const ReconstructFlags& flags) {
   const std::unique_ptr<io::Job> job = job_flags.load(Split());
   check_same_on_all_ranks(job->text());
+  warn(job->warnings());
   const HostArray& table = detector_of(*job);
   const Field& field = job->field("field");
   const detail::Buffer memory =

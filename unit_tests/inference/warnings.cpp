@@ -87,6 +87,24 @@ TEST_CASE("weights are followed through sums of bins", "[inference]") {
   CHECK_THAT(errors.upper.offset - errors.lower.offset, WithinRel(2 * std::sqrt(variance), 1e-2));
 }
 
+TEST_CASE("a factor on a weighted term does not change its corrected errors", "[inference]") {
+  const std::string term = GENERATE("{op: poisson, in: [n, h]}",
+                                    "{op: unbinned_nll, observables: {x: [0, 5]}, weights: w, "
+                                    "species: [{yield: n, factors: [{pdf: flat}]}]}");
+  for (const double factor : {1.0, 0.1, 7.0}) {
+    const FitResult result = fit(
+        job_of(text("inputs: {x: [1, 2, 3, 4], w: [10, 10, 10, 10]}\nparameters: {n: 30}\nnodes:\n",
+                    "  h: {op: histogram, in: x, edges: [0, 5], weights: w}\n  s: ", term, "\n",
+                    "  scaled: {op: product, in: [s, ", factor, "]}\nminimize: scaled"))
+            ->graph(),
+        {.minos = {"n"}});
+    CHECK_THAT(result.error("n"), WithinAbs(20, 0.05));
+    // Where 2 (m - 4 + 4 ln(4 / m)) = 1, for m tens of events.
+    CHECK_THAT(result.minos.at("n").upper.offset, WithinAbs(23.46, 0.1));
+    CHECK(result.warnings.empty());
+  }
+}
+
 TEST_CASE("weights that cannot be followed get a warning", "[inference]") {
   const auto fit_to = [](const std::string& pair) {
     return fit(

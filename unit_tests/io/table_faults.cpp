@@ -55,6 +55,8 @@ TEST_CASE("names may be words that are numbers too, and a faulty row is no heade
   check_refused("name,y\n\nfoo,lost\nbar,2\nbaz,3\n",
                 ":1: this line or line 3 may name the columns");
   check_refused("name,y\n# a note\nfoo,lost\nbar,2\nbaz,3\n", "may name the columns");
+  check_refused("energy,2011,2012\n1,2,3\n4,5,6\n",
+                "if this line names the columns, give --header 1");
   check_refused("foo,?\nbar,2\nbaz,3\n", ":1: this line does not name the 2 columns");
 }
 
@@ -66,7 +68,11 @@ TEST_CASE("a long integer in a table is exact, or gets a message", "[io]") {
   CHECK(read(missing, {.text_columns = {"event"}}) == "event=9007199254740993, mass=1.5,2.5");
   CHECK(read("n,x\n9007199254740992,1\n,2\n") == "n=9.00719925474e+15,nan x=1,2");
   CHECK(read("n,x\n602214076000000000000000,1\n0.5,2\n") == "n=6.02214076e+23,0.5 x=1,2");
+  CHECK(read("m,x\n5972000000000000000000000.0,1\n3,2\n") == "m=5.972e+24,3 x=1,2");
   const Folder folder;
+  CHECK_THAT(
+      io::read_table(folder.write("t.csv", "id,x\n9007199254740993,1\n3.5,2\n")).warnings.at(0),
+      ContainsSubstring("t.csv:2: column 'id': '9007199254740993' is rounded"));
   CHECK_THROWS_WITH(io::read_table(folder.write("t.csv", "id,x\n9007199254740993,1\n")).matrix(),
                     ContainsSubstring("a matrix of doubles cannot hold"));
 }
@@ -99,6 +105,13 @@ TEST_CASE("a second table in a file is not joined to the first", "[io]") {
   CHECK(read(two, {.last_row = 10}) == "PT=1,2,1,2 SIG=5,2,0.7,0.4");
   check_refused("# run 1\n# x y\n1 2\n\n# run 2\n# x y\n3 4\n", ":6: a second table starts");
   check_refused("x,y\n1,2\n3,4\n\nu,v,w\n5,6,7\n", ":5: a second table or a footer starts");
+  const Folder folder;
+  const auto warnings = [&](const std::string& content) {
+    return io::read_table(folder.write("t.csv", content)).warnings;
+  };
+  CHECK_THAT(warnings("# PT SIG\n1 2\n\n# ETA RATIO\n3 4\n").at(0),
+             ContainsSubstring(":4: this comment may name the columns of a second table"));
+  CHECK(warnings("# PT SIG\n1 2\n# bad run\n3 4\n").empty());
   CHECK(read("# detector A\nx,y\n1,2\n# detector A\nx,y\n3,4\n") == "x=1,3 y=2,4");
 }
 

@@ -30,15 +30,18 @@ std::string node_rows(const std::string& separator, double cm = 1, double tesla 
   return detail::join(rows, "");
 }
 
+std::vector<std::string> warnings;
+
 FieldMap read(const std::string& content, const io::MapOptions& options = {}) {
   const Folder folder;
-  return io::read_field_map(folder.write("map.table", content), options);
+  warnings.clear();
+  return io::read_field_map(folder.write("map.table", content), options, warnings);
 }
 
 void check_same(const FieldMap& map, const FieldMap& expected) {
-  check_close(map.x, expected.x);
-  check_close(map.y, expected.y);
-  check_close(map.z, expected.z);
+  check_close(map.x, expected.x, 1e-10);
+  check_close(map.y, expected.y, 1e-10);
+  check_close(map.z, expected.z, 1e-10);
   check_close(map.b, expected.b);
 }
 
@@ -55,11 +58,19 @@ TEST_CASE("a table of nodes is a map, in the units that its header names", "[tra
         "# Survey of May\n# x [mm] y [mm] z [mm] Bx [kG] By [kG] Bz [kG]\n" + in_mm,
         "x_mm y_mm z_mm B_x/kG B_y/kG B_z/kG\n" + in_mm,
         "X;Y;Z;BX;BY;BZ\nmm;mm;mm;kG;kG;kG\n" + node_rows(";", 0.1, 0.1),
+        "2 3 4\n1 X\n2 Y\n3 Z\n4 BX\n5 BY\n6 BZ\n0 [CGS]\n" + node_rows(" ", 1, 1e-4),
+        "% Length unit: millimetres\n% x y z mf.Bx (kG) mf.By (kG) mf.Bz (kG)\n" + in_mm,
+        "Dipole, second survey\nx[in] y[in] z[in] Bx By Bz\n" + node_rows(" ", 2.54),
         "Lengths (mm) and fields (kG)\n" + in_mm}) {
     INFO(form);
     check_same(read(form), expected_map());
   }
   check_same(read(in_mm, {.length_unit = "mm", .field_unit = "kG"}), expected_map());
+  CHECK(warnings.empty());
+  read("x y z Bx[T] By[T] Bz[T]\n" + in_mm);
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0],
+             ContainsSubstring(":1: no unit of the lengths is named, so cm was assumed"));
 
   std::string reordered = ",Bz,By,Bx,z,y,x,norm\n";
   for (int n = 0; n < 8; ++n)
@@ -77,8 +88,14 @@ TEST_CASE("a table of nodes that leaves a doubt is refused with its line", "[tra
       {rows + "1 2 3 4 5\n", ":25: it has 5 numbers"},
       {rows + "1 2 3 nan 5 6\n", ":25: it has a number that is not finite"},
       {"x y z Ex Ey Ez\n" + rows, ":1: no column is named 'bx'"},
-      {"x[in] y[in] z[in] Bx By Bz\n" + rows, ":1: the unit 'in' of x is none of"},
-      {"All lengths in mm\n" + rows, ":1: 'mm' may be the unit of the columns: give --length-unit"},
+      {"x[ft] y[ft] z[ft] Bx By Bz\n" + rows, ":1: the unit 'ft' of x is none of"},
+      {"posZ posX posY fieldZ fieldX fieldY\n" + rows, ":1: no column is named 'x'"},
+      {"x,y,z,Bx,By,Bz\n-9,0,10,,,\n" + rows,
+       ":2: it looks like a row, but does not have 6 numbers"},
+      {"-9 0 10 NA NA NA\n" + rows, ":1: it looks like a row"},
+      {"x,y,z,Bx,By,Bz,note\n0,0,0,1,1,1,a\n0,0,1,1,1,1,b\n",
+       "six or more numbers and nothing else"},
+      {"All lengths in mm\n" + rows, ":1: 'mm' may be the unit of the lengths: give --length-unit"},
       {"1 2 3 4 5 6 7\n1 2 3 4 5 6 7\n",
        "the rows have 7 numbers, so they need a line of as many names"}};
   for (const auto& [content, message] : cases)

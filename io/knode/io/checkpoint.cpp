@@ -65,7 +65,8 @@ CheckpointFile::CheckpointFile(fs::path file, const Graph& graph, const std::str
   try {
     if (read_dataset(file_, "/checkpoint/fingerprint").values() == fingerprint_) return;
   } catch (const InputError&) {
-    throw InputError(file_.string() + ": it is in the way, and is no checkpoint" + advice);
+    throw InputError(file_.string() + ": it is in the way, and is no checkpoint or a damaged one" +
+                     advice);
   }
   throw InputError(file_.string() + ": it is the checkpoint of another job, data or settings" +
                    advice);

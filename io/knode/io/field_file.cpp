@@ -64,13 +64,17 @@ FieldMap read_hdf5_map(const fs::path& file) {
 
 }  // namespace
 
-FieldMap read_field_map(const fs::path& file) { return read_field_map(file, {}); }
+FieldMap read_field_map(const fs::path& file) {
+  std::vector<std::string> ignored;
+  return read_field_map(file, {}, ignored);
+}
 
-FieldMap read_field_map(const fs::path& file, const MapOptions& options) {
+FieldMap read_field_map(const fs::path& file, const MapOptions& options,
+                        std::vector<std::string>& warnings) {
   const bool is_text = !is_hdf5(file);
   require(is_text || !(options.length_unit || options.field_unit), file.string(),
           ": a map in HDF5 names its units in its attributes, and takes no others");
-  FieldMap map = is_text ? detail::read_ascii_map(file, options) : read_hdf5_map(file);
+  FieldMap map = is_text ? detail::read_ascii_map(file, options, warnings) : read_hdf5_map(file);
   in_file(file, [&] { map.check(); });
   return map;
 }

@@ -18,7 +18,9 @@ struct MapOptions {
 /// Reads and checks a map in HDF5, in the ASCII form of PandaRoot or CbmRoot, or in a table with a
 /// row for each node, as Opera writes it. docs/fields.md describes them.
 FieldMap read_field_map(const std::filesystem::path& file);
-FieldMap read_field_map(const std::filesystem::path& file, const MapOptions& options);
+/// `warnings` gets a line for each unit that had to be assumed.
+FieldMap read_field_map(const std::filesystem::path& file, const MapOptions& options,
+                        std::vector<std::string>& warnings);
 
 void write_field_map(OutputFile& file, const FieldMap& map);
 

@@ -214,7 +214,7 @@ class Job::Builder : public knode::detail::graph::Scope {
     const fs::path file =
         source ? fs::path(*source) : detail::field_file(setting, file_.parent_path());
     if (!file.empty()) job_.files_.push_back(file);
-    return detail::make_field(setting, file);
+    return detail::make_field(setting, file, job_.warnings_);
   }
 
   static HostArray read_literal(const Setting& entry) {

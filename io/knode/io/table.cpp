@@ -51,7 +51,8 @@ class Reader {
         breaks_.pass_over(records);
       }
     }
-    for (detail::ColumnReader& column : columns_) table_.columns.push_back(column.finish());
+    for (detail::ColumnReader& column : columns_)
+      table_.columns.push_back(column.finish(warnings_));
     // A separator at the start or the end of every line makes no column.
     const auto is_void = [&](std::size_t k) {
       return table_.columns.size() > 1 && layout_.header[k].empty() &&
@@ -61,6 +62,8 @@ class Reader {
     if (is_void(0)) table_.columns.erase(table_.columns.begin());
     return std::move(table_);
   }
+
+  const std::vector<detail::LineWarning>& warnings() const { return warnings_; }
 
  private:
   void add_row(const Records& record) try {
@@ -74,9 +77,9 @@ class Reader {
     for (std::size_t k = 0; k < columns_.size(); ++k)
       columns_[k].add(record.cells()[k], record.line(), style_);
     if (table_.rows++ == 0) table_.first_row = record.line();
-    breaks_.add_row(record);
-  } catch (const SettingError&) {
-    breaks_.explain(record);
+    breaks_.add_row(record, warnings_);
+  } catch (const SettingError& error) {
+    breaks_.explain(record, error.what());
     throw;
   }
 
@@ -124,6 +127,7 @@ class Reader {
   TableLayout layout_;
   detail::TableBreaks breaks_;
   std::vector<detail::ColumnReader> columns_;
+  std::vector<detail::LineWarning> warnings_;
   NumberStyle style_;
   Table table_;
 };
@@ -168,10 +172,10 @@ Table read_table(const std::filesystem::path& file, const TableOptions& options)
       detail::read_text(file, {"a table", detail::most_text_bytes, "convert it in parts"},
                         options.encoding, warnings);
   try {
-    Table table =
-        Reader(options.last_row ? first_lines(content, *options.last_row) : content, options)
-            .read();
+    Reader reader(options.last_row ? first_lines(content, *options.last_row) : content, options);
+    Table table = reader.read();
     table.warnings = std::move(warnings);
+    for (const auto& warning : reader.warnings()) table.warnings.push_back(warning.in(file));
     return table;
   } catch (const SettingError& error) {
     throw InputError(text(file.string(), ":", error.line(), ": ", error.what()));

@@ -34,9 +34,10 @@ Warnings objective_cautions(const Graph& graph, Caution::Occasion occasion) {
 }
 
 // How far the objective rises if one of the likelihoods rises by 1. All of them are replaced by
-// numbers for that, so no event is touched.
+// numbers for that, so no event is touched. If the other terms find no room on the device a second
+// time, the weights are NaN: a warning is not worth losing a finished fit.
 std::vector<double> weights_in_objective(const Graph& graph,
-                                         const std::vector<Value>& likelihoods) {
+                                         const std::vector<Value>& likelihoods) try {
   GraphCopy copy(graph);
   std::vector<Value> stand_ins;
   for (const Value& likelihood : likelihoods)
@@ -51,6 +52,8 @@ std::vector<double> weights_in_objective(const Graph& graph,
     evaluator.set(stand_in, 1.0);
   }
   return weights;
+} catch (const std::runtime_error&) {
+  return std::vector(likelihoods.size(), detail::not_a_number);
 }
 
 // A node that gives -ln L is doubled only where it is a term itself.
@@ -67,7 +70,10 @@ void add_scale_warnings(const Graph& graph, Warnings& warnings) {
       likelihoods.push_back(observation.statistic);
   }
   const std::vector<bool> is_operand = ancestors(graph, operands);
-  const auto is_indirect = [&](const Value& likelihood) { return is_operand[likelihood.node()]; };
+  // The errors of weighted events are corrected, whatever factor their NLL has.
+  const auto is_indirect = [&](const Value& likelihood) {
+    return is_operand[likelihood.node()] && !graph.vertex(likelihood.node()).node.weighted;
+  };
   if (std::ranges::none_of(likelihoods, is_indirect)) return;
 
   const std::vector<double> weights = weights_in_objective(graph, likelihoods);

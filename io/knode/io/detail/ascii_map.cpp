@@ -33,6 +33,13 @@ bool starts_header(Words words, int numbers) {
   return numbers == 0;
 }
 
+// A symmetry, and then a unit or a number.
+bool starts_like_header(Words words) {
+  if (!is_symmetry(words.word())) return false;
+  words.advance();
+  return words.number() || field_units().contains(words.word());
+}
+
 // Goes to the header, if one starts in the first lines.
 bool skip_titles(Words& words) {
   constexpr int most_titles = 100, numbers_in_header = 9;
@@ -152,22 +159,28 @@ FieldMap parse(Words& words) {
 bool starts_like_ascii_map(const std::filesystem::path& file) try {
   const std::string start = decode_text(read_start(file, 1 << 16)).content;
   Words words(start);
-  if (skip_titles(words)) return true;
-  if (is_named_csv(file) || !is_symmetry(words.word())) return false;
-  words.advance();
-  return words.number() || field_units().contains(words.word());
+  return skip_titles(words) || (!is_named_csv(file) && starts_like_header(words));
 } catch (const InputError&) {
   return false;
 }
 
-FieldMap read_ascii_map(const std::filesystem::path& file, const MapOptions& options) {
+FieldMap read_ascii_map(const std::filesystem::path& file, const MapOptions& options,
+                        std::vector<std::string>& warnings) {
   std::vector<std::string> ignored;  // no word of a map that is not ASCII is kept
   const std::string content = read_text(
       file, {"a map in text", most_text_bytes, "write it as HDF5"}, options.encoding, ignored);
   Words words(content);
   try {
-    if (!skip_titles(words) && !is_symmetry(words.word()) && has_node_rows(content))
-      return read_node_table(content, options);
+    if (!skip_titles(words) && !starts_like_header(words) && has_node_rows(content)) {
+      std::vector<LineWarning> assumptions;
+      FieldMap map = read_node_table(content, options, assumptions);
+      for (const LineWarning& assumption : assumptions) warnings.push_back(assumption.in(file));
+      return map;
+    }
+    require(
+        words.word() != "x" && words.word() != "X",
+        "these may be the names of a table of nodes, but its rows must hold six or more numbers "
+        "and nothing else");
     require(!options.length_unit && !options.field_unit,
             "a map of PandaRoot or CbmRoot has its own units, and takes no others");
     return parse(words);

@@ -30,7 +30,8 @@ std::filesystem::path field_file(const Setting& input, const std::filesystem::pa
   return file ? path_from(folder, file->text()) : "";
 }
 
-Field make_field(const Setting& input, const std::filesystem::path& file) {
+Field make_field(const Setting& input, const std::filesystem::path& file,
+                 std::vector<std::string>& warnings) {
   input.allow_keys(
       {"field_map", "uniform", "example", "symmetry", "position", "scale", "lookup", "outside"});
   if (sources_of(input) != 1)
@@ -51,7 +52,7 @@ Field make_field(const Setting& input, const std::filesystem::path& file) {
     return Field(b);
   }
   if (file.empty()) input["example"].choice({"dipole"});
-  FieldMap map = file.empty() ? example_dipole() : read_field_map(file);
+  FieldMap map = file.empty() ? example_dipole() : read_field_map(file, {}, warnings);
   if (const Setting* symmetry = input.find("symmetry"))
     map.symmetry = parse_symmetry(symmetry->text());
   return Field(map, options);

@@ -14,6 +14,7 @@ bool is_field(const Setting& input);
 std::filesystem::path field_file(const Setting& input, const std::filesystem::path& folder);
 
 /// The map comes from `file`, unless that is empty.
-Field make_field(const Setting& input, const std::filesystem::path& file);
+Field make_field(const Setting& input, const std::filesystem::path& file,
+                 std::vector<std::string>& warnings);
 
 }  // namespace knode::io::detail

@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/setting.hpp>
 #include <knode/io/detail/node_header.hpp>
+#include <knode/io/detail/number_text.hpp>
 #include <knode/io/detail/units.hpp>
 
 #include <algorithm>
@@ -20,20 +21,37 @@ std::string lower_case(std::string_view word) {
   return lower;
 }
 
-// In any case, and by its symbol or its full name.
+// In any case, and by its symbol or its full name. Opera may name a whole system of units.
 std::optional<double> unit_named(std::string_view word, bool of_field) {
-  static const std::map<std::string, std::string> symbols{
-      {"metre", "m"},    {"meter", "m"}, {"micron", "um"}, {"\u00B5m", "um"},
-      {"\u03BCm", "um"}, {"tesla", "t"}, {"gauss", "g"},   {"kgauss", "kg"}};
+  static const Units lengths{{"inch", 2.54},    {"inches", 2.54},  {"in", 2.54}, {"micron", 1e-4},
+                             {"\u00B5m", 1e-4}, {"\u03BCm", 1e-4}, {"cgs", 1},   {"mks", 100}};
+  static const Units fields{
+      {"ut", 1e-6}, {"\u00B5t", 1e-6}, {"\u03BCt", 1e-6}, {"cgs", 1e-4}, {"mks", 1}};
+  static const std::pair<std::string_view, const char*> parts[] = {
+      {"micro", "u"},  {"milli", "m"},  {"centi", "c"}, {"kilo", "k"},
+      {"metres", "m"}, {"meters", "m"}, {"metre", "m"}, {"meter", "m"},
+      {"teslas", "t"}, {"tesla", "t"},  {"gauss", "g"}};
   std::string name = lower_case(word);
-  if (symbols.contains(name)) name = symbols.at(name);
+  const Units& others = of_field ? fields : lengths;
+  if (others.contains(name)) return others.at(name);
+  for (const auto& [part, symbol] : parts) {
+    if (const auto at = name.find(part); at != name.npos) name.replace(at, part.size(), symbol);
+  }
+  if (others.contains(name)) return others.at(name);
   for (const auto& [symbol, size] : of_field ? field_units() : length_units()) {
     if (lower_case(symbol) == name) return size;
   }
   return std::nullopt;
 }
 
-bool is_unit(std::string_view word) { return unit_named(word, false) || unit_named(word, true); }
+// Of a word that stands by itself.
+bool is_unit(std::string_view word) {
+  return lower_case(word) != "in" && (unit_named(word, false) || unit_named(word, true));
+}
+
+std::string flag_advice(bool of_field) {
+  return text("give ", of_field ? "--field-unit" : "--length-unit", " to 'knode convert'");
+}
 
 // A column's name and its unit. Either may be empty.
 struct Label {
@@ -51,6 +69,7 @@ std::vector<Label> labels_in(std::string_view line, int number) {
     const std::size_t end =
         std::min(line.find_first_of(is_bracketed ? "])" : " \t\r,;|\"[(", start), line.size());
     std::string word(line.substr(start, end - start));
+    if (word.find(".B") != word.npos) word.erase(0, word.find(".B") + 1);  // as in COMSOL's mf.Bx
     at = end + (is_bracketed ? 1 : 0);
     if (is_bracketed || is_unit(word)) {
       if (labels.empty() || !labels.back().unit.empty()) labels.push_back({.line = number});
@@ -74,76 +93,109 @@ bool is_count(const Label& label) {
   return !label.name.empty() && label.name.find_first_not_of("0123456789") == std::string::npos;
 }
 
-struct Labels {
+class Labels {
+ public:
   std::vector<Label> columns;
-  /// Units that stand by no column's name, as in a title or at the end of Opera's header.
-  std::vector<Label> general;
-  /// Words of a title that may be units, or may be something else, as in "a 2 T magnet".
-  std::vector<Label> possible;
   std::optional<double> nodes;
   int last_line = 1;
 
-  Labels(std::string_view lines, std::size_t width) {
+  Labels(std::string_view lines, std::size_t width) : width_(width) {
     for (int number = 1; !lines.empty(); ++number) {
       const std::string_view line = lines.substr(0, lines.find('\n'));
       lines.remove_prefix(std::min(line.size() + 1, lines.size()));
-      add_line(line, labels_in(line, number), width);
+      if (std::vector<Label> labels = labels_in(line, number); !labels.empty()) {
+        last_line = number;
+        add_line(line, std::move(labels));
+      }
     }
+    // Names that were not understood must not pass for a title.
+    if (columns.empty()) columns = last_title_;
   }
 
-  void add_line(std::string_view line, std::vector<Label> labels, std::size_t width) {
-    if (labels.empty()) return;
-    last_line = labels[0].line;
+  // For a column without a unit of its own: the one that the rest of the header agrees on.
+  double shared_unit(bool of_field, std::vector<LineWarning>& warnings) const {
+    const char* kind = of_field ? "the field" : "the lengths";
+    std::optional<double> shared;
+    for (const std::vector<Label>* list : {&columns, &stated_, &bracketed_}) {
+      for (const Label& label : *list) {
+        const std::optional<double> unit = unit_named(label.unit, of_field);
+        if (unit && shared && unit != shared) {
+          throw SettingError(label.line,
+                             text("the unit '", label.unit,
+                                  "' is not the one named before it: ", flag_advice(of_field)));
+        }
+        if (unit && !shared && list == &bracketed_)
+          warnings.push_back({label.line, text("'", label.unit, "' was taken for the unit of ",
+                                               kind, "; if it is not, ", flag_advice(of_field))});
+        if (unit) shared = unit;
+      }
+    }
+    if (shared) return *shared;
+    for (const Label& label : possible_) {
+      if (unit_named(label.unit, of_field).value_or(1) == 1) continue;
+      throw SettingError(label.line, text("'", label.unit, "' may be the unit of ", kind, ": ",
+                                          flag_advice(of_field)));
+    }
+    warnings.push_back(
+        {last_line, text("no unit of ", kind, " is named, so ", of_field ? "tesla" : "cm",
+                         " was assumed; name it in the header, or ", flag_advice(of_field))});
+    return 1;
+  }
+
+ private:
+  void add_line(std::string_view line, std::vector<Label> labels) {
     const auto count_of = [&](std::string_view name) {
       return std::ranges::count(labels, name, &Label::name);
     };
     const auto is_named = [&](std::string_view name) { return count_of(name) > 0; };
-    if (labels.size() >= 3 && labels.size() <= 4 && std::ranges::all_of(labels, is_count)) {
+    const std::size_t count = labels.size();
+    if (!nodes && columns.empty() && count >= 3 && count <= 4 &&
+        std::ranges::all_of(labels, is_count)) {
       nodes = 1;  // Opera's first line
       for (int a = 0; a < 3; ++a) *nodes *= knode::detail::parse_number(labels[a].name).value_or(0);
-    } else if (nodes && labels.size() == 2 &&
-               labels[0].name == std::to_string(columns.size() + 1)) {
+    } else if (nodes && count == 2 && labels[0].name == std::to_string(columns.size() + 1)) {
       columns.push_back(labels[1]);  // one of Opera's lines, such as "1 X [M]"
-    } else if (std::ranges::count_if(quantities, is_named) >= 2 && labels.size() + 1 >= width &&
-               (labels.size() <= width || std::ranges::all_of(quantities, is_named))) {
-      if (labels.size() + 1 == width && line.starts_with(','))
-        labels.insert(labels.begin(), Label());
+    } else if (std::ranges::count_if(quantities, is_named) >= 2 && count + 1 >= width_ &&
+               (count <= width_ || std::ranges::all_of(quantities, is_named))) {
+      if (count + 1 == width_ && line.starts_with(',')) labels.insert(labels.begin(), Label());
       columns = std::move(labels);
-    } else if (count_of("") == std::ssize(labels) && labels.size() == width) {
-      columns.resize(std::max(columns.size(), width));  // a line of units
-      for (std::size_t k = 0; k < width; ++k)
+    } else if (count_of("") == std::ssize(labels) && count == width_) {
+      columns.resize(std::max(columns.size(), width_));  // a line of units
+      for (std::size_t k = 0; k < width_; ++k)
         columns[k] = {columns[k].name, labels[k].unit, last_line};
     } else {
-      const auto is_bracketed = [&](const Label& label) {
-        return line.find('[' + label.unit + ']') != line.npos ||
-               line.find('(' + label.unit + ')') != line.npos;
-      };
-      for (const Label& label : labels) (is_bracketed(label) ? general : possible).push_back(label);
+      add_title(line, labels);
     }
   }
 
-  // For a column without a unit of its own: the one that the others of its kind agree on.
-  double shared_unit(bool of_field) const {
-    std::optional<double> shared;
-    for (const std::vector<Label>* list : {&columns, &general}) {
-      for (const Label& label : *list) {
-        const std::optional<double> unit = unit_named(label.unit, of_field);
-        if (unit && shared && unit != shared) {
-          throw SettingError(
-              label.line, text("the unit '", label.unit, "' is not the one named before it: give ",
-                               of_field ? "--field-unit" : "--length-unit"));
-        }
-        if (unit) shared = unit;
-      }
+  void add_title(std::string_view line, const std::vector<Label>& labels) {
+    const auto is_number = [](const Label& label) { return read_number(label.name).has_value(); };
+    const bool is_comment =
+        std::string_view("#%").find(line[line.find_first_not_of(" \t")]) != line.npos;
+    if (!is_comment && std::ranges::count_if(labels, is_number) >= 3) {
+      throw SettingError(last_line, text("it looks like a row, but does not have ", width_,
+                                         " numbers; if it is a title, put a # before it"));
     }
-    for (const Label& label : possible) {
-      if (shared || unit_named(label.unit, of_field).value_or(1) == 1) continue;
-      throw SettingError(label.line,
-                         text("'", label.unit, "' may be the unit of the columns: give ",
-                              of_field ? "--field-unit" : "--length-unit"));
+    const bool states_units =
+        (nodes && labels[0].name == "0") || lower_case(line).find("unit") != line.npos;
+    for (const Label& label : labels) {
+      const bool is_bracketed = line.find('[' + label.unit + ']') != line.npos ||
+                                line.find('(' + label.unit + ')') != line.npos;
+      (states_units ? stated_ : is_bracketed ? bracketed_ : possible_).push_back(label);
     }
-    return shared.value_or(1);
+    const bool may_be_names = labels.size() == width_ && !states_units &&
+                              std::ranges::none_of(labels, is_number) &&
+                              std::ranges::all_of(labels, [](const Label& label) {
+                                return label.name.find_first_of("xyz") != std::string::npos;
+                              });
+    last_title_ = may_be_names ? labels : std::vector<Label>();
   }
+
+  std::size_t width_;
+  // Units that stand by no column's name: in a line that speaks of units or ends Opera's header, in
+  // brackets in a title, and as plain words of a title, as in "a 2 T magnet".
+  std::vector<Label> stated_, bracketed_, possible_;
+  std::vector<Label> last_title_;
 };
 
 }  // namespace
@@ -154,31 +206,32 @@ NodeHeader::NodeHeader(std::string_view lines, std::size_t width, const MapOptio
   const bool is_named =
       std::ranges::any_of(labels.columns, [](const Label& label) { return !label.name.empty(); });
   if (is_named ? labels.columns.size() != width : width != quantities.size()) {
-    throw SettingError(labels.last_line, text("the rows have ", width,
-                                              " numbers, so they need a line of as many names, ",
-                                              "among them x, y, z, Bx, By and Bz"));
+    throw SettingError(
+        labels.last_line,
+        text("the rows have ", width,
+             " numbers, so they need a line of as many names, among them x, y, z, Bx, By and Bz"));
   }
+  std::optional<double> shared[2];  // for the lengths and for the field
   for (std::size_t q = 0; q < quantities.size(); ++q) {
-    if (is_named) {
+    if (is_named)
       columns[q] =
           std::ranges::find(labels.columns, quantities[q], &Label::name) - labels.columns.begin();
-      if (columns[q] == width)
-        throw SettingError(
-            labels.columns.back().line,
-            text("no column is named '", quantities[q], "'; a map needs x, y, z, Bx, By and Bz"));
+    if (columns[q] == width) {
+      throw SettingError(labels.columns.back().line, text("no column is named '", quantities[q],
+                                                          "'; a map needs x, y, z, Bx, By and Bz"));
     }
     const bool of_field = q >= first_field;
     const Label label = labels.columns.empty() ? Label{.line = 1} : labels.columns[columns[q]];
-    const std::string name =
-        (of_field ? options.field_unit : options.length_unit).value_or(label.unit);
-    const std::optional<double> unit =
-        name.empty() ? labels.shared_unit(of_field) : unit_named(name, of_field);
+    const std::optional<std::string>& given = of_field ? options.field_unit : options.length_unit;
+    const std::string name = given.value_or(label.unit);
+    if (name.empty() && !shared[of_field])
+      shared[of_field] = labels.shared_unit(of_field, warnings);
+    const std::optional<double> unit = name.empty() ? shared[of_field] : unit_named(name, of_field);
     if (!unit) {
-      throw SettingError(
-          label.line, text("the unit '", name, "' of ", quantities[q], " is none of ",
-                           knode::detail::join(
-                               knode::detail::keys_of(of_field ? field_units() : length_units())),
-                           ": give ", of_field ? "--field-unit" : "--length-unit"));
+      throw SettingError(label.line,
+                         text("the unit '", name, "' of ", quantities[q], " is none of ",
+                              of_field ? "T, mT, uT, kG and G" : "um, mm, cm, m and inch",
+                              given ? "" : ": " + flag_advice(of_field)));
     }
     units[q] = *unit;
   }

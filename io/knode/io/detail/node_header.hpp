@@ -1,5 +1,6 @@
 #pragma once
 
+#include <knode/io/detail/text_file.hpp>
 #include <knode/io/field_file.hpp>
 
 #include <array>
@@ -14,6 +15,7 @@ struct NodeHeader {
   std::array<double, 6> units{1, 1, 1, 1, 1, 1};
   /// The number of nodes, if the header gives it as Opera's does.
   std::optional<double> nodes;
+  std::vector<LineWarning> warnings;  ///< for the units that are assumed
 
   /// The rows have `width` numbers. Throws a SettingError, for its line.
   NodeHeader(std::string_view lines, std::size_t width, const MapOptions& options);

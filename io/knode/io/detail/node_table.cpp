@@ -91,10 +91,12 @@ bool has_node_rows(std::string_view content) {
   return second.size() >= least_width;
 }
 
-FieldMap read_node_table(std::string_view content, const MapOptions& options) {
+FieldMap read_node_table(std::string_view content, const MapOptions& options,
+                         std::vector<LineWarning>& warnings) {
   Words words(content);
   const std::size_t width = find_first_row(words);
   const NodeHeader header(lines_above(content, words.line()), width, options);
+  warnings = header.warnings;
   const std::vector<NodeRow> rows = read_rows(words, width, header);
   const auto count = static_cast<double>(rows.size());
   if (header.nodes.value_or(count) != count)

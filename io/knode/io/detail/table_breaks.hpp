@@ -1,6 +1,7 @@
 #pragma once
 
 #include <knode/io/detail/table_layout.hpp>
+#include <knode/io/detail/text_file.hpp>
 
 #include <set>
 
@@ -16,10 +17,11 @@ class TableBreaks {
 
   /// Takes each record that is no row. Throws a SettingError if it heads a second table.
   void pass_over(const Records& record);
-  /// Takes each row that was read.
-  void add_row(const Records& record);
-  /// For a row that cannot be read. Throws a SettingError if it is more likely a title or names.
-  void explain(const Records& record) const;
+  /// Takes each row that was read. It warns if a comment may have named other columns for it.
+  void add_row(const Records& record, std::vector<LineWarning>& warnings);
+  /// For a row that cannot be read, for this cause. Throws a better SettingError if it may be a
+  /// title or names.
+  void explain(const Records& record, const char* cause) const;
 
  private:
   [[noreturn]] void fail(const Records& record, const std::string& what,
@@ -29,6 +31,8 @@ class TableBreaks {
   bool may_repeat_;
   std::set<std::vector<std::string>> first_comments_;
   Index last_row_ = 0;
+  Index other_names_ = 0;  ///< the line of a comment that may hold them
+  bool names_are_comment_ = false, has_blank_ = false, has_warned_ = false;
   bool has_gap_ = false, has_new_comment_ = false;  ///< since the last row
 };
 

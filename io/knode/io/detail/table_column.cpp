@@ -79,34 +79,38 @@ void ColumnReader::add_real(std::string_view cell, Index line, NumberStyle style
   has_exponent_ = has_exponent_ || cell.find_first_of("eEdDqQ") != cell.npos;
   has_fraction_ = has_fraction_ || (std::isfinite(*number) && *number != std::floor(*number));
   if (may_be_range(cell)) range_.note(line, cell);
-  if (std::abs(*number) >= 0x1p53 && !has_exponent_ && rounded_.line == 0) {
-    std::string digits(cell.substr(0, cell.find(style.decimal)));
+  if (std::abs(*number) >= 0x1p53 && rounded_.line == 0 &&
+      cell.find_first_of(text(style.decimal, "eEdDqQ")) == cell.npos) {
+    std::string digits(cell);
     std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
     if (is_rounded_integer(digits)) rounded_.note(line, cell);
   }
 }
 
-Table::Column ColumnReader::finish() {
+Table::Column ColumnReader::finish(std::vector<LineWarning>& warnings) {
   if (range_.line > 0 && !has_exponent_) {
     fail(range_.line, range_.cell,
          text("may be a range, or a number whose exponent lacks its letter: give --text-column ",
               column_.name, ", or write the E"));
   }
-  // Among measurements, a long number is as good as its neighbours. Among integers it is a label.
-  if (rounded_.line > 0 && std::holds_alternative<Reals>(column_.values) && !has_fraction_ &&
-      !has_exponent_) {
-    fail(
-        rounded_.line, rounded_.cell,
-        text(
-            "would be rounded, since only 64-bit integers without a missing one are kept exactly; ",
-            as_text));
+  if (rounded_.line > 0 && std::holds_alternative<Reals>(column_.values)) {
+    const std::string cause =
+        text("only a column of 64-bit integers without a missing one is kept exactly; ", as_text);
+    // Among integers of its size it is a label, and otherwise more likely a measurement.
+    constexpr std::size_t longest_label = 20;
+    if (!has_fraction_ && !has_exponent_ && rounded_.cell.size() <= longest_label)
+      fail(rounded_.line, rounded_.cell, "would be rounded, since " + cause);
+    warnings.push_back({rounded_.line, about(rounded_.cell) + " is rounded, since " + cause});
   }
   return std::move(column_);
 }
 
+std::string ColumnReader::about(std::string_view cell) const {
+  return text("column ", shown(column_.name), ": ", shown(cell));
+}
+
 void ColumnReader::fail(Index line, std::string_view cell, const std::string& message) const {
-  throw SettingError(static_cast<int>(line),
-                     text("column ", shown(column_.name), ": ", shown(cell), " ", message));
+  throw SettingError(static_cast<int>(line), about(cell) + " " + message);
 }
 
 }  // namespace knode::io::detail

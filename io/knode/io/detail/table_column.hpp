@@ -1,6 +1,7 @@
 #pragma once
 
 #include <knode/io/detail/number_text.hpp>
+#include <knode/io/detail/text_file.hpp>
 #include <knode/io/table.hpp>
 
 namespace knode::io::detail {
@@ -16,7 +17,7 @@ class ColumnReader {
   const std::string& name() const { return column_.name; }
   void add(std::string_view cell, Index line, NumberStyle style);
   /// Throws if the column as a whole leaves the meaning of a cell open.
-  Table::Column finish();
+  Table::Column finish(std::vector<LineWarning>& warnings);
 
  private:
   struct Doubt {
@@ -28,6 +29,7 @@ class ColumnReader {
 
   bool add_integer(std::string_view cell, Index line);
   void add_real(std::string_view cell, Index line, NumberStyle style);
+  std::string about(std::string_view cell) const;
   [[noreturn]] void fail(Index line, std::string_view cell, const std::string& message) const;
 
   Table::Column column_;

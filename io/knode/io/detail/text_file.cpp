@@ -71,7 +71,7 @@ DecodedText decode_text(std::string bytes, const std::optional<std::string>& enc
     const std::size_t line = conversion.is_whole ? 0 : conversion.last_line();
     if (!conversion.is_whole && !encoding && !is_wide) {
       decoded.foreign_line = line;
-      conversion = Conversion(bytes, "WINDOWS-1252");
+      conversion = Conversion(bytes, assumed_encoding);
     }
     if (!conversion.is_whole)
       throw NotText(text("it is not text in ", first_choice, ", from line ", line, " on"));
@@ -100,9 +100,8 @@ std::string read_text(const std::filesystem::path& file, const TextKind& kind,
     DecodedText decoded = decode_text(std::move(bytes), encoding);
     if (decoded.foreign_line > 0) {
       warnings.push_back(text(file.string(), ":", decoded.foreign_line,
-                              ": this line is not UTF-8, so the whole file was read as "
-                              "Windows-1252; if its letters look wrong, ",
-                              kind.remedy));
+                              ": this line is not UTF-8, so the whole file was read as ",
+                              assumed_encoding, "; if its letters look wrong, ", kind.remedy));
     }
     return std::move(decoded.content);
   } catch (const NotText& error) {

@@ -2,6 +2,7 @@
 
 // The one way in which jobs, tables, maps and corpora become text.
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -20,6 +21,18 @@ struct DecodedText {
 /// byte-order mark, and otherwise UTF-8 or, failing that, Windows-1252. Throws an InputError if
 /// they are no text.
 DecodedText decode_text(std::string bytes, const std::optional<std::string>& encoding = {});
+
+inline constexpr const char* assumed_encoding = "Windows-1252";
+
+/// What a reader warns of, before it knows the file's name.
+struct LineWarning {
+  std::int64_t line;
+  std::string message;
+
+  std::string in(const std::filesystem::path& file) const {
+    return file.string() + ":" + std::to_string(line) + ": " + message;
+  }
+};
 
 /// What a file is read as.
 struct TextKind {

@@ -76,6 +76,7 @@ struct FinishKernel {
 struct BackwardKernel {
   const Argument* arguments;
   Source seed, derivatives;
+  bool scores;
   Target adjoints[ModelLimits::inputs];
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
@@ -85,7 +86,10 @@ struct BackwardKernel {
       double sum = 0;
       for (Index twin = p; twin >= 0; twin = arguments[twin].twin)
         sum += derivatives[tile.entry][twin];
-      adjoints[argument.input][tile.entry][argument.element] += *seed[tile.entry] * sum;
+      // The usual factor on the NLL is 2. Any other enters the variance of its gradient twice.
+      const double factor = *seed[tile.entry];
+      adjoints[argument.input][tile.entry][argument.element] +=
+          (scores ? factor * factor / 2 : factor) * sum;
     });
   }
 };
@@ -160,7 +164,8 @@ class Likelihood {
   }
 
   void backward(const Context& context, const Frame& frame) const {
-    BackwardKernel kernel{model_.view().arguments, frame.out_adjoint[0], frame.out[1]};
+    BackwardKernel kernel{model_.view().arguments, frame.out_adjoint[0], frame.out[1],
+                          data_.is_weighted() && frame.weighting == Weighting::scores};
     std::copy_n(frame.in_adjoint.begin(), data_.plan->inputs.size(), kernel.adjoints);
     for_each_tile("knode::pdf::backward", context, {frame.out[0].batch, frame.out[1].size()},
                   kernel);

@@ -110,8 +110,10 @@ void backward(const Context& context, const Frame& frame) {
       KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry;
         tile.inspect([&](Index i) {
-          const double slope =
-              scores ? 2 * score_weight(squares[b][i], anchor[i]) * (mu[b][i] - anchor[i]) : 1;
+          // A factor on the statistic enters the variance of its gradient twice.
+          const double slope = scores ? *seed[b] * 2 * score_weight(squares[b][i], anchor[i]) *
+                                            (mu[b][i] - anchor[i])
+                                      : 1;
           adjoint[b][i] += *seed[b] * slope;
         });
       });
@@ -136,7 +138,7 @@ Value account_for_weights(const Value& statistic, const BinnedData& data) {
          "a chi2 whose 'variance' comes from a histogram of the squared weights");
     return statistic;
   }
-  return statistic.graph().add({.op = "weighted_counts",
+  return statistic.graph().add({.op = statistic.graph().vertex(statistic.node()).node.op,
                                 .inputs = {statistic, data.mu, paths.variance()},
                                 .outputs = {Shape()},
                                 .forward = forward,
