@@ -13,16 +13,17 @@ import lief
 
 def adapt(path: Path, supplement: Path, too_new: set[str]) -> None:
     library, supplier = lief.ELF.parse(path), lief.ELF.parse(supplement)
+    if library is None or supplier is None:
+        sys.exit(f"{path} or {supplement} is not a shared library")
     supplied = {symbol.name for symbol in supplier.exported_symbols}
     missing = []
     for symbol in library.imported_symbols:
         version = symbol.symbol_version
-        if not version or not version.has_auxiliary_version:
-            continue
-        if version.symbol_version_auxiliary.name in too_new:
+        needed = version.symbol_version_auxiliary if version else None
+        if version and needed and str(needed.name) in too_new:
             version.as_global()
             if symbol.name not in supplied:
-                missing.append(symbol.name)
+                missing.append(str(symbol.name))
     if missing:
         sys.exit(" ".join(missing))
     for requirement in library.symbols_version_requirement:

@@ -160,6 +160,7 @@ class OutputFile::Draft {
   Handle file_;
 };
 
+// NOLINTNEXTLINE(modernize-pass-by-value): this signature is released
 OutputFile::OutputFile(const fs::path& destination, const std::vector<fs::path>& inputs)
     : given_(destination), destination_(checked_destination(destination)), inputs_(inputs) {
   check_inputs();

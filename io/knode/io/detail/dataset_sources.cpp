@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdlib>
 #include <set>
+#include <utility>
 
 namespace knode::io::detail {
 namespace {
@@ -81,7 +82,8 @@ bool covers(hid_t source, hid_t creation, std::size_t k) {
   std::array<hsize_t, H5S_MAX_RANK> first{}, last{};
   H5Sget_select_bounds(selection, first.data(), last.data());
   return H5Sget_simple_extent_ndims(selection) == shape.rank() &&
-         std::equal(shape.begin(), shape.end(), last.begin(), std::greater<hsize_t>());
+         std::equal(shape.begin(), shape.end(), last.begin(),
+                    [](Index extent, hsize_t index) { return std::cmp_less(index, extent); });
 }
 
 class SourceCheck {
