@@ -3,6 +3,8 @@
 #include <knode/pdf/shapes/formula.hpp>
 
 #include <algorithm>
+#include <cstddef>
+#include <iterator>
 
 namespace knode::detail::pdf {
 namespace {
@@ -30,12 +32,23 @@ DeviceModel::DeviceModel(const ExecutionSpace& space, const Plan& plan, const Fr
   const std::vector<AreaTask> tasks = place_areas();
   tasks_ = static_cast<int>(tasks.size());
 
-  const char* label = "knode::pdf::model";
-  device_tasks_ = uploaded(label, space, tasks);
-  view_.components = (device_components_ = uploaded(label, space, components_)).data<Component>();
-  view_.arguments = (device_arguments_ = uploaded(label, space, arguments_)).data<Argument>();
-  view_.code = (device_code_ = uploaded(label, space, code_)).data<FormulaStep>();
-  view_.limits = (device_limits_ = uploaded(label, space, limits_)).data<Limits>();
+  // One allocation and one copy serve all the lists, since on a GPU each waits for the device.
+  std::vector<std::byte> packed;
+  const auto pack = [&](const auto& items) {
+    const std::size_t start = round_up(std::ssize(packed), alignof(std::max_align_t));
+    packed.resize(start);
+    std::ranges::copy(std::as_bytes(std::span(items)), std::back_inserter(packed));
+    return start;
+  };
+  const std::size_t starts[] = {pack(components_), pack(arguments_), pack(code_), pack(limits_),
+                                pack(tasks)};
+  memory_ = uploaded("knode::pdf::model", space, packed);
+  const auto part = [&](int k) -> const void* { return memory_.data<std::byte>() + starts[k]; };
+  view_.components = static_cast<const Component*>(part(0));
+  view_.arguments = static_cast<const Argument*>(part(1));
+  view_.code = static_cast<const FormulaStep*>(part(2));
+  view_.limits = static_cast<const Limits*>(part(3));
+  device_tasks_ = static_cast<const AreaTask*>(part(4));
 }
 
 ModelView DeviceModel::host_view() const {

@@ -35,7 +35,8 @@ class DeviceModel {
   std::vector<Argument> arguments_;
   std::vector<FormulaStep> code_;
   std::vector<Limits> limits_;
-  Buffer device_components_, device_arguments_, device_code_, device_limits_, device_tasks_;
+  Buffer memory_;
+  const AreaTask* device_tasks_ = nullptr;
   ModelView view_;
   int inputs_, slots_ = fixed_slots, tasks_ = 0;
   Index table_size_ = 0;

@@ -130,7 +130,7 @@ struct FillKernel {
 
 void DeviceModel::fill(const Context& context, const Frame& frame, const ArrayRef& tables) const {
   FillKernel kernel{view_,
-                    device_tasks_.data<AreaTask>(),
+                    device_tasks_,
                     tasks_,
                     static_cast<int>(table_size_),
                     has_panels_,
