@@ -21,7 +21,11 @@ TEST_CASE("tasks that MPI does not join get a warning", "[parallel]") {
   CHECK(other_library.status == (has_mpi ? 0 : 2));
   CHECK_THAT(other_library.err,
              ContainsSubstring(has_mpi ? "warning: PMI_SIZE=3" : "cannot run on several ranks"));
-  CHECK(run_or_fail("SLURM_STEP_NUM_TASKS=2 " + mpirun(2) + "knode ops exp").err.empty());
+}
+
+TEST_CASE("tasks that MPI joins get no warning", "[parallel]") {
+  const std::string command = "SLURM_STEP_NUM_TASKS=2 " + mpirun(2) + "knode ops exp";
+  CHECK(run_or_fail(command).err.empty());
 }
 
 TEST_CASE("a single task runs one program after another", "[parallel]") {
