@@ -88,10 +88,9 @@ def main() -> bool:
     flags = parser.parse_args()
     if not shutil.which("nvcc"):
         sys.exit("nvcc.py: nvcc is not on the path")
-    sources = tracked("*_cuda.cpp")
-    sources += [
-        name for name in tracked("*.cpp") if name in compile_flags() and kokkos_headers(name)
-    ]
+    # A CUDA build has the files *_cuda.cpp in place of *_host.cpp.
+    built = [name for name in tracked("*.cpp", ":!*_host.cpp") if name in compile_flags()]
+    sources = tracked("*_cuda.cpp") + [name for name in built if kokkos_headers(name)]
     with tempfile.TemporaryDirectory() as name:
         write_cuda_configuration(headers := Path(name))
         if flags.arch:
