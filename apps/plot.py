@@ -133,22 +133,29 @@ def job_of(file: Any) -> dict[str, Any]:
     return parse_job(file.attrs.get("job", ""))
 
 
-def is_weighted(nodes: dict[str, Any], name: Any) -> bool:
-    """Whether a node is a histogram with weights, or has one among what it takes `in`."""
+def is_weighted(job: dict[str, Any], name: Any) -> bool:
+    """Whether a node is a histogram with weights, or has one in its `in` or its formula."""
+    nodes, inputs = job["nodes"], job.get("inputs") or {}
     seen, waiting = set(), [name]
     while waiting:
-        if isinstance(each := waiting.pop(), str) and each in nodes and each not in seen:
-            seen.add(each)
-            waiting += listed(nodes[each].get("in"))
-    return any(nodes[each].get("op") == "histogram" and "weights" in nodes[each] for each in seen)
+        if not isinstance(each := waiting.pop(), str) or each in seen:
+            continue
+        seen.add(each)
+        if each not in nodes:
+            waiting += [] if each in inputs else re.findall(r"[\w.\x80-\U0010ffff]+", each)
+        elif nodes[each].get("op") == "histogram" and "weights" in nodes[each]:
+            return True
+        else:
+            waiting += [*listed(nodes[each].get("in")), nodes[each].get("formula")]
+    return False
 
 
-def has_weighted_data(nodes: dict[str, Any], node: dict[str, Any]) -> bool:
+def has_weighted_data(job: dict[str, Any], node: dict[str, Any]) -> bool:
     """Whether it is a likelihood of weighted events, or takes sums of weights for counts."""
     if node.get("op") == "unbinned_nll":
         return "weights" in node
     observed = listed(node.get("in"))[1::2]
-    return takes_counts(node) and any(is_weighted(nodes, name) for name in observed)
+    return takes_counts(node) and any(is_weighted(job, name) for name in observed)
 
 
 def takes_counts(node: dict[str, Any]) -> bool:
@@ -227,7 +234,7 @@ def binned_fits(file: Any) -> Pictures:
                 axis, edges = "bin", np.arange(len(data) + 1) - 0.5
             variance = array(node["variance"]) if "variance" in node else None
             kind = "pull"
-            counted = takes_counts(node) and not is_weighted(nodes, observed)
+            counted = takes_counts(node) and not is_weighted(job, observed)
             if counted and "covariance" not in node:
                 errors, residuals = np.sqrt(np.abs(data)), deviance_residuals(data, model)
             elif variance is not None and "covariance" not in node:
@@ -296,8 +303,8 @@ def scans(file: Any) -> Pictures:
         return
     title = "Profile" if "names" in file["scan"] else "Scan"
     # With weights, no rise of the objective stands for a confidence level.
-    nodes = job_of(file).get("nodes", {})
-    weighted = any(has_weighted_data(nodes, node) for node in nodes.values())
+    job = job_of(file)
+    weighted = any(has_weighted_data(job, node) for node in job.get("nodes", {}).values())
     title += " of a weighted likelihood" if weighted else ""
     lowest = np.unravel_index(np.nanargmin(objective), objective.shape)
     if any(n > 1 and k in (0, n - 1) for k, n in zip(lowest, objective.shape, strict=True)):

@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
-#include <knode/graph/detail/layout.hpp>
+#include <knode/expression/detail/parser.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/job_field.hpp>
 #include <knode/io/detail/job_parameters.hpp>
@@ -10,6 +11,8 @@
 #include <knode/io/output_file.hpp>
 
 #include <algorithm>
+#include <cctype>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -18,6 +21,7 @@ namespace knode::io {
 namespace fs = std::filesystem;
 using knode::detail::join;
 using knode::detail::keys_of;
+using knode::detail::near_miss;
 using knode::detail::require;
 using knode::detail::suggestion;
 
@@ -39,6 +43,30 @@ std::span<const Setting> list(const Setting& job, std::string_view key) {
   return found && found->kind != Setting::Kind::empty ? found->list() : std::span<const Setting>();
 }
 
+// Whether a name in an expression can have this character.
+bool is_name_character(unsigned char c) {
+  return std::isalnum(c) || c == '_' || c == '.' || c >= 0x80;
+}
+
+bool is_plain(std::string_view word) { return std::ranges::all_of(word, is_name_character); }
+
+// Whether the name is in the text, and not only as a part of a longer one.
+bool mentions(const std::string& text, const std::string& name) {
+  const std::size_t at = text.find(name);
+  return at != std::string::npos && (at == 0 || !is_name_character(text[at - 1])) &&
+         !is_name_character(text[at + name.size()]);
+}
+
+// An expression as messages show it: on one line, and without its end if it is long.
+std::string abridged(const std::string& expression) {
+  constexpr std::size_t longest = 60;
+  std::istringstream stream(expression);
+  const std::string line = join({std::istream_iterator<std::string>(stream), {}}, " ");
+  std::size_t end = longest;
+  while (end < line.size() && (line[end] & 0xC0) == 0x80) ++end;
+  return end < line.size() ? line.substr(0, end) + "..." : line;
+}
+
 }  // namespace
 
 // Nodes are built when they are first named, so that a job can list them in any order.
@@ -58,13 +86,12 @@ class Job::Builder : public knode::detail::graph::Scope {
   bool defines(const std::string& name) const override { return declared_.contains(name); }
 
   Value resolve(const std::string& name) override {
-    const std::string owner = defines(name) ? name : name.substr(0, name.rfind('.'));
-    if (!defines(owner))
-      throw InputError("nothing is named '" + name + "'" + suggestion(name, keys_of(declared_)));
+    if (is_expression(name)) return build_expression(name);
+    const std::string owner = owner_of(name);
     require(!job_.fields_.contains(owner), "'", owner,
             "' is a magnetic field, not an array; 'field_at' gives its values");
     Declaration& declaration = declared_.at(owner);
-    if (declaration.is_node) build_node(*declaration.entry);
+    if (declaration.is_node()) build_node(*declaration.entry);
     if (const auto column = std::exchange(declaration.unread, std::nullopt)) {
       within_input(owner, [&] { read_input(owner, *column); });
     }
@@ -118,10 +145,12 @@ class Job::Builder : public knode::detail::graph::Scope {
 
   struct Declaration {
     const Setting* entry;
-    bool is_node;
+    std::string_view section;
     bool built = false;
     Results results;
     std::optional<Source> unread;
+
+    bool is_node() const { return section == "nodes"; }
   };
 
   std::string place(int line) const { return file_.string() + ":" + std::to_string(line); }
@@ -153,30 +182,34 @@ class Job::Builder : public knode::detail::graph::Scope {
       version->fail("this knode reads jobs of version 1, not " + version->word);
     }
     for (const char* key : {"inputs", "parameters", "nodes"}) {
-      for (const Setting& entry : section(job, key))
-        declare(entry, key == std::string_view("nodes"));
+      for (const Setting& entry : section(job, key)) declare(entry, key);
     }
     add_inputs(section(job, "inputs"), sources);
     for (const Setting& entry : section(job, "parameters")) {
-      within(entry, "parameter '" + entry.key + "'", [&] { detail::add_parameter(graph_, entry); });
+      within(entry, "parameter '" + entry.key + "'", [&] {
+        detail::add_parameter(graph_, entry, [&](const Setting& s) { return read_numbers(s); });
+      });
     }
     for (const Setting& item : list(job, "correlations")) {
       within(item, "correlations", [&] { detail::add_correlation(graph_, item); });
     }
     for (const Setting& entry : section(job, "nodes")) build_node(entry);
-    for (const Setting& item : list(job, "outputs"))
+    for (const Setting& item : list(job, "outputs")) {
+      item_line_ = item.line;
       within(item, "outputs", [&] { add_output(item.text()); });
+    }
     for (const Setting& item : list(job, "minimize")) {
+      item_line_ = item.line;
       within(item, "minimize", [&] { graph_.minimize(resolve(item.text())); });
     }
     add_attachments(section(job, "nodes"));
     check_roundings();
   }
 
-  void declare(const Setting& entry, bool is_node) {
+  void declare(const Setting& entry, std::string_view section) {
     if (knode::detail::is_numeral(entry.key))
       entry.fail("the number " + entry.key + " cannot be a name");
-    const auto [earlier, is_new] = declared_.try_emplace(entry.key, Declaration{&entry, is_node});
+    const auto [earlier, is_new] = declared_.try_emplace(entry.key, Declaration{&entry, section});
     if (!is_new) {
       entry.fail(knode::detail::text("the name '", entry.key, "' is already used in line ",
                                      earlier->second.entry->line));
@@ -275,6 +308,96 @@ class Job::Builder : public knode::detail::graph::Scope {
     }
   }
 
+  // A number or a literal array, or else the contents of the input of that name.
+  HostArray read_numbers(const Setting& setting) {
+    const std::string& word = setting.word;
+    if (setting.kind != Setting::Kind::word || knode::detail::parse_number(word))
+      return setting.array();
+    if (defines(word) && declared_.at(word).section == "inputs")
+      return graph_.vertex(resolve(word).node()).data;
+    std::vector<std::string> inputs;
+    for (const auto& [name, declaration] : declared_) {
+      if (declaration.section == "inputs") inputs.push_back(name);
+    }
+    setting.fail("'" + setting.key + "': expected a number but found '" + word +
+                 "', which names no input" + near_miss(word, inputs));
+  }
+
+  // The name itself, or NODE for NODE.PORT.
+  std::string owner_of(const std::string& name) const {
+    std::string owner = defines(name) ? name : name.substr(0, name.rfind('.'));
+    if (!defines(owner))
+      throw InputError("nothing is named '" + name + "'" + suggestion(name, keys_of(declared_)));
+    return owner;
+  }
+
+  // A name or a port wins, whatever its characters are. A plain word counts as a name even if
+  // nothing has it.
+  bool is_expression(const std::string& word) {
+    if (defines(word) || knode::detail::is_numeral(word)) return false;
+    if (is_plain(word)) return word == "pi";
+    const std::size_t dot = word.rfind('.');
+    const auto owner = declared_.find(word.substr(0, dot));
+    if (owner == declared_.end() || !owner->second.is_node()) return true;
+    const auto end = std::find_if_not(word.begin() + dot, word.end(), is_name_character);
+    if (end == word.end()) return false;
+    // If 'a.b' is declared, then 'a.b * 2' does not need the node 'a', which may be its user.
+    if (defines({word.begin(), end}) && !owner->second.built) return true;
+    build_node(*owner->second.entry);
+    return !graph_.contains(word);
+  }
+
+  // Refuses a word that is no formula of the job's names, with the likeliest cause.
+  void check_expression(const std::string& word) const {
+    try {
+      const auto is_defined = [&](const std::string& name) { return defines(name); };
+      for (const std::string& name :
+           knode::detail::expression::parse_formula(word, is_defined).names)
+        owner_of(name);
+    } catch (const InputError& error) {
+      const std::string message = "in '" + abridged(word) + "': " + error.what();
+      if (const std::string hint = detail::comma_hint(word); !hint.empty())
+        throw InputError(message + hint);
+      // The word may be no expression at all, but 'n-peak' for 'n_peak' or 'far-hal' for
+      // 'far-hall'.
+      std::string joined = word;
+      std::ranges::replace_if(joined, std::not_fn(is_name_character), '_');
+      std::vector<std::string> odd = keys_of(declared_);
+      std::erase_if(odd, [&](const std::string& name) { return is_plain(name) && name != joined; });
+      for (const std::string& name : odd) {
+        require(!mentions(word, name), message, "; an expression cannot use the name '", name,
+                "', which has characters other than letters, digits, '_' and '.'");
+      }
+      const std::string near = near_miss(word, odd);
+      require(near.empty(), "nothing is named '", abridged(word), "'", near);
+      require(word.find('[') == std::string::npos, message,
+              "; the nodes 'slice' and 'take' give elements of an array");
+      throw InputError(message);
+    }
+  }
+
+  // Adds a formula without a name of its own. Faults call it "USER: EXPRESSION".
+  Value build_expression(const std::string& word) {
+    check_expression(word);
+    const bool in_node = !open_.empty();
+    const int line = in_node ? declared_.at(open_.back()).entry->line : item_line_;
+    const Setting entry{.kind = Setting::Kind::map,
+                        .line = line,
+                        .key = (in_node ? open_.back() + ": " : "") + abridged(word),
+                        .items = {{Setting::Kind::word, line, "formula", word}}};
+    try {
+      const int first = graph_.size();
+      const Value value = registry_["formula"].build(Arguments(graph_, entry, *this)).main;
+      graph_.label_nodes(first, entry.key, place(line));
+      warn_of_spread_column(graph_.vertex(value.node()).node, entry);
+      return value;
+    } catch (const PlacedError&) {
+      throw;
+    } catch (const InputError& error) {
+      throw InputError("in '" + abridged(word) + "': " + error.what());
+    }
+  }
+
   void build_node(const Setting& entry) {
     Declaration& declaration = declared_.at(entry.key);
     if (declaration.built) return;
@@ -343,7 +466,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       if (!known) job_.outputs_.push_back({full_name, path, value});
     };
     const std::string path = "/outputs/" + path_part(name);
-    if (!defines(name) || !declared_.at(name).is_node || graph_.contains(name))
+    if (!defines(name) || !declared_.at(name).is_node() || graph_.contains(name))
       return add(name, path);
     for (const auto& [port, value] : declared_.at(name).results.ports) {
       add(join({name, port}, "."), join({path, path_part(port)}, "/"));
@@ -381,6 +504,7 @@ class Job::Builder : public knode::detail::graph::Scope {
   std::vector<std::pair<Value, std::string>> rounded_;  ///< with the message for each
   std::deque<Field> fields_in_place_;
   std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
+  int item_line_ = 0;              ///< of the item of `outputs` or `minimize` that is being read
 };
 
 Job::Job(const fs::path& file, const Registry& registry,

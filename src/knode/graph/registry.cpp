@@ -20,6 +20,8 @@ Value Arguments::value(std::string_view key) const {
   const Setting& setting = settings_[key];
   if (setting.kind == Setting::Kind::list && !setting.items.empty() && is_name(setting.items[0])) {
     if (setting.items.size() > 1) {
+      // If YAML has split a function's arguments, the first piece gives a message that says so.
+      if (setting.items[0].word.find('(') != std::string::npos) resolve(setting.items[0]);
       setting.fail(detail::text("'", key, "' takes one array, not ", setting.items.size()));
     }
     return resolve(setting.items[0]);

@@ -1,40 +1,54 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/io/detail/job_parameters.hpp>
+#include <knode/io/detail/yaml.hpp>
 
 namespace knode::io::detail {
 namespace {
 
-// Calls assign(settings, number) for every element, if the key is there. It gives one number for
-// all elements, or one for each.
-template <class Assign>
-void spread(const Setting& entry, std::string_view key, const Shape& shape,
-            std::vector<ParameterSettings>& elements, Assign assign) {
-  const Setting* setting = entry.find(key);
-  if (!setting) return;
-  const HostArray numbers = setting->array();
-  if (numbers.shape().rank() > 0 && numbers.shape() != shape) {
-    setting->fail(knode::detail::text("'", key, "' has the shape ", numbers.shape(),
-                                      " but the value ", shape));
-  }
-  for (Index i = 0; i < shape.size(); ++i) assign(elements[i], numbers[numbers.size() > 1 ? i : 0]);
+using knode::detail::text;
+
+Shape shape_of(const Setting& setting, const Shape& of_value) {
+  const Shape shape(setting.integers());
+  if (of_value.rank() > 0 && of_value != shape)
+    setting.fail(text("'shape' is ", shape, " but the value has the shape ", of_value));
+  return shape;
 }
 
 }  // namespace
 
-void add_parameter(Graph& graph, const Setting& entry) {
+void add_parameter(Graph& graph, const Setting& entry, const ReadNumbers& read) {
   const bool detailed = entry.kind == Setting::Kind::map;
-  if (detailed) entry.allow_keys({"value", "min", "max", "fixed", "sigma", "center"});
-  const HostArray values = (detailed ? entry["value"] : entry).array();
-  const Shape& shape = values.shape();
-  std::vector<ParameterSettings> elements;
-  for (const double value : values.values()) elements.push_back({.value = value});
-  if (detailed) {
-    spread(entry, "min", shape, elements, [](ParameterSettings& p, double x) { p.min = x; });
-    spread(entry, "max", shape, elements, [](ParameterSettings& p, double x) { p.max = x; });
-    spread(entry, "sigma", shape, elements, [](ParameterSettings& p, double x) { p.sigma = x; });
-    spread(entry, "center", shape, elements, [](ParameterSettings& p, double x) { p.center = x; });
+  if (detailed) entry.allow_keys({"value", "shape", "min", "max", "fixed", "sigma", "center"});
+  const auto find = [&](std::string_view key) { return detailed ? entry.find(key) : nullptr; };
+  const Setting& value = detailed ? entry["value"] : entry;
+  const HostArray values = read(value);
+  const Shape shape = find("shape") ? shape_of(entry["shape"], values.shape()) : values.shape();
+  const Index total = graph.parameters().size() + shape.size();
+  if (value.kind == Setting::Kind::word && shape.rank() > 0 && total > JobLimits::parameters) {
+    entry.fail(text("with the shape ", shape, " the job has ", total,
+                    " parameters, and the limit is ", JobLimits::parameters));
   }
-  if (const Setting* fixed = detailed ? entry.find("fixed") : nullptr) {
+
+  std::vector<ParameterSettings> elements(shape.size());
+  const auto assign = [&](auto member, const HostArray& numbers) {
+    for (Index i = 0; i < shape.size(); ++i)
+      elements[i].*member = numbers[numbers.size() > 1 ? i : 0];
+  };
+  // A key gives one number for all elements, or one for each.
+  const auto spread = [&](std::string_view key, auto member) {
+    const Setting* setting = find(key);
+    if (!setting) return;
+    const HostArray numbers = read(*setting);
+    if (numbers.shape().rank() > 0 && numbers.shape() != shape)
+      setting->fail(text("'", key, "' has the shape ", numbers.shape(), " but the value ", shape));
+    assign(member, numbers);
+  };
+  assign(&ParameterSettings::value, values);
+  spread("min", &ParameterSettings::min);
+  spread("max", &ParameterSettings::max);
+  spread("sigma", &ParameterSettings::sigma);
+  spread("center", &ParameterSettings::center);
+  if (const Setting* fixed = find("fixed")) {
     const std::span<const Setting> flags = fixed->list();
     if (flags.size() != 1 && flags.size() != elements.size()) {
       fixed->fail("'fixed' needs one flag, or one for each element");

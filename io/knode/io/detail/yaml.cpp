@@ -5,6 +5,7 @@
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <set>
 
 namespace knode::io::detail {
@@ -49,6 +50,12 @@ class Converter {
       if (!keys.insert(key.text()).second) key.fail("the key '" + key.word + "' is given twice");
       Setting value = convert(entry.second, key.word, key.line, depth + 1);
       value.line = key.line;
+      // YAML reads {in: max(a, b)} as the value "max(a" and a key "b)" without a value.
+      if (node.Style() == YAML::EmitterStyle::Flow && entry.second.IsNull() && !map.items.empty()) {
+        const Setting& last = map.items.back();
+        if (const std::string hint = comma_hint(last.word); !hint.empty())
+          last.fail(text("'", last.key, "' ends after '", last.word, "'", hint));
+      }
       if (key.word != "<<") {
         map.items.push_back(std::move(value));
       } else if (value.kind == Setting::Kind::list) {
@@ -114,7 +121,22 @@ std::string hint(const std::string& job, int line) {
   return "";
 }
 
+// The signs of arithmetic that mean something else at the start of a value.
+std::string sign_hint(const std::string& error) {
+  if (error.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR) || error == YAML::ErrorMsg::ALIAS_NOT_FOUND)
+    return "; YAML takes a '*' at the start of a value for an alias, not for a product";
+  if (error == YAML::ErrorMsg::BLOCK_ENTRY)
+    return "; YAML takes a '-' and a space for an item of a list, so write a minus sign as in -x";
+  return "";
+}
+
 }  // namespace
+
+std::string comma_hint(const std::string& word) {
+  if (std::ranges::count(word, '(') <= std::ranges::count(word, ')')) return "";
+  return "; inside [ ] and { }, YAML ends a value at a comma, so put an expression with commas in "
+         "quotes";
+}
 
 std::string read_job_text(const std::filesystem::path& file, std::vector<std::string>& warnings) {
   return read_text(
@@ -137,9 +159,10 @@ Setting parse_yaml(const std::string& text) {
   } catch (const YAML::Exception& error) {
     // That is yaml-cpp's word for running into its own limit on depth.
     const bool too_deep = error.msg == YAML::ErrorMsg::BAD_FILE;
-    throw SettingError(error.mark.line + 1, too_deep ? "it is nested too deep"
-                                                     : "it is not valid YAML: " + error.msg +
-                                                           hint(text, error.mark.line));
+    if (too_deep) throw SettingError(error.mark.line + 1, "it is nested too deep");
+    const std::string unseen = hint(text, error.mark.line);
+    throw SettingError(error.mark.line + 1, "it is not valid YAML: " + error.msg +
+                                                (unseen.empty() ? sign_hint(error.msg) : unseen));
   }
 }
 

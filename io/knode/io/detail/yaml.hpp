@@ -12,6 +12,7 @@ struct JobLimits {
   static constexpr int nesting = 32;
   static constexpr std::size_t expanded_bytes = 256 << 20;  ///< in memory, with aliases written out
   static constexpr int forward_references = 500;
+  static constexpr Index parameters = 1 << 20;  ///< unless their values are written out
 };
 
 /// As UTF-8, however it was saved. `warnings` gets a line if its encoding had to be assumed.
@@ -19,5 +20,9 @@ std::string read_job_text(const std::filesystem::path& file, std::vector<std::st
 
 /// Throws a SettingError. Aliases and `<<` merges are written out.
 Setting parse_yaml(const std::string& text);
+
+/// The end of a message about a word that YAML may have cut off at a comma, such as "max(a".
+/// Nothing if the word leaves no parenthesis open.
+std::string comma_hint(const std::string& word);
 
 }  // namespace knode::io::detail
