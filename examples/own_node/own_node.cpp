@@ -1,8 +1,11 @@
-// A program outside knode that calls a kernel on its own Views, and fits with a node of its own.
+// A program outside knode that calls a kernel on its own Views, and fits with nodes of its own:
+// softplus, which is an expression, and kepler, which needs kernels.
 //
 // usage: own-node JOB
 
+#include <knode/core/kernels.hpp>
 #include <knode/core/runtime.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/inference/fit.hpp>
 #include <knode/io/job.hpp>
 #include <knode/nodes.hpp>
@@ -14,41 +17,64 @@
 namespace example {
 
 using namespace knode;
-using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<Index>>;
 
 // y = ln(1 + e^x), in a form that cannot overflow.
-void softplus_forward(const Context& context, const Frame& frame) {
-  if (context.dry_run()) return;
-  const double* x = frame.in[0].data;
-  double* y = frame.out[0].data;
-  const Policy all(context.space(), 0, frame.out[0].batch * frame.out[0].size());
-  Kokkos::parallel_for(
-      "example::softplus", all, KOKKOS_LAMBDA(Index i) {
-        y[i] = Kokkos::fmax(x[i], 0.0) + Kokkos::log1p(Kokkos::exp(-Kokkos::fabs(x[i])));
+Value softplus(const Value& input) {
+  const Expression x = Expression::input(0);
+  const Expression y = max(x, 0) + log1p(exp(-abs(x)));
+  return elementwise("softplus", {input}, with_derivatives(y, {{x, -expm1(-y)}}));
+}
+
+// Solves Kepler's equation x - e sin x = m for each element of m, by Newton's method.
+void kepler_forward(const Context& context, const Frame& frame) {
+  const KernelArray m(frame.in[0]), e(frame.in[1]);
+  const KernelArray result(frame.out[0]);
+  const Index batch = frame.out[0].batch, size = frame.out[0].size();
+  const FaultRecorder unsolved(context, batch, "element {0}: Newton's method does not converge");
+  for_each_element(
+      "example::kepler", context, batch, size, KOKKOS_LAMBDA(Index b, Index i) {
+        double x = m(b, i) + Kokkos::copysign(0.85 * e(b, 0), Kokkos::sin(m(b, i))), step = 1;
+        for (int k = 0; k < 50 && Kokkos::fabs(step) > 1e-9; ++k) {
+          step = (x - e(b, 0) * Kokkos::sin(x) - m(b, i)) / (1 - e(b, 0) * Kokkos::cos(x));
+          x -= step;
+        }
+        if (!(Kokkos::fabs(step) <= 1e-9)) unsolved.record(b, i);
+        result(b, i) = x;
       });
 }
 
-// dy/dx = 1 - e^-y
-void softplus_backward(const Context& context, const Frame& frame) {
-  if (context.dry_run()) return;
-  const double *y = frame.out[0].data, *y_adjoint = frame.out_adjoint[0].data;
-  double* x_adjoint = frame.in_adjoint[0].data;
-  const Policy all(context.space(), 0, frame.out[0].batch * frame.out[0].size());
-  Kokkos::parallel_for(
-      "example::softplus::backward", all,
-      KOKKOS_LAMBDA(Index i) { x_adjoint[i] -= y_adjoint[i] * Kokkos::expm1(-y[i]); });
+// dx/dm = 1 / (1 - e cos x), and dx/de is sin x times as much.
+void kepler_backward(const Context& context, const Frame& frame) {
+  const KernelArray e(frame.in[1]), x_adjoint(frame.out_adjoint[0]);
+  const KernelArray x(frame.out[0]), m_adjoint(frame.in_adjoint[0]), e_adjoint(frame.in_adjoint[1]);
+  const bool wants_m = bool(frame.in_adjoint[0]), wants_e = bool(frame.in_adjoint[1]);
+  sum_elements(
+      "example::kepler::backward", context, frame.out[0].batch, frame.out[0].size(),
+      KOKKOS_LAMBDA(Index b, Index i) {
+        const double by_m = x_adjoint(b, i) / (1 - e(b, 0) * Kokkos::cos(x(b, i)));
+        if (wants_m) m_adjoint(b, i) += by_m;
+        return by_m * Kokkos::sin(x(b, i));
+      },
+      KOKKOS_LAMBDA(Index b, double sum) {
+        if (wants_e) e_adjoint(b, 0) += sum;
+      });
 }
 
-Value softplus(const Value& x) {
-  return x.graph().add({.op = "softplus",
-                        .inputs = {x},
-                        .outputs = {x.shape()},
-                        .forward = softplus_forward,
-                        .backward = softplus_backward});
+Value kepler(const Value& m, const Value& e) {
+  if (e.shape().size() != 1) throw InputError("kepler: the eccentricity must be a scalar");
+  return m.graph().add({.op = "kepler",
+                        .inputs = {m, e},
+                        .outputs = {m.shape()},
+                        .forward = kepler_forward,
+                        .backward = kepler_backward});
 }
 
 FitResult fit_job(const char* file) {
   Registry registry = builtin_ops();
+  registry.add({.name = "kepler",
+                .summary = "The eccentric anomaly of an orbit",
+                .keys = {{"in", "the mean anomalies"}, {"e", "the eccentricity"}},
+                .build = [](const Arguments& a) { return kepler(a.value("in"), a.value("e")); }});
   registry.add({.name = "softplus",
                 .summary = "ln(1 + e^x)",
                 .keys = {{"in", "an array"}},
@@ -58,6 +84,7 @@ FitResult fit_job(const char* file) {
 }
 
 void normalize_own_view() {
+  using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<Index>>;
   const ExecutionSpace space;
   const Kokkos::View<double*, ExecutionSpace> x("x", 4), y("y", 4);
   Kokkos::parallel_for(

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Checks that each public header compiles alone and without Kokkos, and that all compile together.
 
-It also checks that each name has one definition. It needs build/openmp.
+The header for kernels is the only one that may include Kokkos. The script also checks that each
+name has one definition. It needs build/openmp.
 """
 
 import os
@@ -10,6 +11,8 @@ import sys
 from pathlib import Path
 
 from sources import BUILD, LIBRARIES, ROOT, Command, compile_flags, run_all, tracked
+
+FOR_KERNELS = "src/knode/core/kernels.hpp"
 
 
 def syntax_check(headers: list[str], flags: Command) -> list[Command]:
@@ -37,8 +40,12 @@ def main() -> bool:
     headers = tracked(*(f"{library}/*.hpp" for library in LIBRARIES), ":!*_cuda.hpp")
     public = [header for header in headers if "/detail/" not in header]
     own_folders = [f"-I{folder}" for folder in (*LIBRARIES, BUILD / "src")]
-    checks = {header: syntax_check([header], own_folders) for header in public}
-    checks["all public headers"] = syntax_check(public, own_folders)
+    without_kokkos = [header for header in public if header != FOR_KERNELS]
+    checks = {header: syntax_check([header], own_folders) for header in without_kokkos}
+    checks["all public headers"] = syntax_check(without_kokkos, own_folders)
+    # It must need nothing but what an outside project gets from the package.
+    outside = compile_flags()["examples/own_node/own_node.cpp"]
+    checks[FOR_KERNELS] = syntax_check([FOR_KERNELS], outside)
     # Two definitions of one name meet here, even if no source includes both.
     with_libraries = compile_flags()["nodes/knode/linalg/cholesky.cpp"]
     with_libraries += compile_flags()["io/knode/io/input_file.cpp"]

@@ -4,12 +4,32 @@
 #include "support/support.hpp"
 
 #include <knode/core/pinned_array.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/inference/interval.hpp>
 #include <knode/inference/toys.hpp>
+#include <knode/statistics/observe.hpp>
 
 #include <iostream>
 
 namespace knode::test {
+namespace {
+
+// -2 ln L of waiting times that are exponential, with these means.
+Value exponential(const Value& means, const Value& times) {
+  const auto [mean, t] = Expression::inputs<2>();
+  const Expression term = check(2 * (log(mean) + t / mean), t >= 0, "time {0} is negative");
+  return elementwise_sum("exponential", {means, times}, term);
+}
+
+Value observed_exponential(const Value& means, const Value& times) {
+  const auto draw = [shape = times.shape()](const std::vector<Value>& model, ToyRandom& random) {
+    const auto [mean, u] = Expression::inputs<2>();
+    return elementwise("draw_times", {model[0], random.uniform(shape)}, -mean * log(u));
+  };
+  return observe_custom(exponential(means, times), {means}, times, draw);
+}
+
+}  // namespace
 
 TEST_CASE("the manual's fit of a line, and its evaluator", "[manual]") {
   using namespace knode;
@@ -44,6 +64,17 @@ TEST_CASE("the manual's toys and interval", "[manual]") {
   REQUIRE(bounds);
   // By Wilks's theorem, 2 (mu - 6 + 6 ln(6 / mu)) = 2.71 at mu = 11, of which 3 are background.
   CHECK_THAT(bounds->upper, WithinAbs(8, 0.5));
+}
+
+TEST_CASE("the manual's statistic of waiting times, and its toys", "[manual]") {
+  Graph graph;
+  const Value mean = graph.parameter("mean", {.value = 3, .min = 0.01});
+  graph.minimize(observed_exponential(mean, graph.constant(linspace(0, 4, 25))));
+  // The fit is the mean of the times.
+  check_close(fit(graph).values, {2}, 1e-3);
+  const ToyResult::Spread spread = toys(graph, {.seed = 1, .count = 1000}).spread(0);
+  CHECK_THAT(spread.mean, WithinAbs(3, 0.08));
+  CHECK_THAT(spread.width, WithinAbs(3.0 / 5, 0.06));
 }
 
 TEST_CASE("the manual's unbinned likelihood", "[manual]") {
@@ -116,6 +147,12 @@ TEST_CASE("the example of a node of one's own fits, and its kernel call is right
     CHECK_THAT(value, WithinAbs(std::log(std::expm1(k + 1)), 1e-3));
     CHECK_THAT(error, WithinRel(-0.1 / std::expm1(-k - 1), 1e-2));
   }
+}
+
+TEST_CASE("the example of a node with kernels finds the orbit", "[manual]") {
+  const std::string printed = run_or_fail("own-node examples/own_node/orbit.yaml").out;
+  for (const auto& [name, truth] : {std::pair<std::string, double>{"\ne ", 0.6}, {"\nphase ", 0.2}})
+    CHECK_THAT(std::stod(printed.substr(printed.find(name) + name.size())), WithinAbs(truth, 1e-3));
 }
 
 }  // namespace knode::test

@@ -1,27 +1,31 @@
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/arrays/axes.hpp>
-#include <knode/arrays/formula.hpp>
+#include <knode/arrays/operators.hpp>
 #include <knode/core/detail/launch.hpp>
 #include <knode/core/detail/random.hpp>
-#include <knode/graph/detail/layout.hpp>
 #include <knode/graph/detail/toy_builder.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/log_determinant.hpp>
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/statistics/detail/quadratic_form.hpp>
 #include <knode/statistics/detail/weighted_counts.hpp>
+#include <knode/statistics/observe.hpp>
 
 namespace knode::detail::statistics {
 namespace {
 
-// Counts of the expectation in the second input or, without one, unit normals.
-void draw(const Context& context, const Frame& frame, std::uint64_t seed) {
+enum class Distribution { uniform, normal, poisson };
+
+// Counts have their expectation in the second input.
+void draw(const Context& context, const Frame& frame, Distribution kind, std::uint64_t seed) {
   static constexpr const char* messages[] = {"bin {0}: the expectation is negative or not finite"};
   const ArrayRef& out = frame.out[0];
   const Source toy = frame.in[0], mu = graph::optional_input(frame, 1);
   const Target result = out;
   const FaultSink faults = context.faults(out.batch, messages);
+  const bool is_uniform = kind == Distribution::uniform;
   for_each_tile(
       "knode::toys::draw", context, {out.batch, out.size(), 16 * transcendental},
       KOKKOS_LAMBDA(const Tile& tile) {
@@ -29,65 +33,163 @@ void draw(const Context& context, const Frame& frame, std::uint64_t seed) {
         tile.inspect([&](Index i) {
           Draws draws(seed, *toy[b], i);
           if (mu && !(mu[b][i] >= 0 && mu[b][i] < infinity)) return record(faults, b, i);
-          result[b][i] = mu ? draws.poisson(mu[b][i]) : draws.normal();
+          result[b][i] = mu ? draws.poisson(mu[b][i]) : is_uniform ? draws.next() : draws.normal();
         });
       });
 }
 
-Value add_draw(graph::ToyBuilder& builder, Index bins, const Value& mu = {}) {
-  Node node{
-      .op = mu ? "draw_counts" : "draw_normals", .inputs = {builder.toy}, .outputs = {{bins}}};
-  if (mu) node.inputs.push_back(mu);
-  node.forward = [seed = builder.next_seed()](const Context& c, const Frame& f) {
-    draw(c, f, seed);
-  };
-  return builder.drawing.graph().add(std::move(node));
+class BuilderRandom final : public ToyRandom {
+ public:
+  explicit BuilderRandom(graph::ToyBuilder& builder) : builder_(builder) {}
+
+  Value uniform(const Shape& shape) override {
+    return add("draw_uniforms", Distribution::uniform, shape);
+  }
+  Value normal(const Shape& shape) override {
+    return add("draw_normals", Distribution::normal, shape);
+  }
+  Value poisson(const Value& mu) override {
+    return add("draw_counts", Distribution::poisson, mu.shape(), mu);
+  }
+
+ private:
+  Value add(const char* op, Distribution kind, const Shape& shape, const Value& mu = {}) {
+    Node node{.op = op, .inputs = {builder_.toy}, .outputs = {shape}};
+    if (mu) node.inputs.push_back(mu);
+    node.forward = [kind, seed = builder_.next_seed()](const Context& c, const Frame& f) {
+      draw(c, f, kind, seed);
+    };
+    return builder_.drawing.graph().add(std::move(node));
+  }
+
+  graph::ToyBuilder& builder_;
+};
+
+// The drawing graph's copy of a value, as a vector with an element for each of the data's.
+Value for_each_bin(graph::ToyBuilder& builder, const Value& value, const Shape& bins) {
+  Value copy = builder.drawing(value);
+  if (copy.shape().size() != bins.size())
+    copy = sum({copy, copy.graph().constant(HostArray::zeros(bins))});
+  return reshape(copy, {-1});
 }
 
 Value drawn_data(graph::ToyBuilder& builder, const BinnedData& data) {
-  Graph& graph = builder.drawing.graph();
-  const auto flat = [&](const Value& value) { return reshape(builder.drawing(value), {-1}); };
-  const Value mu = flat(data.mu);
-  const Index bins = mu.shape().size();
+  BuilderRandom random(builder);
+  const Value mu = for_each_bin(builder, data.mu, data.n.shape());
   if (builder.kind == ToyKind::asimov) return mu;
   const bool as_counts = builder.kind == ToyKind::natural && data.counts;
   if (builder.kind == ToyKind::poisson || (as_counts && !data.covariance))
-    return add_draw(builder, bins, mu);
+    return random.poisson(mu);
 
-  const Value normals = add_draw(builder, bins);
+  const Value normals = random.normal(mu.shape());
   if (as_counts) {
     // Systematic shifts alone have a singular covariance. A little more makes it definite.
     const Value shifts = builder.drawing(data.covariance);
-    const Value margin = formula(graph, "1e-9 * v + 1e-200", {{"v", linalg::diagonal(shifts)}});
+    const Value margin = 1e-9 * linalg::diagonal(shifts) + 1e-200;
     const Value shift = matrix_product({cholesky(plus_diagonal(shifts, margin)), normals});
-    return add_draw(builder, bins,
-                    formula(graph, "max(mu + shift, 0)", {{"mu", mu}, {"shift", shift}}));
+    return random.poisson(max(mu + shift, 0));
   }
-  Value variance = data.counts ? mu : data.variance ? flat(data.variance) : graph.constant(0.0);
+  Value variance = data.counts     ? mu
+                   : data.variance ? for_each_bin(builder, data.variance, data.n.shape())
+                                   : mu.graph().constant(0.0);
   if (data.covariance) {
     const Value covariance = builder.drawing(data.covariance);
     if (builder.kind != ToyKind::gaussian)
       return sum({mu, matrix_product({cholesky(plus_diagonal(covariance, variance)), normals})});
     variance = sum({variance, linalg::diagonal(covariance)});
   }
-  return formula(graph, "mu + sqrt(variance) * z",
-                 {{"mu", mu}, {"variance", variance}, {"z", normals}});
+  return mu + sqrt(variance) * normals;
+}
+
+Value custom_data(graph::ToyBuilder& builder, const Value& data, std::vector<Value> model,
+                  const ToyDraw& draw) {
+  if (builder.kind == ToyKind::asimov || builder.kind == ToyKind::poisson)
+    return drawn_data(builder, {model[0], data});
+  require(builder.kind == ToyKind::natural,
+          "the variance of its data is not known, so toys cannot draw them as Gaussian; use the "
+          "kind 'natural'");
+  for (Value& value : model) value = builder.drawing(value);
+  BuilderRandom random(builder);
+  const Value drawn = draw(model, random);
+  require(drawn && &drawn.graph() == &builder.drawing.graph(),
+          "the function that draws its data must return a value that is made of its arguments");
+  require(drawn.shape().squeezed() == data.shape().squeezed(), "its data have the shape ",
+          data.shape(), ", but those of a toy ", drawn.shape());
+  return drawn;
+}
+
+// In a toy, `statistic` stands for `result`, and reads drawn(builder) in place of the data.
+void add_observation(const Value& result, const Value& statistic, const Value& data,
+                     const std::vector<Value>& model,
+                     const std::function<Value(graph::ToyBuilder&)>& drawn) {
+  const auto simulate = [=](graph::ToyBuilder& builder) {
+    require(!graph::depends_on_free_parameters(data),
+            "toys cannot draw data that depends on a free parameter; the expectation comes first");
+    const Value input = builder.feed(drawn(builder));
+    for (const Value& n : {graph::storage_of(data), data})
+      builder.fitting.replace(n, input.graph().view(input, n.shape()));
+    if (result != statistic) builder.fitting.replace(result, builder.fitting(statistic));
+  };
+  statistic.graph().observe({result, model, simulate, graph::storage_of(data)});
+}
+
+void check_broadcasts(const char* function, const char* what, const Value& value,
+                      const Value& data) {
+  data.graph().check_owns(value);
+  const Shape shape = value.shape(), bins = data.shape();
+  require(shape.squeezed() == bins.squeezed() || broadcast(function, shape, bins) == bins, function,
+          ": the data have the shape ", bins, " but the ", what, " ", shape);
+}
+
+void check_observed(const char* function, const Value& statistic, const Value& expectation,
+                    const Value& data) {
+  const Graph& graph = statistic.graph();
+  graph.check_owns(data);
+  require(statistic.shape().size() == 1, function,
+          ": the statistic must be a scalar, not of shape ", statistic.shape());
+  require(graph::ancestors(graph, {statistic})[graph::storage_of(data).node()], function,
+          ": the statistic does not depend on the data");
+  check_broadcasts(function, "expectation", expectation, data);
 }
 
 }  // namespace
 
 Value observe(const Value& statistic, const BinnedData& data) {
   const Value result = account_for_weights(statistic, data);
-  const auto simulate = [=](graph::ToyBuilder& builder) {
-    require(!graph::depends_on_free_parameters(data.n),
-            "toys cannot draw data that depends on a free parameter; the expectation comes first");
-    const Value input = builder.feed(drawn_data(builder, data));
-    for (const Value& n : {graph::storage_of(data.n), data.n})
-      builder.fitting.replace(n, input.graph().view(input, n.shape()));
-    builder.fitting.replace(result, builder.fitting(statistic));
-  };
-  statistic.graph().observe({result, {data.mu}, simulate, graph::storage_of(data.n)});
+  add_observation(result, statistic, data.n, {data.mu},
+                  [data](graph::ToyBuilder& builder) { return drawn_data(builder, data); });
   return result;
 }
 
 }  // namespace knode::detail::statistics
+
+namespace knode {
+
+using namespace detail::statistics;
+
+Value observe_poisson(const Value& statistic, const Value& expectation, const Value& data) {
+  check_observed("observe_poisson", statistic, expectation, data);
+  return observe(statistic, {.mu = expectation, .n = data, .is_builtin = false});
+}
+
+Value observe_gaussian(const Value& statistic, const Value& expectation, const Value& data,
+                       const Operand& variance) {
+  check_observed("observe_gaussian", statistic, expectation, data);
+  const Value given = variance.in(statistic.graph());
+  check_broadcasts("observe_gaussian", "variance", given, data);
+  return observe(statistic, {.mu = expectation, .n = data, .counts = false, .variance = given});
+}
+
+Value observe_custom(const Value& statistic, const std::vector<Value>& model, const Value& data,
+                     const ToyDraw& draw) {
+  detail::require(!model.empty() && draw,
+                  "observe_custom: it needs an expectation and a function that draws the data");
+  check_observed("observe_custom", statistic, model[0], data);
+  for (const Value& value : model) statistic.graph().check_owns(value);
+  add_observation(statistic, statistic, data, model, [=](detail::graph::ToyBuilder& builder) {
+    return custom_data(builder, data, model, draw);
+  });
+  return statistic;
+}
+
+}  // namespace knode

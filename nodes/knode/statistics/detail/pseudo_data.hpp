@@ -12,6 +12,8 @@ struct BinnedData {
   Value variance;
   /// Unless it is empty, it adds to the variance.
   Value covariance;
+  /// False for a statistic whose form is not known, so that weights cannot be corrected for.
+  bool is_builtin = true;
 };
 
 /// Tells the graph how toys draw that data, and returns the value that stands for the

@@ -1,6 +1,6 @@
 #include <knode/core/detail/text.hpp>
-#include <knode/graph/detail/layout.hpp>
 #include <knode/graph/detail/toy_builder.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/graph/evaluator.hpp>
 
 #include <algorithm>
@@ -32,6 +32,8 @@ ToyBuilder::ToyBuilder(const Graph& graph, ToyKind kind, std::uint64_t seed,
   for (const Observation& observation : observations) {
     for (const Value& value : observation.model) fitting(value);
   }
+  std::map<int, int> undrawn;  // how many arrays of data each statistic still waits for
+  for (const Observation& observation : observations) ++undrawn[observation.statistic.node()];
   for (const Observation& observation : observations) {
     const int first = drawing.graph().size();
     const Vertex& vertex = graph.vertex(observation.statistic.node());
@@ -41,9 +43,12 @@ ToyBuilder::ToyBuilder(const Graph& graph, ToyKind kind, std::uint64_t seed,
       throw InputError(graph.describe(observation.statistic.node()) + ": " + error.what());
     }
     drawing.graph().label_nodes(first, vertex.name, vertex.place);
+    // Its copy is made now, because another statistic may draw the same array again.
+    if (--undrawn[observation.statistic.node()] == 0) fitting(observation.statistic);
   }
   require(graph.terms().empty() || !feeds_.empty(),
-          "toys need data to draw, but the objective has no poisson, chi2 or unbinned_nll");
+          "toys need data to draw, but the objective has no poisson, chi2 or unbinned_nll, and no "
+          "other statistic that says how its data are drawn");
   fitting.copy_objective();
 }
 
