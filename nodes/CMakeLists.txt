@@ -2,9 +2,7 @@ knode_library(nodes
   knode/nodes.cpp
   knode/arrays/axes.cpp
   knode/arrays/formula.cpp
-  knode/arrays/detail/derivative.cpp
-  knode/arrays/detail/expression.cpp
-  knode/arrays/detail/parser.cpp
+  knode/arrays/operators.cpp
   knode/bits/ops.cpp
   knode/bits/tiles.cpp
   knode/bits/detail/count_host.cpp
@@ -18,6 +16,7 @@ knode_library(nodes
   knode/pdf/unbinned.cpp
   knode/pdf/detail/dataset.cpp
   knode/pdf/detail/device_model.cpp
+  knode/pdf/detail/fused_density.cpp
   knode/pdf/detail/make_plan.cpp
   knode/pdf/detail/plan.cpp
   knode/pdf/detail/sweep_host.cpp
@@ -59,8 +58,10 @@ knode_kernel_sources(knode_nodes
   SOURCES
     knode/arrays/arithmetic.cpp
     knode/arrays/functions.cpp
+    knode/arrays/indexing.cpp
     knode/arrays/normalize.cpp
-    knode/arrays/detail/interpreter.cpp
+    knode/arrays/product_axis.cpp
+    knode/arrays/detail/index_order.cpp
     knode/bits/cooccurrence.cpp
     knode/linalg/cholesky.cpp
     knode/linalg/renormalize.cpp

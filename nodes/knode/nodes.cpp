@@ -8,7 +8,9 @@ Registry builtin_ops() {
   detail::arrays::add_axis_ops(registry);
   detail::arrays::add_formula_op(registry);
   detail::arrays::add_function_ops(registry);
+  detail::arrays::add_indexing_ops(registry);
   detail::arrays::add_normalize_op(registry);
+  detail::arrays::add_product_axis_op(registry);
 
   detail::linalg::add_cholesky_op(registry);
   detail::linalg::add_log_determinant_op(registry);

@@ -6,7 +6,10 @@
 #include <knode/arrays/axes.hpp>
 #include <knode/arrays/formula.hpp>
 #include <knode/arrays/functions.hpp>
+#include <knode/arrays/indexing.hpp>
 #include <knode/arrays/normalize.hpp>
+#include <knode/arrays/operators.hpp>
+#include <knode/arrays/product_axis.hpp>
 #include <knode/bits/cooccurrence.hpp>
 #include <knode/bits/tiles.hpp>
 #include <knode/linalg/cholesky.hpp>
