@@ -10,3 +10,6 @@ target_link_libraries(knode-benchmarks PRIVATE knode::nodes knode_dayabay_model 
 # Their peers get the instructions that the kernels have.
 set_source_files_properties(cooccurrence.cpp neighbours.cpp tracks.cpp
   PROPERTIES COMPILE_OPTIONS "${knode_vector_options}")
+
+add_executable(knode-time-job time_job.cpp)
+target_link_libraries(knode-time-job PRIVATE knode::nodes knode::io fmt::fmt)

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import search_tables
 import tables
+import user_tables
 from runs import Lines, all_threads
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
@@ -34,6 +35,8 @@ class Table:
 TABLES = {
     "gpu": Table(tables.gpu, ("gpu",)),
     "cpu": Table(tables.cpu, ("cpu",)),
+    "models_gpu": Table(user_tables.gpu, ("gpu",)),
+    "models_cpu": Table(user_tables.cpu, ("cpu",), one_thread=True),
     "roofit": Table(tables.roofit, ("cpu",), one_thread=True),
     "dayabay_gpu": Table(tables.dayabay_gpu, ("gpu",)),
     "dayabay_cpu": Table(tables.dayabay_cpu, ("cpu",), one_thread=True),

@@ -11,10 +11,23 @@ knode_library(core
   knode/core/detail/dense.cpp
   knode/core/detail/process.cpp
   knode/core/detail/text.cpp
+  knode/expression/functions.cpp
+  knode/expression/detail/derivative.cpp
+  knode/expression/detail/parser.cpp
+  knode/expression/detail/program.cpp
+  knode/expression/detail/tape.cpp
   knode/field/field.cpp
   knode/field/field_map.cpp
   knode/field/detail/field_store.cpp
+  knode/fusion/detail/disk_cache.cpp
+  knode/fusion/detail/group.cpp
+  knode/fusion/detail/group_runner.cpp
+  knode/fusion/detail/kernel.cpp
+  knode/fusion/detail/nvrtc.cpp
+  knode/fusion/detail/source.cpp
+  knode/fusion/detail/tiling.cpp
   knode/graph/balanced_split.cpp
+  knode/graph/description.cpp
   knode/graph/evaluator.cpp
   knode/graph/graph.cpp
   knode/graph/graphviz.cpp
@@ -24,9 +37,12 @@ knode_library(core
   knode/graph/detail/constraints.cpp
   knode/graph/detail/engine.cpp
   knode/graph/detail/graph_copy.cpp
+  knode/graph/detail/inlining.cpp
   knode/graph/detail/layout.cpp
+  knode/graph/detail/schedule.cpp
   knode/graph/detail/storage.cpp
   knode/graph/detail/toy_builder.cpp
+  knode/graph/detail/traversal.cpp
   knode/inference/campaign.cpp
   knode/inference/fit.cpp
   knode/inference/fit_table.cpp
@@ -49,10 +65,15 @@ knode_library(core
 target_compile_features(knode_core PUBLIC cxx_std_20)
 target_include_directories(knode_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_include_directories(knode_core SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
-target_link_libraries(knode_core PRIVATE fmt::fmt)
+target_link_libraries(knode_core PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 
 if(KNODE_DEVICE STREQUAL "CUDA")
-  set(backend_sources knode/field/detail/texture_cuda.cpp)
+  set(backend_sources
+    knode/field/detail/texture_cuda.cpp
+    knode/fusion/detail/compiled_kernel_cuda.cpp
+    knode/fusion/detail/interpreter_cuda.cpp)
+else()
+  set(backend_sources knode/fusion/detail/interpreter_host.cpp)
 endif()
 
 knode_kernel_sources(knode_core SOURCES

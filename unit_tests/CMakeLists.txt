@@ -8,6 +8,10 @@ add_executable(knode-tests
   core/gpus.cpp
   core/process.cpp
   core/shape_and_text.cpp
+  fusion/cache.cpp
+  fusion/compiled.cpp
+  fusion/random_graphs.cpp
+  fusion/schedule.cpp
   graph/device_evaluator.cpp
   graph/evaluator.cpp
   graph/parameters.cpp
@@ -21,8 +25,10 @@ add_executable(knode-tests
   nodes/covariance.cpp
   nodes/every_op.cpp
   nodes/formula.cpp
+  nodes/indexing.cpp
   nodes/linalg.cpp
   nodes/neutrino.cpp
+  nodes/operators.cpp
   nodes/spectra.cpp
   nodes/statistics.cpp
   pdf/analysis.cpp
@@ -48,6 +54,7 @@ add_executable(knode-tests
   parallel/ranks.cpp
   io/hdf5.cpp
   io/job.cpp
+  io/job_expressions.cpp
   io/locks.cpp
   io/table.cpp
   io/table_faults.cpp
@@ -60,7 +67,7 @@ add_executable(knode-tests
   apps/results.cpp
   apps/saving.cpp
   dayabay/official.cpp)
-knode_kernel_sources(knode-tests SOURCES nodes/own_views.cpp LIBRARIES Catch2::Catch2)
+knode_kernel_sources(knode-tests SOURCES nodes/outside.cpp nodes/own_views.cpp LIBRARIES Catch2::Catch2)
 target_include_directories(knode-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(knode-tests PRIVATE knode::nodes knode::io HDF5::HDF5 Catch2::Catch2)
 add_dependencies(knode-tests knode_programs own-node)
@@ -82,7 +89,7 @@ add_library(knode_linted OBJECT EXCLUDE_FROM_ALL fuzz/main.cpp module/module.cpp
 target_link_libraries(knode_linted PRIVATE knode::nodes knode::io)
 
 # One process for each folder: a start of CUDA takes longer than most test cases.
-foreach(folder core graph inference nodes pdf tracking search bits parallel io fuzz apps manual dayabay)
+foreach(folder core fusion graph inference nodes pdf tracking search bits parallel io fuzz apps manual dayabay)
   add_test(NAME ${folder} COMMAND knode-tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 

@@ -1,6 +1,7 @@
 #include "job_command.hpp"
 
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/warnings.hpp>
 #include <knode/io/points.hpp>
 
@@ -61,6 +62,8 @@ class Run {
     if (flags_.gradient) std::ranges::copy(graph_.free_parameters(), std::back_inserter(varying));
     EvaluatorOptions options{
         .gradient = flags_.gradient, .varying = varying, .time_nodes = time_nodes};
+    for (const io::Job::Output& output : command_.outputs())
+      options.outputs.push_back(output.value);
     options.batch = Evaluator::batch_within(graph_, options, rows(), batch_bytes);
     return options;
   }

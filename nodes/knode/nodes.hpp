@@ -31,6 +31,7 @@
 #include <knode/spectra/response.hpp>
 #include <knode/statistics/chi2.hpp>
 #include <knode/statistics/covariance.hpp>
+#include <knode/statistics/observe.hpp>
 #include <knode/statistics/poisson.hpp>
 #include <knode/tracking/fit_tracks.hpp>
 #include <knode/tracking/fit_vertices.hpp>

@@ -123,8 +123,7 @@ inputs: {x: {linspace: [0, 1, 400000]}}
 nodes:
   column: {op: reshape, in: x, shape: [-1, 1]}
   square: {op: product, in: [column, x]}
-  total: {op: sum_axis, in: square}
-outputs: total)");
+outputs: square)");
   check_failure("knode run " + job, 2,
                 "the graph needs 1.2 TiB for a batch of 1, but the device has");
   check_failure("knode run " + folder.write("job.yaml", "inputs: {x: {linspace: [0, 1, 2e11]}}"), 2,

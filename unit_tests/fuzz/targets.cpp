@@ -1,6 +1,6 @@
 #include "targets.hpp"
 
-#include <knode/arrays/detail/expression.hpp>
+#include <knode/expression/detail/parser.hpp>
 #include <knode/graph/graphviz.hpp>
 #include <knode/io/field_file.hpp>
 #include <knode/io/job.hpp>
@@ -20,7 +20,8 @@ void expect(bool condition, const char* what) {
 // The node also works out the derivatives.
 void feed_formula(const std::string& bytes) {
   Graph graph;
-  for (const std::string& name : detail::arrays::parse_formula(bytes, false).names)
+  const auto is_defined = [](const std::string&) { return false; };
+  for (const std::string& name : detail::expression::parse_formula(bytes, is_defined).names)
     graph.parameter(name, 1);
   expect(formula(graph, bytes).shape().size() == 1, "a formula of scalars is no scalar");
 }

@@ -10,7 +10,7 @@ TEST_CASE("only the dependents of a changed parameter run", "[graph]") {
   const Value a = graph.parameter("a", 1), b = graph.parameter("b", 2);
   const Value constant = exp(x), left = product({constant, a}), right = product({constant, b});
   const Value both = sum({left, right}), aside = exp(left);
-  Evaluator evaluator(graph);
+  Evaluator evaluator(graph, {.fuse = false});
   const auto runs = [&] {
     std::vector<Index> counts;
     for (const Value& v : {constant, left, right, both, aside})
@@ -58,7 +58,7 @@ TEST_CASE("the same gradient read twice is the same, not double", "[graph]") {
   evaluator.set("p", 4);
   CHECK(evaluator.objective().objective == std::vector{16.0});
   CHECK(evaluator.gradient().gradient == std::vector{8.0});
-  CHECK(evaluator.usage()[square.node()].forward_runs == 2);
+  CHECK(evaluator.usage()[square.node()].backward_runs == 2);
 }
 
 TEST_CASE("terms may be weighted, repeated, nested, constant or bare parameters", "[graph]") {
@@ -87,11 +87,12 @@ TEST_CASE("what does not vary is stored once, and the batch can shrink and grow"
   evaluator.set_points(std::vector{1.0, 2.0, 3.0});
   check_close(evaluator.read(y), {{3, 2}, {21, 22, 22, 24, 35, 38}});
   CHECK(evaluator.device_array(shared).batch == 1);
+  const Index runs = evaluator.usage()[shared.node()].forward_runs;
   evaluator.resize(1);
   check_close(evaluator.read(y), {21, 22});
   evaluator.resize(3);
   check_close(evaluator.read(y), {{3, 2}, {21, 22, 22, 24, 35, 38}});
-  CHECK(evaluator.usage()[shared.node()].forward_runs == 1);
+  CHECK(evaluator.usage()[shared.node()].forward_runs == runs);
   CHECK_THROWS_WITH(evaluator.set("offset", 1, 2),
                     ContainsSubstring("'offset' is shared by the batch"));
   CHECK_THROWS_AS(evaluator.resize(4), InputError);

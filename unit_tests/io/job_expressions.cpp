@@ -34,7 +34,7 @@ TEST_CASE("a job's values, outputs and terms may be expressions", "[io]") {
 minimize: [chi + 2 * penalty, -a]
 outputs: [a * x / 2, "max(x, a)", pi, stat.per_pair * 2, x > 1 and not x > 2]
 nodes:
-  chi: {op: chi2, in: [a + b * x, y], variance: 0.25}
+  chi: {op: chi2, in: [a + b * x, y], variance: 1 / 2^2}
   penalty: {op: sum_axis, in: [(x - a)^2]}
   stat: {op: poisson, in: [a * x, x], form: ratio}
 inputs: {x: [1, 2, 3], y: [2, 4, 3]}

@@ -205,6 +205,17 @@ TEST_CASE("an outside statistic of counts gets the toys that the built-in one ge
   check_close(result.values, run(false).values, 1e-3);
 }
 
+TEST_CASE("an outside statistic of weighted counts gets a warning, not a correction", "[nodes]") {
+  Graph graph;
+  const Value mu = graph.parameter("mu", {.value = 15, .min = 1});
+  const Value n =
+      histogram(graph.constant({1, 2}), graph.constant({0, 5}), graph.constant({10, 10}));
+  graph.minimize(observe_poisson(cash(mu, n), mu, n));
+  const FitResult result = fit(graph);
+  REQUIRE(result.warnings.size() == 1);
+  CHECK_THAT(result.warnings[0], ContainsSubstring("the errors are those of plain counts"));
+}
+
 TEST_CASE("an outside statistic can have several arrays of Gaussian data", "[nodes]") {
   Graph graph;
   const Value a = graph.parameter("a", 3), b = graph.parameter("b", -1);

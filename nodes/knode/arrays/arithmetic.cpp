@@ -2,7 +2,6 @@
 #include <knode/core/detail/broadcast.hpp>
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
-#include <knode/core/detail/scratch_array.hpp>
 
 namespace knode {
 namespace {
@@ -157,6 +156,9 @@ void fold(const char* label, const Context& context, std::span<const ConstArrayR
   }
 }
 
+// More inputs than this are not described by one expression.
+constexpr std::size_t most_described = 64;
+
 // A weighted sum's inputs are its terms, then its weights, then perhaps its fill.
 struct SumInputs {
   std::size_t terms, weights;
@@ -186,39 +188,34 @@ struct SumInputs {
     if (has_fill && frame.in_adjoint.back()) add({}, {}).target = frame.in_adjoint.back();
     contract("knode::weighted_sum::backward", context, contractions);
   }
+
+  // An expression cannot pick the elements out of a vector of weights.
+  std::optional<Description> describe(const std::vector<Value>& inputs, const Shape& shape) const {
+    const auto is_scalar = [](const Value& value) { return value.shape().size() == 1; };
+    if (inputs.size() > most_described ||
+        !std::ranges::all_of(std::span(inputs).subspan(terms), is_scalar))
+      return std::nullopt;
+    const auto input = [](std::size_t k) { return Expression::input(static_cast<int>(k)); };
+    Expression total = has_fill ? input(inputs.size() - 1) : 0;
+    for (std::size_t k = 0; k < terms; ++k) {
+      const Expression term = k < weights ? input(terms + k) * input(k) : input(k);
+      total = k > 0 || has_fill ? total + term : term;
+    }
+    return Description{total, shape};
+  }
 };
 
-Value add_sum(const char* op, const char* label, std::vector<Value> inputs, const Shape& shape,
-              SumInputs roles) {
+Value add_sum(const char* op, const char* label, const std::vector<Value>& inputs,
+              const Shape& shape, SumInputs roles) {
   Graph& graph = inputs.front().graph();
   return graph.add(
       {.op = op,
-       .inputs = std::move(inputs),
+       .inputs = inputs,
        .outputs = {shape},
        .forward = [=](const Context& c, const Frame& f) { roles.forward(label, c, f); },
        .backward = [=](const Context& c, const Frame& f) { roles.backward(c, f); },
-       .adds_elements = op == std::string_view("sum")});
-}
-
-// The other factors are multiplied out, not divided away, so that zeros do no harm.
-void product_backward(const Context& context, const Frame& frame) {
-  const char* label = "knode::product::backward";
-  const ConstArrayRef& seed = frame.out_adjoint[0];
-  std::vector<Contraction> pairwise;
-  for (std::size_t k = 0; k < frame.in.size(); ++k) {
-    const ArrayRef& target = frame.in_adjoint[k];
-    if (!target) continue;
-    if (frame.in.size() == 2) {
-      pairwise.push_back(broadcast_contraction(seed.shape, seed, frame.in[1 - k], target, true));
-      continue;
-    }
-    const ScratchArray partial(context, seed.shape, seed.batch);
-    std::vector<ConstArrayRef> factors = frame.in;
-    factors[k] = seed;
-    fold<Multiply>(label, context.without_faults(), factors, {}, {}, partial.ref);
-    contract(label, context, broadcast_contraction(seed.shape, partial.ref, {}, target, true));
-  }
-  contract(label, context, pairwise);
+       .adds_elements = op == std::string_view("sum"),
+       .description = roles.describe(inputs, shape)});
 }
 
 }  // namespace
@@ -245,12 +242,19 @@ Value sum(const std::vector<Value>& inputs) {
 
 Value product(const std::vector<Value>& inputs) {
   const Shape shape = broadcast_all("product", inputs);
+  if (inputs.size() > most_described) {
+    const auto middle = inputs.begin() + std::ssize(inputs) / 2;
+    const Value first = product({inputs.begin(), middle});
+    return product({first, product({middle, inputs.end()})});
+  }
+  Expression total = 1;
+  for (int k = 0; k < std::ssize(inputs); ++k) total = total * Expression::input(k);
   return inputs.front().graph().add(
       {.op = "product",
        .inputs = inputs,
        .outputs = {shape},
        .forward = [](const Context& c, const Frame& f) { product(c, f.in, f.out[0]); },
-       .backward = product_backward});
+       .description = Description{total, shape}});
 }
 
 Value weighted_sum(const std::vector<Value>& inputs, const std::vector<Operand>& weights,

@@ -13,8 +13,9 @@ using namespace detail;
 using namespace detail::arrays;
 
 struct SummedShape {
-  Shape kept;     ///< with the summed axes, as extents of 1
-  Shape dropped;  ///< without them
+  Shape kept;             ///< with the summed axes, as extents of 1
+  Shape dropped;          ///< without them
+  std::vector<int> axes;  ///< counted from 0
 };
 
 SummedShape summed(const Shape& shape, const std::vector<Index>& axes) {
@@ -26,7 +27,7 @@ SummedShape summed(const Shape& shape, const std::vector<Index>& axes) {
   SummedShape result;
   for (int d = 0; d < shape.rank(); ++d) {
     result.kept.push_back(is_summed[d] ? 1 : shape[d]);
-    if (!is_summed[d]) result.dropped.push_back(shape[d]);
+    is_summed[d] ? result.axes.push_back(d) : result.dropped.push_back(shape[d]);
   }
   return result;
 }
@@ -80,13 +81,8 @@ Value sum_axis(const Value& in, const std::vector<Index>& axes) {
        .inputs = {in},
        .outputs = {shape.dropped},
        .forward = [=](const Context& c, const Frame& f) { sum_axis(c, f.in[0], axes, f.out[0]); },
-       .backward =
-           [=](const Context& c, const Frame& f) {
-             const ConstArrayRef seed(f.out_adjoint[0].data, shape.kept, f.out_adjoint[0].batch);
-             contract("knode::sum_axis::backward", c,
-                      broadcast_contraction(f.in[0].shape, seed, {}, f.in_adjoint[0], true));
-           },
-       .adds_elements = true});
+       .adds_elements = true,
+       .description = Description{Expression::input(0), in.shape(), shape.axes, ""}});
 }
 
 Value sum_axis(const Value& in, Index axis) { return sum_axis(in, std::vector{axis}); }

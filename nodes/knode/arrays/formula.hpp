@@ -9,9 +9,8 @@
 
 namespace knode {
 namespace detail::arrays {
-class Interpreter;
-void add_formula_op(Registry& registry);
-}  // namespace detail::arrays
+struct FormulaKernel;
+}
 
 /// A compiled formula for use on one's own arrays. It holds device memory.
 class Formula {
@@ -26,7 +25,7 @@ class Formula {
  private:
   std::size_t input_count_;
   std::vector<std::size_t> used_inputs_;
-  std::shared_ptr<const detail::arrays::Interpreter> interpreter_;
+  std::shared_ptr<detail::arrays::FormulaKernel> kernel_;
 };
 
 /// A name in the text stands for its value in `bindings`, or else for the graph's value of that
@@ -35,13 +34,7 @@ Value formula(Graph& graph, std::string_view text,
               const std::map<std::string, Value>& bindings = {});
 
 namespace detail::arrays {
-
-/// A formula for a part of the node `op`. Where the condition fails, it has a fault with this
-/// cause.
-Value guarded_formula(Graph& graph, const std::string& op, std::string_view text,
-                      std::string_view condition, const std::string& cause,
-                      const std::map<std::string, Value>& bindings);
-
-}  // namespace detail::arrays
+void add_formula_op(Registry& registry);
+}
 
 }  // namespace knode

@@ -1,6 +1,6 @@
 #include <knode/arrays/functions.hpp>
-#include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
+#include <knode/expression/functions.hpp>
 
 namespace knode {
 namespace {
@@ -8,40 +8,25 @@ namespace {
 using namespace detail;
 using namespace detail::arrays;
 
+constexpr double tiny = std::numeric_limits<double>::min();
+constexpr const char* self_power_messages[] = {
+    not_finite_message[0], "element {0}, divided by the scale, is negative", "the scale is 0"};
+
 // ln u, kept finite at 0. That makes u ln u vanish there, and turns the infinite slope of u^u
 // into a steep one, which an element that is constantly 0 can multiply away.
-KOKKOS_INLINE_FUNCTION double finite_log(double u) {
-  constexpr double tiny = Kokkos::Experimental::norm_min_v<double>;
-  return Kokkos::log(u == 0 ? tiny : u);
-}
+KOKKOS_INLINE_FUNCTION double finite_log(double u) { return Kokkos::log(u == 0 ? tiny : u); }
 
 void check_self_power(const Shape& scale, int sign) {
   require(scale.size() == 1, "self_power: the scale must be a scalar, not of shape ", scale);
   require(sign == 1 || sign == -1, "self_power: the sign must be +1 or -1, not ", sign);
 }
 
-void self_power_backward(const Context& context, const Frame& frame, int sign) {
-  const char* label = "knode::self_power::backward";
-  const Source x = frame.in[0], scale = frame.in[1], seed = frame.out_adjoint[0];
-  const Target y = frame.out[0], x_adjoint = frame.in_adjoint[0],
-               scale_adjoint = frame.in_adjoint[1];
-  const auto part = KOKKOS_LAMBDA(const Tile& tile) {
-    const Index b = tile.entry;
-    const double a = *scale[b];
-    const auto load = [&](Index i) { return Pair{x[b][i] / a, seed[b][i] * y[b][i]}; };
-    const auto slope = [&](Pair p) { return p.second * (finite_log(p.first) + 1) * (sign / a); };
-    if (!x_adjoint) return tile.sum(load, [&](Index, Pair p) { return p.first * slope(p); });
-    return tile.sum(load, [&](Index i, Pair p) {
-      const double by_x = slope(p);
-      x_adjoint[b][i] += by_x;
-      return p.first * by_x;
-    });
-  };
-  sum_tiles(
-      label, context, {frame.out[0].batch, frame.out[0].size(), transcendental}, part,
-      KOKKOS_LAMBDA(Index b, double sum) {
-        if (scale_adjoint) *scale_adjoint[b] -= sum;
-      });
+Expression self_power_expression(int sign) {
+  const auto [x, scale] = Expression::inputs<2>();
+  const Expression u = x * (1 / check(scale, scale, self_power_messages[2]));
+  const Expression logarithm = log(where(u, check(u, ~(u < 0), self_power_messages[1]), tiny));
+  const Expression power = exp(sign * u * logarithm);
+  return with_derivatives(power, {{u, sign * power * (logarithm + 1)}});
 }
 
 }  // namespace
@@ -62,13 +47,11 @@ void exp(const Context& context, const ConstArrayRef& in, const ArrayRef& out) {
 
 void self_power(const Context& context, const ConstArrayRef& in, const ConstArrayRef& scale,
                 int sign, const ArrayRef& out) {
-  static constexpr const char* messages[] = {
-      not_finite_message[0], "element {0}, divided by the scale, is negative", "the scale is 0"};
   check_self_power(scale.shape, sign);
   check_result("knode::self_power", out, in.shape, {in, scale});
   const Source x = in, scales = scale;
   const Target y = out;
-  const FaultSink faults = context.faults(out.batch, messages);
+  const FaultSink faults = context.faults(out.batch, self_power_messages);
   for_each_tile(
       "knode::self_power", context, {out.batch, out.size(), 2 * transcendental},
       KOKKOS_LAMBDA(const Tile& tile) {
@@ -90,12 +73,7 @@ Value exp(const Value& in) {
        .inputs = {in},
        .outputs = {in.shape()},
        .forward = [](const Context& c, const Frame& f) { exp(c, f.in[0], f.out[0]); },
-       .backward =
-           [](const Context& c, const Frame& f) {
-             contract("knode::exp::backward", c,
-                      broadcast_contraction(f.out[0].shape, f.out_adjoint[0], f.out[0],
-                                            f.in_adjoint[0], true));
-           }});
+       .description = Description{exp(Expression::input(0)), in.shape()}});
 }
 
 Value self_power(const Value& in, const Operand& scale, int sign) {
@@ -107,7 +85,7 @@ Value self_power(const Value& in, const Operand& scale, int sign) {
        .outputs = {in.shape()},
        .forward = [=](const Context& c,
                       const Frame& f) { self_power(c, f.in[0], f.in[1], sign, f.out[0]); },
-       .backward = [=](const Context& c, const Frame& f) { self_power_backward(c, f, sign); }});
+       .description = Description{self_power_expression(sign), in.shape()}});
 }
 
 void detail::arrays::add_function_ops(Registry& registry) {

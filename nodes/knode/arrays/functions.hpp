@@ -1,6 +1,6 @@
 #pragma once
 
-// Element-wise functions that have a kernel of their own. For any other, see formula.hpp.
+// Element-wise functions that have a kernel of their own. For any other, see operators.hpp.
 
 #include <knode/graph/registry.hpp>
 

@@ -1,6 +1,6 @@
 #include <knode/arrays/axes.hpp>
-#include <knode/arrays/formula.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/log_determinant.hpp>
 
@@ -12,15 +12,16 @@ Value detail::linalg::diagonal(const Value& matrix) {
 
 Value log_determinant(const Value& in) {
   const Shape shape = in.shape();
+  const Expression logarithm = log(Expression::input(0));
   if (shape.rank() < 2) {
-    return sum_all(detail::arrays::guarded_formula(in.graph(), "log_determinant", "log(v)", "v > 0",
-                                                   "the variance is not positive and finite",
-                                                   {{"v", in}}));
+    return elementwise_sum("log_determinant", {in},
+                           check(logarithm, isfinite(logarithm),
+                                 "element {0}: the variance is not positive and finite"));
   }
   detail::require(shape == Shape{shape[0], shape[0]},
                   "log_determinant: it needs a square matrix or a vector, not the shape ", shape);
-  return sum_all(
-      formula(in.graph(), "2 * log(root)", {{"root", detail::linalg::diagonal(cholesky(in))}}));
+  return elementwise_sum("log_determinant", {detail::linalg::diagonal(cholesky(in))},
+                         2 * logarithm);
 }
 
 void detail::linalg::add_log_determinant_op(Registry& registry) {

@@ -1,4 +1,4 @@
-#include <knode/arrays/formula.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/neutrino/inverse_beta_decay.hpp>
 
 #include <numbers>
@@ -7,19 +7,19 @@ namespace knode {
 namespace {
 
 struct Constant {
-  const char *key, *symbol, *help;
+  const char *key, *help;
   Operand IbdConstants::*member;
 };
 
 constexpr Constant all_constants[] = {
-    {"electron_mass", "me", "in MeV (0.51099895)", &IbdConstants::electron_mass},
-    {"proton_mass", "mp", "(938.27208816)", &IbdConstants::proton_mass},
-    {"neutron_mass", "mn", "(939.5654205)", &IbdConstants::neutron_mass},
-    {"neutron_lifetime", "tau", "in s (878.4)", &IbdConstants::neutron_lifetime},
-    {"phase_space", "fps", "of the neutron's decay (1.71465)", &IbdConstants::phase_space},
-    {"f", "f", "the vector coupling (1)", &IbdConstants::f},
-    {"g", "g", "the axial coupling (1.2701)", &IbdConstants::g},
-    {"f2", "f2", "weak magnetism (3.706)", &IbdConstants::f2}};
+    {"electron_mass", "in MeV (0.51099895)", &IbdConstants::electron_mass},
+    {"proton_mass", "(938.27208816)", &IbdConstants::proton_mass},
+    {"neutron_mass", "(939.5654205)", &IbdConstants::neutron_mass},
+    {"neutron_lifetime", "in s (878.4)", &IbdConstants::neutron_lifetime},
+    {"phase_space", "of the neutron's decay (1.71465)", &IbdConstants::phase_space},
+    {"f", "the vector coupling (1)", &IbdConstants::f},
+    {"g", "the axial coupling (1.2701)", &IbdConstants::g},
+    {"f2", "weak magnetism (3.706)", &IbdConstants::f2}};
 
 Results build(const Arguments& a) {
   IbdConstants constants;
@@ -42,39 +42,46 @@ InverseBetaDecay inverse_beta_decay(const Value& energy, const Operand& cosine,
   constexpr double hbar = 6.582119569509067e-22, hbar_c = 1.973269804593025e-11;  // MeV s, MeV cm
   constexpr double units = 2 * std::numbers::pi * std::numbers::pi * hbar * hbar_c * hbar_c;
   Graph& graph = energy.graph();
-  std::map<std::string, Value> names{
-      {"energy", energy}, {"c", cosine.in(graph)}, {"units", graph.constant(units)}};
+  std::vector inputs{energy, cosine.in(graph)};
   for (const Constant& constant : all_constants)
-    names[constant.symbol] = (constants.*constant.member).in(graph);
-  const auto let = [&](const char* name, const char* text) {
-    return names[name] = formula(graph, text, names);
-  };
+    inputs.push_back((constants.*constant.member).in(graph));
+  const auto [deposit, given_cosine, me, mp, mn, lifetime, phase_space, f, g, f2] =
+      Expression::inputs<10>();
+  const auto square = [](const Expression& x) { return x * x; };
 
-  InverseBetaDecay decay;
-  names["c"] = detail::arrays::guarded_formula(graph, "inverse_beta_decay", "c", "abs(c) <= 1",
-                                               "the cosine is not between -1 and 1", names);
-  let("Ee", "energy - me");
-  let("v", "where(Ee > me, sqrt(1 - (me / Ee)^2), 0)");
-  decay.neutrino_energy =
-      let("Enu", "(Ee + (mn^2 - mp^2 - me^2) / (2 * mp)) / (1 - Ee / mp * (1 - v * c))");
-  decay.jacobian =
-      let("jacobian", "where(Ee > me, (mp + Enu * (1 - c / v)) / (mp - Ee * (1 - v * c)), 0)");
+  const Expression c = check(given_cosine, abs(given_cosine) <= 1,
+                             "element {0}: the cosine is not between -1 and 1");
+  const Expression positron = deposit - me,
+                   v = where(positron > me, sqrt(1 - square(me / positron)), 0);
+  const Expression neutrino =
+      (positron + (mn * mn - mp * mp - me * me) / (2 * mp)) / (1 - positron / mp * (1 - v * c));
+  const Expression jacobian =
+      where(positron > me, (mp + neutrino * (1 - c / v)) / (mp - positron * (1 - v * c)), 0);
 
   // The positron's energy and speed at orders 0 and 1; below the threshold, the speeds are 0.
-  let("gap", "mn - mp");
-  let("E0", "Enu - gap");
-  let("v0", "where((E0 > me) * (2 * Enu >= mn^2 / (mp - me) - mp + me), sqrt(1 - (me / E0)^2), 0)");
-  let("E1", "E0 - (2 * E0 * Enu * (1 - v0 * c) + gap^2 - me^2) / (mn + mp)");
-  let("v1", "where((v0 > 0) * (E1 > me), sqrt(1 - (me / E1)^2), 0)");
-  let("recoil",
-      "where(v1 > 0,"
-      "  2 * g * (f + f2) * ((2 * E0 + gap) * (1 - v0 * c) - me^2 / E0)"
-      "  + (f^2 + g^2) * (gap * (1 + v0 * c) + me^2 / E0)"
-      "  + (Enu * (1 - c / v0) - gap) * (f^2 + 3 * g^2 + (f^2 - g^2) * v0 * c), 0)");
-  decay.cross_section = let("sigma",
-                            "units / (2 * fps * (f^2 + 3 * g^2) * me^5 * tau)"
-                            "* ((f^2 + 3 * g^2 + (f^2 - g^2) * v1 * c) * v1 * E1^2"
-                            "   - 2 * recoil * v0 * E0^2 / (mn + mp))");
+  const Expression gap = mn - mp, e0 = neutrino - gap;
+  const Expression v0 = where((e0 > me) & (2 * neutrino >= mn * mn / (mp - me) - mp + me),
+                              sqrt(1 - square(me / e0)), 0);
+  const Expression e1 = e0 - (2 * e0 * neutrino * (1 - v0 * c) + gap * gap - me * me) / (mn + mp);
+  const Expression v1 = where((v0 > 0) & (e1 > me), sqrt(1 - square(me / e1)), 0);
+  const Expression isotropic = f * f + 3 * (g * g), forward = f * f - g * g;
+  const Expression recoil =
+      where(v1 > 0,
+            2 * g * (f + f2) * ((2 * e0 + gap) * (1 - v0 * c) - me * me / e0) +
+                (f * f + g * g) * (gap * (1 + v0 * c) + me * me / e0) +
+                (neutrino * (1 - c / v0) - gap) * (isotropic + forward * v0 * c),
+            0);
+  const Expression cross_section =
+      units / (2 * phase_space * isotropic * pow(me, 5) * lifetime) *
+      ((isotropic + forward * v1 * c) * v1 * square(e1) - 2 * recoil * v0 * square(e0) / (mn + mp));
+
+  // The kinematics need only the masses.
+  const std::vector kinematic(inputs.begin(), inputs.begin() + 5);
+  const char* op = "inverse_beta_decay";
+  InverseBetaDecay decay;
+  decay.neutrino_energy = elementwise(op, kinematic, neutrino);
+  decay.jacobian = elementwise(op, kinematic, jacobian);
+  decay.cross_section = elementwise(op, inputs, cross_section);
   return decay;
 }
 

@@ -1,7 +1,8 @@
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/arrays/axes.hpp>
-#include <knode/arrays/formula.hpp>
+#include <knode/arrays/operators.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/neutrino/detail/paths.hpp>
 #include <knode/neutrino/oscillation.hpp>
 
@@ -57,16 +58,19 @@ Oscillation three_flavours(Graph& graph, const Mixing& mixing) {
     return graph.view(value, {});
   };
   // The terms are 31, 32 and 21; cos^2 and sin^2 of an angle are (1 +- cos of twice that) / 2.
-  const std::map<std::string, Value> names{{"s12", scalar("sin2_2theta12", mixing.sin2_2theta12)},
-                                           {"s13", scalar("sin2_2theta13", mixing.sin2_2theta13)},
-                                           {"dm21", scalar("dm2_21", mixing.dm2_21)},
-                                           {"dm32", scalar("dm2_32", mixing.dm2_32)},
-                                           {"side", graph.constant({1, -1, 0})}};
-  return {detail::arrays::guarded_formula(graph, "three_flavours",
-                                          "where(side == 0, s12 * (1 + sqrt(1 - s13))^2 / 4,"
-                                          "      s13 * (1 + side * sqrt(1 - s12)) / 2)",
-                                          "max(s12, s13) <= 1", "a sin^2 is above 1", names),
-          formula(graph, "(side != 0) * dm32 + (side >= 0) * dm21", names)};
+  const auto [side, s12, s13] = Expression::inputs<3>();
+  const Expression amplitude =
+      where(side, s13 * (1 + side * sqrt(1 - s12)) / 2, s12 * pow(1 + sqrt(1 - s13), 2) / 4);
+  const Value sides = graph.constant({1, -1, 0});
+  const Expression dm21 = Expression::input(1), dm32 = Expression::input(2);
+  return {elementwise("three_flavours",
+                      {sides, scalar("sin2_2theta12", mixing.sin2_2theta12),
+                       scalar("sin2_2theta13", mixing.sin2_2theta13)},
+                      check(amplitude, (max(s12, s13) <= 1) & isfinite(amplitude),
+                            "element {0}: a sin^2 is above 1")),
+          elementwise("three_flavours",
+                      {sides, scalar("dm2_21", mixing.dm2_21), scalar("dm2_32", mixing.dm2_32)},
+                      not_equal(side, 0) * dm32 + (side >= 0) * dm21)};
 }
 
 Value survival_probability(const Oscillation& oscillation, const Operand& baseline,
@@ -75,19 +79,22 @@ Value survival_probability(const Oscillation& oscillation, const Operand& baseli
   const Index terms = count_terms("survival_probability", oscillation);
   require(terms <= most, "survival_probability: it takes at most ", most, " terms, not ", terms);
   Graph& graph = oscillation.amplitudes.graph();
-  std::map<std::string, Value> names{{"k", graph.constant(Oscillation::phase_factor)},
-                                     {"baseline", baseline.in(graph)},
-                                     {"energy", energy.in(graph)}};
-  std::string sum = "1";
+  std::vector inputs{baseline.in(graph), energy.in(graph)};
+  const auto input = [&](const Value& value) {
+    inputs.push_back(value);
+    return Expression::input(static_cast<int>(inputs.size()) - 1);
+  };
+  const Expression phase = Oscillation::phase_factor * Expression::input(0) / Expression::input(1);
+  Expression probability = 1;
   for (Index t = 0; t < terms; ++t) {
     const auto element = [&](const Value& list) {
       return graph.view(slice(reshape(list, {-1}), {.start = t, .stop = t + 1}), {});
     };
-    names[detail::text('a', t)] = element(oscillation.amplitudes);
-    names[detail::text("dm", t)] = element(oscillation.splittings);
-    sum += detail::text(" - a", t, " * sin(dm", t, " * (k * baseline / energy))^2");
+    const Expression amplitude = input(element(oscillation.amplitudes));
+    probability =
+        probability - amplitude * pow(sin(input(element(oscillation.splittings)) * phase), 2);
   }
-  return formula(graph, sum, names);
+  return elementwise("survival_probability", inputs, probability);
 }
 
 Value oscillated_spectrum(const Oscillation& oscillation, const Value& baselines,
@@ -110,9 +117,7 @@ Value oscillated_spectrum(const Oscillation& oscillation, const Value& baselines
           each.shape(), " are more than the baselines, of shape ", paths);
   if (each.shape().size() < paths.size())
     each = sum({each, graph.constant(HostArray::zeros(paths))});
-  const Value turns = formula(
-      graph, "k / energy",
-      {{"k", graph.constant(Oscillation::phase_factor / std::numbers::pi)}, {"energy", energies}});
+  const Value turns = Oscillation::phase_factor / std::numbers::pi / energies;
   return graph.add({.op = op,
                     .inputs = {oscillation.amplitudes, oscillation.splittings,
                                graph.view(baselines, paths), each, turns, flux},

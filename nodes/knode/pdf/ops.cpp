@@ -1,6 +1,7 @@
 // unbinned_nll and generate, as a job writes them.
 
 #include <knode/core/detail/text.hpp>
+#include <knode/expression/detail/parser.hpp>
 #include <knode/pdf/detail/plan.hpp>
 #include <knode/pdf/generate.hpp>
 #include <knode/pdf/unbinned.hpp>
@@ -61,8 +62,9 @@ Factor read_factor(const Arguments& a, const Setting& setting, const Model& mode
     } else if (entry.key == "formula") {
       factor.formula = entry.text();
       at_line(entry, [&] {
+        const auto is_defined = [&](const std::string& name) { return a.defines(name); };
         for (const std::string& name :
-             arrays::parse_formula(factor.formula, a.defines("pi")).names) {
+             expression::parse_formula(factor.formula, is_defined).names) {
           if (std::ranges::count(model.observables, name, &Observable::name) > 0) continue;
           factor.settings[name] = a.resolve(name);
         }

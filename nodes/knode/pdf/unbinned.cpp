@@ -1,5 +1,5 @@
 #include <knode/arrays/axes.hpp>
-#include <knode/arrays/formula.hpp>
+#include <knode/arrays/operators.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/toy_builder.hpp>
 #include <knode/linalg/cholesky.hpp>
@@ -131,8 +131,7 @@ Projection UnbinnedLikelihood::project(const std::string& observable, Index bins
   const Value edges = graph.constant(linspace(low, high, bins + 1));
   const Value sums = add_histogram(data_, o, edges),
               species = add_model_projection(data_, o, edges);
-  return {edges, part(sums, 0), formula(graph, "sqrt(squares)", {{"squares", part(sums, 1)}}),
-          sum_axis(species, 0), species};
+  return {edges, part(sums, 0), knode::sqrt(part(sums, 1)), sum_axis(species, 0), species};
 }
 
 // As in Pivk and Le Diberder's sPlot: the ratios times the inverse of their matrix.

@@ -1,6 +1,6 @@
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/arrays/axes.hpp>
-#include <knode/arrays/formula.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/spectra/detail/binning.hpp>
 #include <knode/spectra/quadrature.hpp>
 
@@ -55,16 +55,16 @@ Mesh gauss_legendre(const Value& edges, Index order) {
   Graph& graph = edges.graph();
   const auto [roots, weights] = rule(order);
   const Value line = reshape(edges, {-1});
-  const std::map<std::string, Value> names{{"low", slice(line, {.stop = -1})},
-                                           {"high", slice(line, {.start = 1})},
-                                           {"root", graph.constant(roots)},
-                                           {"weight", graph.constant(weights)}};
-  const auto guarded = [&](const char* text) {
-    return detail::arrays::guarded_formula(graph, "gauss_legendre", text, "low <= high",
-                                           "the edges decrease or are not finite", names);
+  const Value lows = slice(line, {.stop = -1}), highs = slice(line, {.start = 1});
+  const Expression low = Expression::input(0), high = Expression::input(1);
+  const Expression scaled = (high - low) / 2 * Expression::input(2);
+  const auto in_each_bin = [&](const HostArray& numbers, const Expression& value) {
+    return elementwise("gauss_legendre", {lows, highs, graph.constant(numbers)},
+                       check(value, (low <= high) & isfinite(value),
+                             "element {0}: the edges decrease or are not finite"));
   };
-  return {.x = guarded("(low + high) / 2 + (high - low) / 2 * root"),
-          .weights = guarded("(high - low) / 2 * weight")};
+  return {.x = in_each_bin(roots, (low + high) / 2 + scaled),
+          .weights = in_each_bin(weights, scaled)};
 }
 
 Mesh gauss_legendre(const Value& x_edges, Index x_order, const Value& y_edges, Index y_order) {

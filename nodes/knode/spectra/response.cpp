@@ -1,7 +1,7 @@
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/arrays/axes.hpp>
-#include <knode/arrays/formula.hpp>
 #include <knode/core/detail/launch.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/spectra/detail/binning.hpp>
 #include <knode/spectra/histogram.hpp>
@@ -108,9 +108,10 @@ Value unscaled_edges(const Value& in, const Value& edges, const Operand& operand
   require(shape.rank() == 0 || shape[shape.rank() - 1] == 1,
           "energy_scale: a histogram has one scale, so the last axis of 'scale' must be 1, not ",
           shape);
-  return arrays::guarded_formula(in.graph(), "energy_scale", "edges / scale", "scale > 0",
-                                 "the scale is not positive, or an edge is not finite",
-                                 {{"edges", reshape(edges, {-1})}, {"scale", scale}});
+  const auto [edge, factor] = Expression::inputs<2>();
+  return elementwise("energy_scale", {reshape(edges, {-1}), scale},
+                     check(edge / factor, (factor > 0) & isfinite(edge / factor),
+                           "element {0}: the scale is not positive, or an edge is not finite"));
 }
 
 }  // namespace
@@ -164,9 +165,10 @@ Value resolution_matrix(const Value& edges, const Operand& sigma, Smearing metho
 
 Value calorimeter_sigma(const Value& edges, const Operand& a, const Operand& b, const Operand& c) {
   Graph& graph = edges.graph();
-  return formula(
-      graph, "sqrt((a * E)^2 + b^2 * E + c^2)",
-      {{"E", bin_centers(edges)}, {"a", a.in(graph)}, {"b", b.in(graph)}, {"c", c.in(graph)}});
+  const auto [energy, constant, stochastic, noise] = Expression::inputs<4>();
+  return elementwise("calorimeter_sigma",
+                     {bin_centers(edges), a.in(graph), b.in(graph), c.in(graph)},
+                     sqrt(pow(constant * energy, 2) + pow(stochastic, 2) * energy + pow(noise, 2)));
 }
 
 Value energy_resolution(const Value& in, const Value& matrix) {

@@ -1,7 +1,7 @@
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/arrays/axes.hpp>
-#include <knode/arrays/formula.hpp>
-#include <knode/graph/detail/layout.hpp>
+#include <knode/expression/functions.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/statistics/chi2.hpp>
@@ -19,11 +19,6 @@ struct Bin {
   double mu, n, variance;
 };
 
-// A bin's term, which is NaN if the bin is invalid, and its derivatives.
-struct BinTerm {
-  double value, by_mu, by_n, by_variance;
-};
-
 struct Bins {
   Source mu, n, variance;
   Index variance_step;
@@ -37,22 +32,18 @@ struct Bins {
     return {mu[entry][i], n[entry][i], variance ? variance[entry][i * variance_step] : 0};
   }
 
-  // (mu - n)^2 / v and its derivatives, with that for v folded into mu or n where v is one of them.
-  KOKKOS_FUNCTION static BinTerm quotient(const Bin& bin, double v, double v_by_mu, double v_by_n) {
-    const double pull = v > 0 ? (bin.mu - bin.n) / v : not_a_number, by_v = -pull * pull;
-    return {pull * (bin.mu - bin.n), 2 * pull + by_v * v_by_mu, -2 * pull + by_v * v_by_n, by_v};
+  KOKKOS_FUNCTION static double quotient(const Bin& bin, double v) {
+    return (v > 0 ? (bin.mu - bin.n) / v : not_a_number) * (bin.mu - bin.n);
   }
 
-  KOKKOS_FUNCTION BinTerm term(const Bin& bin) const {
-    if (variance) return quotient(bin, bin.variance, 0, 0);
-    if (kind == Variance::neyman) return quotient(bin, bin.n, 0, 1);
+  // It is NaN if the bin is invalid.
+  KOKKOS_FUNCTION double term(const Bin& bin) const {
+    if (variance) return quotient(bin, bin.variance);
+    if (kind == Variance::neyman) return quotient(bin, bin.n);
     const double expected = bin.mu >= 0 ? bin.mu : not_a_number;
-    if (kind == Variance::pearson)
-      return bin.n == 0 ? BinTerm{expected, 1, -2, 0} : quotient(bin, bin.mu, 1, 0);
-    if (bin.n == 0) return {2 * expected, 2, 0, 0};
+    if (kind == Variance::pearson) return bin.n == 0 ? expected : quotient(bin, bin.mu);
     // 1 / v is a third of Neyman's and two thirds of Pearson's.
-    const BinTerm a = quotient(bin, bin.n, 0, 1), b = quotient(bin, bin.mu, 1, 0);
-    return {(a.value + 2 * b.value) / 3, (a.by_mu + 2 * b.by_mu) / 3, (a.by_n + 2 * b.by_n) / 3, 0};
+    return bin.n == 0 ? 2 * expected : (quotient(bin, bin.n) + 2 * quotient(bin, bin.mu)) / 3;
   }
 
   static constexpr const char* messages[] = {
@@ -85,38 +76,31 @@ void forward(const Context& context, const ConstArrayRef& mu, const ConstArrayRe
       KOKKOS_LAMBDA(const Tile& tile) {
         return checked_sum(
             tile, [&](Index i) { return bins.load(tile.entry, i); },
-            [&](const Bin& bin) { return bins.term(bin).value; },
+            [&](const Bin& bin) { return bins.term(bin); },
             [&](Index i, const Bin& bin) { record(faults, tile.entry, i, bins.message(bin)); });
       },
       KOKKOS_LAMBDA(Index b, double sum) { *result[b] = sum; });
 }
 
-void backward(const Context& context, const Frame& frame, Variance kind) {
-  const Bins bins(frame.in[0], frame.in[1], graph::optional_input(frame, 2), kind);
-  const Source seed = frame.out_adjoint[0];
-  const Target mu_adjoint = frame.in_adjoint[0], n_adjoint = frame.in_adjoint[1];
-  const Target variance_adjoint = bins.variance ? frame.in_adjoint[2] : ArrayRef();
-  sum_tiles(
-      "knode::chi2::backward", context, {frame.out[0].batch, frame.in[0].size(), 8},
-      KOKKOS_LAMBDA(const Tile& tile) {
-        const Index b = tile.entry;
-        return tile.sum([&](Index i) { return bins.load(b, i); },
-                        [&](Index i, const Bin& bin) {
-                          const BinTerm term = bins.term(bin);
-                          if (mu_adjoint) mu_adjoint[b][i] += *seed[b] * term.by_mu;
-                          if (n_adjoint) n_adjoint[b][i] += *seed[b] * term.by_n;
-                          if (variance_adjoint && bins.variance_step == 1)
-                            variance_adjoint[b][i] += *seed[b] * term.by_variance;
-                          return term.by_variance;
-                        });
-      },
-      KOKKOS_LAMBDA(Index b, double sum) {
-        if (variance_adjoint && bins.variance_step == 0) *variance_adjoint[b] += *seed[b] * sum;
-      });
+// Bins::term, with the faults of Bins::message.
+Expression term_expression(bool has_variance, Variance kind) {
+  const Expression mu = Expression::input(0), n = Expression::input(1);
+  const auto quotient = [&](const Expression& v) { return (mu - n) / v * (mu - n); };
+  if (has_variance || kind == Variance::neyman) {
+    const Expression v = has_variance ? Expression::input(2) : n;
+    return check(quotient(v), ~(v <= 0), Bins::messages[has_variance ? 1 : 2]);
+  }
+  // In an empty bin, -2 n only supplies the derivative.
+  const Expression term = kind == Variance::pearson
+                              ? where(n, quotient(mu), mu - 2 * n)
+                              : where(n, (quotient(n) + 2 * quotient(mu)) / 3, 2 * mu);
+  const Expression checked = check(term, ~where(n, mu <= 0, mu < 0), Bins::messages[3]);
+  return kind == Variance::pearson ? checked : check(checked, ~(n < 0), Bins::messages[2]);
 }
 
 Value add_chi2(const std::vector<Value>& inputs, Variance kind) {
-  check_bins("chi2", inputs[0].shape(), inputs[1].shape());
+  const Shape bins = inputs[0].shape();
+  check_bins("chi2", bins, inputs[1].shape());
   return inputs[0].graph().add(
       {.op = "chi2",
        .inputs = inputs,
@@ -125,7 +109,8 @@ Value add_chi2(const std::vector<Value>& inputs, Variance kind) {
            [=](const Context& c, const Frame& f) {
              forward(c, f.in[0], f.in[1], graph::optional_input(f, 2), kind, f.out[0]);
            },
-       .backward = [=](const Context& c, const Frame& f) { backward(c, f, kind); }});
+       .description = Description{term_expression(inputs.size() == 3, kind), bins, all_axes(bins),
+                                  Bins::messages[0]}});
 }
 
 // A covariance that no free parameter changes is inverted once. `variance` may be empty.
@@ -159,8 +144,10 @@ Value build(const Arguments& a) {
   const Setting& variance = a["variance"];
   const std::vector<std::string> kinds{"pearson", "neyman", "cnp"};
   const std::string& word = variance.word;
-  const bool is_array = word.empty() || is_numeral(word) || a.defines(word) ||
-                        a.defines(word.substr(0, word.rfind('.')));
+  // A bare word that names nothing is a misspelt kind. Anything else is a value.
+  const auto is_letter = [](unsigned char c) { return std::isalnum(c) || c == '_' || c >= 0x80; };
+  const bool is_array = word.empty() || is_numeral(word) || a.defines(word) || word == "pi" ||
+                        !std::all_of(word.begin(), word.end(), is_letter);
   if (is_array && std::count(kinds.begin(), kinds.end(), word) == 0)
     return with(Operand(a.value("variance")));
   return with(static_cast<Variance>(variance.choice(kinds)));
@@ -204,10 +191,11 @@ Value chi2_with_covariance(const Value& mu, const Value& n, const Value& covaria
   check_bins("chi2", mu.shape(), n.shape());
   Value own = variance == Variance::pearson ? mu : n;
   if (variance == Variance::cnp) {
-    own = arrays::guarded_formula(mu.graph(), "chi2", "where(n == 0, mu / 2, 3 / (1 / n + 2 / mu))",
-                                  "min(n, mu) >= 0",
-                                  "the count or the expectation is negative or not finite",
-                                  {{"mu", reshape(mu, {-1})}, {"n", reshape(n, {-1})}});
+    const auto [expected, count] = Expression::inputs<2>();
+    const Expression combined = where(count, 3 / (1 / count + 2 / expected), expected / 2);
+    own = elementwise("chi2", {reshape(mu, {-1}), reshape(n, {-1})},
+                      check(combined, (min(count, expected) >= 0) & isfinite(combined),
+                            "element {0}: the count or the expectation is negative or not finite"));
   }
   return observe(add_correlated(mu, n, covariance, own), {mu, n, true, {}, covariance});
 }

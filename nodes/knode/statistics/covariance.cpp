@@ -1,6 +1,7 @@
 #include <knode/core/detail/dense.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/graph_copy.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/graph/evaluator.hpp>
 #include <knode/linalg/matrix_product.hpp>
 #include <knode/linalg/transpose.hpp>

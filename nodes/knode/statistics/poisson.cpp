@@ -3,6 +3,8 @@
 
 #include <knode/arrays/axes.hpp>
 #include <knode/core/detail/special_functions.hpp>
+#include <knode/expression/detail/tape.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/statistics/detail/binned.hpp>
 #include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/statistics/poisson.hpp>
@@ -12,6 +14,11 @@ namespace {
 
 using namespace detail;
 using namespace detail::statistics;
+
+constexpr const char* messages[] = {
+    "bin {0}: the expectation is negative", "bin {0}: the count is negative",
+    "bin {0}: the expectation is 0 but the count is not",
+    "bin {0}: the expectation, the count or their ratio is not finite"};
 
 // mu - n + n ln(n / mu): half the Poisson deviance of a bin. It is not finite exactly where the
 // bin is invalid.
@@ -45,10 +52,6 @@ void saturated(const Context& context, const ConstArrayRef& counts, const ArrayR
 // The ratio form, plus a scalar unless that is null.
 void deviance(const Context& context, const ConstArrayRef& expected, const ConstArrayRef& counts,
               const ConstArrayRef& offset, const ArrayRef& out) {
-  static constexpr const char* messages[] = {
-      "bin {0}: the expectation is negative", "bin {0}: the count is negative",
-      "bin {0}: the expectation is 0 but the count is not",
-      "bin {0}: the expectation, the count or their ratio is not finite"};
   const Source mu = expected, n = counts, constant = offset;
   const Target result = out;
   const FaultSink faults = context.faults(out.batch, messages);
@@ -69,29 +72,20 @@ void deviance(const Context& context, const ConstArrayRef& expected, const Const
       KOKKOS_LAMBDA(Index b, double sum) { *result[b] = 2 * sum + (constant ? *constant[b] : 0); });
 }
 
-// This is the whole derivative with respect to n, that of the saturated part included.
-void backward(const Context& context, const Frame& frame, PoissonForm form) {
-  const Source mu = frame.in[0], n = frame.in[1], seed = frame.out_adjoint[0];
-  const Target mu_adjoint = frame.in_adjoint[0], n_adjoint = frame.in_adjoint[1];
-  for_each_tile(
-      "knode::poisson::backward", context, {frame.out[0].batch, frame.in[0].size(), 2},
-      KOKKOS_LAMBDA(const Tile& tile) {
-        const Index b = tile.entry;
-        const double factor = 2 * *seed[b];
-        if (mu_adjoint) {
-          tile.for_each([&](Index i) {
-            const double ratio = n[b][i] / mu[b][i];
-            mu_adjoint[b][i] += factor * (1 - (n[b][i] == 0 ? 0 : ratio));
-          });
-        }
-        if (n_adjoint) {
-          tile.for_each([&](Index i) {
-            const double own =
-                form == PoissonForm::full ? digamma(n[b][i] + 1) : Kokkos::log(n[b][i]);
-            n_adjoint[b][i] += factor * (own - Kokkos::log(mu[b][i]));
-          });
-        }
-      });
+// Twice half_deviance, and in the full form an equal share of the third input. The slope for n is
+// the whole derivative, that of the saturated part included.
+Description describe(const Shape& bins, PoissonForm form) {
+  const auto [mu, n, offset] = Expression::inputs<3>();
+  const Expression ratio = where(n, n / mu, 1);
+  Expression term = 2 * (mu - n + n * log(ratio) + where(n, fma(-ratio, mu, n), 0));
+  term = check(term, ~(mu < 0), messages[0]);
+  term = check(term, ~(n < 0), messages[1]);
+  term = check(term, mu | ~n, messages[2]);
+  const bool is_full = form == PoissonForm::full;
+  if (is_full) term = term + offset / static_cast<double>(bins.size());
+  const Expression by_n = (is_full ? expression::digamma(n + 1) : log(n)) - log(mu);
+  return {with_derivatives(term, {{mu, where(n, 2 * (1 - ratio), 2)}, {n, 2 * by_n}}), bins,
+          all_axes(bins), messages[3]};
 }
 
 Value add_poisson(const std::string& op, const Value& mu, const Value& n, PoissonForm form) {
@@ -113,7 +107,7 @@ Value add_poisson(const std::string& op, const Value& mu, const Value& n, Poisso
                           [](const Context& c, const Frame& f) {
                             deviance(c, f.in[0], f.in[1], graph::optional_input(f, 2), f.out[0]);
                           },
-                      .backward = [=](const Context& c, const Frame& f) { backward(c, f, form); }});
+                      .description = describe(mu.shape(), form)});
   return observe(statistic, {mu, n});
 }
 

@@ -42,4 +42,6 @@ Scratch::~Scratch() {
   if (own_.data()) fence(context_.space());
 }
 
+detail::Workspace* detail::workspace_of(const Context& context) { return context.workspace_; }
+
 }  // namespace knode

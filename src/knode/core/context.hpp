@@ -1,20 +1,30 @@
 #pragma once
 
 #include <knode/config.hpp>
+#include <knode/core/compilation.hpp>
 #include <knode/core/detail/memory.hpp>
 #include <knode/core/status.hpp>
 
 namespace knode {
+
+class Context;
+
 namespace detail {
 
-/// The scratch memory that the nodes of a graph share, used as a stack.
+/// What the nodes of a graph share: scratch memory, which is used as a stack, and the way in which
+/// fused kernels run.
 struct Workspace {
   Buffer memory;
   Index used = 0;
   Index peak = 0;
   bool measuring = true;  ///< no memory yet: kernels only say how much they need
   bool elastic = false;   ///< it grows to the peak, whenever none of it is in use
+  Compilation compilation = Compilation::automatic;
+  Index compiled_launches = 0;
 };
+
+/// Null unless the context belongs to a graph or has a pool.
+Workspace* workspace_of(const Context& context);
 
 }  // namespace detail
 
@@ -60,6 +70,7 @@ class Context {
   }
 
  private:
+  friend detail::Workspace* detail::workspace_of(const Context&);
   friend class detail::graph::Engine;
   friend class Scratch;
 

@@ -1,4 +1,5 @@
 #include <knode/core/detail/launch.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/graph/device_evaluator.hpp>
 
 namespace knode {
@@ -63,22 +64,6 @@ struct CollectKernel {
   }
 };
 
-// The values, among those that the terms need, that depend on none of the parameters.
-std::vector<Value> steady_values(const Graph& graph, const std::vector<Value>& parameters) {
-  std::vector<bool> moves(graph.size());
-  for (const Value& parameter : parameters) moves[parameter.node()] = true;
-  std::vector<Value> steady = term_values(graph);
-  const std::vector<bool> needed = ancestors(graph, steady);
-  for (int n = 0; n < graph.size(); ++n) {
-    for (const Value& input : graph.vertex(n).node.inputs) {
-      if (moves[input.node()]) moves[n] = true;
-      if (needed[n]) steady.push_back(input);
-    }
-  }
-  std::erase_if(steady, [&](const Value& value) { return moves[value.node()]; });
-  return steady;
-}
-
 }  // namespace
 
 EvaluatorOptions DeviceEvaluator::with_variables(const Graph& graph,
@@ -107,8 +92,7 @@ DeviceEvaluator::DeviceEvaluator(const Graph& graph, const std::vector<Index>& v
     : evaluator_(graph, with_variables(graph, variables, options)),
       variables_(std::ssize(variables)),
       constraints_(graph.parameters(), variables),
-      precision_(evaluator_.space_, constraints_.precision),
-      steady_(steady_values(graph, parameter_values(graph, variables))) {
+      precision_(evaluator_.space_, constraints_.precision) {
   const Storage& storage = evaluator_.engine_.storage();
   std::vector<Index> variable_of(graph.parameters().size(), -1);
   for (Index v = 0; v < variables_; ++v) variable_of[variables[v]] = v;
@@ -158,15 +142,15 @@ void DeviceEvaluator::evaluate(const ConstArrayRef& points, const ArrayRef& obje
   require(!gradient || (evaluator_.has_gradient_ && gradient.batch == batch), function,
           ": a gradient needs EvaluatorOptions::gradient, and a row for each entry");
   resize(batch);
-  // What has a fault here stays out of date, and so has it again in each evaluation.
-  if (!std::exchange(is_steady_, true)) evaluator_.compute(steady_);
-
   Engine& engine = evaluator_.engine_;
+  // What has a fault here stays out of date, and so has it again in each evaluation.
+  if (!std::exchange(is_steady_, true))
+    engine.run(engine.steady_steps(), evaluator_.values_, Engine::Result::status);
+
   const ExecutionSpace& space = evaluator_.space_;
   for_each_tile("knode::device_evaluator::place", space, {batch, slot_count_},
                 PlaceKernel{slots_.data<Slot>(), batch, points});
-  engine.run_on_device(evaluator_.objective_nodes_,
-                       gradient ? Engine::Result::gradient : Engine::Result::objective);
+  engine.run_on_device(gradient ? Engine::Result::gradient : Engine::Result::objective);
   for_each_block("knode::device_evaluator::collect", space, batch, 8 * batch * variables_,
                  CollectKernel{terms_.data<WeightedTerm>(), derivatives_.data<Spot>(),
                                std::ssize(evaluator_.graph().terms()), variables_, batch,

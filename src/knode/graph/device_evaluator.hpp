@@ -40,8 +40,7 @@ class DeviceEvaluator {
   detail::graph::SparseMatrix precision_;
   detail::Buffer center_, slots_, derivatives_, terms_;
   Index slot_count_ = 0;
-  /// What the objective needs and the points do not change.
-  std::vector<Value> steady_;
+  /// Whether what the objective needs and the points do not change is up to date.
   bool is_steady_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/graph/evaluator.hpp>
 #include <knode/parallel/ranks.hpp>
 
@@ -13,26 +14,16 @@ namespace knode {
 using detail::require;
 using Kind = detail::graph::Vertex::Kind;
 
-namespace {
-
-std::vector<Value> varying_values(const Graph& graph, const EvaluatorOptions& options) {
-  return options.varying ? *options.varying : graph.free_parameters();
-}
-
-}  // namespace
-
 Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
     : graph_(graph),
       space_(options.space ? *options.space : default_space()),
       capacity_(options.batch),
       has_gradient_(options.gradient),
-      engine_(space_, graph, varying_values(graph, options), options.gradient, options.batch,
-              options.time_nodes),
-      objective_nodes_(detail::graph::ancestors(graph, detail::graph::term_values(graph))),
+      engine_(space_, graph, options),
       revision_(graph.revision()) {
   const Parameters& parameters = graph.parameters();
   for (Index p = 0; p < parameters.size(); ++p) {
-    const bool varies = engine_.storage().layout().varies(parameters[p].node);
+    const bool varies = engine_.varies(parameters[p].node);
     if (options.varying ? varies : !parameters[p].fixed) variables_.push_back(p);
   }
   values_.reserve(capacity_ * parameters.size());
@@ -46,7 +37,10 @@ Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
 }
 
 double Evaluator::entry_bytes(const Graph& graph, const EvaluatorOptions& options) {
-  const detail::graph::Layout layout(graph, varying_values(graph, options), options.gradient, 1);
+  detail::graph::Schedule schedule = detail::graph::schedule_for(graph, options);
+  std::vector<Value> outputs = options.outputs;
+  if (outputs.empty() && graph.terms().empty()) outputs = detail::graph::leaves(graph);
+  const detail::graph::Layout layout(schedule, outputs, options.gradient, 1);
   return static_cast<double>(sizeof(double) * (layout.entry_size() + 1));
 }
 
@@ -86,7 +80,7 @@ void Evaluator::resize(Index entries) {
 std::pair<Index, Index> Evaluator::entries_of(int node, Index entry) const {
   if (entry == all) return {0, capacity_};
   require(entry >= 0 && entry < capacity_, "a batch of ", capacity_, " has no entry ", entry);
-  require(capacity_ == 1 || engine_.storage().layout().varies(node), "'", graph_.vertex(node).name,
+  require(capacity_ == 1 || engine_.varies(node), "'", graph_.vertex(node).name,
           "' is shared by the batch: list it in EvaluatorOptions::varying");
   return {entry, entry + 1};
 }
@@ -102,7 +96,7 @@ void Evaluator::upload(int input, const HostArray& data, Index entry) {
   const auto [first, last] = entries_of(input, entry);
   double* row = engine_.storage().value(input, 0).data + first * data.size();
   detail::copy_to_device(space_, row, data.data(), data.size() * sizeof(double));
-  if (last - first == 1 || !engine_.storage().layout().varies(input)) return;
+  if (last - first == 1 || !engine_.varies(input)) return;
   const Shape line{data.size()};
   detail::contract("knode::graph::repeat", space_,
                    detail::broadcast_contraction(
@@ -140,7 +134,7 @@ void Evaluator::set(const Value& source, const HostArray& data, Index entry) {
 void Evaluator::set_rows(const Value& input, std::span<const double> rows) {
   check(input);
   const int node = input.node();
-  require(graph_.vertex(node).kind == Kind::input && engine_.storage().layout().varies(node),
+  require(graph_.vertex(node).kind == Kind::input && engine_.varies(node),
           "set_rows: ", graph_.describe(node), " is no input that varies");
   require(std::ssize(rows) == batch() * input.shape().size(), "set_rows: ", rows.size(),
           " numbers are not ", batch(), " rows of shape ", input.shape());
@@ -169,7 +163,7 @@ std::vector<double> Evaluator::point() const {
 
 void Evaluator::touch(const Value& source) {
   check(source);
-  changed(source.node());
+  changed(detail::graph::storage_of(source).node());
 }
 
 bool Evaluator::refresh() {
@@ -189,8 +183,10 @@ bool Evaluator::refresh() {
 }
 
 bool Evaluator::is_weighted() const {
-  for (int n = 0; n < std::ssize(objective_nodes_); ++n) {
-    if (objective_nodes_[n] && graph_.vertex(n).node.weighted) return true;
+  const std::vector<bool> needed =
+      detail::graph::ancestors(graph_, detail::graph::term_values(graph_));
+  for (int n = 0; n < graph_.size(); ++n) {
+    if (needed[n] && graph_.vertex(n).node.weighted) return true;
   }
   return false;
 }
@@ -215,7 +211,7 @@ const Evaluation& Evaluator::evaluate(Result result) {
     return evaluation_;
   }
   const bool gradient = result == Result::gradient;
-  std::vector<Fault> on_device = engine_.run(objective_nodes_, values_, result);
+  std::vector<Fault> on_device = engine_.run(engine_.objective_steps(), values_, result);
   evaluation_.objective.resize(batch());
   evaluation_.gradient.resize(gradient ? batch() * variables_.size() : 0);
   evaluation_.faults.clear();
@@ -263,12 +259,13 @@ std::optional<Fault> Evaluator::collect(Index entry, bool gradient) {
 std::vector<Fault> Evaluator::compute(const std::vector<Value>& values) {
   check_unchanged();
   for (const Value& value : values) graph_.check_owns(value);
-  return engine_.run(detail::graph::ancestors(graph_, values), values_, Result::status);
+  return engine_.run(engine_.select(values), values_, Result::status);
 }
 
 ConstArrayRef Evaluator::device_array(const Value& value) const {
   check(value);
-  return engine_.storage().value(value.node(), value.port());
+  if (engine_.watch(value)) engine_.run(engine_.select({value}), values_, Result::status);
+  return engine_.storage().value(value);
 }
 
 HostArray Evaluator::read(const Value& value) {
@@ -276,7 +273,7 @@ HostArray Evaluator::read(const Value& value) {
     throw ComputeError(faults[0].message +
                        (batch() > 1 ? detail::text(" (batch entry ", faults[0].entry, ")") : ""));
   }
-  const ConstArrayRef array = device_array(value);
+  const ConstArrayRef array = engine_.storage().value(value);
   HostArray result =
       HostArray::zeros(array.batch > 1 ? array.shape.batched(array.batch) : array.shape);
   detail::copy_to_host(space_, result.data(), array.data, result.size() * sizeof(double));

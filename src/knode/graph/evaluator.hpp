@@ -1,6 +1,7 @@
 #pragma once
 
 #include <knode/graph/detail/engine.hpp>
+#include <knode/graph/options.hpp>
 
 #include <optional>
 #include <span>
@@ -8,20 +9,6 @@
 #include <vector>
 
 namespace knode {
-
-struct EvaluatorOptions {
-  /// The most entries that one evaluation can have.
-  Index batch = 1;
-  /// Whether to make room for `gradient`.
-  bool gradient = false;
-  /// The parameters and inputs that differ from entry to entry; the gradient is with respect to
-  /// these parameters. By default, the free parameters.
-  std::optional<std::vector<Value>> varying;
-  /// Waits after every node to measure its time.
-  bool time_nodes = false;
-  /// The instance to run on, which must outlive the Evaluator. By default, default_space().
-  const ExecutionSpace* space = nullptr;
-};
 
 struct Evaluation {
   /// For each entry, the terms plus the constraints; NaN if the entry has a fault.
@@ -31,8 +18,9 @@ struct Evaluation {
   std::vector<Fault> faults;
 };
 
-/// A graph on the device. Construction allocates all memory and uploads the inputs; after that,
-/// a request recomputes only what is out of date. The graph must outlive it and stay as it is.
+/// A graph on the device. Construction uploads the inputs, and allocates the memory of the
+/// objective and of EvaluatorOptions::outputs. A request recomputes only what is out of date. The
+/// graph must outlive it and stay as it is.
 class Evaluator {
  public:
   /// For `entry` arguments: all entries of the batch.
@@ -42,7 +30,8 @@ class Evaluator {
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
 
-  /// What the arrays of each entry take.
+  /// What the arrays of each entry take. If there is neither an objective nor an output, it counts
+  /// every node that is not fused away.
   static double entry_bytes(const Graph& graph, const EvaluatorOptions& options);
   /// The largest batch, from 1 to `wanted`, whose arrays fit into `bytes` on all ranks of the
   /// graph.
@@ -83,7 +72,8 @@ class Evaluator {
 
   /// Brings these values up to date on the device, and returns each entry's first fault.
   std::vector<Fault> compute(const std::vector<Value>& values);
-  /// Where a value lies on the device, as the last computation left it.
+  /// Where a value lies on the device, as the last computation left it. One that was fused away is
+  /// computed now, and is stored by every later computation that needs it.
   ConstArrayRef device_array(const Value& value) const;
   /// Computes and downloads a value, or throws a ComputeError for the first fault. In a batch of
   /// several entries, a value that varies gets the batch as its first axis.
@@ -112,10 +102,9 @@ class Evaluator {
   const ExecutionSpace& space_;
   Index capacity_;
   bool has_gradient_;
-  detail::graph::Engine engine_;
+  mutable detail::graph::Engine engine_;  ///< `device_array` may have to make room for a value
   std::vector<Index> variables_;
   std::vector<double> values_;  ///< a row of all parameters for each entry
-  std::vector<bool> objective_nodes_;
   Index revision_;
 
   Evaluation evaluation_;

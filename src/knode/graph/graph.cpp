@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
-#include <knode/graph/detail/layout.hpp>
+#include <knode/graph/detail/inlining.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/graph/graph.hpp>
 
 #include <algorithm>
@@ -29,10 +30,7 @@ Value Value::named(const std::string& name) const {
   return *this;
 }
 
-Value Operand::in(Graph& graph) const {
-  const Value* value = std::get_if<Value>(&content_);
-  return value ? *value : graph.constant(std::get<double>(content_));
-}
+Value Operand::in(Graph& graph) const { return value() ? *value() : graph.constant(number()); }
 
 Value Graph::push(Vertex vertex) {
   require(size() < detail::FaultWord::max_nodes, "a graph can have at most ",
@@ -100,8 +98,9 @@ Value Graph::parameter(const std::string& name, double value) {
 }
 
 Value Graph::add(Node node) {
-  require(node.forward && !node.outputs.empty(), node.op,
-          ": a node needs a forward function and at least one result");
+  require((node.forward || node.description) && !node.outputs.empty(), node.op,
+          ": a node needs a forward function or a description, and at least one result");
+  if (node.description) detail::graph::check_description(node, *node.description);
   return push({Vertex::Kind::computed, std::move(node)});
 }
 

@@ -1,4 +1,6 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/schedule.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/graph/graphviz.hpp>
 
 #include <ostream>
@@ -35,6 +37,26 @@ const char* outline(const Vertex& vertex) {
   return vertex.node.inputs.empty() ? "note" : "box";
 }
 
+// A node that several groups compute is drawn in the first of them, and those of the objective come
+// first.
+void write_groups(std::ostream& stream, const Graph& graph) {
+  using detail::graph::Schedule;
+  Schedule schedule(graph, {}, Schedule::Fusion::groups);
+  std::vector<bool> is_drawn(graph.size());
+  for (const auto& targets : {detail::graph::term_values(graph), detail::graph::leaves(graph)}) {
+    for (const int step : schedule.steps_for(targets)) {
+      const std::vector<int>& members = schedule[step].members;
+      if (members.size() < 2 || is_drawn[step]) continue;
+      stream << "  subgraph cluster_" << step << " { label=\"fused\"; style=dashed;";
+      for (const int member : members) {
+        if (!is_drawn[member]) stream << " n" << member << ';';
+        is_drawn[member] = true;
+      }
+      stream << " }\n";
+    }
+  }
+}
+
 }  // namespace
 
 void write_graphviz(std::ostream& stream, const Graph& graph) {
@@ -47,6 +69,7 @@ void write_graphviz(std::ostream& stream, const Graph& graph) {
       stream << "  n" << input.node() << " -> n" << n << ";\n";
     }
   }
+  write_groups(stream, graph);
   if (!graph.terms().empty()) stream << "  objective [shape=doubleoctagon];\n";
   for (const detail::graph::Term& term : graph.terms()) {
     stream << "  n" << term.value.node() << " -> objective;\n";

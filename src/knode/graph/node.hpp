@@ -2,6 +2,7 @@
 
 #include <knode/core/array_ref.hpp>
 #include <knode/core/context.hpp>
+#include <knode/graph/description.hpp>
 #include <knode/graph/value.hpp>
 
 #include <any>
@@ -46,7 +47,7 @@ struct Node {
   std::vector<Value> inputs;
   std::vector<Shape> outputs;
   Step forward;
-  Step backward;  ///< empty if there is no derivative
+  Step backward;  ///< empty if there is no derivative, or if the description gives it
   /// The positions of the inputs with respect to which `backward` has no derivative.
   std::vector<int> constant_inputs;
   /// Called once by each Evaluator, which keeps the result in Frame::state. It may allocate.
@@ -72,6 +73,9 @@ struct Node {
   bool adds_elements = false;
   /// True if it picks elements by comparing them, so that a rounding can change which it picks.
   bool compares_elements = false;
+  /// What it computes, if an expression can say that. It then needs neither `forward` nor
+  /// `backward`. If it has them, they are used where it is fused with no other node.
+  std::optional<Description> description;
 };
 
 namespace detail::graph {

@@ -45,6 +45,10 @@ class Operand {
   Operand(double number) : content_(number) {}
 
   Value in(Graph& graph) const;
+  /// Null if it is a number.
+  const Value* value() const { return std::get_if<Value>(&content_); }
+  /// Throws if it is a Value.
+  double number() const { return std::get<double>(content_); }
 
  private:
   std::variant<Value, double> content_;

@@ -1,4 +1,5 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/detail/minuit2.hpp>
 #include <knode/inference/detail/weights.hpp>
 #include <knode/inference/fit.hpp>

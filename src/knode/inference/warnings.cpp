@@ -1,6 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/graph_copy.hpp>
-#include <knode/graph/detail/layout.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/warnings.hpp>
 
 #include <algorithm>

@@ -2,6 +2,7 @@
 
 // The integral of any shape, in closed form or by quadrature.
 
+#include <knode/expression/detail/parser.hpp>
 #include <knode/pdf/detail/layout.hpp>
 #include <knode/pdf/detail/quadrature.hpp>
 #include <knode/pdf/detail/shape_list.hpp>
@@ -57,7 +58,8 @@ KNODE_OUTLINE Quadrature quadrature_of(const Setup& setup, double a, double b, d
 /// for t is. A difference of two integrals is then taken instead, if it promises the smaller error.
 template <class Shape>
 KNODE_INLINE Area area_by_quadrature(const Setup& setup, double a, double b, double* slopes) {
-  double errors[arrays::FormulaLimits::names], moved[arrays::FormulaLimits::names];
+  constexpr int most = expression::FormulaLimits::names;
+  double errors[most], moved[most];
   const Quadrature area = quadrature_of<Shape>(setup, a, b, 1e-11, slopes, errors);
   for (int i = 0; slopes && i < setup.count; ++i) {
     constexpr double tolerance = 1e-14;

@@ -1,4 +1,5 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/expression/detail/program.hpp>
 #include <knode/pdf/detail/device_model.hpp>
 #include <knode/pdf/shapes/formula.hpp>
 
@@ -46,7 +47,7 @@ DeviceModel::DeviceModel(const ExecutionSpace& space, const Plan& plan, const Fr
   const auto part = [&](int k) -> const void* { return memory_.data<std::byte>() + starts[k]; };
   view_.components = static_cast<const Component*>(part(0));
   view_.arguments = static_cast<const Argument*>(part(1));
-  view_.code = static_cast<const FormulaStep*>(part(2));
+  view_.code = static_cast<const expression::Instruction*>(part(2));
   view_.limits = static_cast<const Limits*>(part(3));
   device_tasks_ = static_cast<const AreaTask*>(part(4));
 }
@@ -79,41 +80,29 @@ void DeviceModel::assign_slots(const Frame& frame) {
           " of a model's numbers can depend on free parameters, not ", slots_ - fixed_slots);
 }
 
-void DeviceModel::add_programs(Component& component, const arrays::ParsedFormula& formula,
+void DeviceModel::add_programs(Component& component, const Expression& formula,
                                const std::string& observable) {
-  std::vector<int> slots;
-  std::vector<bool> wanted;
-  for (int i = 0; const std::string& name : formula.names) {
-    wanted.push_back(name != observable && arguments_[component.first + i].slot >= 0);
-    slots.push_back(name == observable ? shapes::Formula::observable : i++);
+  using namespace expression;
+  Tape tape;
+  const Id root = tape.copy(formula), seed = tape.number(1);
+  std::vector<int> wanted;
+  for (int i = 0; i < component.count; ++i) {
+    if (arguments_[component.first + i].slot >= 0) wanted.push_back(i);
   }
-  const auto add = [&](const arrays::Expression& expression, bool derivatives) {
-    const arrays::Program program = arrays::compile(expression);
+  std::vector<Sink> slopes;
+  for (const Id slope : differentiate(tape, {&root, 1}, {&seed, 1}, wanted))
+    slopes.push_back({Opcode::emit, slope, wanted[slopes.size()]});
+
+  const auto add = [&](const std::vector<Sink>& sinks) {
+    const Program program = compile(tape, sinks, {.only_varying_input = component.count});
     require(program.registers <= shapes::Formula::most_registers, "the formula of '", observable,
             "' has too many intermediate results: compute those without it in other nodes");
-    std::vector<bool> uniform(program.registers);
-    for (arrays::Instruction step : program.instructions) {
-      const int operands = arrays::operand_count(step.op);
-      if (step.op == arrays::Opcode::load &&
-          step.b == slots.size()) {  // the seed of the derivatives
-        step = {.op = arrays::Opcode::constant, .result = step.result, .number = 1};
-      } else if (step.op == arrays::Opcode::load ||
-                 (step.op == arrays::Opcode::emit && derivatives)) {
-        step.b = slots[step.b];
-      }
-      const bool same = operands == 0 ? step.op == arrays::Opcode::constant ||
-                                            step.b != shapes::Formula::observable
-                                      : uniform[step.a] && (operands == 1 || uniform[step.b]);
-      if (step.op != arrays::Opcode::emit) uniform[step.result] = same;
-      code_.push_back({step, same});
-    }
+    std::ranges::copy(program.instructions, std::back_inserter(code_));
     return static_cast<int>(code_.size());
   };
-  arrays::Expression value = formula.expression;
-  value.emit(0, formula.root);
   component.programs.value = static_cast<int>(code_.size());
-  component.programs.slopes = add(value, false);
-  component.programs.end = add(arrays::differentiate(formula, wanted), true);
+  component.programs.slopes = add({{Opcode::emit, root, 0}});
+  component.programs.end = add(slopes);
 }
 
 // The lanes of a warp get tasks of one kind, so that different kinds are worked on side by side.

@@ -27,13 +27,12 @@ class DeviceModel {
 
  private:
   void assign_slots(const Frame& frame);
-  void add_programs(Component& component, const arrays::ParsedFormula& formula,
-                    const std::string& observable);
+  void add_programs(Component& component, const Expression& formula, const std::string& observable);
   std::vector<AreaTask> place_areas();
 
   std::vector<Component> components_;
   std::vector<Argument> arguments_;
-  std::vector<FormulaStep> code_;
+  std::vector<expression::Instruction> code_;
   std::vector<Limits> limits_;
   Buffer memory_;
   const AreaTask* device_tasks_ = nullptr;

@@ -72,7 +72,7 @@ struct Limits {
 struct ModelView {
   const Component* components;
   const Argument* arguments;
-  const FormulaStep* code;
+  const expression::Instruction* code;
   const Limits* limits;  ///< [region, observable]
   int observables, species, component_count, argument_count, regions;
   bool extended;

@@ -2,6 +2,8 @@
 #include <knode/arrays/axes.hpp>
 #include <knode/arrays/normalize.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/expression/detail/parser.hpp>
+#include <knode/expression/detail/tape.hpp>
 #include <knode/pdf/detail/plan.hpp>
 
 #include <algorithm>
@@ -200,10 +202,16 @@ class Planner {
   }
 
   void add_formula(int c, const Factor& factor, const std::string& observable) {
-    const bool pi_is_name = factor.settings.contains("pi") || graph_.contains("pi");
-    const arrays::ParsedFormula& parsed = plan_.formulas[c] =
-        arrays::parse_formula(factor.formula, pi_is_name);
-    for (const std::string& name : parsed.names) {
+    const auto [formula, names] =
+        expression::parse_formula(factor.formula, [&](const std::string& name) {
+          return factor.settings.contains(name) || graph_.contains(name);
+        });
+    const int first = argument_count();
+    const auto settings = std::ssize(names) - std::ranges::count(names, observable);
+    std::vector<Expression> inputs;
+    for (const std::string& name : names) {
+      inputs.push_back(Expression::input(name == observable ? static_cast<int>(settings)
+                                                            : argument_count() - first));
       if (name == observable) continue;
       require(std::ranges::count(plan_.observables, name, &Observable::name) == 0,
               "it cannot use another observable, '", name, "'");
@@ -211,6 +219,7 @@ class Planner {
                            factor.settings.contains(name) ? setting(factor, name) : graph_[name]),
                     c);
     }
+    plan_.formulas[c] = expression::substitute(formula, inputs);
   }
 
   void add_mixture(int c, const Factor& factor) {

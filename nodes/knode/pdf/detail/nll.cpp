@@ -1,6 +1,6 @@
 #include <knode/core/detail/launch.hpp>
 #include <knode/core/runtime.hpp>
-#include <knode/pdf/detail/dataset.hpp>
+#include <knode/pdf/detail/fused_density.hpp>
 
 #include <chrono>
 #include <utility>
@@ -137,7 +137,8 @@ class Likelihood {
   Likelihood(const ExecutionSpace& space, const Dataset& data, const Frame& frame)
       : data_(data),
         model_(space, *data.plan, frame),
-        sums_(space, model_.slots(), frame.out[0].batch) {
+        sums_(space, model_.slots(), frame.out[0].batch),
+        fused_(FusedDensity::make(space, data, model_)) {
     if (data.is_weighted()) anchor_ = Buffer("knode::pdf::anchor", Table::head_size(model_.view()));
   }
 
@@ -145,17 +146,26 @@ class Likelihood {
     const Index batch = frame.out[0].batch;
     const Tables tables(context, model_, frame);
     const ScratchArray totals(context, {model_.slots()}, batch);
-    if (context.dry_run()) return;
+    const Sample own =
+        data_.sample(frame, data_.plan->inputs.size(), data_.rows.first, data_.rows.middle);
+    const ScratchArray chunk_sums(
+        context, {fused_ ? model_.slots() : 0, ceil_div(own.size, own.chunk)}, batch);
+    if (context.dry_run()) {
+      for (const bool gradient : {false, true}) {
+        if (fused_) fused_->run(context, own, tables.ref, gradient, chunk_sums.ref);
+      }
+      return;
+    }
 
     const Weighting weighting = data_.is_weighted() ? frame.weighting : Weighting::likelihood;
     const bool scores = weighting == Weighting::scores;
     if (weighting == Weighting::anchor) remember(context, tables.ref);
     require(!scores || !host_anchor_.empty(),
             "Weighting::scores needs an evaluation of the anchor");
-    sweep(context, frame,
+    sweep(context, frame, own,
           {model_.view(), tables.ref, scores ? anchor_.data() : nullptr, frame.in.back(),
            frame.backward_follows, model_.is_heavy()},
-          tables.ref);
+          tables.ref, chunk_sums.ref);
     sums_.join(context, batch, data_.spans_ranks);
     for_each_block(
         "knode::pdf::finish", context, batch, batch * model_.slots() * ExactSum::bins,
@@ -179,8 +189,8 @@ class Likelihood {
     copy_to_device(context.space(), anchor_.data(), host_anchor_.data(), bytes);
   }
 
-  void sweep(const Context& context, const Frame& frame, LikelihoodTerms terms,
-             const ConstArrayRef& tables) {
+  void sweep(const Context& context, const Frame& frame, const Sample& own, LikelihoodTerms terms,
+             const ConstArrayRef& tables, const ArrayRef& chunk_sums) {
     const auto timed = [&](double& seconds, const auto& work) {
       if (!parallel::share_clock.running) return work();
       fence(context.space());
@@ -193,8 +203,15 @@ class Likelihood {
     const std::size_t input = data_.plan->inputs.size();
     if (middle < end)
       host_.download(context, frame, data_.sample(frame, input, middle, end), tables);
-    if (const Sample sample = data_.sample(frame, input, first, middle); sample.size > 0) {
-      timed(parallel::share_clock.device, [&] { sums_.add(context, sample, terms); });
+    if (own.size > 0) {
+      timed(parallel::share_clock.device, [&] {
+        LikelihoodTerms on_device = terms;
+        if (fused_ && !terms.anchor) {
+          fused_->run(context, own, tables, terms.gradient, chunk_sums);
+          on_device.chunk_sums = chunk_sums;
+        }
+        sums_.add(context, own, on_device);
+      });
     }
     if (middle == end) return;
     terms.model = model_.host_view();
@@ -207,6 +224,7 @@ class Likelihood {
   const Dataset& data_;
   DeviceModel model_;
   EventSums sums_;
+  std::unique_ptr<FusedDensity> fused_;
   HostShare host_;
   Buffer anchor_;
   std::vector<double> host_anchor_;

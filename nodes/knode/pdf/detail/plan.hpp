@@ -31,7 +31,8 @@ struct Plan {
   std::vector<int> constant_inputs;
   std::vector<Argument> arguments;
   std::vector<Component> components;
-  std::map<int, arrays::ParsedFormula> formulas;  ///< by component
+  /// By component. A formula's inputs are the component's arguments, and then the observable.
+  std::map<int, Expression> formulas;
   std::vector<std::string> species_names;
 
   int regions() const { return static_cast<int>(limits.size() / observables.size()); }

@@ -4,7 +4,7 @@
 // It has a `name`, the `keys` of its settings, a constructor from a Setup, and `valid()`, whose
 // `demand` is told to the user. See gauss.hpp and polynomial.hpp for the two kinds.
 
-#include <knode/arrays/detail/expression.hpp>
+#include <knode/expression/detail/instruction.hpp>
 #include <knode/pdf/detail/dual.hpp>
 
 #include <array>
@@ -18,13 +18,7 @@ struct Density {
   double exponent = -0.0;  ///< which, unlike 0, the compiler may leave out of a sum
 };
 
-/// An instruction of a formula, and whether its result is the same for all events.
-struct FormulaStep {
-  arrays::Instruction instruction;
-  bool uniform;
-};
-
-/// Positions in an array of FormulaSteps.
+/// Positions in an array of the formulas' instructions.
 struct Programs {
   int value = 0, slopes = 0, end = 0;
 };
@@ -35,7 +29,7 @@ struct Setup {
   int count;
   /// The observable's range.
   double low, high;
-  const FormulaStep* code;
+  const expression::Instruction* code;
   Programs programs;
 };
 

@@ -64,6 +64,15 @@ struct SweepKernel {
     constexpr int parts = Lanes::parts;
     const int batch = static_cast<int>(sample.batch), entry = team.league_rank() % batch;
     const int thread = team.team_rank(), threads = warps * warp_size;
+    const auto add = [&](int slot, double sum) {
+      ExactSum::cut(sum, [&](int bin, double piece) {
+        Kokkos::atomic_add(sums.bins(entry, slot) + bin, piece);
+      });
+    };
+    if constexpr (std::is_same_v<Kind, LikelihoodTerms> && Lanes::reach == Reach::everything) {
+      const int chunk = team.league_rank() / batch;
+      if (terms.add_known_sums(sample, entry, chunk, sums.slots, thread, threads, add)) return;
+    }
     int warp = thread / warp_size;
     auto* all_rows = static_cast<double*>(team.team_shmem().get_shmem_aligned(shared_bytes(), 16));
 #ifdef __CUDA_ARCH__
@@ -95,9 +104,7 @@ struct SweepKernel {
         for (int part = 0; part < parts; ++part)
           sum += all_sums[w * warp_sums + slot * parts + part];
       }
-      ExactSum::cut(sum, [&](int bin, double piece) {
-        Kokkos::atomic_add(sums.bins(entry, slot) + bin, piece);
-      });
+      add(slot, sum);
     }
   }
 };

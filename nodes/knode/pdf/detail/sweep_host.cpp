@@ -90,6 +90,12 @@ class ThreadSums {
   template <class Kind>
   __attribute__((noinline, flatten)) void add_chunk(const Sample& sample, const Kind& terms,
                                                     Index entry, Index chunk) {
+    const auto add = [&](int slot, double sum) {
+      ExactSum::cut(sum, [&](int bin, double piece) { sums_.bins(0, slot)[bin] += piece; });
+    };
+    if constexpr (std::is_same_v<Kind, LikelihoodTerms>) {
+      if (terms.add_known_sums(sample, entry, chunk, sums_.slots, 0, 1, add)) return;
+    }
     constexpr int most_rows = ModelLimits::observables + 1 + ModelLimits::species;
     alignas(Parts) double rows[most_rows * HostLanes::width];
     const volatile double lowest_exponent = -600;
@@ -98,10 +104,7 @@ class ThreadSums {
     for (Index row = chunk * sample.chunk; row < end; row += HostLanes::size) {
       terms(lanes, Events(lanes, sample, entry, row));
     }
-    for (int slot = 0; slot < sums_.slots; ++slot) {
-      ExactSum::cut(parts_[slot].take(),
-                    [&](int bin, double piece) { sums_.bins(0, slot)[bin] += piece; });
-    }
+    for (int slot = 0; slot < sums_.slots; ++slot) add(slot, parts_[slot].take());
   }
 
   void move_to(const SumsRef& all, Index entry) {

@@ -55,8 +55,25 @@ struct LikelihoodTerms {
   /// The sums of CensusTerms, if they are at hand: often no event needs to be tested.
   Source census;
   bool gradient, is_heavy;
+  /// What a FusedDensity has added up, as [slot, chunk]; it may be null.
+  Source chunk_sums;
 
   int rows() const { return model.observables + 1 + (gradient ? model.species : 0); }
+
+  /// If `chunk_sums` has finite sums for the chunk, it calls add(slot, sum) for every `step`th of
+  /// the pass's `slots` from `first` on, and returns true.
+  template <class Add>
+  KNODE_INLINE bool add_known_sums(const Sample& sample, Index entry, Index chunk, int slots,
+                                   int first, int step, Add add) const {
+    if (!chunk_sums) return false;
+    const Index chunks = (sample.size + sample.chunk - 1) / sample.chunk;
+    const double* sums = chunk_sums[entry] + chunk;
+    const int count = gradient ? slots : fixed_slots;
+    bool are_finite = true;
+    for (int slot = 0; slot < count; ++slot) are_finite &= std::isfinite(sums[slot * chunks]);
+    for (int slot = first; are_finite && slot < count; slot += step) add(slot, sums[slot * chunks]);
+    return are_finite;
+  }
 
   /// Returns false, and has added nothing, if an event is beyond the lanes' reach.
   template <class Lanes>

@@ -1,21 +1,17 @@
 #pragma once
 
-#include <knode/arrays/detail/opcode_functions.hpp>
 #include <knode/pdf/detail/shape.hpp>
-
-#include <algorithm>
 
 namespace knode::detail::pdf::shapes {
 
-/// A user's expression of the observable and of scalars, run by an interpreter.
+/// A user's expression of the observable and of scalars, run by an interpreter. A likelihood
+/// takes its events through a FusedDensity instead, where it can.
 struct Formula : ListShape {
   static constexpr const char* name = "formula";
   static constexpr std::array keys{"formula"};
   static constexpr bool heavy = true;
 
   static constexpr int most_registers = 96;
-  /// The slot of a load that stands for the observable. The others are positions in Setup::p.
-  static constexpr int observable = 0xffff;
 
   Setup setup;
 
@@ -36,36 +32,12 @@ struct Formula : ListShape {
   template <int W, class Emit>
   KNODE_INLINE void run(int first, int end, auto x, Emit emit) const {
     double registers[most_registers][W];
-    for (const FormulaStep* next = setup.code + first; next < setup.code + end; ++next) {
-      const arrays::Instruction step = next->instruction;
-      double* result = registers[step.result];
-      if (step.op == arrays::Opcode::emit) {
-        emit(step.b, [value = registers[step.a]](int k) { return value[k]; });
-      } else if (step.op == arrays::Opcode::load && step.b == observable) {
-        each<W>([&](int k) { result[k] = x[k]; });
-      } else if (arrays::operand_count(step.op) == 0) {
-        const double value = step.op == arrays::Opcode::load ? setup.p[step.b] : step.number;
-        each<W>([&](int k) { result[k] = value; });
-      } else {
-        const int count = std::max(1, next->uniform ? 0 : W);
-        apply(step.op, registers[step.a], registers[step.b], result, count);
-        if (count < W) each<W>([&, value = result[0]](int k) { result[k] = value; });
-      }
-    }
-  }
-
-  KNODE_OUTLINE static void apply(arrays::Opcode op, const double* a, const double* b,
-                                  double* result, int count) {
-    arrays::with_function(op, [&](auto function) {
-      KNODE_NO_UNROLL
-      for (int k = 0; k < count; ++k) {
-        if constexpr (arrays::is_unary<decltype(function)>) {
-          result[k] = function(a[k]);
-        } else {
-          result[k] = function(a[k], b[k]);
-        }
-      }
-    });
+    expression::interpret<W>(
+        setup.code + first, setup.code + end, registers,
+        [&](int input, int k) { return input == setup.count ? x[k] : setup.p[input]; },
+        [&](const expression::Instruction& step, const double* value, const double*) {
+          emit(step.result, [value](int k) { return value[k]; });
+        });
   }
 };
 

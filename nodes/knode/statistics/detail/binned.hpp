@@ -4,11 +4,19 @@
 
 #include <knode/core/detail/launch.hpp>
 
+#include <numeric>
+
 namespace knode::detail::statistics {
 
 inline void check_bins(std::string_view function, const Shape& expected, const Shape& observed) {
   require(expected.squeezed() == observed.squeezed(), function, ": the expectation has the shape ",
           expected, " but the data ", observed);
+}
+
+inline std::vector<int> all_axes(const Shape& shape) {
+  std::vector<int> axes(shape.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
 }
 
 /// The sum of term(bin) over a tile. Bins are looked at one by one only if that is not finite;

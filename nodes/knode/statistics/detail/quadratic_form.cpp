@@ -1,5 +1,5 @@
-#include <knode/arrays/formula.hpp>
 #include <knode/core/detail/launch.hpp>
+#include <knode/expression/functions.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/statistics/detail/quadratic_form.hpp>
 
@@ -73,11 +73,9 @@ Value plus_diagonal(const Value& matrix, const Value& diagonal) {
   Graph& graph = matrix.graph();
   const Index n = matrix.shape()[0];
   const Value column = graph.constant(linspace(0, static_cast<double>(n - 1), n));
-  return formula(graph, "matrix + (row == column) * diagonal",
-                 {{"matrix", matrix},
-                  {"diagonal", diagonal},
-                  {"row", graph.view(column, {n, 1})},
-                  {"column", column}});
+  const auto [element, extra, i, j] = Expression::inputs<4>();
+  return elementwise("add_diagonal", {matrix, diagonal, graph.view(column, {n, 1}), column},
+                     element + equal(i, j) * extra);
 }
 
 Value quadratic_form(const Value& r, const Value& matrix, const Value& diagonal) {

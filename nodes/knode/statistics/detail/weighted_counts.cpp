@@ -4,7 +4,7 @@
 
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/core/detail/launch.hpp>
-#include <knode/graph/detail/layout.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/spectra/histogram.hpp>
 #include <knode/statistics/detail/weighted_counts.hpp>
 
@@ -50,7 +50,8 @@ class WeightPaths {
         continue;
       }
       for (Value& input : in) input = has_weights(input) ? variances_.at(input.node()) : input;
-      variance = node.forward ? graph_.add(node) : graph_.view(in[0], node.outputs[0]);
+      variance =
+          node.forward || node.description ? graph_.add(node) : graph_.view(in[0], node.outputs[0]);
     }
     return variances_.at(data_.node());
   }
@@ -132,7 +133,8 @@ Value account_for_weights(const Value& statistic, const BinnedData& data) {
   if (!data.counts || !paths.exist()) return statistic;
   warn(statistic, Occasion::toys,
        "its data are sums of weights, but toys draw plain counts, which fluctuate differently");
-  if (!paths.are_sums() || data.covariance || graph::depends_on_free_parameters(data.n)) {
+  if (!data.is_builtin || !paths.are_sums() || data.covariance ||
+      graph::depends_on_free_parameters(data.n)) {
     warn(statistic, Occasion::fits,
          "its data come from a weighted histogram, but the errors are those of plain counts; use "
          "a chi2 whose 'variance' comes from a histogram of the squared weights");

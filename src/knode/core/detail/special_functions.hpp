@@ -16,20 +16,6 @@ KNODE_INLINE double log_gamma(double x) {
 #endif
 }
 
-/// The derivative of log_gamma: by reflection, recurrence up to 12, and the asymptotic series.
-KNODE_INLINE double digamma(double x) {
-  constexpr double pi = std::numbers::pi;
-  double shift = 0;
-  if (x <= 0) {
-    shift = -pi / std::tan(pi * (x - std::floor(x)));
-    x = 1 - x;
-  }
-  while (x < 12) shift -= 1 / x++;
-  const double r = 1 / (x * x);
-  return shift + std::log(x) - 0.5 / x -
-         r * (1.0 / 12 - r * (1.0 / 120 - r * (1.0 / 252 - r * (1.0 / 240 - r / 132))));
-}
-
 /// exp(x^2) erfc(x), for x >= 0.
 KNODE_INLINE double scaled_erfc(double x) {
 #ifdef __CUDA_ARCH__

@@ -2,29 +2,26 @@
 
 #include <knode/graph/detail/replay.hpp>
 #include <knode/graph/detail/storage.hpp>
+#include <knode/graph/options.hpp>
 
 #include <map>
 
-namespace knode {
+namespace knode::detail::graph {
 
-/// What one node has cost so far.
-struct NodeUsage {
-  Index forward_runs = 0;
-  Index backward_runs = 0;
-  double seconds = 0;  ///< only with EvaluatorOptions::time_nodes
-};
+struct Runner;
 
-namespace detail::graph {
+/// The schedule that an Evaluator with these options follows.
+Schedule schedule_for(const Graph& graph, const EvaluatorOptions& options);
 
-/// Runs those nodes of a graph that are out of date, between one upload and one download.
+/// Runs those steps of a schedule that are out of date, between one upload and one download.
 class Engine {
  public:
   enum class Result { status, objective, gradient };
 
-  Engine(const ExecutionSpace& space, const Graph& graph, const std::vector<Value>& varying,
-         bool gradient, Index capacity, bool time_nodes);
+  Engine(const ExecutionSpace& space, const Graph& graph, const EvaluatorOptions& options);
 
   const Storage& storage() const { return storage_; }
+  bool varies(int node) const { return schedule_[node].varies; }
   const std::vector<NodeUsage>& usage() const { return usage_; }
   Index replays() const { return replays_; }
 
@@ -33,13 +30,24 @@ class Engine {
   void changed(int node);
   void set_weighting(Weighting weighting);
 
-  /// Brings the `needed` nodes up to date, at these parameter values (a row for each entry), and
-  /// downloads the result into the storage. Returns the first fault of each entry that has one.
-  std::vector<Fault> run(const std::vector<bool>& needed, std::span<const double> parameters,
+  /// The steps that give these values, ready to run. It allocates if one of them is new.
+  std::vector<int> select(const std::vector<Value>& targets);
+  /// The same for the terms of the objective.
+  const std::vector<int>& objective_steps();
+  /// Those of them that depend on no varying parameter.
+  std::vector<int> steady_steps();
+  /// Has a node that is fused away stored too, whenever it is computed from now on. Returns whether
+  /// the nodes that use it have run without that.
+  bool watch(const Value& value);
+
+  /// Brings the steps up to date, at these parameter values (a row for each entry), and downloads
+  /// the result into the storage. Returns the first fault of each entry that has one.
+  std::vector<Fault> run(const std::vector<int>& steps, std::span<const double> parameters,
                          Result result);
-  /// The same at the parameters that are on the device, without a download or a wait. Faults stay
-  /// in the status, for the caller to read and clear, and no node counts as up to date afterwards.
-  void run_on_device(const std::vector<bool>& needed, Result result);
+  /// The objective at the parameters that are on the device, without a download or a wait. Faults
+  /// stay in the status, for the caller to read and clear, and no step counts as up to date
+  /// afterwards.
+  void run_on_device(Result result);
   std::uint64_t* status_words() const { return status_.words(); }
 
  private:
@@ -48,30 +56,46 @@ class Engine {
     Index entries;
     bool upload, download;
     Result result;
-    std::vector<int> nodes;
+    std::vector<int> steps;
 
     auto operator<=>(const Plan&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
+  struct State {
+    Frame frame;
+    std::shared_ptr<Runner> runner;
+    bool is_ready = false;
+    /// For an input or a parameter: changed since the last run. For a computed step: out of date.
+    bool is_stale = true;
+  };
+
+  const Node& node_of(int step) const { return graph_.vertex(schedule_[step].node).node; }
+  bool is_one_pass(int step) const;
+
+  void prepare(const std::vector<int>& steps);
+  void prepare(int step);
   void spread_changes();
-  void make_plan(const std::vector<bool>& needed, Result result, bool transfers);
+  void make_plan(const std::vector<int>& steps, Result result, bool transfers);
   void follow_plan();
   void launch(const Plan& plan);
-  void step(int node, const Node::Step& step);
-  void backward(int node);
+  template <class Work>
+  void timed(int step, Work work);
+  void forward(int step);
+  void backward(int step);
 
   const ExecutionSpace& space_;
   const Graph& graph_;
+  Schedule schedule_;
   Storage storage_;
   Status status_;
   Workspace workspace_;
   bool time_nodes_;
 
-  std::vector<Frame> frames_;
-  std::vector<int> computed_nodes_, backward_nodes_;
-  /// For an input or a parameter: changed since the last run. For a node: out of date.
-  std::vector<bool> stale_;
-  bool any_change_ = false, parameters_changed_ = false;
+  std::vector<State> states_;
+  std::vector<int> sources_, ready_steps_, backward_steps_;
+  std::optional<std::vector<int>> objective_steps_;
+  std::vector<Value> watched_;
+  bool any_change_ = true, parameters_changed_;
   Weighting weighting_ = Weighting::likelihood;
 
   Plan plan_{};
@@ -80,5 +104,4 @@ class Engine {
   Index replays_ = 0;
 };
 
-}  // namespace detail::graph
-}  // namespace knode
+}  // namespace knode::detail::graph

@@ -1,78 +1,52 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/layout.hpp>
+#include <knode/graph/detail/traversal.hpp>
 
 #include <algorithm>
 #include <set>
 
 namespace knode::detail::graph {
+namespace {
 
 using Kind = Vertex::Kind;
 
-std::vector<bool> ancestors(const Graph& graph, const std::vector<Value>& targets) {
-  std::vector<bool> needed(graph.size());
-  for (const Value& target : targets) needed[target.node()] = true;
-  for (int n = graph.size() - 1; n >= 0; --n) {
-    if (!needed[n]) continue;
-    for (const Value& input : graph.vertex(n).node.inputs) needed[input.node()] = true;
-  }
-  return needed;
-}
-
-bool depends_on_free_parameters(const Value& value) {
-  const std::vector<bool> needed = ancestors(value.graph(), {value});
-  return std::ranges::any_of(value.graph().parameters(),
-                             [&](const Parameter& p) { return !p.fixed && needed[p.node]; });
-}
-
-bool has_kinks(const Graph& graph) {
+void check_snapshots(const Graph& graph) {
   const std::vector<bool> needed = ancestors(graph, term_values(graph));
   for (int n = 0; n < graph.size(); ++n) {
-    const Node& node = graph.vertex(n).node;
-    for (const int k : node.kinked_inputs) {
-      if (needed[n] && depends_on_free_parameters(node.inputs[k])) return true;
+    for (const Index p : graph.vertex(n).absorbed) {
+      if (!needed[n] || graph.parameters()[p].fixed) continue;
+      throw InputError(
+          text(graph.describe(n), ": the parameter '", graph.parameters()[p].name,
+               "' is in this covariance and also free, so it would count twice: fix it"));
     }
   }
-  return false;
 }
 
-std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions) {
-  std::set<int> nodes;
-  for (const Index p : positions) nodes.insert(graph.parameters()[p].node);
-  std::vector<Value> values;
-  values.reserve(nodes.size());
-  for (const int node : nodes) values.push_back(graph[graph.vertex(node).name]);
-  return values;
+void check_derivative(const Graph& graph, int n, int input) {
+  const Node& node = graph.vertex(n).node;
+  if (node.backward && std::ranges::count(node.constant_inputs, input) == 0) return;
+  const std::string& name = graph.vertex(node.inputs[input].node()).name;
+  throw InputError(text(graph.describe(n), ": it has no derivative with respect to ",
+                        name.empty() ? text("input ", input) : "'" + name + "'",
+                        ", which depends on a free parameter"));
 }
 
-std::vector<Value> term_values(const Graph& graph) {
-  std::vector<Value> values;
-  for (const Term& term : graph.terms()) values.push_back(term.value);
-  return values;
-}
+}  // namespace
 
-Value storage_of(Value value) {
-  while (value.graph().vertex(value.node()).kind == Kind::view) {
-    value = value.graph().vertex(value.node()).node.inputs.front();
-  }
-  return value;
-}
-
-Layout::Layout(const Graph& graph, const std::vector<Value>& varying, bool gradient, Index capacity)
-    : capacity_(capacity), nodes_(graph.size()) {
+Layout::Layout(Schedule& schedule, const std::vector<Value>& outputs, bool gradient, Index capacity)
+    : capacity_(capacity) {
   require(capacity >= 1 && capacity <= Shape::max_size, "the batch must be between 1 and ",
           Shape::max_size, ", not ", capacity);
-  for (const Value& value : varying) {
-    graph.check_owns(value);
-    const Kind kind = graph.vertex(value.node()).kind;
-    require(kind == Kind::input || kind == Kind::parameter, graph.describe(value.node()),
-            " cannot be made to vary: only a parameter or an input from the host can");
-    nodes_[value.node()].varies = true;
-  }
+  std::vector<Value> wanted = term_values(schedule.graph());
+  const std::vector<int> objective = schedule.steps_for(wanted);
+  for (const Value& output : outputs) schedule.graph().check_owns(wanted.emplace_back(output));
+  steps_ = schedule.steps_for(wanted);
+  places_.resize(schedule.size());
   for (int name = 0; name < region_count; ++name) {
     regions_[name].batched = name != shared_parameters && name != shared_values;
   }
-  place_values(graph);
-  if (gradient) place_adjoints(graph);
+  place_values(schedule);
+  if (gradient) place_adjoints(schedule, objective);
 
   constexpr double beyond_any_memory = 0x1p55;
   require(static_cast<double>(entry_size()) * static_cast<double>(capacity) < beyond_any_memory,
@@ -89,67 +63,71 @@ Layout::Place Layout::take(RegionName region, Index size) {
   return place;
 }
 
-void Layout::place_values(const Graph& graph) {
-  for (int n = 0; n < graph.size(); ++n) {
-    const Vertex& vertex = graph.vertex(n);
-    NodePlaces& places = nodes_[n];
-    for (const Value& input : vertex.node.inputs) places.varies |= varies(input.node());
-    for (const Shape& shape : vertex.node.outputs) {
-      std::optional<Place>& place = places.values.emplace_back();
-      if (vertex.kind == Kind::view) {
-        place = value(vertex.node.inputs[0].node(), vertex.node.inputs[0].port());
-      } else if (vertex.kind == Kind::parameter) {
-        place = take(places.varies ? varying_parameters : shared_parameters, shape.size());
-      } else if (vertex.kind != Kind::external) {
-        const RegionName batched = vertex.kind == Kind::input ? varying_inputs : varying_values;
-        // Even an empty array has an address of its own.
-        place =
-            take(places.varies ? batched : shared_values, padded(std::max<Index>(shape.size(), 1)));
-      }
-    }
-    places.adjoints.resize(vertex.node.outputs.size());
-    places.spares.resize(vertex.node.inputs.size());
+// Even an empty array has an address of its own.
+Layout::Place Layout::take_array(RegionName region, const Shape& shape) {
+  return take(region, padded(std::max<Index>(shape.size(), 1)));
+}
+
+std::optional<Layout::Place> Layout::find(int step, List Places::*list, int k) const {
+  if (step >= std::ssize(places_) || k >= std::ssize(places_[step].*list)) return std::nullopt;
+  return (places_[step].*list)[k];
+}
+
+void Layout::place_values(const Schedule& schedule) {
+  for (int n = 0; n < schedule.graph().size(); ++n) {
+    const Kind kind = schedule.graph().vertex(n).kind;
+    const bool varies = schedule[n].varies;
+    const Shape& shape = schedule[n].outputs[0];
+    if (kind == Kind::parameter)
+      places_[n].values = {take(varies ? varying_parameters : shared_parameters, shape.size())};
+    if (kind == Kind::input || kind == Kind::snapshot)
+      places_[n].values = {take_array(varies ? varying_inputs : shared_values, shape)};
+  }
+  for (const int s : steps_) {
+    for (const Shape& shape : schedule[s].outputs)
+      places_[s].values.emplace_back(
+          take_array(schedule[s].varies ? varying_values : shared_values, shape));
   }
 }
 
-void Layout::place_adjoints(const Graph& graph) {
-  const std::vector<bool> needed = ancestors(graph, term_values(graph));
-  const auto take_adjoint = [&](const Shape& shape) {
-    return take(value_adjoints, padded(std::max<Index>(shape.size(), 1)));
-  };
+void Layout::place_adjoints(const Schedule& schedule, const std::vector<int>& objective) {
+  const Graph& graph = schedule.graph();
+  check_snapshots(graph);
   for (int n = 0; n < graph.size(); ++n) {
-    const Vertex& vertex = graph.vertex(n);
-    const Node& node = vertex.node;
-    NodePlaces& places = nodes_[n];
-    if (vertex.kind == Kind::parameter && places.varies) {
-      places.adjoints[0] = take(parameter_adjoints, node.outputs[0].size());
-    } else if (vertex.kind == Kind::view) {
-      places.adjoints[0] = adjoint(node.inputs[0].node(), node.inputs[0].port());
+    if (graph.vertex(n).kind == Kind::parameter && schedule[n].varies)
+      places_[n].adjoints = {take(parameter_adjoints, schedule[n].outputs[0].size())};
+  }
+  // Who adds to each adjoint. A term's seed and a node's own `backward` count twice, since they
+  // cannot do with one that has not been cleared.
+  std::map<std::pair<int, int>, int> writers;
+  for (const Term& term : graph.terms()) {
+    const Value source = storage_of(term.value);
+    writers[{source.node(), source.port()}] += 2;
+  }
+  for (const int s : objective) {
+    places_[s].is_final = true;
+    for (const Step::Input& input : schedule[s].inputs) {
+      writers[{input.step, input.port}] += schedule[s].own_backward ? 2 : 1;
+      places_[input.step].is_final = false;
     }
-    if (!needed[n]) continue;
-    for (const Index p : vertex.absorbed) {
-      if (graph.parameters()[p].fixed) continue;
-      throw InputError(
-          text(graph.describe(n), ": the parameter '", graph.parameters()[p].name,
-               "' is in this covariance and also free, so it would count twice: fix it"));
-    }
-    if (vertex.kind != Kind::computed) continue;
+  }
 
+  for (const int s : objective) {
+    const Step& step = schedule[s];
+    Places& places = places_[s];
+    places.spares.resize(step.inputs.size());
     std::set<std::pair<int, int>> seen;
-    for (int k = 0; k < std::ssize(node.inputs); ++k) {
-      const Value input = storage_of(node.inputs[k]);
-      if (!adjoint(input.node(), input.port())) continue;
-      if (!node.backward || std::ranges::count(node.constant_inputs, k) > 0) {
-        const std::string& name = graph.vertex(node.inputs[k].node()).name;
-        throw InputError(text(graph.describe(n), ": it has no derivative with respect to ",
-                              name.empty() ? text("input ", k) : "'" + name + "'",
-                              ", which depends on a free parameter"));
-      }
-      if (!seen.emplace(input.node(), input.port()).second) {
-        places.spares[k] = take_adjoint(input.shape());
-      }
+    for (int k = 0; k < std::ssize(step.inputs); ++k) {
+      const Step::Input& input = step.inputs[k];
+      if (!adjoint(input.step, input.port)) continue;
+      if (step.own_backward) check_derivative(graph, step.node, k);
+      if (!seen.emplace(input.step, input.port).second)
+        places.spares[k] = take_array(value_adjoints, input.shape);
     }
-    if (!seen.empty()) std::ranges::transform(node.outputs, places.adjoints.begin(), take_adjoint);
+    for (int port = 0; !seen.empty() && port < std::ssize(step.outputs); ++port) {
+      const RegionName region = writers[{s, port}] == 1 ? written_adjoints : value_adjoints;
+      places.adjoints.emplace_back(take_array(region, step.outputs[port]));
+    }
   }
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// Where each array of a graph lies in an Evaluator's one block of device memory.
+// Where each array of a schedule lies in an Evaluator's one block of device memory.
 
-#include <knode/graph/graph.hpp>
+#include <knode/graph/detail/schedule.hpp>
 
 #include <optional>
 #include <vector>
@@ -29,6 +29,7 @@ class Layout {
     varying_values,
     parameter_adjoints,  ///< laid out like varying_parameters
     value_adjoints,
+    written_adjoints,  ///< which one step writes in full, so that they need not be cleared
     region_count
   };
 
@@ -37,8 +38,8 @@ class Layout {
     Index offset;  ///< for one entry
   };
 
-  /// `varying` are the parameters and inputs that have a batch.
-  Layout(const Graph& graph, const std::vector<Value>& varying, bool gradient, Index capacity);
+  /// It has room for all inputs and parameters, for the objective, and for the `outputs`.
+  Layout(Schedule& schedule, const std::vector<Value>& outputs, bool gradient, Index capacity);
 
   /// In doubles.
   Index size() const { return size_; }
@@ -46,46 +47,39 @@ class Layout {
   const Region& region(RegionName name) const { return regions_[name]; }
   Index position(const Place& place, Index entries) const;
 
-  bool varies(int node) const { return nodes_[node].varies; }
-  /// Empty for an external input.
-  std::optional<Place> value(int node, int port) const { return nodes_[node].values[port]; }
+  /// The computed steps that it has room for, in the order in which they run.
+  const std::vector<int>& steps() const { return steps_; }
+  /// Empty for an external input, a view, and a step that it has no room for.
+  std::optional<Place> value(int step, int port) const { return find(step, &Places::values, port); }
   /// Empty unless the gradient flows through it.
-  std::optional<Place> adjoint(int node, int port) const { return nodes_[node].adjoints[port]; }
-  /// A node that takes one array twice gets a spare adjoint for the repeat, to be added afterwards.
-  std::optional<Place> spare_adjoint(int node, int input) const {
-    return nodes_[node].spares[input];
+  std::optional<Place> adjoint(int step, int port) const {
+    return find(step, &Places::adjoints, port);
   }
+  /// A step that takes one array twice gets a spare adjoint for the repeat, to be added afterwards.
+  std::optional<Place> spare_adjoint(int step, int input) const {
+    return find(step, &Places::spares, input);
+  }
+  /// Whether the objective needs the step, but no other step of the objective does.
+  bool is_final(int step) const { return step < std::ssize(places_) && places_[step].is_final; }
 
  private:
-  struct NodePlaces {
-    bool varies = false;
-    std::vector<std::optional<Place>> values, adjoints, spares;
+  using List = std::vector<std::optional<Place>>;
+  struct Places {
+    List values, adjoints, spares;
+    bool is_final = false;
   };
 
+  std::optional<Place> find(int step, List Places::*list, int k) const;
   Place take(RegionName region, Index size);
-  void place_values(const Graph& graph);
-  void place_adjoints(const Graph& graph);
+  Place take_array(RegionName region, const Shape& shape);
+  void place_values(const Schedule& schedule);
+  void place_adjoints(const Schedule& schedule, const std::vector<int>& objective);
 
   Index capacity_;
   Index size_ = 0;
   std::array<Region, region_count> regions_;
-  std::vector<NodePlaces> nodes_;
+  std::vector<int> steps_;
+  std::vector<Places> places_;
 };
-
-/// Whether each node is one of the targets or feeds one.
-std::vector<bool> ancestors(const Graph& graph, const std::vector<Value>& targets);
-
-bool depends_on_free_parameters(const Value& value);
-/// Whether a free parameter reaches the objective through one of a node's `kinked_inputs`.
-bool has_kinks(const Graph& graph);
-
-/// The parameters and arrays of them that hold these positions of Graph::parameters.
-std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions);
-
-/// The values of the objective's terms.
-std::vector<Value> term_values(const Graph& graph);
-
-/// The value whose memory this one is a view of; itself if it is no view.
-Value storage_of(Value value);
 
 }  // namespace knode::detail::graph

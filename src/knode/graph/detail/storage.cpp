@@ -1,27 +1,36 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/storage.hpp>
+#include <knode/graph/detail/traversal.hpp>
 
 #include <map>
 
 namespace knode::detail::graph {
+namespace {
 
-Storage::Storage(const Graph& graph, const std::vector<Value>& varying, bool gradient,
-                 Index capacity)
-    : graph_(graph),
-      layout_(graph, varying, gradient, capacity),
-      capacity_(capacity),
-      entries_(capacity) {
-  const double needed = static_cast<double>(layout_.size()) * sizeof(double);
+Buffer allocate(double size, Index batch) {
+  const double needed = size * sizeof(double);
   if (const double available = device_memory_bytes(); needed > available) {
-    throw InputError(text("the graph needs ", format_bytes(needed), " for a batch of ", capacity,
+    throw InputError(text("the graph needs ", format_bytes(needed), " for a batch of ", batch,
                           ", but the device has ", format_bytes(available)));
   }
-  device_ = Buffer("knode::graph::arrays", layout_.size());
+  return {"knode::graph::arrays", static_cast<Index>(size)};
+}
+
+}  // namespace
+
+Storage::Storage(Schedule& schedule, const std::vector<Value>& outputs, bool gradient,
+                 Index capacity)
+    : schedule_(schedule),
+      graph_(schedule.graph()),
+      layout_(schedule, outputs, gradient, capacity),
+      capacity_(capacity),
+      entries_(capacity),
+      device_(allocate(static_cast<double>(layout_.size()), capacity)) {
   parameters_ = Buffer("knode::graph::parameters", layout_.region(Layout::shared_values).start,
                        Buffer::Place::pinned);
   std::fill_n(parameters_.data(), parameters_.size(), 0.0);
   const Index per_entry =
-      1 + std::ssize(graph.terms()) + layout_.region(Layout::parameter_adjoints).size;
+      1 + std::ssize(graph_.terms()) + layout_.region(Layout::parameter_adjoints).size;
   results_ = Buffer("knode::graph::results", 1 + per_entry * capacity, Buffer::Place::pinned);
 }
 
@@ -35,16 +44,50 @@ double* Storage::region_data(Layout::RegionName name) const {
   return device_.data() + layout_.region(name).start;
 }
 
-ArrayRef Storage::value(int node, int port) const {
-  const Vertex& vertex = graph_.vertex(node);
-  ArrayRef array = at(layout_.value(node, port), vertex.node.outputs[port]);
+void Storage::extend(const std::vector<int>& steps) {
+  const auto room = [&](int step, const Shape& shape) {
+    return static_cast<double>(padded(std::max<Index>(shape.size(), 1))) *
+           static_cast<double>(schedule_[step].varies ? entries_ : 1);
+  };
+  double size = 0;
+  for (const int step : steps) {
+    extensions_.erase(step);
+    for (const Shape& shape : schedule_[step].outputs) size += room(step, shape);
+  }
+  const auto memory = std::make_shared<Buffer>(allocate(size, entries_));
+  double* next = memory->data();
+  for (const int step : steps) {
+    Extension& extension = extensions_[step] = {memory, {}, entries_};
+    for (const Shape& shape : schedule_[step].outputs) {
+      extension.ports.push_back(next);
+      next += static_cast<Index>(room(step, shape));
+    }
+  }
+}
+
+bool Storage::has_outgrown(int step) const {
+  const auto found = extensions_.find(step);
+  return found != extensions_.end() && schedule_[step].varies && found->second.entries < entries_;
+}
+
+ArrayRef Storage::value(int step, int port) const {
+  const Shape& shape = schedule_[step].outputs[port];
+  if (const auto place = layout_.value(step, port)) return at(place, shape);
+  if (const auto found = extensions_.find(step); found != extensions_.end())
+    return {found->second.ports[port], shape, schedule_[step].varies ? entries_ : 1};
   // An external input is only ever read.
-  if (!array) array.data = const_cast<double*>(vertex.external);
+  return {const_cast<double*>(graph_.vertex(schedule_[step].node).external), shape};
+}
+
+ArrayRef Storage::value(const Value& view) const {
+  const Value source = storage_of(view);
+  ArrayRef array = value(source.node(), source.port());
+  array.shape = view.shape();
   return array;
 }
 
-ArrayRef Storage::adjoint(const Value& value) const {
-  return at(layout_.adjoint(value.node(), value.port()), value.shape());
+ArrayRef Storage::adjoint(int step, int port) const {
+  return at(layout_.adjoint(step, port), schedule_[step].outputs[port]);
 }
 
 Spot Storage::spot(const Layout::Place& place, Index size, Index element) const {
@@ -53,7 +96,8 @@ Spot Storage::spot(const Layout::Place& place, Index size, Index element) const 
           layout_.region(place.region).batched ? size : 0};
 }
 
-Spot Storage::value_spot(const Value& source, Index element) const {
+Spot Storage::value_spot(const Value& view, Index element) const {
+  const Value source = storage_of(view);
   const auto place = layout_.value(source.node(), source.port());
   if (!place) return {value(source.node(), source.port()).data + element};
   return spot(*place, source.shape().size(), element);
@@ -64,21 +108,23 @@ Spot Storage::adjoint_spot(const Value& source, Index element) const {
   return place ? spot(*place, source.shape().size(), element) : Spot();
 }
 
-void Storage::bind(int n, Frame& frame) const {
-  const Node& node = graph_.vertex(n).node;
-  frame.in.resize(node.inputs.size());
-  frame.in_adjoint.resize(node.inputs.size());
-  for (int k = 0; k < std::ssize(node.inputs); ++k) {
-    frame.in[k] = value(node.inputs[k].node(), node.inputs[k].port());
-    if (!layout_.adjoint(n, 0)) continue;
-    const auto spare = layout_.spare_adjoint(n, k);
-    frame.in_adjoint[k] = spare ? at(spare, frame.in[k].shape) : adjoint(node.inputs[k]);
+void Storage::bind(int s, Frame& frame) const {
+  const Step& step = schedule_[s];
+  frame.in.resize(step.inputs.size());
+  frame.in_adjoint.resize(step.inputs.size());
+  for (int k = 0; k < std::ssize(step.inputs); ++k) {
+    const Step::Input& input = step.inputs[k];
+    frame.in[k] = value(input.step, input.port);
+    frame.in[k].shape = input.shape;
+    if (!layout_.adjoint(s, 0)) continue;
+    const auto spare = layout_.spare_adjoint(s, k);
+    frame.in_adjoint[k] = at(spare ? spare : layout_.adjoint(input.step, input.port), input.shape);
   }
-  frame.out.resize(node.outputs.size());
-  frame.out_adjoint.resize(node.outputs.size());
-  for (int port = 0; port < std::ssize(node.outputs); ++port) {
-    frame.out[port] = value(n, port);
-    frame.out_adjoint[port] = at(layout_.adjoint(n, port), node.outputs[port]);
+  frame.out.resize(step.outputs.size());
+  frame.out_adjoint.resize(step.outputs.size());
+  for (int port = 0; port < std::ssize(step.outputs); ++port) {
+    frame.out[port] = value(s, port);
+    frame.out_adjoint[port] = adjoint(s, port);
   }
 }
 
@@ -95,7 +141,7 @@ void Storage::stage(std::span<const double> rows) {
   double* varying = parameters_.data() + layout_.region(Layout::varying_parameters).start;
   for (Index p = 0; p < count; ++p) {
     const int node = graph_.parameters()[p].node;
-    if (!layout_.varies(node)) {
+    if (!schedule_[node].varies) {
       parameters_.data()[parameter_position(p, 0)] = rows[p];
       continue;
     }
@@ -118,7 +164,9 @@ std::vector<Piece> Storage::uploads(bool parameters, bool adjoints) const {
   // A term's adjoint starts at its weight, and every other at 0.
   std::map<double*, double> seeds;
   for (const Term& term : graph_.terms()) {
-    if (const ArrayRef seed = adjoint(term.value)) seeds[seed.data] += term.weight;
+    const Value source = storage_of(term.value);
+    if (const ArrayRef seed = adjoint(source.node(), source.port()))
+      seeds[seed.data] += term.weight;
   }
   for (const auto name : {Layout::parameter_adjoints, Layout::value_adjoints}) {
     double* next = region_data(name);
@@ -136,8 +184,7 @@ std::vector<Piece> Storage::uploads(bool parameters, bool adjoints) const {
 std::vector<Piece> Storage::downloads(std::uint64_t* status, bool terms, bool gradient) const {
   std::vector<Piece> pieces{{Piece::Kind::drain, results_.data(), status, entries_ + 1}};
   for (Index t = 0; terms && t < std::ssize(graph_.terms()); ++t) {
-    const Value& source = graph_.terms()[t].value;
-    const ArrayRef term = value(source.node(), source.port());
+    const ArrayRef term = value(graph_.terms()[t].value);
     pieces.push_back({Piece::Kind::copy, term_results(t), term.data, term.batch});
   }
   if (gradient) {
@@ -149,7 +196,7 @@ std::vector<Piece> Storage::downloads(std::uint64_t* status, bool terms, bool gr
 }
 
 double Storage::term(Index term, Index entry) const {
-  return term_results(term)[layout_.varies(graph_.terms()[term].value.node()) ? entry : 0];
+  return term_results(term)[schedule_[graph_.terms()[term].value.node()].varies ? entry : 0];
 }
 
 double Storage::derivative(Index parameter, Index entry) const {

@@ -20,21 +20,27 @@ struct Spot {
 /// parameters go up and the objective's terms, the gradient and the status come down.
 class Storage {
  public:
-  Storage(const Graph& graph, const std::vector<Value>& varying, bool gradient, Index capacity);
+  Storage(Schedule& schedule, const std::vector<Value>& outputs, bool gradient, Index capacity);
 
   const Layout& layout() const { return layout_; }
   Index entries() const { return entries_; }
   /// Moves every batched array except the inputs.
   void resize(Index entries) { entries_ = entries; }
 
-  ArrayRef value(int node, int port) const;
+  /// Makes room for steps that the layout lacks, for the entries that are in use now.
+  void extend(const std::vector<int>& steps);
+  /// Whether such a step has too little room for the entries that are in use now.
+  bool has_outgrown(int step) const;
+
+  ArrayRef value(int step, int port) const;
+  ArrayRef value(const Value& value) const;
   /// Null unless the gradient flows through it.
-  ArrayRef adjoint(const Value& value) const;
+  ArrayRef adjoint(int step, int port) const;
   Spot value_spot(const Value& value, Index element) const;
   /// Null unless the gradient flows through it.
   Spot adjoint_spot(const Value& value, Index element) const;
-  /// Points the frame's arrays at the node's memory.
-  void bind(int node, Frame& frame) const;
+  /// Points the frame's arrays at the step's memory.
+  void bind(int step, Frame& frame) const;
 
   /// Puts parameter values, a row of all parameters for each entry, where `uploads` finds them.
   void stage(std::span<const double> rows);
@@ -48,6 +54,13 @@ class Storage {
   double derivative(Index parameter, Index entry) const;
 
  private:
+  /// The results of a step that the layout lacks.
+  struct Extension {
+    std::shared_ptr<Buffer> memory;
+    std::vector<double*> ports;
+    Index entries;
+  };
+
   ArrayRef at(const std::optional<Layout::Place>& place, const Shape& shape) const;
   Spot spot(const Layout::Place& place, Index size, Index element) const;
   double* region_data(Layout::RegionName name) const;
@@ -56,10 +69,12 @@ class Storage {
   double* term_results(Index term) const { return results_.data() + 1 + (1 + term) * capacity_; }
   double* gradient_results() const { return term_results(std::ssize(graph_.terms())); }
 
+  const Schedule& schedule_;
   const Graph& graph_;
   Layout layout_;
   Index capacity_, entries_;
   Buffer device_, parameters_, results_;
+  std::map<int, Extension> extensions_;
 };
 
 }  // namespace knode::detail::graph

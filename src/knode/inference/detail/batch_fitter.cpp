@@ -1,5 +1,6 @@
 #include <knode/core/detail/launch.hpp>
 #include <knode/core/runtime.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/detail/batch_fitter.hpp>
 #include <knode/inference/detail/block_fit.hpp>
 #include <knode/inference/detail/search.hpp>

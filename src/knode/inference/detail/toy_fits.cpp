@@ -1,5 +1,6 @@
 #include <knode/core/detail/launch.hpp>
 #include <knode/core/detail/random.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/detail/toy_fits.hpp>
 
 namespace knode::detail::inference {

@@ -1,24 +1,27 @@
-#include <knode/arrays/detail/expression.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/expression/detail/parser.hpp>
+#include <knode/expression/detail/tape.hpp>
 
 #include <algorithm>
 #include <cctype>
 #include <numbers>
+#include <utility>
 
-namespace knode::detail::arrays {
+namespace knode::detail::expression {
 namespace {
 
-using Id = Expression::Id;
 using enum Opcode;
 
 const std::map<std::string, Opcode, std::less<>>& functions() {
-  static const std::map<std::string, Opcode, std::less<>> table{
-      {"abs", abs},     {"sign", sign}, {"floor", floor},   {"sqrt", sqrt},   {"exp", exp},
-      {"expm1", expm1}, {"log", log},   {"ln", log},        {"log1p", log1p}, {"log2", log2},
-      {"log10", log10}, {"sin", sin},   {"cos", cos},       {"tan", tan},     {"asin", asin},
-      {"acos", acos},   {"atan", atan}, {"sinh", sinh},     {"cosh", cosh},   {"tanh", tanh},
-      {"erf", erf},     {"erfc", erfc}, {"lgamma", lgamma}, {"pow", power},   {"atan2", atan2},
-      {"min", min},     {"max", max},   {"where", gate}};
+  static const auto table = [] {
+    std::map<std::string, Opcode, std::less<>> all{{"ln", log}};
+    for (const Opcode op : {abs, sign, floor,  sqrt, exp,   expm1, log,  log1p, log2,  log10, sin,
+                            cos, tan,  asin,   acos, atan,  sinh,  cosh, tanh,  asinh, acosh, atanh,
+                            erf, erfc, lgamma, pow,  atan2, hypot, min,  max,   where}) {
+      all.emplace(operation(op).name, op);
+    }
+    return all;
+  }();
   return table;
 }
 
@@ -27,26 +30,26 @@ bool is_letter(unsigned char c) { return std::isalpha(c) || c == '_' || c >= 0x8
 bool is_digit(unsigned char c) { return std::isdigit(c); }
 
 // Recursive descent, from the loosest binding to the tightest:
-//   comparison   sum   product   signed   power   atom
+//   or   and   not   comparison   sum   product   signed   power   atom
 class Parser {
  public:
-  Parser(std::string_view text, bool pi_is_name) : text_(text), pi_is_name_(pi_is_name) {}
+  Parser(std::string_view text, const std::function<bool(const std::string&)>& is_defined)
+      : text_(text), pi_is_name_(is_defined("pi")), not_is_name_(is_defined("not")) {}
 
   ParsedFormula parse() {
-    require(text_.size() <= FormulaLimits::characters, "formula: it has ", text_.size(),
-            " characters, and the limit is ", FormulaLimits::characters);
-    result_.root = comparison();
+    detail::require(text_.size() <= FormulaLimits::characters, "formula: it has ", text_.size(),
+                    " characters, and the limit is ", FormulaLimits::characters);
+    const Id root = disjunction();
     if (peek() != '\0' || at_ < text_.size()) expected("an operator");
-    require(std::ssize(result_.expression.terms()) <= FormulaLimits::terms, "formula: it has ",
-            result_.expression.terms().size(),
-            " different names, numbers and operations, and the limit is ", FormulaLimits::terms,
-            "; split it into several nodes");
-    return std::move(result_);
+    const auto terms = std::ranges::count(tape_->needed({&root, 1}), true);
+    detail::require(terms <= ExpressionLimits::terms, "formula: it has ", terms,
+                    " different names, numbers and operations, and the limit is ",
+                    ExpressionLimits::terms, "; split it into several nodes");
+    return {Tape::handle(tape_, root), std::move(names_)};
   }
 
  private:
-  Id make(Opcode op, Id a, Id b = 0) { return result_.expression.make(op, a, b); }
-  Id is_zero(Id x) { return make(equal, x, result_.expression.number(0)); }
+  Id make(Opcode op, Id a, Id b = 0) { return tape_->make(op, a, b); }
 
   char peek() {
     while (at_ < text_.size() && std::isspace(static_cast<unsigned char>(text_[at_]))) ++at_;
@@ -60,6 +63,18 @@ class Parser {
     return true;
   }
 
+  // The name or keyword that comes next, if any.
+  std::string_view next_word() {
+    if (!is_letter(peek())) return {};
+    std::size_t end = at_;
+    while (end < text_.size() &&
+           (is_letter(text_[end]) || is_digit(text_[end]) || text_[end] == '.'))
+      ++end;
+    return text_.substr(at_, end - at_);
+  }
+
+  bool take_word(std::string_view word) { return next_word() == word && take(word); }
+
   [[noreturn]] void fail(const std::string& message) const {
     const auto starts_character = [](unsigned char c) { return (c & 0xC0) != 0x80; };
     const auto position = std::ranges::count_if(text_.substr(0, at_), starts_character) + 1;
@@ -72,6 +87,25 @@ class Parser {
               rest.empty() ? "the end" : text("'", rest.substr(0, 24), "'")));
   }
 
+  Id disjunction() {
+    Id left = conjunction();
+    while (take_word("or")) left = make(logical_or, left, conjunction());
+    return left;
+  }
+
+  Id conjunction() {
+    Id left = negation();
+    while (take_word("and")) left = make(logical_and, left, negation());
+    return left;
+  }
+
+  Id negation() {
+    int count = 0;
+    while (!not_is_name_ && take_word("not")) ++count;
+    const Id value = comparison();
+    return count == 0 ? value : make(count % 2 == 1 ? equal : not_equal, value, tape_->number(0));
+  }
+
   Id comparison() {
     const Id left = sum();
     if (take("<=")) return make(less_equal, left, sum());
@@ -79,7 +113,7 @@ class Parser {
     if (take("<")) return make(less, left, sum());
     if (take(">")) return make(less, sum(), left);
     if (take("==")) return make(equal, left, sum());
-    if (take("!=")) return is_zero(make(equal, left, sum()));
+    if (take("!=")) return make(not_equal, left, sum());
     return left;
   }
 
@@ -112,7 +146,7 @@ class Parser {
       value = signed_power();
     } else {
       value = atom();
-      if (take("^") || take("**")) value = make(power, value, signed_power());
+      if (take("^") || take("**")) value = make(pow, value, signed_power());
     }
     --depth_;
     return value;
@@ -120,17 +154,14 @@ class Parser {
 
   Id atom() {
     if (take("(")) {
-      const Id inner = comparison();
+      const Id inner = disjunction();
       if (!take(")")) expected("')'");
       return inner;
     }
     if (is_digit(peek()) || peek() == '.') return number();
-    if (!is_letter(peek())) expected("a name, a number or '('");
-    const std::size_t start = at_;
-    while (at_ < text_.size() &&
-           (is_letter(text_[at_]) || is_digit(text_[at_]) || text_[at_] == '.'))
-      ++at_;
-    const std::string_view word = text_.substr(start, at_ - start);
+    const std::string_view word = next_word();
+    if (word.empty()) expected("a name, a number or '('");
+    const std::size_t start = std::exchange(at_, at_ + word.size());
     return take("(") ? call(word, start) : name(word);
   }
 
@@ -138,17 +169,16 @@ class Parser {
     const std::optional<LeadingNumber> number = leading_number(text_.substr(at_));
     if (!number) expected("a number in the range of a double");
     at_ += number->length;
-    return result_.expression.number(number->value);
+    return tape_->number(number->value);
   }
 
   Id name(std::string_view word) {
-    if (word == "pi" && !pi_is_name_) return result_.expression.number(std::numbers::pi);
-    std::vector<std::string>& names = result_.names;
-    const auto input = std::ranges::find(names, word) - names.begin();
+    if (word == "pi" && !pi_is_name_) return tape_->number(std::numbers::pi);
+    const auto input = std::ranges::find(names_, word) - names_.begin();
     if (input == FormulaLimits::names)
       fail(text("it has more than ", FormulaLimits::names, " names"));
-    if (input == std::ssize(names)) names.emplace_back(word);
-    return result_.expression.load(static_cast<int>(input));
+    if (input == std::ssize(names_)) names_.emplace_back(word);
+    return tape_->load(static_cast<int>(input));
   }
 
   Id call(std::string_view word, std::size_t start) {
@@ -157,32 +187,33 @@ class Parser {
       at_ = start;
       fail(text("unknown function '", word, "'", suggestion(word, keys_of(functions()))));
     }
-    std::vector<Id> x{comparison()};
-    while (take(",")) x.push_back(comparison());
+    std::vector<Id> x{disjunction()};
+    while (take(",")) x.push_back(disjunction());
     if (!take(")")) expected("',' or ')'");
     const Opcode op = function->second;
-    const int count = op == gate ? 3 : operand_count(op);
+    const int count = operation(op).operands;
     if (std::ssize(x) != count) {
       at_ = start;
       fail(text("'", word, "' takes ", count, count == 1 ? " argument" : " arguments", ", not ",
                 x.size()));
     }
-    if (op != gate) return make(op, x.front(), x.back());
-    const Id otherwise = is_zero(x[0]), then = make(gate, is_zero(otherwise), x[1]);
-    return make(add, then, make(gate, otherwise, x[2]));
+    x.resize(3);
+    return tape_->make(op, x[0], x[1], x[2]);
   }
 
   std::string_view text_;
-  bool pi_is_name_;
+  bool pi_is_name_, not_is_name_;
   std::size_t at_ = 0;
   int depth_ = 0;
-  ParsedFormula result_;
+  std::shared_ptr<Tape> tape_ = std::make_shared<Tape>();
+  std::vector<std::string> names_;
 };
 
 }  // namespace
 
-ParsedFormula parse_formula(std::string_view text, bool pi_is_name) {
-  return Parser(text, pi_is_name).parse();
+ParsedFormula parse_formula(std::string_view text,
+                            const std::function<bool(const std::string&)>& is_defined) {
+  return Parser(text, is_defined).parse();
 }
 
-}  // namespace knode::detail::arrays
+}  // namespace knode::detail::expression

@@ -1,0 +1,240 @@
+#include <knode/core/numbers.hpp>
+#include <knode/expression/functions.hpp>
+#include <knode/pdf/detail/fused_density.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace knode::detail::pdf {
+namespace {
+
+using expression::Id;
+using expression::Opcode;
+using expression::Tape;
+
+// The functions of a Dual would hide these.
+using knode::abs, knode::exp, knode::log, knode::sqrt;
+
+/// amplitude * e^exponent, where no exponent stands for 0.
+struct Factors {
+  Expression amplitude = 1;
+  std::optional<Expression> exponent;
+};
+
+Expression power_tail(const Expression& s, const Expression& alpha, const Expression& n) {
+  const Expression core = where(s < alpha, s, alpha);
+  return -0.5 * core * core - n * log(1 + (s - core) * (alpha / n));
+}
+
+// What `at` computes in each of the files in pdf/shapes, with the same normalisation.
+std::optional<Factors> shape_at(std::string_view name, const Expression& x,
+                                const std::vector<Expression>& p, Limits range) {
+  const auto exponential = [](const Expression& exponent) { return Factors{1, exponent}; };
+  if (name == "gauss") return exponential(-0.5 / (p[1] * p[1]) * pow(x - p[0], 2));
+  if (name == "exponential")
+    return exponential(p[0] * (x - where(p[0] > 0, range.high, range.low)));
+  if (name == "bifurcated_gauss")
+    return exponential(-0.5 * pow((x - p[0]) * where(x < p[0], 1 / p[1], 1 / p[2]), 2));
+  if (name == "crystal_ball") {
+    const Expression side = where(p[2] < 0, 1, -1);
+    return exponential(power_tail((x - p[0]) * (side / p[1]), -side * p[2], p[3]));
+  }
+  if (name == "double_crystal_ball") {
+    const Expression left = x < p[0];
+    return exponential(
+        power_tail(abs(x - p[0]) * (1 / p[1]), where(left, p[2], p[4]), where(left, p[3], p[5])));
+  }
+  if (name == "breit_wigner") return Factors{1 / (pow(x - p[0], 2) + pow(p[1] / 2, 2))};
+  if (name == "argus") {
+    const Expression room = where(x < p[0], (p[0] - x) * (p[0] + x) * (1 / (p[0] * p[0])), 0);
+    return Factors{x * sqrt(room), p[1] * room};
+  }
+  if (name == "polynomial" || name == "flat") {
+    Expression sum = 0;
+    for (auto a = p.rbegin(); a != p.rend(); ++a) sum = (sum + *a) * x;
+    return Factors{1 + sum};
+  }
+  if (name == "chebyshev") {
+    const Expression z = (x - (range.low + range.high) / 2) * (2 / (range.high - range.low));
+    Expression sum = 1, last = 1, current = z;
+    for (const Expression& a : p) {
+      sum = sum + a * current;
+      last = std::exchange(current, 2 * z * current - last);
+    }
+    return Factors{sum};
+  }
+  return std::nullopt;
+}
+
+// Writes the terms of one event onto a tape.
+class EventTerms {
+ public:
+  EventTerms(const Dataset& data, const DeviceModel& model)
+      : plan_(*data.plan),
+        model_(model.host_view()),
+        numbers_(Table::head_size(model_)),
+        table_(model_, numbers_.data()),
+        columns_(static_cast<int>(data.columns.size())) {}
+
+  /// weight * ln(density), and the weight. It is empty if a shape has no expression.
+  std::optional<fusion::Code> value_code() {
+    Expression total = 0;
+    for (int j = 0; j < model_.species; ++j) {
+      const Expression term = from_table(&table_.yield(j)) * species(j);
+      total = j == 0 ? term : total + term;
+    }
+    if (!is_complete_) return std::nullopt;
+    const Expression weight = event_weight();
+    const Expression is_usual = is_positive_ & (total > 0x1p-125) & (total < 0x1p125);
+    const Expression term =
+        Tape::apply(Opcode::gate, weight, where(is_usual, log(total), not_a_number));
+    const std::vector<Id> outputs{tape_->copy(term), tape_->copy(weight)};
+    return fusion::Code{*tape_, outputs};
+  }
+
+  /// The inputs that have a slot for their derivative, in the order of those slots.
+  std::vector<int> wanted(int slots) {
+    std::vector<int> inputs(slots - fixed_slots);
+    for (int p = 0; p < model_.argument_count; ++p) {
+      const int slot = model_.arguments[p].slot;
+      if (slot >= 0) inputs[slot - fixed_slots] = input_of(table_.arguments() + p);
+    }
+    return inputs;
+  }
+
+  const std::vector<Index>& positions() const { return positions_; }
+
+ private:
+  Expression input(int k) const { return Tape::handle(tape_, tape_->load(k)); }
+
+  int input_of(const double* number) {
+    const Index position = number - numbers_.data();
+    const auto k = std::ranges::find(positions_, position) - positions_.begin();
+    if (k == std::ssize(positions_)) positions_.push_back(position);
+    return columns_ + static_cast<int>(k);
+  }
+
+  Expression from_table(const double* number) { return input(input_of(number)); }
+
+  Expression event_weight() const {
+    Expression inside = 0;
+    for (int region = model_.first_fitted(); region < model_.regions; ++region) {
+      Expression here;
+      for (int o = 0; o < model_.observables; ++o) {
+        const auto [low, high] = model_.interval(region, o);
+        const Expression within = (input(o) >= low) & (input(o) <= high);
+        here = o == 0 ? within : here & within;
+      }
+      inside = region == model_.first_fitted() ? here : inside | here;
+    }
+    if (columns_ == model_.observables) return inside;
+    const Expression weight = input(model_.observables);
+    return where(inside & equal(weight, weight), weight, 0);
+  }
+
+  Factors shape(int c) {
+    const Component& component = model_.components[c];
+    const Expression x = input(component.observable);
+    std::vector<Expression> settings;
+    for (int i = 0; i < component.count; ++i)
+      settings.push_back(from_table(table_.arguments() + component.first + i));
+    std::optional<Factors> factors;
+    if (const auto formula = plan_.formulas.find(c); formula != plan_.formulas.end()) {
+      settings.push_back(x);
+      factors = {expression::substitute(formula->second, settings)};
+    } else {
+      factors = shape_at(shape_infos()[component.kind].name, x, settings,
+                         model_.interval(0, component.observable));
+    }
+    is_complete_ &= factors.has_value();
+    const Factors found = factors.value_or(Factors());
+    if (!component.positive) is_positive_ = is_positive_ & (found.amplitude >= 0);
+    return found;
+  }
+
+  static Expression normalized(const Factors& factors, const Expression& log_norm) {
+    return factors.amplitude * exp(factors.exponent ? *factors.exponent + log_norm : log_norm);
+  }
+
+  Factors mixture(const Component& component) {
+    Expression sum = 0;
+    for (int c = component.first; c < component.first + component.count; ++c) {
+      const Expression weight = from_table(table_.arguments() + model_.components[c].weight);
+      sum = sum + weight * normalized(shape(c), from_table(&table_.log_norm(c)));
+    }
+    is_positive_ = is_positive_ & (sum >= 0);
+    return {sum};
+  }
+
+  Expression species(int j) {
+    Factors product;
+    for (int f = j * model_.observables; f < (j + 1) * model_.observables; ++f) {
+      const Component& component = model_.components[f];
+      const auto [amplitude, exponent] =
+          component.kind == Component::mixture ? mixture(component) : shape(f);
+      product.amplitude = product.amplitude * amplitude;
+      if (exponent) product.exponent = product.exponent ? *product.exponent + *exponent : exponent;
+    }
+    return normalized(product, from_table(&table_.species_log_norm(j)));
+  }
+
+  const Plan& plan_;
+  ModelView model_;
+  std::vector<double> numbers_;  ///< Only their addresses are used.
+  Table table_;
+  int columns_;
+  std::shared_ptr<Tape> tape_ = std::make_shared<Tape>();
+  std::vector<Index> positions_;
+  Expression is_positive_ = 1;
+  bool is_complete_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<FusedDensity> FusedDensity::make(const ExecutionSpace& space, const Dataset& data,
+                                                 const DeviceModel& model) {
+  using expression::ExpressionLimits;
+  if (data.plan->formulas.empty() || model.view().argument_count > ExpressionLimits::inputs)
+    return nullptr;
+  EventTerms terms(data, model);
+  std::optional<fusion::Code> code = terms.value_code();
+  if (!code || code->tape.size() > ExpressionLimits::terms ||
+      data.columns.size() + terms.positions().size() > ExpressionLimits::inputs) {
+    return nullptr;
+  }
+  auto fused = std::make_unique<FusedDensity>();
+  fused->slots_ = model.slots();
+  fused->value_.emplace(space, *code);
+  if (const std::vector<int> wanted = terms.wanted(model.slots()); !wanted.empty()) {
+    const Id root = code->outputs[log_density_slot], seed = code->tape.number(1);
+    std::ranges::copy(differentiate(code->tape, {&root, 1}, {&seed, 1}, wanted),
+                      std::back_inserter(code->outputs));
+    fused->gradient_.emplace(space, std::move(*code));
+  }
+  fused->table_positions_ = terms.positions();
+  return fused;
+}
+
+void FusedDensity::run(const Context& context, const Sample& sample, const ConstArrayRef& tables,
+                       bool gradient, const ArrayRef& sums) {
+  constexpr fusion::Axes events = 1;
+  std::vector<fusion::Input> inputs;
+  for (int o = 0; o < sample.observables; ++o) inputs.push_back({sample.columns[o], events});
+  if (sample.weights) inputs.push_back({sample.weights, events});
+  for (const Index position : table_positions_)
+    inputs.push_back({ConstArrayRef(tables.data + position, tables.shape, tables.batch), 0});
+
+  fusion::Kernel& kernel = (gradient && gradient_ ? gradient_ : value_).value();
+  std::vector<fusion::Output> outputs;
+  for (int slot = 0; slot < (gradient ? slots_ : fixed_slots); ++slot)
+    outputs.push_back({{sums.data + slot * sums.shape[1], sums.shape, sums.batch}, 0});
+  kernel.run(context, {.label = "knode::pdf::fused",
+                       .grid = {1, {sample.size}},
+                       .axes = events,
+                       .batch = sample.batch,
+                       .inputs = inputs,
+                       .outputs = outputs,
+                       .partial_length = sample.chunk});
+}
+
+}  // namespace knode::detail::pdf

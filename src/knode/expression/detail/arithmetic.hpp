@@ -1,0 +1,52 @@
+#pragma once
+
+// The operations of opcodes.hpp as functions of doubles.
+
+#include <knode/core/detail/special_functions.hpp>
+#include <knode/expression/detail/opcodes.hpp>
+
+#include <type_traits>
+
+namespace knode::detail::expression {
+
+KNODE_INLINE bool either_is_zero(double a, double b) { return (a == 0) | (b == 0); }
+
+/// Rounded once if the processor can do that quickly.
+KNODE_INLINE double multiply_add(double a, double b, double c) {
+#if defined(FP_FAST_FMA) || defined(__CUDA_ARCH__)
+  return ::fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+template <Opcode op>
+struct Function;
+
+#define KNODE_FUNCTION(name, count, cost, strict, value, ...)           \
+  template <>                                                           \
+  struct Function<Opcode::name> {                                       \
+    static constexpr int operands = count;                              \
+    KNODE_INLINE double operator()(double a, [[maybe_unused]] double b, \
+                                   [[maybe_unused]] double c) const {   \
+      return value;                                                     \
+    }                                                                   \
+  };
+KNODE_OPERATIONS(KNODE_FUNCTION)
+#undef KNODE_FUNCTION
+
+/// Calls use(f) with the Function that the opcode stands for.
+template <class Use>
+KNODE_INLINE void with_function(Opcode op, Use use) {
+  switch (op) {
+#define KNODE_CASE(name, ...) \
+  case Opcode::name:          \
+    return use(Function<Opcode::name>());
+    KNODE_OPERATIONS(KNODE_CASE)
+#undef KNODE_CASE
+    default:
+      return;
+  }
+}
+
+}  // namespace knode::detail::expression

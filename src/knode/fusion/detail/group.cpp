@@ -1,0 +1,187 @@
+#include <knode/config.hpp>
+#include <knode/fusion/detail/group.hpp>
+
+#include <algorithm>
+
+namespace knode::detail::fusion {
+namespace {
+
+using expression::Id;
+using expression::Opcode;
+
+// Reading a number from main memory takes about as long as so many additions.
+constexpr int cost_of_load = 32;
+
+// Which terms leave the loop, and what stays.
+class Cut {
+ public:
+  struct Choice {
+    bool smaller;  ///< the terms that have fewer axes
+    bool steady;   ///< those of them that do not vary
+    bool columns;  ///< the terms with all axes that do not vary
+  };
+
+  Cut(const Group& group, Choice choice) : group_(group), facts_(group), choice_(choice) {
+    std::vector<Id> roots;
+    for (const Group::Result& result : group.results) roots.push_back(result.term);
+    for (const Group::Check& check : group.checks) {
+      if (!leaves(check.term)) roots.push_back(check.term);
+    }
+    const std::vector<bool> reached = group.tape.needed(roots, [&](Id id) { return leaves(id); });
+    for (Id id = 0; id < group.tape.size(); ++id) {
+      if (!reached[id]) continue;
+      const Dependencies::Facts facts = facts_[id];
+      const bool is_read = leaves(id) || group.tape[id].op == Opcode::load;
+      cost += is_read ? (facts.axes == group.axes ? cost_of_load : 0)
+                      : operation(group.tape[id].op).cost;
+      if (!leaves(id)) continue;
+      parts[{facts.axes, facts.varies}].push_back(id);
+      if (!facts.varies)
+        kept_bytes += sizeof(double) * static_cast<double>(group.grid.size(facts.axes));
+      if (facts.axes == group.axes) ++columns;
+    }
+  }
+
+  bool leaves(Id id) {
+    const Dependencies::Facts facts = facts_[id];
+    if (facts.cost == 0) return false;
+    if (facts.axes != group_.axes) return facts.varies ? choice_.smaller : choice_.steady;
+    return choice_.columns && !facts.varies && (is_small(group_) || facts.cost >= cost_of_load / 2);
+  }
+
+  // Its arrays lie in a cache.
+  static bool is_small(const Group& group) { return group.grid.size(group.axes) <= 1 << 15; }
+
+  /// The terms that the loop reads, by their axes and by whether they vary.
+  std::map<std::pair<Axes, bool>, std::vector<Id>> parts;
+  int cost = 0;  ///< of the loop, for one element
+  int columns = 0;
+  double kept_bytes = 0;
+
+ private:
+  const Group& group_;
+  Dependencies facts_;
+  Choice choice_;
+};
+
+Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_keep) {
+  // So many additions outweigh the launches of another step.
+  constexpr double worth_a_step = on_gpu ? 1 << 22 : 1 << 12;
+  const bool varies = std::ranges::any_of(group.inputs, &Group::Input::varies);
+  Cut::Choice choice{false, varies, false};
+  const double saving = Cut(group, choice).cost - Cut(group, {true, true, false}).cost;
+  if (saving * static_cast<double>(group.grid.size(group.axes)) >= worth_a_step)
+    choice.smaller = choice.steady = true;
+
+  // Columns take memory, so they must gain clearly.
+  const Cut without(group, choice), with(group, {choice.smaller, choice.steady, varies});
+  const bool gains =
+      Cut::is_small(group) || with.cost + with.columns * cost_of_load / 4 < without.cost;
+  choice.columns = with.columns > 0 && gains && may_keep(with.kept_bytes);
+  if (!choice.columns && !may_keep(without.kept_bytes)) choice.steady = false;
+  return choice;
+}
+
+// The part of `whole` that gives these results and checks. The terms in `hoisted` become inputs.
+// It marks the inputs of `whole` that it takes.
+Group extract(const Group& whole, Axes axes, std::vector<Group::Result> results,
+              std::vector<Group::Check> checks, const std::map<Id, Group::Input>& hoisted,
+              std::vector<bool>& taken) {
+  Group part{whole.grid, axes};
+  std::vector<Id> roots;
+  std::ranges::transform(results, std::back_inserter(roots), &Group::Result::term);
+  std::ranges::transform(checks, std::back_inserter(roots), &Group::Check::term);
+  const auto as_input = [&](Id id) -> std::optional<Id> {
+    const expression::Term& term = whole.tape[id];
+    if (!hoisted.contains(id) && term.op != Opcode::load) return std::nullopt;
+    if (term.op == Opcode::load) taken[term.input] = true;
+    part.inputs.push_back(term.op == Opcode::load ? whole.inputs[term.input] : hoisted.at(id));
+    return part.tape.load(static_cast<int>(part.inputs.size()) - 1);
+  };
+  const std::vector<bool> needed =
+      whole.tape.needed(roots, [&](Id id) { return hoisted.contains(id); });
+  const std::vector<Id> copies = part.tape.copy(whole.tape, needed, as_input);
+  for (const auto& [node, term] : whole.members) {
+    if (needed[term] && !hoisted.contains(term) && !whole.tape[term].operands().empty())
+      part.members.push_back({node, copies[term]});
+  }
+  for (Group::Result& result : results) result.term = copies[result.term];
+  for (Group::Check& check : checks) {
+    check.term = copies[check.term];
+    part.messages[check.node] = whole.messages.at(check.node);
+  }
+  part.results = std::move(results);
+  part.checks = std::move(checks);
+  return part;
+}
+
+}  // namespace
+
+Dependencies::Facts Dependencies::operator[](Id term) {
+  constexpr int highest_cost = 1 << 20;
+  while (std::ssize(facts_) <= term) {
+    const expression::Term& next = group_.tape[static_cast<Id>(facts_.size())];
+    Facts own{.cost = operation(next.op).cost};
+    if (next.op == Opcode::load)
+      own = {group_.inputs[next.input].axes, group_.inputs[next.input].varies};
+    for (const Id operand : next.operands()) {
+      own.axes |= facts_[operand].axes;
+      own.varies |= facts_[operand].varies;
+      own.cost = std::min(own.cost + facts_[operand].cost, highest_cost);
+    }
+    facts_.push_back(own);
+  }
+  return facts_[term];
+}
+
+Group hoist(const Group& group, const std::function<int(Group)>& add_step,
+            const std::function<bool(double)>& may_keep) {
+  if (group.grid.size(group.axes) == 0) return group;
+  Cut cut(group, choose(group, may_keep));
+  if (cut.parts.empty()) return group;
+
+  // A check goes to the first part that has all that its term depends on.
+  Dependencies facts(group);
+  std::map<std::pair<Axes, bool>, std::vector<Group::Check>> moved;
+  std::vector<Group::Check> remaining;
+  for (const Group::Check& check : group.checks) {
+    const auto covers = [own = facts[check.term]](const auto& part) {
+      return is_within(own.axes, part.first.first) && own.varies == part.first.second;
+    };
+    const auto part = std::ranges::find_if(cut.parts, covers);
+    (part == cut.parts.end() ? remaining : moved[part->first]).push_back(check);
+  }
+
+  std::vector<bool> taken(group.inputs.size());
+  std::vector<Group> parts;
+  std::map<Id, Group::Input> hoisted;
+  for (const auto& [kind, terms] : cut.parts) {
+    std::vector<Group::Result> results;
+    for (const Id term : terms) {
+      // Until the parts are steps, the negative numbers stand for them.
+      hoisted[term] = {~static_cast<int>(parts.size()), static_cast<int>(results.size()),
+                       kind.first, kind.second};
+      results.push_back({term, kind.first});
+    }
+    parts.push_back(extract(group, kind.first, results, moved[kind], {}, taken));
+  }
+  Group rest = extract(group, group.axes, group.results, remaining, hoisted, taken);
+  // An input that no term uses must still be computed, for its faults.
+  for (std::size_t k = 0; k < taken.size(); ++k) {
+    if (!taken[k]) rest.inputs.push_back(group.inputs[k]);
+  }
+
+  // A backward pass takes the adjoint of each result as another input.
+  const auto is_too_wide = [](const Group& part) {
+    return std::ssize(part.inputs) + std::ssize(part.results) >
+           expression::ExpressionLimits::inputs + 1;
+  };
+  if (is_too_wide(rest) || std::ranges::any_of(parts, is_too_wide)) return group;
+  std::vector<int> steps;
+  for (Group& part : parts) steps.push_back(add_step(std::move(part)));
+  for (Group::Input& input : rest.inputs)
+    input.step = input.step < 0 ? steps[~input.step] : input.step;
+  return rest;
+}
+
+}  // namespace knode::detail::fusion

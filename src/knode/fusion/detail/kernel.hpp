@@ -1,0 +1,75 @@
+#pragma once
+
+#include <knode/fusion/detail/launch.hpp>
+
+#include <map>
+#include <memory>
+#include <string>
+
+namespace knode::detail::fusion {
+
+class CompiledKernel;
+
+struct Check {
+  expression::Id term;
+  /// Whether the term must be finite. If not, it is a condition, and must not be 0.
+  bool finite;
+  FaultSite site;
+};
+
+/// What a kernel computes at each point of its grid.
+struct Code {
+  expression::Tape tape;
+  std::vector<expression::Id> outputs;
+  std::vector<Check> checks;
+};
+
+/// An output's term is summed along those axes of the kernel that the output lacks.
+struct Output {
+  ArrayRef data;
+  Axes axes;
+  bool adds = false;
+};
+
+struct Call {
+  const char* label;
+  Grid grid;
+  Axes axes;  ///< those that the kernel runs over
+  Index batch;
+  std::span<const Input> inputs;
+  std::span<const Output> outputs;
+  FaultSink faults;
+  /// Unless it is 0, the grid has one axis, and an output gets a sum for each so many elements.
+  Index partial_length = 0;
+  /// Whether an output may be one of the inputs.
+  bool in_place = false;
+};
+
+/// A fused kernel. It is interpreted, or on CUDA compiled for the shapes that it is called with.
+/// Both forms add in the same order.
+class Kernel {
+ public:
+  Kernel(const ExecutionSpace& space, Code code);
+
+  /// A dry run starts the compilation, and the first real one waits for it. Several threads may
+  /// call it at once.
+  void run(const Context& context, const Call& call);
+
+  /// The CUDA source for this call, as it is compiled.
+  std::string source(const Call& call) const;
+
+ private:
+  Programs make_programs(bool reuse_registers) const;
+  CompiledKernel* compiled_for(const Launch& launch, Compilation compilation);
+  bool run_compiled(const Context& context, const Launch& launch);
+
+  Code code_;
+  Compilation from_environment_;
+  Programs programs_;
+  Buffer memory_;
+  const expression::Instruction* instructions_ = nullptr;
+  const FaultSite* sites_ = nullptr;
+  std::map<std::vector<Index>, std::shared_ptr<CompiledKernel>> compiled_;  ///< by `signature`
+};
+
+}  // namespace knode::detail::fusion
