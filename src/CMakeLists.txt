@@ -73,7 +73,13 @@ if(KNODE_DEVICE STREQUAL "CUDA")
     knode/fusion/detail/compiled_kernel_cuda.cpp
     knode/fusion/detail/interpreter_cuda.cpp)
 else()
-  set(backend_sources knode/fusion/detail/interpreter_host.cpp)
+  set(backend_sources
+    knode/fusion/detail/vector_kernel.cpp
+    knode/fusion/detail/vector_loops.cpp
+    knode/fusion/detail/vector_program.cpp)
+  # A loop that does two operations must round after each.
+  set_source_files_properties(knode/fusion/detail/vector_loops.cpp PROPERTIES
+    COMPILE_OPTIONS -ffp-contract=off SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 knode_kernel_sources(knode_core SOURCES

@@ -94,7 +94,8 @@ void DeviceModel::add_programs(Component& component, const Expression& formula,
     slopes.push_back({Opcode::emit, slope, wanted[slopes.size()]});
 
   const auto add = [&](const std::vector<Sink>& sinks) {
-    const Program program = compile(tape, sinks, {.only_varying_input = component.count});
+    const auto is_setting = [&](int input) { return input != component.count; };
+    const Program program = compile(tape, sinks, {.is_uniform = is_setting});
     require(program.registers <= shapes::Formula::most_registers, "the formula of '", observable,
             "' has too many intermediate results: compute those without it in other nodes");
     std::ranges::copy(program.instructions, std::back_inserter(code_));

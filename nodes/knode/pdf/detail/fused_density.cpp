@@ -87,7 +87,7 @@ class EventTerms {
     const Expression weight = event_weight();
     const Expression is_usual = is_positive_ & (total > 0x1p-125) & (total < 0x1p125);
     const Expression term =
-        Tape::apply(Opcode::gate, weight, where(is_usual, log(total), not_a_number));
+        Tape::apply(Opcode::gate, weight, log(total) + where(is_usual, 0, not_a_number));
     const std::vector<Id> outputs{tape_->copy(term), tape_->copy(weight)};
     return fusion::Code{*tape_, outputs};
   }

@@ -23,10 +23,10 @@ KNODE_INLINE double multiply_add(double a, double b, double c) {
 template <Opcode op>
 struct Function;
 
-#define KNODE_FUNCTION(name, count, cost, strict, value, ...)           \
+#define KNODE_FUNCTION(name, count, price, strict, value, ...)          \
   template <>                                                           \
   struct Function<Opcode::name> {                                       \
-    static constexpr int operands = count;                              \
+    static constexpr int operands = count, cost = price;                \
     KNODE_INLINE double operator()(double a, [[maybe_unused]] double b, \
                                    [[maybe_unused]] double c) const {   \
       return value;                                                     \

@@ -17,7 +17,7 @@
   X(abs,           1,   1, 1, ::fabs(a),               sign(a))                                    \
   X(sign,          1,   2, 0, a > 0 ? 1.0 : a < 0 ? -1.0 : a, 0)                                   \
   X(floor,         1,   2, 1, ::floor(a),              0)                                          \
-  X(sqrt,          1,  16, 1, ::sqrt(a),               0.5 / y)                                    \
+  X(sqrt,          1,  16, 1, ::sqrt(a),               0.5 * (1 / y))                              \
   X(exp,           1,  30, 0, ::exp(a),                y)                                          \
   X(expm1,         1,  40, 0, ::expm1(a),              exp(a))                                     \
   X(log,           1,  40, 1, ::log(a),                1 / a)                                      \
@@ -59,6 +59,7 @@
   X(check,         2,   0, 1, a,                       1, 0)                                       \
   X(where,         3,   1, 0, a != 0 ? b : c,          0, not_equal(a, 0), equal(a, 0))            \
   X(fma,           3,   1, 3, ::fma(a, b, c),          b, a, 1)                                    \
+  X(multiply_add,  3,   1, 3, multiply_add(a, b, c),   b, a, 1)                                    \
   X(gate_add,      3,   2, 0, either_is_zero(a, b) ? c : multiply_add(a, b, c), b, a, 1)           \
   X(with_slope,    3,   0, 1, a,                       1, c, 0)
 // clang-format on
@@ -80,7 +81,8 @@ enum class Opcode : std::uint8_t {
   constant,
   // Only Programs have these.
   emit,          ///< hands a to an output
-  emit_product,  ///< the same for gate(a, b)
+  emit_gate,     ///< the same for gate(a, b), which is added as by gate_add
+  emit_product,  ///< the same for a * b, which is added as by multiply_add
   require,       ///< a must not be 0
   require_finite
 };
@@ -99,6 +101,7 @@ inline const Operation& operation(Opcode op) {
           {"load"},
       {"constant"},
       {"emit", 1},
+      {"emit_gate", 2},
       {"emit_product", 2},
       {"require", 1},
       {"require_finite", 1}};

@@ -11,6 +11,7 @@ struct Line {
   Term term;
   Id result;  ///< -1 for a sink
   int slot = 0;
+  bool is_retried = false;
 };
 
 Tape without_marks(const Tape& source, std::vector<Sink>& sinks) {
@@ -32,13 +33,13 @@ Tape without_marks(const Tape& source, std::vector<Sink>& sinks) {
 
 // The terms keep their order. A leaf comes just before its first use and a sink just after its
 // term, so that few registers are in use at a time.
-std::vector<Line> schedule(const Tape& tape, const std::vector<Sink>& sinks, bool emit_products) {
+std::vector<Line> schedule(const Tape& tape, const std::vector<Sink>& sinks, bool emit_gates) {
   std::multimap<Id, Line> due;
   std::vector<Id> roots;
   for (const Sink& sink : sinks) {
-    Line line{{sink.op, {sink.term}}, -1, sink.slot};
-    if (emit_products && sink.op == Opcode::emit && tape[sink.term].op == Opcode::gate)
-      line.term = {Opcode::emit_product, tape[sink.term].all_operands};
+    Line line{{sink.op, {sink.term}}, -1, sink.slot, sink.is_retried};
+    if (emit_gates && sink.op == Opcode::emit && tape[sink.term].op == Opcode::gate)
+      line.term = {Opcode::emit_gate, tape[sink.term].all_operands};
     std::ranges::copy(line.term.operands(), std::back_inserter(roots));
     due.emplace(sink.term, line);
   }
@@ -61,20 +62,68 @@ std::vector<Line> schedule(const Tape& tape, const std::vector<Sink>& sinks, boo
   return lines;
 }
 
+// The terms that a `where` sets to 0. Their other factor is often NaN, so they keep their gates.
+std::vector<bool> masked_terms(const Tape& tape) {
+  std::vector<bool> masked(tape.size());
+  for (Id id = 0; id < tape.size(); ++id) {
+    const Opcode op = tape[id].op;
+    const auto [a, b, c] = tape[id].all_operands;
+    if (op == Opcode::where) masked[id] = tape.known(b) == 0 || tape.known(c) == 0;
+    if (op == Opcode::negate) masked[id] = masked[a];
+    if (op == Opcode::gate || op == Opcode::multiply) masked[id] = masked[a] || masked[b];
+    if (op == Opcode::gate_add) masked[id] = (masked[a] || masked[b]) && masked[c];
+    if (op == Opcode::add || op == Opcode::subtract) masked[id] = masked[a] && masked[b];
+  }
+  return masked;
+}
+
+// Whether a NaN in this operand either makes the result NaN or has no effect on it.
+bool passes_nan(Opcode op, int operand) {
+  using enum Opcode;
+  return op == where ? operand > 0
+                     : op == negate || op == add || op == subtract || op == multiply ||
+                           op == gate || op == gate_add || op == require_finite;
+}
+
+// A product differs from a gate only by being NaN, or in the sign of a 0. So it can stand for one
+// whose NaN would show. Returns whether there was any.
+bool remove_gates(const Tape& tape, std::vector<Line>& lines) {
+  const std::vector<bool> masked = masked_terms(tape);
+  std::vector<bool> is_exact(tape.size());
+  bool found = false;
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    Term& term = line->term;
+    const bool is_output = term.op == Opcode::emit || term.op == Opcode::emit_gate;
+    const bool exact = is_output ? !line->is_retried : line->result >= 0 && is_exact[line->result];
+    for (int k = 0; const Id operand : term.operands()) {
+      if (exact || !(is_output || passes_nan(term.op, k))) is_exact[operand] = true;
+      ++k;
+    }
+    if (exact || masked[term.all_operands[0]] || masked[term.all_operands[1]]) continue;
+    const Opcode before = term.op;
+    if (term.op == Opcode::gate) term.op = Opcode::multiply;
+    if (term.op == Opcode::gate_add) term.op = Opcode::multiply_add;
+    if (term.op == Opcode::emit_gate) term.op = Opcode::emit_product;
+    found |= term.op != before;
+  }
+  return found;
+}
+
 }  // namespace
 
 Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOptions& options) {
   const Tape tape = without_marks(marked, sinks);
-  const std::vector<Line> lines = schedule(tape, sinks, options.emit_products);
+  std::vector<Line> lines = schedule(tape, sinks, options.emit_gates);
+  Program program;
+  program.lacks_gates = std::ranges::any_of(sinks, &Sink::is_retried) && remove_gates(tape, lines);
   std::vector<int> uses(tape.size());
   for (const Line& line : lines) {
     for (const Id operand : line.term.operands()) ++uses[operand];
   }
 
-  Program program;
   std::vector<std::uint16_t> home(tape.size()), vacant;
   std::vector<bool> uniform(tape.size());
-  for (const auto& [term, result, slot] : lines) {
+  for (const auto& [term, result, slot, is_retried] : lines) {
     // An operand that an operation lacks repeats the first, so that it can always be read.
     const auto at = [&, &term = term](std::size_t k) {
       return home[term.all_operands[k < term.operands().size() ? k : 0]];
@@ -88,7 +137,7 @@ Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOption
     if (term.op == Opcode::constant) step.c = std::bit_cast<std::uint64_t>(term.number);
     if (term.op == Opcode::load) {
       step.a = static_cast<std::uint16_t>(term.input);
-      step.uniform = options.only_varying_input >= 0 && term.input != options.only_varying_input;
+      step.uniform = options.is_uniform && options.is_uniform(term.input);
     }
     if (result >= 0) {
       if (vacant.empty()) vacant.push_back(program.registers++);

@@ -11,20 +11,25 @@ struct Sink {
   Opcode op;
   Id term;
   int slot;
+  /// Whether the caller looks for NaN in this output, and then computes it again without this flag.
+  /// The gates that lead only to such outputs become plain products, which are faster.
+  bool is_retried = false;
 };
 
 struct Program {
   std::vector<Instruction> instructions;
   int registers = 0;
+  bool lacks_gates = false;  ///< whether any gate has become a product
 };
 
 struct ProgramOptions {
   /// Whether an output that is a `gate` is left to the one who adds it up.
-  bool emit_products = false;
+  bool emit_gates = false;
   /// Whether a register is used again once its value is no longer needed.
   bool reuse_registers = true;
-  /// The input that differs among elements which are interpreted together, if only one does.
-  int only_varying_input = -1;
+  /// Whether an input is the same for all elements that are computed together. If this is empty,
+  /// none is.
+  std::function<bool(int)> is_uniform;
 };
 
 /// The instructions that the sinks need. At one term, the sinks keep their order.

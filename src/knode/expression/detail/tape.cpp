@@ -64,6 +64,9 @@ std::optional<Id> Tape::simplified(Opcode op, Id a, Id b, Id c) {
     case not_equal:
       if (y == 0 && is_truth_value(terms_[a].op)) return a;
       break;
+    case logical_and:
+      if (x && *x != 0) return make(not_equal, b, number(0));
+      break;
     case where:
       if (x) return *x != 0 ? b : c;
       break;

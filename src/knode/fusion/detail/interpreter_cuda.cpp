@@ -87,7 +87,7 @@ struct InterpreterKernel {
         const double old = onto ? *target : 0;
         if (deferred) *deferred = deferred_value;
         deferred = target;
-        deferred_value = step.op == Opcode::emit_product
+        deferred_value = step.op == Opcode::emit_gate
                              ? expression::Function<Opcode::gate_add>()(*a, *b, old)
                          : onto ? old + *a
                                 : *a;
@@ -103,7 +103,7 @@ template <int most_arrays, int most_registers>
 bool try_launch(const Context& context, const Launch& launch, const Programs& programs,
                 const Instruction* on_device) {
   if (std::max(std::ssize(launch.inputs), std::ssize(launch.outputs)) > most_arrays ||
-      std::max(programs.main.registers, programs.diagnosis.registers) > most_registers) {
+      std::max(programs.main.registers, programs.careful.registers) > most_registers) {
     return false;
   }
   const Instruction* diagnosis = on_device + programs.main.instructions.size();
@@ -114,7 +114,7 @@ bool try_launch(const Context& context, const Launch& launch, const Programs& pr
       launch.shares_inputs(),
       on_device,
       diagnosis,
-      diagnosis + programs.diagnosis.instructions.size(),
+      diagnosis + programs.careful.instructions.size(),
       launch.faults,
       launch.sites,
       static_cast<int>(launch.outputs.size())};

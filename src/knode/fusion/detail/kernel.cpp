@@ -3,6 +3,7 @@
 #include <knode/fusion/detail/compiled_kernel.hpp>
 #include <knode/fusion/detail/kernel.hpp>
 #include <knode/fusion/detail/source.hpp>
+#include <knode/fusion/detail/vector_kernel.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -116,13 +117,13 @@ bool Launch::shares_inputs() const {
 Kernel::Kernel(const ExecutionSpace& space, Code code)
     : code_(std::move(code)),
       from_environment_(compilation_from_environment()),
-      programs_(make_programs(true)) {
+      programs_(make_programs(nullptr)) {
   require(
-      std::max(programs_.main.registers, programs_.diagnosis.registers) <= KernelLimits::registers,
+      std::max(programs_.main.registers, programs_.careful.registers) <= KernelLimits::registers,
       "an expression has too many intermediate results; split it into several nodes");
   // One allocation and one copy serve all three lists, since on a GPU each waits for the device.
   std::vector<expression::Instruction> packed = programs_.main.instructions;
-  std::ranges::copy(programs_.diagnosis.instructions, std::back_inserter(packed));
+  std::ranges::copy(programs_.careful.instructions, std::back_inserter(packed));
   const std::size_t count = packed.size();
   static_assert(sizeof(FaultSite) == sizeof(expression::Instruction));
   for (const Check& check : code_.checks)
@@ -132,15 +133,28 @@ Kernel::Kernel(const ExecutionSpace& space, Code code)
   sites_ = memory_.data<FaultSite>() + count;
 }
 
-Programs Kernel::make_programs(bool reuse_registers) const {
-  std::vector<Sink> main = essential_checks(code_), all;
-  for (int slot = 0; const Id output : code_.outputs)
-    main.push_back({Opcode::emit, output, slot++});
+Programs Kernel::make_programs(const Specialization* specialization) const {
+  std::vector<Sink> main = essential_checks(code_), careful;
   for (int slot = 0; const Check& check : code_.checks)
-    all.push_back({check.finite ? Opcode::require_finite : Opcode::require, check.term, slot++});
-  const expression::ProgramOptions options{.emit_products = true,
-                                           .reuse_registers = reuse_registers};
-  return {compile(code_.tape, main, options), compile(code_.tape, all, options)};
+    careful.push_back(
+        {check.finite ? Opcode::require_finite : Opcode::require, check.term, slot++});
+  for (int slot = 0; const Id output : code_.outputs) {
+    const bool is_retried = specialization && specialization->retried_outputs[slot];
+    main.push_back({Opcode::emit, output, slot++, is_retried});
+  }
+  expression::ProgramOptions options{.emit_gates = true, .reuse_registers = !specialization};
+  if (specialization)
+    options.is_uniform = [&](int input) { return specialization->uniform_inputs[input]; };
+  expression::Program fast = compile(code_.tape, main, options);
+  for (const Sink& sink : main) {
+    if (sink.is_retried && fast.lacks_gates) careful.push_back({sink.op, sink.term, sink.slot});
+  }
+  return {std::move(fast), compile(code_.tape, careful, options)};
+}
+
+std::string Kernel::source(const Launch& launch) const {
+  const Specialization specialization = printed_specialization(launch);
+  return print_source(make_programs(&specialization), launch);
 }
 
 #ifdef KNODE_BACKEND_CUDA
@@ -158,8 +172,7 @@ CompiledKernel* Kernel::compiled_for(const Launch& launch, Compilation compilati
     // The batch may tip the scale only if both forms give the same bits.
     if (work < worth_compiling && !CompiledKernel::matches_interpreter()) return nullptr;
   }
-  const std::string text = print_source(make_programs(false), launch);
-  return (compiled_[key] = CompiledKernel::start(text)).get();
+  return (compiled_[key] = CompiledKernel::start(source(launch))).get();
 }
 
 bool Kernel::run_compiled(const Context& context, const Launch& launch) {
@@ -180,9 +193,24 @@ bool Kernel::run_compiled(const Context& context, const Launch& launch) {
   throw ComputeError("a kernel cannot be compiled: " + compiled->failure());
 }
 
+void Kernel::execute(const Context& context, const Launch& launch, bool in_place) {
+  // Compiled code looks for the place of a fault only after it has written its outputs.
+  if (in_place || !run_compiled(context, launch))
+    interpret(context, launch, programs_, instructions_);
+}
+
 #else
 
-bool Kernel::run_compiled(const Context&, const Launch&) { return false; }
+void Kernel::execute(const Context& context, const Launch& launch, bool /*in_place*/) {
+  if (context.dry_run()) return;
+  const Specialization specialization = VectorKernel::specialization(launch);
+  static std::mutex guard;
+  std::unique_lock lock(guard);
+  std::shared_ptr<VectorKernel>& kernel = vectorized_[specialization];
+  if (!kernel) kernel = std::make_shared<VectorKernel>(make_programs(&specialization));
+  lock.unlock();
+  kernel->launch(context, launch);
+}
 
 #endif
 
@@ -190,8 +218,8 @@ std::string Kernel::source(const Call& call) const {
   const Routing routing(call);
   std::vector<Contraction> completions;
   std::vector<double> scratch(routing.scratch_size());
-  return print_source(make_programs(false), {call.label, routing.tiling(), call.batch, call.inputs,
-                                             routing.place(scratch.data(), completions)});
+  return source(Launch{call.label, routing.tiling(), call.batch, call.inputs,
+                       routing.place(scratch.data(), completions)});
 }
 
 void Kernel::run(const Context& context, const Call& call) {
@@ -201,11 +229,7 @@ void Kernel::run(const Context& context, const Call& call) {
   const std::vector<Destination> destinations = routing.place(scratch.data(), completions);
   const Launch launch{call.label,   routing.tiling(), call.batch, call.inputs,
                       destinations, call.faults,      sites_};
-  if (launch.tiling.items() > 0) {
-    // Compiled code looks for the place of a fault only after it has written its outputs.
-    if (call.in_place || !run_compiled(context, launch))
-      interpret(context, launch, programs_, instructions_);
-  }
+  if (launch.tiling.items() > 0) execute(context, launch, call.in_place);
   if (!completions.empty()) contract("knode::fused::sum", context, completions);
 }
 

@@ -9,6 +9,7 @@
 namespace knode::detail::fusion {
 
 class CompiledKernel;
+class VectorKernel;
 
 struct Check {
   expression::Id term;
@@ -59,9 +60,13 @@ class Kernel {
   std::string source(const Call& call) const;
 
  private:
-  Programs make_programs(bool reuse_registers) const;
+  /// For the interpreter of a GPU if there is no specialization. With one, no register is used
+  /// twice.
+  Programs make_programs(const Specialization* specialization) const;
+  std::string source(const Launch& launch) const;
   CompiledKernel* compiled_for(const Launch& launch, Compilation compilation);
   bool run_compiled(const Context& context, const Launch& launch);
+  void execute(const Context& context, const Launch& launch, bool in_place);
 
   Code code_;
   Compilation from_environment_;
@@ -70,6 +75,7 @@ class Kernel {
   const expression::Instruction* instructions_ = nullptr;
   const FaultSite* sites_ = nullptr;
   std::map<std::vector<Index>, std::shared_ptr<CompiledKernel>> compiled_;  ///< by `signature`
+  std::map<Specialization, std::shared_ptr<VectorKernel>> vectorized_;
 };
 
 }  // namespace knode::detail::fusion

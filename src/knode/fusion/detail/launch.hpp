@@ -49,11 +49,21 @@ struct Launch {
 struct Programs {
   /// The outputs, and enough of the checks to tell whether any of them fails.
   expression::Program main;
-  /// All checks, and no output. It runs only where there is a fault.
-  expression::Program diagnosis;
+  /// All checks, and the sums that `main` computes without gates. It runs only where a check has
+  /// failed or such a sum is NaN.
+  expression::Program careful;
 };
 
-/// The portable way to run a kernel. `on_device` holds the instructions of both programs.
+/// What Programs that are made for one kind of launch may assume.
+struct Specialization {
+  std::vector<bool> uniform_inputs;  ///< the same throughout the innermost loop
+  std::vector<bool> retried_outputs;
+
+  auto operator<=>(const Specialization&) const = default;  // NOLINT(modernize-use-nullptr)
+};
+
+/// Runs a kernel on a GPU without compiling it. `on_device` holds the instructions of both
+/// programs.
 void interpret(const Context& context, const Launch& launch, const Programs& programs,
                const expression::Instruction* on_device);
 

@@ -33,6 +33,7 @@ INLINE bool either_is_zero(double a, double b) {{ return is_zero(a) | is_zero(b)
 INLINE double multiply_add(double a, double b, double c) {{ return fma(a, b, c); }}
 INLINE double log_gamma(double a) {{ return lgamma(a); }}
 __device__ __noinline__ void record(const Arguments& p, unsigned entry, int check, const Word* at) {{
+  if (!p.status) return;
   Word element = 0;
   for (int d = 0; d < {rank}; ++d)
     if (p.sites[check].axes >> d & 1) element = element * p.extents[d] + at[d];
@@ -76,18 +77,12 @@ class Printer {
                         fmt::arg("message_bits", FaultWord::message_bits));
     line("typedef {} Integer;", needs_long_indices(tiling_) ? "Word" : "unsigned");
     print_operations(programs);
-    const bool has_checks = !programs.diagnosis.instructions.empty();
-    if (has_checks) {
-      line(
-          "__device__ __noinline__ void diagnose(const Arguments& p, unsigned entry, Integer kept, "
-          "Integer begin, Integer end) {{");
-      print_loop(programs.diagnosis, true);
-      line("}}");
-    }
+    const bool has_careful = !programs.careful.instructions.empty();
+    if (has_careful) print_careful(programs);
     print_start();
     print_loop(programs.main, false);
+    if (has_careful) print_retry(programs.main.lacks_gates);
     print_sums();
-    if (has_checks) line("  if (!sound && p.status) diagnose(p, entry, kept, begin, end);");
     line("}}");
     return std::move(text_);
   }
@@ -99,8 +94,8 @@ class Printer {
   }
 
   void print_operations(const Programs& programs) {
-    std::set<Opcode> used{Opcode::add, Opcode::gate_add};
-    for (const Program* program : {&programs.main, &programs.diagnosis}) {
+    std::set<Opcode> used{Opcode::add, Opcode::gate_add, Opcode::multiply_add};
+    for (const Program* program : {&programs.main, &programs.careful}) {
       for (const Instruction& step : program->instructions) {
         if (step.op < Opcode::load) used.insert(step.op);
       }
@@ -109,6 +104,34 @@ class Printer {
       line("INLINE double op_{}(double a, double b = 0, double c = 0) {{ return {}; }}",
            operation(op).name, body_of(op));
     }
+  }
+
+  // Calls use(slot) for each output that is a sum.
+  template <class Use>
+  void for_each_sum(Use use) const {
+    for (int slot = 0; slot < std::ssize(launch_.outputs); ++slot) {
+      if (launch_.outputs[slot].is_sum) use(slot);
+    }
+  }
+
+  void print_careful(const Programs& programs) {
+    line(
+        "__device__ __noinline__ void careful(const Arguments& p, unsigned entry, Integer kept, "
+        "Integer begin, Integer end, double* sums) {{");
+    const bool has_sums = programs.main.lacks_gates;
+    if (has_sums) for_each_sum([&](int slot) { line("  double sum{} = 0;", slot); });
+    print_loop(programs.careful, true);
+    if (has_sums) for_each_sum([&](int slot) { line("  sums[{0}] = sum{0};", slot); });
+    line("}}");
+  }
+
+  void print_retry(bool has_sums) {
+    if (has_sums) for_each_sum([&](int slot) { line("  sound &= sum{0} == sum{0};", slot); });
+    line("  if (!sound) {{");
+    line("    double sums[{}];", has_sums ? launch_.outputs.size() : 1);
+    line("    careful(p, entry, kept, begin, end, sums);");
+    if (has_sums) for_each_sum([&](int slot) { line("    sum{0} = sums[{0}];", slot); });
+    line("  }}");
   }
 
   void print_start() {
@@ -129,10 +152,7 @@ class Printer {
     line("  const Integer begin = split * Integer(p.length) + lane % {};", tiling_.lanes);
     line("  const Integer end = split < p.splits ? min((split + 1) * p.length, p.summed) : 0;");
     line("  bool sound = true;");
-    for (int slot = 0; const Destination& output : launch_.outputs) {
-      if (output.is_sum) line("  double sum{} = 0;", slot);
-      ++slot;
-    }
+    for_each_sum([&](int slot) { line("  double sum{} = 0;", slot); });
   }
 
   // Declares the coordinates along these axes of the element at `position`.
@@ -160,30 +180,24 @@ class Printer {
   std::string output_array(int slot) const { return array(launch_.inputs.size() + slot); }
 
   // What does not change along the summed axes comes before the loop.
-  void print_loop(const Program& program, bool is_diagnosis) {
-    std::vector<bool> varies(program.registers);
-    int cost = 0;
-    for (const Instruction& step : program.instructions) {
-      if (step.op >= Opcode::constant) continue;
-      varies[step.result] = step.op == Opcode::load
-                                ? (launch_.inputs[step.a].axes & tiling_.summed) != 0
-                                : varies[step.a] || varies[step.b] || varies[step.c];
-      if (varies[step.result]) cost += operation(step.op).cost;
-    }
-    const auto is_inside = [&](const Instruction& s) {
-      return s.op > Opcode::constant || varies[s.result];
+  void print_loop(const Program& program, bool is_careful) {
+    const auto is_inside = [](const Instruction& s) {
+      return s.op > Opcode::constant || !s.uniform;
     };
+    int cost = 0;
+    for (const Instruction& step : program.instructions)
+      cost += is_inside(step) ? operation(step.op).cost : 0;
     print_coordinates(tiling_.kept, "kept", "  ");
     for (const Instruction& step : program.instructions) {
       if (!is_inside(step)) print_term(program, step, "  ");
     }
     // A short body needs the loads of several elements in flight to keep the memory busy.
-    line("#pragma unroll {}", is_diagnosis || cost > 150 ? 1 : cost > 60 ? 2 : 4);
+    line("#pragma unroll {}", is_careful || cost > 150 ? 1 : cost > 60 ? 2 : 4);
     line("  for (Integer r = begin; r < end; r += {}) {{", tiling_.lanes);
     print_coordinates(tiling_.summed, "r", "    ");
     for (const Instruction& step : program.instructions) {
       if (step.op >= Opcode::require) {
-        print_check(step, is_diagnosis);
+        print_check(step, is_careful);
       } else if (step.op >= Opcode::emit) {
         print_output(step);
       } else if (is_inside(step)) {
@@ -221,10 +235,10 @@ class Printer {
          count > 2 ? fmt::format(", t{}", step.c) : "");
   }
 
-  void print_check(const Instruction& step, bool is_diagnosis) {
+  void print_check(const Instruction& step, bool is_careful) {
     const std::string holds =
         fmt::format("{}(t{})", step.op == Opcode::require ? "!is_zero" : "is_finite", step.a);
-    if (!is_diagnosis) return line("    sound &= {};", holds);
+    if (!is_careful) return line("    sound &= {};", holds);
     std::string coordinates;
     for (int d = 0; d < printed_rank(launch_); ++d)
       coordinates += has(tiling_.kept | tiling_.summed, d) ? fmt::format("i{}, ", d) : "0, ";
@@ -238,21 +252,22 @@ class Printer {
                                              : fmt::format("{}[{}]", output_array(step.result),
                                                            offset(tiling_.kept | tiling_.summed));
     const bool adds = output.is_sum || output.adds;
-    if (step.op == Opcode::emit_product)
-      return line("    {} = op_gate_add(t{}, t{}, {});", target, step.a, step.b,
+    if (step.op != Opcode::emit) {
+      return line("    {} = op_{}(t{}, t{}, {});", target,
+                  step.op == Opcode::emit_gate ? "gate_add" : "multiply_add", step.a, step.b,
                   adds ? target : "0");
+    }
     if (adds) return line("    {0} = op_add({0}, t{1});", target, step.a);
     line("    {} = t{};", target, step.a);
   }
 
   void print_sums() {
-    for (int slot = 0; slot < std::ssize(launch_.outputs); ++slot) {
-      if (!launch_.outputs[slot].is_sum) continue;
+    for_each_sum([&](int slot) {
       line("  for (int gap = {0}; gap > 0; gap /= 2) sum{1} += __shfl_xor_sync(~0U, sum{1}, gap);",
            tiling_.lanes / 2, slot);
       line("  if (lane % {} == 0 && split < p.splits) {}[item] {} sum{};", tiling_.lanes,
            output_array(slot), launch_.outputs[slot].adds ? "+=" : "=", slot);
-    }
+    });
   }
 
   const Launch& launch_;
@@ -271,6 +286,15 @@ std::vector<Index> signature(const Launch& launch) {
   for (const Input& input : launch.inputs) key.push_back(input.axes);
   for (const Destination& output : launch.outputs) key.push_back(2 * output.is_sum + output.adds);
   return key;
+}
+
+Specialization printed_specialization(const Launch& launch) {
+  Specialization specialization;
+  for (const Input& input : launch.inputs)
+    specialization.uniform_inputs.push_back((input.axes & launch.tiling.summed) == 0);
+  for (const Destination& output : launch.outputs)
+    specialization.retried_outputs.push_back(output.is_sum);
+  return specialization;
 }
 
 std::string print_source(const Programs& programs, const Launch& launch) {

@@ -15,7 +15,9 @@ inline constexpr int compiled_block = 128;
 /// kernel serves samples of any size.
 std::vector<Index> signature(const Launch& launch);
 
-/// In the programs, no register may be used twice.
+Specialization printed_specialization(const Launch& launch);
+
+/// The programs must have been made with `printed_specialization`.
 std::string print_source(const Programs& programs, const Launch& launch);
 
 /// The one argument of the printed kernel.

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <knode/fusion/detail/launch.hpp>
+#include <knode/fusion/detail/vector_program.hpp>
+
+namespace knode::detail::fusion {
+
+/// A fused kernel on a CPU. Each instruction is a vector loop over a tile of elements that lies in
+/// the first-level cache.
+class VectorKernel {
+ public:
+  static Specialization specialization(const Launch& launch);
+
+  /// It serves the launches that have the specialization which the programs were made with.
+  explicit VectorKernel(const Programs& programs)
+      : main(programs.main), careful(programs.careful), retries(programs.main.lacks_gates) {}
+
+  void launch(const Context& context, const Launch& launch) const;
+
+  const VectorProgram main, careful;
+  const bool retries;
+};
+
+}  // namespace knode::detail::fusion

@@ -1,0 +1,141 @@
+#include <knode/core/detail/vector_math.hpp>
+#include <knode/core/shape.hpp>
+#include <knode/expression/detail/arithmetic.hpp>
+#include <knode/fusion/detail/vector_loops.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace knode::detail::fusion {
+namespace {
+
+using expression::Function;
+using expression::Opcode;
+
+template <bool is_scalar>
+struct Operand {
+  explicit Operand(const double* values) : values(values), first(is_scalar ? *values : 0) {}
+  double operator[](Index i) const { return is_scalar ? first : values[i]; }
+
+  const double* values;
+  double first;
+};
+
+template <class F, Scalars scalars>
+struct Operands {
+  Operands(const double* a, const double* b, const double* c) : a(a), b(b), c(c) {}
+  double operator()(Index i) const {
+    return F()(a[i], F::operands > 1 ? b[i] : 0, F::operands > 2 ? c[i] : 0);
+  }
+
+  Operand<(scalars & 1) != 0> a;
+  Operand<(scalars & 2) != 0> b;
+  Operand<(scalars & 4) != 0> c;
+};
+
+template <class F, Scalars scalars>
+struct ElementLoop {
+  static void run(const double* a, const double* b, const double* c, double* result, int count) {
+    // Only a loop of cheap operations gains from being unrolled.
+    constexpr int step = F::cost <= 2 ? sum_parts : vector_group;
+    const Operands<F, scalars> term(a, b, c);
+    Index i = 0;
+    for (; i + step <= count; i += step) {
+#pragma omp simd simdlen(vector_group)
+      for (int k = 0; k < step; ++k) result[i + k] = term(i + k);
+    }
+    if constexpr (step > vector_group) {
+#pragma omp simd
+      for (Index k = i; k < count; ++k) result[k] = term(k);
+    }
+  }
+};
+
+template <class F, Scalars scalars>
+struct SumLoop {
+  static void run(const double* a, const double* b, const double* /*c*/, double* sums, int count) {
+    const Operand<(scalars & 1) != 0> x(a);
+    const Operand<(scalars & 2) != 0> y(b);
+    // In a local array, the parts can stay in the CPU's registers.
+    double parts[sum_parts];
+#pragma omp simd simdlen(vector_group)
+    for (int k = 0; k < sum_parts; ++k) parts[k] = sums[k];
+    Index i = 0;
+    for (; i + sum_parts <= count; i += sum_parts) {
+#pragma omp simd simdlen(vector_group)
+      for (int k = 0; k < sum_parts; ++k) parts[k] = F()(x[i + k], y[i + k], parts[k]);
+    }
+#pragma omp simd simdlen(vector_group)
+    for (int k = 0; k < sum_parts; ++k) sums[k] = parts[k];
+#pragma omp simd
+    for (Index k = i; k < count; ++k) sums[k - i] = F()(x[k], y[k], sums[k - i]);
+  }
+};
+
+struct AddFirst {
+  double operator()(double a, double /*b*/, double sum) const { return sum + a; }
+};
+
+template <Opcode outer, Opcode inner, bool swapped>
+struct Pair {
+  static constexpr int operands = 3, cost = 2;
+  double operator()(double a, double b, double c) const {
+    const double first = Function<inner>()(a, b, 0);
+    return Function<outer>()(swapped ? c : first, swapped ? first : c, 0);
+  }
+};
+
+template <template <class, Scalars> class Form, class F, int operands>
+Loop select(Scalars scalars) {
+  return [&]<Scalars... each>(std::integer_sequence<Scalars, each...>) {
+    static constexpr Loop loops[] = {Form<F, each>::run...};
+    return loops[scalars % sizeof...(each)];
+  }
+  (std::make_integer_sequence<Scalars, 1 << operands>());
+}
+
+template <Opcode outer, bool swapped = false>
+Loop pair_with(Opcode inner, Scalars scalars) {
+  using enum Opcode;
+  if (inner == add) return select<ElementLoop, Pair<outer, add, swapped>, 3>(scalars);
+  if (inner == subtract) return select<ElementLoop, Pair<outer, subtract, swapped>, 3>(scalars);
+  if (inner == multiply) return select<ElementLoop, Pair<outer, multiply, swapped>, 3>(scalars);
+  return nullptr;
+}
+
+template <Opcode op>
+void check(const double* a, const double* /*b*/, const double* /*c*/, double* result, int count) {
+  std::uint64_t failed = 0;
+#pragma omp simd reduction(| : failed)
+  for (int i = 0; i < count; ++i)
+    failed |= (op == Opcode::require ? a[i] != 0 : 0 * a[i] == 0) ? 0 : ~std::uint64_t{0};
+  *result = failed == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Loop operation_loop(Opcode op, Scalars scalars) {
+  Loop loop = nullptr;
+  with_function(op, [&]<class F>(F) { loop = select<ElementLoop, F, F::operands>(scalars); });
+  return loop;
+}
+
+Loop pair_loop(Opcode outer, Opcode inner, bool swapped, Scalars scalars) {
+  using enum Opcode;
+  if (outer == add) return pair_with<add>(inner, scalars);
+  if (outer == multiply) return pair_with<multiply>(inner, scalars);
+  if (outer != subtract) return nullptr;
+  return swapped ? pair_with<subtract, true>(inner, scalars) : pair_with<subtract>(inner, scalars);
+}
+
+Loop sum_loop(Opcode op, Scalars scalars) {
+  if (op == Opcode::emit) return select<SumLoop, AddFirst, 1>(scalars);
+  return op == Opcode::emit_gate ? select<SumLoop, Function<Opcode::gate_add>, 2>(scalars)
+                                 : select<SumLoop, Function<Opcode::multiply_add>, 2>(scalars);
+}
+
+Loop check_loop(Opcode op) {
+  return op == Opcode::require ? check<Opcode::require> : check<Opcode::require_finite>;
+}
+
+}  // namespace knode::detail::fusion

@@ -1,0 +1,34 @@
+#pragma once
+
+// The loops from which a fused kernel is put together on a CPU.
+
+#include <knode/expression/detail/opcodes.hpp>
+
+namespace knode::detail::fusion {
+
+/// Loops that call the C library run over whole groups of elements, so that no element meets
+/// another form of a function than its neighbours do.
+inline constexpr int vector_group = 8;
+/// A sum is kept in so many parts, whatever the width of the CPU's vectors.
+inline constexpr int sum_parts = 32;
+
+/// It works on `count` elements. The result may be one of the operands.
+using Loop = void (*)(const double* a, const double* b, const double* c, double* result, int count);
+
+/// Bit k says that operand k is one number, and not an array.
+using Scalars = unsigned;
+
+/// result[i] = op(a[i], b[i], c[i])
+Loop operation_loop(expression::Opcode op, Scalars scalars);
+
+/// result[i] = outer(inner(a[i], b[i]), c[i]), or with the operands of `outer` swapped. It is null
+/// unless both are a sum, a difference or a product.
+Loop pair_loop(expression::Opcode outer, expression::Opcode inner, bool swapped, Scalars scalars);
+
+/// Adds what an emit instruction hands over to result[i % sum_parts].
+Loop sum_loop(expression::Opcode op, Scalars scalars);
+
+/// Sets result[0] to 0 if all elements of `a` pass a check, and to 1 if not.
+Loop check_loop(expression::Opcode op);
+
+}  // namespace knode::detail::fusion
