@@ -7,15 +7,15 @@ namespace {
 using expression::Opcode;
 using Step = VectorProgram::Step;
 
-constexpr int tile_size = 128;
+constexpr int tile_size = 256;
 // Across items, one thread takes so many at a time.
-constexpr Index span = 8 * tile_size;
+constexpr Index span = 4 * tile_size;
 
 // The axes along which the tiles run.
 Axes line_of(const Tiling& tiling) {
   if (!tiling.across) return tiling.summed;
   const Axes row = innermost(tiling.kept);
-  return tiling.grid.size(row) >= tile_size / 2 ? row : tiling.kept;
+  return tiling.grid.size(row) >= tile_size / 4 ? row : tiling.kept;
 }
 
 // A thread's memory for the registers of one program.

@@ -56,19 +56,20 @@ struct SumLoop {
   static void run(const double* a, const double* b, const double* /*c*/, double* sums, int count) {
     const Operand<(scalars & 1) != 0> x(a);
     const Operand<(scalars & 2) != 0> y(b);
-    // In a local array, the parts can stay in the CPU's registers.
-    double parts[sum_parts];
-#pragma omp simd simdlen(vector_group)
-    for (int k = 0; k < sum_parts; ++k) parts[k] = sums[k];
+    const auto add = [&](Index i, double sum) { return F()(x[i], y[i], sum); };
+    constexpr Index n = sum_parts;
     Index i = 0;
-    for (; i + sum_parts <= count; i += sum_parts) {
+    // Each part is loaded and stored once for four terms.
+    for (; i + 4 * n <= count; i += 4 * n) {
 #pragma omp simd simdlen(vector_group)
-      for (int k = 0; k < sum_parts; ++k) parts[k] = F()(x[i + k], y[i + k], parts[k]);
+      for (Index k = 0; k < n; ++k)
+        sums[k] = add(i + k + 3 * n, add(i + k + 2 * n, add(i + k + n, add(i + k, sums[k]))));
     }
-#pragma omp simd simdlen(vector_group)
-    for (int k = 0; k < sum_parts; ++k) sums[k] = parts[k];
+    for (; i < count; i += n) {
+      const Index left = std::min(n, count - i);
 #pragma omp simd
-    for (Index k = i; k < count; ++k) sums[k - i] = F()(x[k], y[k], sums[k - i]);
+      for (Index k = 0; k < left; ++k) sums[k] = add(i + k, sums[k]);
+    }
   }
 };
 
