@@ -217,6 +217,48 @@ TEST_CASE("the Voigt shape keeps its accuracy in the tails and at its limits", "
              WithinRel(4.1962066976200336, 1e-12));
 }
 
+TEST_CASE("every shape gives the same beside a formula as beside a built-in shape", "[pdf]") {
+  Random random(9);
+  std::vector<double> x, w;
+  for (int i = 0; i < 700; ++i) {
+    x.push_back(random.uniform(0.9, 5.1));
+    w.push_back(i % 50 == 0 ? 0 : random.uniform(-0.2, 2));
+  }
+  const std::string extras = GENERATE("", ", weights: w, ranges: {x: [[1, 2], [2.5, 5]]}");
+  for (const Case& shape : cases) {
+    CAPTURE(shape.factor, extras);
+    std::string parameters = "a: 400, b: 300, c: -0.4";
+    for (std::size_t k = 0; k < shape.typical.size(); ++k)
+      parameters += text(", p", k, ": ", shape.typical[k]);
+    const auto beside = [&](const std::string& other, Compilation compilation) {
+      NllJob job(text("inputs: {x: ", literal(x), ", w: ", literal(w), "}, parameters: {",
+                      parameters, "}"),
+                 text("observables: {x: [1, 5]}, species: [{yield: a, factors: [{", shape.factor,
+                      "}]}, {yield: b, factors: [{", other, "}]}]", extras));
+      return Evaluation(
+          Evaluator(job.graph(), {.gradient = true, .compilation = compilation}).gradient());
+    };
+    const Evaluation expected = beside("pdf: exponential, slope: c", Compilation::never);
+    REQUIRE(expected.faults.empty());
+    for (const Compilation compilation : {Compilation::never, Compilation::always}) {
+      const Evaluation actual = beside("pdf: formula, formula: exp(c * x)", compilation);
+      check_close(actual.objective, expected.objective, 1e-11);
+      check_close(actual.gradient, expected.gradient, 1e-9);
+    }
+  }
+}
+
+TEST_CASE("beside a formula, an event far out in a tail still counts", "[pdf]") {
+  NllJob job(
+      "inputs: {x: [0, 1, 60], y: [0.5, 0.5, 0.5]}, parameters: {mean: 0}",
+      "observables: {x: [-100, 100], y: [0, 1]}, species: [{yield: 1, factors: [{pdf: gauss, "
+      "of: x, mean: mean, sigma: 1}, {pdf: formula, of: y, formula: 2 * y}]}]");
+  const Evaluation result = Evaluator(job.graph(), {.gradient = true}).gradient();
+  check_close(result.objective, HostArray({1}, {2 + 3601 + 3 * std::log(2 * std::numbers::pi)}),
+              1e-12);
+  check_close(result.gradient, HostArray({1}, {-122}), 1e-11);
+}
+
 TEST_CASE("a formula's quadrature finds narrow peaks and copes with singular ends", "[pdf]") {
   const auto nll = [](const std::string& formula) {
     return NllJob("inputs: {x: [0.25]}",
