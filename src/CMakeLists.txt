@@ -25,6 +25,7 @@ knode_library(core
   knode/fusion/detail/kernel.cpp
   knode/fusion/detail/nvrtc.cpp
   knode/fusion/detail/source.cpp
+  knode/fusion/detail/source_library.cpp
   knode/fusion/detail/tiling.cpp
   knode/graph/balanced_split.cpp
   knode/graph/description.cpp

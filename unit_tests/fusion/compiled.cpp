@@ -4,6 +4,8 @@
 #include <knode/fusion/detail/kernel.hpp>
 #include <knode/fusion/detail/nvrtc.hpp>
 
+#include <numbers>
+
 namespace knode::test {
 namespace {
 
@@ -77,6 +79,63 @@ TEST_CASE("a derivative of 0 times infinity is 0, in a sum too", "[fusion]") {
       Evaluator(graph, {.gradient = true, .compilation = compilation}).gradient();
   CHECK_THAT(result.objective[0], WithinRel(2 * roots, 1e-13));
   CHECK_THAT(result.gradient[0], WithinRel(roots / 4, 1e-13));
+}
+
+TEST_CASE("a quotient is rounded correctly over the whole range of doubles", "[fusion]") {
+  const Compilation compilation = GENERATE(Compilation::never, Compilation::always);
+  const int reach = GENERATE(1, 400, 1074);
+  const Index size = on_gpu ? 1000000 : 20000;
+  Random random(reach);
+  const std::vector<double> special{0.0,       -0.0,      1,
+                                    -1,        3,         0x1.fffffffffffffp0,
+                                    0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023,
+                                    INFINITY,  -INFINITY, not_a_number};
+  const auto number = [&](Index i) {
+    if (reach > 1000 && i % 7 == 0) return special[random.integer(0, std::ssize(special) - 1)];
+    return std::ldexp(random.uniform(-1, 1), static_cast<int>(random.integer(-reach, reach)));
+  };
+  const HostArray a = tabulate({size}, number), b = tabulate({size}, number);
+  Graph graph;
+  const Value quotient = graph.add(
+      {.op = "quotient",
+       .inputs = {graph.input("a", a), graph.input("b", b)},
+       .outputs = {Shape{size}},
+       .description = Description{Expression::input(0) / Expression::input(1), {size}, {}, ""}});
+  const HostArray actual = Evaluator(graph, {.compilation = compilation}).read(quotient);
+  Index wrong = 0;
+  for (Index i = 0; i < size; ++i) {
+    const double expected = a[i] / b[i];
+    const bool same = actual[i] == expected && std::signbit(actual[i]) == std::signbit(expected);
+    wrong += (std::isnan(expected) ? std::isnan(actual[i]) : same) ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("sines and cosines are accurate for any argument, and near their zeros", "[fusion]") {
+  const Compilation compilation = GENERATE(Compilation::never, Compilation::always);
+  Random random(5);
+  const HostArray x = tabulate({30000}, [&](Index i) {
+    const double size = std::ldexp(random.uniform(-1, 1),
+                                   static_cast<int>(random.integer(-30, i < 25000 ? 30 : 200)));
+    return i % 3 == 0 ? std::round(size) * (std::numbers::pi / 2) : size;
+  });
+  Graph graph;
+  const Value in = graph.input("x", x), sine = sin(in), cosine = cos(in);
+  Evaluator evaluator(graph, {.compilation = compilation});
+  const HostArray sines = evaluator.read(sine), cosines = evaluator.read(cosine);
+  const auto units_off = [](double actual, long double exact) {
+    return exact == 0
+               ? std::abs(actual) * 1e300
+               : std::ldexp(static_cast<double>(std::abs(actual - exact)), 52 - std::ilogb(exact));
+  };
+  double worst = 0;
+  for (Index i = 0; i < x.size(); ++i) {
+    const long double angle = x[i];
+    worst = std::max(
+        {worst, units_off(sines[i], std::sin(angle)), units_off(cosines[i], std::cos(angle))});
+    REQUIRE(std::max(std::abs(sines[i]), std::abs(cosines[i])) <= 1);
+  }
+  CHECK(worst <= (on_gpu ? 2 : 4));
 }
 
 TEST_CASE("a job gives the same whether it is interpreted, compiled or cached", "[fusion]") {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace knode {
 
@@ -149,8 +150,17 @@ void Evaluator::set_points(std::span<const double> rows) {
   require(columns > 0 && std::ssize(rows) % columns == 0, "set_points: ", rows.size(),
           " numbers are not rows of ", columns, " variables");
   resize(std::ssize(rows) / columns);
-  for (Index entry = 0; entry < batch(); ++entry) {
-    for (Index v = 0; v < columns; ++v) assign(variables_[v], entry, rows[entry * columns + v]);
+  const Index count = graph_.parameters().size(), entries = batch();
+  std::vector<std::uint64_t> differences(columns);
+  for (Index entry = 0; entry < entries; ++entry) {
+    for (Index v = 0; v < columns; ++v) {
+      const double value = rows[entry * columns + v];
+      const double old = std::exchange(values_[entry * count + variables_[v]], value);
+      differences[v] |= std::bit_cast<std::uint64_t>(old) ^ std::bit_cast<std::uint64_t>(value);
+    }
+  }
+  for (Index v = 0; v < columns; ++v) {
+    if (differences[v] != 0) changed(graph_.parameters()[variables_[v]].node);
   }
 }
 

@@ -29,16 +29,17 @@ KNODE_INLINE Density density_at(const Shape& shape, double x) {
 }
 
 /// Unless they are null, `slopes` and `errors` get the derivatives and estimates of their errors.
-template <class Shape>
-KNODE_OUTLINE Quadrature quadrature_of(const Setup& setup, double a, double b, double tolerance,
-                                       double* slopes, double* errors) {
+/// Each lane of the team has its own.
+template <class Shape, class Team>
+KNODE_OUTLINE Quadrature quadrature_of(Team team, const Setup& setup, double a, double b,
+                                       double tolerance, double* slopes, double* errors) {
   const Shape shape(setup);
   const auto value = [&](double x) {
     const Density density = density_at(shape, x);
     return density.amplitude * std::exp(density.exponent);
   };
   for (int i = 0; slopes && i < setup.count; ++i) slopes[i] = errors[i] = 0;
-  return integrate(a, b, tolerance, value, [&](double x, double weight, double excess) {
+  const auto accept = [&](double x, double weight, double excess) {
     if (!slopes) return;
     const auto add = [&](int i, double slope) {
       slopes[i] += weight * slope, errors[i] += excess * slope;
@@ -51,16 +52,22 @@ KNODE_OUTLINE Quadrature quadrature_of(const Setup& setup, double a, double b, d
     } else {
       shape.template slopes<1>(&x, [&](int i, auto slope) { add(i, slope(0)); });
     }
-  });
+  };
+  const Quadrature result = integrate(team, a, b, tolerance, value, accept);
+  for (int i = 0; slopes && i < setup.count; ++i)
+    slopes[i] = team.sum(slopes[i]), errors[i] = team.sum(errors[i]);
+  return result;
 }
 
 /// A derivative can be too singular for the nodes that suit the function, as that of (x - t)^0.1
 /// for t is. A difference of two integrals is then taken instead, if it promises the smaller error.
-template <class Shape>
-KNODE_INLINE Area area_by_quadrature(const Setup& setup, double a, double b, double* slopes) {
+template <class Shape, class Team>
+KNODE_INLINE Area area_by_quadrature(Team team, const Setup& setup, double a, double b,
+                                     double* slopes) {
   constexpr int most = expression::FormulaLimits::names;
-  double errors[most], moved[most];
-  const Quadrature area = quadrature_of<Shape>(setup, a, b, 1e-11, slopes, errors);
+  double own[most], errors[most], moved[most];
+  const Quadrature area =
+      quadrature_of<Shape>(team, setup, a, b, 1e-11, slopes ? own : nullptr, errors);
   for (int i = 0; slopes && i < setup.count; ++i) {
     constexpr double tolerance = 1e-14;
     const double step = 1e-9 * std::fmax(std::abs(setup.p[i]), 1e-3 * (setup.high - setup.low));
@@ -70,12 +77,13 @@ KNODE_INLINE Area area_by_quadrature(const Setup& setup, double a, double b, dou
     other.p = moved;
     const auto area_at = [&](double p) {
       moved[i] = p;
-      return quadrature_of<Shape>(other, a, b, tolerance, nullptr, nullptr).sum;
+      return quadrature_of<Shape>(team, other, a, b, tolerance, nullptr, nullptr).sum;
     };
     const double above = setup.p[i] + step, below = setup.p[i] - step;
     const double slope = (area_at(above) - area_at(below)) / (above - below);
-    if (std::isfinite(slope)) slopes[i] = slope;
+    if (std::isfinite(slope)) own[i] = slope;
   }
+  for (int i = team.rank(); slopes && i < setup.count; i += Team::size) slopes[i] = own[i];
   return {area.sum, 0, area.doubt};
 }
 
@@ -95,14 +103,16 @@ KNODE_OUTLINE Area closed_area(const Setup& setup, double a, double b, double* s
 
 /// From a to b, which must be above it. Unless `slopes` is null, it gets the amplitude's
 /// derivatives.
-KNODE_INLINE Area area_of(int kind, const Setup& setup, double a, double b, double* slopes) {
+template <class Team = NodeTeam<1>>
+KNODE_INLINE Area area_of(int kind, const Setup& setup, double a, double b, double* slopes,
+                          Team team = {}) {
   Area area{0};
   shapes::All::with(kind, [&](auto type) {
     using Shape = typename decltype(type)::type;
     if constexpr (has_closed_area<Shape>) {
       area = closed_area<Shape>(setup, a, b, slopes);
     } else {
-      area = area_by_quadrature<Shape>(setup, a, b, slopes);
+      area = area_by_quadrature<Shape>(team, setup, a, b, slopes);
     }
   });
   return area;

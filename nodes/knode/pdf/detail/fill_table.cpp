@@ -5,14 +5,50 @@
 namespace knode::detail::pdf {
 namespace {
 
-// One block makes one entry's table, in steps with a barrier between them.
+template <class Team>
+KOKKOS_FUNCTION void integrate_task(const ModelView& model, const BasicTable<double>& table,
+                                    const AreaTask& task, Team team) {
+  const Component& component = model.components[task.component];
+  const Limits limits = model.interval(task.region, component.observable);
+  const Area area = area_of(
+      component.kind, table.setup(task.component), limits.edge(task.panel, component.panels),
+      limits.edge(task.panel + 1, component.panels),
+      component.free ? table.area_slopes(task.component, task.region, task.panel) : nullptr, team);
+  if (team.rank() > 0) return;
+  double* out = table.area(task.component, task.region, task.panel);
+  out[0] = area.amplitude;
+  out[1] = area.exponent;
+  out[2] = area.doubt;
+}
+
+// The integrals that have no closed form. Each panel has a team.
+struct PanelKernel {
+  using Team = NodeTeam<on_gpu ? 8 : 1>;
+  static constexpr int teams = Block::lanes / Team::size;
+
+  ModelView model;
+  const AreaTask* tasks;
+  int task_count, blocks;  ///< for each entry
+  Target tables;
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const Index t = block.rank() % blocks * teams + block.lane() / Team::size;
+    if (t >= task_count) return;
+    const AreaTask task = tasks[t];
+    if (task.component < 0 || model.components[task.component].panels == 1) return;
+    integrate_task(model, {model, tables[block.rank() / blocks]}, task, Team{block.lane()});
+  }
+};
+
+// One block makes one entry's table, in steps with a barrier between them. With panels, it is
+// launched before and after their kernel.
 struct FillKernel {
   using Table = BasicTable<double>;
 
   ModelView model;
   const AreaTask* tasks;
   int task_count, table_size;
-  bool has_panels;
+  bool begins, ends;
   Target tables;
   FaultSink faults;
   Source inputs[ModelLimits::inputs];
@@ -29,7 +65,7 @@ struct FillKernel {
     };
 
     // Gaps in the table are read too, by wide loads and by copies to the host, so it starts as 0.
-    step(table_size, [&](int i) {
+    step(begins ? table_size : 0, [&](int i) {
       const auto p = static_cast<int>(tables[entry] + i - table.arguments());
       tables[entry][i] = 0;
       if (p < 0 || p >= model.argument_count) return;
@@ -37,15 +73,17 @@ struct FillKernel {
       table.arguments()[p] = value;
       if (!Kokkos::isfinite(value)) complain(ModelFault::not_finite, p);
     });
-    step(task_count, [&](int t) {
+    step(begins ? task_count : 0, [&](int t) {
       const AreaTask task = tasks[t];
       if (task.component < 0) return;
       if (task.region == 0 && task.panel == 0 && !construct(table, task.component)) {
         complain(ModelFault::bad_settings, task.component);
       }
-      integrate(table, task);
+      if (model.components[task.component].panels == 1)
+        integrate_task(model, table, task, NodeTeam<1>());
     });
-    for (int c = 0; has_panels && c < model.component_count; ++c) {
+    if (!ends) return;
+    for (int c = 0; !begins && c < model.component_count; ++c) {
       if (model.components[c].panels == 1) continue;
       const int size = model.components[c].area_size();
       step(model.regions * size, [&](int i) { add_panels(table, c, i / size, i % size); });
@@ -76,19 +114,6 @@ struct FillKernel {
       valid = shape.valid();
     });
     return valid;
-  }
-
-  KOKKOS_FUNCTION void integrate(const Table& table, const AreaTask& task) const {
-    const Component& component = model.components[task.component];
-    const Limits limits = model.interval(task.region, component.observable);
-    double* out = table.area(task.component, task.region, task.panel);
-    const Area area = area_of(
-        component.kind, table.setup(task.component), limits.edge(task.panel, component.panels),
-        limits.edge(task.panel + 1, component.panels),
-        component.free ? table.area_slopes(task.component, task.region, task.panel) : nullptr);
-    out[0] = area.amplitude;
-    out[1] = area.exponent;
-    out[2] = area.doubt;
   }
 
   KOKKOS_FUNCTION void add_panels(const Table& table, int c, int region, int number) const {
@@ -129,16 +154,18 @@ struct FillKernel {
 }  // namespace
 
 void DeviceModel::fill(const Context& context, const Frame& frame, const ArrayRef& tables) const {
-  FillKernel kernel{view_,
-                    device_tasks_,
-                    tasks_,
-                    static_cast<int>(table_size_),
-                    has_panels_,
-                    tables,
-                    context.faults(tables.batch, ModelFault::messages)};
+  FillKernel kernel{
+      view_, device_tasks_, tasks_, static_cast<int>(table_size_),
+      true,  !has_panels_,  tables, context.faults(tables.batch, ModelFault::messages)};
   std::copy_n(frame.in.begin(), inputs_, kernel.inputs);
-  for_each_block("knode::pdf::table", context, tables.batch, tables.batch * tasks_ * area_cost,
-                 kernel);
+  const Index work = tables.batch * tasks_ * area_cost;
+  for_each_block("knode::pdf::table", context, tables.batch, work, kernel);
+  if (!has_panels_) return;
+  const auto blocks = static_cast<int>(ceil_div(tasks_, PanelKernel::teams));
+  for_each_block("knode::pdf::panels", context, tables.batch * blocks, work,
+                 PanelKernel{view_, device_tasks_, tasks_, blocks, tables});
+  std::swap(kernel.begins, kernel.ends);
+  for_each_block("knode::pdf::table", context, tables.batch, work, kernel);
 }
 
 }  // namespace knode::detail::pdf

@@ -12,11 +12,31 @@ struct Quadrature {
   double doubt = 0;
 };
 
+/// So many neighbouring lanes of a warp, which share the nodes of one integral. On a CPU it is one.
+template <int lanes>
+struct NodeTeam {
+  static constexpr int size = lanes;
+  int lane = 0;  ///< in the block
+
+  KNODE_INLINE int rank() const { return lane % size; }
+
+  /// Each of them gets the same bits.
+  KNODE_INLINE double sum(double value) const {
+#ifdef __CUDA_ARCH__
+    const unsigned members = ((1U << size) - 1) << (lane % 32 - rank());
+    for (int gap = size / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(members, value, gap);
+#endif
+    return value;
+  }
+};
+
 /// Integrates f(x) from a to b by the 15-point Gauss-Kronrod rule. Each piece is halved until the
 /// embedded 7-point rule, and the values at its ends, agree with it to `tolerance` of the whole.
-/// For the final nodes it calls accept(x, weight, that less the weight in the 7-point rule).
-template <class Function, class Accept>
-KNODE_INLINE Quadrature integrate(double a, double b, double tolerance, Function f, Accept accept) {
+/// For its own final nodes, a lane calls accept(x, weight, that less the weight in the 7-point
+/// rule).
+template <class Team, class Function, class Accept>
+KNODE_INLINE Quadrature integrate(Team team, double a, double b, double tolerance, Function f,
+                                  Accept accept) {
   constexpr double nodes[] = {
       0.991455371120812639, 0.949107912342758525, 0.864864423359769073, 0.741531185599394440,
       0.586087235467691130, 0.405845151377397167, 0.207784955007898468, 0};
@@ -40,12 +60,17 @@ KNODE_INLINE Quadrature integrate(double a, double b, double tolerance, Function
     const double middle = a + (2 * static_cast<double>(piece) + 1) * half;
     const auto for_each_node = [&](auto use) {
       KNODE_NO_UNROLL
-      for (int k = 0; k < 15; ++k) {
+      for (int k = team.rank(); k < 15; k += Team::size) {
         const int pair = k < 8 ? k : 14 - k;
         use(k, middle + (k < 8 ? -half : half) * nodes[pair], kronrod[pair], gauss[pair]);
       }
     };
-    double fine = 0, coarse = 0, at_low = -f(middle - half), at_high = -f(middle + half);
+    double fine = 0, coarse = 0, at_low = 0, at_high = 0;
+    KNODE_NO_UNROLL
+    for (int end = team.rank(); end < 2; end += Team::size) {
+      const double value = f(end == 0 ? middle - half : middle + half);
+      (end == 0 ? at_low : at_high) = -value;
+    }
     for_each_node([&](int k, double x, double in_fine, double in_coarse) {
       const double value = f(x);
       fine += half * in_fine * value;
@@ -53,6 +78,8 @@ KNODE_INLINE Quadrature integrate(double a, double b, double tolerance, Function
       at_low += to_end[14 - k] * value;
       at_high += to_end[k] * value;
     });
+    fine = team.sum(fine), coarse = team.sum(coarse);
+    at_low = team.sum(at_low), at_high = team.sum(at_high);
     if (depth == 0) whole = std::abs(fine);
     // A step between the last node and the end shows only there.
     const auto unseen = [&](double gap) {

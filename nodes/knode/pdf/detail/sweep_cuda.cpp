@@ -60,6 +60,26 @@ struct SweepKernel {
     copy.add_up(WarpLanes<Reach::far_tails>{memory}, entry, chunk, first, count);
   }
 
+  // A warp adds those of 32 chunks, so that few atomic additions compete for the same bins.
+  KNODE_INLINE void add_known_sums(int entry, int first, int lane) const {
+    unsigned known = terms.is_known(sample, entry, first + lane, sums.slots);
+#ifdef __CUDA_ARCH__
+    known = __ballot_sync(~0U, known);
+#endif
+    for (int slot = lane; slot < terms.known_slots(sums.slots); slot += warp_size) {
+      double bins[ExactSum::bins] = {};
+      KNODE_NO_UNROLL
+      for (int k = 0; k < warp_size; ++k) {
+        if ((known >> k & 1) == 0) continue;
+        ExactSum::cut(terms.known_sum(sample, entry, slot, first + k),
+                      [&](int bin, double piece) { bins[bin] += piece; });
+      }
+      for (int bin = 0; bin < ExactSum::bins; ++bin) {
+        if (bins[bin] != 0) Kokkos::atomic_add(sums.bins(entry, slot) + bin, bins[bin]);
+      }
+    }
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
     constexpr int parts = Lanes::parts;
     const int batch = static_cast<int>(sample.batch), entry = team.league_rank() % batch;
@@ -71,7 +91,9 @@ struct SweepKernel {
     };
     if constexpr (std::is_same_v<Kind, LikelihoodTerms> && Lanes::reach == Reach::everything) {
       const int chunk = team.league_rank() / batch;
-      if (terms.add_known_sums(sample, entry, chunk, sums.slots, thread, threads, add)) return;
+      if (terms.chunk_sums && chunk % warp_size == 0 && thread < warp_size)
+        add_known_sums(entry, chunk, thread);
+      if (terms.is_known(sample, entry, chunk, sums.slots)) return;
     }
     int warp = thread / warp_size;
     auto* all_rows = static_cast<double*>(team.team_shmem().get_shmem_aligned(shared_bytes(), 16));

@@ -94,7 +94,11 @@ class ThreadSums {
       ExactSum::cut(sum, [&](int bin, double piece) { sums_.bins(0, slot)[bin] += piece; });
     };
     if constexpr (std::is_same_v<Kind, LikelihoodTerms>) {
-      if (terms.add_known_sums(sample, entry, chunk, sums_.slots, 0, 1, add)) return;
+      if (terms.is_known(sample, entry, chunk, sums_.slots)) {
+        for (int slot = 0; slot < terms.known_slots(sums_.slots); ++slot)
+          add(slot, terms.known_sum(sample, entry, slot, chunk));
+        return;
+      }
     }
     constexpr int most_rows = ModelLimits::observables + 1 + ModelLimits::species;
     alignas(Parts) double rows[most_rows * HostLanes::width];

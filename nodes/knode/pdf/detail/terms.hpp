@@ -60,18 +60,19 @@ struct LikelihoodTerms {
 
   int rows() const { return model.observables + 1 + (gradient ? model.species : 0); }
 
-  /// If `chunk_sums` has finite sums for the chunk, it calls add(slot, sum) for every `step`th of
-  /// the pass's `slots` from `first` on, and returns true.
-  template <class Add>
-  KNODE_INLINE bool add_known_sums(const Sample& sample, Index entry, Index chunk, int slots,
-                                   int first, int step, Add add) const {
-    if (!chunk_sums) return false;
-    const Index chunks = (sample.size + sample.chunk - 1) / sample.chunk;
-    const double* sums = chunk_sums[entry] + chunk;
-    const int count = gradient ? slots : fixed_slots;
+  /// How many of a pass's slots `chunk_sums` has.
+  KNODE_INLINE int known_slots(int slots) const { return gradient ? slots : fixed_slots; }
+
+  KNODE_INLINE double known_sum(const Sample& sample, Index entry, int slot, Index chunk) const {
+    return chunk_sums[entry][slot * ((sample.size + sample.chunk - 1) / sample.chunk) + chunk];
+  }
+
+  /// Whether `chunk_sums` has finite sums for the chunk, whose events then need no pass.
+  KNODE_INLINE bool is_known(const Sample& sample, Index entry, Index chunk, int slots) const {
+    if (!chunk_sums || chunk * sample.chunk >= sample.size) return false;
     bool are_finite = true;
-    for (int slot = 0; slot < count; ++slot) are_finite &= std::isfinite(sums[slot * chunks]);
-    for (int slot = first; are_finite && slot < count; slot += step) add(slot, sums[slot * chunks]);
+    for (int slot = 0; slot < known_slots(slots); ++slot)
+      are_finite &= std::isfinite(known_sum(sample, entry, slot, chunk));
     return are_finite;
   }
 

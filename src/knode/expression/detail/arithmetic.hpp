@@ -3,6 +3,7 @@
 // The operations of opcodes.hpp as functions of doubles.
 
 #include <knode/core/detail/special_functions.hpp>
+#include <knode/expression/detail/gpu_trigonometry.hpp>
 #include <knode/expression/detail/opcodes.hpp>
 
 #include <type_traits>
@@ -19,6 +20,15 @@ KNODE_INLINE double multiply_add(double a, double b, double c) {
   return a * b + c;
 #endif
 }
+
+#ifdef __CUDA_ARCH__
+KNODE_GPU_TRIGONOMETRY
+KNODE_INLINE double sine(double a) { return sine_cosine(a).sine; }
+KNODE_INLINE double cosine(double a) { return sine_cosine(a).cosine; }
+#else
+KNODE_INLINE double sine(double a) { return ::sin(a); }
+KNODE_INLINE double cosine(double a) { return ::cos(a); }
+#endif
 
 template <Opcode op>
 struct Function;

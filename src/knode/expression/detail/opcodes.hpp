@@ -24,8 +24,8 @@
   X(log1p,         1,  50, 1, ::log1p(a),              1 / (1 + a))                                \
   X(log2,          1,  40, 1, ::log2(a),               std::numbers::log2e / a)                    \
   X(log10,         1,  40, 1, ::log10(a),              std::numbers::log10e / a)                   \
-  X(sin,           1,  40, 1, ::sin(a),                cos(a))                                     \
-  X(cos,           1,  40, 1, ::cos(a),                -sin(a))                                    \
+  X(sin,           1,  40, 1, sine(a),                 cos(a))                                     \
+  X(cos,           1,  40, 1, cosine(a),               -sin(a))                                    \
   X(tan,           1,  60, 1, ::tan(a),                1 + y * y)                                  \
   X(asin,          1,  60, 1, ::asin(a),               1 / sqrt(1 - a * a))                        \
   X(acos,          1,  60, 1, ::acos(a),               -1 / sqrt(1 - a * a))                       \

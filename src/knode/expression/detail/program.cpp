@@ -86,11 +86,10 @@ bool passes_nan(Opcode op, int operand) {
 }
 
 // A product differs from a gate only by being NaN, or in the sign of a 0. So it can stand for one
-// whose NaN would show. Returns whether there was any.
-bool remove_gates(const Tape& tape, std::vector<Line>& lines) {
+// whose NaN would show.
+void remove_gates(const Tape& tape, std::vector<Line>& lines) {
   const std::vector<bool> masked = masked_terms(tape);
   std::vector<bool> is_exact(tape.size());
-  bool found = false;
   for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
     Term& term = line->term;
     const bool is_output = term.op == Opcode::emit || term.op == Opcode::emit_gate;
@@ -100,13 +99,10 @@ bool remove_gates(const Tape& tape, std::vector<Line>& lines) {
       ++k;
     }
     if (exact || masked[term.all_operands[0]] || masked[term.all_operands[1]]) continue;
-    const Opcode before = term.op;
     if (term.op == Opcode::gate) term.op = Opcode::multiply;
     if (term.op == Opcode::gate_add) term.op = Opcode::multiply_add;
     if (term.op == Opcode::emit_gate) term.op = Opcode::emit_product;
-    found |= term.op != before;
   }
-  return found;
 }
 
 }  // namespace
@@ -114,13 +110,13 @@ bool remove_gates(const Tape& tape, std::vector<Line>& lines) {
 Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOptions& options) {
   const Tape tape = without_marks(marked, sinks);
   std::vector<Line> lines = schedule(tape, sinks, options.emit_gates);
-  Program program;
-  program.lacks_gates = std::ranges::any_of(sinks, &Sink::is_retried) && remove_gates(tape, lines);
+  if (std::ranges::any_of(sinks, &Sink::is_retried)) remove_gates(tape, lines);
   std::vector<int> uses(tape.size());
   for (const Line& line : lines) {
     for (const Id operand : line.term.operands()) ++uses[operand];
   }
 
+  Program program;
   std::vector<std::uint16_t> home(tape.size()), vacant;
   std::vector<bool> uniform(tape.size());
   for (const auto& [term, result, slot, is_retried] : lines) {

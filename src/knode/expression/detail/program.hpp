@@ -19,7 +19,6 @@ struct Sink {
 struct Program {
   std::vector<Instruction> instructions;
   int registers = 0;
-  bool lacks_gates = false;  ///< whether any gate has become a product
 };
 
 struct ProgramOptions {

@@ -18,7 +18,7 @@ struct InterpreterKernel {
   const Instruction *main, *diagnosis, *end;
   FaultSink faults;
   const FaultSite* sites;
-  int output_count;
+  int input_count, output_count;
   Source inputs[most_arrays];
   Target outputs[most_arrays];
   Axes input_axes[most_arrays];
@@ -36,6 +36,8 @@ struct InterpreterKernel {
     const Index split = item / tiling.kept_size;
     Index at[Shape::max_rank] = {};
     tiling.grid.locate(tiling.kept, item - split * tiling.kept_size, at);
+
+    warm_cache(entry, lane);
 
     double sums[most_arrays];
     for (int slot = 0; slot < output_count; ++slot) sums[slot] = 0;
@@ -57,6 +59,19 @@ struct InterpreterKernel {
       double& target = outputs[slot][entry][item];
       target = adds[slot] ? target + sum : sum;
     }
+  }
+
+  // A small kernel would else wait for the memory at each instruction and at each scalar.
+  KOKKOS_FUNCTION void warm_cache(Index entry, int lane) const {
+    const auto fetch = []([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+    };
+    KNODE_NO_UNROLL
+    for (Index k = lane; k < diagnosis - main; k += warp_size) fetch(main + k);
+    KNODE_NO_UNROLL
+    for (int k = lane; k < input_count; k += warp_size) fetch(inputs[k][entry]);
   }
 
   // The last output is written only after the diagnosis, since it may replace an input.
@@ -117,6 +132,7 @@ bool try_launch(const Context& context, const Launch& launch, const Programs& pr
       diagnosis + programs.careful.instructions.size(),
       launch.faults,
       launch.sites,
+      static_cast<int>(launch.inputs.size()),
       static_cast<int>(launch.outputs.size())};
   for (int k = 0; const Input& input : launch.inputs) {
     kernel.inputs[k] = input.data;

@@ -140,16 +140,13 @@ Programs Kernel::make_programs(const Specialization* specialization) const {
         {check.finite ? Opcode::require_finite : Opcode::require, check.term, slot++});
   for (int slot = 0; const Id output : code_.outputs) {
     const bool is_retried = specialization && specialization->retried_outputs[slot];
+    if (is_retried) careful.push_back({Opcode::emit, output, slot});
     main.push_back({Opcode::emit, output, slot++, is_retried});
   }
   expression::ProgramOptions options{.emit_gates = true, .reuse_registers = !specialization};
   if (specialization)
     options.is_uniform = [&](int input) { return specialization->uniform_inputs[input]; };
-  expression::Program fast = compile(code_.tape, main, options);
-  for (const Sink& sink : main) {
-    if (sink.is_retried && fast.lacks_gates) careful.push_back({sink.op, sink.term, sink.slot});
-  }
-  return {std::move(fast), compile(code_.tape, careful, options)};
+  return {compile(code_.tape, main, options), compile(code_.tape, careful, options)};
 }
 
 std::string Kernel::source(const Launch& launch) const {
@@ -159,7 +156,8 @@ std::string Kernel::source(const Launch& launch) const {
 
 #ifdef KNODE_BACKEND_CUDA
 
-CompiledKernel* Kernel::compiled_for(const Launch& launch, Compilation compilation) {
+CompiledKernel* Kernel::compiled_for(const Launch& launch, Compilation compilation,
+                                     Workspace* workspace) {
   if (compilation == Compilation::never) return nullptr;
   const std::vector<Index> key = signature(launch);
   if (const auto found = compiled_.find(key); found != compiled_.end()) return found->second.get();
@@ -168,9 +166,11 @@ CompiledKernel* Kernel::compiled_for(const Launch& launch, Compilation compilati
     constexpr double worth_compiling = 1 << 25;
     const double work = static_cast<double>(launch.tiling.kept_size * launch.tiling.summed_size) *
                         static_cast<double>(programs_.main.instructions.size());
-    if (work * static_cast<double>(launch.batch) < worth_compiling) return nullptr;
-    // The batch may tip the scale only if both forms give the same bits.
+    const bool is_large = work * static_cast<double>(launch.batch) >= worth_compiling;
+    if (!is_large && !(workspace && workspace->compiles_small)) return nullptr;
+    // The batch and other kernels may tip the scale only if both forms give the same bits.
     if (work < worth_compiling && !CompiledKernel::matches_interpreter()) return nullptr;
+    if (workspace) workspace->has_large_kernel = true;
   }
   return (compiled_[key] = CompiledKernel::start(source(launch))).get();
 }
@@ -182,7 +182,7 @@ bool Kernel::run_compiled(const Context& context, const Launch& launch) {
   // Kernels with the same source share their code, so one lock guards all of them.
   static std::mutex guard;
   const std::lock_guard lock(guard);
-  CompiledKernel* compiled = compiled_for(launch, compilation);
+  CompiledKernel* compiled = compiled_for(launch, compilation, workspace);
   if (!compiled) return false;
   if (context.dry_run()) return true;
   if (compiled->launch(context, launch)) {

@@ -64,7 +64,7 @@ class Kernel {
   /// twice.
   Programs make_programs(const Specialization* specialization) const;
   std::string source(const Launch& launch) const;
-  CompiledKernel* compiled_for(const Launch& launch, Compilation compilation);
+  CompiledKernel* compiled_for(const Launch& launch, Compilation compilation, Workspace* workspace);
   bool run_compiled(const Context& context, const Launch& launch);
   void execute(const Context& context, const Launch& launch, bool in_place);
 

@@ -49,15 +49,14 @@ struct Launch {
 struct Programs {
   /// The outputs, and enough of the checks to tell whether any of them fails.
   expression::Program main;
-  /// All checks, and the sums that `main` computes without gates. It runs only where a check has
-  /// failed or such a sum is NaN.
+  /// All checks, and the retried outputs. It runs only where `main` has met something unusual.
   expression::Program careful;
 };
 
 /// What Programs that are made for one kind of launch may assume.
 struct Specialization {
-  std::vector<bool> uniform_inputs;  ///< the same throughout the innermost loop
-  std::vector<bool> retried_outputs;
+  std::vector<bool> uniform_inputs;   ///< the same throughout the innermost loop
+  std::vector<bool> retried_outputs;  ///< those that can be computed again, as in expression::Sink
 
   auto operator<=>(const Specialization&) const = default;  // NOLINT(modernize-use-nullptr)
 };

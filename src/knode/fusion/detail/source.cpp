@@ -1,4 +1,5 @@
 #include <knode/fusion/detail/source.hpp>
+#include <knode/fusion/detail/source_library.hpp>
 
 #include <fmt/format.h>
 
@@ -14,33 +15,24 @@ using expression::Opcode;
 using expression::Program;
 
 // The order of the members is that of `kernel_arguments`.
-constexpr std::string_view prelude = R"(#define INLINE __device__ __forceinline__
+constexpr std::string_view declarations = R"(#define INLINE __device__ __forceinline__
 typedef unsigned long long Word;
+typedef {integer} Integer;
+typedef unsigned {integer} Natural;
+constexpr int rank = {rank}, message_bits = {message_bits};
 struct Array {{ double* data; long long stride; }};
 struct Site {{ Word tag, axes; }};
+struct Divisor {{ Word value, factor, shift; }};
 struct Arguments {{
-  long long kept, summed, length, splits, warps, batch, shares_inputs;
+  Divisor inner_warps, kept;
+  long long summed, length, splits, all_warps, shares_inputs;
   Word* status;
   long long status_stride;
   Word tag;
   const Site* sites;
-  long long extents[{rank}];
+  long long extents[rank];
   Array arrays[{arrays}];
 }};
-INLINE bool is_zero(double a) {{ return ((__double2hiint(a) & 0x7fffffff) | __double2loint(a)) == 0; }}
-INLINE bool is_finite(double a) {{ return (__double2hiint(a) & 0x7ff00000) != 0x7ff00000; }}
-INLINE bool either_is_zero(double a, double b) {{ return is_zero(a) | is_zero(b); }}
-INLINE double multiply_add(double a, double b, double c) {{ return fma(a, b, c); }}
-INLINE double log_gamma(double a) {{ return lgamma(a); }}
-__device__ __noinline__ void record(const Arguments& p, unsigned entry, int check, const Word* at) {{
-  if (!p.status) return;
-  Word element = 0;
-  for (int d = 0; d < {rank}; ++d)
-    if (p.sites[check].axes >> d & 1) element = element * p.extents[d] + at[d];
-  const Word word = ~((p.tag + p.sites[check].tag) | element << {message_bits});
-  Word* status = p.status + entry * p.status_stride;
-  if (word > *(volatile Word*)status) atomicMax(status, word);
-}}
 )";
 
 // The interpreter rounds after each operation, so no product may be fused with a sum.
@@ -63,6 +55,14 @@ bool needs_long_indices(const Tiling& tiling) {
   return tiling.grid.size(tiling.grid.all()) >= Index{1} << 30;
 }
 
+// Unless the outermost axis is summed, the source may count on the length of an item's loop.
+bool is_one_fixed_item(const Tiling& tiling) {
+  return tiling.splits == 1 && !has(tiling.summed, 0);
+}
+
+// What has been added to an array cannot be taken back.
+bool can_retry(const Destination& output) { return output.is_sum || !output.adds; }
+
 // An array has at least one element, even for a kernel of scalars.
 int printed_rank(const Launch& launch) { return std::max(launch.tiling.grid.rank, 1); }
 
@@ -72,16 +72,20 @@ class Printer {
       : launch_(launch), tiling_(launch.tiling), grid_(launch.tiling.grid) {}
 
   std::string print(const Programs& programs) {
-    text_ = fmt::format(prelude, fmt::arg("rank", printed_rank(launch_)),
+    text_ = fmt::format(declarations,
+                        fmt::arg("integer", needs_long_indices(tiling_) ? "long long" : "int"),
+                        fmt::arg("rank", printed_rank(launch_)),
                         fmt::arg("arrays", launch_.inputs.size() + launch_.outputs.size()),
                         fmt::arg("message_bits", FaultWord::message_bits));
-    line("typedef {} Integer;", needs_long_indices(tiling_) ? "Word" : "unsigned");
+    text_ += source_library();
     print_operations(programs);
     const bool has_careful = !programs.careful.instructions.empty();
-    if (has_careful) print_careful(programs);
+    if (has_careful) print_careful(programs.careful);
     print_start();
+    line("  if (is_there) {{");
     print_loop(programs.main, false);
-    if (has_careful) print_retry(programs.main.lacks_gates);
+    if (has_careful) print_retry();
+    line("  }}");
     print_sums();
     line("}}");
     return std::move(text_);
@@ -114,23 +118,22 @@ class Printer {
     }
   }
 
-  void print_careful(const Programs& programs) {
+  void print_careful(const Program& program) {
     line(
-        "__device__ __noinline__ void careful(const Arguments& p, unsigned entry, Integer kept, "
+        "__device__ __noinline__ void careful(const Arguments& p, unsigned entry, Natural kept, "
         "Integer begin, Integer end, double* sums) {{");
-    const bool has_sums = programs.main.lacks_gates;
-    if (has_sums) for_each_sum([&](int slot) { line("  double sum{} = 0;", slot); });
-    print_loop(programs.careful, true);
-    if (has_sums) for_each_sum([&](int slot) { line("  sums[{0}] = sum{0};", slot); });
+    for_each_sum([&](int slot) { line("  double sum{} = 0;", slot); });
+    print_loop(program, true);
+    for_each_sum([&](int slot) { line("  sums[{0}] = sum{0};", slot); });
     line("}}");
   }
 
-  void print_retry(bool has_sums) {
-    if (has_sums) for_each_sum([&](int slot) { line("  sound &= sum{0} == sum{0};", slot); });
-    line("  if (!sound) {{");
-    line("    double sums[{}];", has_sums ? launch_.outputs.size() : 1);
+  void print_retry() {
+    for_each_sum([&](int slot) { line("  expect_finite(sum{}, alarm);", slot); });
+    line("  if (alarm != 0) {{");
+    line("    double sums[{}];", launch_.outputs.size() + 1);
     line("    careful(p, entry, kept, begin, end, sums);");
-    if (has_sums) for_each_sum([&](int slot) { line("    sum{0} = sums[{0}];", slot); });
+    for_each_sum([&](int slot) { line("    sum{0} = sums[{0}];", slot); });
     line("  }}");
   }
 
@@ -141,17 +144,25 @@ class Printer {
         compiled_block, kernel_name);
     line("  const unsigned warp = blockIdx.x * {} + threadIdx.x / 32, lane = threadIdx.x % 32;",
          compiled_block / warp_size);
-    line("  if (warp >= p.warps * p.batch) return;");
-    line("  const unsigned inner_count = p.shares_inputs ? p.batch : p.warps;");
-    line("  const unsigned outer = warp / inner_count, inner = warp % inner_count;");
-    line("  const unsigned entry = p.shares_inputs ? inner : outer;");
-    line("  const Integer item = Integer(p.shares_inputs ? outer : inner) * {} + lane / {};",
+    line("  if (warp >= unsigned(p.all_warps)) return;");
+    line("  const unsigned outer = quotient(warp, p.inner_warps);");
+    line("  const unsigned inner = warp - outer * unsigned(p.inner_warps.value);");
+    line("  const unsigned entry = int(p.shares_inputs) ? inner : outer;");
+    line("  const Natural item = Natural(int(p.shares_inputs) ? outer : inner) * {} + lane / {};",
          warp_size / tiling_.lanes, tiling_.lanes);
-    line("  const Integer items = {};", tiling_.kept == 0 ? "1" : "p.kept");
-    line("  const Integer split = item / items, kept = item % items;");
-    line("  const Integer begin = split * Integer(p.length) + lane % {};", tiling_.lanes);
-    line("  const Integer end = split < p.splits ? min((split + 1) * p.length, p.summed) : 0;");
-    line("  bool sound = true;");
+    if (is_one_fixed_item(tiling_)) {
+      line("  const bool is_there = item < Natural(p.kept.value);");
+      line("  const Natural kept = item;");
+      line("  const Integer begin = lane % {}, end = {};", tiling_.lanes, tiling_.summed_size);
+    } else {
+      line("  const Natural split = {};", tiling_.kept == 0 ? "item" : "quotient(item, p.kept)");
+      line("  const Natural kept = item - split * Natural(p.kept.value);");
+      line("  const bool is_there = split < Natural(p.splits);");
+      line("  const Integer first = split * Natural(p.length), begin = first + lane % {};",
+           tiling_.lanes);
+      line("  const Integer end = min(first + Integer(p.length), Integer(p.summed));");
+    }
+    line("  float alarm = 0;");
     for_each_sum([&](int slot) { line("  double sum{} = 0;", slot); });
   }
 
@@ -160,113 +171,164 @@ class Printer {
     for (int d = 0; d < grid_.rank; ++d) {
       if (!has(axes, d)) continue;
       const bool is_outermost = (axes & ((1 << d) - 1)) == 0;
-      line("{}const Integer i{} = {} / {}{};", indent, d, position, grid_.stride(axes, d),
+      line("{}const Integer i{} = Natural({}) / {}{};", indent, d, position, grid_.stride(axes, d),
            is_outermost ? "" : fmt::format(" % {}", grid_.extents[d]));
     }
   }
 
-  std::string offset(Axes axes) const {
+  // The part that the coordinates `along` have in the position in an array with these axes.
+  std::string offset(Axes axes, Axes along) const {
     std::string sum;
     for (int d = 0; d < grid_.rank; ++d) {
-      if (has(axes, d))
+      if (has(axes & along, d))
         sum += fmt::format("{}i{} * {}", sum.empty() ? "" : " + ", d, grid_.stride(axes, d));
     }
     return sum.empty() ? "0" : sum;
   }
 
-  static std::string array(std::size_t k) {
-    return fmt::format("(p.arrays[{0}].data + entry * p.arrays[{0}].stride)", k);
+  Axes all_axes() const { return tiling_.kept | tiling_.summed; }
+
+  std::string row(std::size_t array, Axes axes) const {
+    return fmt::format("row(p.arrays[{}], entry, {})", array, offset(axes, tiling_.kept));
   }
-  std::string output_array(int slot) const { return array(launch_.inputs.size() + slot); }
+
+  std::string load(const Instruction& step) const {
+    return fmt::format("__ldg(in{} + ({}))", step.a,
+                       offset(launch_.inputs[step.a].axes, tiling_.summed));
+  }
 
   // What does not change along the summed axes comes before the loop.
   void print_loop(const Program& program, bool is_careful) {
-    const auto is_inside = [](const Instruction& s) {
-      return s.op > Opcode::constant || !s.uniform;
-    };
+    is_careful_ = is_careful;
+    divisors_.clear();
+    for (const Instruction& step : program.instructions) {
+      if (step.op == Opcode::divide && is_quick()) divisors_.insert(step.b);
+    }
+    std::vector<Instruction> loads, rest;
     int cost = 0;
-    for (const Instruction& step : program.instructions)
-      cost += is_inside(step) ? operation(step.op).cost : 0;
     print_coordinates(tiling_.kept, "kept", "  ");
     for (const Instruction& step : program.instructions) {
-      if (!is_inside(step)) print_term(program, step, "  ");
+      if (step.op == Opcode::load)
+        line("  const double* in{} = {};", step.a, row(step.a, launch_.inputs[step.a].axes));
+      if (step.op > Opcode::constant && step.op < Opcode::require &&
+          !launch_.outputs[step.result].is_sum)
+        line("  double* out{} = {};", step.result,
+             row(launch_.inputs.size() + step.result, all_axes()));
+      if (step.op <= Opcode::constant && step.uniform) {
+        print_term(step, "  ");
+      } else {
+        (step.op == Opcode::load ? loads : rest).push_back(step);
+        cost += operation(step.op).cost;
+      }
     }
-    // A short body needs the loads of several elements in flight to keep the memory busy.
-    line("#pragma unroll {}", is_careful || cost > 150 ? 1 : cost > 60 ? 2 : 4);
+    // A short body is unrolled, so that the loads of several elements are in flight. A long one
+    // has branches that no load can pass, so it fetches the next element of its columns early.
+    constexpr int short_body = 30, most_early = 8;
+    std::vector<Instruction> early;
+    if (!is_careful && cost > short_body && std::ssize(loads) <= most_early) {
+      const auto is_column = [&](const Instruction& s) {
+        return launch_.inputs[s.a].axes == all_axes();
+      };
+      std::ranges::copy_if(loads, std::back_inserter(early), is_column);
+      std::erase_if(loads, is_column);
+    }
+    for (const Instruction& step : early) line("  double next{} = 0;", step.a);
+    print_early_loads(early, "begin");
+    const bool is_tiny =
+        is_one_fixed_item(tiling_) && tiling_.lanes == 1 && tiling_.summed_size <= 8 && cost <= 150;
+    line("#pragma unroll {}", is_careful   ? 1
+                              : is_tiny    ? tiling_.summed_size
+                              : cost > 150 ? 1
+                              : cost > 60  ? 2
+                                           : 4);
     line("  for (Integer r = begin; r < end; r += {}) {{", tiling_.lanes);
     print_coordinates(tiling_.summed, "r", "    ");
-    for (const Instruction& step : program.instructions) {
+    for (const Instruction& step : loads) print_term(step, "    ");
+    for (const Instruction& step : early) define(step, fmt::format("next{}", step.a), "    ");
+    print_early_loads(early, fmt::format("r + {}", tiling_.lanes));
+    for (const Instruction& step : rest) {
       if (step.op >= Opcode::require) {
-        print_check(step, is_careful);
+        print_check(step);
       } else if (step.op >= Opcode::emit) {
         print_output(step);
-      } else if (is_inside(step)) {
-        print_term(program, step, "    ");
+      } else {
+        print_term(step, "    ");
       }
     }
     line("  }}");
   }
 
-  void print_term(const Program& program, const Instruction& step, std::string_view indent) {
-    if (step.op == Opcode::load) {
-      return line("{}const double t{} = __ldg({} + ({}));", indent, step.result, array(step.a),
-                  offset(launch_.inputs[step.a].axes));
-    }
-    if (step.op == Opcode::constant) {
-      return line("{}const double t{} = __longlong_as_double({:#x}ULL);  // {}", indent,
-                  step.result, step.c, step.number());
-    }
-    if (step.op == Opcode::sin || step.op == Opcode::cos) {
-      const Opcode wanted = step.op == Opcode::sin ? Opcode::cos : Opcode::sin;
-      const auto other = std::ranges::find_if(program.instructions, [&](const Instruction& s) {
-        return s.op == wanted && s.a == step.a;
-      });
-      if (other != program.instructions.end()) {
-        if (other->result < step.result) return;
-        const bool is_sine = step.op == Opcode::sin;
-        return line("{0}double t{1}, t{2};\n{0}sincos(t{3}, &t{1}, &t{2});", indent,
-                    is_sine ? step.result : other->result, is_sine ? other->result : step.result,
-                    step.a);
-      }
-    }
-    const int count = operation(step.op).operands;
-    line("{}const double t{} = op_{}(t{}{}{});", indent, step.result, operation(step.op).name,
-         step.a, count > 1 ? fmt::format(", t{}", step.b) : "",
-         count > 2 ? fmt::format(", t{}", step.c) : "");
+  void print_early_loads(const std::vector<Instruction>& loads, const std::string& position) {
+    if (loads.empty()) return;
+    line("    if ({} < end) {{", position);
+    print_coordinates(tiling_.summed, position, "      ");
+    for (const Instruction& step : loads) line("      next{} = {};", step.a, load(step));
+    line("    }}");
   }
 
-  void print_check(const Instruction& step, bool is_careful) {
-    const std::string holds =
-        fmt::format("{}(t{})", step.op == Opcode::require ? "!is_zero" : "is_finite", step.a);
-    if (!is_careful) return line("    sound &= {};", holds);
+  // Whether the loop may use the functions that raise the alarm in place of a branch.
+  bool is_quick() const { return !is_careful_ && std::ranges::all_of(launch_.outputs, can_retry); }
+
+  void define(const Instruction& step, const std::string& value, std::string_view indent) {
+    line("{}const double t{} = {};", indent, step.result, value);
+    if (divisors_.contains(step.result))
+      line("{0}const double reciprocal{1} = quick_reciprocal(t{1}, alarm);", indent, step.result);
+  }
+
+  std::string value_of(const Instruction& step) const {
+    if (step.op == Opcode::load) return load(step);
+    if (step.op == Opcode::constant) return fmt::format("__longlong_as_double({:#x}ULL)", step.c);
+    if (step.op == Opcode::divide && is_quick())
+      return fmt::format("quick_divide(t{0}, t{1}, reciprocal{1}, alarm)", step.a, step.b);
+    if ((step.op == Opcode::sin || step.op == Opcode::cos) && is_quick())
+      return fmt::format("quick_sine_cosine(t{}, alarm).{}", step.a,
+                         step.op == Opcode::sin ? "sine" : "cosine");
+    const int count = operation(step.op).operands;
+    return fmt::format("op_{}(t{}{}{})", operation(step.op).name, step.a,
+                       count > 1 ? fmt::format(", t{}", step.b) : "",
+                       count > 2 ? fmt::format(", t{}", step.c) : "");
+  }
+
+  void print_term(const Instruction& step, std::string_view indent) {
+    define(step, value_of(step), indent);
+  }
+
+  void print_check(const Instruction& step) {
+    const bool is_condition = step.op == Opcode::require;
+    if (!is_careful_ && is_condition) return line("    expect(t{} != 0, alarm);", step.a);
+    if (!is_careful_) return line("    expect_finite(t{}, alarm);", step.a);
+    const std::string holds = fmt::format("{}(t{})", is_condition ? "0 != " : "isfinite", step.a);
     std::string coordinates;
     for (int d = 0; d < printed_rank(launch_); ++d)
-      coordinates += has(tiling_.kept | tiling_.summed, d) ? fmt::format("i{}, ", d) : "0, ";
+      coordinates += has(all_axes(), d) ? fmt::format("i{}, ", d) : "0, ";
     line("    if (!({})) {{ const Word at[] = {{{}}}; record(p, entry, {}, at); }}", holds,
          coordinates, step.result);
   }
 
   void print_output(const Instruction& step) {
     const Destination& output = launch_.outputs[step.result];
-    const std::string target = output.is_sum ? fmt::format("sum{}", step.result)
-                                             : fmt::format("{}[{}]", output_array(step.result),
-                                                           offset(tiling_.kept | tiling_.summed));
+    const std::string target =
+        output.is_sum ? fmt::format("sum{}", step.result)
+                      : fmt::format("out{}[{}]", step.result, offset(all_axes(), tiling_.summed));
     const bool adds = output.is_sum || output.adds;
     if (step.op != Opcode::emit) {
-      return line("    {} = op_{}(t{}, t{}, {});", target,
-                  step.op == Opcode::emit_gate ? "gate_add" : "multiply_add", step.a, step.b,
-                  adds ? target : "0");
+      line("    {} = op_{}(t{}, t{}, {});", target,
+           step.op == Opcode::emit_gate ? "gate_add" : "multiply_add", step.a, step.b,
+           adds ? target : "0");
+    } else {
+      line("    {} = {};", target,
+           adds ? fmt::format("op_add({}, t{})", target, step.a) : fmt::format("t{}", step.a));
     }
-    if (adds) return line("    {0} = op_add({0}, t{1});", target, step.a);
-    line("    {} = t{};", target, step.a);
+    if (!is_careful_ && !adds) line("    expect_finite({}, alarm);", target);
   }
 
   void print_sums() {
     for_each_sum([&](int slot) {
       line("  for (int gap = {0}; gap > 0; gap /= 2) sum{1} += __shfl_xor_sync(~0U, sum{1}, gap);",
            tiling_.lanes / 2, slot);
-      line("  if (lane % {} == 0 && split < p.splits) {}[item] {} sum{};", tiling_.lanes,
-           output_array(slot), launch_.outputs[slot].adds ? "+=" : "=", slot);
+      line("  if (lane % {} == 0 && is_there) *row(p.arrays[{}], entry, item) {} sum{};",
+           tiling_.lanes, launch_.inputs.size() + slot, launch_.outputs[slot].adds ? "+=" : "=",
+           slot);
     });
   }
 
@@ -274,14 +336,20 @@ class Printer {
   const Tiling& tiling_;
   const Grid& grid_;
   std::string text_;
+  bool is_careful_ = false;  ///< of the loop that is being printed
+  std::set<int> divisors_;   ///< its registers whose reciprocals are needed
 };
 
 }  // namespace
 
 std::vector<Index> signature(const Launch& launch) {
   const Tiling& tiling = launch.tiling;
-  std::vector<Index> key{tiling.grid.rank, tiling.kept, tiling.summed, tiling.lanes,
-                         needs_long_indices(tiling)};
+  std::vector<Index> key{tiling.grid.rank,
+                         tiling.kept,
+                         tiling.summed,
+                         tiling.lanes,
+                         needs_long_indices(tiling),
+                         is_one_fixed_item(tiling)};
   for (int d = 1; d < tiling.grid.rank; ++d) key.push_back(tiling.grid.extents[d]);
   for (const Input& input : launch.inputs) key.push_back(input.axes);
   for (const Destination& output : launch.outputs) key.push_back(2 * output.is_sum + output.adds);
@@ -293,7 +361,7 @@ Specialization printed_specialization(const Launch& launch) {
   for (const Input& input : launch.inputs)
     specialization.uniform_inputs.push_back((input.axes & launch.tiling.summed) == 0);
   for (const Destination& output : launch.outputs)
-    specialization.retried_outputs.push_back(output.is_sum);
+    specialization.retried_outputs.push_back(can_retry(output));
   return specialization;
 }
 
@@ -304,13 +372,18 @@ std::string print_source(const Programs& programs, const Launch& launch) {
 std::vector<std::int64_t> kernel_arguments(const Launch& launch) {
   const auto address = [](const void* pointer) { return std::bit_cast<std::int64_t>(pointer); };
   const Tiling& tiling = launch.tiling;
-  std::vector<std::int64_t> words{
-      tiling.kept_size,       tiling.summed_size,
-      tiling.length,          tiling.splits,
-      launch.warps(),         launch.batch,
-      launch.shares_inputs(), address(launch.faults.words),
-      launch.faults.stride,   static_cast<std::int64_t>(launch.faults.tag),
-      address(launch.sites)};
+  std::vector<std::int64_t> words;
+  // Below 2^31, a division is a product and a shift.
+  for (const Index divisor :
+       {launch.shares_inputs() ? launch.batch : launch.warps(), tiling.kept_size}) {
+    const int shift =
+        std::min(31 + static_cast<int>(std::bit_width<std::uint64_t>(divisor - 1)), 62);
+    words.insert(words.end(), {divisor, ceil_div(Index{1} << shift, divisor), shift});
+  }
+  words.insert(words.end(),
+               {tiling.summed_size, tiling.length, tiling.splits, launch.warps() * launch.batch,
+                launch.shares_inputs(), address(launch.faults.words), launch.faults.stride,
+                static_cast<std::int64_t>(launch.faults.tag), address(launch.sites)});
   words.insert(words.end(), tiling.grid.extents, tiling.grid.extents + printed_rank(launch));
   const auto add = [&](const auto& array) {
     words.insert(words.end(), {address(array.data[0]), array.data[1] - array.data[0]});

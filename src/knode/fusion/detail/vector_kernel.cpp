@@ -73,7 +73,7 @@ class Walker {
       }
       return has_nan;
     };
-    if (add_up(Pass::main) && kernel_.retries) add_up(Pass::retry);
+    if (add_up(Pass::main)) add_up(Pass::retry);
     for (std::size_t slot = 0; slot < outputs.size(); ++slot) {
       if (!outputs[slot].is_sum) continue;
       double& target = outputs[slot].data[entry_][item];

@@ -13,12 +13,11 @@ class VectorKernel {
 
   /// It serves the launches that have the specialization which the programs were made with.
   explicit VectorKernel(const Programs& programs)
-      : main(programs.main), careful(programs.careful), retries(programs.main.lacks_gates) {}
+      : main(programs.main), careful(programs.careful) {}
 
   void launch(const Context& context, const Launch& launch) const;
 
   const VectorProgram main, careful;
-  const bool retries;
 };
 
 }  // namespace knode::detail::fusion

@@ -44,13 +44,14 @@ void Engine::prepare(const std::vector<int>& steps) {
   workspace_.measuring = true;
   try {
     for (const int step : steps) prepare(step);
+    if (workspace_.has_large_kernel) compile_small_kernels(steps);
     if (workspace_.peak > workspace_.memory.size()) {
       fence(space_);
       replayed_.clear();
       workspace_.memory = Buffer("knode::graph::workspace", workspace_.peak);
     }
   } catch (...) {
-    workspace_.measuring = false;
+    workspace_.measuring = workspace_.compiles_small = false;
     workspace_.peak = workspace_.memory.size();
     throw;
   }
@@ -84,6 +85,18 @@ void Engine::prepare(int s) {
   }
   forward(s);
   if (layout.adjoint(s, 0)) backward(s);
+}
+
+// Whoever waits for one kernel may as well wait for all that run in each call, since they compile
+// side by side. Interpreted, a small one takes several times as long as its launch.
+void Engine::compile_small_kernels(const std::vector<int>& steps) {
+  workspace_.compiles_small = true;
+  for (const int step : steps) {
+    if (!states_[step].runner || !schedule_[step].varies) continue;
+    forward(step);
+    if (storage_.layout().adjoint(step, 0)) backward(step);
+  }
+  workspace_.compiles_small = false;
 }
 
 std::vector<int> Engine::select(const std::vector<Value>& targets) {

@@ -24,7 +24,6 @@ Storage::Storage(Schedule& schedule, const std::vector<Value>& outputs, bool gra
       graph_(schedule.graph()),
       layout_(schedule, outputs, gradient, capacity),
       capacity_(capacity),
-      entries_(capacity),
       device_(allocate(static_cast<double>(layout_.size()), capacity)) {
   parameters_ = Buffer("knode::graph::parameters", layout_.region(Layout::shared_values).start,
                        Buffer::Place::pinned);
@@ -32,6 +31,7 @@ Storage::Storage(Schedule& schedule, const std::vector<Value>& outputs, bool gra
   const Index per_entry =
       1 + std::ssize(graph_.terms()) + layout_.region(Layout::parameter_adjoints).size;
   results_ = Buffer("knode::graph::results", 1 + per_entry * capacity, Buffer::Place::pinned);
+  resize(capacity);
 }
 
 ArrayRef Storage::at(const std::optional<Layout::Place>& place, const Shape& shape) const {
@@ -128,12 +128,16 @@ void Storage::bind(int s, Frame& frame) const {
   }
 }
 
-Index Storage::parameter_position(Index parameter, Index entry) const {
-  const int node = graph_.parameters()[parameter].node;
-  const Vertex& vertex = graph_.vertex(node);
-  const Layout::Place place = *layout_.value(node, 0);
-  return layout_.position(place, entries_) - layout_.region(place.region).start +
-         entry * vertex.node.outputs[0].size() + parameter - vertex.first_parameter;
+void Storage::resize(Index entries) {
+  entries_ = entries;
+  positions_.resize(graph_.parameters().size());
+  for (Index p = 0; p < std::ssize(positions_); ++p) {
+    const int node = graph_.parameters()[p].node;
+    const Vertex& vertex = graph_.vertex(node);
+    const Layout::Place place = *layout_.value(node, 0);
+    const Index start = layout_.position(place, entries) - layout_.region(place.region).start;
+    positions_[p] = {start + p - vertex.first_parameter, vertex.node.outputs[0].size()};
+  }
 }
 
 void Storage::stage(std::span<const double> rows) {
@@ -142,13 +146,11 @@ void Storage::stage(std::span<const double> rows) {
   for (Index p = 0; p < count; ++p) {
     const int node = graph_.parameters()[p].node;
     if (!schedule_[node].varies) {
-      parameters_.data()[parameter_position(p, 0)] = rows[p];
+      parameters_.data()[positions_[p].first] = rows[p];
       continue;
     }
-    double* first = varying + parameter_position(p, 0);
-    const Index stride = graph_.vertex(node).node.outputs[0].size();
     for (Index entry = 0; entry < entries_; ++entry)
-      first[entry * stride] = rows[entry * count + p];
+      varying[positions_[p].of(entry)] = rows[entry * count + p];
   }
 }
 
@@ -197,10 +199,6 @@ std::vector<Piece> Storage::downloads(std::uint64_t* status, bool terms, bool gr
 
 double Storage::term(Index term, Index entry) const {
   return term_results(term)[schedule_[graph_.terms()[term].value.node()].varies ? entry : 0];
-}
-
-double Storage::derivative(Index parameter, Index entry) const {
-  return gradient_results()[parameter_position(parameter, entry)];
 }
 
 }  // namespace knode::detail::graph

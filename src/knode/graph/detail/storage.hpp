@@ -25,7 +25,7 @@ class Storage {
   const Layout& layout() const { return layout_; }
   Index entries() const { return entries_; }
   /// Moves every batched array except the inputs.
-  void resize(Index entries) { entries_ = entries; }
+  void resize(Index entries);
 
   /// Makes room for steps that the layout lacks, for the entries that are in use now.
   void extend(const std::vector<int>& steps);
@@ -51,7 +51,9 @@ class Storage {
   // What came down.
   const std::uint64_t* status_words() const { return results_.data<std::uint64_t>(); }
   double term(Index term, Index entry) const;
-  double derivative(Index parameter, Index entry) const;
+  double derivative(Index parameter, Index entry) const {
+    return gradient_results()[positions_[parameter].of(entry)];
+  }
 
  private:
   /// The results of a step that the layout lacks.
@@ -61,19 +63,24 @@ class Storage {
     Index entries;
   };
 
+  /// Where a parameter lies, counted from the start of its region.
+  struct Position {
+    Index first, stride;
+    Index of(Index entry) const { return first + entry * stride; }
+  };
+
   ArrayRef at(const std::optional<Layout::Place>& place, const Shape& shape) const;
   Spot spot(const Layout::Place& place, Index size, Index element) const;
   double* region_data(Layout::RegionName name) const;
-  /// Counted from the start of its region.
-  Index parameter_position(Index parameter, Index entry) const;
   double* term_results(Index term) const { return results_.data() + 1 + (1 + term) * capacity_; }
   double* gradient_results() const { return term_results(std::ssize(graph_.terms())); }
 
   const Schedule& schedule_;
   const Graph& graph_;
   Layout layout_;
-  Index capacity_, entries_;
+  Index capacity_, entries_ = 0;
   Buffer device_, parameters_, results_;
+  std::vector<Position> positions_;  ///< for the entries in use
   std::map<int, Extension> extensions_;
 };
 
