@@ -225,8 +225,20 @@ const Evaluation& Evaluator::evaluate(Result result) {
   evaluation_.objective.resize(batch());
   evaluation_.gradient.resize(gradient ? batch() * variables_.size() : 0);
   evaluation_.faults.clear();
+  const Parameters& parameters = graph_.parameters();
+  bool is_constrained = false;
+  for (Index p = 0; p < parameters.size(); ++p) is_constrained |= parameters[p].sigma.has_value();
+  penalty_gradient_.assign(gradient ? parameters.size() : 0, 0.0);
   auto next = on_device.begin();
   for (Index entry = 0; entry < batch(); ++entry) {
+    // The constraints are added here: the host has the parameters, and it saves a launch.
+    evaluation_.objective[entry] = 0;
+    if (is_constrained) {
+      std::ranges::fill(penalty_gradient_, 0.0);
+      evaluation_.objective[entry] = parameters.penalty(
+          std::span(values_).subspan(entry * parameters.size(), parameters.size()),
+          penalty_gradient_);
+    }
     std::optional<Fault> fault = collect(entry, gradient);
     if (next != on_device.end() && next->entry == entry) fault = std::move(*next++);
     if (!fault) continue;
@@ -239,17 +251,14 @@ const Evaluation& Evaluator::evaluate(Result result) {
   return evaluation_;
 }
 
-// The constraints are added here: the host has the parameters, and it saves a launch.
+// Adds what the device has computed to the entry's constraints.
 std::optional<Fault> Evaluator::collect(Index entry, bool gradient) {
   const detail::graph::Storage& storage = engine_.storage();
   const Parameters& parameters = graph_.parameters();
-  penalty_gradient_.assign(gradient ? parameters.size() : 0, 0.0);
-  double& objective = evaluation_.objective[entry] = 0;
-  for (Index t = 0; t < std::ssize(graph_.terms()); ++t) {
-    objective += graph_.terms()[t].weight * storage.term(t, entry);
-  }
-  objective += parameters.penalty(
-      std::span(values_).subspan(entry * parameters.size(), parameters.size()), penalty_gradient_);
+  double terms = 0;
+  for (Index t = 0; t < std::ssize(graph_.terms()); ++t)
+    terms += graph_.terms()[t].weight * storage.term(t, entry);
+  const double objective = evaluation_.objective[entry] += terms;
   if (!std::isfinite(objective))
     return Fault{.entry = entry, .message = "the objective is not finite"};
 

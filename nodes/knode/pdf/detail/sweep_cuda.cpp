@@ -23,8 +23,8 @@ int warps_for(const ModelView& model) {
   return warps;
 }
 
-// A block has one chunk of one entry. The entries of a chunk run together, and share it in the
-// cache.
+// A block has one chunk of one entry, or several if most are known already. The entries of a chunk
+// run together, and share it in the cache.
 template <class Kind, class Lanes>
 struct SweepKernel {
   using Team = Kokkos::TeamPolicy<ExecutionSpace>::member_type;
@@ -32,7 +32,7 @@ struct SweepKernel {
   Sample sample;
   Kind terms;
   SumsRef sums;
-  int warps, rows;
+  int warps, rows, chunks_in_block;
 
   KOKKOS_FUNCTION std::size_t shared_bytes() const {
     return warps * warp_doubles<Lanes>(rows, sums.slots) * sizeof(double);
@@ -60,16 +60,19 @@ struct SweepKernel {
     copy.add_up(WarpLanes<Reach::far_tails>{memory}, entry, chunk, first, count);
   }
 
-  // A warp adds those of 32 chunks, so that few atomic additions compete for the same bins.
-  KNODE_INLINE void add_known_sums(int entry, int first, int lane) const {
-    unsigned known = terms.is_known(sample, entry, first + lane, sums.slots);
+  // Adds the known sums of the block's chunks, and returns a bit for each chunk that had them.
+  KNODE_INLINE unsigned add_known_sums(int entry, int first, int thread) const {
+    const int lane = thread % warp_size;
+    unsigned known =
+        lane < chunks_in_block && terms.is_known(sample, entry, first + lane, sums.slots);
 #ifdef __CUDA_ARCH__
     known = __ballot_sync(~0U, known);
 #endif
-    for (int slot = lane; slot < terms.known_slots(sums.slots); slot += warp_size) {
+    for (int slot = thread; known != 0 && slot < terms.known_slots(sums.slots);
+         slot += warps * warp_size) {
       double bins[ExactSum::bins] = {};
       KNODE_NO_UNROLL
-      for (int k = 0; k < warp_size; ++k) {
+      for (int k = 0; k < chunks_in_block; ++k) {
         if ((known >> k & 1) == 0) continue;
         ExactSum::cut(terms.known_sum(sample, entry, slot, first + k),
                       [&](int bin, double piece) { bins[bin] += piece; });
@@ -78,25 +81,31 @@ struct SweepKernel {
         if (bins[bin] != 0) Kokkos::atomic_add(sums.bins(entry, slot) + bin, bins[bin]);
       }
     }
+    return known;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
-    constexpr int parts = Lanes::parts;
     const int batch = static_cast<int>(sample.batch), entry = team.league_rank() % batch;
-    const int thread = team.team_rank(), threads = warps * warp_size;
-    const auto add = [&](int slot, double sum) {
-      ExactSum::cut(sum, [&](int bin, double piece) {
-        Kokkos::atomic_add(sums.bins(entry, slot) + bin, piece);
-      });
-    };
+    auto* memory = static_cast<double*>(team.team_shmem().get_shmem_aligned(shared_bytes(), 16));
     if constexpr (std::is_same_v<Kind, LikelihoodTerms> && Lanes::reach == Reach::everything) {
-      const int chunk = team.league_rank() / batch;
-      if (terms.chunk_sums && chunk % warp_size == 0 && thread < warp_size)
-        add_known_sums(entry, chunk, thread);
-      if (terms.is_known(sample, entry, chunk, sums.slots)) return;
+      const int first = team.league_rank() / batch * chunks_in_block;
+      const unsigned known = add_known_sums(entry, first, team.team_rank());
+      KNODE_NO_UNROLL
+      for (int k = 0; k < chunks_in_block && (first + k) * sample.chunk < sample.size; ++k) {
+        if ((known >> k & 1) != 0) continue;
+        add_chunk(team, memory, entry, first + k);
+        team.team_barrier();
+      }
+    } else {
+      add_chunk(team, memory, entry, team.league_rank() / batch);
     }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void add_chunk(const Team& team, double* all_rows, int entry,
+                                             int chunk) const {
+    constexpr int parts = Lanes::parts;
+    const int thread = team.team_rank(), threads = warps * warp_size;
     int warp = thread / warp_size;
-    auto* all_rows = static_cast<double*>(team.team_shmem().get_shmem_aligned(shared_bytes(), 16));
 #ifdef __CUDA_ARCH__
     // Tells the compiler that the lanes of a warp take the same branches.
     warp = __shfl_sync(~0U, warp, 0);
@@ -110,7 +119,7 @@ struct SweepKernel {
 
     const WarpMemory memory{thread % warp_size, all_rows + warp * rows * Lanes::size,
                             all_sums + warp * warp_sums, sums.fault(entry)};
-    const Index begin = team.league_rank() / batch * sample.chunk;
+    const Index begin = chunk * sample.chunk;
     const int count = static_cast<int>(Kokkos::min(sample.chunk, sample.size - begin));
     const int stop = add_up(Lanes{memory}, entry, begin, warp * Lanes::size, count);
     if constexpr (Lanes::reach == Reach::usual) {
@@ -126,7 +135,9 @@ struct SweepKernel {
         for (int part = 0; part < parts; ++part)
           sum += all_sums[w * warp_sums + slot * parts + part];
       }
-      add(slot, sum);
+      ExactSum::cut(sum, [&](int bin, double piece) {
+        Kokkos::atomic_add(sums.bins(entry, slot) + bin, piece);
+      });
     }
   }
 };
@@ -134,9 +145,9 @@ struct SweepKernel {
 // 16 warps to a multiprocessor leave a lane 128 registers, and 12 leave it 168.
 template <class Lanes, int warps_at_once = 16, class Kind>
 void launch(const ExecutionSpace& space, const Sample& sample, const Kind& terms,
-            const SumsRef& sums, int warps) {
-  const Index blocks = sample.batch * ceil_div(sample.size, sample.chunk);
-  const SweepKernel<Kind, Lanes> kernel{sample, terms, sums, warps, terms.rows()};
+            const SumsRef& sums, int warps, int chunks_in_block = 1) {
+  const Index blocks = sample.batch * ceil_div(sample.size, sample.chunk * chunks_in_block);
+  const SweepKernel<Kind, Lanes> kernel{sample, terms, sums, warps, terms.rows(), chunks_in_block};
   launch_teams<warps_at_once * warp_size>(sweep_label, space, blocks, warps * warp_size,
                                           kernel.shared_bytes() + 16, kernel);
 }
@@ -156,7 +167,16 @@ void sweep_on_gpu(const ExecutionSpace& space, const Sample& sample, const Terms
     if (warps > 0) return launch<Lean>(space, sample, *likelihood, sums, warps);
   }
   const int warps = likelihood ? warps_for<General>(likelihood->model) : 1;
-  std::visit([&](const auto& kind) { launch<General>(space, sample, kind, sums, warps); }, terms);
+  // Starting a block costs more than adding known sums. So many blocks still keep a GPU busy if no
+  // sum is known.
+  constexpr Index enough_blocks = 512;
+  const Index chunks = sample.batch * ceil_div(sample.size, sample.chunk);
+  const int in_block =
+      likelihood && likelihood->chunk_sums
+          ? static_cast<int>(std::clamp<Index>(chunks / enough_blocks, 1, warp_size))
+          : 1;
+  std::visit([&](const auto& kind) { launch<General>(space, sample, kind, sums, warps, in_block); },
+             terms);
 }
 
 }  // namespace knode::detail::pdf

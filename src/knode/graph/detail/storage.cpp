@@ -143,14 +143,19 @@ void Storage::resize(Index entries) {
 void Storage::stage(std::span<const double> rows) {
   const Index count = graph_.parameters().size();
   double* varying = parameters_.data() + layout_.region(Layout::varying_parameters).start;
-  for (Index p = 0; p < count; ++p) {
-    const int node = graph_.parameters()[p].node;
-    if (!schedule_[node].varies) {
-      parameters_.data()[positions_[p].first] = rows[p];
-      continue;
+  // A few rows at a time, so that they stay in the cache while each parameter is picked from them.
+  constexpr Index together = 64;
+  for (Index first = 0; first < entries_; first += together) {
+    const Index end = std::min(first + together, entries_);
+    for (Index p = 0; p < count; ++p) {
+      const Position position = positions_[p];
+      if (!schedule_[graph_.parameters()[p].node].varies) {
+        parameters_.data()[position.first] = rows[p];
+        continue;
+      }
+      for (Index entry = first; entry < end; ++entry)
+        varying[position.of(entry)] = rows[entry * count + p];
     }
-    for (Index entry = 0; entry < entries_; ++entry)
-      varying[positions_[p].of(entry)] = rows[entry * count + p];
   }
 }
 
