@@ -172,4 +172,71 @@ def morphing(scale: float) -> Model:
     )
 
 
-MODELS: list[Callable[[float], Model]] = [spectrum, angular, dalitz, own_shape, morphing]
+def resolution(scale: float) -> Model:
+    """A Breit-Wigner, smeared with each event's own error by a Gauss-Hermite rule of 24 points."""
+    n = int(10**6 * scale)
+    points, weights = np.polynomial.hermite_e.hermegauss(24)
+    return Model(
+        {
+            "m": RNG.normal(91, 4, (n, 1)),
+            "error": RNG.uniform(0.3, 1.2, (n, 1)),
+            "u": points,
+            "w": weights / weights.sum(),
+        },
+        {"mass": 91.2, "width": 2.5, "stretch": 1.05, "tilt": 0.01},
+        {
+            "offset": formula("m - mass + stretch * error * u"),
+            "terms": formula("w * width * exp(tilt * offset) / (offset^2 + width^2 / 4)"),
+            "density": total("terms", axis=1),
+            "logs": formula("-2 * log(density / (2 * pi))"),
+            "stat": total("logs"),
+        },
+    )
+
+
+def mixture(scale: float) -> Model:
+    """40 Gaussians in two dimensions, with free places, widths and weights."""
+    n, parts = int(10**6 * scale), (40, 1)
+    return Model(
+        {"x": RNG.normal(0, 2, n), "y": RNG.normal(0, 2, n)},
+        {
+            "x0": RNG.normal(0, 2, parts),
+            "y0": RNG.normal(0, 2, parts),
+            "width": RNG.uniform(0.5, 1.5, parts),
+            "weight": RNG.uniform(0.5, 1.5, parts),
+        },
+        {
+            "terms": formula(
+                "weight / (2 * pi * width^2) * exp(-((x - x0)^2 + (y - y0)^2) / (2 * width^2))"
+            ),
+            "density": total("terms", axis=0),
+            "norm": total("weight"),
+            "logs": formula("-2 * log(density / norm)"),
+            "stat": total("logs"),
+        },
+    )
+
+
+def calibration(scale: float) -> Model:
+    """A gain and a pedestal for each of 4000 channels and a drift for each of 5000 runs, with Cauchy errors."""
+    channels, runs = max(1, int(4000 * scale)), 5000
+    return Model(
+        {"signal": RNG.normal(100, 5, (channels, runs)), "light": RNG.uniform(90, 110, runs)},
+        {
+            "gain": RNG.normal(1, 0.02, (channels, 1)),
+            "pedestal": RNG.normal(0, 1, (channels, 1)),
+            "drift": RNG.normal(0, 0.02, runs),
+            "noise": 5.0,
+        },
+        {
+            "pull": formula("(signal - pedestal - gain * light * exp(drift)) / noise"),
+            "terms": formula("2 * log(noise * (1 + pull^2))"),
+            "stat": total("terms"),
+        },
+    )
+
+
+MODELS: list[Callable[[float], Model]] = [
+    *(spectrum, angular, dalitz, own_shape, morphing),
+    *(resolution, mixture, calibration),
+]

@@ -89,6 +89,31 @@ TEST_CASE("matrix products of any sizes match a naive loop", "[nodes]") {
   }
 }
 
+TEST_CASE("a large batch of products has the bits of its entries, and of their derivatives",
+          "[nodes]") {
+  constexpr Index batch = 150, rows = 101, inner = 53, columns = 107;
+  const int shared = GENERATE(0, 1, 2);  // neither factor, the left one or the right one
+  Random random(3);
+  const HostArray left = random.array({rows, inner}), right = random.array({inner, columns});
+  Graph graph;
+  const Value scale = graph.parameter("scale", 1);
+  const Value a = shared == 1 ? graph.constant(left) : scale * graph.constant(left);
+  const Value b = shared == 2 ? graph.constant(right) : graph.constant(right) / (1 + scale);
+  const Value c = matrix_product({a, b});
+  minimize_projection(c);
+
+  const HostArray points = random.array({batch});
+  Evaluator together(graph, {.batch = batch, .gradient = true}), alone(graph, {.gradient = true});
+  together.set_points(points.values());
+  const Evaluation& all = together.gradient();
+  for (const Index entry : {Index{0}, Index{1}, batch / 2, batch - 1}) {
+    alone.set("scale", points[entry]);
+    CHECK(alone.gradient().objective[0] == all.objective[entry]);
+    CHECK(alone.gradient().gradient[0] == all.gradient[entry]);
+  }
+  check_close(alone.read(c), naive_product(alone.read(a), alone.read(b)), 1e-12);
+}
+
 TEST_CASE("a chain is multiplied in the cheapest order", "[nodes]") {
   Graph graph;
   const auto matrix = [&](Index rows, Index columns) {

@@ -56,9 +56,10 @@ class Reverse {
     const auto [a, b, c] = term.all_operands;
     if (term.op == Opcode::multiply && a == b) {
       add(a, seed, tape_.make(Opcode::add, a, a));
-    } else if (term.op == Opcode::divide && active_[b]) {
-      const Id share =
-          tape_.make(Opcode::gate, seed, tape_.make(Opcode::divide, tape_.number(1), b));
+    } else if ((term.op == Opcode::divide || term.op == Opcode::divide_with) && active_[b]) {
+      const Id reciprocal =
+          term.op == Opcode::divide ? tape_.make(Opcode::divide, tape_.number(1), b) : c;
+      const Id share = tape_.make(Opcode::gate, seed, reciprocal);
       add(a, share, tape_.number(1));
       add(b, tape_.make(Opcode::negate, share), id);
     } else if (term.op == Opcode::where) {

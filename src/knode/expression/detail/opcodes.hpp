@@ -58,6 +58,7 @@
   X(gate,          2,   2, 0, either_is_zero(a, b) ? 0.0 : a * b, b, a)                            \
   X(check,         2,   0, 1, a,                       1, 0)                                       \
   X(where,         3,   1, 0, a != 0 ? b : c,          0, not_equal(a, 0), equal(a, 0))            \
+  X(divide_with,   3,  16, 1, a / b,                   c, -(y * c), 0)                             \
   X(fma,           3,   1, 3, ::fma(a, b, c),          b, a, 1)                                    \
   X(multiply_add,  3,   1, 3, multiply_add(a, b, c),   b, a, 1)                                    \
   X(gate_add,      3,   2, 0, either_is_zero(a, b) ? c : multiply_add(a, b, c), b, a, 1)           \
@@ -69,6 +70,8 @@ namespace knode::detail::expression {
 /// `gate` is a product that is 0 if either factor is, even if the other is NaN, and `gate_add` adds
 /// one to a third operand. The chain rule multiplies with them, so that a branch of `where` that is
 /// not taken, or sqrt(p * x) at x = 0, has the derivative 0.
+///
+/// `divide_with` is a quotient that is given the reciprocal of its divisor as a third operand.
 ///
 /// `check`, `stop_gradient` and `with_slope` pass their first operand on. They are marks for faults
 /// and derivatives, and no Program has them.

@@ -8,6 +8,7 @@ namespace {
 
 using expression::Id;
 using expression::Opcode;
+using expression::Tape;
 
 // Reading a number from main memory takes about as long as so many additions.
 constexpr int cost_of_load = 32;
@@ -115,6 +116,32 @@ Group extract(const Group& whole, Axes axes, std::vector<Group::Result> results,
   return part;
 }
 
+// The derivative of a quotient needs the divisor's reciprocal, and so does a division on a GPU. As
+// a term of its own, that of a constant divisor with fewer axes can leave the loop.
+Group with_reciprocals(const Group& group) {
+  Group changed = group;
+  Tape& tape = changed.tape = {};
+  Dependencies facts(group);
+  std::vector<Id> copies;
+  for (Id id = 0; id < group.tape.size(); ++id) {
+    const expression::Term& term = group.tape[id];
+    const auto [a, b, c] = term.all_operands;
+    if (term.operands().empty()) {
+      copies.push_back(term.op == Opcode::load ? tape.load(term.input) : tape.number(term.number));
+    } else if (term.op == Opcode::divide && facts[a].varies && !facts[b].varies &&
+               facts[b].axes != 0 && facts[b].axes != facts[id].axes) {
+      const Id reciprocal = tape.make(Opcode::divide, tape.number(1), copies[b]);
+      copies.push_back(tape.make(Opcode::divide_with, copies[a], copies[b], reciprocal));
+    } else {
+      copies.push_back(tape.make(term.op, copies[a], copies[b], copies[c], term.message));
+    }
+  }
+  for (Group::Result& result : changed.results) result.term = copies[result.term];
+  for (Group::Check& check : changed.checks) check.term = copies[check.term];
+  for (Group::Member& member : changed.members) member.term = copies[member.term];
+  return changed;
+}
+
 }  // namespace
 
 Dependencies::Facts Dependencies::operator[](Id term) {
@@ -134,11 +161,12 @@ Dependencies::Facts Dependencies::operator[](Id term) {
   return facts_[term];
 }
 
-Group hoist(const Group& group, const std::function<int(Group)>& add_step,
+Group hoist(const Group& original, const std::function<int(Group)>& add_step,
             const std::function<bool(double)>& may_keep) {
-  if (group.grid.size(group.axes) == 0) return group;
+  if (original.grid.size(original.axes) == 0) return original;
+  const Group group = with_reciprocals(original);
   Cut cut(group, choose(group, may_keep));
-  if (cut.parts.empty()) return group;
+  if (cut.parts.empty()) return original;
 
   // A check goes to the first part that has all that its term depends on.
   Dependencies facts(group);
@@ -176,7 +204,7 @@ Group hoist(const Group& group, const std::function<int(Group)>& add_step,
     return std::ssize(part.inputs) + std::ssize(part.results) >
            expression::ExpressionLimits::inputs + 1;
   };
-  if (is_too_wide(rest) || std::ranges::any_of(parts, is_too_wide)) return group;
+  if (is_too_wide(rest) || std::ranges::any_of(parts, is_too_wide)) return original;
   std::vector<int> steps;
   for (Group& part : parts) steps.push_back(add_step(std::move(part)));
   for (Group::Input& input : rest.inputs)

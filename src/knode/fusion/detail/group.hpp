@@ -65,7 +65,7 @@ class Dependencies {
 /// Moves out of the group's loop what has fewer axes than the group, and what does not vary, where
 /// that pays. add_step(part) gets each group that computes such terms, and returns its number as a
 /// step. Terms that do not vary are kept only if may_keep(bytes) agrees.
-Group hoist(const Group& group, const std::function<int(Group)>& add_step,
+Group hoist(const Group& original, const std::function<int(Group)>& add_step,
             const std::function<bool(double)>& may_keep);
 
 }  // namespace knode::detail::fusion

@@ -166,7 +166,13 @@ CompiledKernel* Kernel::compiled_for(const Launch& launch, Compilation compilati
     constexpr double worth_compiling = 1 << 25;
     const double work = static_cast<double>(launch.tiling.kept_size * launch.tiling.summed_size) *
                         static_cast<double>(programs_.main.instructions.size());
-    const bool is_large = work * static_cast<double>(launch.batch) >= worth_compiling;
+    // So long does a single lane take for this many.
+    constexpr Index long_wait = 1 << 10;
+    const Index for_a_lane =
+        ceil_div(std::min(launch.tiling.length, launch.tiling.summed_size), launch.tiling.lanes) *
+        std::ssize(programs_.main.instructions);
+    const bool is_large =
+        work * static_cast<double>(launch.batch) >= worth_compiling || for_a_lane >= long_wait;
     if (!is_large && !(workspace && workspace->compiles_small)) return nullptr;
     // The batch and other kernels may tip the scale only if both forms give the same bits.
     if (work < worth_compiling && !CompiledKernel::matches_interpreter()) return nullptr;

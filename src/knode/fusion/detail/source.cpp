@@ -20,7 +20,7 @@ typedef unsigned long long Word;
 typedef {integer} Integer;
 typedef unsigned {integer} Natural;
 constexpr int rank = {rank}, message_bits = {message_bits};
-struct Array {{ double* data; long long stride; }};
+struct Array {{ char* data; Word bytes_of_entry; }};
 struct Site {{ Word tag, axes; }};
 struct Divisor {{ Word value, factor, shift; }};
 struct Arguments {{
@@ -51,8 +51,12 @@ std::string_view body_of(Opcode op) {
   }
 }
 
-bool needs_long_indices(const Tiling& tiling) {
-  return tiling.grid.size(tiling.grid.all()) >= Index{1} << 30;
+bool needs_long_indices(const Launch& launch) {
+  constexpr Index most = 1 << 28;
+  const auto is_long = [](const auto& array) { return array.data[1] - array.data[0] >= most; };
+  const Grid& grid = launch.tiling.grid;
+  return grid.size(grid.all()) >= most || std::ranges::any_of(launch.inputs, is_long) ||
+         std::ranges::any_of(launch.outputs, is_long);
 }
 
 // Unless the outermost axis is summed, the source may count on the length of an item's loop.
@@ -66,6 +70,27 @@ bool can_retry(const Destination& output) { return output.is_sum || !output.adds
 // An array has at least one element, even for a kernel of scalars.
 int printed_rank(const Launch& launch) { return std::max(launch.tiling.grid.rank, 1); }
 
+// A loop that costs no more is bound by its loads.
+constexpr int short_body = 30;
+// One that keeps no more numbers has registers to spare.
+constexpr int few_numbers = 16;
+
+bool is_in_loop(const Instruction& step) { return step.op > Opcode::constant || !step.uniform; }
+
+int loop_cost(const Program& program) {
+  int cost = 0;
+  for (const Instruction& step : program.instructions)
+    cost += is_in_loop(step) ? operation(step.op).cost : 0;
+  return cost;
+}
+
+// Roughly how many numbers stay in registers throughout the loop.
+auto kept_numbers(const Program& program) {
+  return std::ranges::count_if(program.instructions, [](const Instruction& step) {
+    return step.op == Opcode::load || (step.op > Opcode::constant && step.op < Opcode::require);
+  });
+}
+
 class Printer {
  public:
   explicit Printer(const Launch& launch)
@@ -73,7 +98,7 @@ class Printer {
 
   std::string print(const Programs& programs) {
     text_ = fmt::format(declarations,
-                        fmt::arg("integer", needs_long_indices(tiling_) ? "long long" : "int"),
+                        fmt::arg("integer", needs_long_indices(launch_) ? "long long" : "int"),
                         fmt::arg("rank", printed_rank(launch_)),
                         fmt::arg("arrays", launch_.inputs.size() + launch_.outputs.size()),
                         fmt::arg("message_bits", FaultWord::message_bits));
@@ -81,7 +106,7 @@ class Printer {
     print_operations(programs);
     const bool has_careful = !programs.careful.instructions.empty();
     if (has_careful) print_careful(programs.careful);
-    print_start();
+    print_start(programs.main);
     line("  if (is_there) {{");
     print_loop(programs.main, false);
     if (has_careful) print_retry();
@@ -137,11 +162,14 @@ class Printer {
     line("  }}");
   }
 
-  void print_start() {
-    line(
-        "extern \"C\" __global__ __launch_bounds__({}) void {}(const __grid_constant__ Arguments "
-        "p) {{",
-        compiled_block, kernel_name);
+  void print_start(const Program& program) {
+    // Left to itself, the compiler saves registers by making each constant again at each use. A
+    // bound of 4 blocks invites it to use 128, which is too few for a loop that keeps many numbers.
+    const bool wants_registers =
+        loop_cost(program) > short_body && kept_numbers(program) <= few_numbers;
+    line("extern \"C\" __global__ __launch_bounds__({}{})", compiled_block,
+         wants_registers ? ", 4" : "");
+    line("void {}(const __grid_constant__ Arguments p) {{", kernel_name);
     line("  const unsigned warp = blockIdx.x * {} + threadIdx.x / 32, lane = threadIdx.x % 32;",
          compiled_block / warp_size);
     line("  if (warp >= unsigned(p.all_warps)) return;");
@@ -201,11 +229,14 @@ class Printer {
   void print_loop(const Program& program, bool is_careful) {
     is_careful_ = is_careful;
     divisors_.clear();
+    inverted_.clear();
     for (const Instruction& step : program.instructions) {
-      if (step.op == Opcode::divide && is_quick()) divisors_.insert(step.b);
+      if (!is_quick() || (step.op != Opcode::divide && step.op != Opcode::divide_with)) continue;
+      divisors_.insert(step.b);
+      if (step.op == Opcode::divide) inverted_.insert(step.b);
     }
     std::vector<Instruction> loads, rest;
-    int cost = 0;
+    const int cost = loop_cost(program);
     print_coordinates(tiling_.kept, "kept", "  ");
     for (const Instruction& step : program.instructions) {
       if (step.op == Opcode::load)
@@ -214,16 +245,15 @@ class Printer {
           !launch_.outputs[step.result].is_sum)
         line("  double* out{} = {};", step.result,
              row(launch_.inputs.size() + step.result, all_axes()));
-      if (step.op <= Opcode::constant && step.uniform) {
+      if (!is_in_loop(step)) {
         print_term(step, "  ");
       } else {
         (step.op == Opcode::load ? loads : rest).push_back(step);
-        cost += operation(step.op).cost;
       }
     }
     // A short body is unrolled, so that the loads of several elements are in flight. A long one
     // has branches that no load can pass, so it fetches the next element of its columns early.
-    constexpr int short_body = 30, most_early = 8;
+    constexpr int most_early = 8;
     std::vector<Instruction> early;
     if (!is_careful && cost > short_body && std::ssize(loads) <= most_early) {
       const auto is_column = [&](const Instruction& s) {
@@ -234,13 +264,7 @@ class Printer {
     }
     for (const Instruction& step : early) line("  double next{} = 0;", step.a);
     print_early_loads(early, "begin");
-    const bool is_tiny =
-        is_one_fixed_item(tiling_) && tiling_.lanes == 1 && tiling_.summed_size <= 8 && cost <= 150;
-    line("#pragma unroll {}", is_careful   ? 1
-                              : is_tiny    ? tiling_.summed_size
-                              : cost > 150 ? 1
-                              : cost > 60  ? 2
-                                           : 4);
+    line("#pragma unroll {}", unrolling(program));
     line("  for (Integer r = begin; r < end; r += {}) {{", tiling_.lanes);
     print_coordinates(tiling_.summed, "r", "    ");
     for (const Instruction& step : loads) print_term(step, "    ");
@@ -258,6 +282,15 @@ class Printer {
     line("  }}");
   }
 
+  Index unrolling(const Program& program) const {
+    const int cost = loop_cost(program);
+    if (is_careful_ || cost > 300) return 1;
+    if (is_one_fixed_item(tiling_) && tiling_.lanes == 1 && tiling_.summed_size <= 8)
+      return tiling_.summed_size;
+    if (kept_numbers(program) > few_numbers) return cost > 150 ? 1 : 2;
+    return cost > 150 ? 2 : 4;
+  }
+
   void print_early_loads(const std::vector<Instruction>& loads, const std::string& position) {
     if (loads.empty()) return;
     line("    if ({} < end) {{", position);
@@ -271,8 +304,9 @@ class Printer {
 
   void define(const Instruction& step, const std::string& value, std::string_view indent) {
     line("{}const double t{} = {};", indent, step.result, value);
-    if (divisors_.contains(step.result))
-      line("{0}const double reciprocal{1} = quick_reciprocal(t{1}, alarm);", indent, step.result);
+    if (divisors_.contains(step.result)) line("{}expect_finite(t{}, alarm);", indent, step.result);
+    if (inverted_.contains(step.result))
+      line("{0}const double reciprocal{1} = quick_reciprocal(t{1});", indent, step.result);
   }
 
   std::string value_of(const Instruction& step) const {
@@ -280,6 +314,8 @@ class Printer {
     if (step.op == Opcode::constant) return fmt::format("__longlong_as_double({:#x}ULL)", step.c);
     if (step.op == Opcode::divide && is_quick())
       return fmt::format("quick_divide(t{0}, t{1}, reciprocal{1}, alarm)", step.a, step.b);
+    if (step.op == Opcode::divide_with && is_quick())
+      return fmt::format("quick_divide(t{}, t{}, t{}, alarm)", step.a, step.b, step.c);
     if ((step.op == Opcode::sin || step.op == Opcode::cos) && is_quick())
       return fmt::format("quick_sine_cosine(t{}, alarm).{}", step.a,
                          step.op == Opcode::sin ? "sine" : "cosine");
@@ -337,7 +373,8 @@ class Printer {
   const Grid& grid_;
   std::string text_;
   bool is_careful_ = false;  ///< of the loop that is being printed
-  std::set<int> divisors_;   ///< its registers whose reciprocals are needed
+  /// The registers that it divides by, and those of them whose reciprocals it works out itself.
+  std::set<int> divisors_, inverted_;
 };
 
 }  // namespace
@@ -348,7 +385,7 @@ std::vector<Index> signature(const Launch& launch) {
                          tiling.kept,
                          tiling.summed,
                          tiling.lanes,
-                         needs_long_indices(tiling),
+                         needs_long_indices(launch),
                          is_one_fixed_item(tiling)};
   for (int d = 1; d < tiling.grid.rank; ++d) key.push_back(tiling.grid.extents[d]);
   for (const Input& input : launch.inputs) key.push_back(input.axes);
@@ -386,7 +423,8 @@ std::vector<std::int64_t> kernel_arguments(const Launch& launch) {
                 static_cast<std::int64_t>(launch.faults.tag), address(launch.sites)});
   words.insert(words.end(), tiling.grid.extents, tiling.grid.extents + printed_rank(launch));
   const auto add = [&](const auto& array) {
-    words.insert(words.end(), {address(array.data[0]), array.data[1] - array.data[0]});
+    words.insert(words.end(),
+                 {address(array.data[0]), address(array.data[1]) - address(array.data[0])});
   };
   std::ranges::for_each(launch.inputs, add);
   std::ranges::for_each(launch.outputs, add);

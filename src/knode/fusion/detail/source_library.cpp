@@ -27,7 +27,7 @@ INLINE unsigned quotient(unsigned a, const Divisor& d) {
 }
 INLINE Word quotient(Word a, const Divisor& d) { return a / d.value; }
 INLINE double* row(const Array& array, unsigned entry, Integer offset) {
-  double* first = array.data + entry * array.stride + offset;
+  double* first = (double*)(array.data + Word(entry) * Natural(array.bytes_of_entry)) + offset;
   asm("" : "+l"(first));
   __builtin_assume(__isGlobal(first));
   return first;
@@ -41,13 +41,12 @@ INLINE SineCosine quick_sine_cosine(double a, float& alarm) {
   expect(is_near(a), alarm);
   return near_sine_cosine(a);
 }
-INLINE double quick_reciprocal(double b, float& alarm) {
+INLINE double quick_reciprocal(double b) {
   double r;
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(b));
   r = __hiloint2double(__double2hiint(r), 1);
   const double error = fma(-b, r, 1.0);
   r = fma(r, fma(error, error, error), r);
-  expect_finite(b, alarm);
   return fma(r, fma(-b, r, 1.0), r);
 }
 INLINE double quick_divide(double a, double b, double reciprocal, float& alarm) {

@@ -21,6 +21,9 @@ Index length_along(Index kept, Index summed) {
   const Index for_a_lane = std::clamp<Index>(kept * summed / 4096, 1, 16);
   const Index unit = on_gpu ? for_a_lane * warp_size : 8192;
   if (on_gpu && summed <= 2 * warp_size) return 2 * warp_size;
+  // Where the rows are many, a piece of one is too short to pay for its start and its end.
+  if (on_gpu && for_a_lane >= 8 && kept >= warp_size && summed <= 64 * warp_size)
+    return round_up(summed, warp_size);
   return round_up(std::max<Index>(ceil_div(summed, most_splits), 1), unit);
 }
 
