@@ -46,7 +46,8 @@ def spectrum(scale: float) -> Model:
         },
         {
             "terms": formula(
-                "(1 - amplitude * sin(1.267 * dm2 * baseline / energy)^2) * power / baseline^2 * flux"
+                "(1 - amplitude * sin(1.267 * dm2 * baseline / energy)^2)"
+                " * power / baseline^2 * flux"
             ),
             "rate": total("terms", axis=1),
             "points": {"op": "reshape", "in": "rate", "shape": [8, 240, 5]},
@@ -81,7 +82,7 @@ def angular(scale: float) -> Model:
 
 
 def dalitz(scale: float) -> Model:
-    """Three interfering Breit-Wigners with free masses and widths, normalised on four times as many points."""
+    """Three free Breit-Wigners that interfere, normalised on four times as many points."""
     n, inputs, nodes = int(10**6 * scale), {}, {}
     for sample, size in ("d", n), ("m", 4 * n):
         s = [f"s{j}{sample}" for j in range(3)]
@@ -139,7 +140,8 @@ def own_shape(scale: float) -> Model:
             "on_grid": formula(f"w * {peak.replace('(x ', '(u ')}"),
             "area": total("on_grid"),
             "logs": formula(
-                f"log(n_peak / area * {peak} + n_flat * slope / (exp(slope) - exp(-slope)) * exp(slope * x))"
+                f"log(n_peak / area * {peak}"
+                " + n_flat * slope / (exp(slope) - exp(-slope)) * exp(slope * x))"
             ),
             "sum_logs": total("logs"),
             "stat": formula("2 * (n_peak + n_flat - sum_logs)"),
@@ -148,7 +150,7 @@ def own_shape(scale: float) -> Model:
 
 
 def morphing(scale: float) -> Model:
-    """10 samples of 2000 bins, each moved by 500 nuisance parameters through up and down templates."""
+    """10 samples of 2000 bins, which 500 nuisance parameters move through their templates."""
     n = max(1, int(500 * scale))
     up, down = 0.01 * RNG.standard_normal((2, n, 10, 2000))
     return Model(
@@ -162,7 +164,8 @@ def morphing(scale: float) -> Model:
         {
             "shifts": formula(
                 "theta * (up - down) / 2 + (up + down) / 2"
-                " * where(abs(theta) > 1, abs(theta), theta^2 * (15 + theta^2 * (3 * theta^2 - 10)) / 8)"
+                " * where(abs(theta) > 1, abs(theta),"
+                " theta^2 * (15 + theta^2 * (3 * theta^2 - 10)) / 8)"
             ),
             "shift": total("shifts", axis=0),
             "samples": formula("strength * nominal * exp(shift)"),
@@ -218,7 +221,7 @@ def mixture(scale: float) -> Model:
 
 
 def calibration(scale: float) -> Model:
-    """A gain and a pedestal for each of 4000 channels and a drift for each of 5000 runs, with Cauchy errors."""
+    """The gains and pedestals of 4000 channels and the drifts of 5000 runs, with Cauchy errors."""
     channels, runs = max(1, int(4000 * scale)), 5000
     return Model(
         {"signal": RNG.normal(100, 5, (channels, runs)), "light": RNG.uniform(90, 110, runs)},
