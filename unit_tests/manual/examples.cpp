@@ -52,6 +52,29 @@ TEST_CASE("the manual's fit of a line, and its evaluator", "[manual]") {
   check_close(both.objective, {136, 15.04});
 }
 
+TEST_CASE("the manual's model without strings", "[manual]") {
+  Graph graph;
+  graph.input("x", {-1, 1, 7});
+  const Value x = graph["x"], t = (x - graph.parameter("mean", 1)) / graph.parameter("width", 2);
+  const Value peak = where(t < 1, exp(-t * t / 2), exp(0.5 - t));
+  const Value area = sum_all(peak);
+  CHECK_THAT(evaluate(area)[0], WithinRel(std::exp(-0.5) + 1 + std::exp(-2.5), 1e-14));
+}
+
+TEST_CASE("the manual's model that shows the passes", "[manual]") {
+  Graph graph;
+  const Value x = graph.input("x", {0, -1}), a = graph.parameter("a", 8);
+  const Value w = graph.parameter("w", 2);
+  const Value density = a / (w * w) + exp(-x * x) * log(2 + x);
+  graph.minimize(sum_all(log(density)), -2);
+
+  Evaluator evaluator(graph, {.gradient = true});
+  const Evaluation& result = evaluator.gradient();
+  const double first = 2 + std::log(2.0), second = 2, slope = -2 * (1 / first + 1 / second);
+  check_close(result.objective, {-2 * std::log(first * second)});
+  check_close(result.gradient, {slope / 4, -2 * slope});
+}
+
 TEST_CASE("the manual's toys and interval", "[manual]") {
   const io::Job job("inputs/counting.yaml", builtin_ops());
   const Graph& graph = job.graph();

@@ -146,7 +146,7 @@ def test_code_is_compiled(page, language, body):
 def test_no_example_is_of_another_kind():
     kinds = [block.values[1] for block in blocks()]
     assert set(kinds) == {"sh", "console", "yaml", "cpp", "cmake", "text"}
-    assert kinds.count("text") == 1  # the map
+    assert kinds.count("text") == 2  # the map, and the outline of a generated kernel
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -26,8 +26,13 @@ KNODE_GPU_TRIGONOMETRY
 KNODE_INLINE double sine(double a) { return sine_cosine(a).sine; }
 KNODE_INLINE double cosine(double a) { return sine_cosine(a).cosine; }
 #else
-KNODE_INLINE double sine(double a) { return ::sin(a); }
-KNODE_INLINE double cosine(double a) { return ::cos(a); }
+/// The vector form of glibc's cosine can exceed 1 by rounding, which would make sqrt(1 - c^2) NaN.
+KNODE_INLINE double within_one(double a) {
+  const double below = 1 < a ? 1 : a;
+  return -1 > below ? -1 : below;
+}
+KNODE_INLINE double sine(double a) { return within_one(::sin(a)); }
+KNODE_INLINE double cosine(double a) { return within_one(::cos(a)); }
 #endif
 
 template <Opcode op>

@@ -79,7 +79,7 @@ struct AddFirst {
 
 template <Opcode outer, Opcode inner, bool swapped>
 struct Pair {
-  static constexpr int operands = 3, cost = 2;
+  static constexpr int operands = 3, cost = Function<outer>::cost + Function<inner>::cost;
   double operator()(double a, double b, double c) const {
     const double first = Function<inner>()(a, b, 0);
     return Function<outer>()(swapped ? c : first, swapped ? first : c, 0);
@@ -95,13 +95,18 @@ Loop select(Scalars scalars) {
   (std::make_integer_sequence<Scalars, 1 << operands>());
 }
 
+template <Opcode outer, bool swapped, Opcode... inners>
+Loop pair_among(Opcode inner, Scalars scalars) {
+  Loop loop = nullptr;
+  ((loop = inner == inners ? select<ElementLoop, Pair<outer, inners, swapped>, 3>(scalars) : loop),
+   ...);
+  return loop;
+}
+
 template <Opcode outer, bool swapped = false>
-Loop pair_with(Opcode inner, Scalars scalars) {
+Loop arithmetic_pair(Opcode inner, Scalars scalars) {
   using enum Opcode;
-  if (inner == add) return select<ElementLoop, Pair<outer, add, swapped>, 3>(scalars);
-  if (inner == subtract) return select<ElementLoop, Pair<outer, subtract, swapped>, 3>(scalars);
-  if (inner == multiply) return select<ElementLoop, Pair<outer, multiply, swapped>, 3>(scalars);
-  return nullptr;
+  return pair_among<outer, swapped, add, subtract, multiply, divide>(inner, scalars);
 }
 
 template <Opcode op>
@@ -123,10 +128,21 @@ Loop operation_loop(Opcode op, Scalars scalars) {
 
 Loop pair_loop(Opcode outer, Opcode inner, bool swapped, Scalars scalars) {
   using enum Opcode;
-  if (outer == add) return pair_with<add>(inner, scalars);
-  if (outer == multiply) return pair_with<multiply>(inner, scalars);
-  if (outer != subtract) return nullptr;
-  return swapped ? pair_with<subtract, true>(inner, scalars) : pair_with<subtract>(inner, scalars);
+  switch (outer) {
+    case add:
+      return arithmetic_pair<add>(inner, scalars);
+    case multiply:
+      return arithmetic_pair<multiply>(inner, scalars);
+    case subtract:
+      return (swapped ? arithmetic_pair<subtract, true> : arithmetic_pair<subtract>)(inner,
+                                                                                     scalars);
+    case divide:
+      return (swapped ? arithmetic_pair<divide, true> : arithmetic_pair<divide>)(inner, scalars);
+    case logical_and:
+      return pair_among<logical_and, false, less, less_equal>(inner, scalars);
+    default:
+      return nullptr;
+  }
 }
 
 Loop sum_loop(Opcode op, Scalars scalars) {

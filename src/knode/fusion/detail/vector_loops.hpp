@@ -22,7 +22,7 @@ using Scalars = unsigned;
 Loop operation_loop(expression::Opcode op, Scalars scalars);
 
 /// result[i] = outer(inner(a[i], b[i]), c[i]), or with the operands of `outer` swapped. It is null
-/// unless both are a sum, a difference or a product.
+/// unless both are among the four basic operations, or `outer` joins a comparison to a condition.
 Loop pair_loop(expression::Opcode outer, expression::Opcode inner, bool swapped, Scalars scalars);
 
 /// Adds what an emit instruction hands over to result[i % sum_parts].

@@ -11,6 +11,7 @@ using expression::Opcode;
 // A step whose operands are still the program's registers.
 struct Draft {
   const Instruction* source;
+  Opcode op;
   std::vector<int> operands;
   Loop pair = nullptr;
   bool is_absorbed = false;
@@ -24,8 +25,10 @@ class Drafts {
       : uses(program.registers), producers_(program.registers) {
     all.reserve(program.instructions.size());
     for (const Instruction& step : program.instructions) {
-      Draft& draft = all.emplace_back(Draft{&step, {step.a, step.b, static_cast<int>(step.c)}});
-      draft.operands.resize(operation(step.op).operands);
+      // A CPU's division has no use for the reciprocal.
+      const Opcode op = step.op == Opcode::divide_with ? Opcode::divide : step.op;
+      Draft& draft = all.emplace_back(Draft{&step, op, {step.a, step.b, static_cast<int>(step.c)}});
+      draft.operands.resize(operation(op).operands);
       for (const int operand : draft.operands) ++uses[operand];
       if (has_result(step)) producers_[step.result] = &draft;
     }
@@ -52,7 +55,7 @@ class Drafts {
     Draft& inner = *producers_[r];
     if (uses[r] > 1 || is_uniform(r) || inner.operands.size() != 2) return false;
     const std::vector<int> operands{inner.operands[0], inner.operands[1], outer.operands[1 - k]};
-    outer.pair = pair_loop(outer.source->op, inner.source->op, k == 1, scalars(operands));
+    outer.pair = pair_loop(outer.op, inner.op, k == 1, scalars(operands));
     if (!outer.pair) return false;
     outer.operands = operands;
     return inner.is_absorbed = true;
@@ -76,19 +79,19 @@ VectorProgram::VectorProgram(const expression::Program& program) {
     if (has_result(step) && step.uniform) home[step.result] = uniforms++;
   }
   registers = uniforms;
-  for (const auto& [source, operands, pair, is_absorbed] : drafts.all) {
-    if (is_absorbed) continue;
+  for (const auto& [source, op, operands, pair, is_absorbed] : drafts.all) {
+    if (is_absorbed || (has_result(*source) && drafts.uses[source->result] == 0)) continue;
     const bool is_uniform = has_result(*source) && source->uniform;
     // In the prologue a whole group goes through the same code as any other elements would.
     const Scalars scalars = is_uniform ? 0 : drafts.scalars(operands);
-    Step step{pair ? pair : loop_for(source->op, scalars), source->op,
-              static_cast<std::uint8_t>(scalars), source->result, source->a};
+    Step step{pair ? pair : loop_for(op, scalars), op, static_cast<std::uint8_t>(scalars),
+              source->result, source->a};
     if (!operands.empty()) {
       step.a = home[operands.front()];
       step.b = home[operands[operands.size() / 2]];
       step.c = home[operands.back()];
     }
-    if (source->op == Opcode::constant) {
+    if (op == Opcode::constant) {
       step.a = static_cast<std::uint16_t>(constants.size());
       constants.push_back(source->number());
     }
