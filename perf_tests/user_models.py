@@ -83,7 +83,8 @@ def angular(scale: float) -> Model:
 
 def dalitz(scale: float) -> Model:
     """Three free Breit-Wigners that interfere, normalised on four times as many points."""
-    n, inputs, nodes = int(10**6 * scale), {}, {}
+    n, nodes = int(10**6 * scale), {}
+    inputs: Names = {}
     for sample, size in ("d", n), ("m", 4 * n):
         s = [f"s{j}{sample}" for j in range(3)]
         inputs |= {name: RNG.uniform(0.3, 3, size) for name in s}

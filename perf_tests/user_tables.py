@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def in_jax(node: "Names", known: "Names") -> Any:
-    import jax.numpy as jnp
+    from jax import numpy as jnp
 
     if node["op"] == "formula":  # Those of user_models.py are Python too.
         return eval(node["formula"].replace("^", "**"), dict(vars(jnp)), known)

@@ -55,7 +55,8 @@ TEST_CASE("the manual's fit of a line, and its evaluator", "[manual]") {
 TEST_CASE("the manual's model without strings", "[manual]") {
   Graph graph;
   graph.input("x", {-1, 1, 7});
-  const Value x = graph["x"], t = (x - graph.parameter("mean", 1)) / graph.parameter("width", 2);
+  const Value mean = graph.parameter("mean", 1), width = graph.parameter("width", 2);
+  const Value t = (graph["x"] - mean) / width;
   const Value peak = where(t < 1, exp(-t * t / 2), exp(0.5 - t));
   const Value area = sum_all(peak);
   CHECK_THAT(evaluate(area)[0], WithinRel(std::exp(-0.5) + 1 + std::exp(-2.5), 1e-14));

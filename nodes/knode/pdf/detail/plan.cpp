@@ -63,7 +63,9 @@ void Plan::explain(Fault& fault) const {
       case ModelFault::bad_settings:
         return component() + shape_infos()[components[place].kind].demand;
       case ModelFault::bad_integral:
-        return component() + "its integral over the range is not between 0 and 1e150";
+        return component() +
+               "its integral over the range is not between 0 and 1e150, or it is not finite in "
+               "part of the range";
       case ModelFault::rough_integral:
         return component() + "its integral over the range does not converge";
       case ModelFault::negative_shape:

@@ -29,6 +29,15 @@ const std::map<std::string, Opcode, std::less<>>& functions() {
 bool is_letter(unsigned char c) { return std::isalpha(c) || c == '_' || c >= 0x80; }
 bool is_digit(unsigned char c) { return std::isdigit(c); }
 
+// For text that would be right in Python or C++.
+std::string_view advice_on(std::string_view unexpected) {
+  if (unexpected.starts_with('['))
+    return "; to pick elements, use a node with the op slice or take";
+  if (unexpected.starts_with('&') || unexpected.starts_with('|'))
+    return "; join conditions with 'and' and 'or'";
+  return "";
+}
+
 // Recursive descent, from the loosest binding to the tightest:
 //   or   and   not   comparison   sum   product   signed   power   atom
 class Parser {
@@ -84,7 +93,7 @@ class Parser {
   [[noreturn]] void expected(std::string_view what) const {
     const std::string_view rest = text_.substr(at_, text_.find_first_of(" \n", at_) - at_);
     fail(text("expected ", what, " but found ",
-              rest.empty() ? "the end" : text("'", rest.substr(0, 24), "'")));
+              rest.empty() ? "the end" : text("'", rest.substr(0, 24), "'"), advice_on(rest)));
   }
 
   Id disjunction() {
@@ -107,7 +116,13 @@ class Parser {
   }
 
   Id comparison() {
-    const Id left = sum();
+    const Id left = sum(), result = compared(left);
+    if (peek() == '<' || peek() == '>')
+      fail("comparisons cannot be chained; write 'a < b and b < c'");
+    return result;
+  }
+
+  Id compared(Id left) {
     if (take("<=")) return make(less_equal, left, sum());
     if (take(">=")) return make(less_equal, sum(), left);
     if (take("<")) return make(less, left, sum());
@@ -185,6 +200,9 @@ class Parser {
     const auto function = functions().find(word);
     if (function == functions().end()) {
       at_ = start;
+      if (word == "sum" || word == "prod")
+        fail(text("a formula works on each element, so use a node with the op ",
+                  word == "sum" ? "sum_axis" : "product_axis", " in place of '", word, "'"));
       fail(text("unknown function '", word, "'", suggestion(word, keys_of(functions()))));
     }
     std::vector<Id> x{disjunction()};
