@@ -51,7 +51,7 @@ std::optional<Factors> shape_at(std::string_view name, const Expression& x,
   }
   if (name == "polynomial" || name == "flat") {
     Expression sum = 0;
-    for (auto a = p.rbegin(); a != p.rend(); ++a) sum = (sum + *a) * x;
+    for (Index k = std::ssize(p) - 1; k >= 0; --k) sum = (sum + p[k]) * x;
     return Factors{1 + sum};
   }
   if (name == "chebyshev") {
@@ -135,9 +135,9 @@ class EventTerms {
   Factors shape(int c) {
     const Component& component = model_.components[c];
     const Expression x = input(component.observable);
-    std::vector<Expression> settings;
+    std::vector<Expression> settings(component.count);
     for (int i = 0; i < component.count; ++i)
-      settings.push_back(from_table(table_.arguments() + component.first + i));
+      settings[i] = from_table(table_.arguments() + component.first + i);
     std::optional<Factors> factors;
     if (const auto formula = plan_.formulas.find(c); formula != plan_.formulas.end()) {
       settings.push_back(x);
@@ -147,7 +147,7 @@ class EventTerms {
                          model_.interval(0, component.observable));
     }
     is_complete_ &= factors.has_value();
-    const Factors found = factors.value_or(Factors());
+    Factors found = factors.value_or(Factors());
     if (!component.positive) is_positive_ = is_positive_ & (found.amplitude >= 0);
     return found;
   }
@@ -219,6 +219,7 @@ void FusedDensity::run(const Context& context, const Sample& sample, const Const
                        bool gradient, const ArrayRef& sums) {
   constexpr fusion::Axes events = 1;
   std::vector<fusion::Input> inputs;
+  inputs.reserve(sample.observables + 1 + table_positions_.size());
   for (int o = 0; o < sample.observables; ++o) inputs.push_back({sample.columns[o], events});
   if (sample.weights) inputs.push_back({sample.weights, events});
   for (const Index position : table_positions_)
@@ -226,6 +227,7 @@ void FusedDensity::run(const Context& context, const Sample& sample, const Const
 
   fusion::Kernel& kernel = (gradient && gradient_ ? gradient_ : value_).value();
   std::vector<fusion::Output> outputs;
+  outputs.reserve(slots_);
   for (int slot = 0; slot < (gradient ? slots_ : fixed_slots); ++slot)
     outputs.push_back({{sums.data + slot * sums.shape[1], sums.shape, sums.batch}, 0});
   kernel.run(context, {.label = "knode::pdf::fused",

@@ -50,7 +50,7 @@ KNODE_INLINE void interpret(const Instruction* next, const Instruction* end, dou
       continue;
     }
     double* result = registers[step.result];
-    const int count = step.uniform ? 1 : W;
+    const int count = step.uniform ? 1 : W;  // NOLINT(bugprone-branch-clone): W may be 1
     if (step.op == Opcode::load) {
       for (int k = 0; k < count; ++k) result[k] = load(step.a, k);
     } else if (step.op == Opcode::constant) {
