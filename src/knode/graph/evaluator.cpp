@@ -227,7 +227,7 @@ const Evaluation& Evaluator::evaluate(Result result) {
   evaluation_.faults.clear();
   const Parameters& parameters = graph_.parameters();
   bool is_constrained = false;
-  for (Index p = 0; p < parameters.size(); ++p) is_constrained |= parameters[p].sigma.has_value();
+  for (const auto& parameter : parameters) is_constrained |= parameter.sigma.has_value();
   penalty_gradient_.assign(gradient ? parameters.size() : 0, 0.0);
   auto next = on_device.begin();
   for (Index entry = 0; entry < batch(); ++entry) {

@@ -90,10 +90,11 @@ bool passes_nan(Opcode op, int operand) {
 void remove_gates(const Tape& tape, std::vector<Line>& lines) {
   const std::vector<bool> masked = masked_terms(tape);
   std::vector<bool> is_exact(tape.size());
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-    Term& term = line->term;
+  for (auto position = std::ssize(lines) - 1; position >= 0; --position) {
+    Line& line = lines[position];
+    Term& term = line.term;
     const bool is_output = term.op == Opcode::emit || term.op == Opcode::emit_gate;
-    const bool exact = is_output ? !line->is_retried : line->result >= 0 && is_exact[line->result];
+    const bool exact = is_output ? !line.is_retried : line.result >= 0 && is_exact[line.result];
     for (int k = 0; const Id operand : term.operands()) {
       if (exact || !(is_output || passes_nan(term.op, k))) is_exact[operand] = true;
       ++k;

@@ -206,6 +206,7 @@ Group hoist(const Group& original, const std::function<int(Group)>& add_step,
   };
   if (is_too_wide(rest) || std::ranges::any_of(parts, is_too_wide)) return original;
   std::vector<int> steps;
+  steps.reserve(parts.size());
   for (Group& part : parts) steps.push_back(add_step(std::move(part)));
   for (Group::Input& input : rest.inputs)
     input.step = input.step < 0 ? steps[~input.step] : input.step;

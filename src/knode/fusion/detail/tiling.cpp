@@ -17,14 +17,15 @@ Index length_across(Index kept, Index summed) {
 // How many terms an item has, if its lanes share them.
 Index length_along(Index kept, Index summed) {
   constexpr Index most_splits = 1 << 15;
-  // On a GPU, what is too small to fill it is over soonest with few elements for each lane.
+  const Index shortest = std::max<Index>(ceil_div(summed, most_splits), 1);
+  if (!on_gpu) return round_up(shortest, 8192);
+  if (summed <= 2 * warp_size) return 2 * warp_size;
+  // What is too small to fill a GPU is over soonest with few elements for each lane.
   const Index for_a_lane = std::clamp<Index>(kept * summed / 4096, 1, 16);
-  const Index unit = on_gpu ? for_a_lane * warp_size : 8192;
-  if (on_gpu && summed <= 2 * warp_size) return 2 * warp_size;
   // Where the rows are many, a piece of one is too short to pay for its start and its end.
-  if (on_gpu && for_a_lane >= 8 && kept >= warp_size && summed <= 64 * warp_size)
+  if (for_a_lane >= 8 && kept >= warp_size && summed <= 64 * warp_size)
     return round_up(summed, warp_size);
-  return round_up(std::max<Index>(ceil_div(summed, most_splits), 1), unit);
+  return round_up(shortest, for_a_lane * warp_size);
 }
 
 }  // namespace
