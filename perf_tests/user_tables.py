@@ -79,7 +79,9 @@ def time_knode(model: "Model", program: Path) -> list[dict[str, Any]]:
             str(model.batch),
             f"--kokkos-num-threads={all_threads()}",
         ]
-        environment = {"OMP_PROC_BIND": "spread", **os.environ, "KNODE_CACHE_DIR": folder}
+        # NVRTC has a cache of its own, which would hide the time to compile.
+        caches = {"KNODE_CACHE_DIR": folder, "CUDA_CACHE_DISABLE": "1"}
+        environment = {"OMP_PROC_BIND": "spread", **os.environ, **caches}
         return [json.loads(subprocess.check_output(command, env=environment)) for _ in range(2)]
 
 

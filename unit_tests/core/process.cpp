@@ -1,6 +1,11 @@
 #include "support/support.hpp"
 
 #include <knode/core/detail/process.hpp>
+#include <knode/core/runtime.hpp>
+
+#include <sched.h>
+
+#include <future>
 
 namespace knode::test {
 namespace {
@@ -44,6 +49,17 @@ TEST_CASE("ranks divide the cores that they are allowed, and a quota", "[core]")
   CHECK(detail::threads_within(2, 5, infinity, 5) == 1);
   CHECK(detail::threads_within(64, 1, 2.5, 1) == 3);
   CHECK(detail::threads_within(64, 2, 8, 2) == 4);
+}
+
+TEST_CASE("a new thread gets back the cores that OpenMP has bound away", "[core]") {
+  if (const char* cores = std::getenv("CORES_BEFORE_BINDING")) {
+    CHECK(std::async(std::launch::async, detail::unbind_thread).get() == std::stoi(cores));
+    return;
+  }
+  cpu_set_t allowed;
+  REQUIRE(sched_getaffinity(0, sizeof(allowed), &allowed) == 0);
+  run_or_fail(text("OMP_PROC_BIND=spread OMP_PLACES=threads CORES_BEFORE_BINDING=",
+                   CPU_COUNT(&allowed), " knode-tests 'a new thread gets back*'"));
 }
 
 TEST_CASE("a limit on the address space is the host's memory", "[core]") {

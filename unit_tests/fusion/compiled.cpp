@@ -160,6 +160,49 @@ TEST_CASE("a job gives the same whether it is interpreted, compiled or cached", 
   CHECK(run("always") == interpreted);
 }
 
+TEST_CASE("many short rows are summed exactly, forwards and backwards", "[fusion]") {
+  const Compilation compilation = GENERATE(Compilation::never, Compilation::always);
+  const Index width = GENERATE(9, 24, 70), rows = 2200003 / width;
+  HostArray x = HostArray::zeros({rows, width});
+  std::vector<double> sums(rows);
+  for (Index i = 0; i < x.size(); ++i) sums[i / width] += x[i] = static_cast<double>(i % 13);
+  double squares = 0;
+  for (const double sum : sums) squares += sum * sum;
+
+  Graph graph;
+  const Value row = sum_axis(graph.parameter("a", 3) * graph.constant(x), 1);
+  graph.minimize(sum_all(row * row));
+  Evaluator evaluator(graph, {.gradient = true, .compilation = compilation});
+  const Evaluation& result = evaluator.gradient();
+  CHECK(result.objective[0] == 9 * squares);
+  CHECK(result.gradient[0] == 6 * squares);
+}
+
+TEST_CASE("a small model is compiled in a long run, and keeps its bits", "[fusion]") {
+  Graph graph;
+  const Value x = graph.constant(linspace(0, 1, 50)), a = graph.parameter("a", 1);
+  const Value statistic = poisson(exp(a * x) + sin(a), graph.constant(linspace(1, 50, 50)));
+  graph.minimize(statistic);
+  Evaluator tiered(graph, {.gradient = true});
+  Evaluator interpreted(graph, {.gradient = true, .compilation = Compilation::never});
+  const auto agree = [&](int calls) {
+    bool same = true;
+    for (int call = 0; call < calls; ++call) {
+      const std::array point{1 + 1e-3 * call};
+      tiered.set_points(point);
+      interpreted.set_points(point);
+      const Evaluation &ours = tiered.gradient(), &other = interpreted.gradient();
+      same = same && ours.objective == other.objective && ours.gradient == other.gradient;
+    }
+    return same;
+  };
+  CHECK(agree(20));
+  CHECK_FALSE(tiered.usage()[statistic.node()].compiled);
+  CHECK(agree(300));
+  CHECK(tiered.usage()[statistic.node()].compiled == on_gpu);
+  CHECK_FALSE(interpreted.usage()[statistic.node()].compiled);
+}
+
 TEST_CASE("a wrong KNODE_COMPILE is refused", "[fusion]") {
   const Folder folder;
   const std::string job = folder.write(

@@ -5,6 +5,9 @@
 
 #include <Kokkos_Core.hpp>
 #include <sched.h>
+#ifdef KOKKOS_ENABLE_OPENMP
+#include <omp.h>
+#endif
 
 #include <charconv>
 #include <cstdlib>
@@ -120,6 +123,20 @@ std::shared_ptr<const ExecutionSpace> detail::another_space() {
 }
 
 int detail::host_threads(const ExecutionSpace& space) { return host_space(space).concurrency(); }
+
+int detail::unbind_thread() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof(cores), &cores);
+#ifdef KOKKOS_ENABLE_OPENMP
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    for (const int id : ids) CPU_SET(id, &cores);
+  }
+  sched_setaffinity(0, sizeof(cores), &cores);
+#endif
+  return std::max(CPU_COUNT(&cores), 1);
+}
 
 void detail::on_host_threads(const char* label, const ExecutionSpace& space, int count,
                              const std::function<void(int)>& body) {

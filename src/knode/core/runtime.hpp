@@ -42,6 +42,10 @@ std::shared_ptr<const ExecutionSpace> another_space();
 /// The threads of the instance on a CPU, and those of Kokkos's host back end beside a GPU.
 int host_threads(const ExecutionSpace& space);
 
+/// Lets the calling thread run on all cores of the process, and returns their number. A new thread
+/// inherits the cores of its parent, which OMP_PROC_BIND may have narrowed to one.
+int unbind_thread();
+
 /// Calls body(0) to body(count - 1) on those threads, and waits for them but not for a GPU.
 void on_host_threads(const char* label, const ExecutionSpace& space, int count,
                      const std::function<void(int)>& body);

@@ -1,4 +1,5 @@
 #include <knode/core/detail/launch.hpp>
+#include <knode/core/runtime.hpp>
 #include <knode/fusion/detail/compiled_kernel.hpp>
 #include <knode/fusion/detail/disk_cache.hpp>
 #include <knode/fusion/detail/nvrtc.hpp>
@@ -9,7 +10,6 @@
 
 #include <map>
 #include <semaphore>
-#include <thread>
 
 namespace knode::detail::fusion {
 namespace {
@@ -46,7 +46,8 @@ std::string machine_code(const std::string& source, int target, const DiskCache&
   const std::string key = text("NVRTC ", compiler().version(), ", sm_", target, ", ", source.size(),
                                " bytes\n", source);
   if (std::optional<std::string> known = cache.find(key)) return std::move(*known);
-  static std::counting_semaphore<> cores(std::max(std::thread::hardware_concurrency(), 1U));
+  const int core_count = unbind_thread();
+  static std::counting_semaphore<> cores(core_count);
   cores.acquire();
   const std::shared_ptr<void> turn(nullptr, [](void*) { cores.release(); });
   const std::string code = compiler().compile(source, target);

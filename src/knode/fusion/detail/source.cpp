@@ -72,8 +72,6 @@ int printed_rank(const Launch& launch) { return std::max(launch.tiling.grid.rank
 
 // A loop that costs no more is bound by its loads.
 constexpr int short_body = 30;
-// One that keeps no more numbers has registers to spare.
-constexpr int few_numbers = 16;
 
 bool is_in_loop(const Instruction& step) { return step.op > Opcode::constant || !step.uniform; }
 
@@ -82,13 +80,6 @@ int loop_cost(const Program& program) {
   for (const Instruction& step : program.instructions)
     cost += is_in_loop(step) ? operation(step.op).cost : 0;
   return cost;
-}
-
-// Roughly how many numbers stay in registers throughout the loop.
-auto kept_numbers(const Program& program) {
-  return std::ranges::count_if(program.instructions, [](const Instruction& step) {
-    return step.op == Opcode::load || (step.op > Opcode::constant && step.op < Opcode::require);
-  });
 }
 
 class Printer {
@@ -106,7 +97,7 @@ class Printer {
     print_operations(programs);
     const bool has_careful = !programs.careful.instructions.empty();
     if (has_careful) print_careful(programs.careful);
-    print_start(programs.main);
+    print_start();
     line("  if (is_there) {{");
     print_loop(programs.main, false);
     if (has_careful) print_retry();
@@ -162,13 +153,8 @@ class Printer {
     line("  }}");
   }
 
-  void print_start(const Program& program) {
-    // Left to itself, the compiler saves registers by making each constant again at each use. A
-    // bound of 4 blocks invites it to use 128, which is too few for a loop that keeps many numbers.
-    const bool wants_registers =
-        loop_cost(program) > short_body && kept_numbers(program) <= few_numbers;
-    line("extern \"C\" __global__ __launch_bounds__({}{})", compiled_block,
-         wants_registers ? ", 4" : "");
+  void print_start() {
+    line("extern \"C\" __global__ __launch_bounds__({})", compiled_block);
     line("void {}(const __grid_constant__ Arguments p) {{", kernel_name);
     line("  const unsigned warp = blockIdx.x * {} + threadIdx.x / 32, lane = threadIdx.x % 32;",
          compiled_block / warp_size);
@@ -216,8 +202,14 @@ class Printer {
 
   Axes all_axes() const { return tiling_.kept | tiling_.summed; }
 
+  // Whether the loop counts from 0 and its rows start at the lane's first element. The addresses of
+  // an unrolled loop then differ by constants.
+  bool is_relative() const { return !is_careful_ && std::has_single_bit(tiling_.summed); }
+
   std::string row(std::size_t array, Axes axes) const {
-    return fmt::format("row(p.arrays[{}], entry, {})", array, offset(axes, tiling_.kept));
+    const Index step = is_relative() ? grid_.stride(axes, std::countr_zero(tiling_.summed)) : 0;
+    return fmt::format("row(p.arrays[{}], entry, {} + begin * {})", array,
+                       offset(axes, tiling_.kept), step);
   }
 
   std::string load(const Instruction& step) const {
@@ -252,7 +244,7 @@ class Printer {
       }
     }
     // A short body is unrolled, so that the loads of several elements are in flight. A long one
-    // has branches that no load can pass, so it fetches the next element of its columns early.
+    // would then need too many registers, so it fetches the next element of its columns early.
     constexpr int most_early = 8;
     std::vector<Instruction> early;
     if (!is_careful && cost > short_body && std::ssize(loads) <= most_early) {
@@ -262,10 +254,12 @@ class Printer {
       std::ranges::copy_if(loads, std::back_inserter(early), is_column);
       std::erase_if(loads, is_column);
     }
+    line("  const Integer start = {}, stop = end - (begin - start);",
+         is_relative() ? "0" : "begin");
     for (const Instruction& step : early) line("  double next{} = 0;", step.a);
-    print_early_loads(early, "begin");
+    print_early_loads(early, "start");
     line("#pragma unroll {}", unrolling(program));
-    line("  for (Integer r = begin; r < end; r += {}) {{", tiling_.lanes);
+    line("  for (Integer r = start; r < stop; r += {}) {{", tiling_.lanes);
     print_coordinates(tiling_.summed, "r", "    ");
     for (const Instruction& step : loads) print_term(step, "    ");
     for (const Instruction& step : early) define(step, fmt::format("next{}", step.a), "    ");
@@ -287,13 +281,12 @@ class Printer {
     if (is_careful_ || cost > 300) return 1;
     if (is_one_fixed_item(tiling_) && tiling_.lanes == 1 && tiling_.summed_size <= 8)
       return tiling_.summed_size;
-    if (kept_numbers(program) > few_numbers) return cost > 150 ? 1 : 2;
-    return cost > 150 ? 2 : 4;
+    return cost > short_body ? 1 : 4;
   }
 
   void print_early_loads(const std::vector<Instruction>& loads, const std::string& position) {
     if (loads.empty()) return;
-    line("    if ({} < end) {{", position);
+    line("    if ({} < stop) {{", position);
     print_coordinates(tiling_.summed, position, "      ");
     for (const Instruction& step : loads) line("      next{} = {};", step.a, load(step));
     line("    }}");

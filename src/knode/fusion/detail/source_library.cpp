@@ -6,6 +6,8 @@
 
 namespace knode::detail::fusion {
 
+// Numbers in constant memory take no registers.
+//
 // `row` hides how an address was made, so that it is not made again for each element.
 //
 // An alarm is 0 until a loop meets something unusual. Read as a float, the upper half of a double
@@ -15,7 +17,7 @@ namespace knode::detail::fusion {
 // A quotient is rounded correctly by one correction, if the reciprocal is good to the last place
 // and nothing is near the ends of the range. All divisions by one number share that reciprocal.
 std::string_view source_library() {
-  return KNODE_TEXT_OF(KNODE_GPU_TRIGONOMETRY) R"(
+  return KNODE_TEXT_OF(KNODE_GPU_TRIGONOMETRY(__constant__)) R"(
 INLINE double sine(double a) { return sine_cosine(a).sine; }
 INLINE double cosine(double a) { return sine_cosine(a).cosine; }
 INLINE bool either_is_zero(double a, double b) { return (a == 0) | (b == 0); }

@@ -28,6 +28,14 @@ Index length_along(Index kept, Index summed) {
   return round_up(shortest, for_a_lane * warp_size);
 }
 
+// Many short rows get few lanes each, since a lane's start and its share of the last sum cost as
+// much as several elements. Four lanes still read whole sectors of memory.
+int lanes_along(Index kept, Index summed) {
+  const Index for_a_lane = std::clamp<Index>(kept * summed >> 18, 1, 8);
+  const Index useful = std::max(ceil_div(summed, for_a_lane), std::min<Index>(summed, 4));
+  return static_cast<int>(std::bit_ceil<unsigned>(std::min<Index>(useful, warp_size)));
+}
+
 }  // namespace
 
 Axes innermost(Axes axes) { return std::bit_floor(axes); }
@@ -83,9 +91,7 @@ Tiling tile(const Grid& grid, Axes axes, Axes summable, Index length) {
                   : tiling.across ? length_across(kept_size, summed_size)
                                   : length_along(kept_size, summed_size);
   tiling.splits = ceil_div(summed_size, tiling.length);
-  const auto useful_lanes = static_cast<unsigned>(std::min<Index>(summed_size, warp_size));
-  tiling.lanes =
-      tiling.across ? 1 : static_cast<int>(length > 0 ? warp_size : std::bit_ceil(useful_lanes));
+  tiling.lanes = tiling.across ? 1 : length > 0 ? warp_size : lanes_along(kept_size, summed_size);
   return tiling;
 }
 

@@ -44,6 +44,7 @@ void Engine::prepare(const std::vector<int>& steps) {
   workspace_.measuring = true;
   try {
     for (const int step : steps) prepare(step);
+    // Whoever waits for one kernel may as well wait for all, since they compile side by side.
     if (workspace_.has_large_kernel) compile_small_kernels(steps);
     if (workspace_.peak > workspace_.memory.size()) {
       fence(space_);
@@ -51,7 +52,7 @@ void Engine::prepare(const std::vector<int>& steps) {
       workspace_.memory = Buffer("knode::graph::workspace", workspace_.peak);
     }
   } catch (...) {
-    workspace_.measuring = workspace_.compiles_small = false;
+    workspace_.measuring = false;
     workspace_.peak = workspace_.memory.size();
     throw;
   }
@@ -87,16 +88,17 @@ void Engine::prepare(int s) {
   if (layout.adjoint(s, 0)) backward(s);
 }
 
-// Whoever waits for one kernel may as well wait for all that run in each call, since they compile
-// side by side. Interpreted, a small one takes several times as long as its launch.
+// Interpreted, a small kernel takes several times as long as its launch. This dry run starts to
+// compile those that run in each call.
 void Engine::compile_small_kernels(const std::vector<int>& steps) {
-  workspace_.compiles_small = true;
+  workspace_.measuring = workspace_.compiles_small = true;
+  const std::shared_ptr<void> end(
+      nullptr, [this](void*) { workspace_.measuring = workspace_.compiles_small = false; });
   for (const int step : steps) {
     if (!states_[step].runner || !schedule_[step].varies) continue;
-    forward(step);
+    if (!schedule_[step].own_forward) forward(step);
     if (storage_.layout().adjoint(step, 0)) backward(step);
   }
-  workspace_.compiles_small = false;
 }
 
 std::vector<int> Engine::select(const std::vector<Value>& targets) {
@@ -265,6 +267,12 @@ void Engine::follow_plan() {
                           std::ranges::all_of(plan_.steps, replayable) &&
                           std::ranges::all_of(backward_steps, replayable);
   if (can_replay && on_gpu && !time_nodes_) {
+    // Few single fits get so far, and what does is mostly a scan or a study that goes much further.
+    constexpr Index long_run = 256;
+    if (++calls_ == long_run && !workspace_.has_large_kernel) {
+      compile_small_kernels(ready_steps_);
+      if (workspace_.has_large_kernel) replayed_.clear();
+    }
     constexpr std::size_t most_plans = 256;
     if (replayed_.size() >= most_plans) replayed_.clear();
     replays_ += replayed_[plan_].run(space_, [this] { launch(plan_); }) ? 1 : 0;

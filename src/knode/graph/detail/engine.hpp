@@ -102,7 +102,7 @@ class Engine {
   Plan plan_{};
   std::map<Plan, Replay> replayed_;
   std::vector<NodeUsage> usage_;
-  Index replays_ = 0;
+  Index calls_ = 0, replays_ = 0;
 };
 
 }  // namespace knode::detail::graph
