@@ -7,6 +7,7 @@
 // The argument is reduced by multiples of pi / 2, which is held in three parts. The polynomials are
 // Chebyshev fits up to pi / 4. Below 2^30 the results are within 2 units in the last place.
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a keyword
 #define KNODE_GPU_TRIGONOMETRY(storage)                                                            \
   struct SineCosine {                                                                              \
     double sine, cosine;                                                                           \
@@ -48,3 +49,4 @@
   __device__ __forceinline__ SineCosine sine_cosine(double x) {                                    \
     return is_near(x) ? near_sine_cosine(x) : far_sine_cosine(x);                                  \
   }
+// NOLINTEND(bugprone-macro-parentheses)
