@@ -24,6 +24,7 @@ knode_library(core
   knode/fusion/detail/group_runner.cpp
   knode/fusion/detail/kernel.cpp
   knode/fusion/detail/nvrtc.cpp
+  knode/fusion/detail/payoff.cpp
   knode/fusion/detail/source.cpp
   knode/fusion/detail/source_library.cpp
   knode/fusion/detail/tiling.cpp

@@ -3,6 +3,7 @@
 #include <knode/core/runtime.hpp>
 #include <knode/fusion/detail/kernel.hpp>
 #include <knode/fusion/detail/nvrtc.hpp>
+#include <knode/fusion/detail/payoff.hpp>
 
 #include <numbers>
 
@@ -176,6 +177,20 @@ TEST_CASE("many short rows are summed exactly, forwards and backwards", "[fusion
   const Evaluation& result = evaluator.gradient();
   CHECK(result.objective[0] == 9 * squares);
   CHECK(result.gradient[0] == 6 * squares);
+}
+
+TEST_CASE("long code is compiled only for much work", "[fusion]") {
+  const auto of_sines = [](std::size_t count, Index elements, Index batch = 1) {
+    detail::expression::Program program;
+    program.instructions.assign(count, {Opcode::sin});
+    return payoff(program, tile({1, {elements}}, 1, 1), batch);
+  };
+  CHECK(of_sines(10, 2) == Payoff::small);
+  CHECK(of_sines(10, 1000, 10000) == Payoff::large);
+  CHECK(of_sines(10, 10000000) == Payoff::clear);
+  CHECK(of_sines(1500, 2) == Payoff::none);
+  CHECK(of_sines(500, 100000) == Payoff::none);
+  CHECK(of_sines(500, 10000000) == Payoff::clear);
 }
 
 TEST_CASE("a small model is compiled in a long run, and keeps its bits", "[fusion]") {

@@ -2,6 +2,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/fusion/detail/compiled_kernel.hpp>
 #include <knode/fusion/detail/kernel.hpp>
+#include <knode/fusion/detail/payoff.hpp>
 #include <knode/fusion/detail/source.hpp>
 #include <knode/fusion/detail/vector_kernel.hpp>
 
@@ -162,20 +163,11 @@ CompiledKernel* Kernel::compiled_for(const Launch& launch, Compilation compilati
   const std::vector<Index> key = signature(launch);
   if (const auto found = compiled_.find(key); found != compiled_.end()) return found->second.get();
   if (compilation == Compilation::automatic) {
-    // An H100 interprets so many instructions in about 0.1 ms.
-    constexpr double worth_compiling = 1 << 25;
-    const double work = static_cast<double>(launch.tiling.kept_size * launch.tiling.summed_size) *
-                        static_cast<double>(programs_.main.instructions.size());
-    // So long does a single lane take for this many.
-    constexpr Index long_wait = 1 << 10;
-    const Index for_a_lane =
-        ceil_div(std::min(launch.tiling.length, launch.tiling.summed_size), launch.tiling.lanes) *
-        std::ssize(programs_.main.instructions);
-    const bool is_large =
-        work * static_cast<double>(launch.batch) >= worth_compiling || for_a_lane >= long_wait;
-    if (!is_large && !(workspace && workspace->compiles_small)) return nullptr;
+    const Payoff gain = payoff(programs_.main, launch.tiling, launch.batch);
+    const Payoff least = workspace && workspace->compiles_small ? Payoff::small : Payoff::large;
+    if (gain < least) return nullptr;
     // The batch and other kernels may tip the scale only if both forms give the same bits.
-    if (work < worth_compiling && !CompiledKernel::matches_interpreter()) return nullptr;
+    if (gain != Payoff::clear && !CompiledKernel::matches_interpreter()) return nullptr;
     if (workspace) workspace->has_large_kernel = true;
   }
   return (compiled_[key] = CompiledKernel::start(source(launch))).get();
