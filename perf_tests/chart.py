@@ -10,6 +10,7 @@ BARS = [
     ("gpu", ("matrix_product",), "Product of three 4096² matrices"),
     ("gpu", ("spectrum_gradient", "4096"), "Spectrum gradient, 4096 points"),
     ("gpu", ("nll_gradient", "10⁸"), "Unbinned NLL gradient, 10⁸ events"),
+    ("models_gpu", ("angular",), "A user's angular model, gradient"),
     ("gpu", ("propagate", "10⁷"), "10⁷ tracks through a dipole"),
     ("gpu", ("top_1024", "2²⁸"), "Top 1024 of 2²⁸"),
     ("gpu", ("knn",), "16 neighbours of 10⁷ points"),
@@ -17,7 +18,7 @@ BARS = [
     ("roofit", ("nll_fit",), "Unbinned fit of 10⁶ events"),
     ("dayabay_cpu", ("dayabay_chi2",), "Daya Bay's χ²"),
 ]
-PEERS = {"roofit": "RooFit", "dayabay_cpu": "dayabay-model"}
+PEERS = {"models_gpu": "JAX", "roofit": "RooFit", "dayabay_cpu": "dayabay-model"}
 COLOURS = {True: "#2b6cb0", False: "#7fb0e0"}
 
 
@@ -35,7 +36,7 @@ def draw_chart(page: Path) -> None:
     axes, text, bars = figure.subplots(), page.read_text(), {}
     for table, start, name in BARS:
         cells = find_row(text, table, start)
-        ratio, on_gpu = float(cells["Speed-up"].replace(",", "")), table == "gpu"
+        ratio, on_gpu = float(cells["Speed-up"].replace(",", "")), table.endswith("gpu")
         bars[on_gpu] = axes.barh(name, ratio, color=COLOURS[on_gpu])
         axes.bar_label(
             bars[on_gpu], [f"{ratio:.2g}× {PEERS.get(table) or cells['Peer']}"], padding=3
