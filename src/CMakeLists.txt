@@ -76,7 +76,7 @@ if(KNODE_DEVICE STREQUAL "CUDA")
     knode/fusion/detail/interpreter_cuda.cpp)
 else()
   set(backend_sources
-    knode/fusion/detail/vector_kernel.cpp
+    knode/fusion/detail/vector_kernel_host.cpp
     knode/fusion/detail/vector_loops.cpp
     knode/fusion/detail/vector_program.cpp)
   # A loop that does two operations must round after each.
