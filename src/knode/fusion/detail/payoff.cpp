@@ -8,9 +8,10 @@ namespace knode::detail::fusion {
 Payoff payoff(const expression::Program& program, const Tiling& tiling, Index batch) {
   // An H100 interprets so many instructions in about 0.1 ms.
   constexpr double worth_compiling = 1 << 25;
-  // So long does a single lane take for this many.
+  // A single lane takes as long for this many instructions.
   constexpr Index long_wait = 1 << 10;
-  // Up to this cost, NVRTC takes less than a second. Then its time grows about as the square.
+  // Up to this cost, NVRTC takes less than a second. Above it, the time grows about as the square
+  // of the cost.
   constexpr double quick_to_compile = 2000;
 
   double cost = 0;

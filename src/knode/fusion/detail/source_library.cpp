@@ -6,7 +6,7 @@
 
 namespace knode::detail::fusion {
 
-// Numbers in constant memory take no registers.
+// The coefficients of the sine lie in constant memory, where they take no registers.
 //
 // `row` hides how an address was made, so that it is not made again for each element.
 //

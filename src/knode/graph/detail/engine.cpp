@@ -267,7 +267,7 @@ void Engine::follow_plan() {
                           std::ranges::all_of(plan_.steps, replayable) &&
                           std::ranges::all_of(backward_steps, replayable);
   if (can_replay && on_gpu && !time_nodes_) {
-    // Few single fits get so far, and what does is mostly a scan or a study that goes much further.
+    // A single fit rarely takes so many calls. Scans and toys take far more, so compiling pays.
     constexpr Index long_run = 256;
     if (++calls_ == long_run && !workspace_.has_large_kernel) {
       compile_small_kernels(ready_steps_);
