@@ -15,6 +15,7 @@ knode_library(io
   knode/io/detail/files.cpp
   knode/io/detail/hdf5_handle.cpp
   knode/io/detail/hdf5_objects.cpp
+  knode/io/detail/job_expression.cpp
   knode/io/detail/job_field.cpp
   knode/io/detail/job_parameters.cpp
   knode/io/detail/locate.cpp
@@ -26,6 +27,7 @@ knode_library(io
   knode/io/detail/reached_files.cpp
   knode/io/detail/records.cpp
   knode/io/detail/rounded_integers.cpp
+  knode/io/detail/spread_column.cpp
   knode/io/detail/table_breaks.cpp
   knode/io/detail/table_column.cpp
   knode/io/detail/table_layout.cpp

@@ -2,16 +2,17 @@
 #include <knode/expression/detail/parser.hpp>
 #include <knode/graph/detail/traversal.hpp>
 #include <knode/io/detail/files.hpp>
+#include <knode/io/detail/job_expression.hpp>
 #include <knode/io/detail/job_field.hpp>
 #include <knode/io/detail/job_parameters.hpp>
 #include <knode/io/detail/rounded_integers.hpp>
+#include <knode/io/detail/spread_column.hpp>
 #include <knode/io/detail/yaml.hpp>
 #include <knode/io/input_file.hpp>
 #include <knode/io/job.hpp>
 #include <knode/io/output_file.hpp>
 
 #include <algorithm>
-#include <cctype>
 #include <iterator>
 #include <set>
 #include <utility>
@@ -19,6 +20,9 @@
 namespace knode::io {
 
 namespace fs = std::filesystem;
+using detail::abridged;
+using detail::is_name_character;
+using detail::is_plain;
 using knode::detail::join;
 using knode::detail::keys_of;
 using knode::detail::near_miss;
@@ -41,30 +45,6 @@ std::span<const Setting> section(const Setting& job, std::string_view key) {
 std::span<const Setting> list(const Setting& job, std::string_view key) {
   const Setting* found = job.find(key);
   return found && found->kind != Setting::Kind::empty ? found->list() : std::span<const Setting>();
-}
-
-// Whether a name in an expression can have this character.
-bool is_name_character(unsigned char c) {
-  return std::isalnum(c) || c == '_' || c == '.' || c >= 0x80;
-}
-
-bool is_plain(std::string_view word) { return std::ranges::all_of(word, is_name_character); }
-
-// Whether the name is in the text, and not only as a part of a longer one.
-bool mentions(const std::string& text, const std::string& name) {
-  const std::size_t at = text.find(name);
-  return at != std::string::npos && (at == 0 || !is_name_character(text[at - 1])) &&
-         !is_name_character(text[at + name.size()]);
-}
-
-// An expression as messages show it: on one line, and without its end if it is long.
-std::string abridged(const std::string& expression) {
-  constexpr std::size_t longest = 60;
-  std::istringstream stream(expression);
-  const std::string line = join({std::istream_iterator<std::string>(stream), {}}, " ");
-  std::size_t end = longest;
-  while (end < line.size() && (line[end] & 0xC0) == 0x80) ++end;
-  return end < line.size() ? line.substr(0, end) + "..." : line;
 }
 
 }  // namespace
@@ -355,24 +335,7 @@ class Job::Builder : public knode::detail::graph::Scope {
            knode::detail::expression::parse_formula(word, is_defined).names)
         owner_of(name);
     } catch (const InputError& error) {
-      const std::string message = "in '" + abridged(word) + "': " + error.what();
-      if (const std::string hint = detail::comma_hint(word); !hint.empty())
-        throw InputError(message + hint);
-      // The word may be no expression at all, but 'n-peak' for 'n_peak' or 'far-hal' for
-      // 'far-hall'.
-      std::string joined = word;
-      std::ranges::replace_if(joined, std::not_fn(is_name_character), '_');
-      std::vector<std::string> odd = keys_of(declared_);
-      std::erase_if(odd, [&](const std::string& name) { return is_plain(name) && name != joined; });
-      for (const std::string& name : odd) {
-        require(!mentions(word, name), message, "; an expression cannot use the name '", name,
-                "', which has characters other than letters, digits, '_' and '.'");
-      }
-      const std::string near = near_miss(word, odd);
-      require(near.empty(), "nothing is named '", abridged(word), "'", near);
-      require(word.find('[') == std::string::npos, message,
-              "; the nodes 'slice' and 'take' give elements of an array");
-      throw InputError(message);
+      detail::refuse_expression(word, error.what(), keys_of(declared_));
     }
   }
 
@@ -389,7 +352,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       const int first = graph_.size();
       const Value value = registry_["formula"].build(Arguments(graph_, entry, *this)).main;
       graph_.label_nodes(first, entry.key, place(line));
-      warn_of_spread_column(graph_.vertex(value.node()).node, entry);
+      warn_of_spread_column(value, entry);
       return value;
     } catch (const PlacedError&) {
       throw;
@@ -420,41 +383,16 @@ class Job::Builder : public knode::detail::graph::Scope {
       if (graph_.size() > first)
         note_rounding(graph_.value(graph_.size() - 1), entry, detail::rounded_integer(entry));
       if (results.main) graph_.name(results.main, entry.key);
-      if (results.main) warn_of_spread_column(graph_.vertex(results.main.node()).node, entry);
+      if (results.main) warn_of_spread_column(results.main, entry);
       for (const auto& [port, value] : results.ports) graph_.name(value, entry.key + "." + port);
     });
     open_.pop_back();
     declaration.built = true;
   }
 
-  // NumPy's rule is right for an outer product, but a file's [n, 1] is more often meant as [n].
-  void warn_of_spread_column(const Node& node, const Setting& entry) {
-    const Shape& result = node.outputs.front();
-    if (result.rank() != 2 || result[0] != result[1] || result[0] < 2) return;
-    const Index n = result[0];
-    if (std::ranges::count(node.inputs, Shape{n}, &Value::shape) == 0 ||
-        std::ranges::count(node.inputs, result, &Value::shape) > 0) {
-      return;
-    }
-    for (const Value& input : node.inputs) {
-      const std::string name = stored_origin(input);
-      if (input.shape() != Shape{n, 1} || name.empty()) continue;
-      job_.warnings_.push_back(knode::detail::text(
-          place(entry.line), ": node '", entry.key, "' spreads the column ", input.shape(), " of '",
-          name, "' against a vector, to ", result, "; 'reshape' makes it a vector"));
-      return;
-    }
-  }
-
-  // The input from a file that a value has its shape from, if any.
-  std::string stored_origin(Value value) const {
-    while (!stored_.contains(graph_.vertex(value.node()).name)) {
-      const std::vector<Value>& inputs = graph_.vertex(value.node()).node.inputs;
-      const auto same = std::ranges::find(inputs, value.shape(), &Value::shape);
-      if (same == inputs.end()) return "";
-      value = *same;
-    }
-    return graph_.vertex(value.node()).name;
+  void warn_of_spread_column(const Value& value, const Setting& entry) {
+    if (const auto warning = detail::spread_column(graph_, value, stored_))
+      job_.warnings_.push_back(place(entry.line) + ": node '" + entry.key + "' " + *warning);
   }
 
   void add_output(const std::string& name) {
