@@ -55,6 +55,33 @@ TEST_CASE("for a linear model, the covariance form is the pull form's profile", 
   check_close(fit_with(false), fit_with(true), 1e-6);
 }
 
+TEST_CASE("a covariance that moves is solved at any order", "[nodes]") {
+  const Index n = GENERATE(1, 31, 32, 33, 64, 101, 300);
+  Random random(43);
+  const HostArray u = random.array({n, 3}, -1, 1), z = random.array({n}, -1, 1);
+  const HostArray matrix = tabulate({n, n}, [&](Index at) {
+    const Index i = at / n, j = at % n;
+    double element = i == j ? 1 : 0;
+    for (Index k = 0; k < 3; ++k) element += u[i * 3 + k] * u[j * 3 + k];
+    return element;
+  });
+  // With the data V z, the solution is z.
+  HostArray data = HostArray::zeros({n});
+  for (Index at = 0; at < n * n; ++at) data[at / n] += matrix[at] * z[at % n];
+  double form = 0;
+  for (Index i = 0; i < n; ++i) form += z[i] * data[i];
+
+  Graph graph;
+  const Value mu = graph.parameter("mu", {n}, std::vector(n, ParameterSettings{}));
+  const Value scale = graph.parameter("scale", 2);
+  graph.minimize(chi2_with_covariance(mu, graph.constant(data), scale * graph.constant(matrix)));
+  Evaluator evaluator(graph, {.gradient = true});
+  const Evaluation& result = evaluator.gradient();
+  check_close(result.objective[0], form / 2, 1e-10);
+  check_close(HostArray({n + 1}, result.gradient),
+              tabulate({n + 1}, [&](Index i) { return i < n ? -z[i] : -form / 4; }), 1e-9);
+}
+
 TEST_CASE("a variance that follows the fit adds to a covariance's diagonal", "[nodes]") {
   Graph graph;
   const Value mu = graph.parameter("mu", {2}, {{.value = 2}, {.value = 4}}),

@@ -1,6 +1,7 @@
 #include <knode/core/detail/launch.hpp>
 #include <knode/expression/functions.hpp>
 #include <knode/linalg/cholesky.hpp>
+#include <knode/linalg/detail/triangular_solve.hpp>
 #include <knode/statistics/detail/quadratic_form.hpp>
 
 namespace knode::detail::statistics {
@@ -24,22 +25,14 @@ void forward(const Context& context, const Frame& frame) {
   for_each_block(
       label, context, batch, batch * n * n, KOKKOS_LAMBDA(const Block& block) {
         const Index b = block.rank();
-        const double* l = factor[b];
-        double *y = solution[b], squares = 0;
-        for (Index i = 0; i < n; ++i) {
-          const double known = Tile{block, b, 0, i}.sum(
-              pairs(l + i * n, y), [](Index, Pair p) { return p.first * p.second; });
-          const double pull = (r[b][i] - known) / l[i * n + i];
-          squares += pull * pull;
-          if (block.lane() == i % Block::lanes) y[i] = pull;  // only that lane reads it back
-        }
+        KNODE_SHARED linalg::TriangularSolver::Shared shared;
+        const linalg::TriangularSolver solver(block, shared, factor[b], n);
+        double* y = solution[b];
+        solver.solve(r[b], y);
+        const double squares =
+            Tile{block, b, 0, n}.sum(elements(y), [](Index, double pull) { return pull * pull; });
         if (block.lane() == 0) *form[b] = squares;
-        for (Index i = n - 1; i >= 0; --i) {
-          if (block.lane() == i % Block::lanes) y[i] /= l[i * n + i];
-          block.barrier();
-          block.for_each(0, i,
-                         [y, row = l + i * n, found = y[i]](Index j) { y[j] -= row[j] * found; });
-        }
+        solver.solve_transposed(y);
       });
 }
 
