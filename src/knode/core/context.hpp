@@ -20,8 +20,8 @@ struct Workspace {
   bool measuring = true;  ///< no memory yet: kernels only say how much they need
   bool elastic = false;   ///< it grows to the peak, whenever none of it is in use
   Compilation compilation = Compilation::automatic;
-  bool has_large_kernel = false;  ///< one that is worth compiling
-  bool compiles_small = false;    ///< whether the kernels that run now are compiled even if small
+  bool compiles_small = false;  ///< whether the kernels that run now are compiled even if small
+  Index compiled_kernels = 0;   ///< how many were found worth compiling
   Index compiled_launches = 0;
 };
 

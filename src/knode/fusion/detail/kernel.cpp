@@ -168,7 +168,7 @@ CompiledKernel* Kernel::compiled_for(const Launch& launch, Compilation compilati
     if (gain < least) return nullptr;
     // The batch and other kernels may tip the scale only if both forms give the same bits.
     if (gain != Payoff::clear && !CompiledKernel::matches_interpreter()) return nullptr;
-    if (workspace) workspace->has_large_kernel = true;
+    if (workspace) ++workspace->compiled_kernels;
   }
   return (compiled_[key] = CompiledKernel::start(source(launch))).get();
 }

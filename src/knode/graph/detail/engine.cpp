@@ -8,6 +8,21 @@
 #include <chrono>
 
 namespace knode::detail::graph {
+namespace {
+
+// Runs `work` without launches. Returns whether a kernel has begun to compile.
+template <class Work>
+bool dry_run(Workspace& workspace, bool compiles_small, Work work) {
+  const Index before = workspace.compiled_kernels;
+  workspace.measuring = true;
+  workspace.compiles_small = compiles_small;
+  const std::shared_ptr<void> end(
+      nullptr, [&](void*) { workspace.measuring = workspace.compiles_small = false; });
+  work();
+  return workspace.compiled_kernels > before;
+}
+
+}  // namespace
 
 struct Runner : fusion::GroupRunner {
   using GroupRunner::GroupRunner;
@@ -41,22 +56,21 @@ Engine::Engine(const ExecutionSpace& space, const Graph& graph, const EvaluatorO
 // A dry run of each step tells how much scratch memory they need.
 void Engine::prepare(const std::vector<int>& steps) {
   states_.resize(schedule_.size());
-  workspace_.measuring = true;
   try {
-    for (const int step : steps) prepare(step);
+    const bool has_large_kernel = dry_run(workspace_, false, [&] {
+      for (const int step : steps) prepare(step);
+    });
     // Whoever waits for one kernel may as well wait for all, since they compile side by side.
-    if (workspace_.has_large_kernel) compile_small_kernels(steps);
+    if (has_large_kernel) compile_small_kernels(steps);
     if (workspace_.peak > workspace_.memory.size()) {
       fence(space_);
       replayed_.clear();
       workspace_.memory = Buffer("knode::graph::workspace", workspace_.peak);
     }
   } catch (...) {
-    workspace_.measuring = false;
     workspace_.peak = workspace_.memory.size();
     throw;
   }
-  workspace_.measuring = false;
   for (const int step : steps) {
     states_[step].is_ready = true;
     ready_steps_.push_back(step);
@@ -88,17 +102,16 @@ void Engine::prepare(int s) {
   if (layout.adjoint(s, 0)) backward(s);
 }
 
-// Interpreted, a small kernel takes several times as long as its launch. This dry run starts to
-// compile those that run in each call.
-void Engine::compile_small_kernels(const std::vector<int>& steps) {
-  workspace_.measuring = workspace_.compiles_small = true;
-  const std::shared_ptr<void> end(
-      nullptr, [this](void*) { workspace_.measuring = workspace_.compiles_small = false; });
-  for (const int step : steps) {
-    if (!states_[step].runner || !schedule_[step].varies) continue;
-    if (!schedule_[step].own_forward) forward(step);
-    if (storage_.layout().adjoint(step, 0)) backward(step);
-  }
+// Interpreted, a small kernel takes several times as long as its launch. This starts to compile
+// those that run in each call, and returns whether there are any.
+bool Engine::compile_small_kernels(const std::vector<int>& steps) {
+  return dry_run(workspace_, true, [&] {
+    for (const int step : steps) {
+      if (!states_[step].runner || !schedule_[step].varies) continue;
+      if (!schedule_[step].own_forward) forward(step);
+      if (storage_.layout().adjoint(step, 0)) backward(step);
+    }
+  });
 }
 
 std::vector<int> Engine::select(const std::vector<Value>& targets) {
@@ -269,10 +282,7 @@ void Engine::follow_plan() {
   if (can_replay && on_gpu && !time_nodes_) {
     // A single fit rarely takes so many calls. Scans and toys take far more, so compiling pays.
     constexpr Index long_run = 256;
-    if (++calls_ == long_run && !workspace_.has_large_kernel) {
-      compile_small_kernels(ready_steps_);
-      if (workspace_.has_large_kernel) replayed_.clear();
-    }
+    if (++calls_ == long_run && compile_small_kernels(ready_steps_)) replayed_.clear();
     constexpr std::size_t most_plans = 256;
     if (replayed_.size() >= most_plans) replayed_.clear();
     replays_ += replayed_[plan_].run(space_, [this] { launch(plan_); }) ? 1 : 0;

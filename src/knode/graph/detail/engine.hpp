@@ -74,7 +74,7 @@ class Engine {
 
   void prepare(const std::vector<int>& steps);
   void prepare(int step);
-  void compile_small_kernels(const std::vector<int>& steps);
+  bool compile_small_kernels(const std::vector<int>& steps);
   void spread_changes();
   void make_plan(const std::vector<int>& steps, Result result, bool transfers);
   void follow_plan();
