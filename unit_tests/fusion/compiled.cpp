@@ -181,9 +181,10 @@ TEST_CASE("many short rows are summed exactly, forwards and backwards", "[fusion
 
 TEST_CASE("long code is compiled only for much work", "[fusion]") {
   const auto of_sines = [](std::size_t count, Index elements, Index batch = 1) {
-    detail::expression::Program program;
-    program.instructions.assign(count, {Opcode::sin});
-    return payoff(program, tile({1, {elements}}, 1, 1), batch);
+    detail::expression::Tape tape;
+    detail::expression::Id term = tape.load(0);
+    for (std::size_t k = 0; k < count; ++k) term = tape.make(Opcode::sin, term);
+    return payoff(compile(tape, {{Opcode::emit, term, 0}}), tile({1, {elements}}, 1, 1), batch);
   };
   CHECK(of_sines(10, 2) == Payoff::small);
   CHECK(of_sines(10, 1000, 10000) == Payoff::large);

@@ -142,6 +142,7 @@ Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOption
       vacant.pop_back();
       uniform[result] = step.uniform;
     }
+    if (!step.uniform) program.cost += operation(step.op).cost;
     program.instructions.push_back(step);
   }
   return program;

@@ -19,6 +19,8 @@ struct Sink {
 struct Program {
   std::vector<Instruction> instructions;
   int registers = 0;
+  /// That of the operations that each element needs. Uniform ones do not count.
+  int cost = 0;
 };
 
 struct ProgramOptions {

@@ -14,16 +14,14 @@ Payoff payoff(const expression::Program& program, const Tiling& tiling, Index ba
   // of the cost.
   constexpr double quick_to_compile = 2000;
 
-  double cost = 0;
-  for (const expression::Instruction& step : program.instructions) cost += operation(step.op).cost;
-  const double length = std::max(cost / quick_to_compile, 1.0);
+  const double length = std::max(program.cost / quick_to_compile, 1.0);
   const double enough = worth_compiling * length * length;
   const Index steps = std::ssize(program.instructions);
   const double work =
       static_cast<double>(tiling.kept_size * tiling.summed_size) * static_cast<double>(steps);
   if (work >= enough) return Payoff::clear;
   if (work * static_cast<double>(batch) >= enough) return Payoff::large;
-  if (cost > quick_to_compile) return Payoff::none;
+  if (program.cost > quick_to_compile) return Payoff::none;
   const Index for_a_lane = ceil_div(std::min(tiling.length, tiling.summed_size), tiling.lanes);
   return for_a_lane * steps >= long_wait ? Payoff::large : Payoff::small;
 }

@@ -16,6 +16,7 @@ using expression::Program;
 
 // The order of the members is that of `kernel_arguments`.
 constexpr std::string_view declarations = R"(#define INLINE __device__ __forceinline__
+#define OUTLINE static __device__ __noinline__
 typedef unsigned long long Word;
 typedef {integer} Integer;
 typedef unsigned {integer} Natural;
@@ -75,12 +76,9 @@ constexpr int short_body = 30;
 
 bool is_in_loop(const Instruction& step) { return step.op > Opcode::constant || !step.uniform; }
 
-int loop_cost(const Program& program) {
-  int cost = 0;
-  for (const Instruction& step : program.instructions)
-    cost += is_in_loop(step) ? operation(step.op).cost : 0;
-  return cost;
-}
+// The careful loop is rarely run, so it calls these. Inlined, they would double the time to
+// compile.
+bool is_costly(Opcode op) { return operation(op).cost >= operation(Opcode::divide).cost; }
 
 class Printer {
  public:
@@ -123,6 +121,9 @@ class Printer {
     for (const Opcode op : used) {
       line("INLINE double op_{}(double a, double b = 0, double c = 0) {{ return {}; }}",
            operation(op).name, body_of(op));
+      if (!is_costly(op)) continue;
+      line("OUTLINE double call_{0}(double a, double b = 0, double c = 0) {{ return {1}; }}",
+           operation(op).name, body_of(op));
     }
   }
 
@@ -136,7 +137,7 @@ class Printer {
 
   void print_careful(const Program& program) {
     line(
-        "__device__ __noinline__ void careful(const Arguments& p, unsigned entry, Natural kept, "
+        "OUTLINE void careful(const Arguments& p, unsigned entry, Natural kept, "
         "Integer begin, Integer end, double* sums) {{");
     for_each_sum([&](int slot) { line("  double sum{} = 0;", slot); });
     print_loop(program, true);
@@ -228,7 +229,6 @@ class Printer {
       if (step.op == Opcode::divide) inverted_.insert(step.b);
     }
     std::vector<Instruction> loads, rest;
-    const int cost = loop_cost(program);
     print_coordinates(tiling_.kept, "kept", "  ");
     for (const Instruction& step : program.instructions) {
       if (step.op == Opcode::load)
@@ -247,7 +247,7 @@ class Printer {
     // would then need too many registers, so it fetches the next element of its columns early.
     constexpr int most_early = 8;
     std::vector<Instruction> early;
-    if (!is_careful && cost > short_body && std::ssize(loads) <= most_early) {
+    if (!is_careful && program.cost > short_body && std::ssize(loads) <= most_early) {
       const auto is_column = [&](const Instruction& s) {
         return launch_.inputs[s.a].axes == all_axes();
       };
@@ -277,11 +277,10 @@ class Printer {
   }
 
   Index unrolling(const Program& program) const {
-    const int cost = loop_cost(program);
-    if (is_careful_ || cost > 300) return 1;
+    if (is_careful_ || program.cost > 300) return 1;
     if (is_one_fixed_item(tiling_) && tiling_.lanes == 1 && tiling_.summed_size <= 8)
       return tiling_.summed_size;
-    return cost > short_body ? 1 : 4;
+    return program.cost > short_body ? 1 : 4;
   }
 
   void print_early_loads(const std::vector<Instruction>& loads, const std::string& position) {
@@ -313,7 +312,8 @@ class Printer {
       return fmt::format("quick_sine_cosine(t{}, alarm).{}", step.a,
                          step.op == Opcode::sin ? "sine" : "cosine");
     const int count = operation(step.op).operands;
-    return fmt::format("op_{}(t{}{}{})", operation(step.op).name, step.a,
+    return fmt::format("{}_{}(t{}{}{})", is_careful_ && is_costly(step.op) ? "call" : "op",
+                       operation(step.op).name, step.a,
                        count > 1 ? fmt::format(", t{}", step.b) : "",
                        count > 2 ? fmt::format(", t{}", step.c) : "");
   }

@@ -59,7 +59,7 @@ INLINE double quick_divide(double a, double b, double reciprocal, float& alarm) 
   return copysign(q, guess);
 }
 
-__device__ __noinline__ void record(const Arguments& p, unsigned entry, int check, const Word* at) {
+OUTLINE void record(const Arguments& p, unsigned entry, int check, const Word* at) {
   if (!p.status) return;
   Word element = 0;
   for (int d = 0; d < rank; ++d)
