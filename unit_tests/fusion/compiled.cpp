@@ -139,6 +139,29 @@ TEST_CASE("sines and cosines are accurate for any argument, and near their zeros
   CHECK(worst <= (on_gpu ? 2 : 4));
 }
 
+TEST_CASE("a long kernel takes very large angles, and names the place of a fault", "[fusion]") {
+  const Compilation compilation = GENERATE(Compilation::never, Compilation::always);
+  constexpr int depth = 30;
+  const HostArray x{0.5, 1e30, 3};
+  Graph graph;
+  const Value a = graph.parameter("a", 1), in = graph.input("x", x);
+  Value y = in;
+  for (int k = 0; k < depth; ++k) y = sin(a * y);
+  graph.minimize(sum_all(y + log(abs(in - a))));
+  double sum = 0;
+  for (Index i = 0; i < x.size(); ++i) {
+    double angle = x[i];
+    for (int k = 0; k < depth; ++k) angle = std::sin(angle);
+    sum += angle + std::log(std::abs(x[i] - 1));
+  }
+  Evaluator evaluator(graph, {.compilation = compilation});
+  check_close(evaluator.objective().objective[0], sum);
+  evaluator.set("a", 3.0);
+  const std::vector<Fault> faults = evaluator.objective().faults;
+  REQUIRE(faults.size() == 1);
+  CHECK_THAT(faults[0].message, ContainsSubstring("element 2"));
+}
+
 TEST_CASE("a job gives the same whether it is interpreted, compiled or cached", "[fusion]") {
   if (!on_gpu) SKIP("it needs a GPU");
   const Folder folder, cache;

@@ -10,7 +10,7 @@ Payoff payoff(const expression::Program& program, const Tiling& tiling, Index ba
   constexpr double worth_compiling = 1 << 25;
   // A single lane takes as long for this many instructions.
   constexpr Index long_wait = 1 << 10;
-  // Up to this cost, NVRTC takes less than a second. Above it, the time grows about as the square
+  // Up to this cost, NVRTC takes less than a second. Above it, the time grows nearly as the square
   // of the cost.
   constexpr double quick_to_compile = 2000;
 

@@ -76,9 +76,12 @@ constexpr int short_body = 30;
 
 bool is_in_loop(const Instruction& step) { return step.op > Opcode::constant || !step.uniform; }
 
-// The careful loop is rarely run, so it calls these. Inlined, they would double the time to
-// compile.
-bool is_costly(Opcode op) { return operation(op).cost >= operation(Opcode::divide).cost; }
+// A long careful loop calls its costly operations, which makes it much quicker to compile. A short
+// one does not, since calls cost registers, and so would slow down the whole kernel.
+bool is_called(Opcode op, const Program& careful) {
+  constexpr int long_body = 1000;
+  return careful.cost > long_body && operation(op).cost >= operation(Opcode::divide).cost;
+}
 
 class Printer {
  public:
@@ -121,7 +124,8 @@ class Printer {
     for (const Opcode op : used) {
       line("INLINE double op_{}(double a, double b = 0, double c = 0) {{ return {}; }}",
            operation(op).name, body_of(op));
-      if (!is_costly(op)) continue;
+      if (!is_called(op, programs.careful)) continue;
+      called_.insert(op);
       line("OUTLINE double call_{0}(double a, double b = 0, double c = 0) {{ return {1}; }}",
            operation(op).name, body_of(op));
     }
@@ -312,7 +316,7 @@ class Printer {
       return fmt::format("quick_sine_cosine(t{}, alarm).{}", step.a,
                          step.op == Opcode::sin ? "sine" : "cosine");
     const int count = operation(step.op).operands;
-    return fmt::format("{}_{}(t{}{}{})", is_careful_ && is_costly(step.op) ? "call" : "op",
+    return fmt::format("{}_{}(t{}{}{})", is_careful_ && called_.contains(step.op) ? "call" : "op",
                        operation(step.op).name, step.a,
                        count > 1 ? fmt::format(", t{}", step.b) : "",
                        count > 2 ? fmt::format(", t{}", step.c) : "");
@@ -365,6 +369,7 @@ class Printer {
   const Tiling& tiling_;
   const Grid& grid_;
   std::string text_;
+  std::set<Opcode> called_;  ///< the operations that the careful loop does not inline
   bool is_careful_ = false;  ///< of the loop that is being printed
   /// The registers that it divides by, and those of them whose reciprocals it works out itself.
   std::set<int> divisors_, inverted_;
