@@ -21,13 +21,13 @@ namespace knode::io {
 
 namespace fs = std::filesystem;
 using detail::abridged;
-using detail::is_name_character;
 using detail::is_plain;
 using knode::detail::join;
 using knode::detail::keys_of;
 using knode::detail::near_miss;
 using knode::detail::require;
 using knode::detail::suggestion;
+using knode::detail::expression::is_name_character;
 
 namespace {
 

@@ -1,9 +1,9 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/expression/detail/parser.hpp>
 #include <knode/io/detail/job_expression.hpp>
 #include <knode/io/detail/yaml.hpp>
 
 #include <algorithm>
-#include <cctype>
 #include <functional>
 #include <iterator>
 #include <sstream>
@@ -11,6 +11,7 @@
 namespace knode::io::detail {
 
 using knode::detail::require;
+using knode::detail::expression::is_name_character;
 
 namespace {
 
@@ -22,10 +23,6 @@ bool mentions(const std::string& text, const std::string& name) {
 }
 
 }  // namespace
-
-bool is_name_character(unsigned char c) {
-  return std::isalnum(c) || c == '_' || c == '.' || c >= 0x80;
-}
 
 bool is_plain(std::string_view word) { return std::ranges::all_of(word, is_name_character); }
 

@@ -76,9 +76,7 @@ class Parser {
   std::string_view next_word() {
     if (!is_letter(peek())) return {};
     std::size_t end = at_;
-    while (end < text_.size() &&
-           (is_letter(text_[end]) || is_digit(text_[end]) || text_[end] == '.'))
-      ++end;
+    while (end < text_.size() && is_name_character(text_[end])) ++end;
     return text_.substr(at_, end - at_);
   }
 
@@ -228,6 +226,8 @@ class Parser {
 };
 
 }  // namespace
+
+bool is_name_character(unsigned char c) { return is_letter(c) || is_digit(c) || c == '.'; }
 
 ParsedFormula parse_formula(std::string_view text,
                             const std::function<bool(const std::string&)>& is_defined) {

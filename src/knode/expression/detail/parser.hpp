@@ -18,6 +18,9 @@ struct ParsedFormula {
   std::vector<std::string> names;  ///< of its inputs, in the order of their first use
 };
 
+/// Whether a name in a formula can have this character after its first one.
+bool is_name_character(unsigned char c);
+
 /// `pi` is the number and `not` the operator, unless `is_defined` says that they name something.
 ParsedFormula parse_formula(std::string_view text,
                             const std::function<bool(const std::string&)>& is_defined);
