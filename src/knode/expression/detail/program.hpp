@@ -19,7 +19,7 @@ struct Sink {
 struct Program {
   std::vector<Instruction> instructions;
   int registers = 0;
-  /// That of the operations that each element needs. Uniform ones do not count.
+  /// The cost of one element, roughly in additions. Uniform instructions do not count.
   int cost = 0;
 };
 

@@ -76,8 +76,8 @@ constexpr int short_body = 30;
 
 bool is_in_loop(const Instruction& step) { return step.op > Opcode::constant || !step.uniform; }
 
-// A long careful loop calls its costly operations, which makes it much quicker to compile. A short
-// one does not, since calls cost registers, and so would slow down the whole kernel.
+// In a long careful loop, costly operations are not inlined, so that it compiles much faster.
+// In a short one they are, since a call takes registers from the whole kernel.
 bool is_called(Opcode op, const Program& careful) {
   constexpr int long_body = 1000;
   return careful.cost > long_body && operation(op).cost >= operation(Opcode::divide).cost;

@@ -103,7 +103,7 @@ void Engine::prepare(int s) {
 }
 
 // Interpreted, a small kernel takes several times as long as its launch. This starts to compile
-// those that run in each call, and returns whether there are any.
+// those that run in each call, and returns whether any of them was still interpreted.
 bool Engine::compile_small_kernels(const std::vector<int>& steps) {
   return dry_run(workspace_, true, [&] {
     for (const int step : steps) {
