@@ -1,6 +1,7 @@
 """knode-plot, and names as text in pictures."""
 
 import json
+import os
 import shutil
 import sys
 from xml.etree import ElementTree
@@ -11,10 +12,15 @@ import pytest
 from support import ROOT, failure, run
 
 sys.path.insert(0, str(ROOT / "apps"))
-import plot  # noqa: E402
+import plot as launcher  # noqa: E402
 
 Z_PEAK, COUNTING = ROOT / "inputs/z_peak.yaml", ROOT / "inputs/counting.yaml"
 AWKWARD = ['a "b" <c> & d', "$x_1$ \\alpha/%2F", "_hidden\\n", "../up"]
+
+
+def pictures(path, **options):
+    with launcher.load("plot._source").opened(path) as source:
+        return dict(launcher.load("plot._pictures").pictures(source, **options))
 
 
 @pytest.fixture
@@ -23,11 +29,11 @@ def drawn(tmp_path):
 
     def draw(*words):
         run("knode", *words, "-o", tmp_path / "r.h5")
-        with h5py.File(tmp_path / "r.h5") as file, np.errstate(all="ignore"):
+        with h5py.File(tmp_path / "r.h5") as file:
             arrays = {}
             file.visititems(lambda name, item: arrays.update({name: getattr(item, "shape", None)}))
             arrays = {name: file[name][()] for name, shape in arrays.items() if shape is not None}
-            return arrays, dict(plot.pictures(file, False))
+        return arrays, pictures(tmp_path / "r.h5")
 
     return draw
 
@@ -51,10 +57,67 @@ def test_an_unbinned_fit(drawn):
     result, figures = drawn("fit", ROOT / "inputs/z_unbinned.yaml")
     top = figures["projection_nll_mass"].axes[0]
     names = [text.get_text() for text in top.get_legend().get_texts()]
-    assert names == ["data", "model", "n_core", "n_wide", "n_bkg"]
-    model, *species = (patch.get_data().values for patch in top.patches)
+    assert names == ["Data", "Model", "n_core", "n_wide", "n_bkg"]
+    data, model, *species = (np.asarray(line.get_ydata(), float) for line in top.lines)
     np.testing.assert_allclose(sum(species), model)
-    np.testing.assert_allclose(top.lines[0].get_ydata(), result["projections/nll/mass/data"])
+    np.testing.assert_allclose(data, result["projections/nll/mass/data"])
+    # The curve's mean over each of the 50 bins is that bin's expectation.
+    means = model[1:-1].reshape(50, -1).mean(axis=1)
+    np.testing.assert_allclose(means, result["projections/nll/mass/model"], rtol=1e-6)
+
+
+def test_a_job_gives_labels_names_and_windows(drawn, tmp_path):
+    (job := tmp_path / "job.yaml").write_text(f"""
+inputs: {{mass: '{ROOT}/inputs/z_peak.h5:/mass'}}
+parameters: {{n: 2000, m: 100, slope: -0.03}}
+nodes:
+  nll:
+    op: unbinned_nll
+    observables: {{mass: {{range: [60, 120], label: '$m_Z$', unit: GeV}}}}
+    ranges: {{mass: [[60, 80], [101, 120]]}}
+    bins: 30
+    species:
+      - {{name: falling, yield: n, factors: [{{pdf: exponential, slope: slope}}]}}
+      - {{yield: m, factors: [{{pdf: flat}}]}}
+minimize: nll
+""")
+    top, bottom = drawn("run", job)[1]["projection_nll_mass"].axes
+    assert (bottom.get_xlabel(), top.get_ylabel()) == ("$m_Z$ [GeV]", "Events / 2 GeV")
+    assert [text.get_text() for text in top.get_legend().get_texts()][2:] == ["falling", "m"]
+    np.testing.assert_allclose(top.lines[0].get_xdata(), [*range(61, 80, 2), *range(103, 120, 2)])
+    dashed = next(line for line in top.lines if line.get_linestyle() == "--")
+    np.testing.assert_allclose(dashed.get_xdata()[[0, -1]], [80, 101])
+    density = 2000 * 0.03 * np.exp(-0.03 * (dashed.get_xdata() - 60)) / (1 - np.exp(-1.8))
+    np.testing.assert_allclose(dashed.get_ydata(), 2 * (density + 100 / 60), rtol=1e-5)
+
+
+def test_log_and_rebin_flags(tmp_path):
+    run("knode", "fit", Z_PEAK, "-o", result := tmp_path / "r.h5")
+    run("knode-plot", result, "--log", "--rebin", 4, "--format=svg")
+    svg = (tmp_path / "r_binned_stat.svg").read_text()
+    assert "Events / 4" in texts_in(svg) and "10^{3}" in svg
+    for word in "0", "-2", "1.5":
+        assert "at least 1" in run("knode-plot", result, "--rebin", word, status=2).stderr
+
+
+def test_the_launcher_needs_no_compiled_module(tmp_path):
+    run("knode", "fit", Z_PEAK, "-o", result := tmp_path / "r.h5")
+    (tmp_path / "bin").mkdir()
+    shutil.copy(ROOT / "apps/plot.py", tmp_path / "bin/knode-plot")
+    (link := tmp_path / "link").symlink_to(tmp_path / "bin/knode-plot")
+    assert "share/knode/python/knode/plot" in failure(sys.executable, link, result)
+
+    package = tmp_path / "share/knode/python/knode"
+    shutil.copytree(ROOT / "python/knode/plot", package / "plot")
+    shutil.copy(ROOT / "python/knode/_errors.py", package)
+    (package / "__init__.py").write_text("raise SystemExit(9)")
+    (missing := tmp_path / "missing").mkdir()
+    without = os.environ | {"PYTHONPATH": str(missing)}
+    (missing / "scipy.py").write_text("raise ImportError('no scipy')")
+    assert "r_binned_stat.png" in run(sys.executable, link, result, env=without).stdout
+    (missing / "matplotlib.py").write_text("raise ImportError('no matplotlib')")
+    message = run(sys.executable, link, result, env=without, status=2).stderr
+    assert message == "knode-plot: no matplotlib: pip install h5py matplotlib pyyaml\n"
 
 
 def test_scans_and_intervals(drawn):
@@ -82,21 +145,19 @@ def test_no_picture_claims_more_than_the_file_holds(drawn, tmp_path):
     job = {"inputs": {"n": [4, 9]}, "parameters": {"a": 3}, "minimize": "s", "outputs": ["mu"]}
     stat = {"op": "chi2", "in": ["mu", "n"], "variance": "neyman", "covariance": [[1, 0], [0, 1]]}
     job["nodes"] = {"mu": {"op": "weighted_sum", "in": [[1, 2]], "weights": ["a"]}, "s": stat}
-    assert draw("run", job)["binned_s"].axes[1].get_ylabel() == "data − model"
+    assert draw("run", job)["binned_s"].axes[1].get_ylabel() == "Data − model"
     assert "binned_s" not in draw("run", job, "--input", f"n={other}:/a")
     assert "binned_s" not in draw("run", job, "--points", other)
     with h5py.File(tmp_path / "r.h5", "r+") as file:
         file["fit/converged"], file["fit/names"], file.attrs["command_line"] = 0, ["a"], ""
         del file["outputs/mu"]
         file["outputs/mu"] = [3, 6]
-        assert (
-            dict(plot.pictures(file, False))["binned_s"].axes[0].get_title() == "s, not converged"
-        )
+    assert pictures(tmp_path / "r.h5")["binned_s"].axes[0].get_title() == "s, not converged"
 
     job["nodes"]["n"] = {"op": "histogram", "in": [0.5, 7], "edges": [0, 1, "inf"]}
     job["outputs"].append("n")
     del job["inputs"]
-    assert draw("run", job)["binned_s"].axes[1].get_xlabel() == "bin"
+    assert draw("run", job)["binned_s"].axes[1].get_xlabel() == "Bin"
 
     species = [{"yield": 3, "factors": [{"pdf": "gauss", "mean": "a", "sigma": 1}]}]
     nll = {
@@ -190,4 +251,4 @@ nodes:
 outputs: [h, mu]
 minimize: stat
 """)
-    assert drawn("fit", job)[1]["binned_stat"].axes[1].get_ylabel() == "data − model"
+    assert drawn("fit", job)[1]["binned_stat"].axes[1].get_ylabel() == "Data − model"

@@ -1,0 +1,35 @@
+"""Pictures of fits, scans, intervals and toys, on matplotlib axes.
+
+Each function takes a result, or the path of an output file. It draws on the axes that it is
+given, or else on a new figure of pyplot, in the style that is active, and returns the axes.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = ["binned", "correlations", "fit", "interval", "projection", "scan", "toys"]
+
+if TYPE_CHECKING:
+    from ._correlations import correlations
+    from ._fits import binned, fit, projection
+    from ._grids import interval, scan
+    from ._toys import toys
+else:
+    _MODULES = {
+        "binned": "._fits",
+        "correlations": "._correlations",
+        "fit": "._fits",
+        "interval": "._grids",
+        "projection": "._fits",
+        "scan": "._grids",
+        "toys": "._toys",
+    }
+
+    def __getattr__(name):
+        """Imports matplotlib at the first use, so that the command can report if it is missing."""
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_MODULES[name], __name__), name)
+
+    def __dir__():
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,127 @@
+"""Makes and labels axes, with colours and sizes that come from the active style."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb, to_rgba
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+
+from .._errors import InputError
+from ._captions import Caption, plain
+
+Size = tuple[float, float]
+Rgb = tuple[float, float, float]
+
+WARNING_COLOUR = "#c53030"
+
+
+def setting(name: Any) -> Any:
+    return matplotlib.rcParams[name]
+
+
+def text_size() -> float:
+    """The size of the style's tick labels in points. Markers and notes are scaled by it."""
+    return float(FontProperties(size=setting("xtick.labelsize")).get_size_in_points())
+
+
+def ink() -> Rgb:
+    """The colour of data and of guiding lines."""
+    return to_rgb(setting("text.color"))
+
+
+def palette() -> list[Rgb]:
+    """The style's colours, without that of the data."""
+    cycle = map(to_rgb, setting("axes.prop_cycle").by_key().get("color", []))
+    return [colour for colour in cycle if colour != ink()] or [ink()]
+
+
+def tint(strength: float) -> Rgb:
+    """The style's first colour, faded into the background. It is opaque, as EPS requires."""
+    *background, opacity = to_rgba(setting("axes.facecolor"))
+    paper = np.array(background) if opacity else np.ones(3)
+    red, green, blue = paper + strength * (np.array(palette()[0]) - paper)
+    return red, green, blue
+
+
+def scaled(size: Size) -> Size:
+    """A figure's size in inches for text of 10 points, grown for the style's text."""
+    return size[0] * text_size() / 10, size[1] * text_size() / 10
+
+
+def layout() -> ConstrainedLayoutEngine:
+    """A layout whose margins grow with the style's text."""
+    margin = 0.005 * text_size()
+    return ConstrainedLayoutEngine(w_pad=1.5 * margin, h_pad=margin)
+
+
+def pyplot_figure(size: Size | None = None) -> Figure:
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=size, layout=layout())
+
+
+def bare_figure(size: Size) -> Figure:
+    """A figure that pyplot does not know of, and that needs no display."""
+    return Figure(figsize=size, layout=layout())
+
+
+def axes_for(ax: Axes | None, size: Size | None = None) -> Axes:
+    """The user's axes, or those of a new figure."""
+    if ax is None:
+        return pyplot_figure(size).add_subplot()
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax must be matplotlib axes or None, but is {type(ax).__name__}")
+    return ax
+
+
+def panel_below(ax: Axes) -> Axes:
+    """Gives the lowest quarter of the axes' place to new axes with the same x axis."""
+    if (place := ax.get_subplotspec()) is None:
+        left, bottom, width, height = ax.get_position().bounds
+        ax.set_position((left, bottom + 0.27 * height, width, 0.73 * height))
+        return ax.figure.add_axes((left, bottom, width, 0.23 * height), sharex=ax)
+    is_managed = isinstance(ax.figure.figure.get_layout_engine(), ConstrainedLayoutEngine)
+    rows = place.subgridspec(2, 1, height_ratios=[3.4, 1], hspace=0 if is_managed else 0.08)
+    ax.set_subplotspec(rows[0])
+    return ax.figure.add_subplot(rows[1], sharex=ax)
+
+
+def name_axes(ax: Axes, x: Caption | None = None, y: Caption | None = None) -> None:
+    if x is not None:
+        ax.set_xlabel(x.text, **x.style)
+    if y is not None:
+        ax.set_ylabel(y.text, **y.style)
+
+
+def guide(ax: Axes, height: float) -> None:
+    ax.axhline(height, color="0.5", ls=":", lw=0.08 * text_size(), zorder=1)
+
+
+def head(ax: Axes, title: str | None, caveats: Sequence[str] = ()) -> None:
+    """Puts the caveats into the title or, without a title, along the right edge.
+
+    At the edge they hide neither the data nor an experiment's label.
+    """
+    if title is not None:
+        caption = plain(", ".join([title, *caveats]))
+        ax.set_title(caption.text, **caption.style)
+    elif caveats:
+        caption = plain(", ".join(caveats))
+        ax.annotate(
+            caption.text,
+            (1, 1),
+            xytext=(0.4 * text_size(), 0),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            rotation=90,
+            ha="left",
+            va="top",
+            color=WARNING_COLOUR,
+            fontsize=0.9 * text_size(),
+            **caption.style,
+        )

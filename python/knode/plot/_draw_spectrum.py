@@ -1,0 +1,221 @@
+"""Draws data beside a model, with a panel of pulls."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from .._errors import InputError
+from ._axes import axes_for, head, ink, name_axes, palette, panel_below, setting, text_size, tint
+from ._captions import Caption, captions_of, formatted, joined, plain
+from ._legends import legend_above
+from ._source import Array
+from ._spectrum import Spectrum
+
+Line = tuple[Array, Array]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options that `projection` documents."""
+
+    pulls: bool | Axes = True
+    log: bool = False
+    rebin: int = 1
+    label: str | None = None
+    unit: str | None = None
+    legend: bool = True
+    rename: Mapping[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.pulls, bool | np.bool_ | Axes):
+            raise InputError(f"pulls must be True, False or matplotlib axes, but is {self.pulls!r}")
+        if not isinstance(self.rebin, Integral) or isinstance(self.rebin, bool) or self.rebin < 1:
+            raise InputError(f"rebin must be a whole number of at least 1, but is {self.rebin!r}")
+        for name, flag in ("log", self.log), ("legend", self.legend):
+            if not isinstance(flag, bool | np.bool_):
+                raise InputError(f"{name} must be True or False, but is {flag!r}")
+        for name, text in ("label", self.label), ("unit", self.unit):
+            if not isinstance(text, str | None):
+                raise InputError(f"{name} must be a text or None, but is {text!r}")
+
+
+def axis_captions(spectrum: Spectrum, options: Options) -> tuple[Caption, Caption]:
+    """Such as "mass [GeV]" and "Events / 2 GeV"."""
+    label = spectrum.label if options.label is None else options.label
+    unit = formatted(spectrum.unit if options.unit is None else options.unit)
+    name = "Bin" if spectrum.axis is None else spectrum.axis
+    x = formatted(label) if label or options.label is not None else plain(name)
+    if unit.text and spectrum.axis is not None:
+        x = joined(x, " [" if x.text else "[", unit, "]")
+
+    width = f"{float(f'{spectrum.width:.3g}'):g}"
+    if spectrum.quantity is None:
+        return x, plain("Value" if spectrum.width == 1 else f"Sum of {spectrum.width:.0f} bins")
+    if spectrum.axis is None:
+        per = plain("bin" if spectrum.width == 1 else f"{spectrum.width:.0f} bins")
+    elif "/" in unit.text:
+        per = joined(f"({width} ", unit, ")")
+    else:
+        per = joined(width, " " if unit.text else "", unit)
+    return x, joined(spectrum.quantity, " / ", per)
+
+
+def draw_points(ax: Axes, spectrum: Spectrum, caption: Caption) -> tuple[Any, Array, Array]:
+    """Returns the legend's handle, the x values, and the bars' heights [bottom, point, top]."""
+    inside, edges = spectrum.inside & np.isfinite(spectrum.data), spectrum.edges
+    x, halves = ((edges[1:] + edges[:-1]) / 2)[inside], np.diff(edges)[inside] / 2
+    y, errors = (spectrum.data * spectrum.scale)[inside], spectrum.errors() * spectrum.scale
+    errors = errors[:, inside]
+    size = text_size() * float(np.clip(np.sqrt(70 / len(inside)), 0.45, 1))
+    handle = ax.errorbar(
+        x,
+        y,
+        errors if spectrum.has_errors else None,
+        None if np.allclose(halves, halves[:1], atol=0) else halves,
+        fmt="o",
+        color=ink(),
+        markersize=0.33 * size,
+        markeredgewidth=0,
+        elinewidth=0.08 * size,
+        capsize=0,
+        zorder=3,
+        label=caption.text,
+    )
+    return handle, x, np.array([y - errors[0], y, y + errors[1]])
+
+
+def pieces(line: Line, intervals: Array) -> Line:
+    """The parts of a line within the intervals, with a NaN between one and the next."""
+    x, y = line
+    parts = [np.r_[np.nan, a, x[(x > a) & (x < b)], b] for a, b in intervals if a < b]
+    shown = np.concatenate([[], *parts])[1:]
+    return shown, np.interp(shown, x, y)
+
+
+def draw_curve(ax: Axes, spectrum: Spectrum, row: Array, **style: Any) -> tuple[Any, Line]:
+    """Draws a density as a smooth curve, which is dashed outside the fitted intervals."""
+    first, last = spectrum.edges[[0, -1]]
+    x = first + (last - first) * (np.arange(len(row)) + 0.5) / len(row)
+    line = x, row * spectrum.width
+    fitted = np.array([[first, last]]) if spectrum.fitted is None else spectrum.fitted
+    (handle,) = ax.plot(*pieces(line, fitted), marker="", **style)
+    excluded = pieces(line, np.r_[first, fitted.ravel(), last].reshape(-1, 2))
+    if len(excluded[0]):
+        style.update(linestyle="--", label="_excluded")
+        ax.plot(*excluded, marker="", **style)
+    return handle, line
+
+
+def draw_steps(ax: Axes, spectrum: Spectrum, row: Array, **style: Any) -> tuple[Any, Line]:
+    """Draws the contents of the fitted bins."""
+    heights = np.where(spectrum.inside & np.isfinite(row), row * spectrum.scale, np.nan)
+    handle = ax.stairs(heights, spectrum.edges, baseline=None, **style)
+    return handle, (np.repeat(spectrum.edges, 2)[1:-1], np.repeat(heights, 2))
+
+
+def draw_model(ax: Axes, spectrum: Spectrum, captions: list[Caption]) -> list[tuple[Any, Line]]:
+    """Draws the total above its species. Returns a handle and a line for each, the total first."""
+    if spectrum.curves is None:
+        draw, rows = draw_steps, [spectrum.model, *spectrum.species.values()]
+    else:
+        draw, rows = draw_curve, [spectrum.curves.sum(axis=0), *spectrum.curves]
+    first, *others = palette()
+    others, width = others or [first], max(setting("lines.linewidth"), 0.11 * text_size())
+    styles = [{"color": first, "linewidth": 1.3 * width, "linestyle": "-", "zorder": 2.5}]
+    for k in range(len(spectrum.species)):
+        # Dashes are kept for excluded windows.
+        turn, colour = divmod(k, len(others))
+        pattern = ["-", ":", "-."][turn % 3]
+        styles.append({"color": others[colour], "linewidth": 0.9 * width, "linestyle": pattern})
+    return [
+        draw(ax, spectrum, row, label=caption.text, **{"zorder": 2} | style)
+        for row, caption, style in zip(rows, captions, styles, strict=False)
+    ]
+
+
+def set_heights(ax: Axes, bars: Array, lines: Sequence[Line], log: bool) -> None:
+    """Shows all bars and lines. A logarithmic axis does not follow a vanishing tail."""
+    values = np.concatenate([bars.ravel(), *(y for _, y in lines)])
+    values = values[np.isfinite(values)]
+    low, high = values.min(initial=0), values.max(initial=0)
+    if log:
+        high = high if high > 0 else 1
+        points, total = bars[1], lines[0][1]
+        least = points[points > 0].min(initial=high)
+        low = 0.5 * min(least, max(total[total > 0].min(initial=high), 0.1 * least))
+        ax.set_ylim(low, high * (high / low) ** 0.06)
+        ax.set_yscale("log")
+    else:
+        ax.set_yscale("linear")
+        margin = 0.06 * (high - low) or 1
+        ax.set_ylim(low - margin if low < 0 else 0, high + margin)
+
+
+def set_heights_of_measurements(ax: Axes, bars: Array, lines: Sequence[Line]) -> None:
+    """Unlike counts, measurements need no zero on their axis."""
+    values = np.concatenate([bars.ravel(), *(y for _, y in lines)])
+    if len(values := values[np.isfinite(values)]) and (margin := 0.06 * np.ptp(values)):
+        ax.set_ylim(values.min() - margin, values.max() + margin)
+
+
+def draw_pulls(ax: Axes, spectrum: Spectrum) -> None:
+    residuals = spectrum.residuals()
+    ax.stairs(residuals, spectrum.edges, color=tint(0.55), fill=True, linewidth=0)
+    ax.axhline(0, color=ink(), lw=0.08 * text_size(), marker="")
+    reach = 1.15 * np.nanmax(np.abs(residuals), initial=0)
+    reach = max(reach, 3) if spectrum.has_errors else reach or 1
+    ax.set(xlim=spectrum.edges[[0, -1]], ylim=(-reach, reach))
+    # Three ticks, which keep away from the edges, where they would meet those of the main axes.
+    candidates = np.outer(10.0 ** (np.floor(np.log10(reach)) - np.array([1, 0])), [1, 2, 3, 5])
+    tick = candidates[candidates <= 0.75 * reach].max()
+    ax.set_yticks([-tick, 0, tick])
+    caption = plain("Pull" if spectrum.has_errors else "Data − model")
+    ax.set_ylabel(caption.text, loc="center", **caption.style)
+
+
+def draw_spectrum(
+    ax: Axes | None,
+    spectrum: Spectrum,
+    options: Options,
+    caveats: Sequence[str],
+    title: str | None = None,
+) -> Axes:
+    spectrum = spectrum.rebinned(int(options.rebin))
+    names = ["Data", "Model", *spectrum.species]
+    by_name = captions_of(names, options.rename)
+    captions = [by_name[name] for name in names]
+    if options.pulls is ax is not None:
+        raise InputError("pulls must be other axes than ax")
+    if ax is None and isinstance(options.pulls, Axes):
+        raise InputError("pulls can only be axes if ax is given too")
+    ax = axes_for(ax)
+
+    points, x, bars = draw_points(ax, spectrum, captions[0])
+    handles, lines = zip(*draw_model(ax, spectrum, captions[1:]), strict=True)
+    ax.set_xlim(*spectrum.edges[[0, -1]])
+    set_heights(ax, bars, lines, options.log)
+    if spectrum.quantity is None and not options.log:
+        set_heights_of_measurements(ax, bars, lines)
+
+    lowest = ax
+    if options.pulls:
+        lowest = options.pulls if isinstance(options.pulls, Axes) else panel_below(ax)
+        draw_pulls(lowest, spectrum)
+        ax.tick_params(axis="x", which="both", labelbottom=False)
+        ax.xaxis.get_offset_text().set_visible(False)
+    if spectrum.axis is None:
+        lowest.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    x_caption, y_caption = axis_captions(spectrum, options)
+    name_axes(lowest, x=x_caption)
+    name_axes(ax, y=y_caption)
+    ax.figure.align_ylabels([ax, lowest])
+    head(ax, title, caveats)
+    if options.legend:
+        entries = list(zip([points, *handles], captions, strict=True))
+        legend_above(ax, entries, [(x, np.fmax(bars[1], bars[2])), *lines])
+    return ax

@@ -1,0 +1,139 @@
+"""Finds the projections of unbinned likelihoods, and the binned terms, in a result."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from ._job import array_of, is_weighted, listed, takes_counts, yields
+from ._source import MOST_POINTS, Array, Source
+from ._spectrum import Spectrum
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    """The name, with a number appended if it is taken."""
+    repeats = (f"{name}_{k}" for k in range(2, len(taken) + 3))
+    return next(each for each in (name, *repeats) if each not in taken)
+
+
+def projection_paths(source: Source) -> dict[str, dict[str, str]]:
+    """The group of each projection, by likelihood and observable."""
+    return {node: source.members(path) for node, path in source.members("/projections").items()}
+
+
+def species_names(source: Source, node: str, path: str, count: int) -> list[str]:
+    """Each species' own name, or else that of its yield, or else its number."""
+    own = dict(enumerate(source.texts(f"{path}/names")))
+    is_complete = all(own.get(k) for k in range(count))
+    of_yields = {} if is_complete else dict(enumerate(yields(source.job, node)))
+    names: list[str] = []
+    for k in range(count):
+        name = own.get(k) or of_yields.get(k)
+        names.append(unused(name if name and name not in names else f"species {k}", names))
+    return names
+
+
+def joined_intervals(intervals: Array) -> Array:
+    """Makes one interval of those that touch, so that a bin across their border is inside."""
+    starts, ends = intervals.reshape(-1, 2).T
+    gaps = np.flatnonzero(starts[1:] > ends[:-1])
+    return np.column_stack([starts[np.r_[0, gaps + 1]], ends[np.r_[gaps, -1]]])
+
+
+def read_projection(source: Source, node: str, observable: str, path: str) -> Spectrum:
+    edges, data, errors, model, parts = (
+        source[f"{path}/{name}"].astype(float)
+        for name in ("edges", "data", "errors", "model", "species")
+    )
+    if (fitted := source.get(f"{path}/fitted")) is None:
+        # Older files do not hold the intervals, but have neither data nor a model outside them.
+        fitted = np.column_stack([edges[:-1], edges[1:]])[(data != 0) | (model != 0)]
+    is_poisson = np.allclose(errors**2, data, atol=0)
+    names = species_names(source, node, path, len(parts)) if len(parts) > 1 else []
+    return Spectrum(
+        observable,
+        edges,
+        data,
+        model,
+        "Events" if is_poisson else "Weighted events",
+        is_poisson=is_poisson,
+        variance=errors**2,
+        species=dict(zip(names, parts, strict=False)),
+        curves=source.get(f"{path}/curve"),
+        fitted=joined_intervals(fitted) if fitted.size else None,
+        label=source.text(f"{path}/label"),
+        unit=source.text(f"{path}/unit"),
+    )
+
+
+def are_edges(edges: Array, bins: int) -> bool:
+    has_shape = edges.shape == (bins + 1,)
+    return has_shape and bool(np.isfinite(edges).all() and (np.diff(edges) > 0).all())
+
+
+def axis_of(name: str, edges: Array | None, bins: int) -> tuple[str | None, Array]:
+    """The name and the edges if they can be drawn, or else the numbers of the bins."""
+    if edges is not None and are_edges(edges, bins):
+        return name, edges.astype(float)
+    return None, np.arange(bins + 1) - 0.5
+
+
+def per_bin(variance: Array | None, bins: int) -> Array | None:
+    if variance is None or variance.size not in (1, bins):
+        return None
+    return np.full(bins, variance.ravel(), dtype=float)
+
+
+def stored_term(source: Source, path: str) -> Spectrum:
+    data, model = (source[f"{path}/{name}"].astype(float).ravel() for name in ("data", "model"))
+    is_poisson = bool(source.number(f"{path}/counts"))
+    return Spectrum(
+        *axis_of("", source.get(f"{path}/edges"), len(data)),
+        data,
+        model,
+        "Events" if is_poisson else None,
+        is_poisson=is_poisson,
+        variance=per_bin(source.get(f"{path}/variance"), len(data)),
+        label=source.text(f"{path}/label"),
+        unit=source.text(f"{path}/unit"),
+    )
+
+
+def job_terms(source: Source, node: dict[str, Any]) -> Iterator[Spectrum]:
+    """Each pair of a poisson or a chi2 whose two sides are outputs, or written out in the job."""
+    names = listed(node.get("in")) if node.get("op") in ("poisson", "chi2") else []
+    for expected, observed in zip(names[::2], names[1::2], strict=False):
+        model, data = array_of(source, expected), array_of(source, observed)
+        if model is None or data is None or data.ndim != 1 or model.shape != data.shape:
+            continue
+        if not len(data):
+            continue
+        origin = source.job["nodes"].get(observed, {}) if isinstance(observed, str) else {}
+        is_histogram = origin.get("op") == "histogram"
+        edges = array_of(source, origin.get("edges")) if is_histogram else None
+        weighted, independent = is_weighted(source.job, observed), "covariance" not in node
+        variance = array_of(source, node["variance"]) if "variance" in node else None
+        counted = "Weighted events" if weighted else "Events"
+        yield Spectrum(
+            *axis_of(str(listed(origin.get("in"))[0]), edges, len(data)),
+            data.astype(float),
+            model.astype(float),
+            counted if is_histogram or takes_counts(node) else None,
+            is_poisson=takes_counts(node) and independent and not weighted,
+            variance=per_bin(variance, len(data)) if independent else None,
+        )
+
+
+def binned_terms(source: Source) -> dict[str, Spectrum]:
+    """The binned terms by name. A node's second pair is NAME_2, and so on."""
+    stored = source.members("/binned")
+    terms = {
+        name: stored_term(source, path)
+        for name, path in stored.items()
+        if 0 < source.size(f"{path}/data") <= MOST_POINTS
+    }
+    nodes = {} if source.has_flag("--points") else source.job.get("nodes", {})
+    for name, node in nodes.items():
+        for spectrum in () if name in stored else job_terms(source, node):
+            terms[unused(name, terms)] = spectrum
+    return terms

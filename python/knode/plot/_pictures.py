@@ -1,0 +1,105 @@
+"""Every picture of an output file, each on a figure of its own and with a title."""
+
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ._axes import bare_figure, head, palette, scaled
+from ._correlations import correlation_matrix, draw_matrix, matrix_size, parameter_captions
+from ._draw_spectrum import Options, draw_spectrum
+from ._find_spectra import binned_terms, projection_paths, read_projection
+from ._grids import default_views, draw_interval, draw_scan
+from ._source import MOST_POINTS, Source
+from ._spectrum import Spectrum
+from ._toys import MOST_PANELS, Toys, add_panels, table_size
+
+Pictures = Iterator[tuple[str, Figure]]
+
+
+def new_picture() -> tuple[Figure, Axes]:
+    figure = bare_figure(scaled((7, 4.8)))
+    return figure, figure.add_subplot()
+
+
+def spectra(source: Source) -> Iterator[tuple[str, str, Spectrum]]:
+    """The name of each spectrum's picture, its title and the spectrum."""
+    for node, paths in projection_paths(source).items():
+        for name, path in paths.items():
+            yield f"projection_{node}_{name}", node, read_projection(source, node, name, path)
+    for name, spectrum in binned_terms(source).items():
+        yield f"binned_{name}", name, spectrum
+
+
+def fits(source: Source, options: Options) -> Pictures:
+    for name, title, spectrum in spectra(source):
+        figure, ax = new_picture()
+        draw_spectrum(ax, spectrum, options, source.fit_caveats, title)
+        yield name, figure
+
+
+def correlations(source: Source) -> Pictures:
+    if len(names := source.texts("/fit/names")) < 2:
+        return
+    if np.isfinite(matrix := correlation_matrix(source)).any():
+        figure, captions = bare_figure(matrix_size(len(names))), parameter_captions(source, None)
+        draw_matrix(ax := figure.add_subplot(), matrix, [captions[name] for name in names])
+        head(ax, "Correlations", source.fit_caveats)
+        yield "correlations", figure
+
+
+def grids(source: Source) -> Pictures:
+    for kind, draw in ("scan", draw_scan), ("interval", draw_interval):
+        for names in default_views(source, f"/{kind}"):
+            figure, ax = new_picture()
+            draw(ax, source, names, titled=True)
+            yield "_".join([kind, *names]), figure
+
+
+def toys(source: Source) -> Pictures:
+    if "/toys/names" not in source or not (study := Toys(source)).converged:
+        return
+    kind = "Pulls" if study.has_pulls else "Values"
+    for page, first in enumerate(range(0, len(study.names), MOST_PANELS), start=1):
+        names = study.names[first : first + MOST_PANELS]
+        figure = bare_figure(table_size(len(names)))
+        figure.suptitle(f"{kind} of {study.converged} of {study.count} toys")
+        for ax, name in zip(add_panels(figure, len(names)), names, strict=True):
+            study.draw(ax, name)
+        yield "toys" if page == 1 else f"toys_{page}", figure
+
+
+def outputs(source: Source) -> Pictures:
+    """Vectors as curves, and matrices as images."""
+    for path in source.datasets:
+        if not path.startswith("/outputs/") or not 1 < source.size(path) <= MOST_POINTS:
+            continue
+        if (array := np.squeeze(source[path])).ndim > 2 or array.dtype.kind not in "iuf":
+            continue
+        name = ".".join(map(unquote, path.split("/")[2:]))
+        figure, ax = new_picture()
+        if array.ndim == 1:
+            ax.plot(array, ".-" if len(array) <= 200 else "-", color=palette()[0], lw=1)
+            ax.locator_params("x", integer=True)
+            ax.set_xlabel("Element")
+        else:
+            figure.colorbar(ax.imshow(array, aspect="auto", interpolation="nearest"))
+            ax.locator_params(integer=True)
+            ax.set(xlabel="Column", ylabel="Row")
+        head(ax, name)
+        yield f"output_{name}", figure
+
+
+def pictures(
+    source: Source, with_outputs: bool = False, log: bool = False, rebin: int = 1
+) -> Pictures:
+    """The pictures by their names. The outputs are drawn if asked for, or if nothing else is."""
+    options, drawn = Options(log=log, rebin=rebin), False
+    for kind in fits(source, options), correlations(source), grids(source), toys(source):
+        for picture in kind:
+            drawn = True
+            yield picture
+    if with_outputs or not drawn:
+        yield from outputs(source)
