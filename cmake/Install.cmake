@@ -1,17 +1,44 @@
+# Has the targets that are installed in the folder `from` find Kokkos and Minuit2 in the folder `to`,
+# and their other dependencies where the build did.
+function(knode_find_carried_libraries from to)
+  file(RELATIVE_PATH path /${from} /${to})
+  set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_property(TARGET ${ARGN} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${path}")
+endfunction()
+
+# Installs the compiled parts of the Python package into its folder.
+function(knode_install_module package libraries)
+  knode_find_carried_libraries(${package} ${libraries} knode_python)
+  install(TARGETS knode_python DESTINATION ${package})
+  if(TARGET knode_processor)
+    install(TARGETS knode_processor DESTINATION ${package})
+  endif()
+endfunction()
+
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+  return()
+endif()
+
 include(CMakePackageConfigHelpers)
 
 set(private_libraries ${CMAKE_INSTALL_LIBDIR}/knode)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/knode)
 
-# The programs find Kokkos and Minuit2 in the prefix, and their other dependencies where the build did.
-file(RELATIVE_PATH from_programs /${CMAKE_INSTALL_BINDIR} /${private_libraries})
-set_target_properties(knode knode-dayabay PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-set_property(TARGET knode knode-dayabay APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${from_programs}")
+knode_find_carried_libraries(${CMAKE_INSTALL_BINDIR} ${private_libraries} knode knode-dayabay)
 install(TARGETS knode knode-dayabay)
 install(PROGRAMS apps/plot.py TYPE BIN RENAME knode-plot)
 if(EXISTS ${knode_carried_folder})
   install(DIRECTORY ${knode_carried_folder}/ DESTINATION ${private_libraries}
     FILES_MATCHING PATTERN "lib*.so*")
+endif()
+
+# knode-plot needs the Python files at this place, also in a build without the module.
+set(python_package share/knode/python/knode)
+install(DIRECTORY python/knode/ DESTINATION ${python_package}
+  FILES_MATCHING PATTERN "*.py" PATTERN "*.pyi" PATTERN py.typed PATTERN __pycache__ EXCLUDE)
+if(TARGET knode_python)
+  knode_install_module(${python_package} ${private_libraries})
 endif()
 
 # What scripts/debian-packages unpacked lies in one user's own folder, so the prefix gets all of it,
@@ -46,7 +73,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
   set(CPACK_STRIP_FILES ON)
   set(CPACK_SOURCE_GENERATOR TGZ)
-  set(CPACK_SOURCE_IGNORE_FILES "^${PROJECT_SOURCE_DIR}/(build|\\.git)/" "/__pycache__/" "/\\.[a-z]*_cache/")
+  set(CPACK_SOURCE_IGNORE_FILES "^${PROJECT_SOURCE_DIR}/(build|dist|\\.git)/" "/__pycache__/" "/\\.[a-z]*_cache/")
   set(CPACK_VERBATIM_VARIABLES ON)
   include(CPack)
 endif()
