@@ -328,8 +328,10 @@ def _tree_branches(tree: Any) -> Iterator[_Branch]:
     found = list(walk(tree, []))
     uses = Counter(branch.name for branch, _ in found)
     for branch, parents in found:
-        # The members of two split objects can have the same name.
-        name = branch.name if uses[branch.name] == 1 else ".".join([*parents, branch.name])
+        name = branch.name
+        if uses[name] > 1:  # as for the members of two split objects of one class
+            for parent in reversed(parents):
+                name = name if name.startswith(f"{parent}.") else f"{parent}.{name}"
         try:
             how = branch.interpretation
         except Exception:  # uproot does not know the type, which is no reason to give up the others
