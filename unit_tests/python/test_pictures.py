@@ -180,7 +180,7 @@ def test_toys(drawn):
         assert axes.patches[0].get_data().values.sum() == 50
         assert axes.texts[0].get_text() == f"mean {column.mean():.2f}\nwidth {column.std():.2f}"
     _, figures = drawn("toys", Z_PEAK, "-n", 50, "--no-errors")
-    assert figures["toys"].get_suptitle() == "Values of 50 of 50 toys"
+    assert figures["toys"].texts[0].get_text() == "Values of 50 of 50 toys"
 
 
 def texts_in(svg):

@@ -17,6 +17,7 @@ import plot as launcher  # noqa: E402
 plot, InputError = launcher.load(), launcher.load("_errors").InputError
 SHAPES = [stats.norm(5280, 9), stats.truncexpon(2, 5200, 100)]
 YIELDS = [300, 400]
+no_warnings = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -179,7 +180,7 @@ def test_a_logarithmic_axis_shows_the_data_and_not_the_tails():
     assert ax.get_yscale() == "log" and 0.04 < low < 1 and high > bars(ax).max()
 
 
-@pytest.mark.filterwarnings("error")
+@no_warnings
 @pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize("data", [[0, 0], [np.nan, np.inf], [-3, -1], [5]])
 def test_odd_contents_are_drawn(data, log):
@@ -188,7 +189,7 @@ def test_odd_contents_are_drawn(data, log):
     assert svg(plot.projection(unbinned([(5200.5, 5201)]), log=log))
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@no_warnings
 @pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize("style", ["default", "CMS", "ATLAS", "LHCb2"])
 def test_the_legend_hides_nothing(style, log):
@@ -278,6 +279,27 @@ def test_scans():
     y, x = ax.collections[0].get_paths()[0].vertices.T
     level = stats.chi2.ppf(stats.chi2.cdf(1, 1), 2)
     np.testing.assert_allclose((x - 1) ** 2 + (y / 2) ** 2, level, rtol=3e-3)
+
+
+def test_the_legend_of_regions_finds_a_free_corner():
+    def legend_box(result):
+        ax = plot.scan(result, ["x", "y"])
+        return ax.get_legend().get_window_extent().transformed(ax.transData.inverted())
+
+    result = scanned()
+    x, y = np.meshgrid(
+        result.datasets["/scan/grid/x"], result.datasets["/scan/grid/y"], indexing="ij"
+    )
+    box = legend_box(scanned(objective=((x - 5) ** 2 + y**2 / 8)[..., None] + np.ones(3)))
+    assert -3 < box.x0 < box.x1 < 1
+    assert legend_box(scanned(objective=np.ones((81, 81, 3)))).x0 > 5
+
+
+def test_long_names_of_a_matrix_are_whole():
+    names = [f"a long name for parameter {k}" for k in range(19)]
+    ax = plot.correlations(fitted(names=names, covariance=np.eye(19)))
+    ax.figure.draw_without_rendering()
+    assert min(ax.get_tightbbox().min) >= 0
 
 
 def test_an_interval():

@@ -31,7 +31,8 @@ def text_size() -> float:
 
 def ink() -> Rgb:
     """The colour of data and of guiding lines."""
-    return to_rgb(setting("text.color"))
+    colour: Rgb = to_rgb(setting("text.color"))
+    return colour
 
 
 def palette() -> list[Rgb]:
@@ -81,7 +82,8 @@ def axes_for(ax: Axes | None, size: Size | None = None) -> Axes:
 
 def panel_below(ax: Axes) -> Axes:
     """Gives the lowest quarter of the axes' place to new axes with the same x axis."""
-    if (place := ax.get_subplotspec()) is None:
+    # In matplotlib 3.6, axes that are not in a grid lack the method.
+    if not hasattr(ax, "get_subplotspec") or (place := ax.get_subplotspec()) is None:
         left, bottom, width, height = ax.get_position().bounds
         ax.set_position((left, bottom + 0.27 * height, width, 0.73 * height))
         return ax.figure.add_axes((left, bottom, width, 0.23 * height), sharex=ax)

@@ -23,7 +23,7 @@ def correlation_matrix(source: Source) -> Array:
 
 def matrix_size(parameters: int) -> Size:
     side = float(np.clip(3 + 0.35 * parameters, 5, 12))
-    return scaled((side + 1, side))
+    return scaled((1.1 * side + 0.6, side))
 
 
 def parameter_captions(source: Source, rename: Mapping[str, str] | None) -> dict[str, Caption]:
@@ -34,12 +34,11 @@ def parameter_captions(source: Source, rename: Mapping[str, str] | None) -> dict
 def draw_matrix(ax: Axes, matrix: Array, captions: Sequence[Caption]) -> None:
     n, size = len(captions), text_size()
     colours = matplotlib.colormaps["RdBu_r"].with_extremes(bad="0.6")
+    # With square cells, matplotlib's layout would cut off long names.
     image = ax.imshow(
-        matrix, cmap=colours, vmin=-1, vmax=1, origin="upper", interpolation="nearest"
+        matrix, colours, vmin=-1, vmax=1, aspect="auto", origin="upper", interpolation="nearest"
     )
-    bar = ax.figure.colorbar(
-        image, cax=ax.inset_axes((1.07, 0, 0.04, 1)), ticks=[-1, -0.5, 0, 0.5, 1]
-    )
+    bar = ax.figure.colorbar(image, ax=ax, ticks=[-1, -0.5, 0, 0.5, 1], aspect=30)
     bar.set_label("Correlation", loc="center")
     ticks = range(0, n, math.ceil(n / MOST_NAMED))
     for axis, rotation in (ax.xaxis, 90), (ax.yaxis, 0):

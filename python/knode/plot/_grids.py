@@ -99,7 +99,7 @@ def draw_regions(
     name_axes(ax, *view.captions)
     handles = [*(Patch(color=shade) for shade in shades), point]
     entries = list(zip(handles, map(plain, [*levels, best_name]), strict=True))
-    legend_in_free_corner(ax, entries, view.grids, view.height <= bounds[-1])
+    legend_in_free_corner(ax, entries, view.grids, bounds[-1] - view.height)
 
 
 def mark_sigmas(ax: Axes, view: View) -> None:

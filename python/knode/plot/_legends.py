@@ -77,13 +77,17 @@ def legend_above(ax: Axes, entries: Entries, outline: Sequence[tuple[Array, Arra
     ax.set_ylim(top=to_fractions.inverted().transform((0, factor))[1])
 
 
-def legend_in_free_corner(ax: Axes, entries: Entries, grids: Sequence[Array], used: Array) -> None:
-    """Puts the legend into a corner that touches no used point of a grid, or beside the axes."""
+def legend_in_free_corner(ax: Axes, entries: Entries, grids: Sequence[Array], depth: Array) -> None:
+    """Puts the legend into a corner where a grid's depth is nowhere positive, or else outside."""
     lay_out(ax)
     for corner in "upper right", "lower right", "lower left", "upper left":
         box = covered(ax, add_legend(ax, entries, loc=corner, handlelength=1))
         ends = (ax.transAxes + ax.transData.inverted()).transform(box.get_points()).T
-        spans = (np.searchsorted(grid, np.sort(end)) for grid, end in zip(grids, ends, strict=True))
-        if not used[tuple(slice(max(first - 1, 0), last + 1) for first, last in spans)].any():
+        # The depth is linear between the points, so its extremes are at points or on the box's rim.
+        below = depth
+        for grid, (low, high) in zip(grids, np.sort(ends), strict=True):
+            places = np.unique(np.clip(grid, low, high))
+            below = np.array([np.interp(places, grid, line) for line in below.T])
+        if not (below > 0).any():
             return
     legend_outside(ax, entries)
