@@ -10,6 +10,7 @@ knode_library(io
   knode/io/table.cpp
   knode/io/term_matrix.cpp
   knode/io/detail/ascii_map.cpp
+  knode/io/detail/contents.cpp
   knode/io/detail/dataset.cpp
   knode/io/detail/dataset_sources.cpp
   knode/io/detail/files.cpp
@@ -17,6 +18,7 @@ knode_library(io
   knode/io/detail/hdf5_objects.cpp
   knode/io/detail/job_expression.cpp
   knode/io/detail/job_field.cpp
+  knode/io/detail/job_fit.cpp
   knode/io/detail/job_parameters.cpp
   knode/io/detail/locate.cpp
   knode/io/detail/lzf.cpp

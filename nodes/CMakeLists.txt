@@ -57,6 +57,7 @@ endif()
 knode_kernel_sources(knode_nodes
   SOURCES
     knode/arrays/arithmetic.cpp
+    knode/arrays/conversion.cpp
     knode/arrays/functions.cpp
     knode/arrays/indexing.cpp
     knode/arrays/normalize.cpp
@@ -69,6 +70,7 @@ knode_kernel_sources(knode_nodes
     ${backend_sources}
     knode/neutrino/detail/paths.cpp
     knode/pdf/generate.cpp
+    knode/pdf/detail/cut.cpp
     knode/pdf/detail/event_sums.cpp
     knode/pdf/detail/fill_table.cpp
     knode/pdf/detail/negative_density.cpp

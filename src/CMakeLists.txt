@@ -9,6 +9,7 @@ knode_library(core
   knode/core/status.cpp
   knode/core/detail/contraction_plan.cpp
   knode/core/detail/dense.cpp
+  knode/core/detail/interruption.cpp
   knode/core/detail/process.cpp
   knode/core/detail/text.cpp
   knode/expression/functions.cpp
@@ -36,6 +37,7 @@ knode_library(core
   knode/graph/parameters.cpp
   knode/graph/registry.cpp
   knode/graph/setting.cpp
+  knode/graph/detail/blinding.cpp
   knode/graph/detail/constraints.cpp
   knode/graph/detail/engine.cpp
   knode/graph/detail/graph_copy.cpp
@@ -46,6 +48,7 @@ knode_library(core
   knode/graph/detail/toy_builder.cpp
   knode/graph/detail/traversal.cpp
   knode/inference/campaign.cpp
+  knode/inference/derived.cpp
   knode/inference/fit.cpp
   knode/inference/fit_table.cpp
   knode/inference/interval.cpp
@@ -54,10 +57,12 @@ knode_library(core
   knode/inference/scan.cpp
   knode/inference/toys.cpp
   knode/inference/warnings.cpp
+  knode/inference/detail/campaign_text.cpp
   knode/inference/detail/descent.cpp
   knode/inference/detail/grid_fits.cpp
   knode/inference/detail/hessian.cpp
   knode/inference/detail/minuit2.cpp
+  knode/inference/detail/progress.cpp
   knode/inference/detail/search.cpp
   knode/inference/detail/weights.cpp
   knode/parallel/balance.cpp

@@ -31,10 +31,9 @@ GridAxis read_axis(const std::string& word) {
   return {name, linspace(numbers[0], numbers[1], static_cast<Index>(count)).values()};
 }
 
-std::string duration(double seconds) {
-  if (seconds < 100) return fmt::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
-  return seconds < 6000 ? fmt::format("{:.1f} min", seconds / 60)
-                        : fmt::format("{:.1f} h", seconds / 3600);
+detail::inference::ProgressMeter meter_for(const JobFlags& flags) {
+  if (flags.quiet) return {nullptr, false};
+  return {[](const std::string& text) { std::cerr << text; }, isatty(STDERR_FILENO) != 0};
 }
 
 }  // namespace
@@ -42,7 +41,9 @@ std::string duration(double seconds) {
 CampaignCommand::CampaignCommand(const std::string& name, const JobFlags& job_flags,
                                  const CampaignFlags& flags,
                                  std::vector<std::string> (*warnings_of)(const Graph&))
-    : flags_(job_flags), job_(job_flags, {}, JobCommand::Events::whole), options_(flags.toys) {
+    : job_(job_flags, {}, JobCommand::Events::whole),
+      options_(flags.toys),
+      meter_(meter_for(job_flags)) {
   job_.require_objective(name);
   warnings_ = warnings_of(graph());
   std::string settings = detail::text(name, ' ', flags.profile, ' ', options_.count, ' ',
@@ -69,48 +70,11 @@ CampaignCommand::CampaignCommand(const std::string& name, const JobFlags& job_fl
     options_.checkpoint = &checkpoint_.emplace(file, graph(), settings, flags.checkpoint_seconds);
   }
   options_.progress = [this](std::string_view items, Index done, Index total) {
-    show(items, done, total);
+    warn(std::exchange(warnings_, {}));
+    meter_.show(items, done, total);
   };
   if (job_flags.report)
     options_.inspect = [this](const Evaluator& evaluator) { job_.report(evaluator); };
-}
-
-// A terminal gets one line that changes, and a log a new one now and then.
-void CampaignCommand::show(std::string_view items, Index done, Index total) {
-  const auto now = Clock::now();
-  const auto since = [&](Clock::time_point then) {
-    return std::chrono::duration<double>(now - then).count();
-  };
-  warn(std::exchange(warnings_, {}));
-  done_ = done;
-  if (items != items_) {
-    items_ = items;
-    stage_start_ = now;
-    resumed_ = done;
-    if (done > 0 && !flags_.quiet)
-      std::cerr << fmt::format("Resuming from the checkpoint, after {} of {} {}\n", done, total,
-                               items);
-    return;
-  }
-  const bool is_terminal = isatty(STDERR_FILENO) != 0;
-  if (done == total && std::exchange(line_is_open_, false)) std::cerr << "\r\033[K";
-  if (flags_.quiet || done == total ||
-      since(shown_) < (is_terminal ? 0.5 : std::clamp(since(start_) / 2, 2.0, 60.0)))
-    return;
-  shown_ = now;
-  line_is_open_ = is_terminal;
-  const double rate = static_cast<double>(done - resumed_) / since(stage_start_);
-  std::cerr << fmt::format("{}{} of {} {} ({}%), {:.4g} a second, about {} left{}",
-                           is_terminal ? "\r" : "", done, total, items, 100 * done / total, rate,
-                           duration(static_cast<double>(total - done) / rate),
-                           is_terminal ? "\033[K" : "\n");
-}
-
-std::string CampaignCommand::effort() const {
-  const std::chrono::duration<double> seconds = Clock::now() - start_;
-  return fmt::format("{} {}{} in {}", done_, items_,
-                     resumed_ > 0 ? fmt::format(", the last {}", done_ - resumed_) : "",
-                     duration(seconds.count()));
 }
 
 void CampaignCommand::save(const std::function<void(io::OutputFile&)>& write) {
@@ -118,14 +82,8 @@ void CampaignCommand::save(const std::function<void(io::OutputFile&)>& write) {
   if (checkpoint_) checkpoint_->remove();
 }
 
-std::string format_on(const GridAxis& axis, double value, int usual) {
-  const double step = axis.values.size() > 1 ? axis.values[1] - axis.values[0] : 0;
-  return detail::format_resolved(value, step, usual);
-}
-
-void report_failures(Index failed, Index total, const std::string& what) {
-  if (failed == total) throw ComputeError(detail::text("all ", total, " ", what));
-  if (failed > 0) warn({fmt::format("{} of {} {}", failed, total, what)});
+void report_failures(const std::vector<detail::inference::Failures>& all) {
+  for (const detail::inference::Failures& failures : all) warn(failures.warnings());
 }
 
 }  // namespace knode::app

@@ -2,6 +2,8 @@
 
 #include "job_command.hpp"
 
+#include <knode/inference/detail/campaign_text.hpp>
+#include <knode/inference/detail/progress.hpp>
 #include <knode/inference/warnings.hpp>
 #include <knode/io/campaign_output.hpp>
 #include <knode/io/checkpoint.hpp>
@@ -19,33 +21,21 @@ class CampaignCommand {
   const Grid& grid() const { return grid_; }
   const ToyOptions& options() const { return options_; }
   /// Such as "1000 toys in 2.5 s".
-  std::string effort() const;
+  std::string effort() const { return meter_.effort(); }
 
   /// Saves the output, and then removes the checkpoint.
   void save(const std::function<void(io::OutputFile&)>& write);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  void show(std::string_view items, Index done, Index total);
-
-  const JobFlags& flags_;
   JobCommand job_;
   Grid grid_;
   std::optional<io::CheckpointFile> checkpoint_;
   ToyOptions options_;
-
-  Clock::time_point start_ = Clock::now(), stage_start_, shown_ = start_;
   std::vector<std::string> warnings_;
-  std::string items_;
-  Index resumed_ = 0, done_ = 0;
-  bool line_is_open_ = false;
+  detail::inference::ProgressMeter meter_;
 };
 
-/// A value on an axis, with at least `usual` digits and enough to tell it from its neighbours.
-std::string format_on(const GridAxis& axis, double value, int usual);
-
 /// Warns on standard error if some of the items have failed, and throws a ComputeError if all have.
-void report_failures(Index failed, Index total, const std::string& what);
+void report_failures(const std::vector<detail::inference::Failures>& all);
 
 }  // namespace knode::app

@@ -3,6 +3,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/graph/balanced_split.hpp>
+#include <knode/io/detail/job_fit.hpp>
 #include <knode/parallel/ranks.hpp>
 
 #include <iostream>
@@ -42,12 +43,6 @@ void check_same_on_all_ranks(const std::string& text) {
   double first = own;
   detail::parallel::take_from_first_rank({&first, 1});
   detail::require(own == first, "its job or its command line differs from that of rank 0");
-}
-
-void write_value(io::OutputFile& file, const std::string& path, const Value& value,
-                 const HostArray& array) {
-  if (!value || !value.graph().is_integer(value)) return file.write(path, array);
-  file.write_integers(path, array.shape(), {array.values().begin(), array.values().end()});
 }
 
 void commit_results(io::OutputFile& file, const JobFlags& flags) {
@@ -109,12 +104,9 @@ std::vector<io::Job::Output> JobCommand::attachments() const {
 }
 
 void JobCommand::print_notes(Evaluator& evaluator) const {
-  for (const Results::Note& note : job_->notes()) {
-    if (flags_.quiet || !evaluator.compute({note.count}).empty()) return;
-    const auto count = static_cast<Index>(evaluator.read(note.count)[0]);
-    if (count == 0) continue;
-    std::cout << "Note: " << count << ' ' << (count == 1 ? note.of_one : note.of_several) << '\n';
-  }
+  if (flags_.quiet) return;
+  for (const std::string& note : io::detail::notes_of(*job_, evaluator))
+    std::cout << "Note: " << note << '\n';
 }
 
 void JobCommand::save(const std::function<void(io::OutputFile&)>& write) {

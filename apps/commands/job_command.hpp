@@ -21,6 +21,7 @@ class JobCommand {
   explicit JobCommand(const JobFlags& flags, std::vector<std::filesystem::path> other_inputs = {},
                       Events events = Events::shared);
 
+  const io::Job& job() const { return *job_; }
   const Graph& graph() const { return job_->graph(); }
   const std::vector<io::Job::Output>& outputs() const { return job_->outputs(); }
   const std::string& text() const { return job_->text(); }
@@ -51,9 +52,6 @@ class JobCommand {
 Split split_of(const JobFlags& flags);
 /// Ranks with different jobs would wait for each other at different exchanges.
 void check_same_on_all_ranks(const std::string& text);
-/// Writes an array that was read from a value: as integers if the value holds such.
-void write_value(io::OutputFile& file, const std::string& path, const Value& value,
-                 const HostArray& array);
 /// Says in the file how it was made, and puts it in place.
 void commit_results(io::OutputFile& file, const JobFlags& flags);
 

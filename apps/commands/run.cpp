@@ -3,6 +3,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/warnings.hpp>
+#include <knode/io/detail/job_fit.hpp>
 #include <knode/io/points.hpp>
 
 #include <algorithm>
@@ -50,7 +51,7 @@ class Run {
     for (Index first = 0; first < rows(); first += evaluator_->capacity()) evaluate_rows(first);
   }
 
-  const std::vector<Column>& columns() const { return columns_; }
+  std::vector<Column>& columns() { return columns_; }
   Evaluator& evaluator() { return *evaluator_; }
 
  private:
@@ -129,21 +130,23 @@ void run_command(const JobFlags& job_flags, const RunFlags& flags) {
   command.require(command.graph().has_objective() || !command.outputs().empty(),
                   "there is nothing to compute: add the key 'outputs' or 'minimize'");
   Run run(command, flags, job_flags.report);
-  std::vector<std::pair<io::Job::Output, HostArray>> attachments;
+  io::detail::Contents contents;
   if (!flags.points) {
     std::vector<Value> computed = detail::graph::term_values(command.graph());
     for (const io::Job::Output& output : command.outputs()) computed.push_back(output.value);
     warn(point_warnings(run.evaluator(), computed));
-    for (const io::Job::Output& each : command.attachments()) {
-      attachments.emplace_back(each, run.evaluator().read(each.value));
-    }
+    contents = io::detail::labels_of(command.job());
+    for (const auto& [name, path, value] : command.attachments())
+      contents.push_back(io::detail::value_entry(path, value, run.evaluator().read(value)));
   }
   command.print_notes(run.evaluator());
   if (!job_flags.quiet) std::ranges::for_each(run.columns(), &Column::print);
   command.save([&](io::OutputFile& file) {
-    for (const Column& column : run.columns())
-      write_value(file, column.path, column.source, column.data);
-    for (const auto& [each, array] : attachments) write_value(file, each.path, each.value, array);
+    for (Column& column : run.columns()) {
+      contents.push_back(
+          io::detail::value_entry(column.path, column.source, std::move(column.data)));
+    }
+    write(file, contents);
   });
   command.report(run.evaluator());
 }

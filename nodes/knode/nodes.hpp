@@ -4,6 +4,7 @@
 
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/arrays/axes.hpp>
+#include <knode/arrays/conversion.hpp>
 #include <knode/arrays/formula.hpp>
 #include <knode/arrays/functions.hpp>
 #include <knode/arrays/indexing.hpp>

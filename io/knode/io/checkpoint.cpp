@@ -1,4 +1,5 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/blinding.hpp>
 #include <knode/io/checkpoint.hpp>
 #include <knode/io/detail/files.hpp>
 #include <knode/io/input_file.hpp>
@@ -32,6 +33,7 @@ std::vector<double> fingerprint_of(const Graph& graph, const std::string& settin
   for (const Parameter& p : graph.parameters()) {
     for (const double number : {p.value, p.min, p.max, p.center.value_or(0)}) print.add(number);
     print.add(p.fixed ? 1 : 0);
+    if (p.blind) print.add(knode::detail::graph::blinding_offset(p));
   }
   for (const Constraint& constraint : graph.parameters().constraints()) {
     for (const double number : constraint.covariance) print.add(number);

@@ -156,8 +156,8 @@ class Job::Builder : public knode::detail::graph::Scope {
   }
 
   void build_sections(const Setting& job, const std::map<std::string, std::string>& sources) {
-    job.allow_keys(
-        {"version", "inputs", "parameters", "correlations", "nodes", "outputs", "minimize"});
+    job.allow_keys({"version", "inputs", "parameters", "correlations", "nodes", "outputs",
+                    "minimize", "derived"});
     if (const Setting* version = job.find("version"); version && version->integer() != 1) {
       version->fail("this knode reads jobs of version 1, not " + version->word);
     }
@@ -182,6 +182,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       item_line_ = item.line;
       within(item, "minimize", [&] { graph_.minimize(resolve(item.text())); });
     }
+    if (const Setting* derived = job.find("derived")) add_derived(*derived);
     add_attachments(section(job, "nodes"));
     check_roundings();
   }
@@ -398,9 +399,7 @@ class Job::Builder : public knode::detail::graph::Scope {
   void add_output(const std::string& name) {
     const auto add = [&](const std::string& full_name, const std::string& path) {
       const bool known = std::ranges::count(job_.outputs_, path, &Output::path) > 0;
-      const Value value = resolve(full_name);
-      require(!graph_.vertex(value.node()).node.bit_columns, "'", full_name,
-              "' is a bit matrix, which only other nodes can use");
+      const Value value = numbers(full_name);
       if (!known) job_.outputs_.push_back({full_name, path, value});
     };
     const std::string path = "/outputs/" + path_part(name);
@@ -411,6 +410,23 @@ class Job::Builder : public knode::detail::graph::Scope {
     }
   }
 
+  // A map gives each quantity a name. In a list, its text is its name.
+  void add_derived(const Setting& section) {
+    const bool is_list = section.kind == Setting::Kind::list || section.kind == Setting::Kind::word;
+    for (const Setting& item : is_list ? section.list() : section.entries()) {
+      item_line_ = item.line;
+      within(item, "derived",
+             [&] { job_.add_derived(is_list ? item.text() : item.key, numbers(item.text())); });
+    }
+  }
+
+  Value numbers(const std::string& name) {
+    const Value value = resolve(name);
+    require(!graph_.vertex(value.node()).node.bit_columns, "'", name,
+            "' is a bit matrix, which only other nodes can use");
+    return value;
+  }
+
   void add_attachments(std::span<const Setting> nodes) {
     std::vector<Value> wanted = knode::detail::graph::term_values(graph_);
     for (const Output& output : job_.outputs_) wanted.push_back(output.value);
@@ -418,18 +434,9 @@ class Job::Builder : public knode::detail::graph::Scope {
     for (const Setting& entry : nodes) {
       const Results& results = declared_.at(entry.key).results;
       const auto is_used = [&](const auto& port) { return used[port.second.node()]; };
-      if (!(results.main && used[results.main.node()]) &&
-          std::ranges::none_of(results.ports, is_used))
-        continue;
-      for (const auto& [group, parts, value] : results.attachments) {
-        std::vector<std::string> path{"", group, path_part(entry.key)};
-        std::ranges::transform(parts, std::back_inserter(path), path_part);
-        job_.attachments_.push_back({join(path, "/"), join(path, "/"), value});
-      }
-      const std::string where = " in '" + entry.key + "'";
-      for (const Results::Note& note : results.notes) {
-        job_.notes_.push_back({note.count, note.of_one + where, note.of_several + where});
-      }
+      if ((results.main && used[results.main.node()]) ||
+          std::ranges::any_of(results.ports, is_used))
+        job_.attach(entry.key, results);
     }
   }
 
@@ -460,8 +467,30 @@ const Field& Job::field(const std::string& name) const {
 Job::Job(std::string text, std::vector<fs::path> files,
          const std::function<std::vector<std::string>(Graph&)>& build)
     : text_(std::move(text)), files_(std::move(files)) {
-  for (const std::string& name : build(graph_))
-    outputs_.push_back({name, "/outputs/" + path_part(name), graph_[name]});
+  for (const std::string& name : build(graph_)) add_output(name, graph_[name]);
+}
+
+void Job::add_output(const std::string& name, const Value& value) {
+  outputs_.push_back({name, "/outputs/" + path_part(name), value});
+}
+
+void Job::add_derived(const std::string& name, const Value& value) {
+  require(std::ranges::count(derived_, name, &Output::name) == 0, "'", name, "' is listed twice");
+  derived_.push_back({name, "/fit/derived/" + path_part(name), value});
+}
+
+void Job::attach(const std::string& name, const Results& results) {
+  const auto path_of = [&](const auto& item) {
+    std::vector<std::string> path{"", item.group, path_part(name)};
+    std::ranges::transform(item.path, std::back_inserter(path), path_part);
+    return join(path, "/");
+  };
+  for (const Results::Attachment& item : results.attachments)
+    attachments_.push_back({path_of(item), path_of(item), item.value});
+  for (const Results::Label& label : results.labels) labels_[path_of(label)] = label.texts;
+  const std::string where = " in '" + name + "'";
+  for (const Results::Note& note : results.notes)
+    notes_.push_back({note.count, note.of_one + where, note.of_several + where});
 }
 
 }  // namespace knode::io

@@ -29,6 +29,14 @@ class Job {
   /// describes it, and `files` are what it was read from.
   Job(std::string text, std::vector<std::filesystem::path> files,
       const std::function<std::vector<std::string>(Graph&)>& build);
+  /// An empty job, to be filled through `graph` and the three functions below.
+  explicit Job(const Split& split) : graph_(split) {}
+
+  /// It goes to /outputs/NAME.
+  void add_output(const std::string& name, const Value& value);
+  void add_derived(const std::string& name, const Value& value);
+  /// Adds the attachments, labels and notes of the node with this name.
+  void attach(const std::string& name, const Results& results);
 
   Graph& graph() { return graph_; }
   const Graph& graph() const { return graph_; }
@@ -36,6 +44,10 @@ class Job {
   /// What the nodes in use add to the output file, and the counts that they want the user told.
   const std::vector<Output>& attachments() const { return attachments_; }
   const std::vector<Results::Note>& notes() const { return notes_; }
+  /// Texts for the output file, by their paths.
+  const std::map<std::string, std::vector<std::string>>& labels() const { return labels_; }
+  /// The quantities that a fit reports with their errors: see inference/derived.hpp.
+  const std::vector<Output>& derived() const { return derived_; }
   /// What is allowed but may not be meant, with its place.
   const std::vector<std::string>& warnings() const { return warnings_; }
   /// An input that is a magnetic field.
@@ -48,7 +60,8 @@ class Job {
   class Builder;
 
   Graph graph_;
-  std::vector<Output> outputs_, attachments_;
+  std::vector<Output> outputs_, attachments_, derived_;
+  std::map<std::string, std::vector<std::string>> labels_;
   std::vector<Results::Note> notes_;
   std::vector<std::string> warnings_;
   std::map<std::string, Field> fields_;

@@ -1,5 +1,6 @@
 #include <knode/core/detail/process.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/io/detail/contents.hpp>
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/hdf5_handle.hpp>
 #include <knode/io/detail/reached_files.hpp>
@@ -260,24 +261,7 @@ std::string path_part(std::string_view name) {
 }
 
 void write_fit(OutputFile& file, const FitResult& result) {
-  file.write_texts("/fit/names", result.names);
-  file.write("/fit/values", result.values);
-  file.write("/fit/errors", result.errors);
-  file.write("/fit/covariance", result.covariance);
-  file.write("/fit/minimum", result.minimum);
-  file.write("/fit/edm", result.edm);
-  file.write_integers("/fit/converged", {}, {result.converged ? 1 : 0});
-  file.write_integers("/fit/evaluations", {}, {result.evaluations});
-  file.write_integers("/fit/at_limit", {std::ssize(result.at_limit)},
-                      {result.at_limit.begin(), result.at_limit.end()});
-  for (const auto& [name, errors] : result.minos) {
-    const auto at_limit = [](const Crossing& side) {
-      return side.outcome == Crossing::Outcome::at_limit ? 1 : 0;
-    };
-    file.write("/fit/minos/" + path_part(name), {errors.lower.offset, errors.upper.offset});
-    file.write_integers("/fit/minos_at_limit/" + path_part(name), {2},
-                        {at_limit(errors.lower), at_limit(errors.upper)});
-  }
+  detail::write(file, detail::contents_of(result));
 }
 
 }  // namespace knode::io

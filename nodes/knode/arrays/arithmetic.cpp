@@ -273,12 +273,16 @@ Value weighted_sum(const std::vector<Value>& inputs, const std::vector<Operand>&
 
 void detail::arrays::add_arithmetic_ops(Registry& registry) {
   const Op::Key in{"in", "a list of arrays that broadcast together"};
-  registry.add({"sum", "The element-wise sum of arrays", {in}, [](const Arguments& a) {
-                  return sum(a.values("in"));
-                }});
-  registry.add({"product", "The element-wise product of arrays", {in}, [](const Arguments& a) {
-                  return product(a.values("in"));
-                }});
+  registry.add({"sum",
+                "The element-wise sum of arrays",
+                {in},
+                [](const Arguments& a) { return sum(a.values("in")); },
+                true});
+  registry.add({"product",
+                "The element-wise product of arrays",
+                {in},
+                [](const Arguments& a) { return product(a.values("in")); },
+                true});
   registry.add(
       {"weighted_sum",
        "fill + the sum of weight times array",
@@ -290,7 +294,8 @@ void detail::arrays::add_arithmetic_ops(Registry& registry) {
          std::optional<Operand> fill;
          if (a.has("fill")) fill = a.value("fill");
          return weighted_sum(a.values("in"), {weights.begin(), weights.end()}, fill);
-       }});
+       },
+       true});
 }
 
 }  // namespace knode

@@ -206,7 +206,8 @@ void detail::arrays::add_axis_ops(Registry& registry) {
       {"concatenate",
        "Arrays joined along one axis",
        {{"in", "a list of arrays; a scalar counts as a vector of one"}, {"axis", "(0)"}},
-       [](const Arguments& a) { return concatenate(a.values("in"), a.integer_or("axis", 0)); }});
+       [](const Arguments& a) { return concatenate(a.values("in"), a.integer_or("axis", 0)); },
+       true});
 }
 
 }  // namespace knode

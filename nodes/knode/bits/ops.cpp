@@ -110,11 +110,14 @@ void detail::bits::add_bit_ops(Registry& registry) {
                   return pack_bits(a.value("indptr"), a.value("indices"), a["documents"].integer());
                 }});
   const Op::Key in{"in", "[A] or [A, B]: bit matrices"};
-  registry.add(
-      {"cooccurrence", "The documents that each two terms share", {in}, [](const Arguments& a) {
-         const auto [first, second] = matrices(a);
-         return cooccurrence(first, second);
-       }});
+  registry.add({"cooccurrence",
+                "The documents that each two terms share",
+                {in},
+                [](const Arguments& a) {
+                  const auto [first, second] = matrices(a);
+                  return cooccurrence(first, second);
+                },
+                true});
   registry.add({"association",
                 "How strongly each two terms go together",
                 {in,
@@ -130,7 +133,8 @@ void detail::bits::add_bit_ops(Registry& registry) {
                   if (a.has("self")) options.self = a["self"].boolean();
                   const auto [first, second] = matrices(a);
                   return association(first, second, options);
-                }});
+                },
+                true});
 }
 
 }  // namespace knode

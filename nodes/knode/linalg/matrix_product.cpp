@@ -139,7 +139,8 @@ void detail::linalg::add_matrix_product_op(Registry& registry) {
   registry.add({"matrix_product",
                 "The product of matrices, in the cheapest order",
                 {{"in", "a list of matrices; the first and the last may be vectors"}},
-                [](const Arguments& a) { return matrix_product(a.values("in")); }});
+                [](const Arguments& a) { return matrix_product(a.values("in")); },
+                true});
 }
 
 }  // namespace knode

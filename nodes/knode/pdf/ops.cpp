@@ -32,6 +32,16 @@ Interval read_interval(const Setting& setting) {
   return {setting.items[0].number(), setting.items[1].number()};
 }
 
+std::string text_or_empty(const Setting& setting, std::string_view key) {
+  return setting.kind == Setting::Kind::map && setting.find(key) ? setting[key].text() : "";
+}
+
+Observable read_observable(const Setting& entry) {
+  if (entry.kind != Setting::Kind::map) return {entry.key, read_interval(entry)};
+  entry.allow_keys({"range", "label", "unit"});
+  return {entry.key, read_interval(entry["range"])};
+}
+
 Operands read_operands(const Arguments& a, const Setting& setting) {
   Operands operands;
   for (const Setting& item : setting.list()) {
@@ -79,10 +89,10 @@ Factor read_factor(const Arguments& a, const Setting& setting, const Model& mode
 Model read_model(const Arguments& a) {
   Model model{.extended = !a.has("extended") || a["extended"].boolean()};
   for (const Setting& entry : a["observables"].entries()) {
-    model.observables.push_back({entry.key, read_interval(entry)});
+    model.observables.push_back(read_observable(entry));
   }
   for (const Setting& item : a["species"].list()) {
-    item.allow_keys({"yield", "factors"});
+    item.allow_keys({"yield", "factors", "name"});
     Species& species = model.species.emplace_back();
     if (const Setting* yield = item.find("yield")) {
       species.yield = at_line(*yield, [&] { return a.resolve(*yield); });
@@ -119,13 +129,15 @@ std::vector<SubRange> read_ranges(const Setting& setting) {
 EventData read_events(const Arguments& a, const Model& model) {
   EventData events{.drop_nan = a.has("drop_nan") && a["drop_nan"].boolean()};
   if (a.has("ranges")) events.ranges = read_ranges(a["ranges"]);
+  if (a.has("where")) events.where = at_line(a["where"], [&] { return a.value("where"); });
   const std::string prefix = a.has("from") ? a["from"].text() + "." : "";
   std::vector<std::optional<Index>> sizes;
   for (const Observable& observable : model.observables) {
     sizes.push_back(a.unread_rows(prefix + observable.name));
   }
   if (a.has("weights")) sizes.push_back(a.unread_rows(a["weights"].word));
-  if (std::ranges::adjacent_find(sizes, std::not_equal_to()) == sizes.end() && !sizes.empty()) {
+  if (std::ranges::adjacent_find(sizes, std::not_equal_to()) == sizes.end() && !sizes.empty() &&
+      !events.where) {
     events.total = sizes[0];
   }
 
@@ -151,6 +163,10 @@ Results build_likelihood(const Arguments& a) {
   results.optional_ports = {{"sweights", [likelihood] { return likelihood.sweights(); }}};
   results.notes = {{outside, "event lies outside the range", "events lie outside the range"},
                    {dropped, "event with a NaN is dropped", "events with a NaN are dropped"}};
+  if (a.has("where")) {
+    const Value rejected = results.ports.emplace_back("rejected", likelihood.rejected()).second;
+    results.notes.push_back({rejected, "event fails the cut", "events fail the cut"});
+  }
   for (const auto& [name, count] : results.ports)
     results.attachments.push_back({"events", {name}, count});
 
@@ -159,7 +175,14 @@ Results build_likelihood(const Arguments& a) {
   std::vector<std::string> names;
   for (const Observable& observable : model.observables) names.push_back(observable.name);
   if (by_name) bins->allow_keys(names);
+  std::vector<std::string> legend;
+  for (const Setting& item : a["species"].list()) legend.push_back(text_or_empty(item, "name"));
   for (const std::string& name : names) {
+    const Curve curve = likelihood.curve(name);
+    for (const char* key : {"label", "unit"})
+      results.labels.push_back(
+          {"projections", {name, key}, {text_or_empty(a["observables"][name], key)}});
+    results.labels.push_back({"projections", {name, "names"}, legend});
     const Setting* count = by_name ? bins->find(name) : bins;
     const Projection p =
         count ? likelihood.project(name, count->integer()) : likelihood.project(name);
@@ -167,7 +190,9 @@ Results build_likelihood(const Arguments& a) {
                                      {"data", p.data},
                                      {"errors", p.errors},
                                      {"model", p.model},
-                                     {"species", p.species}}) {
+                                     {"species", p.species},
+                                     {"curve", curve.density},
+                                     {"fitted", curve.fitted}}) {
       results.attachments.push_back({"projections", {name, key}, value});
     }
   }
@@ -195,11 +220,12 @@ Results build_generator(const Arguments& a) {
 
 void add_pdf_ops(Registry& registry) {
   std::string shapes =
-      "a list of {yield, factors}; a factor is {pdf, of, its settings}, with the pdf";
+      "a list of {yield, factors, name}; a factor is {pdf, of, its settings}, with the pdf";
   for (const ShapeInfo& info : shape_infos()) {
     shapes += text("\n", info.name, info.keys.empty() ? "" : ": ", join(info.keys));
   }
-  const Op::Key observables{"observables", "a map of names and their ranges [low, high]"};
+  const Op::Key observables{"observables",
+                            "a map of names and their ranges [low, high], or {range, label, unit}"};
   const Op::Key species{"species", shapes + "\nmixture: components, weights"};
   const Op::Key extended{"extended", "false if only the yields' ratios count (true)"};
   registry.add(
@@ -209,6 +235,7 @@ void add_pdf_ops(Registry& registry) {
         species,
         extended,
         {"weights", "one for each event (1)"},
+        {"where", "a cut, such as \"pt > 25\"; the port rejected counts the events that fail it"},
         {"ranges", "the sub-ranges to fit in, such as {x: [[0, 2], [8, 10]]} (all)"},
         {"drop_nan", "true to leave out events with a NaN (false)"},
         {"from", "a node whose ports are the observables, such as a generate"},

@@ -8,6 +8,7 @@
 #include <knode/pdf/detail/dataset.hpp>
 #include <knode/pdf/unbinned.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace knode {
@@ -56,6 +57,38 @@ std::shared_ptr<const Plan> copy_of(const Plan& original, graph::GraphCopy& copy
   return plan;
 }
 
+// One for each fitted region.
+std::vector<Interval> fitted_intervals(const Plan& plan, int observable) {
+  std::vector<Interval> intervals;
+  for (int region = plan.regions() > 1 ? 1 : 0; region < plan.regions(); ++region) {
+    const Limits& limits = plan.limits[region * plan.observables.size() + observable];
+    intervals.push_back({limits.low, limits.high});
+  }
+  return intervals;
+}
+
+std::vector<Interval> union_of(std::vector<Interval> intervals) {
+  std::ranges::sort(intervals, {}, &Interval::low);
+  std::vector<Interval> joined;
+  for (const Interval& next : intervals) {
+    if (joined.empty() || next.low > joined.back().high) joined.push_back(next);
+    joined.back().high = std::max(joined.back().high, next.high);
+  }
+  return joined;
+}
+
+void warn_of_cut_observables(const Value& nll, const std::vector<std::string>& names) {
+  std::vector<std::string> warnings;
+  warnings.reserve(names.size());
+  for (const std::string& name : names) {
+    warnings.push_back("its cut uses the observable '" + name +
+                       "', but the PDFs are still normalised on the whole range, which biases the "
+                       "fit if events in that range are cut; use the range or 'ranges' instead");
+  }
+  nll.graph().caution(
+      {nll, graph::Caution::Occasion::fits, [warnings](const HostArray&) { return warnings; }});
+}
+
 // The same likelihood of columns with room for any toy's events.
 Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real) {
   require(!real.is_weighted(), "toys cannot draw the weights of events");
@@ -92,19 +125,24 @@ UnbinnedLikelihood::UnbinnedLikelihood(Graph& graph, const Model& model, const E
   const auto data = std::make_shared<Dataset>();
   data->plan = std::make_shared<Plan>(make_plan(graph, model, events.ranges));
   for (const auto& [name, column] : events.columns) data->plan->position_of(name);
-  const auto add_column = [&](const std::string& what, const Value& column) {
-    graph.check_owns(data->columns.emplace_back(column));
-    const Index size = column.shape().size(), first_size = data->columns[0].shape().size();
+  const auto checked = [&](const std::string& what, const Value& column) {
+    graph.check_owns(column);
+    const Index size = column.shape().size();
+    const Index first_size = data->columns.empty() ? size : data->columns[0].shape().size();
     require(column.shape().squeezed().rank() <= 1, what, " must be a vector, not of shape ",
             column.shape());
     require(size == first_size, "there are ", first_size, " events in '", model.observables[0].name,
             "' but ", size, " in ", what);
+    return column;
   };
-  for (const auto& [name, range] : model.observables) {
-    add_column("'" + name + "'",
-               events.columns.contains(name) ? events.columns.at(name) : graph[name]);
+  for (const Observable& observable : model.observables) {
+    const std::string& name = observable.name;
+    data->columns.push_back(checked(
+        "'" + name + "'", events.columns.contains(name) ? events.columns.at(name) : graph[name]));
   }
-  if (events.weights) add_column("the weights", events.weights);
+  if (events.weights) data->columns.push_back(checked("the weights", events.weights));
+  require(!events.where || !events.total, "a cut needs the whole columns on every rank");
+  if (events.where) apply_cut(*data, checked("the cut", events.where));
   arrange(*data, events.total, events.drop_nan);
   data_ = data;
 }
@@ -115,12 +153,22 @@ Value UnbinnedLikelihood::nll() const {
                          builder.fitting.replace(nll, toy_likelihood(builder, *data));
                        }});
   warn_of_negative_densities(nll, data_->plan);
+  warn_of_cut_observables(nll, data_->cut_observables);
   return nll;
 }
 
 Value UnbinnedLikelihood::inside() const { return count_of(*data_, CensusTerms::inside); }
-Value UnbinnedLikelihood::outside() const { return count_of(*data_, CensusTerms::outside); }
 Value UnbinnedLikelihood::dropped() const { return count_of(*data_, CensusTerms::dropped); }
+
+Value UnbinnedLikelihood::outside() const {
+  const Value outside = count_of(*data_, CensusTerms::outside);
+  return data_->cut ? outside.graph().declare_integer(outside - rejected()) : outside;
+}
+
+Value UnbinnedLikelihood::rejected() const {
+  Graph& graph = data_->census.graph();
+  return graph.declare_integer(data_->cut ? sum_all(~data_->cut) : graph.constant(0.0));
+}
 
 Projection UnbinnedLikelihood::project(const std::string& observable, Index bins) const {
   constexpr int most_bins = ModelLimits::slots / 2;
@@ -130,8 +178,25 @@ Projection UnbinnedLikelihood::project(const std::string& observable, Index bins
   const auto [low, high] = data_->plan->observables[o].range;
   const Value edges = graph.constant(linspace(low, high, bins + 1));
   const Value sums = add_histogram(data_, o, edges),
-              species = add_model_projection(data_, o, edges);
+              species = add_model_projection(data_, o, edges, fitted_intervals(*data_->plan, o));
   return {edges, part(sums, 0), knode::sqrt(part(sums, 1)), sum_axis(species, 0), species};
+}
+
+// The regions that end at a window are stretched across it.
+Curve UnbinnedLikelihood::curve(const std::string& observable) const {
+  Graph& graph = data_->census.graph();
+  const int o = data_->plan->position_of(observable);
+  const auto [low, high] = data_->plan->observables[o].range;
+  std::vector<Interval> stretched = fitted_intervals(*data_->plan, o);
+  const std::vector<Interval> fitted = union_of(stretched);
+  for (Interval& interval : stretched) {
+    if (interval.low == fitted.front().low) interval.low = low;
+    const auto piece = std::ranges::find(fitted, interval.high, &Interval::high);
+    if (piece != fitted.end()) interval.high = piece + 1 == fitted.end() ? high : piece[1].low;
+  }
+  const Value edges = graph.constant(linspace(low, high, Curve::points + 1));
+  return {add_model_projection(data_, o, edges, stretched) * (Curve::points / (high - low)),
+          graph.constant(table_of(fitted))};
 }
 
 // As in Pivk and Le Diberder's sPlot: the ratios times the inverse of their matrix.

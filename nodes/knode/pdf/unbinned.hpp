@@ -23,6 +23,9 @@ struct EventData {
   /// If it is set, there are this many events on all ranks together, and the vectors hold only the
   /// `own_rows` of this one. Otherwise every rank has them whole, and still works on its own rows.
   std::optional<Index> total;
+  /// Optional: a cut, with one element for each event. Events where it is 0 are left out, whatever
+  /// their columns hold. The PDFs are normalised as without it. It cannot be used with `total`.
+  Value where;
 };
 
 /// The rows of so many events that this rank works on.
@@ -35,6 +38,17 @@ struct Projection {
   Value data, errors;
   /// What the model expects: in all, and as an array [species, bin].
   Value model, species;
+};
+
+/// The model along one observable, for drawing it as a smooth line.
+struct Curve {
+  static constexpr Index points = 1000;
+
+  /// [species, points]: the expected events for each unit of the observable, averaged over equal
+  /// bins. It goes on through the windows that the sub-ranges leave out.
+  Value density;
+  /// [intervals, 2]: the parts of the range that are fitted, in rising order.
+  Value fitted;
 };
 
 /// A model and its events. Each function adds nodes to the graph.
@@ -50,8 +64,11 @@ class UnbinnedLikelihood {
   Value inside() const;
   Value outside() const;
   Value dropped() const;
+  /// How many fail the cut. The three counts above are of the others.
+  Value rejected() const;
 
   Projection project(const std::string& observable, Index bins = 50) const;
+  Curve curve(const std::string& observable) const;
   /// An array [event, species] for the events of all ranks, times their own weights, and 0 for
   /// those that are not fitted. It is meant to be read at the best fit.
   Value sweights() const;

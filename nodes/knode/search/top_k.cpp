@@ -1,3 +1,4 @@
+#include <knode/arrays/conversion.hpp>
 #include <knode/search/detail/select.hpp>
 #include <knode/search/detail/selection.hpp>
 
@@ -135,17 +136,20 @@ using Kernel = void(const Context&, const ConstNumberArrayRef&, Index, const Sel
 
 Selected add_node(const char* op, Kernel* kernel, const Value& in, const Shape& shape, Index k,
                   const SelectOptions& options) {
+  const arrays::Stored stored = arrays::stored_form(in);
+  const auto forward = [=](const Context& c, const Frame& f) {
+    const NumberArrayRef best(f.out[0].data, stored.type, f.out[0].shape, f.out[0].batch);
+    kernel(c, stored.view(f.in[0]), k, {best, f.out[1]}, options);
+  };
   const Value values = in.graph().add({.op = op,
-                                       .inputs = {in},
+                                       .inputs = {stored.value},
                                        .outputs = {shape, shape},
-                                       .forward =
-                                           [=](const Context& c, const Frame& f) {
-                                             kernel(c, f.in[0], k, {f.out[0], f.out[1]}, options);
-                                           },
+                                       .forward = forward,
                                        .backward = scatter_adjoint,
                                        .kinked_inputs = {0},
                                        .compares_elements = true});
-  return {values, in.graph().declare_integer(values.with_port(1))};
+  return {arrays::as_doubles({values, stored.type}),
+          in.graph().declare_integer(values.with_port(1))};
 }
 
 Shape followed_by(Shape shape, Index extent) {
@@ -230,11 +234,12 @@ Selected kth_value(const Value& in, Index k, const SelectOptions& options) {
 Value quantile(const Value& in, const std::vector<double>& levels) {
   const Shape rows = rows_shape("quantile", in.shape(), 0, 0);
   check_levels("quantile", in.shape()[rows.rank()], levels);
+  const arrays::Stored stored = arrays::stored_form(in);
   return in.graph().add({.op = "quantile",
-                         .inputs = {in},
+                         .inputs = {stored.value},
                          .outputs = {followed_by(rows, std::ssize(levels))},
                          .forward = [=](const Context& c, const Frame& f) {
-                           quantile(c, f.in[0], levels, f.out[0]);
+                           quantile(c, stored.view(f.in[0]), levels, f.out[0]);
                          }});
 }
 

@@ -206,7 +206,8 @@ void detail::statistics::add_chi2_op(Registry& registry) {
                 {{"in", "[expectation, data]"},
                  {"variance", "an array, a scalar, pearson, neyman or cnp"},
                  {"covariance", "a matrix; a variance is added to its diagonal"}},
-                build});
+                build,
+                true});
 }
 
 }  // namespace knode

@@ -150,7 +150,8 @@ void detail::statistics::add_poisson_op(Registry& registry) {
                 "-2 ln L of counts, summed over pairs of arrays; the port per_pair has each pair's",
                 {{"in", "[expectation, counts, expectation, counts, ...]"},
                  {"form", "full, or ratio to the saturated model (full)"}},
-                build});
+                build,
+                true});
 }
 
 }  // namespace knode

@@ -34,7 +34,8 @@ Value optional_value(const Arguments& a, std::string_view key) {
 }
 
 // A literal or an input, which the host can read.
-const HostArray& constant(const Arguments& a, std::string_view key) {
+HostArray constant(const Arguments& a, std::string_view key) {
+  if (a[key].contents) return a[key].array();
   const detail::graph::Vertex& vertex = a.graph().vertex(a.value(key).node());
   if (vertex.kind != detail::graph::Vertex::Kind::input)
     a[key].fail(text("'", key, "' must be a literal or an input"));
@@ -43,7 +44,7 @@ const HostArray& constant(const Arguments& a, std::string_view key) {
 
 // The same, broadcast to `count` rows of `width` numbers.
 HostArray rows(const Arguments& a, std::string_view key, Index count, Index width) {
-  const HostArray& given = constant(a, key);
+  const HostArray given = constant(a, key);
   const Shape shape = given.shape().squeezed();
   const bool one_row = shape == Shape{width}.squeezed() && given.shape() != Shape{count, 1};
   const bool one_column =
@@ -64,7 +65,7 @@ void read_numbers(const Arguments& a, std::string_view key, std::array<double, s
 }
 
 std::vector<Plane> planes_of(const Arguments& a, std::string_view key) {
-  const HostArray& array = constant(a, key);
+  const HostArray array = constant(a, key);
   const Shape& shape = array.shape();
   if (shape != Shape{3, 3} && shape != Shape{array.size() / 9, 3, 3})
     a[key].fail(text("'", key, "' has the shape ", shape, ", but a plane is [origin, u, v]"));
@@ -158,7 +159,7 @@ Results build_detector(const Arguments& a) {
   };
   std::vector<Plane> planes;
   if (a.has("z")) {
-    const HostArray& z = constant(a, "z");
+    const HostArray z = constant(a, "z");
     const HostArray angles = rows_or_zeros("angle", z.size());
     for (Index k = 0; k < z.size(); ++k) planes.push_back(Plane::at_z(z[k], angles[k]));
   } else {

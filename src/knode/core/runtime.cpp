@@ -1,3 +1,4 @@
+#include <knode/core/detail/interruption.hpp>
 #include <knode/core/detail/process.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
@@ -17,6 +18,8 @@
 
 namespace knode {
 namespace {
+
+constexpr int most_threads = 512;
 
 std::string device_name() {
 #ifdef KNODE_BACKEND_CUDA
@@ -58,17 +61,24 @@ void check_setting(std::span<char*> words, const std::string& flag, const char* 
   }
 }
 
+// Kokkos would abort on a wrong one.
+void check_settings(std::span<char*> words) {
+  check_setting(words, "--kokkos-num-threads", "KOKKOS_NUM_THREADS", 1, most_threads);
+  check_setting(words, "--kokkos-device-id", "KOKKOS_DEVICE_ID", 0, device_count() - 1);
+}
+
 // OpenMP would start a thread on every allowed core, also where other ranks do the same or where a
 // quota pays for fewer cores.
-void share_cores() {
+std::optional<int> share_of_cores() {
   cpu_set_t allowed;
-  if (std::getenv("OMP_NUM_THREADS") || sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
-    return;
+  if (std::getenv("OMP_NUM_THREADS") || std::getenv("KOKKOS_NUM_THREADS") ||
+      sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+    return std::nullopt;
+  }
   const int threads =
       detail::threads_within(CPU_COUNT(&allowed), detail::parallel::ranks_on_same_cores(),
                              detail::control_group_limits().cores, Ranks::neighbours());
-  if (threads < CPU_COUNT(&allowed))
-    setenv("KOKKOS_NUM_THREADS", std::to_string(threads).c_str(), 0);
+  return threads < CPU_COUNT(&allowed) ? std::optional(threads) : std::nullopt;
 }
 
 auto host_space([[maybe_unused]] const ExecutionSpace& space) {
@@ -83,14 +93,36 @@ auto host_space([[maybe_unused]] const ExecutionSpace& space) {
 
 Runtime::Runtime(int& argc, char** argv) {
   detail::occupy_standard_descriptors();
-  // Kokkos would abort on these.
-  const std::span words(argv, argc);
-  check_setting(words, "--kokkos-num-threads", "KOKKOS_NUM_THREADS", 1, 512);
-  check_setting(words, "--kokkos-device-id", "KOKKOS_DEVICE_ID", 0, device_count() - 1);
+  check_settings(std::span(argv, argc));
   // Standard error is for errors, not for Kokkos's advice on thread binding.
   setenv("KOKKOS_DISABLE_WARNINGS", "1", 0);
-  share_cores();
+  if (const auto threads = share_of_cores())
+    setenv("KOKKOS_NUM_THREADS", std::to_string(*threads).c_str(), 0);
   Kokkos::initialize(argc, argv);
+}
+
+Runtime::Runtime(const RuntimeOptions& options) {
+  detail::occupy_standard_descriptors();
+  check_settings({});
+  Kokkos::InitializationSettings settings;
+  settings.set_disable_warnings(true);
+  if (const auto threads = options.threads ? options.threads : share_of_cores()) {
+    detail::require(*threads >= 1 && *threads <= most_threads,
+                    "the number of threads must be from 1 to ", most_threads, ", not ", *threads);
+    settings.set_num_threads(*threads);
+  }
+  if (const auto device = options.device) {
+    detail::require(*device >= 0 && *device < device_count(), "there is no GPU number ", *device);
+    settings.set_device_id(*device);
+  }
+#ifdef KOKKOS_ENABLE_OPENMP
+  // Kokkos sets this count, but does not need it: its parallel regions name their own.
+  const int host_program_threads = omp_get_max_threads();
+  Kokkos::initialize(settings);
+  omp_set_num_threads(host_program_threads);
+#else
+  Kokkos::initialize(settings);
+#endif
 }
 
 Runtime::~Runtime() { Kokkos::finalize(); }
@@ -115,6 +147,32 @@ BackendInfo backend_info() {
   return {ExecutionSpace::name(), device_name(), default_space().concurrency(),
           detail::text(KOKKOS_VERSION_MAJOR, '.', KOKKOS_VERSION_MINOR, '.', KOKKOS_VERSION_PATCH)};
 }
+
+#ifdef KNODE_BACKEND_CUDA
+
+int detail::device_number() { return default_space().cuda_device(); }
+
+std::uintptr_t detail::stream_handle() {
+  return reinterpret_cast<std::uintptr_t>(default_space().cuda_stream());
+}
+
+detail::DeviceScope::DeviceScope() {
+  cudaGetDevice(&before_);
+  cudaSetDevice(device_number());
+}
+
+detail::DeviceScope::~DeviceScope() {
+  if (before_ != device_number()) cudaSetDevice(before_);
+}
+
+#else
+
+int detail::device_number() { return 0; }
+std::uintptr_t detail::stream_handle() { return 0; }
+detail::DeviceScope::DeviceScope() = default;
+detail::DeviceScope::~DeviceScope() = default;
+
+#endif
 
 std::shared_ptr<const ExecutionSpace> detail::another_space() {
   if constexpr (!on_gpu) return std::make_shared<ExecutionSpace>(default_space());
@@ -144,6 +202,7 @@ void detail::on_host_threads(const char* label, const ExecutionSpace& space, int
   Kokkos::parallel_for(label, Kokkos::RangePolicy<std::decay_t<decltype(host)>>(host, 0, count),
                        [&body](int k) { body(k); });
   host.fence(label);
+  InterruptScope::check();
 }
 
 }  // namespace knode

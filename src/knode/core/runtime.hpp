@@ -2,11 +2,19 @@
 
 #include <knode/config.hpp>
 
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace knode {
+
+/// What is left empty comes from Kokkos's environment variables, or else has its default.
+struct RuntimeOptions {
+  std::optional<int> threads;
+  std::optional<int> device;  ///< the number of the GPU
+};
 
 /// Keeps Kokkos initialised while it lives, for programs that do not include Kokkos themselves.
 /// It must outlive every Evaluator.
@@ -14,6 +22,8 @@ class Runtime {
  public:
   /// Takes Kokkos's own flags out of the command line.
   Runtime(int& argc, char** argv);
+  /// For a guest in another program. It changes neither the environment nor OpenMP's thread count.
+  explicit Runtime(const RuntimeOptions& options);
   ~Runtime();
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
@@ -35,6 +45,22 @@ struct BackendInfo {
 BackendInfo backend_info();
 
 namespace detail {
+
+/// The number of the default instance's GPU, and its cudaStream_t. Both are 0 on a CPU.
+int device_number();
+std::uintptr_t stream_handle();
+
+/// Makes that GPU the calling thread's current one while it lives.
+class DeviceScope {
+ public:
+  DeviceScope();
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  [[maybe_unused]] int before_ = 0;
+};
 
 /// On a GPU an instance with a stream of its own, and on a CPU the default one.
 std::shared_ptr<const ExecutionSpace> another_space();

@@ -173,7 +173,9 @@ std::vector<double> Evaluator::point() const {
 
 void Evaluator::touch(const Value& source) {
   check(source);
-  changed(detail::graph::storage_of(source).node());
+  const int storage = detail::graph::storage_of(source).node();
+  const Node& node = graph_.vertex(storage).node;
+  changed(node.input_type ? node.inputs[0].node() : storage);
 }
 
 bool Evaluator::refresh() {
@@ -192,14 +194,7 @@ bool Evaluator::refresh() {
   return any;
 }
 
-bool Evaluator::is_weighted() const {
-  const std::vector<bool> needed =
-      detail::graph::ancestors(graph_, detail::graph::term_values(graph_));
-  for (int n = 0; n < graph_.size(); ++n) {
-    if (needed[n] && graph_.vertex(n).node.weighted) return true;
-  }
-  return false;
-}
+bool Evaluator::is_weighted() const { return !detail::graph::weighted_nodes(graph_).empty(); }
 
 void Evaluator::set_weighting(Weighting weighting) {
   check_unchanged();

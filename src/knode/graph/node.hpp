@@ -2,6 +2,7 @@
 
 #include <knode/core/array_ref.hpp>
 #include <knode/core/context.hpp>
+#include <knode/core/number_array_ref.hpp>
 #include <knode/graph/description.hpp>
 #include <knode/graph/value.hpp>
 
@@ -76,6 +77,8 @@ struct Node {
   /// What it computes, if an expression can say that. It then needs neither `forward` nor
   /// `backward`. If it has them, they are used where it is fused with no other node.
   std::optional<Description> description;
+  /// Set if the node only converts its input, whose memory holds numbers of this type, to doubles.
+  std::optional<NumberType> input_type;
 };
 
 namespace detail::graph {

@@ -21,6 +21,8 @@ void check(const Parameter& p) {
           "sigma must be positive and finite");
   require(!p.center || p.sigma, what, "a center needs a sigma");
   require(!p.center || std::isfinite(*p.center), what, "the center must be finite");
+  require(!p.blind || (p.blind->scale > 0 && std::isfinite(p.blind->scale)), what,
+          "the scale of its blinding must be positive and finite");
 }
 
 }  // namespace

@@ -12,6 +12,13 @@
 
 namespace knode {
 
+/// Hides a parameter's fitted value. Results show it with an offset that depends only on the phrase
+/// and on the parameter's name, and whose size is between 0.1 and 1 times the scale.
+struct Blinding {
+  std::string phrase;
+  double scale = 1;
+};
+
 struct ParameterSettings {
   double value = 0;
   double min = -infinity;
@@ -21,6 +28,8 @@ struct ParameterSettings {
   std::optional<double> sigma;
   /// Of the constraint; by default the value that the parameter is declared with.
   std::optional<double> center;
+  /// The value, the limits and the centre above are true ones, without the offset.
+  std::optional<Blinding> blind;
 };
 
 /// One number. The elements of an array of parameters `a` are named `a[0]`, `a[1]` and so on.

@@ -75,6 +75,11 @@ struct Results {
     std::vector<std::string> path;
     Value value;
   };
+  /// Texts that go into the output file in the same way.
+  struct Label {
+    std::string group;
+    std::vector<std::string> path, texts;
+  };
   /// A count that the user is told, before one of these texts, unless it is 0.
   struct Note {
     Value count;
@@ -88,6 +93,7 @@ struct Results {
   /// These count only if the job's outputs or its objective use the node.
   std::vector<Attachment> attachments;
   std::vector<Note> notes;
+  std::vector<Label> labels;
 
   Results(Value main = {}) : main(main) {}
 };
@@ -102,6 +108,8 @@ struct Op {
   std::string summary;  ///< one line
   std::vector<Key> keys;
   std::function<Results(const Arguments&)> build;
+  /// Whether its key "in" is a list of arrays, which Python's function takes as separate arguments.
+  bool takes_list = false;
 };
 
 class Registry {

@@ -69,6 +69,7 @@ int Setting::choice(const std::vector<std::string>& choices) const {
 }
 
 HostArray Setting::array() const {
+  if (contents) return contents();
   Shape shape;
   for (const Setting* first = this; first && first->kind == Kind::list;) {
     shape.push_back(std::ssize(first->items));
@@ -87,6 +88,12 @@ std::span<const Setting> Setting::list() const {
 
 std::vector<Index> Setting::integers() const {
   std::vector<Index> result;
+  if (contents) {
+    const HostArray numbers = contents();
+    for (const double number : numbers.values())
+      result.push_back(Setting{Kind::word, line, key, detail::text(number)}.integer());
+    return result;
+  }
   for (const Setting& item : list()) result.push_back(item.integer());
   return result;
 }

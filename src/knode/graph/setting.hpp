@@ -3,6 +3,7 @@
 #include <knode/core/error.hpp>
 #include <knode/core/host_array.hpp>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,8 @@ struct Setting {
   std::string key;  ///< its own in a map; the list's for an item of a list
   std::string word;
   std::vector<Setting> items;
+  /// A word that names an array of the caller's may offer its numbers, for where a literal belongs.
+  std::function<HostArray()> contents;
 
   const std::string& text() const;
   double number() const;

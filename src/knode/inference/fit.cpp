@@ -1,4 +1,5 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/blinding.hpp>
 #include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/detail/minuit2.hpp>
 #include <knode/inference/detail/weights.hpp>
@@ -58,8 +59,8 @@ std::string failure_of(const Minimum& minimum, const std::vector<std::string>& n
     default:
       return failed +
              "no step lowers the objective, though its slope is not zero; the minimum "
-             "may lie at a kink (see --kinks) or at the edge of the valid region, or there may be "
-             "none";
+             "may lie at a kink (see the option 'kinks') or at the edge of the valid region, or "
+             "there may be none";
   }
 }
 
@@ -70,6 +71,20 @@ const Crossing* lower_point(const std::vector<ProfileErrors>& errors) {
     }
   }
   return nullptr;
+}
+
+// Shifts the values of the blind parameters.
+void hide(FitResult& result, const Evaluator& evaluator) {
+  for (std::size_t v = 0; v < result.values.size(); ++v) {
+    const Parameter& parameter = evaluator.graph().parameters()[evaluator.variables()[v]];
+    result.blind.push_back(parameter.blind.has_value());
+    if (!parameter.blind) continue;
+    result.values[v] += detail::graph::blinding_offset(parameter);
+    if (!(result.errors[v] > parameter.blind->scale)) continue;
+    result.warnings.push_back(detail::text(
+        "the blind parameter '", parameter.name, "' is shifted by at most ", parameter.blind->scale,
+        ", which is less than its error and so hides little; give its blinding a larger scale"));
+  }
 }
 
 // One minimisation with its errors.
@@ -220,9 +235,12 @@ FitResult fit(Evaluator& evaluator, const FitOptions& options) {
   result.warnings = objective_warnings(evaluator.graph());
   std::ranges::move(point_warnings(evaluator, detail::graph::term_values(evaluator.graph())),
                     std::back_inserter(result.warnings));
+  hide(result, evaluator);
   for (std::size_t k = 0; k < errors.size(); ++k) {
     const std::string& name = result.names[minos[k]];
-    result.minos[name] = errors[k];
+    ProfileErrors& profile = result.minos[name] = errors[k];
+    // These points would hold the true values.
+    if (std::ranges::count(result.blind, true) > 0) profile.lower.point = profile.upper.point = {};
     if (result.failure.empty() && !(errors[k].lower.usable() && errors[k].upper.usable())) {
       result.failure =
           detail::text("the profile of '", name, "' was not found to rise by 1 ",

@@ -5,6 +5,7 @@
 
 #include <iosfwd>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,18 @@ struct FitOptions {
   FitMethod method = FitMethod::builtin;
 };
 
+/// A function of the fitted parameters: see derived.hpp.
+struct DerivedQuantity {
+  static constexpr Index most_correlated = 1000;
+
+  std::string name;
+  HostArray value, error;
+  /// Of its elements, unless there are more than `most_correlated`.
+  std::optional<HostArray> covariance;
+  /// Whether it was computed from the shifted value of a blind parameter.
+  bool blind = false;
+};
+
 struct FitResult {
   bool converged = false;
   /// Why the fit or a profile error failed; empty if nothing did.
@@ -54,6 +67,10 @@ struct FitResult {
   bool weighted = false;
   /// Why the result may mislead: see warnings.hpp.
   std::vector<std::string> warnings;
+  /// For each free parameter, whether its value is shifted by a secret offset.
+  std::vector<bool> blind;
+  /// What is added here is printed and saved with the rest.
+  std::vector<DerivedQuantity> derived;
 
   double value(std::string_view name) const { return values[position(name)]; }
   double error(std::string_view name) const { return errors[position(name)]; }
@@ -68,6 +85,7 @@ std::ostream& operator<<(std::ostream& stream, const FitResult& result);
 FitResult fit(const Graph& graph, const FitOptions& options = {});
 
 /// The same from the current point of an Evaluator, which is left with one entry, at the result.
+/// It holds the true values of blind parameters.
 FitResult fit(Evaluator& evaluator, const FitOptions& options = {});
 
 /// Options with a gradient, and with a batch that holds a whole Hessian if that fits 256 MiB.

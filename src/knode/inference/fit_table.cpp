@@ -28,6 +28,24 @@ std::string value_cell(const FitResult& result, std::size_t i) {
   return detail::format_resolved(result.values[i], error, 8);
 }
 
+constexpr const char* blind_mark = "  blind";
+
+void write_derived(std::ostream& stream, const FitResult& result, std::size_t width) {
+  constexpr Index most_rows = 20;
+  for (const DerivedQuantity& quantity : result.derived)
+    width = std::max(width, quantity.name.size() + (quantity.value.shape().rank() > 0 ? 4 : 0));
+  stream << fmt::format("\n{:<{}} {:>15} {:>11}\n", "derived", width, "value", "error");
+  for (const auto& [name, value, error, covariance, blind] : result.derived) {
+    for (Index k = 0; k < std::min(value.size(), most_rows); ++k) {
+      stream << fmt::format("{:<{}} {:>15} {:>11.5g}{}\n",
+                            value.shape().rank() > 0 ? fmt::format("{}[{}]", name, k) : name, width,
+                            detail::format_resolved(value[k], error[k], 8), error[k],
+                            blind ? blind_mark : "");
+    }
+    if (value.size() > most_rows) stream << "...\n";
+  }
+}
+
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const FitResult& result) {
@@ -51,6 +69,7 @@ std::ostream& operator<<(std::ostream& stream, const FitResult& result) {
       stream << fmt::format(" {:>12} {:>12}", minos_cell(found->second.lower),
                             minos_cell(found->second.upper));
     }
+    if (i < result.blind.size() && result.blind[i]) stream << blind_mark;
     if (result.converged && std::isnan(result.errors[i])) {
       stream << "  undetermined: it has no effect while another is at its limit";
     } else if (result.at_limit[i]) {
@@ -58,6 +77,7 @@ std::ostream& operator<<(std::ostream& stream, const FitResult& result) {
     }
     stream << '\n';
   }
+  if (!result.derived.empty()) write_derived(stream, result, width);
   if (result.weighted) stream << "\nThe errors are corrected for the events' weights.\n";
   return stream;
 }

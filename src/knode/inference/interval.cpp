@@ -25,7 +25,7 @@ struct Observed : Profile {
     options.inspect = nullptr;
     GridFits fits(graph, variables, options);
     guess = fits.guess();
-    Profile::operator=(fits.profile(options));
+    Profile::operator=(fits.profile(options, false));
     const Index lowest = lowest_point(values);
     if (std::isnan(values[lowest]))
       throw ComputeError("the real data cannot be fitted at any point of the grid");
@@ -154,7 +154,9 @@ IntervalResult interval(const Graph& graph, const Grid& grid, const IntervalOpti
 
   const HostArray zeros = HostArray::zeros(variables.shape);
   IntervalResult result{grid, observed.minimum, {}, starts, zeros, zeros, zeros};
-  for (const Index v : variables.scanned) result.best.push_back(observed.best[v]);
+  for (const Index v : variables.scanned)
+    result.best.push_back(observed.best[v] + variables.offsets[v]);
+  result.blind = variables.are_blind(variables.scanned);
   for (Index point = 0; point < points; ++point) {
     const double real = result.statistic[point] = observed.values[point] - observed.minimum;
     const auto own = std::span(statistics).subspan(point * options.count, options.count);

@@ -31,6 +31,8 @@ struct IntervalResult {
 
   /// Why the result may mislead: see warnings.hpp.
   std::vector<std::string> warnings;
+  /// For each axis, whether its parameter is blind, so that the grid and `best` are shifted.
+  std::vector<bool> blind;
 
   /// Whether a point of the grid belongs to the region of this confidence level.
   bool accepts(Index point, double level) const;

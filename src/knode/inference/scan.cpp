@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/detail/grid_fits.hpp>
 #include <knode/inference/warnings.hpp>
 
@@ -43,7 +44,7 @@ ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options
     Shape shape = variables.shape;
     shape.push_back(variables.size());
     GridFits fits(graph, variables, options);
-    Profile profile = fits.profile(options);
+    Profile profile = fits.profile(options, true);
     if (options.inspect) options.inspect(fits.evaluator());
     result.names = variables.names;
     result.objective = {variables.shape, std::move(profile.values)};
@@ -54,6 +55,8 @@ ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options
   result.failed =
       std::ranges::count_if(result.objective.values(), [](double x) { return std::isnan(x); });
   result.warnings = scan_warnings(graph);
+  result.blind = variables.are_blind(variables.scanned);
+  result.weighted = !detail::graph::weighted_nodes(graph).empty();
   return result;
 }
 

@@ -4,7 +4,8 @@
 
 namespace knode {
 
-/// One axis of a grid. The last axis varies fastest.
+/// One axis of a grid. The last axis varies fastest. The values of a blind parameter are shifted
+/// ones, as a fit reports them.
 struct GridAxis {
   std::string parameter;
   std::vector<double> values;
@@ -27,7 +28,14 @@ struct ScanResult {
   HostArray values;
   /// Why the result may mislead: see warnings.hpp.
   std::vector<std::string> warnings;
+  /// For each axis, whether its parameter is blind.
+  std::vector<bool> blind;
+  /// Whether there are weighted events, so that a rise of 1 is not one standard deviation.
+  bool weighted = false;
 };
+
+/// Writes a table of the points, or of the lowest one if there are more than 200.
+std::ostream& operator<<(std::ostream& stream, const ScanResult& result);
 
 ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options = {});
 

@@ -52,6 +52,13 @@ ToyResult toys(const Graph& graph, const ToyOptions& options) {
     if (source.fitter().calibrate(0, source.draw(toy, 1)).converged()) break;
   }
 
+  std::vector<bool> blind;
+  Vector origin, truth;
+  for (Index v = 0; v < n; ++v) {
+    blind.push_back(variables.offsets[v] != 0);
+    origin.push_back(blind[v] ? variables.start[v] : 0);
+    truth.push_back(variables.start[v] - origin[v]);
+  }
   const Vector rows =
       campaign.run(options, source.batch(), [&](Index first, Index count, std::span<double> out) {
         const Fits fits = source.fitter().fit(
@@ -59,7 +66,7 @@ ToyResult toys(const Graph& graph, const ToyOptions& options) {
             options.errors ? BatchFitter::Check::errors : BatchFitter::Check::trust);
         auto next = out.begin();
         for (Index k = 0; k < count; ++k) {
-          next = std::copy_n(&fits.points[k * n], n, next);
+          for (Index v = 0; v < n; ++v) *next++ = fits.points[k * n + v] - origin[v];
           next = options.errors ? std::copy_n(&fits.errors[k * n], n, next)
                                 : std::fill_n(next, n, not_a_number);
           *next++ = fits.values[k];
@@ -68,7 +75,7 @@ ToyResult toys(const Graph& graph, const ToyOptions& options) {
       });
   if (options.inspect) options.inspect(source.evaluator());
 
-  ToyResult result{variables.names, variables.start, HostArray::zeros({options.count, n}),
+  ToyResult result{variables.names, truth, HostArray::zeros({options.count, n}),
                    HostArray::zeros({options.count, n})};
   for (Index toy = 0; toy < options.count; ++toy) {
     const double* row = &rows[toy * width];
@@ -77,6 +84,7 @@ ToyResult toys(const Graph& graph, const ToyOptions& options) {
     result.minimum.push_back(row[2 * n]);
     result.converged.push_back(row[2 * n + 1] != 0);
   }
+  result.blind = blind;
   result.warnings = toy_warnings(graph);
   return result;
 }

@@ -24,6 +24,9 @@ struct ToyResult {
   std::vector<bool> converged;
   /// Why the result may mislead: see warnings.hpp.
   std::vector<std::string> warnings;
+  /// For each parameter, whether it is blind. Its values are then differences from the truth, which
+  /// is given as 0: a shifted truth beside the declared one would give the offset away.
+  std::vector<bool> blind;
 
   Index failed() const;
 
@@ -35,6 +38,9 @@ struct ToyResult {
   Spread spread(Index parameter) const;
   Spread pulls(Index parameter) const;
 };
+
+/// Writes a table of the means and spreads, and of the pulls if there are errors.
+std::ostream& operator<<(std::ostream& stream, const ToyResult& result);
 
 /// Draws pseudo-experiments at the graph's parameter values and fits them, all on the device. The
 /// data of each poisson, chi2 and unbinned_nll in the objective is drawn, and so is the centre of

@@ -169,9 +169,7 @@ Warnings objective_warnings(const Graph& graph) {
 
 Warnings scan_warnings(const Graph& graph) {
   Warnings warnings = objective_warnings(graph);
-  const std::vector<bool> used = ancestors(graph, term_values(graph));
-  for (int n = 0; n < graph.size(); ++n) {
-    if (!used[n] || !graph.vertex(n).node.weighted) continue;
+  for (const int n : weighted_nodes(graph)) {
     warnings.push_back(graph.describe(n) +
                        ": its events have weights, so a rise of the objective by 1 is not one "
                        "standard deviation; the profile errors of a fit are corrected for that");

@@ -135,11 +135,26 @@ int count_on_same_cores(MPI_Comm machine) {
   return std::max(static_cast<int>(std::ranges::count_if(all, overlaps)), 1);
 }
 
+void check_alone() {
+  detail::require(communicator == MPI_COMM_NULL, "there can be only one knode::Ranks at a time");
+}
+
+void join(MPI_Comm processes) {
+  MPI_Comm_dup(processes, &communicator);
+  MPI_Comm_rank(communicator, &world.own);
+  MPI_Comm_size(communicator, &world.count);
+  MPI_Comm machine = MPI_COMM_NULL;
+  MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  MPI_Comm_size(machine, &world.neighbours);
+  world.on_same_cores = count_on_same_cores(machine);
+  MPI_Comm_free(&machine);
+}
+
 }  // namespace
 
 Ranks::Ranks() {
   detail::occupy_standard_descriptors();
-  detail::require(communicator == MPI_COMM_NULL, "there can be only one knode::Ranks at a time");
+  check_alone();
   world.sign_of_tasks = sign_of_tasks();
   int initialised = 0;
   MPI_Initialized(&initialised);
@@ -151,14 +166,20 @@ Ranks::Ranks() {
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     initialised_here = true;
   }
-  MPI_Comm_dup(MPI_COMM_WORLD, &communicator);
-  MPI_Comm_rank(communicator, &world.own);
-  MPI_Comm_size(communicator, &world.count);
-  MPI_Comm machine = MPI_COMM_NULL;
-  MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-  MPI_Comm_size(machine, &world.neighbours);
-  world.on_same_cores = count_on_same_cores(machine);
-  MPI_Comm_free(&machine);
+  join(MPI_COMM_WORLD);
+}
+
+Ranks::Ranks(int communicator_handle) {
+  check_alone();
+  int initialised = 0, finalised = 0;
+  MPI_Initialized(&initialised);
+  MPI_Finalized(&finalised);
+  detail::require(initialised != 0 && finalised == 0,
+                  "the MPI library that knode was built with is not running; the communicator "
+                  "must come from that same library");
+  MPI_Comm processes = MPI_Comm_f2c(communicator_handle);
+  detail::require(processes && processes != MPI_COMM_NULL, "the communicator is not valid");
+  join(processes);
 }
 
 Ranks::~Ranks() {
@@ -226,6 +247,10 @@ Ranks::Ranks() {
     detail::require(number_in(size).value_or(1) == 1,
                     "this build cannot run on several ranks: configure it with KNODE_ENABLE_MPI");
   }
+}
+
+Ranks::Ranks(int /*communicator_handle*/) {
+  throw InputError("this build cannot run on several ranks: configure it with KNODE_ENABLE_MPI");
 }
 
 Ranks::~Ranks() { world = {}; }

@@ -15,6 +15,8 @@ namespace knode {
 class Ranks {
  public:
   Ranks();
+  /// Joins only the processes of one communicator, which is given as by MPI_Comm_c2f.
+  explicit Ranks(int communicator_handle);
   ~Ranks();
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;

@@ -167,8 +167,11 @@ bool starts_like_ascii_map(const std::filesystem::path& file) try {
 FieldMap read_ascii_map(const std::filesystem::path& file, const MapOptions& options,
                         std::vector<std::string>& warnings) {
   std::vector<std::string> ignored;  // no word of a map that is not ASCII is kept
-  const std::string content = read_text(
-      file, {"a map in text", most_text_bytes, "write it as HDF5"}, options.encoding, ignored);
+  const std::string content =
+      read_text(file,
+                {"a map in text", most_text_bytes, "write it as HDF5",
+                 "save it as UTF-8, or give its encoding to 'knode convert'"},
+                options.encoding, ignored);
   Words words(content);
   try {
     if (!skip_titles(words) && !starts_like_header(words) && has_node_rows(content)) {

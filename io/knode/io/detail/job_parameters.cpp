@@ -14,11 +14,26 @@ Shape shape_of(const Setting& setting, const Shape& of_value) {
   return shape;
 }
 
+// A phrase, or a map with a phrase and a scale. Every spelling of `true` is the phrase "true".
+std::optional<Blinding> blinding_of(const Setting& setting) {
+  if (setting.kind == Setting::Kind::map) {
+    setting.allow_keys({"phrase", "scale"});
+    return Blinding{setting["phrase"].text(), setting.number_or("scale", Blinding().scale)};
+  }
+  const std::string& phrase = setting.text();
+  try {
+    return setting.boolean() ? std::optional(Blinding{"true"}) : std::nullopt;
+  } catch (const SettingError&) {
+    return Blinding{phrase};
+  }
+}
+
 }  // namespace
 
 void add_parameter(Graph& graph, const Setting& entry, const ReadNumbers& read) {
   const bool detailed = entry.kind == Setting::Kind::map;
-  if (detailed) entry.allow_keys({"value", "shape", "min", "max", "fixed", "sigma", "center"});
+  if (detailed)
+    entry.allow_keys({"value", "shape", "min", "max", "fixed", "sigma", "center", "blind"});
   const auto find = [&](std::string_view key) { return detailed ? entry.find(key) : nullptr; };
   const Setting& value = detailed ? entry["value"] : entry;
   const HostArray values = read(value);
@@ -55,6 +70,10 @@ void add_parameter(Graph& graph, const Setting& entry, const ReadNumbers& read) 
     }
     for (std::size_t i = 0; i < elements.size(); ++i)
       elements[i].fixed = flags[i % flags.size()].boolean();
+  }
+  if (const Setting* blind = find("blind")) {
+    const std::optional<Blinding> blinding = blinding_of(*blind);
+    for (ParameterSettings& element : elements) element.blind = blinding;
   }
   graph.parameter(entry.key, shape, elements);
 }

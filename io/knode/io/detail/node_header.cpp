@@ -49,8 +49,8 @@ bool is_unit(std::string_view word) {
   return lower_case(word) != "in" && (unit_named(word, false) || unit_named(word, true));
 }
 
-std::string flag_advice(bool of_field) {
-  return text("give ", of_field ? "--field-unit" : "--length-unit", " to 'knode convert'");
+std::string unit_advice(bool of_field) {
+  return text("give the ", of_field ? "field" : "length", " unit to 'knode convert'");
 }
 
 // A column's name and its unit. Either may be empty.
@@ -122,11 +122,11 @@ class Labels {
         if (unit && shared && unit != shared) {
           throw SettingError(label.line,
                              text("the unit '", label.unit,
-                                  "' is not the one named before it: ", flag_advice(of_field)));
+                                  "' is not the one named before it: ", unit_advice(of_field)));
         }
         if (unit && !shared && list == &bracketed_)
           warnings.push_back({label.line, text("'", label.unit, "' was taken for the unit of ",
-                                               kind, "; if it is not, ", flag_advice(of_field))});
+                                               kind, "; if it is not, ", unit_advice(of_field))});
         if (unit) shared = unit;
       }
     }
@@ -134,11 +134,11 @@ class Labels {
     for (const Label& label : possible_) {
       if (unit_named(label.unit, of_field).value_or(1) == 1) continue;
       throw SettingError(label.line, text("'", label.unit, "' may be the unit of ", kind, ": ",
-                                          flag_advice(of_field)));
+                                          unit_advice(of_field)));
     }
     warnings.push_back(
         {last_line, text("no unit of ", kind, " is named, so ", of_field ? "tesla" : "cm",
-                         " was assumed; name it in the header, or ", flag_advice(of_field))});
+                         " was assumed; name it in the header, or ", unit_advice(of_field))});
     return 1;
   }
 
@@ -231,7 +231,7 @@ NodeHeader::NodeHeader(std::string_view lines, std::size_t width, const MapOptio
       throw SettingError(label.line,
                          text("the unit '", name, "' of ", quantities[q], " is none of ",
                               of_field ? "T, mT, uT, kG and G" : "um, mm, cm, m and inch",
-                              given ? "" : ": " + flag_advice(of_field)));
+                              given ? "" : ": " + unit_advice(of_field)));
     }
     units[q] = *unit;
   }

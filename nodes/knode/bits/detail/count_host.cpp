@@ -1,4 +1,5 @@
 #include <knode/bits/detail/count.hpp>
+#include <knode/core/detail/interruption.hpp>
 #include <knode/core/runtime.hpp>
 
 #include <algorithm>
@@ -40,7 +41,8 @@ class Tasks {
 
   void work() {
     std::vector<std::uint32_t> block(form_.height * form_.width);
-    for (Index task = next_++; task < count(); task = next_++) run(task, block);
+    for (Index task = next_++; task < count() && !InterruptScope::is_stopping(); task = next_++)
+      run(task, block);
   }
 
  private:

@@ -78,6 +78,12 @@ void Dataset::tally(const Context& context, const Frame& frame, std::size_t inpu
   sums.collect(context, frame.out[0]);
 }
 
+HostArray table_of(const std::vector<Interval>& intervals) {
+  std::vector<double> ends;
+  for (const auto [low, high] : intervals) ends.insert(ends.end(), {low, high});
+  return {{std::ssize(intervals), 2}, ends};
+}
+
 Value add_census(const Data& data, bool drop_nan) {
   const auto explain = [plan = data->plan](Fault& fault) {
     const Index place = fault.element % CensusTerms::places;

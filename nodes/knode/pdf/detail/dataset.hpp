@@ -19,6 +19,9 @@ struct Dataset {
   /// The number of the event in the columns' first row.
   Index first_held = 0;
   bool spans_ranks = false;
+  /// The cut that has been applied to the columns, if any, and the observables that it uses.
+  Value cut;
+  std::vector<std::string> cut_observables;
 
   bool is_weighted() const { return columns.size() > plan->observables.size(); }
 
@@ -31,6 +34,9 @@ struct Dataset {
              EventSums& sums) const;
 };
 
+/// Replaces the columns by ones in which the events that fail the cut lie outside the range.
+void apply_cut(Dataset& data, const Value& cut);
+
 /// The nodes, with the results that their terms describe.
 Value add_census(const std::shared_ptr<const Dataset>& data, bool drop_nan);
 Value add_histogram(const std::shared_ptr<const Dataset>& data, int observable, const Value& edges);
@@ -42,9 +48,11 @@ Value add_all_rows(const std::shared_ptr<const Dataset>& data, const Value& own)
 Value add_nll(const std::shared_ptr<const Dataset>& data);
 /// Has a fit of this likelihood warn if it ends where a PDF or the whole model is negative.
 void warn_of_negative_densities(const Value& nll, const std::shared_ptr<const Plan>& plan);
-/// The expected events [species, bin].
+/// An array [intervals, 2].
+HostArray table_of(const std::vector<Interval>& intervals);
+/// The expected events [species, bin], if the fitted regions had these intervals in the observable.
 Value add_model_projection(const std::shared_ptr<const Dataset>& data, int observable,
-                           const Value& edges);
+                           const Value& edges, const std::vector<Interval>& intervals);
 
 /// The mean number of a toy's events in the whole range. A model that is not extended expects
 /// `fitted` of them in its sub-ranges.

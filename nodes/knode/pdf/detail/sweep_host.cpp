@@ -1,3 +1,4 @@
+#include <knode/core/detail/interruption.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/pdf/detail/sweep.hpp>
 
@@ -145,6 +146,7 @@ void sweep_on_host(const ExecutionSpace& space, const Sample& sample, const Term
     };
     for (Index first = next.fetch_add(run); first < items; first = next.fetch_add(run)) {
       for (Index item = first; item < std::min(first + run, items); ++item) {
+        if (InterruptScope::is_stopping()) return;
         if (entry >= 0 && item / chunks != entry) hand_in();
         entry = item / chunks;
         std::visit([&](const auto& kind) { own.add_chunk(sample, kind, entry, item % chunks); },

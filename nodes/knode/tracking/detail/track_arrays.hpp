@@ -23,7 +23,11 @@ void for_each_track(const char* label, const Context& context, Index count, cons
   using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<Index>,
                                      Kokkos::Schedule<Kokkos::Dynamic>>;
   const int chunk = static_cast<int>(std::clamp<Index>(count / 256, 1, 256));
-  Kokkos::parallel_for(label, Policy(context.space(), 0, count, Kokkos::ChunkSize(chunk)), run);
+  Kokkos::parallel_for(label, Policy(context.space(), 0, count, Kokkos::ChunkSize(chunk)),
+                       [&run](Index i) {
+                         if (!InterruptScope::is_stopping()) run(i);
+                       });
+  InterruptScope::check();
 #endif
 }
 

@@ -5,6 +5,7 @@
 
 #include <knode/core/context.hpp>
 #include <knode/core/detail/block.hpp>
+#include <knode/core/detail/interruption.hpp>
 #include <knode/core/detail/scratch_array.hpp>
 #include <knode/core/detail/text.hpp>
 
@@ -68,8 +69,10 @@ void for_each_block(const char* label, const Context& context, Index blocks, Ind
   const auto run = [&body](Index rank) __attribute__((noinline, flatten)) { body(Block(rank)); };
   if (blocks > 1 && work >= worth_threads) {
     using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<Index>>;
-    Kokkos::parallel_for(label, Policy(context.space(), 0, blocks), run);
-    return;
+    Kokkos::parallel_for(label, Policy(context.space(), 0, blocks), [&run](Index rank) {
+      if (!InterruptScope::is_stopping()) run(rank);
+    });
+    return InterruptScope::check();
   }
   const AnnouncedLaunch announced(label, context.space());
   for (Index rank = 0; rank < blocks; ++rank) run(rank);

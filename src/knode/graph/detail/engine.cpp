@@ -1,4 +1,5 @@
 #include <knode/core/detail/contraction.hpp>
+#include <knode/core/detail/interruption.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/fusion/detail/group_runner.hpp>
 #include <knode/graph/detail/engine.hpp>
@@ -272,6 +273,7 @@ void Engine::make_plan(const std::vector<int>& steps, Result result, bool transf
 }
 
 void Engine::follow_plan() {
+  InterruptScope::check();
   const auto backward_steps =
       std::span(backward_steps_)
           .first(plan_.result == Result::gradient ? backward_steps_.size() : 0);

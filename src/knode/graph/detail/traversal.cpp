@@ -34,6 +34,15 @@ bool has_kinks(const Graph& graph) {
   return false;
 }
 
+std::vector<int> weighted_nodes(const Graph& graph) {
+  const std::vector<bool> used = ancestors(graph, term_values(graph));
+  std::vector<int> nodes;
+  for (int n = 0; n < graph.size(); ++n) {
+    if (used[n] && graph.vertex(n).node.weighted) nodes.push_back(n);
+  }
+  return nodes;
+}
+
 std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions) {
   std::set<int> nodes;
   for (const Index p : positions) nodes.insert(graph.parameters()[p].node);

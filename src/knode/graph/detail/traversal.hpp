@@ -13,6 +13,9 @@ bool depends_on_free_parameters(const Value& value);
 /// Whether a free parameter reaches the objective through one of a node's `kinked_inputs`.
 bool has_kinks(const Graph& graph);
 
+/// The nodes of the objective whose events have weights.
+std::vector<int> weighted_nodes(const Graph& graph);
+
 /// The parameters and arrays of them that hold these positions of Graph::parameters.
 std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions);
 

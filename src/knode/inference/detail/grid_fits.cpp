@@ -1,21 +1,27 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/numbers.hpp>
+#include <knode/graph/detail/blinding.hpp>
 #include <knode/inference/detail/descent.hpp>
 #include <knode/inference/detail/grid_fits.hpp>
 
 namespace knode::detail::inference {
 namespace {
 
-Index checked_position(const Parameters& parameters, const GridAxis& axis) {
+// It also takes the offset of a blind parameter out of the values.
+Index checked_position(const Parameters& parameters, GridAxis& axis) {
   const std::vector<Index> found = parameters.find(axis.parameter);
   require(found.size() == 1, "'", axis.parameter,
           "' is an array: scan one of its elements, such as '", parameters[found[0]].name, "'");
   require(!axis.values.empty(), "the grid of '", axis.parameter, "' is empty");
   const Parameter& parameter = parameters[found[0]];
-  for (const double value : axis.values) {
-    require(std::isfinite(value) && parameter.min <= value && value <= parameter.max,
-            "the grid of '", axis.parameter, "' has the value ", value, ", outside its limits [",
-            parameter.min, ", ", parameter.max, "]");
+  const double offset = graph::blinding_offset(parameter);
+  for (double& value : axis.values) {
+    value -= offset;
+    const bool is_inside = std::isfinite(value) && parameter.min <= value && value <= parameter.max;
+    require(is_inside || !parameter.blind, "the grid of the blind parameter '", axis.parameter,
+            "' goes beyond its limits; give shifted values, around the one that a fit reports");
+    require(is_inside, "the grid of '", axis.parameter, "' has the value ", value,
+            ", outside its limits [", parameter.min, ", ", parameter.max, "]");
   }
   return found[0];
 }
@@ -38,7 +44,7 @@ Variables::Variables(const Graph& graph, const Grid& grid, bool with_free) : gri
   const Parameters& parameters = graph.parameters();
   require(graph.has_objective(), "there is nothing to minimise");
   std::vector<Index> axes;
-  for (const GridAxis& axis : grid) {
+  for (GridAxis& axis : this->grid) {
     const Index p = checked_position(parameters, axis);
     require(std::ranges::count(axes, p) == 0, "'", axis.parameter, "' is scanned twice");
     axes.push_back(p);
@@ -51,6 +57,7 @@ Variables::Variables(const Graph& graph, const Grid& grid, bool with_free) : gri
     start.push_back(parameters[p].value);
     box.lower.push_back(parameters[p].min);
     box.upper.push_back(parameters[p].max);
+    offsets.push_back(graph::blinding_offset(parameters[p]));
   }
   require(size() > 0, "there is no free parameter to fit");
   for (const Index p : axes) scanned.push_back(std::ranges::find(positions, p) - positions.begin());
@@ -59,6 +66,13 @@ Variables::Variables(const Graph& graph, const Grid& grid, bool with_free) : gri
 void Variables::place(Index point, std::span<double> row) const {
   for (int axis = shape.rank() - 1; axis >= 0; point /= shape[axis--])
     row[scanned[axis]] = grid[axis].values[point % shape[axis]];
+}
+
+std::vector<bool> Variables::are_blind(const std::vector<Index>& variables) const {
+  std::vector<bool> flags;
+  flags.reserve(variables.size());
+  for (const Index v : variables) flags.push_back(offsets[v] != 0);
+  return flags;
 }
 
 GridFits::GridFits(const Graph& graph, const Variables& variables, const CampaignOptions& options)
@@ -82,7 +96,7 @@ void GridFits::improve(const Vector& start) {
     best_ = std::move(other);
 }
 
-Profile GridFits::profile(const CampaignOptions& options) {
+Profile GridFits::profile(const CampaignOptions& options, bool hides) {
   const Index n = variables_.size();
   const Matrix expected = conditioned(guess(), variables_.scanned).value_or(Matrix(n));
   const Vector rows =
@@ -103,7 +117,8 @@ Profile GridFits::profile(const CampaignOptions& options) {
           }
           *next++ = fits.converged[k] ? fits.values[k] : not_a_number;
           *next++ = is_regular ? 1 : 0;
-          next = std::copy_n(&fits.points[k * n], n, next);
+          for (Index v = 0; v < n; ++v)
+            *next++ = fits.points[k * n + v] + (hides ? variables_.offsets[v] : 0);
         }
       });
   Profile profile;

@@ -13,14 +13,17 @@ struct Variables {
   Index size() const { return std::ssize(positions); }
   /// Sets the grid's variables in a row of all of them to one of its points.
   void place(Index point, std::span<double> row) const;
+  /// For each of these variables, whether it is blind.
+  std::vector<bool> are_blind(const std::vector<Index>& variables) const;
 
-  Grid grid;
+  Grid grid;  ///< with true values
   Shape shape;
   std::vector<Index> positions;  ///< in Graph::parameters
   std::vector<Index> scanned;    ///< for each axis, among the variables
   std::vector<std::string> names;
   Vector start;
   Box box;
+  Vector offsets;  ///< of their blinding
 };
 
 /// The real data's fits at the points of a grid.
@@ -41,7 +44,8 @@ class GridFits {
   const Matrix& guess() const { return fitter_.guess(); }
   const Evaluator& evaluator() const { return objective_.evaluator(); }
 
-  Profile profile(const CampaignOptions& options);
+  /// With `hides`, the points and the checkpoint hold the shifted values of blind parameters.
+  Profile profile(const CampaignOptions& options, bool hides);
   /// Searches for the best fit again from here, and keeps the lower one.
   void improve(const Vector& start);
 

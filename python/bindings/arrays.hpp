@@ -1,0 +1,54 @@
+#pragma once
+
+// Arrays on their way between Python's libraries and the device.
+
+#include "session.hpp"
+
+#include <knode/core/detail/memory.hpp>
+#include <knode/io/detail/contents.hpp>
+
+#include <nanobind/ndarray.h>
+
+namespace knode::python {
+
+using Doubles = nb::ndarray<const double, nb::c_contig, nb::device::cpu>;
+
+/// Contiguous numbers on the device: another library's array that is used in place, or a copy.
+struct DeviceArray {
+  nb::ndarray<nb::ro> borrowed;
+  detail::Buffer owned;
+  ConstNumberArrayRef numbers;
+};
+
+/// The form in which Python holds one.
+struct Data {
+  std::shared_ptr<const DeviceArray> array;
+};
+
+/// Within `compute`: a copy of an array on the device, with this type of number.
+Data copy_on_device(const ConstNumberArrayRef& numbers, NumberType type);
+
+/// Host memory that is filled without the GIL, and then given to NumPy.
+class Download {
+ public:
+  /// Within `compute`.
+  Download(const ConstNumberArrayRef& on_device, NumberType type);
+  nb::object to_numpy() &&;
+
+ private:
+  std::unique_ptr<std::byte[]> memory_;
+  NumberType type_;
+  Shape shape_;
+};
+
+HostArray to_host_array(const Doubles& array);
+nb::object to_numpy(HostArray array);
+/// By their paths. Texts become lists of str.
+nb::dict to_datasets(io::detail::Contents contents);
+/// Bytes that are not UTF-8, as a file may hold them, become replacement characters.
+nb::str to_str(const std::string& text);
+nb::list to_list(const std::vector<std::string>& texts);
+
+void bind_arrays(nb::module_& module);
+
+}  // namespace knode::python

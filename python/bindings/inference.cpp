@@ -1,0 +1,202 @@
+// Fits, scans, toys and intervals. Each returns the datasets of its output file, its table as text,
+// and its warnings.
+
+#include "program.hpp"
+#include "progress.hpp"
+
+#include <knode/core/detail/text.hpp>
+#include <knode/inference/derived.hpp>
+#include <knode/inference/detail/campaign_text.hpp>
+#include <knode/io/checkpoint.hpp>
+#include <knode/io/detail/job_fit.hpp>
+#include <knode/parallel/ranks.hpp>
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace knode::python {
+namespace {
+
+using detail::text;
+using detail::inference::Failures;
+using detail::inference::failures_of;
+using io::detail::contents_of;
+
+template <class T>
+T option(const nb::dict& options, const char* key) {
+  return nb::cast<T>(options[key]);
+}
+
+MinimizerOptions minimizer_of(const nb::dict& options) {
+  return {.tolerance = option<double>(options, "tolerance"),
+          .max_evaluations = option<Index>(options, "max_evaluations"),
+          .kinks = option<bool>(options, "kinks")};
+}
+
+// Gives a graph's parameters other values while it lives. The limits apply to them.
+class MovedParameters {
+ public:
+  MovedParameters(Graph& graph, std::span<const double> point)
+      : parameters_(graph.parameters()), before_(parameters_) {
+    Parameters moved = before_;
+    for (Index p = 0; p < std::min(moved.size(), std::ssize(point)); ++p) {
+      if (point[p] != moved[p].value) moved.set(moved[p].name, point[p]);
+    }
+    parameters_ = std::move(moved);
+  }
+  // This also restores the graph's revision, so its Evaluator stays valid.
+  ~MovedParameters() { parameters_ = std::move(before_); }
+  MovedParameters(const MovedParameters&) = delete;
+  MovedParameters& operator=(const MovedParameters&) = delete;
+
+ private:
+  Parameters& parameters_;
+  Parameters before_;
+};
+
+// It also returns the failure, the notes, and the true values of the free parameters.
+nb::tuple run_fit(const Program& program, const Doubles& start, const nb::dict& options) {
+  const FitOptions settings{
+      option<std::vector<std::string>>(options, "minos"), minimizer_of(options),
+      option<bool>(options, "minuit2") ? FitMethod::minuit2 : FitMethod::builtin};
+  const int refreshes = option<int>(options, "refresh");
+  io::detail::JobFit done;
+  std::vector<std::string> notes;
+  std::vector<double> best;
+  Progress progress("fitting");
+  const auto work = [&] {
+    { const MovedParameters within_limits(program->graph(), span_of(start)); }
+    // The covariances are frozen at the graph's own values, which only a new Evaluator has.
+    if (refreshes > 0) program->discard_evaluator();
+    Evaluator& evaluator = program->evaluator(span_of(start), Purpose::fit);
+    detail::require(refreshes == 0 || evaluator.refresh(), "'refresh' needs a covariance node");
+    notes = io::detail::notes_of(program->job(), evaluator);
+    done = io::detail::fit_job(program->job(), evaluator, settings, refreshes, true);
+    best = evaluator.point();
+    if (refreshes > 0) program->discard_evaluator();
+  };
+  program->run(work, progress.tick());
+  return nb::make_tuple(to_datasets(std::move(done.contents)), to_str(text(done.result)),
+                        to_list(done.result.warnings), to_str(done.failure), to_list(notes), best);
+}
+
+nb::tuple run_derive(const Program& program, Index number, const Doubles& point,
+                     const std::vector<std::string>& names, const Doubles& values,
+                     const Doubles& covariance) {
+  FitResult fit{.names = names,
+                .values = to_host_array(values).values(),
+                .covariance = to_host_array(covariance)};
+  const Index n = std::ssize(names);
+  detail::require(std::ssize(fit.values) == n && fit.covariance.size() == n * n,
+                  "the fit's values and covariance do not match its names");
+  for (Index k = 0; k < n; ++k) fit.errors.push_back(std::sqrt(fit.covariance[k * (n + 1)]));
+  DerivedQuantity quantity;
+  Progress progress("computing");
+  const auto work = [&] {
+    const MovedParameters moved(program->graph(), span_of(point));
+    quantity = derive("the quantity", program->value(number), fit);
+  };
+  program->run(work, progress.tick());
+  return nb::make_tuple(to_numpy(quantity.value), to_numpy(quantity.error),
+                        quantity.covariance ? to_numpy(*quantity.covariance) : nb::none(),
+                        quantity.blind);
+}
+
+struct Outcome {
+  io::detail::Contents contents;
+  std::string table;
+  std::vector<std::string> warnings;
+  std::vector<Failures> failures;
+};
+
+// `run` gets the graph at the point, and the options with their checkpoint and progress.
+nb::tuple run_campaign(const Program& program, const Doubles& point, const nb::dict& options,
+                       const std::function<Outcome(const Graph&, const ToyOptions&)>& run) {
+  ToyOptions settings;
+  settings.minimizer = minimizer_of(options);
+  settings.batch = option<Index>(options, "batch");
+  settings.seed = option<std::uint64_t>(options, "seed");
+  settings.count = option<Index>(options, "count");
+  settings.kind = static_cast<ToyKind>(option<int>(options, "kind"));
+  settings.errors = option<bool>(options, "errors");
+  const auto file = option<std::optional<std::filesystem::path>>(options, "checkpoint");
+  const auto fingerprint = option<std::string>(options, "fingerprint");
+  const auto seconds = option<double>(options, "checkpoint_every");
+  Progress progress("working");
+  settings.progress = [&](std::string_view items, Index done, Index total) {
+    if (Ranks::own() == 0) progress.meter().show(items, done, total);
+  };
+  Outcome outcome;
+  const auto work = [&] {
+    const MovedParameters moved(program->graph(), span_of(point));
+    std::optional<io::CheckpointFile> checkpoint;
+    if (file && Ranks::own() == 0)
+      settings.checkpoint = &checkpoint.emplace(*file, program->graph(), fingerprint, seconds);
+    outcome = run(program->graph(), settings);
+    if (checkpoint) checkpoint->remove();
+  };
+  program->run(work, progress.tick());
+  for (const Failures& failures : outcome.failures)
+    std::ranges::move(failures.warnings(), std::back_inserter(outcome.warnings));
+  return nb::make_tuple(to_datasets(std::move(outcome.contents)), to_str(outcome.table),
+                        to_list(outcome.warnings));
+}
+
+Grid grid_of(const nb::dict& options) {
+  Grid grid;
+  for (const auto& [name, values] :
+       option<std::vector<std::pair<std::string, Doubles>>>(options, "grid"))
+    grid.push_back({name, to_host_array(values).values()});
+  return grid;
+}
+
+nb::tuple run_scan(const Program& program, const Doubles& point, const nb::dict& options) {
+  const Grid grid = grid_of(options);
+  const bool profile = option<bool>(options, "profile");
+  return run_campaign(program, point, options, [&](const Graph& graph, const ToyOptions& settings) {
+    const ScanResult result = scan(graph, grid, {settings, profile});
+    return Outcome{contents_of(result), text(result), result.warnings, failures_of(result)};
+  });
+}
+
+nb::tuple run_toys(const Program& program, const Doubles& point, const nb::dict& options) {
+  return run_campaign(program, point, options, [](const Graph& graph, const ToyOptions& settings) {
+    const ToyResult result = toys(graph, settings);
+    return Outcome{contents_of(result),
+                   text(settings.count, " toys; ", result.failed(), " failed\n\n", result),
+                   result.warnings, failures_of(result)};
+  });
+}
+
+nb::tuple run_interval(const Program& program, const Doubles& point, const nb::dict& options) {
+  const Grid grid = grid_of(options);
+  const auto starts = option<std::optional<Index>>(options, "starts");
+  const auto level = option<double>(options, "level");
+  detail::require(level > 0 && level < 1, "the level must be between 0 and 1, such as 0.9, not ",
+                  level);
+  return run_campaign(program, point, options, [&](const Graph& graph, const ToyOptions& settings) {
+    const IntervalResult result = interval(graph, grid, {settings, starts});
+    return Outcome{
+        contents_of(result, level),
+        detail::inference::interval_table(result, graph.parameters(), level, settings.count),
+        result.warnings, failures_of(result, settings.count)};
+  });
+}
+
+}  // namespace
+
+void bind_inference(nb::class_<Program>& program) {
+  program.def("fit", run_fit)
+      .def("derive", run_derive)
+      .def("scan", run_scan)
+      .def("toys", run_toys)
+      .def("interval", run_interval);
+}
+
+}  // namespace knode::python

@@ -1,0 +1,49 @@
+"""What knode says to the user: warnings and progress, and the place in the user's code."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+from types import FrameType
+
+from ._errors import ResultWarning
+
+shows_progress = True
+
+
+def _user_frame() -> tuple[FrameType, int]:
+    """The innermost frame outside this package, and how far up from our caller it is."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    return frame, level
+
+
+def place() -> str:
+    """The line of the user's code that is running, such as "fit.py:12"."""
+    frame, _ = _user_frame()
+    file = os.path.basename(frame.f_code.co_filename).encode(errors="replace").decode()
+    return f"{file}:{frame.f_lineno}"
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, ResultWarning, stacklevel=_user_frame()[1])
+
+
+def is_terminal() -> bool:
+    """Whether a carriage return goes back to the start of the line, as it does in a notebook."""
+    try:
+        return type(sys.stderr).__module__.startswith("ipykernel") or bool(sys.stderr.isatty())
+    except (AttributeError, ValueError):  # There is no such stream, or it is closed.
+        return False
+
+
+def write_progress(text: str) -> None:
+    """A stream that cannot be written does not cost the result."""
+    try:
+        if shows_progress:
+            sys.stderr.write(text)
+            sys.stderr.flush()
+    except (AttributeError, OSError, ValueError):
+        pass

@@ -1,0 +1,281 @@
+"""Fits, scans, toys and intervals."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, TypeVar, get_args
+
+import numpy as np
+
+from . import _checks, _console, _core
+from ._array import ArrayLike, asarray
+from ._checks import Numbers
+from ._cost import Problem, as_problem
+from ._errors import InputError
+from ._lowering import Point, Program, Settings
+from ._nodes import Value
+from ._parameter import Parameter
+from ._results import FitResult, IntervalResult, Report, ScanResult, ToyResult
+from ._spectra import as_vectors
+
+_T = TypeVar("_T")
+Path = str | os.PathLike[str]
+Name = str | Parameter
+#: A communicator of mpi4py.
+Communicator = Any
+#: In the order of the C++ enumeration.
+ToyKind = Literal["natural", "asimov", "poisson", "gaussian", "covariance"]
+
+
+def _name(given: Any) -> str:
+    return _checks.text(
+        "the name of a parameter", given.name if isinstance(given, Parameter) else given
+    )
+
+
+def _choice(what: str, given: Any, choices: tuple[str, ...]) -> int:
+    if not isinstance(given, str) or given not in choices:
+        raise InputError(_checks.unknown(f"unknown {what}", given, choices))
+    return choices.index(given)
+
+
+def _minimizer(tolerance: float, max_evaluations: int | None, kinks: bool) -> dict[str, Any]:
+    limit = max_evaluations
+    return {
+        "tolerance": _checks.number("'tolerance'", tolerance),
+        "max_evaluations": 0 if limit is None else _checks.integer("'max_evaluations'", limit, 1),
+        "kinks": bool(kinks),
+    }
+
+
+def _together(comm: Communicator, work: Callable[[], _T]) -> _T:
+    if comm is not None and not (hasattr(comm, "py2f") and hasattr(comm, "Get_size") and comm):
+        raise InputError(f"'comm' must be a communicator of mpi4py, not {_checks.described(comm)}")
+    return work() if comm is None or comm.Get_size() == 1 else _core.together(comm.py2f(), work)
+
+
+def _report(
+    problem: Problem, comm: Communicator, datasets: dict[str, Any], table: str, warnings: list[str]
+) -> Report:
+    is_first = comm is None or comm.Get_rank() == 0
+    return Report(datasets, table, warnings, problem._text, problem._files, is_first)
+
+
+def _start(program: Program, start: Settings) -> Numbers:
+    """An earlier result moves only the parameters that are free now."""
+    given, point = program.point(start), program.defaults.copy()
+    point[program.free] = given[program.free]
+    if not isinstance(start, Point):
+        for k in np.flatnonzero(given != point):
+            if k not in program.free:
+                raise InputError(
+                    f"'start' cannot move the fixed parameter '{program.names[k]}'; assign to its "
+                    "'value' instead"
+                )
+    return point
+
+
+def _named_arrays(what: str, given: Mapping[str, ArrayLike] | None) -> dict[str, Value]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"'{what}' must be a dict of names and arrays")
+    return {_checks.text("a name", name): asarray(array) for name, array in (given or {}).items()}
+
+
+def fit(
+    cost: Problem | ArrayLike,
+    *,
+    minos: bool | Name | Iterable[Name] = False,
+    start: Settings = None,
+    derived: Mapping[str, ArrayLike] | None = None,
+    outputs: Mapping[str, ArrayLike] | None = None,
+    tolerance: float = 1e-6,
+    max_evaluations: int | None = None,
+    kinks: bool = False,
+    minimizer: Literal["builtin", "minuit2"] = "builtin",
+    refresh: int = 0,
+    comm: Communicator = None,
+) -> FitResult:
+    """Minimises a cost, a scalar array on the scale of -2 ln L, or a job.
+
+    `minos` names the parameters that get profile errors, or is True for all. `start` is a dict of
+    starting values, or an earlier result. The expressions in `derived` are reported with their
+    errors, and the arrays in `outputs` are computed at the best fit; both are saved with the result.
+
+    `tolerance` is on the estimated distance to the minimum. `kinks` is for a cost with many small
+    kinks, and `refresh` takes frozen covariances again at the best fit so many times. With `comm`,
+    all ranks of that communicator make the same call and share the events of unbinned likelihoods.
+
+    An invalid start raises a ComputeError. A fit that does not converge gives a ResultWarning, and
+    its result says so.
+    """
+    problem = as_problem(cost)
+    extras = _named_arrays("outputs", outputs), _named_arrays("derived", derived)
+    options = _minimizer(tolerance, max_evaluations, kinks)
+    options["minuit2"] = _choice("minimizer", minimizer, ("builtin", "minuit2")) == 1
+    options["refresh"] = _checks.integer("'refresh'", refresh, 0, 100)
+    is_one = (
+        isinstance(minos, Parameter) or not isinstance(minos, Iterable) or isinstance(minos, str)
+    )
+    chosen: Any = [] if isinstance(minos, bool | None) else [minos] if is_one else minos
+    names = [_name(each) for each in chosen]
+
+    def work() -> FitResult:
+        is_usual = comm is None and not any(extras)
+        program = problem._current() if is_usual else problem._build(comm is not None, *extras)
+        point = _start(program, start)
+        options["minos"] = program.free_names if minos is True else names
+        datasets, table, warnings, failure, notes, best = program.native.fit(point, options)
+        as_vectors(datasets)
+        table = "".join(f"Note: {note}\n" for note in notes) + table
+        report = _report(problem, comm, datasets | program.extras, table, warnings)
+        return FitResult(report, failure, program, point, best)
+
+    result = _together(comm, work)
+    _console.warn(filter(None, [*result.warnings, result.failure]))
+    return result
+
+
+def _grid(grid: Mapping[Any, ArrayLike]) -> list[tuple[str, Numbers]]:
+    if not isinstance(grid, Mapping):
+        raise InputError('the grid must be a dict such as {"mean": numpy.linspace(90, 92, 21)}')
+    axes = [
+        (_name(key), _checks.doubles("an axis of the grid", axis)) for key, axis in grid.items()
+    ]
+    for name, values in axes:
+        if values.ndim != 1:
+            raise InputError(f"the grid of '{name}' must be a vector, not of shape {values.shape}")
+    return axes
+
+
+def _drawing(count: int, seed: int, kind: str, errors: bool = True) -> dict[str, Any]:
+    return {
+        "count": _checks.integer("the number of toys", count),
+        "seed": _checks.integer("'seed'", seed, 0, 2**64 - 1),
+        "kind": _choice("kind of toys", kind, get_args(ToyKind)),
+        "errors": bool(errors),
+    }
+
+
+def _campaign(
+    name: str,
+    cost: Problem | ArrayLike,
+    at: Settings,
+    options: dict[str, Any],
+    batch: int | None,
+    checkpoint: Path | None,
+    checkpoint_every: float,
+    comm: Communicator,
+) -> tuple[Report, Program, Numbers]:
+    problem = as_problem(cost)
+    if not isinstance(checkpoint, str | os.PathLike | None):
+        raise InputError(f"'checkpoint' must be a path, not {_checks.described(checkpoint)}")
+    settings = options | {"grid": [(key, axis.tolist()) for key, axis in options.get("grid", [])]}
+    options = options | {
+        "batch": 0 if batch is None else _checks.integer("'batch'", batch, 1),
+        "checkpoint": checkpoint,
+        "checkpoint_every": _checks.number("'checkpoint_every'", checkpoint_every),
+        "fingerprint": "" if checkpoint is None else f"{name} {settings} {problem._fingerprint()}",
+    }
+
+    def work() -> tuple[Report, Program, Numbers]:
+        program = problem._current()
+        point = program.point(at)
+        return (
+            _report(problem, comm, *getattr(program.native, name)(point, options)),
+            program,
+            point,
+        )
+
+    done = _together(comm, work)
+    _console.warn(done[0].warnings)
+    return done
+
+
+def scan(
+    cost: Problem | ArrayLike,
+    grid: Mapping[Any, ArrayLike],
+    *,
+    profile: bool = False,
+    at: Settings = None,
+    tolerance: float = 1e-6,
+    max_evaluations: int | None = None,
+    kinks: bool = False,
+    batch: int | None = None,
+    checkpoint: Path | None = None,
+    checkpoint_every: float = 10,
+    comm: Communicator = None,
+) -> ScanResult:
+    """Computes a cost on a grid, such as {"mean": numpy.linspace(90, 92, 21)}.
+
+    With `profile` it is minimised over the other free parameters at each point. Otherwise those
+    keep their values, or have those of `at`, a dict or the result of a fit.
+
+    `batch` limits the points that are computed at a time. A run that is stopped goes on from its
+    `checkpoint`, a file that is saved at most every so many seconds and removed at the end. With
+    `comm`, all ranks of that communicator make the same call, share the work and get the result.
+    """
+    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(1, 0, "natural")
+    options |= {"grid": _grid(grid), "profile": bool(profile)}
+    return ScanResult(
+        *_campaign("scan", cost, at, options, batch, checkpoint, checkpoint_every, comm)
+    )
+
+
+def toys(
+    cost: Problem | ArrayLike,
+    count: int = 1000,
+    *,
+    seed: int = 0,
+    at: Settings = None,
+    kind: ToyKind = "natural",
+    errors: bool = True,
+    tolerance: float = 1e-6,
+    max_evaluations: int | None = None,
+    kinks: bool = False,
+    batch: int | None = None,
+    checkpoint: Path | None = None,
+    checkpoint_every: float = 10,
+    comm: Communicator = None,
+) -> ToyResult:
+    """Draws so many pseudo-experiments and fits each of them, all on the device.
+
+    They are drawn at the parameters' own values, or at those of `at`, a dict or the result of a
+    fit. `kind` says how binned data is drawn. Without `errors` the fits are faster, and there are
+    no pulls. The other arguments are as for `scan`.
+    """
+    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(count, seed, kind, errors)
+    return ToyResult(
+        *_campaign("toys", cost, at, options, batch, checkpoint, checkpoint_every, comm)
+    )
+
+
+def interval(
+    cost: Problem | ArrayLike,
+    grid: Mapping[Any, ArrayLike],
+    *,
+    level: float = 0.9,
+    toys: int = 1000,
+    seed: int = 0,
+    at: Settings = None,
+    kind: ToyKind = "natural",
+    starts: int | None = None,
+    tolerance: float = 1e-6,
+    max_evaluations: int | None = None,
+    kinks: bool = False,
+    batch: int | None = None,
+    checkpoint: Path | None = None,
+    checkpoint_every: float = 10,
+    comm: Communicator = None,
+) -> IntervalResult:
+    """Finds a Feldman-Cousins interval or region of this confidence level, on a grid.
+
+    At each point it draws so many `toys` and fits each twice. The fit of the real data starts from
+    `at`. A toy's free fit also looks for a lower start at `starts` points of the grid, by default
+    only if the real data have several minima. The other arguments are as for `scan` and `toys`.
+    """
+    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
+    options |= {"grid": _grid(grid), "level": _checks.number("'level'", level)}
+    options["starts"] = None if starts is None else _checks.integer("'starts'", starts, 0)
+    report, _, _ = _campaign(
+        "interval", cost, at, options, batch, checkpoint, checkpoint_every, comm
+    )
+    return IntervalResult(report)

@@ -1,0 +1,161 @@
+"""Brings other libraries' arrays, columns and histograms to the device."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._checks import Numbers, described, unknown
+from ._errors import InputError
+from ._nodes import Constant, DataNode, Value
+
+# DLPack's kinds of device.
+CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
+NATIVE_TYPES = [np.dtype(code) for code in ("f8", "f4", "i8", "i4", "u8", "u4")]
+
+
+class NotAnArray(InputError):
+    """An operator lets the other operand try after this error."""
+
+
+def is_histogram(given: Any) -> bool:
+    """By the UHI protocol, which hist, boost-histogram and uproot follow."""
+    kind = type(given)
+    return callable(getattr(kind, "values", None)) and hasattr(kind, "variances")
+
+
+def edges_of(axis: Any) -> Numbers | None:
+    """Of a UHI axis, unless its bins are categories."""
+    if axis.traits.discrete:
+        return None
+    bins = [axis[k] for k in range(len(axis))]
+    return np.array([low for low, _ in bins] + [bins[-1][1]], dtype=np.float64)
+
+
+def _widened(array: Any) -> Any:
+    """With single precision, which holds every narrower type exactly."""
+    if "complex" in str(array.dtype):
+        raise InputError("knode takes real numbers, not complex ones")
+    return array.float() if hasattr(array, "float") else array.astype("float32")
+
+
+def _to_numpy(given: Any) -> Numbers:
+    if hasattr(given, "__dlpack_device__") and not isinstance(given, np.ndarray):
+        options = {} if given.__dlpack_device__()[0] == CPU else {"device": "cpu"}
+        if str(getattr(given, "dtype", "")).endswith("bfloat16"):  # NumPy has no such type.
+            given = _widened(given)
+        return np.from_dlpack(given, **options)  # type: ignore[arg-type]
+    if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
+        raise InputError("the array has masked elements; use its compressed() or filled()")
+    try:
+        array = np.asarray(given)
+        if array.dtype.kind == "O" and array.ndim > 0:
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"expected numbers in rows of equal length, but {described(given)} has something "
+            "else, such as a list for each event, a text or a missing value"
+        ) from error
+    return array
+
+
+def _from_host(given: Any, copy: bool) -> _core.Data:
+    array = _to_numpy(given)
+    if array.dtype.kind == "c":
+        raise InputError("knode takes real numbers, not complex ones")
+    if array.dtype.kind not in "biuf":
+        found = described(given) if array.ndim == 0 else f"an array of type {array.dtype}"
+        raise NotAnArray(f"expected numbers but found {found}")
+    dtype = array.dtype.newbyteorder("=")
+    if dtype not in NATIVE_TYPES:
+        is_narrow_float = dtype.kind == "f" and dtype.itemsize < 4
+        dtype = np.dtype("f4" if is_narrow_float else "f8" if dtype.kind == "f" else "i4")
+    data = _core.import_array(np.require(array, dtype, "CA"), copy)
+    assert data is not None
+    return data
+
+
+def _from_device(given: Any, copy: bool) -> _core.Data:
+    """The producer makes knode's stream wait for its own work, as DLPack prescribes."""
+    device, stream = _core.device()
+    if (own := given.__dlpack_device__()[1]) != device:
+        raise InputError(
+            f"the array is on GPU {own}, but knode computes on GPU {device}; move it, or call "
+            f"knode.configure(device={own}) before knode first computes"
+        )
+    legacy_default_stream = 1
+
+    def attempt(array: Any, copy: bool) -> _core.Data | None:
+        return _core.import_array(array.__dlpack__(stream=stream or legacy_default_stream), copy)
+
+    if (data := attempt(given, copy)) is not None:
+        return data
+    if not str(given.dtype).endswith(tuple(map(str, NATIVE_TYPES))):
+        given = _widened(given)
+    data = attempt(given.contiguous() if hasattr(given, "contiguous") else given.copy(), False)
+    if data is None:
+        raise InputError(f"an array of type {given.dtype} on the GPU cannot be made contiguous")
+    return data
+
+
+def _load(given: Any, copy: bool) -> _core.Data:
+    if is_histogram(given):
+        given = given.values()
+    elif hasattr(type(given), "traits"):  # The axis of a histogram stands for its edges.
+        given = edges_of(given)
+    elif type(given).__module__.startswith("uproot.") and hasattr(given, "array"):
+        given = given.array()
+    if getattr(given, "requires_grad", False) is True:
+        given = given.detach()
+    try:
+        kind = given.__dlpack_device__()[0] if hasattr(given, "__dlpack_device__") else CPU
+        on_device = _core.on_gpu and kind in (CUDA, CUDA_MANAGED)
+        return _from_device(given, copy) if on_device else _from_host(given, copy)
+    except BufferError as error:
+        raise InputError(f"the array cannot be shared through DLPack: {error}") from error
+
+
+def as_number(given: Any) -> float | None:
+    is_number = isinstance(given, Real | np.bool_) or (
+        isinstance(given, np.ndarray) and given.ndim == 0 and given.dtype.kind in "biuf"
+    )
+    return float(given) if is_number else None
+
+
+def as_value(given: Any, copy: bool = False) -> Value:
+    if isinstance(given, Value):
+        return given
+    if (number := as_number(given)) is not None:
+        return Value(Constant(number), ())
+    if refusal := getattr(type(given), "_is_no_array", None):
+        raise NotAnArray(refusal)
+    node = DataNode(_load(given, copy), None if copy else lambda: _load(given, False))
+    if is_histogram(given) and len(given.axes) == 1:
+        node.edges, node.label = edges_of(given.axes[0]), str(getattr(given.axes[0], "label", ""))
+    return Value(node, tuple(node.data.shape))
+
+
+def column_names(table: Any) -> list[str] | None:
+    """Of a dict, a DataFrame, an array of records, a tree or the like; None for anything else."""
+    if isinstance(table, Mapping):
+        return [getattr(key, "name", key) for key in table]
+    names = getattr(getattr(table, "dtype", None), "names", None)
+    for attribute in "column_names", "columns", "fields":
+        if names is None and hasattr(type(table), attribute):
+            names = getattr(table, attribute)
+    if hasattr(type(table), "keys") and not hasattr(table, "dtype") and not hasattr(table, "array"):
+        names = table.keys()
+    return None if names is None or len(names) == 0 else [str(name) for name in names]
+
+
+def column(table: Any, name: str) -> Value:
+    names = column_names(table) or []
+    if name not in names:
+        raise InputError(unknown("the data have no column", name, names))
+    key = list(table)[names.index(name)] if isinstance(table, Mapping) else name
+    try:
+        return as_value(table[key])
+    except InputError as error:
+        raise InputError(f"the column '{name}': {error}") from error

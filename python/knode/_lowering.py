@@ -1,0 +1,199 @@
+"""Builds a C++ graph from lazy expressions, and keeps it for the next call."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _checks, _console, _core
+from ._checks import Numbers
+from ._errors import InputError
+from ._nodes import DataNode, Node, ParameterNode, Shape, Source, Value, ancestors
+
+
+class Lowering:
+    """A graph that is being built. A `probe` is never computed: it only checks an op's arguments."""
+
+    def __init__(self, shares_events: bool = False, probe: bool = False) -> None:
+        self.native = _core.new_program(shares_events)
+        self.nodes: list[Node] = []
+        self.calls: dict[int, int] = {}  # the C++ number of each OpCall, by its serial
+        self._probe = probe
+        self._ports: dict[int, dict[str, int]] = {}
+        self._parameters: dict[str, ParameterNode] = {}
+
+    def __getitem__(self, value: Value) -> int:
+        if value._node.serial in self._ports:
+            return self._ports[value._node.serial][value._port]
+        assert self._probe
+        return self.native.add_placeholder(value._shape)
+
+    def add(self, nodes: Iterable[Node]) -> None:
+        """Adds them with all that they need. Parameters come in the order of their making."""
+
+        def is_wanted(node: Node) -> bool:
+            is_needed = not (self._probe and node.is_plain and not node.has_observables)
+            return is_needed and node.serial not in self._ports
+
+        wanted = ancestors(nodes, is_wanted)
+        groups = {
+            id(node.group): node.group
+            for node in wanted
+            if isinstance(node, ParameterNode) and node.group and not self._probe
+        }
+        partners = [member for members, _ in groups.values() for member in members]
+        for node in ancestors([*wanted, *partners], is_wanted) if partners else wanted:
+            self.add_one(node)
+        for members, matrix in groups.values():
+            self.native.correlate([member.name for member in members], matrix)
+
+    def add_one(self, node: Node) -> None:
+        first = self.native.size()
+        self._ports[node.serial] = node.lower(self)
+        self.native.label(first, node.name, node.place)
+        self.nodes.append(node)
+
+    def declare(self, node: ParameterNode) -> int:
+        if (other := self._parameters.setdefault(node.name, node)) is not node:
+            raise InputError(
+                f"two different parameters are named '{node.name}', one made at {other.place} and "
+                f"one at {node.place}; use one object for both, or give them different names"
+            )
+        return node.declare(self.native)
+
+    def ports_of(self, node: Node) -> dict[str, int]:
+        return self._ports[node.serial]
+
+
+class Point:
+    """Values of parameters that a result has found."""
+
+    #: By the names of elements. A blind parameter has its true value in the first of these, and its
+    #: shifted value in the second.
+    _true_values: dict[str, float]
+    _shown_values: dict[str, float]
+
+
+Settings = Mapping[Any, Any] | Point | None
+
+
+class Program:
+    """A finished graph. Its point has one number for each element of each parameter."""
+
+    def __init__(self, native: _core.Program, nodes: Iterable[Node] = ()) -> None:
+        self.native = native
+        self._checked_at = -1
+        self._versions = [(node, node.version) for node in nodes if isinstance(node, Source)]
+        arrays, elements = native.parameters()
+        self.names = [name for name, *_ in elements]
+        self.defaults = np.array([value for _, value, *_ in elements], dtype=np.float64)
+        self.limits = [(low, high) for _, _, low, high, _, _ in elements]
+        self.free = [k for k, (*_, fixed, _) in enumerate(elements) if not fixed]
+        self.blind = [name for name, *_, fixed, blind in elements if blind and not fixed]
+        #: The position of each single number, by its name.
+        self.positions = {name: k for k, name in enumerate(self.names)}
+        #: The elements and the shape of each parameter as it was declared.
+        self.arrays: dict[str, tuple[slice, Shape]] = {
+            name: (slice(first, first + math.prod(shape)), tuple(shape))
+            for name, shape, first in arrays
+        }
+        self.free_names = [self.names[k] for k in self.free]
+        self.has_free_arrays = any(name not in self.arrays for name in self.free_names)
+        #: For a node's own program, the number of each port.
+        self.ports: dict[str, int] = {}
+        #: Datasets that a fit adds to its result.
+        self.extras: dict[str, Any] = {}
+
+    def is_current(self) -> bool:
+        if self._checked_at != (changes := Source.changes):
+            if any(node.version != version for node, version in self._versions):
+                return False
+            self._checked_at = changes
+        return True
+
+    def point(self, values: Settings, shown: bool = False) -> Numbers:
+        """The parameters' own values, apart from those that are given."""
+        if values is None:
+            return self.defaults
+        point, positions = self.defaults.copy(), self.positions
+        if type(values) is not dict:
+            if isinstance(values, Point):
+                found = values._shown_values if shown else values._true_values
+                return np.array([*map(found.get, self.names, point)], dtype=np.float64)
+            if not isinstance(values, Mapping):
+                raise InputError(
+                    "the values of parameters must be a dict by their names, or the result of a "
+                    f"fit, not {_checks.described(values)}"
+                )
+        for name, value in values.items():
+            if isinstance(value, float) and name in positions:
+                point[positions[name]] = value
+            else:
+                self._assign(point, getattr(name, "name", name), value)
+        return point
+
+    def _assign(self, point: Numbers, name: str, given: Any) -> None:
+        if name in self.arrays:
+            elements, shape = self.arrays[name]
+        elif name in self.positions:
+            elements, shape = slice(self.positions[name], self.positions[name] + 1), ()
+        elif name in ParameterNode.known_names:
+            return
+        else:
+            raise InputError(_checks.unknown("there is no parameter", name, self.arrays))
+        numbers = _checks.doubles(f"the value of '{name}'", given)
+        if numbers.ndim > 0 and numbers.shape != shape:
+            raise InputError(f"'{name}' has the shape {shape}, not {numbers.shape}")
+        point[elements] = numbers.ravel()
+
+    def by_name(self, numbers: Numbers) -> dict[str, Any]:
+        """From a number for each free element. A fixed element of an array gets 0."""
+        if not self.has_free_arrays:
+            return dict(zip(self.free_names, numbers.tolist(), strict=True))
+        point, is_free = np.zeros((2, len(self.names)))
+        point[self.free], is_free[self.free] = numbers, 1
+        return {
+            name: point[elements].reshape(shape) if shape else float(point[elements.start])
+            for name, (elements, shape) in self.arrays.items()
+            if is_free[elements].any()
+        }
+
+    def read(self, number: int, values: Settings, to_host: bool = True) -> Any:
+        shown = isinstance(values, Point) and bool(self.blind) and self.native.reveals_blind(number)
+        result, warnings = self.native.read(number, self.point(values, shown), to_host)
+        _console.warn(warnings)
+        return result
+
+
+def program_of(node: Node) -> Program:
+    """All ports of a node share it, so that they are computed together."""
+    if (program := node.program) is None or not program.is_current():
+        lowering = Lowering()
+        lowering.add([node])
+        program = Program(lowering.native, lowering.nodes)
+        program.ports = lowering.ports_of(node)
+        node.program = None if isinstance(node, Source) else program
+    return program
+
+
+def read(value: Value, values: Settings = None, to_host: bool = True) -> Any:
+    """A NumPy array, or else a copy on the device."""
+    program = program_of(value._node)
+    return program.read(program.ports[value._port], values, to_host)
+
+
+def fingerprint(values: Iterable[Value]) -> str:
+    """A digest of the expressions and their data, by which a checkpoint knows its model."""
+    digest = hashlib.sha256()
+    nodes = ancestors(value._node for value in values)
+    order = {node.serial: k for k, node in enumerate(nodes)}
+    for node in nodes:
+        inputs = [(order[value._node.serial], value._port) for value in node.inputs]
+        if isinstance(node, DataNode):
+            array = node.data.download()
+            digest.update(f"{array.dtype} {array.shape}".encode() + array.tobytes())
+        else:
+            digest.update(repr((node.signature(), inputs)).encode())
+    return digest.hexdigest()

@@ -1,0 +1,130 @@
+"""Makes a Python function of each op in the C++ registry, so that no op needs a binding."""
+
+import inspect
+import keyword
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _checks, _console, _core
+from ._array import Array, Ports, asarray, wrap
+from ._calls import call_op, port_of
+from ._cost import Cost
+from ._errors import InputError
+from ._field import Field
+from ._inputs import as_value, is_histogram
+from ._nodes import MAIN, OpCall, Value, parameters_of
+from ._parameter import Parameter
+
+
+def argument_name(key: str) -> str:
+    """Python cannot have an argument `in` or `from`."""
+    return f"{key}_" if keyword.iskeyword(key) else key
+
+
+def results_of(node: OpCall) -> Array | Cost | Ports:
+    if MAIN not in node.shapes:
+        return Ports(list(node.shapes), lambda port: wrap(port_of(node, port)))
+    return Cost._of([(port_of(node), 1.0)]) if node.scale else wrap(port_of(node))
+
+
+@dataclass
+class Op:
+    name: str
+    summary: str
+    keys: dict[str, str]
+    takes_list: bool
+
+    def docstring(self) -> str:
+        lines = [f"{argument_name(key)}: {text}" for key, text in self.keys.items()]
+        return f"{self.summary}.\n\nA default is given in brackets.\n\n" + "\n".join(lines)
+
+    def signature(self) -> inspect.Signature:
+        kinds = inspect.Parameter
+        usual = kinds.KEYWORD_ONLY if self.takes_list else kinds.POSITIONAL_OR_KEYWORD
+        arguments = [kinds(argument_name(key), usual, default=None) for key in self.keys]
+        first = [kinds("arrays", kinds.VAR_POSITIONAL)] if self.takes_list else []
+        return inspect.Signature([*first, *arguments])
+
+    def arguments(self, positional: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
+        """By the op's own keys."""
+        if self.takes_list and len(positional) > 1:
+            positional = (list(positional),)
+        if len(positional) > len(self.keys):
+            raise InputError(f"{self.name}: it takes at most {len(self.keys)} arguments")
+        arguments = dict(zip(self.keys, positional, strict=False))
+        for name, given in named.items():
+            key = name.removesuffix("_")
+            if key not in self.keys:
+                known = map(argument_name, self.keys)
+                raise InputError(_checks.unknown(f"{self.name}: it has no argument", name, known))
+            if key in arguments:
+                raise InputError(f"{self.name}: '{name}' is given twice")
+            arguments[key] = given
+        return {key: given for key, given in arguments.items() if given is not None}
+
+    def call(self, arguments: dict[str, Any]) -> Array | Cost | Ports:
+        if (source := arguments.pop("from", None)) is not None:
+            if not isinstance(source, Ports | Mapping):
+                raise InputError(f"{self.name}: 'from_' takes the results of another op")
+            ports = [key for key in source.keys() if key in self.keys]  # noqa: SIM118
+            arguments = {key: source[key] for key in ports} | arguments
+        if isinstance(arguments.get("field"), Mapping):
+            arguments["field"] = Field(**arguments["field"])
+        if self.name == "covariance":
+            _find_parameters(arguments)
+        if is_binned := self.name in ("poisson", "chi2"):
+            _prepare_binned(self.name, arguments)
+        node = call_op(self.name, arguments)
+        if is_binned or self.name == "histogram":
+            node.arguments = arguments
+        return results_of(node)
+
+    def function(self) -> Callable[..., Any]:
+        def function(*positional: Any, **named: Any) -> Any:
+            return self.call(self.arguments(positional, named))
+
+        function.__name__ = function.__qualname__ = self.name
+        function.__module__, function.__doc__ = f"{__package__}.ops", self.docstring()
+        function.__signature__ = self.signature()  # type: ignore[attr-defined]
+        return function
+
+
+def _find_parameters(arguments: dict[str, Any]) -> None:
+    """Lets a name stand for a parameter of the prediction."""
+    prediction, given = arguments.get("in"), arguments.get("parameters")
+    if not isinstance(prediction, Value) or isinstance(given, Parameter | None):
+        return
+    known = {node.name: Value(node, node.table.shape[1:]) for node in parameters_of([prediction])}
+    listed = [given] if isinstance(given, str) else given
+    arguments["parameters"] = [known.get(p, p) if isinstance(p, str) else p for p in listed]
+
+
+def _prepare_binned(op: str, arguments: dict[str, Any]) -> None:
+    """Takes what a histogram object knows about its errors."""
+    arrays = arguments.get("in")
+    if not isinstance(arrays, list | tuple):
+        return
+    for data in filter(is_histogram, arrays[1::2]):
+        variances = data.variances()
+        are_counts = variances is not None and np.allclose(variances, data.values())
+        if op == "chi2" and not {"variance", "covariance"} & arguments.keys():
+            arguments["variance"] = variances
+        elif not are_counts and isinstance(arguments.get("variance", ""), str):
+            _console.warn(
+                [
+                    f"{op}: the histogram holds sums of weights, but the errors will be those of "
+                    "plain counts; use chi2 with its variances, or knode.histogram with weights"
+                ]
+            )
+    try:
+        arguments["in"] = [asarray(each) for each in arrays]
+        if not isinstance(arguments.get("variance"), str | None):
+            arguments["variance"] = as_value(arguments["variance"])
+    except InputError as error:
+        raise InputError(f"{op}: {error}") from error
+
+
+OPS = {entry[0]: Op(*entry) for entry in _core.ops()}

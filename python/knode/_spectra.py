@@ -1,0 +1,62 @@
+"""What a fit keeps of a poisson or a chi2, so that its data can be drawn beside the model."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._checks import Numbers
+from ._inputs import as_value
+from ._lowering import Lowering, read
+from ._nodes import DataNode, OpCall, Value, ancestors
+
+MOST_BINS = 10**5
+
+
+def _edges(data: Value) -> Numbers | None:
+    node = data._node
+    if isinstance(node, OpCall) and node.op == "histogram":
+        return np.array(read(as_value(node.arguments["edges"])), dtype=np.float64)
+    return node.edges if isinstance(node, DataNode) else None
+
+
+def _is_weighted(data: Value) -> bool:
+    return any(
+        isinstance(node, OpCall) and node.op == "histogram" and "weights" in node.settings
+        for node in ancestors([data._node])
+    )
+
+
+def attach_spectra(lowering: Lowering, name: str, node: OpCall) -> dict[str, Any]:
+    """Has the fit compute the group /binned/NAME, and returns the datasets that are known now."""
+    known: dict[str, Any] = {}
+    arrays = node.arguments.get("in", [])
+    for k, (model, data) in enumerate(zip(arrays[::2], arrays[1::2], strict=True)):
+        bins = math.prod(data._shape)
+        if not 1 < bins <= MOST_BINS or bins not in data._shape:
+            continue
+        pair = name if len(arrays) == 2 else f"{name}.{k}"
+        variance, is_correlated = node.arguments.get("variance"), "covariance" in node.settings
+        computed = {"model": model, "data": data}
+        if isinstance(variance, Value) and not is_correlated:
+            lowering.add([variance._node])
+            computed["variance"] = variance
+        for key, value in computed.items():
+            lowering.native.attach_value("binned", pair, key, lowering[value])
+        group = f"/binned/{_core.path_part(pair)}"
+        counts = not (is_correlated or isinstance(variance, Value) or _is_weighted(data))
+        known[f"{group}/counts"] = np.array(int(counts))
+        if (edges := _edges(data)) is not None and edges.shape == (bins + 1,):
+            known[f"{group}/edges"] = edges
+        if isinstance(data._node, DataNode) and data._node.label:
+            known[f"{group}/label"] = [data._node.label]
+    return known
+
+
+def as_vectors(datasets: dict[str, Any]) -> None:
+    """Gives the computed datasets of each such group one element for each bin."""
+    for path in [path for path in datasets if path.startswith("/binned/")]:
+        group, key = path.rsplit("/", 1)
+        if key in ("model", "data", "variance") and f"{group}/data" in datasets:
+            datasets[path] = datasets[path].ravel() + np.zeros(datasets[f"{group}/data"].size)

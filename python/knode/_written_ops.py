@@ -1,0 +1,129 @@
+"""The ops that look names up by themselves, and so need more than the registry's keys."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import _checks, _core
+from ._array import Array, ArrayLike, Ports, asarray, wrap
+from ._calls import call_op, port_of
+from ._cost import Cost
+from ._errors import InputError
+from ._inputs import as_value, column, column_names
+from ._lowering import Lowering, Program, Settings
+from ._model import Model, Observable, model_settings
+from ._nodes import DataNode, Value, parameters_of
+
+#: A dict of arrays, a DataFrame, an array of records, what uproot returns, or generated events.
+Table = Any
+Ranges = Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
+
+
+def _names_in(text: str, given: Mapping[str, Any], table: Table = None) -> dict[str, Value]:
+    known = [*given, *(column_names(table) or [])]
+    names: dict[str, Value] = {}
+    for name in _core.formula_names(text, known):
+        if name not in known:
+            raise InputError(_checks.unknown(f"in '{text}': nothing is named", name, known))
+        names[name] = asarray(given[name]) if name in given else column(table, name)
+    return names
+
+
+def formula(text: str | None = None, /, *parameters: Array, **arrays: ArrayLike) -> Array:
+    """An element-wise expression in the syntax of jobs, such as formula("a * x^2", a=2, x=x).
+
+    Its names are the keyword arguments, and those of any parameters that follow the text.
+    """
+    text = _checks.text("the formula", arrays.pop("formula", None) if text is None else text)
+    named = {as_value(each)._node.name: each for each in parameters} | arrays
+    return wrap(port_of(call_op("formula", {"formula": text}, _names_in(text, named))))
+
+
+def _per_event(given: Any, table: Table, columns: Mapping[str, Value]) -> Any:
+    """A text is the name of a column, or a formula of columns."""
+    if not isinstance(given, str):
+        return given
+    if given in (column_names(table) or []):
+        return columns[given] if given in columns else column(table, given)
+    return port_of(call_op("formula", {"formula": given}, _names_in(given, columns, table)))
+
+
+def unbinned_nll(
+    model: Model | None = None,
+    data: Table = None,
+    *,
+    where: str | ArrayLike = None,
+    weights: str | ArrayLike = None,
+    ranges: Ranges | None = None,
+    extended: bool | None = None,
+    drop_nan: bool | None = None,
+    bins: int | Mapping[Any, int] | None = None,
+    observables: Sequence[Observable] | Mapping[str, Any] | None = None,
+    species: Sequence[Mapping[str, Any]] | None = None,
+    from_: Table = None,
+) -> Cost:
+    """The likelihood of events under a model of knode.pdf, as a cost on the scale of -2 ln L.
+
+    `data` has a column for each observable: it is a dict, a DataFrame, what uproot returns, or the
+    result of `generate`. For a single observable it may be one array. `where` is a cut, and
+    `weights` weigh the events; each is an array, or a text such as "pt > 25" that uses the columns.
+    `ranges` fits only in sub-ranges, as in {"mass": [(60, 80), (100, 120)]}. The fit is `extended`
+    if every species has a yield. `drop_nan` leaves out events with a NaN, and `bins` is the number
+    of bins in pictures. `observables` adds any in which all species are flat.
+
+    In place of the model, `observables` and `species` may be given as a job writes them. The cost
+    has the ports `sweights`, `inside`, `outside`, `dropped` and, with a cut, `rejected`.
+    """
+    table = from_ if data is None else data
+    if table is None:
+        raise InputError("unbinned_nll: it needs the data, as its second argument")
+    settings, names = model_settings(model, observables, species, extended)
+    wanted = list(settings["observables"])
+    if column_names(table) is None and len(wanted) == 1:
+        table = {wanted[0]: table}
+    columns = {name: column(table, name) for name in wanted}
+    settings |= {"ranges": _listed(ranges), "drop_nan": drop_nan, "bins": bins}
+    settings["where"] = _per_event(where, table, columns)
+    settings["weights"] = _per_event(weights, table, columns)
+    return Cost._of([(port_of(call_op("unbinned_nll", settings, names | columns)), 1.0)])
+
+
+def _listed(setting: Any) -> Any:
+    """With lists in place of NumPy's arrays."""
+    if isinstance(setting, Mapping):
+        return {key: _listed(item) for key, item in setting.items()}
+    if isinstance(setting, list | tuple):
+        return [_listed(item) for item in setting]
+    return setting.tolist() if hasattr(setting, "tolist") else setting
+
+
+def generate(
+    model: Model | None = None,
+    events: int | None = None,
+    *,
+    seed: int,
+    at: Settings = None,
+    extended: bool | None = None,
+    observables: Sequence[Observable] | Mapping[str, Any] | None = None,
+    species: Sequence[Mapping[str, Any]] | None = None,
+) -> Ports:
+    """Draws exactly so many events from a model, now, and keeps them on the device.
+
+    The result has a port for each observable, and `species` with each event's place in the model's
+    sum. The parameters have their own values, or those of `at`, a dict or the result of a fit.
+    Independent samples need different seeds.
+    """
+    settings, names = model_settings(model, observables, species, extended)
+    node = call_op("generate", settings | {"events": events, "seed": seed}, names)
+    # The op freezes the parameters as the graph has them, so they get their values before it.
+    lowering = Lowering()
+    lowering.add(parameters_of(node.inputs))
+    before = Program(lowering.native)
+    for name, value in zip(before.names, before.point(at), strict=True):
+        lowering.native.set(name, value)
+    lowering.add([node])
+    program = Program(lowering.native)
+    drawn = {
+        port: Array(DataNode(data := program.read(number, None, False)), tuple(data.shape))
+        for port, number in lowering.ports_of(node).items()
+    }
+    return Ports(list(drawn), drawn.__getitem__)

@@ -1,0 +1,13 @@
+"""The shapes of unbinned models. Each function takes an Observable and the shape's settings.
+
+A setting is a number, a Parameter or any scalar array. The results combine with `*` and `+`:
+
+    model = n_peak * pdf.gauss(mass, mean, sigma) + n_flat * pdf.exponential(mass, slope)
+"""
+
+from . import _core, _shapes
+from ._shapes import formula, mixture
+
+globals().update({pdf: _shapes.shape_function(pdf, keys) for pdf, keys in _core.shapes().items()})
+globals().update(formula=_shapes.formula)
+__all__ = [*_core.shapes(), "formula", "mixture"]
