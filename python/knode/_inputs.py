@@ -140,7 +140,7 @@ def as_value(given: Any, copy: bool = False) -> Value:
 def column_names(table: Any) -> list[str] | None:
     """Of a dict, a DataFrame, an array of records, a tree or the like; None for anything else."""
     if isinstance(table, Mapping):
-        return [getattr(key, "name", key) for key in table]
+        return [getattr(key, "name", key) for key in table.keys()]  # noqa: SIM118
     names = getattr(getattr(table, "dtype", None), "names", None)
     for attribute in "column_names", "columns", "fields":
         if names is None and hasattr(type(table), attribute):
@@ -154,7 +154,7 @@ def column(table: Any, name: str) -> Value:
     names = column_names(table) or []
     if name not in names:
         raise InputError(unknown("the data have no column", name, names))
-    key = list(table)[names.index(name)] if isinstance(table, Mapping) else name
+    key = list(table.keys())[names.index(name)] if isinstance(table, Mapping) else name
     try:
         return as_value(table[key])
     except InputError as error:

@@ -4,6 +4,7 @@ import inspect
 import keyword
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -41,19 +42,27 @@ class Op:
         lines = [f"{argument_name(key)}: {text}" for key, text in self.keys.items()]
         return f"{self.summary}.\n\nA default is given in brackets.\n\n" + "\n".join(lines)
 
+    @property
+    def positional(self) -> list[str]:
+        """The keys that need no keyword: the first three, unless they tune an integrator."""
+        keys = takewhile(lambda key: key != "tolerance", self.keys)
+        return list(keys)[: 1 if self.takes_list else 3]
+
     def signature(self) -> inspect.Signature:
-        kinds = inspect.Parameter
-        usual = kinds.KEYWORD_ONLY if self.takes_list else kinds.POSITIONAL_OR_KEYWORD
-        arguments = [kinds(argument_name(key), usual, default=None) for key in self.keys]
-        first = [kinds("arrays", kinds.VAR_POSITIONAL)] if self.takes_list else []
-        return inspect.Signature([*first, *arguments])
+        kinds, leading = inspect.Parameter, [] if self.takes_list else self.positional
+        arguments = [kinds("arrays", kinds.VAR_POSITIONAL)] if self.takes_list else []
+        for key in self.keys:
+            kind = kinds.POSITIONAL_OR_KEYWORD if key in leading else kinds.KEYWORD_ONLY
+            arguments.append(kinds(argument_name(key), kind, default=None))
+        return inspect.Signature(arguments)
 
     def arguments(self, positional: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
         """By the op's own keys."""
         if self.takes_list and len(positional) > 1:
             positional = (list(positional),)
-        if len(positional) > len(self.keys):
-            raise InputError(f"{self.name}: it takes at most {len(self.keys)} arguments")
+        if len(positional) > len(self.positional):
+            listed = ", ".join(f"'{argument_name(key)}'" for key in self.positional)
+            raise InputError(f"{self.name}: only {listed} can be given without a keyword")
         arguments = dict(zip(self.keys, positional, strict=False))
         for name, given in named.items():
             key = name.removesuffix("_")

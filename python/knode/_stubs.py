@@ -47,6 +47,8 @@ def ops_stub() -> str:
     for name, op in OPS.items():
         arguments = ["*arrays: Any"] if op.takes_list else []
         arguments += [f"{argument_name(key)}: Any = ..." for key in op.keys]
+        if not op.takes_list and len(op.positional) < len(op.keys):
+            arguments.insert(len(op.positional), "*")
         result = "Cost" if name in COSTS else "Ports" if name in PORTS else "Array"
         text += "" if name in written else _function(name, arguments, result, op.docstring())
     return text

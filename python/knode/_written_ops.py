@@ -13,6 +13,8 @@ from ._lowering import Lowering, Program, Settings
 from ._model import Model, Observable, model_settings
 from ._nodes import DataNode, Value, parameters_of
 
+__all__ = ["formula", "generate", "unbinned_nll"]
+
 #: A dict of arrays, a DataFrame, an array of records, what uproot returns, or generated events.
 Table = Any
 Ranges = Mapping[Any, Any] | Sequence[Mapping[Any, Any]]

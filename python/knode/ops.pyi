@@ -1,8 +1,8 @@
 """Every op of the registry as a function, with the names that a job uses for its settings.
 
-The arguments come in the order in which `knode ops` lists them, and `in` and `from` are written
-`in_` and `from_`. An op with one result returns an Array, a statistic returns a Cost, and an op
-with several results returns Ports.
+The first few arguments, in the order in which `knode ops` lists them, need no keyword. The settings
+`in` and `from` are written `in_` and `from_`. An op with one result returns an Array, a statistic
+returns a Cost, and an op with several results returns Ports.
 """
 
 # `python -m knode._stubs` writes this file.
@@ -12,6 +12,9 @@ from typing import Any
 
 from ._array import Array, Ports
 from ._cost import Cost
+from ._written_ops import formula as formula
+from ._written_ops import generate as generate
+from ._written_ops import unbinned_nll as unbinned_nll
 
 __all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histogram', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'oscillated_spectrum', 'pack_bits', 'particle_gun', 'poisson', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'sum_axis', 'survival_probability', 'take', 'top_k', 'unbinned_nll', 'weighted_sum']
 
@@ -107,6 +110,7 @@ def detector(
     z: Any = ...,
     angle: Any = ...,
     planes: Any = ...,
+    *,
     resolution: Any = ...,
     thickness: Any = ...,
     material: Any = ...,
@@ -127,6 +131,7 @@ def energy_resolution(
     in_: Any = ...,
     edges: Any = ...,
     sigma: Any = ...,
+    *,
     a: Any = ...,
     b: Any = ...,
     c: Any = ...,
@@ -149,6 +154,7 @@ def energy_scale(
     in_: Any = ...,
     edges: Any = ...,
     scale: Any = ...,
+    *,
     knots: Any = ...,
     curve: Any = ...,
 ) -> Array:
@@ -187,6 +193,7 @@ def field_at(
 
 def fit_tracks(
     field: Any = ...,
+    *,
     tolerance: Any = ...,
     max_steps: Any = ...,
     max_turns: Any = ...,
@@ -219,6 +226,7 @@ def fit_tracks(
 
 def fit_vertices(
     field: Any = ...,
+    *,
     tolerance: Any = ...,
     max_steps: Any = ...,
     max_turns: Any = ...,
@@ -253,20 +261,11 @@ def fit_vertices(
     max_iterations: propagations to the vertex (8)
     """
 
-def formula(
-    formula: Any = ...,
-) -> Array:
-    """An element-wise expression of any named arrays, in one kernel.
-
-    A default is given in brackets.
-
-    formula: the expression, with + - * / ^, comparisons and the usual functions
-    """
-
 def gauss_legendre(
     edges: Any = ...,
     order: Any = ...,
     y_edges: Any = ...,
+    *,
     y_order: Any = ...,
 ) -> Ports:
     """A mesh for integrals over bins; ports x, weights and, in two dimensions, y.
@@ -277,26 +276,6 @@ def gauss_legendre(
     order: the points in each bin
     y_edges: of a second dimension
     y_order: (the same order)
-    """
-
-def generate(
-    observables: Any = ...,
-    species: Any = ...,
-    extended: Any = ...,
-    events: Any = ...,
-    seed: Any = ...,
-    at: Any = ...,
-) -> Array:
-    """Events drawn from a model; a port for each observable, and the port species.
-
-    A default is given in brackets.
-
-    observables: a map of names and their ranges [low, high], or {range, label, unit}
-    species: as for unbinned_nll
-    extended: false if only the yields' ratios count (true)
-    events: how many
-    seed: a whole number; another one for each independent sample
-    at: a map of parameters and their values for this (the declared ones)
     """
 
 def histogram(
@@ -329,6 +308,7 @@ def interpolate(
     x: Any = ...,
     y: Any = ...,
     at: Any = ...,
+    *,
     method: Any = ...,
     outside: Any = ...,
     fill: Any = ...,
@@ -349,6 +329,7 @@ def inverse_beta_decay(
     energy: Any = ...,
     cosine: Any = ...,
     electron_mass: Any = ...,
+    *,
     proton_mass: Any = ...,
     neutron_mass: Any = ...,
     neutron_lifetime: Any = ...,
@@ -377,6 +358,7 @@ def knn(
     points: Any = ...,
     queries: Any = ...,
     k: Any = ...,
+    *,
     radius: Any = ...,
     metric: Any = ...,
     box: Any = ...,
@@ -399,6 +381,7 @@ def kth_distance(
     points: Any = ...,
     queries: Any = ...,
     k: Any = ...,
+    *,
     radius: Any = ...,
     metric: Any = ...,
     box: Any = ...,
@@ -421,6 +404,7 @@ def kth_value(
     in_: Any = ...,
     k: Any = ...,
     largest: Any = ...,
+    *,
     confidence: Any = ...,
 ) -> Ports:
     """The k-th best along the last axis; ports values and indices.
@@ -470,6 +454,7 @@ def oscillated_spectrum(
     baselines: Any = ...,
     energies: Any = ...,
     flux: Any = ...,
+    *,
     weights: Any = ...,
     sin2_2theta12: Any = ...,
     sin2_2theta13: Any = ...,
@@ -498,6 +483,7 @@ def pack_bits(
     in_: Any = ...,
     indptr: Any = ...,
     indices: Any = ...,
+    *,
     documents: Any = ...,
 ) -> Array:
     """A bit matrix, of 64 documents to a word.
@@ -514,6 +500,7 @@ def particle_gun(
     events: Any = ...,
     tracks: Any = ...,
     vertex: Any = ...,
+    *,
     spread: Any = ...,
     momentum: Any = ...,
     theta: Any = ...,
@@ -572,6 +559,7 @@ def product_axis(
 
 def propagate(
     field: Any = ...,
+    *,
     tolerance: Any = ...,
     max_steps: Any = ...,
     max_turns: Any = ...,
@@ -622,6 +610,7 @@ def radius_count(
     points: Any = ...,
     queries: Any = ...,
     radius: Any = ...,
+    *,
     metric: Any = ...,
     box: Any = ...,
     method: Any = ...,
@@ -656,6 +645,7 @@ def renormalize(
     in_: Any = ...,
     scale: Any = ...,
     diagonals: Any = ...,
+    *,
     target: Any = ...,
     upper: Any = ...,
 ) -> Array:
@@ -686,6 +676,7 @@ def scatter_add(
     in_: Any = ...,
     indices: Any = ...,
     size: Any = ...,
+    *,
     axis: Any = ...,
 ) -> Array:
     """The sum of the elements that have each index.
@@ -714,6 +705,7 @@ def self_power(
 
 def simulate_hits(
     field: Any = ...,
+    *,
     tolerance: Any = ...,
     max_steps: Any = ...,
     max_turns: Any = ...,
@@ -748,6 +740,7 @@ def slice(
     in_: Any = ...,
     start: Any = ...,
     stop: Any = ...,
+    *,
     step: Any = ...,
     axis: Any = ...,
 ) -> Array:
@@ -789,6 +782,7 @@ def survival_probability(
     baseline: Any = ...,
     energy: Any = ...,
     sin2_2theta12: Any = ...,
+    *,
     sin2_2theta13: Any = ...,
     dm2_21: Any = ...,
     dm2_32: Any = ...,
@@ -827,6 +821,7 @@ def top_k(
     in_: Any = ...,
     k: Any = ...,
     largest: Any = ...,
+    *,
     confidence: Any = ...,
 ) -> Ports:
     """The k best along the last axis, best first; ports values and indices.
@@ -847,46 +842,6 @@ def transpose(
     A default is given in brackets.
 
     in_: an array
-    """
-
-def unbinned_nll(
-    observables: Any = ...,
-    species: Any = ...,
-    extended: Any = ...,
-    weights: Any = ...,
-    where: Any = ...,
-    ranges: Any = ...,
-    drop_nan: Any = ...,
-    from_: Any = ...,
-    bins: Any = ...,
-) -> Array:
-    """-ln L of events, for a sum of species; ports inside, outside, dropped and sweights.
-
-    A default is given in brackets.
-
-    observables: a map of names and their ranges [low, high], or {range, label, unit}
-    species: a list of {yield, factors, name}; a factor is {pdf, of, its settings}, with the pdf
-    gauss: mean, sigma
-    polynomial: coefficients
-    argus: endpoint, slope
-    exponential: slope
-    chebyshev: coefficients
-    crystal_ball: mean, sigma, alpha, n
-    flat
-    double_crystal_ball: mean, sigma, alpha_left, n_left, alpha_right, n_right
-    bifurcated_gauss: mean, sigma_left, sigma_right
-    breit_wigner: mean, width
-    voigt: mean, width, sigma
-    template: contents, edges
-    formula: formula
-    mixture: components, weights
-    extended: false if only the yields' ratios count (true)
-    weights: one for each event (1)
-    where: a cut, such as "pt > 25"; the port rejected counts the events that fail it
-    ranges: the sub-ranges to fit in, such as {x: [[0, 2], [8, 10]]} (all)
-    drop_nan: true to leave out events with a NaN (false)
-    from_: a node whose ports are the observables, such as a generate
-    bins: of the projections: a number, or a map by observable (50)
     """
 
 def weighted_sum(

@@ -6,8 +6,7 @@ A setting is a number, a Parameter or any scalar array. The results combine with
 """
 
 from . import _core, _shapes
-from ._shapes import formula, mixture
 
 globals().update({pdf: _shapes.shape_function(pdf, keys) for pdf, keys in _core.shapes().items()})
-globals().update(formula=_shapes.formula)
-__all__ = [*_core.shapes(), "formula", "mixture"]
+globals().update(formula=_shapes.formula, mixture=_shapes.mixture)
+__all__ = list(dict.fromkeys([*_core.shapes(), "formula", "mixture"]))

@@ -1,7 +1,8 @@
-"""usage: run.py MODULE PROGRAMS: runs test_MODULE.py with that folder first on the path.
+"""usage: run.py NAME PROGRAMS: runs test_NAME.py, or the folder NAME, with those programs.
 
-If a library of requirements.txt that the module needs is missing, the exit status is 77, which
-means a skip. If KNODE_EXPECTED_SKIPS is set, it is 1.
+The Python package of the same build comes first on Python's path. If a library of requirements.txt
+that the tests need is missing, the exit status is 77, which means a skip. If KNODE_EXPECTED_SKIPS
+is set, it is 1.
 """
 
 import importlib.util
@@ -9,15 +10,19 @@ import os
 import sys
 from pathlib import Path
 
-module, programs = sys.argv[1:]
-libraries = ["h5py", "matplotlib", "pytest", "yaml"]
-for library in libraries + (["pandas", "tables", "uproot"] if module == "hdf5_files" else []):
+name, programs = sys.argv[1:]
+further = {"hdf5_files": ["pandas", "tables", "uproot"], "convert": ["uproot"]}
+for library in ["h5py", "matplotlib", "pytest", "yaml", *further.get(name, [])]:
     if not importlib.util.find_spec(library):
         print(f"{sys.executable} has no {library}")
         sys.exit(1 if "KNODE_EXPECTED_SKIPS" in os.environ else 77)
 
-os.environ["PATH"] = os.pathsep.join(
-    [programs, str(Path(sys.executable).parent), os.environ["PATH"]]
-)
-tests = Path(__file__).with_name(f"test_{module}.py")
+for variable, folders in {
+    "PATH": [programs, Path(sys.executable).parent],
+    "PYTHONPATH": [Path(programs).with_name("python")],
+}.items():
+    listed = [*folders, os.environ.get(variable)]
+    os.environ[variable] = os.pathsep.join(str(folder) for folder in listed if folder)
+here = Path(__file__).parent
+tests = here / name if (here / name).is_dir() else here / f"test_{name}.py"
 os.execv(sys.executable, [sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", tests])
