@@ -1,5 +1,5 @@
-"""Fits the Z peak in the branch `mass` of dimuon.root, and draws it."""
-
+# Fits the Z peak in the branch `mass` of dimuon.root, and draws it.
+import matplotlib.pyplot as plt
 import uproot
 
 import knode as kn
@@ -16,4 +16,5 @@ model = core.named("Core") + wide.named("Wide part") + background.named("Backgro
 
 result = kn.fit(kn.unbinned_nll(model, events, bins=60), minos=["z_mean", "n_core"])
 print(result)
-kn.plot.fit(result).figure.savefig("z_peak.pdf")
+kn.plot.fit(result)
+plt.savefig("z_peak.pdf")

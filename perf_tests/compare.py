@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import python_tables
 import search_tables
 import tables
 import user_tables
@@ -37,6 +38,8 @@ TABLES = {
     "cpu": Table(tables.cpu, ("cpu",)),
     "models_gpu": Table(user_tables.gpu, ("gpu",)),
     "models_cpu": Table(user_tables.cpu, ("cpu",), one_thread=True),
+    "python_gpu": Table(python_tables.gpu, ("gpu",)),
+    "python_cpu": Table(python_tables.cpu, ("cpu",), one_thread=True),
     "roofit": Table(tables.roofit, ("cpu",), one_thread=True),
     "dayabay_gpu": Table(tables.dayabay_gpu, ("gpu",)),
     "dayabay_cpu": Table(tables.dayabay_cpu, ("cpu",), one_thread=True),

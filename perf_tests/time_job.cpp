@@ -1,7 +1,8 @@
-// usage: knode-time-job JOB BATCH [Kokkos's flags]
+// usage: knode-time-job JOB BATCH [CALLS] [Kokkos's flags]
 //
 // Times the value and the gradient of a job's objective, from host to host, with every free
-// parameter changed in each call. It prints one JSON object.
+// parameter changed in each call. It prints one JSON object, with the median of 21 calls or of
+// CALLS.
 
 #include <knode/core/activity.hpp>
 #include <knode/core/detail/text.hpp>
@@ -28,10 +29,10 @@ double milliseconds(Work work) {
       .count();
 }
 
-double median_call(Evaluator& evaluator) {
+double median_call(Evaluator& evaluator, std::size_t calls) {
   const std::vector<double> point = evaluator.point();
   std::vector<double> rows(point.size() * evaluator.batch()), times;
-  for (std::size_t call = 1; call <= 23; ++call) {
+  for (std::size_t call = 1; call <= calls + 2; ++call) {
     for (std::size_t i = 0; i < rows.size(); ++i)
       rows[i] = point[i % point.size()] * (1 + 1e-9 * static_cast<double>(call + i % 97));
     const double time = milliseconds([&] {
@@ -49,7 +50,8 @@ double median_call(Evaluator& evaluator) {
 
 int main(int argc, char** argv) try {
   const Runtime runtime(argc, argv);
-  detail::require(argc == 3, "name a JOB and a BATCH");
+  detail::require(argc == 3 || argc == 4, "name a JOB and a BATCH");
+  const std::size_t calls = argc == 4 ? std::max(1L, std::stol(argv[3])) : 21;
   const io::Job job(argv[1], builtin_ops());
   const EvaluatorOptions options{.batch = std::stol(argv[2]), .gradient = true};
 
@@ -66,7 +68,7 @@ int main(int argc, char** argv) try {
              R"({{"objective": {}, "gradient": [{}], "first_ms": {}, "bytes": {}, "ms": {}}})",
              first.objective[0],
              fmt::join(std::span(first.gradient).first(evaluator->variables().size()), ", "),
-             first_call, bytes, median_call(*evaluator))
+             first_call, bytes, median_call(*evaluator, calls))
       << '\n';
 } catch (const std::exception& error) {
   std::cerr << "knode-time-job: " << error.what() << '\n';

@@ -18,7 +18,7 @@ from . import _processor
 
 _processor.check()
 
-from ._core import version as __version__
+from . import _core
 from . import ops as ops, pdf as pdf
 from ._array import Array as Array, Ports as Ports, asarray as asarray, stack as stack
 from ._cost import Cost as Cost
@@ -35,14 +35,15 @@ from ._results import Estimate as Estimate, FitResult as FitResult, ToyResult as
 from ._results import IntervalResult as IntervalResult, ScanResult as ScanResult
 from ._runtime import Activity as Activity, configure as configure, info as info
 
-# NumPy's functions come first for a type checker and last at run time, so that they win in both.
-if _typing.TYPE_CHECKING:
-    from ._functions import *
-    from . import plot as plot
-from .ops import *  # type: ignore[assignment]
+__version__ = _core.version
+
+# NumPy's functions come last, and so take the places of the ops with the same names.
+from .ops import *
 from ._functions import *
 
-if not _typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    from . import plot as plot
+else:
 
     def __getattr__(name: str) -> object:
         """matplotlib takes long to import, so `plot` is loaded when it is first used."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from ._errors import InputError
 from ._inputs import NotAnArray, as_value
 from ._lowering import Settings, read
 from ._nodes import MAIN, DataNode, OpCall, Shape, Value, free_parameter_of
+
+if TYPE_CHECKING:
+    from ._cost import Cost
+    from ._model import Model
 
 #: An Array, a number, a list of numbers, or an array of NumPy, CuPy, PyTorch or JAX.
 ArrayLike = Any
@@ -77,9 +81,23 @@ class Array(Value):
         """Computes it now. The result stays on the device, and depends on no parameter."""
         return Array(DataNode(read(self, values, to_host=False)), self._shape)
 
-    __add__, __radd__ = _operator("add"), _operator("add", True)
+    if TYPE_CHECKING:  # A Cost or a Model on the right does the operation, and gives its own type.
+
+        @overload
+        def __add__(self, other: Cost) -> Cost: ...  # type: ignore[overload-overlap]
+        @overload
+        def __add__(self, other: object) -> "Array": ...
+        def __add__(self, other: object) -> Any: ...
+        @overload
+        def __mul__(self, other: Model) -> Model: ...  # type: ignore[overload-overlap]
+        @overload
+        def __mul__(self, other: object) -> "Array": ...
+        def __mul__(self, other: object) -> Any: ...
+
+    else:
+        __add__, __mul__ = _operator("add"), _operator("multiply")
+    __radd__, __rmul__ = _operator("add", True), _operator("multiply", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
-    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", True)
     __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", True)
     __pow__, __rpow__ = _operator("power"), _operator("power", True)
     __and__, __rand__ = _operator("logical_and"), _operator("logical_and", True)
@@ -313,7 +331,7 @@ def asarray(array: ArrayLike, *, copy: bool = False) -> Array:
     """
     if isinstance(array, list | tuple) and _holds_values(array):
         return stack([asarray(item) for item in array])
-    return wrap(as_value(array, copy))
+    return wrap(as_value(array, bool(copy)))
 
 
 def _holds_values(items: Any) -> bool:

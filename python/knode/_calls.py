@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _checks
 from ._checks import Numbers
 from ._errors import InputError
 from ._inputs import as_number, as_value
@@ -53,7 +54,7 @@ class Settings:
         if depth > DEEPEST_SETTING:
             raise InputError(f"'{key}' is nested more than {DEEPEST_SETTING} levels deep")
         if isinstance(given, str | PathLike):
-            return fspath(given)
+            return _checks.unicode(f"'{key}'", fspath(given))
         if isinstance(given, bool | np.bool_) and depth == 1:
             return "true" if given else "false"
         if isinstance(given, int | np.integer):
@@ -61,7 +62,7 @@ class Settings:
         if (number := as_number(given)) is not None:
             return word_of(number)
         if isinstance(given, Mapping):
-            named = {str(getattr(name, "name", name)): item for name, item in given.items()}
+            named = {_checks.name_of(name): item for name, item in given.items()}
             return {
                 name: self.of(name, item, 1 if isinstance(item, bool) else depth + 1)
                 for name, item in named.items()

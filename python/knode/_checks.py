@@ -40,7 +40,21 @@ def integer(what: str, given: Any, least: int = -(2**62), most: int = 2**62) -> 
 def text(what: str, given: Any) -> str:
     if not isinstance(given, str) or not given or "\0" in given:
         raise InputError(f"{what} must be a text that is not empty, not {described(given)}")
+    return unicode(what, given)
+
+
+def unicode(what: str, given: str) -> str:
+    """Python keeps bytes that it could not decode as lone surrogates, which are not text."""
+    try:
+        given.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{what} has bytes that are not UTF-8: {given!a}") from None
     return given
+
+
+def name_of(key: object) -> str:
+    """A Parameter or an Observable can be a key, in place of its name."""
+    return str(getattr(key, "name", key))
 
 
 def doubles(what: str, given: Any) -> Numbers:
@@ -55,4 +69,5 @@ def doubles(what: str, given: Any) -> Numbers:
 
 def unknown(what: str, word: object, known: Iterable[str]) -> str:
     """A message such as "there is no parameter 'mean'; did you mean 'means'?"."""
-    return f"{what} '{word}'{_core.suggestion(str(word), [str(each) for each in known])}"
+    word = str(word).encode(errors="replace").decode()
+    return f"{what} '{word}'{_core.suggestion(word, [str(each) for each in known])}"

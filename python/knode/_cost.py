@@ -119,7 +119,7 @@ class Cost(Problem):
         return self + -Cost(other)
 
     def __rsub__(self, other: ArrayLike) -> "Cost":
-        return -self + other
+        return -self + Cost(other)
 
     def __float__(self) -> float:
         program = self._current()

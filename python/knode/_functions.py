@@ -96,7 +96,7 @@ logical_or = _binary("logical_or", "1 where a or b is not 0, and else 0")
 
 
 def where(condition: ArrayLike, then: ArrayLike, otherwise: ArrayLike, /) -> Array:
-    """`then` where the condition is not 0, and else `otherwise`. The other branch may be invalid."""
+    """`then` where the condition is not 0, and else `otherwise`. The other may be invalid."""
     return wrap(call_function("where", *map(_operand, (condition, then, otherwise))))
 
 

@@ -98,7 +98,7 @@ def fit(
 
     `minos` names the parameters that get profile errors, or is True for all. `start` is a dict of
     starting values, or an earlier result. The expressions in `derived` are reported with their
-    errors, and the arrays in `outputs` are computed at the best fit; both are saved with the result.
+    errors, and the arrays in `outputs` are computed at the best fit. The result keeps both.
 
     `tolerance` is on the estimated distance to the minimum. `kinks` is for a cost with many small
     kinks, and `refresh` takes frozen covariances again at the best fit so many times. With `comm`,
@@ -127,6 +127,7 @@ def fit(
         as_vectors(datasets)
         table = "".join(f"Note: {note}\n" for note in notes) + table
         report = _report(problem, comm, datasets | program.extras, table, warnings)
+        report.sharers = 1 if comm is None else comm.Get_size()
         return FitResult(report, failure, program, point, best)
 
     result = _together(comm, work)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._checks import Numbers, described, unknown
+from ._checks import Numbers, described, name_of, unknown
 from ._errors import InputError
 from ._nodes import Constant, DataNode, Value
 
@@ -72,7 +72,7 @@ def _from_host(given: Any, copy: bool) -> _core.Data:
     if dtype not in NATIVE_TYPES:
         is_narrow_float = dtype.kind == "f" and dtype.itemsize < 4
         dtype = np.dtype("f4" if is_narrow_float else "f8" if dtype.kind == "f" else "i4")
-    data = _core.import_array(np.require(array, dtype, "CA"), copy)
+    data = _core.import_array(np.require(array, dtype, ["C", "A"]), copy)
     assert data is not None
     return data
 
@@ -140,7 +140,7 @@ def as_value(given: Any, copy: bool = False) -> Value:
 def column_names(table: Any) -> list[str] | None:
     """Of a dict, a DataFrame, an array of records, a tree or the like; None for anything else."""
     if isinstance(table, Mapping):
-        return [getattr(key, "name", key) for key in table.keys()]  # noqa: SIM118
+        return [name_of(key) for key in table.keys()]  # noqa: SIM118
     names = getattr(getattr(table, "dtype", None), "names", None)
     for attribute in "column_names", "columns", "fields":
         if names is None and hasattr(type(table), attribute):

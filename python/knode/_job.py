@@ -34,6 +34,8 @@ class Job(Problem):
     ) -> None:
         if not isinstance(file, str | os.PathLike):
             raise InputError(f"a job is the path of a file, not {_checks.described(file)}")
+        if not isinstance(inputs, Mapping | None):
+            raise InputError("'inputs' must be a dict of names and sources")
         self._file, self._values = os.fspath(file), values
         self._sources = {name: str(source) for name, source in (inputs or {}).items()}
         self._fixed = dict.fromkeys(_names(free), False) | dict.fromkeys(_names(fix), True)

@@ -14,7 +14,7 @@ from ._nodes import DataNode, Node, ParameterNode, Shape, Source, Value, ancesto
 
 
 class Lowering:
-    """A graph that is being built. A `probe` is never computed: it only checks an op's arguments."""
+    """A graph that is being built. A `probe` is never computed: it only checks arguments."""
 
     def __init__(self, shares_events: bool = False, probe: bool = False) -> None:
         self.native = _core.new_program(shares_events)
@@ -131,7 +131,7 @@ class Program:
             if isinstance(value, float) and name in positions:
                 point[positions[name]] = value
             else:
-                self._assign(point, getattr(name, "name", name), value)
+                self._assign(point, _checks.name_of(name), value)
         return point
 
     def _assign(self, point: Numbers, name: str, given: Any) -> None:

@@ -217,7 +217,7 @@ class OptionalPort(Node):
 
 
 def ancestors(nodes: Iterable[Node], enters: Callable[[Node], bool] = lambda _: True) -> list[Node]:
-    """The nodes and all that they need, inputs first. It looks only into the nodes that it `enters`."""
+    """The nodes and all that they need, inputs first. It skips a node unless it `enters` it."""
     found: dict[int, Node] = {}
     waiting = list(nodes)
     while waiting:

@@ -27,6 +27,7 @@ Blind = bool | str | Mapping[str, Any] | tuple[str, float] | None
 def _blinding(name: str, blind: Blind) -> tuple[str, float] | None:
     if blind is None or isinstance(blind, bool):
         return ("true", 1.0) if blind else None
+    phrase: object
     phrase, scale = blind if isinstance(blind, tuple) and len(blind) == 2 else (blind, 1.0)
     if isinstance(blind, Mapping):
         for key in blind.keys() - {"phrase", "scale"}:
@@ -140,7 +141,7 @@ def correlate(parameters: Sequence[Parameter], correlation: ArrayLike) -> None:
     An array of parameters stands for all its elements. A cost that uses one of the parameters then
     has all of them.
     """
-    listed = [parameters] if isinstance(parameters, Parameter) else list(parameters)
+    listed: Any = parameters if isinstance(parameters, list | tuple) else [parameters]
     if not all(isinstance(each, Parameter) for each in listed):
         raise InputError("correlate: it takes a list of Parameter objects")
     nodes = [parameter._node for parameter in listed]

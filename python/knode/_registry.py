@@ -81,7 +81,7 @@ class Op:
             ports = [key for key in source.keys() if key in self.keys]  # noqa: SIM118
             arguments = {key: source[key] for key in ports} | arguments
         if isinstance(arguments.get("field"), Mapping):
-            arguments["field"] = Field(**arguments["field"])
+            arguments["field"] = _field_of(arguments["field"])
         if self.name == "covariance":
             _find_parameters(arguments)
         if is_binned := self.name in ("poisson", "chi2"):
@@ -99,6 +99,13 @@ class Op:
         function.__module__, function.__doc__ = f"{__package__}.ops", self.docstring()
         function.__signature__ = self.signature()  # type: ignore[attr-defined]
         return function
+
+
+def _field_of(settings: Mapping[str, Any]) -> Field:
+    known = inspect.signature(Field).parameters
+    for key in settings.keys() - known:
+        raise InputError(_checks.unknown("a field has no setting", key, known))
+    return Field(**settings)
 
 
 def _find_parameters(arguments: dict[str, Any]) -> None:

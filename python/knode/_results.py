@@ -1,4 +1,4 @@
-"""The results of fits, scans, toys and intervals. They hold only numbers, so they can be pickled."""
+"""The results of fits, scans, toys and intervals. They hold only numbers, and can be pickled."""
 
 import html
 import math
@@ -30,6 +30,7 @@ class Report:
     job: str
     inputs: tuple[Path, ...]
     writes: bool  # False on all ranks but the first
+    sharers: int = 1  # how many ranks have shared the events
 
 
 class Result:
@@ -44,6 +45,7 @@ class Result:
         #: The attributes of the output file.
         self.attributes = {"job": report.job, "command_line": command}
         self.attributes["backend"] = _core.info()["backend"]
+        self.attributes["split"] = ",".join("1" * report.sharers)
         self._table, self._inputs, self._writes = report.table, report.inputs, report.writes
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -249,7 +251,9 @@ class FitResult(Result, Point):
         ]
         for name, each in self.derived.items():
             if np.ndim(each.value) == 0:
-                rows.append(row(name, *each, "derived, blind" if each.blind else "derived"))
+                rows.append(
+                    row(name, each.value, each.error, "derived, blind" if each.blind else "derived")
+                )
         state = "Converged" if self.converged else "NOT CONVERGED"
         caption = f"{state}: -2 ln L = {self.minimum:.10g}, EDM {self.edm:.1e}. {self.failure}"
         sides = ["MINOS lower", "upper"] if self.minos else []

@@ -42,11 +42,9 @@ def _model(pdf: str, observable: Observable, **settings: Any) -> Model:
 
 def shape_function(pdf: str, keys: Sequence[str]) -> Callable[..., Model]:
     kinds = inspect.Parameter
+    defaults = {key: None if key in OPTIONAL_KEYS else kinds.empty for key in ["observable", *keys]}
     signature = inspect.Signature(
-        kinds(
-            key, kinds.POSITIONAL_OR_KEYWORD, default=None if key in OPTIONAL_KEYS else kinds.empty
-        )
-        for key in ["observable", *keys]
+        [kinds(key, kinds.POSITIONAL_OR_KEYWORD, default=each) for key, each in defaults.items()]
     )
 
     def function(*positional: Any, **named: Any) -> Model:

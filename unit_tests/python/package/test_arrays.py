@@ -46,7 +46,9 @@ def test_special_functions(name):
     same(getattr(kn, name)(B), [getattr(math, name)(each) for each in B])
 
 
-@pytest.mark.parametrize("name", "add sub mul truediv pow lt le gt ge eq ne".split())
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "truediv", "pow", "lt", "le", "gt", "ge", "eq", "ne"]
+)
 @pytest.mark.parametrize("other", [B, B.tolist(), 2, 0.5, np.float32(0.5), np.array(0.25)])
 def test_operators_on_either_side(name, other):
     apply = getattr(operator, name)

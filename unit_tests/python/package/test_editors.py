@@ -28,7 +28,7 @@ def test_a_type_checker_knows_the_results(tmp_path):
         "kn.exp(p * 2).sum()": "Array",
         "kn.top_k(p, k=1).indices": "Array",
         "kn.poisson(p, 1, form='ratio') + kn.unbinned_nll()": "Cost",
-        "2 * kn.pdf.gauss(kn.Observable('x', 0, 1), mean=p, sigma=1)": "Model",
+        "p * kn.pdf.gauss(kn.Observable('x', 0, 1), mean=p, sigma=1)": "Model",
         "kn.fit(p).minimum": "float",
     }
     lines = ["import knode as kn", "p = kn.Parameter('p', 1)", "kn.top_k(p, kk=1)"]

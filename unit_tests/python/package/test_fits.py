@@ -42,9 +42,9 @@ def test_the_binned_fit_of_the_z_peak():
 def test_the_z_peak_from_a_root_file_to_a_plot_matches_roofit(tmp_path, monkeypatch):
     uproot = pytest.importorskip("uproot")
     expected = json.loads(reference("fits/dimuon_z_expected.json").read_text())["fit"]
-    with h5py.File(reference("fits/dimuon_z.h5")) as source:
-        with uproot.recreate(tmp_path / "dimuon.root") as file:
-            file["events"] = {"mass": source["mass"][:]}
+    source = reference("fits/dimuon_z.h5")
+    with h5py.File(source) as masses, uproot.recreate(tmp_path / "dimuon.root") as file:
+        file.mktree("events", {"mass": masses["mass"][:]})
     code = (ROOT / "examples/z_peak.py").read_text()
     assert len(code.splitlines()) <= 20
     monkeypatch.chdir(tmp_path)
@@ -165,12 +165,10 @@ def test_a_blind_parameter_shows_only_its_shifted_value(tmp_path):
 
 
 def datasets_of(path):
-    found = {}
+    names = []
     with h5py.File(path) as file:
-        file.visititems(
-            lambda name, item: hasattr(item, "dtype") and found.update({name: item[()]}) or None
-        )
-    return found
+        file.visit(names.append)
+        return {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
 
 
 @pytest.mark.parametrize(

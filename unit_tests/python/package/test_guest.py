@@ -14,16 +14,17 @@ from support import run
 
 import knode as kn
 
-# Each of these would take hours.
+# Each of these would take minutes at least.
 ENDLESS = """
-x = np.random.default_rng(1).normal(size=10**6)
+import io, os, signal, sys, threading, time
+x = np.random.default_rng(1).normal(size=500_000)
 p = kn.Parameter("p", 0.1)
-cost = kn.unbinned_nll(kn.pdf.voigt(kn.Observable("x", -9, 9), p, 0.1, 1), x)
+cost = kn.unbinned_nll(kn.pdf.gauss(kn.Observable("x", -9, 9), p, 1), x)
 calls = {
     "toys": lambda: kn.toys(cost, 10**6, batch=2),
     "scan": lambda: kn.scan(cost, {"p": np.linspace(-1, 1, 10**7)}),
     "interval": lambda: kn.interval(cost, {"p": [0, 0.001]}, toys=10**6, batch=2),
-    "array": lambda: kn.evaluate(kn.sin(p * x[:, None] * x[:300_000]).sum(1)),
+    "array": lambda: kn.evaluate(kn.sin(p * x[:, None] * x).sum(1)),
 }
 """
 
@@ -31,7 +32,6 @@ calls = {
 @pytest.mark.parametrize("call", ["toys", "scan", "interval", "array"])
 def test_ctrl_c_stops_a_call_and_the_session_goes_on(call):
     code = f"""
-import os, signal, threading
 before = float(cost)
 threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
@@ -72,7 +72,6 @@ def test_a_stopped_run_goes_on_from_its_checkpoint(tmp_path):
 
 def test_a_long_call_shows_progress_and_lets_other_threads_run():
     code = """
-import io, os, sys, threading, time
 class Terminal(io.StringIO):
     def isatty(self): return True
 sys.stderr = Terminal()
@@ -103,17 +102,18 @@ def test_any_order_of_deletion(seed):
     array = p * numbers
     best, cost = kn.top_k(array, 3), kn.chi2(array, 3 * numbers, variance=1)
     f, result = kn.Objective(cost), kn.fit(cost)
+    computed, exported = best.indices.compute(), np.asarray(array)
     checks = [
         lambda x=numbers: x[5] == 5,
         lambda x=array: kn.evaluate(x)[5] == 10,
         lambda x=best: np.asarray(x.values)[0] == 198,
-        lambda x=best.indices.compute(): np.asarray(x)[0] == 99,
-        lambda x=np.asarray(array): x[5] == 10,
+        lambda x=computed: np.asarray(x)[0] == 99,
+        lambda x=exported: x[5] == 10,
         lambda x=cost: kn.evaluate(x, {"p": 3}) == 0,
         lambda x=f: x([3]) == 0,
         lambda x=result, y=p: x.derive(2 * y).value == pytest.approx(6),
     ]
-    del numbers, p, array, best, cost, f, result
+    del numbers, p, array, best, cost, f, result, computed, exported
     np.random.default_rng(seed).shuffle(checks)
     while checks:
         dropper = threading.Thread(target=checks.pop)
@@ -128,7 +128,7 @@ def test_any_order_of_deletion(seed):
         ("cycle = [cost, kn.asarray(x).__dlpack__()]; cycle.append(cycle)", 0),
         ("import atexit; atexit.register(lambda: float(cost))", 0),
         (
-            "import threading, time; threading.Thread(target=calls['toys'], daemon=True).start(); time.sleep(0.5)",
+            "threading.Thread(target=calls['toys'], daemon=True).start(); time.sleep(0.5)",
             0,
         ),
         ("raise SystemExit(3)", 3),
@@ -154,24 +154,26 @@ def test_a_forked_process_gets_an_error_and_does_not_hang():
     assert "'spawn'" in script(code)
 
 
-def test_no_wrong_argument_crashes():
+def test_no_wrong_argument_crashes(tmp_path):
     code = """
-    import random, warnings
+    import inspect, random, warnings
     warnings.simplefilter("ignore")
     random.seed(1)
     p, x = kn.Parameter("p", 1), kn.Observable("x", 0, 1)
-    pool = [None, 0, 1, 2, 3, -1, 2**70, 1e300, 0.5, float("nan"), True, "", "p", "\\udc80", b"x", [], [[]], [1, 2],
-            [[1, 2], [3, 4]], [[0, 0, 1]], {}, {"p": 1}, {1: 2}, object(), len, np.ones(3), np.ones((3, 3)),
-            np.ones((0, 3)), np.arange(3), p, p * np.ones(3), x, (p - 1) ** 2, kn.pdf.flat(x),
-            kn.chi2(p, 1, variance=1), kn.top_k([1, 2], 1), kn.Field([0, 1, 0]), kn.pack_bits([[1, 0]])]
-    skipped = {"configure", "Activity"}
+    pool = [None, 0, 1, 2, 3, -1, 2**70, 1e300, 0.5, float("nan"), True, "", "p", "\\udc80", b"x",
+            [], [[]], [1, 2], [[1, 2], [3, 4]], [[0, 0, 1]], {}, {"p": 1}, {1: 2}, object(), len,
+            np.ones(3), np.ones((3, 3)), np.ones((0, 3)), np.arange(3), p, p * np.ones(3), x,
+            (p - 1) ** 2, kn.pdf.flat(x), kn.chi2(p, 1, variance=1), kn.top_k([1, 2], 1),
+            kn.Field([0, 1, 0]), kn.pack_bits([[1, 0]])]
     functions = [f for module in (kn, kn.ops, kn.pdf) for name, f in sorted(vars(module).items())
-                 if callable(f) and name[0] != "_" and name not in skipped]
+                 if callable(f) and name[0] != "_" and name != "configure"]
     refused = computed = 0
     for function in functions * 40:
-        arguments = random.choices(pool, k=random.randint(1, 4))
+        arguments = random.choices(pool, k=random.randint(1, 3))
         try:
-            result = function(*arguments)
+            keys = list(inspect.signature(function).parameters)[len(arguments) :]
+            named = {key: random.choice(pool) for key in keys if random.random() < 0.3}
+            result = function(*arguments, **named)
             if isinstance(result, kn.Array | kn.Ports | kn.Cost):
                 kn.evaluate(result)
                 computed += 1
@@ -179,7 +181,7 @@ def test_no_wrong_argument_crashes():
             refused += 1
     print(refused > 1000, computed > 100, float(kn.exp(0)))
     """
-    assert script(code).endswith("True True 1.0\n")
+    assert script(code, cwd=tmp_path).endswith("True True 1.0\n")
 
 
 def test_importing_and_computing_change_no_global_state():

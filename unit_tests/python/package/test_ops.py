@@ -107,7 +107,7 @@ def job(tmp_path_factory):
         for op, settings in CALLS.items()
     }
     parameters = {"p": {"value": 1.1, "sigma": 0.1, "fixed": True}}
-    sections = {"parameters": parameters, "nodes": nodes, "outputs": sorted(_stubs.PORTS)}
+    sections = {"parameters": parameters, "nodes": nodes, "outputs": ["propagate.charge"]}
     text = json.dumps({"inputs": {"x": X, "field": FIELD}, **sections})
     (file := tmp_path_factory.mktemp("ops") / "job.yaml").write_text(text)
     return kn.load_job(file)
