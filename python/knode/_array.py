@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, overload
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, TypeVar, overload
 
 import numpy as np
 
@@ -119,8 +119,30 @@ class Array(Value):
     def __invert__(self) -> "Array":
         return wrap(call_function("logical_not", self))
 
+    def __floordiv__(self, other: ArrayLike) -> "Array":
+        return wrap(call_function("floor", self / other))
+
+    def __rfloordiv__(self, other: ArrayLike) -> "Array":
+        return asarray(other) // self
+
+    def __mod__(self, other: ArrayLike) -> "Array":
+        divisor = asarray(other)
+        return self - self // divisor * divisor
+
+    def __rmod__(self, other: ArrayLike) -> "Array":
+        return asarray(other) % self
+
+    def __xor__(self, other: ArrayLike) -> NoReturn:
+        raise InputError("write a power as x ** 2 in Python; for an exclusive or of flags, use !=")
+
+    __rxor__ = __xor__
+
     def __matmul__(self, other: ArrayLike) -> "Array":
-        return wrap(port_of(call_op("matrix_product", {"in": [self, as_value(other)]})))
+        right = asarray(other)
+        if self.ndim > 2 >= right.ndim:
+            rows = self.reshape(math.prod(self._shape[:-1]), self._shape[-1])
+            return (rows @ right).reshape(self._shape[:-1] + right.shape[1:])
+        return wrap(port_of(call_op("matrix_product", {"in": [self, right]})))
 
     def __rmatmul__(self, other: ArrayLike) -> "Array":
         return wrap(as_value(other)) @ self
@@ -194,7 +216,8 @@ class Array(Value):
         node = None if port.startswith("_") else self._node
         if isinstance(node, OpCall) and self._port == MAIN and port in node.shapes:
             return wrap(port_of(node, port))
-        raise AttributeError(f"a knode array has no attribute '{port}'")
+        advice = "; numpy.asarray computes it" if hasattr(np.ndarray, port) else ""
+        raise AttributeError(f"a knode array has no attribute '{port}'{advice}")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Numbers:
         if isinstance(self._node, DataNode) and self.__dlpack_device__()[0] == 1:

@@ -63,7 +63,7 @@ class Objective:
                 f"another minimiser would show the true value of the blind parameter "
                 f"'{program.blind[0]}'; use knode.fit"
             )
-        if not program.free:
+        if not program.free_names:
             raise InputError("the cost has no free parameter")
         self._native, self._point = program.native, program.point(values)
         #: The names of the vector's elements, their starting values, and their limits.

@@ -1,6 +1,7 @@
 """NumPy's functions for lazy arrays. numpy.exp(x) and the like lead here too."""
 
 from collections.abc import Callable, Sequence
+from math import e, inf, nan, pi
 from typing import Any
 
 from . import ops
@@ -17,7 +18,7 @@ __all__ = [
     "log", "log10", "log1p", "log2", "logical_and", "logical_not", "logical_or", "matmul",
     "max", "maximum", "mean", "min", "minimum", "multiply", "negative", "not_equal", "outer",
     "pow", "power", "prod", "sign", "sin", "sinh", "sqrt", "square", "subtract", "sum", "tan",
-    "tanh", "transpose", "where",
+    "tanh", "transpose", "where", "e", "inf", "nan", "pi",
 ]
 # fmt: on
 
@@ -191,6 +192,8 @@ Array._numpy_functions |= {
     "bitwise_and": logical_and,
     "bitwise_or": logical_or,
     "positive": asarray,
+    "floor_divide": lambda a, b: asarray(a) // b,
+    "remainder": lambda a, b: asarray(a) % b,
     "transpose": transpose,
     "reshape": lambda x, shape: asarray(x).reshape(shape),
     "ravel": lambda x: asarray(x).ravel(),

@@ -90,7 +90,8 @@ class Program:
         self.names = [name for name, *_ in elements]
         self.defaults = np.array([value for _, value, *_ in elements], dtype=np.float64)
         self.limits = [(low, high) for _, _, low, high, _, _ in elements]
-        self.free = [k for k, (*_, fixed, _) in enumerate(elements) if not fixed]
+        is_free = [not fixed for *_, fixed, _ in elements]
+        self.free = np.flatnonzero(is_free)
         self.blind = [name for name, *_, fixed, blind in elements if blind and not fixed]
         #: The position of each single number, by its name.
         self.positions = {name: k for k, name in enumerate(self.names)}
@@ -100,7 +101,12 @@ class Program:
             for name, shape, first in arrays
         }
         self.free_names = [self.names[k] for k in self.free]
-        self.has_free_arrays = any(name not in self.arrays for name in self.free_names)
+        self._free_arrays: list[tuple[str, Any, Shape]] = [
+            (name, part if shape else part.start, shape)
+            for name, (part, shape) in self.arrays.items()
+            if any(is_free[part])
+        ]
+        self._has_only_scalars = not any(shape for *_, shape in self._free_arrays)
         #: For a node's own program, the number of each port.
         self.ports: dict[str, int] = {}
         #: Datasets that a fit adds to its result.
@@ -130,6 +136,10 @@ class Program:
         for name, value in values.items():
             if isinstance(value, float) and name in positions:
                 point[positions[name]] = value
+                continue
+            elements, shape = self.arrays.get(name, (None, None))
+            if type(value) is np.ndarray and value.shape == shape and value.dtype == point.dtype:
+                point[elements] = value.ravel()
             else:
                 self._assign(point, _checks.name_of(name), value)
         return point
@@ -150,14 +160,14 @@ class Program:
 
     def by_name(self, numbers: Numbers) -> dict[str, Any]:
         """From a number for each free element. A fixed element of an array gets 0."""
-        if not self.has_free_arrays:
-            return dict(zip(self.free_names, numbers.tolist(), strict=True))
-        point, is_free = np.zeros((2, len(self.names)))
-        point[self.free], is_free[self.free] = numbers, 1
+        if self._has_only_scalars:
+            return dict(zip(self.free_names, numbers.tolist()))  # noqa: B905, as a keyword is slow
+        if len(numbers) < len(self.names):
+            numbers, of_free = np.zeros(len(self.names)), numbers
+            numbers[self.free] = of_free
         return {
-            name: point[elements].reshape(shape) if shape else float(point[elements.start])
-            for name, (elements, shape) in self.arrays.items()
-            if is_free[elements].any()
+            name: numbers[part].reshape(shape) if shape else numbers.item(part)
+            for name, part, shape in self._free_arrays
         }
 
     def read(self, number: int, values: Settings, to_host: bool = True) -> Any:

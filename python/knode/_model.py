@@ -6,9 +6,10 @@ from typing import Any
 
 from . import _checks
 from ._array import Array, ArrayLike, asarray
-from ._errors import InputError
+from ._errors import ComputeError, InputError
 from ._formula_text import formula_text
 from ._inputs import as_number
+from ._lowering import program_of, read
 from ._nodes import ObservableNode, ParameterNode, Value
 
 
@@ -128,6 +129,22 @@ class Model:
         return f"<knode.Model: {' + '.join(map(shown, self._species))}>"
 
 
+def _are_fractions(scales: Sequence[Array | float]) -> bool:
+    """Whether they add up to 1, and still do if each free parameter moves by its own small step."""
+    total = sum((asarray(scale).reshape(()) for scale in scales), asarray(0))
+    program = program_of(total._node)
+    moved = {
+        name: value + 1e-3 / (k + 1)
+        for k, (name, value) in enumerate(
+            zip(program.free_names, program.defaults[program.free], strict=True)
+        )
+    }
+    try:
+        return all(abs(read(total, values) - 1) < 1e-12 for values in (None, moved))
+    except ComputeError:  # The fit reports an invalid start.
+        return False
+
+
 def model_settings(
     model: Model | None,
     observables: Sequence[Observable] | Mapping[str, Any] | None,
@@ -159,5 +176,6 @@ def model_settings(
         for each in model._species
     ]
     if extended is None:
-        extended = all(each.scale is not None for each in model._species)
+        scales = [each.scale for each in model._species if each.scale is not None]
+        extended = len(scales) == len(listed) and not _are_fractions(scales)
     return {"observables": ranges, "species": listed, "extended": extended}, names

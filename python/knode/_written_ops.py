@@ -69,8 +69,9 @@ def unbinned_nll(
     result of `generate`. For a single observable it may be one array. `where` is a cut, and
     `weights` weigh the events; each is an array, or a text such as "pt > 25" that uses the columns.
     `ranges` fits only in sub-ranges, as in {"mass": [(60, 80), (100, 120)]}. The fit is `extended`
-    if every species has a yield. `drop_nan` leaves out events with a NaN, and `bins` is the number
-    of bins in pictures. `observables` adds any in which all species are flat.
+    if every species has a yield, unless these are fractions that always add up to 1. `drop_nan`
+    leaves out events with a NaN, and `bins` is the number of bins in pictures. `observables` adds
+    any in which all species are flat.
 
     In place of the model, `observables` and `species` may be given as a job writes them. The cost
     has the ports `sweights`, `inside`, `outside`, `dropped` and, with a cut, `rejected`.

@@ -47,7 +47,8 @@ def test_special_functions(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["add", "sub", "mul", "truediv", "pow", "lt", "le", "gt", "ge", "eq", "ne"]
+    "name",
+    ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lt", "le", "gt", "ge", "eq", "ne"],
 )
 @pytest.mark.parametrize("other", [B, B.tolist(), 2, 0.5, np.float32(0.5), np.array(0.25)])
 def test_operators_on_either_side(name, other):
@@ -86,6 +87,7 @@ def test_rearranging():
     same(kn.stack([x, 2 * x], axis=2), np.stack([CUBE, 2 * CUBE], axis=2))
     same(kn.asarray([x[0, 0, 0], 2]), [CUBE[0, 0, 0], 2])
     same(A.T @ kn.asarray(A) @ B, A.T @ A @ B)
+    same(x.transpose(0, 2, 1) @ A.T, CUBE.transpose(0, 2, 1) @ A.T)
 
 
 def random_index(random, extent):

@@ -108,6 +108,17 @@ def test_a_formula_of_operators_is_the_built_in_shape():
         assert gradient == pytest.approx(expected[1], rel=1e-7)
 
 
+def test_fractions_are_no_yields():
+    mass, f = kn.Observable("mass", 0, 10), kn.Parameter("f", 0.5, min=0, max=1)
+    peak, flat, events = kn.pdf.gauss(mass, 5, 0.5), kn.pdf.flat(mass), peak_events()
+    expected = float(kn.unbinned_nll(kn.pdf.mixture([peak, flat], [f]), events))
+    cost = kn.unbinned_nll(f * peak + (1 - f) * flat, events)
+    assert float(cost) == pytest.approx(expected, rel=1e-12)
+    assert kn.fit(cost).datasets["/projections/nll/mass/model"].sum() == pytest.approx(1500)
+    yields = kn.unbinned_nll(f * peak + kn.Parameter("n", 0.5) * flat, events)
+    assert float(yields) == pytest.approx(expected + 2, rel=1e-12)
+
+
 def test_a_cut_is_a_fit_of_the_events_that_pass():
     events, model = peak_events(), peak_model()
     passes = (events["pt"] > 25) & (abs(events["eta"]) < 2.4)
