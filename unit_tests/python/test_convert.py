@@ -13,9 +13,9 @@ import h5py
 import numpy as np
 import pytest
 import uproot
-from knode._convert import _convert, _Formula
+from knode._convert._command import convert
 from knode._errors import InputError
-from support import ROOT, failure, run
+from support import failure, run
 
 KNODE = [sys.executable, "-m", "knode"]
 CONVERT = [*KNODE, "convert"]
@@ -117,37 +117,28 @@ def test_the_program_reads_the_file_and_writes_the_same_attributes(events, out, 
             assert name == "command_line" or ours.attrs[name] == theirs.attrs[name]
 
 
-def test_cuts_mean_what_formulas_mean(tmp_path):
-    """Every function of the manual and every operator gives the value that the program gives."""
-    manual = (ROOT / "docs/nodes.md").read_text()
-    one, two = (
-        manual.split(f"| {row} | `")[1].split("`")[0].split() for row in ("One argument", "Two")
-    )
-    formulas = [f"{name}(x)" for name in one] + [f"{name}(x, y)" for name in two]
-    formulas += [
-        "where(x, y, pi)",
-        "-x^2 + 2**-y * 2^y^2",
-        "x - y - 1 / x / .5e1 * +3.",
-        "not x < 1 and y > 0 or not not x == y",
-        "(x <= y) + (x >= y) * 2 - (x != y) + (x and y) + (x or y)",
-        "max(log(x), y) > 0 or log(x) != 1",
-    ]
-    formulas = [f"where(abs({each}) < 1e300, {each}, -77)" for each in formulas]
-    values = {"x": np.array([-2, -0.5, 0, 0.3, 1, 2.5]), "y": np.array([1, -0.5, 2, 0, 3, -1.5])}
-    with h5py.File(tmp_path / "in.h5", "w") as file:
-        file.update(values)
-    nodes = "".join(
-        f"  f{i}: {{op: formula, formula: '{each}'}}\n" for i, each in enumerate(formulas)
-    )
-    outputs = ", ".join(f"f{i}" for i in range(len(formulas)))
-    (tmp_path / "job.yaml").write_text(
-        f"inputs: {{x: 'in.h5:/x', y: 'in.h5:/y'}}\nnodes:\n{nodes}outputs: [{outputs}]\n"
-    )
-    run("knode", "run", tmp_path / "job.yaml", "-o", tmp_path / "out.h5")
-    with h5py.File(tmp_path / "out.h5") as file:
-        for i, formula in enumerate(formulas):
-            found = _Formula(formula, values).evaluate(values)
-            assert found == pytest.approx(file[f"outputs/f{i}"][()], rel=1e-12), formula
+@pytest.mark.parametrize(
+    ("cut", "passed"),
+    [
+        ("event == 2^53 - 2", [2]),
+        ("x > 0 and not good", [3]),
+        ("x != 1", [0, 2, 3]),
+        ("where(x > 0, log(x), 0)", [3]),
+        ("formula * q > pi / 2", [2]),
+        ("2 > 1", [0, 1, 2, 3]),
+    ],
+)
+def test_cuts_are_formulas(cut, passed, out, tmp_path):
+    columns = {
+        "formula": np.arange(4, dtype=np.uint8),
+        "event": 2**53 - np.arange(4),
+        "x": np.array([-2, 1, np.nan, 2.5], np.float32),
+        "q": np.array([1, -1, 1, -1], np.int8),
+        "good": np.array([True, True, False, False]),
+    }
+    source = write(tmp_path / "a.root", tree=columns)
+    assert not run(*CONVERT, source, "--cut", cut, "-o", out).stderr
+    assert list(read(out)["formula"]) == passed
 
 
 @pytest.mark.parametrize(
@@ -159,20 +150,26 @@ def test_cuts_mean_what_formulas_mean(tmp_path):
         (["--branches", "Mass"], "no branch matches 'Mass'; did you mean 'mass'?"),
         (["--cut", "jets > 1"], "the branch 'jets' holds rows of different lengths"),
         (["--cut", "vertex > 1"], "a cut needs one number for each entry"),
-        (["--cut", "1 < mu_p"], "character 5: there is no branch 'mu_p'; did you mean 'mu_pt'?"),
+        (
+            ["--cut", "1 < mu_p"],
+            "the cut '1 < mu_p': there is no branch 'mu_p'; did you mean 'mu_pt'?",
+        ),
         (["--cut", "good && hits"], "character 6: expected an operator but found '&&'; join"),
         (["--cut", "1 < mass < 2"], "comparisons cannot be chained"),
         (["--cut", "min(mass)"], "'min' takes 2 arguments, not 1"),
         (["--cut", "print(mass)"], "unknown function 'print'"),
         (["--cut", "(" * 500], "nested more than 64 deep"),
         (["--cut", ""], "but found the end"),
-        (["--cut", "sqrt(-mass)"], "is nan at entry 0"),
+        (["--cut", "sqrt(-mass)"], "is NaN or infinite at entry 0"),
+        (["--cut", "1 / 0"], "is NaN or infinite at entry 0"),
+        (["--cut", "mass\udcff > 1"], "expected an operator"),
+        (["--branches", "mass\udcfe\udcff"], "no branch matches"),
         (["--matrix", "x"], "unrecognized arguments: --matrix"),
     ],
 )
 def test_bad_requests(events, out, words, said):
     with pytest.raises(InputError, match=re.escape(said)):
-        _convert([f"{events}:tree", "-o", str(out), *words])
+        convert([f"{events}:tree", "-o", str(out), *words])
     assert not os.listdir(out.parent)
 
 
@@ -285,6 +282,11 @@ def test_memory_does_not_grow_with_the_file(events, large, kind, out):
             row += len(expected)
         assert row == len(file["x"])
     out.unlink()
+
+
+def test_a_fault_of_a_cut_names_the_entry_in_the_whole_tree(large, out):
+    message = failure(*CONVERT, f"{large}:tree", "--cut", "1 / (x - 1010)", "-o", out)
+    assert f"is NaN or infinite at entry {11 * 300_001 + 999}," in message
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
