@@ -19,6 +19,7 @@ knode_library(io
   knode/io/detail/job_expression.cpp
   knode/io/detail/job_field.cpp
   knode/io/detail/job_fit.cpp
+  knode/io/detail/job_inputs.cpp
   knode/io/detail/job_parameters.cpp
   knode/io/detail/locate.cpp
   knode/io/detail/lzf.cpp

@@ -4,17 +4,15 @@
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/job_expression.hpp>
 #include <knode/io/detail/job_field.hpp>
+#include <knode/io/detail/job_inputs.hpp>
 #include <knode/io/detail/job_parameters.hpp>
-#include <knode/io/detail/rounded_integers.hpp>
 #include <knode/io/detail/spread_column.hpp>
 #include <knode/io/detail/yaml.hpp>
-#include <knode/io/input_file.hpp>
 #include <knode/io/job.hpp>
 #include <knode/io/output_file.hpp>
 
 #include <algorithm>
 #include <iterator>
-#include <set>
 #include <utility>
 
 namespace knode::io {
@@ -72,9 +70,7 @@ class Job::Builder : public knode::detail::graph::Scope {
             "' is a magnetic field, not an array; 'field_at' gives its values");
     Declaration& declaration = declared_.at(owner);
     if (declaration.is_node()) build_node(*declaration.entry);
-    if (const auto column = std::exchange(declaration.unread, std::nullopt)) {
-      within_input(owner, [&] { read_input(owner, *column); });
-    }
+    if (unread_rows(owner)) within_input(owner, [&] { inputs_.read_whole(owner); });
     if (graph_.contains(name)) return graph_[name];
 
     std::vector<std::string> ports;
@@ -94,21 +90,14 @@ class Job::Builder : public knode::detail::graph::Scope {
   }
 
   std::optional<Index> unread_rows(const std::string& name) const override {
-    if (!defines(name) || !declared_.at(name).unread) return std::nullopt;
-    return declared_.at(name).unread->length;
+    return inputs_.unread_rows(name);
   }
 
   Value read_rows(const std::string& name, Index first, Index count) override {
     require(unread_rows(name).has_value(), "'", name, "' is no column that is still in its file");
-    const std::string rows = knode::detail::text(name, '[', first, ':', first + count, ']');
-    if (!graph_.contains(rows)) {
-      const Source& column = *declared_.at(name).unread;
-      within_input(name, [&] {
-        add_stored(name, rows, column, first,
-                   io::read_rows(column.file, column.path, first, count));
-      });
-    }
-    return graph_[rows];
+    Value rows;
+    within_input(name, [&] { rows = inputs_.read_rows(name, first, count); });
+    return rows;
   }
 
   const Field& field(const Setting& setting) override {
@@ -117,18 +106,11 @@ class Job::Builder : public knode::detail::graph::Scope {
   }
 
  private:
-  struct Source {
-    fs::path file;
-    std::string path;
-    std::optional<Index> length;
-  };
-
   struct Declaration {
     const Setting* entry;
     std::string_view section;
     bool built = false;
     Results results;
-    std::optional<Source> unread;
 
     bool is_node() const { return section == "nodes"; }
   };
@@ -184,7 +166,10 @@ class Job::Builder : public knode::detail::graph::Scope {
     }
     if (const Setting* derived = job.find("derived")) add_derived(*derived);
     add_attachments(section(job, "nodes"));
-    check_roundings();
+    for (const auto& [line, message, is_fatal] : inputs_.roundings()) {
+      if (is_fatal) throw PlacedError(place(line) + ": " + message);
+      job_.warnings_.push_back(place(line) + ": " + message);
+    }
   }
 
   void declare(const Setting& entry, std::string_view section) {
@@ -212,14 +197,13 @@ class Job::Builder : public knode::detail::graph::Scope {
         const std::string* source = sources.contains(entry.key) ? &sources.at(entry.key) : nullptr;
         if (detail::is_field(entry)) {
           job_.fields_.emplace(entry.key, read_field(entry, source));
-          return;
+        } else if (source) {
+          job_.files_.push_back(inputs_.add_source(entry, *source, ""));
+        } else if (entry.kind == Setting::Kind::word && !knode::detail::parse_number(entry.word)) {
+          job_.files_.push_back(inputs_.add_source(entry, entry.word, file_.parent_path()));
+        } else {
+          inputs_.add_literal(entry);
         }
-        if (source) return add_source(entry.key, *source, "");
-        if (entry.kind == Setting::Kind::word && !knode::detail::parse_number(entry.word)) {
-          return add_source(entry.key, entry.word, file_.parent_path());
-        }
-        note_rounding(graph_.input(entry.key, read_literal(entry)), entry,
-                      detail::rounded_integer(entry));
       });
     }
   }
@@ -229,64 +213,6 @@ class Job::Builder : public knode::detail::graph::Scope {
         source ? fs::path(*source) : detail::field_file(setting, file_.parent_path());
     if (!file.empty()) job_.files_.push_back(file);
     return detail::make_field(setting, file, job_.warnings_);
-  }
-
-  static HostArray read_literal(const Setting& entry) {
-    if (entry.kind != Setting::Kind::map) return entry.array();
-    entry.allow_keys({"linspace", "field_map", "uniform", "example"});
-    const std::span<const Setting> range = entry["linspace"].list();
-    if (range.size() != 3) entry.fail("'linspace' must be [first, last, count]");
-    return linspace(range[0].number(), range[1].number(), range[2].integer());
-  }
-
-  void add_source(const std::string& name, const std::string& text, const fs::path& folder) {
-    const detail::DataSource given(text, "", folder);
-    require(!given.path.empty(), "expected FILE:/DATASET but found '", text, "'");
-    Source source{given.file, given.path};
-    stored_.insert(name);
-    job_.files_.push_back(source.file);
-    if (graph_.split().spans_ranks()) source.length = column_length(source.file, source.path);
-    if (source.length > 1) {
-      declared_.at(name).unread = source;
-    } else {
-      read_input(name, source);
-    }
-  }
-
-  void read_input(const std::string& name, const Source& source) {
-    add_stored(name, name, source, 0, read_dataset(source.file, source.path));
-  }
-
-  // Adds rows of the input `name` to the graph, as `label`.
-  void add_stored(const std::string& name, const std::string& label, const Source& source,
-                  Index first_row, HostArray rows) {
-    const auto rounded = detail::rounded_integer(source.file, source.path, first_row, rows);
-    note_rounding(graph_.input(label, std::move(rows)), *declared_.at(name).entry, rounded);
-  }
-
-  void note_rounding(const Value& value, const Setting& entry,
-                     const std::optional<std::string>& integer) {
-    if (!integer) return;
-    rounded_.emplace_back(
-        value, knode::detail::text(place(entry.line), ": '", entry.key, "' has the integer ",
-                                   *integer, ", which a double cannot hold exactly"));
-  }
-
-  // Rounding is usually harmless, but it can change which elements a selection or a search finds.
-  void check_roundings() {
-    std::vector<Value> selections;
-    for (int n = 0; n < graph_.size(); ++n) {
-      if (graph_.vertex(n).node.compares_elements) selections.push_back(graph_.value(n));
-    }
-    const std::vector<bool> compared = knode::detail::graph::ancestors(graph_, selections);
-    for (const auto& [value, fact] : rounded_) {
-      if (compared[value.node()]) {
-        throw PlacedError(fact +
-                          ", so a selection or a search could find the wrong elements; "
-                          "subtract an origin before saving it, or use 'knode topk'");
-      }
-      job_.warnings_.push_back(fact + ", so it is rounded; subtract an origin before saving it");
-    }
   }
 
   // A number or a literal array, or else the contents of the input of that name.
@@ -381,8 +307,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       const int first = graph_.size();
       const Results& results = declaration.results = op.build(Arguments(graph_, entry, *this));
       graph_.label_nodes(first, entry.key, place(entry.line));
-      if (graph_.size() > first)
-        note_rounding(graph_.value(graph_.size() - 1), entry, detail::rounded_integer(entry));
+      if (graph_.size() > first) inputs_.check_literals(graph_.value(graph_.size() - 1), entry);
       if (results.main) graph_.name(results.main, entry.key);
       if (results.main) warn_of_spread_column(results.main, entry);
       for (const auto& [port, value] : results.ports) graph_.name(value, entry.key + "." + port);
@@ -392,7 +317,7 @@ class Job::Builder : public knode::detail::graph::Scope {
   }
 
   void warn_of_spread_column(const Value& value, const Setting& entry) {
-    if (const auto warning = detail::spread_column(graph_, value, stored_))
+    if (const auto warning = detail::spread_column(graph_, value, inputs_.stored()))
       job_.warnings_.push_back(place(entry.line) + ": node '" + entry.key + "' " + *warning);
   }
 
@@ -445,11 +370,10 @@ class Job::Builder : public knode::detail::graph::Scope {
   fs::path file_;
   const Registry& registry_;
   std::map<std::string, Declaration> declared_;
-  std::set<std::string> stored_;                        ///< the inputs that come from files
-  std::vector<std::pair<Value, std::string>> rounded_;  ///< with the message for each
+  detail::JobInputs inputs_{graph_};
   std::deque<Field> fields_in_place_;
   std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
-  int item_line_ = 0;              ///< of the item of `outputs` or `minimize` that is being read
+  int item_line_ = 0;  ///< of the item of a section such as `outputs` that is being read
 };
 
 Job::Job(const fs::path& file, const Registry& registry,
