@@ -47,6 +47,7 @@ ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options
     Profile profile = fits.profile(options, true);
     if (options.inspect) options.inspect(fits.evaluator());
     result.names = variables.names;
+    for (const double offset : variables.offsets) result.values_blind.push_back(offset != 0);
     result.objective = {variables.shape, std::move(profile.values)};
     result.values = {shape, std::move(profile.points)};
   } else {

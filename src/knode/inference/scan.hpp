@@ -32,6 +32,8 @@ struct ScanResult {
   std::vector<bool> blind;
   /// Whether there are weighted events, so that a rise of 1 is not one standard deviation.
   bool weighted = false;
+  /// For each of `names`, whether the parameter is blind, so that its `values` are shifted.
+  std::vector<bool> values_blind;
 };
 
 /// Writes a table of the points, or of the lowest one if there are more than 200.

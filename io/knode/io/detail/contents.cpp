@@ -13,8 +13,8 @@ Entry flags(std::string path, const std::vector<bool>& values) {
   return integers(std::move(path), std::vector<double>(values.begin(), values.end()));
 }
 
-void add_blind(Contents& contents, const std::string& group, const std::vector<bool>& blind) {
-  if (std::ranges::count(blind, true) > 0) contents.push_back(flags(group + "/blind", blind));
+void add_blind(Contents& contents, const std::string& path, const std::vector<bool>& blind) {
+  if (std::ranges::count(blind, true) > 0) contents.push_back(flags(path, blind));
 }
 
 // HDF5 lists a group by name, so the order of the axes is written too.
@@ -58,7 +58,7 @@ Contents contents_of(const FitResult& result) {
     contents.push_back(flags("/fit/minos_at_limit/" + path_part(name),
                              {at_limit(errors.lower), at_limit(errors.upper)}));
   }
-  add_blind(contents, "/fit", result.blind);
+  add_blind(contents, "/fit/blind", result.blind);
   for (const DerivedQuantity& quantity : result.derived) {
     const std::string group = "/fit/derived/" + path_part(quantity.name);
     contents.push_back({group + "/value", quantity.value});
@@ -72,11 +72,12 @@ Contents contents_of(const FitResult& result) {
 Contents contents_of(const ScanResult& result) {
   Contents contents{{"/scan/objective", result.objective}};
   add_grid(contents, "/scan", result.grid);
-  add_blind(contents, "/scan", result.blind);
+  add_blind(contents, "/scan/blind", result.blind);
   if (result.weighted) contents.push_back(integers("/scan/weighted", 1));
   if (result.names.empty()) return contents;
   contents.push_back(text_entry("/scan/names", result.names));
   contents.push_back({"/scan/values", result.values});
+  add_blind(contents, "/scan/values_blind", result.values_blind);
   return contents;
 }
 
@@ -87,7 +88,7 @@ Contents contents_of(const ToyResult& result) {
                     flags("/toys/converged", result.converged)};
   contents.push_back({"/toys/values", result.values});
   contents.push_back({"/toys/errors", result.errors});
-  add_blind(contents, "/toys", result.blind);
+  add_blind(contents, "/toys/blind", result.blind);
   return contents;
 }
 
@@ -103,7 +104,7 @@ Contents contents_of(const IntervalResult& result, double level) {
                     integers("/interval/accepted", accepted),
                     integers("/interval/failed", result.failed)};
   add_grid(contents, "/interval", result.grid);
-  add_blind(contents, "/interval", result.blind);
+  add_blind(contents, "/interval/blind", result.blind);
   if (result.grid.size() > 1) return contents;
   const auto bounds = result.bounds(level);
   constexpr double none = knode::detail::not_a_number;
