@@ -6,6 +6,7 @@ add_executable(knode-tests
   support/support.cpp
   core/contraction.cpp
   core/gpus.cpp
+  core/interruption.cpp
   core/process.cpp
   core/shape_and_text.cpp
   fusion/cache.cpp
@@ -16,12 +17,15 @@ add_executable(knode-tests
   graph/evaluator.cpp
   graph/parameters.cpp
   graph/residency.cpp
+  inference/blinding.cpp
+  inference/derived.cpp
   inference/fit.cpp
   inference/grids.cpp
   inference/minimizer.cpp
   inference/toys.cpp
   inference/warnings.cpp
   nodes/arrays.cpp
+  nodes/conversion.cpp
   nodes/covariance.cpp
   nodes/every_op.cpp
   nodes/formula.cpp
@@ -32,6 +36,8 @@ add_executable(knode-tests
   nodes/spectra.cpp
   nodes/statistics.cpp
   pdf/analysis.cpp
+  pdf/curves.cpp
+  pdf/cuts.cpp
   pdf/hard_cases.cpp
   pdf/roofit.cpp
   pdf/shapes.cpp
@@ -62,6 +68,7 @@ add_executable(knode-tests
   fuzz/targets.cpp
   manual/examples.cpp
   apps/campaigns.cpp
+  apps/derived_and_blind.cpp
   apps/driver.cpp
   apps/numbers.cpp
   apps/results.cpp
@@ -99,6 +106,9 @@ if(Python3_FOUND)
   set(modules hdf5_files interruptions linked_files)
   if(NOT KNODE_SANITIZE) # which makes the fits of these too slow
     list(APPEND modules pictures released manual_commands benchmark_tables)
+  endif()
+  if(KNODE_BUILD_PYTHON)
+    list(APPEND modules package plot convert)
   endif()
   foreach(module ${modules})
     add_test(NAME ${module} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/run.py

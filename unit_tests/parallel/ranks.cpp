@@ -20,6 +20,10 @@ void check_same(const std::string& file, const std::string& other, const std::st
                 double tolerance = 0) {
   for (const std::string& name : io::list_group(file, group)) {
     INFO(group << name);
+    if (name == "label" || name == "unit" || name == "names") {
+      CHECK(io::read_texts(file, group + name) == io::read_texts(other, group + name));
+      continue;
+    }
     check_close(read_dataset(file, group + name), read_dataset(other, group + name), tolerance);
   }
 }

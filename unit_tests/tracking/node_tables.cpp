@@ -95,7 +95,8 @@ TEST_CASE("a table of nodes that leaves a doubt is refused with its line", "[tra
       {"-9 0 10 NA NA NA\n" + rows, ":1: it looks like a row"},
       {"x,y,z,Bx,By,Bz,note\n0,0,0,1,1,1,a\n0,0,1,1,1,1,b\n",
        "six or more numbers and nothing else"},
-      {"All lengths in mm\n" + rows, ":1: 'mm' may be the unit of the lengths: give --length-unit"},
+      {"All lengths in mm\n" + rows,
+       ":1: 'mm' may be the unit of the lengths: give the length unit"},
       {"1 2 3 4 5 6 7\n1 2 3 4 5 6 7\n",
        "the rows have 7 numbers, so they need a line of as many names"}};
   for (const auto& [content, message] : cases)
