@@ -5,6 +5,7 @@
 
 #include <knode/core/pinned_array.hpp>
 #include <knode/expression/functions.hpp>
+#include <knode/inference/derived.hpp>
 #include <knode/inference/interval.hpp>
 #include <knode/inference/toys.hpp>
 #include <knode/statistics/observe.hpp>
@@ -60,6 +61,32 @@ TEST_CASE("the manual's model without strings", "[manual]") {
   const Value peak = where(t < 1, exp(-t * t / 2), exp(0.5 - t));
   const Value area = sum_all(peak);
   CHECK_THAT(evaluate(area)[0], WithinRel(std::exp(-0.5) + 1 + std::exp(-2.5), 1e-14));
+}
+
+TEST_CASE("the manual's derived quantity of a blind parameter", "[manual]") {
+  Graph graph;
+  const Value passed = graph.parameter("passed", 50);
+  const Value failed =
+      graph.parameter("failed", {.value = 50, .blind = Blinding{"open sesame", 30}});
+  graph.minimize(poisson(concatenate({passed, failed}), graph.input("counts", {64, 36})));
+
+  FitResult result = fit(graph);  // result.value("failed") is shifted
+  const DerivedQuantity total = derive("total", passed + failed, result);  // and so is total.value
+  result.derived.push_back(total);  // to print and save it with the fit
+  CHECK(std::abs(result.value("failed") - 36) > 3);
+  check_close(total.value, 64 + result.value("failed"), 1e-3);
+  check_close(total.error, 10.0, 1e-3);
+}
+
+TEST_CASE("the manual's input of integers", "[manual]") {
+  const OnDevice<std::int32_t> array({4}, {3, 9, 1, 7});
+  const auto counts = array.ref();
+  Graph graph;
+  const Value hits = external_numbers(graph, "hits", counts);
+  const Value busiest = top_k(hits, 2).indices;  // searches the integers where they are
+  const Value total = sum_all(hits);             // converts them to doubles first
+  check_close(evaluate(busiest), HostArray{1, 3}, 0);
+  check_close(evaluate(total), 20.0, 0);
 }
 
 TEST_CASE("the manual's model that shows the passes", "[manual]") {
