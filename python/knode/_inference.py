@@ -54,10 +54,11 @@ def _together(comm: Communicator, work: Callable[[], _T]) -> _T:
 
 
 def _report(
-    problem: Problem, comm: Communicator, datasets: dict[str, Any], table: str, warnings: list[str]
+    problem: Problem, program: Program, comm: Communicator, found: tuple[Any, str, list[str]]
 ) -> Report:
+    """`found` holds the datasets, the table and the warnings."""
     is_first = comm is None or comm.Get_rank() == 0
-    return Report(datasets, table, warnings, problem._text, problem._files, is_first)
+    return Report(*found, list(program.blind), problem._text, problem._files, is_first)
 
 
 def _start(program: Program, start: Settings) -> Numbers:
@@ -126,7 +127,7 @@ def fit(
         datasets, table, warnings, failure, notes, best = program.native.fit(point, options)
         as_vectors(datasets)
         table = "".join(f"Note: {note}\n" for note in notes) + table
-        report = _report(problem, comm, datasets | program.extras, table, warnings)
+        report = _report(problem, program, comm, (datasets | program.extras, table, warnings))
         report.sharers = 1 if comm is None else comm.Get_size()
         return FitResult(report, failure, program, point, best)
 
@@ -180,11 +181,8 @@ def _campaign(
     def work() -> tuple[Report, Program, Numbers]:
         program = problem._current()
         point = program.point(at)
-        return (
-            _report(problem, comm, *getattr(program.native, name)(point, options)),
-            program,
-            point,
-        )
+        found = getattr(program.native, name)(point, options)
+        return _report(problem, program, comm, found), program, point
 
     done = _together(comm, work)
     _console.warn(done[0].warnings)

@@ -27,6 +27,7 @@ class Report:
     datasets: dict[str, Any]
     table: str
     warnings: list[str]
+    blind: list[str]
     job: str
     inputs: tuple[Path, ...]
     writes: bool  # False on all ranks but the first
@@ -41,6 +42,8 @@ class Result:
         self.datasets = report.datasets
         #: Why the result may mislead. Each was also given as a ResultWarning.
         self.warnings = report.warnings
+        #: The names of the free elements that are blind, and whose values are therefore shifted.
+        self.blind = report.blind
         command = shlex.join(sys.argv).encode(errors="replace").decode()
         #: The attributes of the output file.
         self.attributes = {"job": report.job, "command_line": command}
@@ -179,11 +182,10 @@ class FitResult(Result, Point):
         #: By name. The errors are parabolic, and NaN unless the fit has converged.
         self.values = _spread(program, start, self.names, fit["values"])
         self.errors = _spread(program, 0, self.names, fit["errors"])
-        #: The names of the elements that lie at a limit, and of those that are blind.
+        #: The names of the elements that lie at a limit.
         self.at_limit = [
             name for name, flag in zip(self.names, fit["at_limit"], strict=True) if flag
         ]
-        self.blind = list(program.blind)
         #: The ProfileErrors of the elements that they were asked for.
         self.minos = ByName(
             (unquote(name), ProfileErrors(*map(float, offsets)))

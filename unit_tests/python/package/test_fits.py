@@ -169,6 +169,7 @@ def test_a_blind_parameter_shows_only_its_shifted_value(tmp_path):
     for path, numbers in result.datasets.items():
         assert isinstance(numbers, list) or not np.isclose(numbers, best[1], atol=1e-4).any(), path
     profile = kn.scan(cost, {"b": [shown]}, profile=True)
+    assert profile.blind == result.blind == ["b"]
     assert profile.objective[0] == pytest.approx(result.minimum, abs=1e-4)
     assert kn.fit(line_fit(blind="another")[0]).values["b"] != pytest.approx(shown, abs=1e-3)
     with pytest.raises(kn.InputError, match="blind"):
