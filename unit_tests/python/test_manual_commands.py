@@ -1,8 +1,15 @@
-"""Every example of the manual is run, or is word for word a part of something that is."""
+"""Every example of the manual is run, or is word for word a part of something that is.
 
+A page's blocks of Python run in order in one interpreter, and a block of the kind `output` shows
+what the block before it prints. A block whose first line is a comment with a file's name is a file:
+a script runs by itself, and a job is saved under that name for the page's commands.
+"""
+
+import importlib.util
 import os
 import re
 import shutil
+import sys
 
 import h5py
 import numpy as np
@@ -26,6 +33,7 @@ NOT_RUN = (
     "git ",
     "tar ",
     "pip ",
+    "python3 -m venv ",
 )
 # What would take minutes runs smaller, and its figures are then not compared.
 SMALLER = {
@@ -36,6 +44,8 @@ SMALLER = {
     "2.68e-3:21": "2.68e-3:2",
 }
 NUMBER = r"[-+]?\d+\.?\d*(?:e[-+]?\d+)?"
+FILE_NAME = r"# (\w+\.(?:py|yaml))\n"
+END_OF_BLOCK = "-- end of a block --"
 MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -57,6 +67,41 @@ def dipole_text():
     """The manual's map, with its nodes filled in."""
     _, _, body = blocks("text", pages=[ROOT / "docs/fields.md"])[0].values
     return body.replace("...\n", "0 0.1 0\n" * (80 * 52 * 131 - 1))
+
+
+def scripts(page):
+    """Each is a list of blocks of Python, with the lines that each block is said to print."""
+    found = {}
+    for block in blocks("python", "output", pages=[page]):
+        _, language, body = block.values
+        if language == "python":
+            name, lines = re.match(FILE_NAME, body), []
+            key = f"{page.stem}-{name[1]}" if name else page.stem
+            found.setdefault(key, []).append((body, lines))
+        else:
+            lines += [line for line in body.splitlines() if line not in ("", "...")]
+    return [pytest.param(script, id=key) for key, script in found.items()]
+
+
+def has(fact):
+    return re.search(fact, run("knode", "info").stdout)
+
+
+def need_module():
+    if not (package := importlib.util.find_spec("knode")) or not any(
+        name.startswith("_core.") and name.endswith(".so")
+        for place in package.submodule_search_locations
+        for name in os.listdir(place)
+    ):
+        pytest.skip("this build has no Python module")
+
+
+def write_root_file(folder):
+    """It is not in the fixture, since the other examples run without uproot."""
+    random = np.random.default_rng(1)
+    ranges = {"mass": (60, 120), "pt": (0, 100), "eta": (-3, 3)}
+    with pytest.importorskip("uproot").recreate(folder / "events.root") as file:
+        file.mktree("events", {name: random.uniform(*ends, 2000) for name, ends in ranges.items()})
 
 
 @pytest.fixture
@@ -107,6 +152,9 @@ def says(line, printed):
     "page", [p for p in PAGES if blocks("sh", "console", pages=[p])], ids=lambda p: p.stem
 )
 def test_commands(page, folder):
+    for block in blocks("yaml", pages=[page]):
+        if name := re.match(FILE_NAME, block.values[2]):
+            (folder / name[1]).write_text(block.values[2])
     for block in blocks("sh", "console", pages=[page]):
         for command, lines in steps(*block.values[1:]):
             if command.startswith(NOT_RUN):
@@ -116,8 +164,11 @@ def test_commands(page, folder):
             for needed in "build/dayabay", "corpus.txt":
                 if needed in command and not (folder / needed).exists():
                     pytest.skip(f"there is no {needed}")
-            if "mpirun" in command and not re.search("MPI: +yes", run("knode", "info").stdout):
+            if "mpirun" in command and not has("MPI: +yes"):
                 pytest.skip("this build has no MPI")
+            if "python -m knode" in command:
+                need_module()
+                write_root_file(folder)
             if command.startswith("cat "):
                 (folder / command.split()[1]).write_text("\n".join(lines) + "\n")
             smaller = command
@@ -128,7 +179,33 @@ def test_commands(page, folder):
                 assert any(says(line, each) for each in printed.splitlines()), (line, printed)
 
 
-@pytest.mark.parametrize(("page", "language", "body"), blocks("yaml"))
+@pytest.mark.parametrize("script", [script for page in PAGES for script in scripts(page)])
+def test_python(script, folder):
+    need_module()
+    code = "".join(f"{body}print({END_OF_BLOCK!r})\n" for body, _ in script)
+    libraries = set(re.findall(r"^(?:import|from) (\w+)", code, re.M)) - {"knode"}
+    if "cupy" in libraries and not has("back end: +Cuda"):
+        pytest.skip("it needs a GPU")
+    if "mpi4py" in libraries and not has("MPI: +yes"):
+        pytest.skip("this build has no MPI")
+    for library in sorted(libraries):
+        if not importlib.util.find_spec(library):
+            pytest.skip(f"{library} is not installed")
+    file = name[1] if (name := re.match(FILE_NAME, code)) else "example.py"
+    (folder / file).write_text(code)
+    launcher = ["mpirun", "-n", "2"] if "mpi4py" in libraries else []
+    environment = os.environ | MPI | {"MPLBACKEND": "agg"}
+    finished = run(*launcher, sys.executable, file, cwd=folder, env=environment)
+    assert "ResultWarning" not in finished.stderr
+    for (_, lines), printed in zip(script, finished.stdout.split(END_OF_BLOCK), strict=False):
+        for line in lines:
+            assert any(says(line, each) for each in printed.splitlines()), (line, printed)
+
+
+@pytest.mark.parametrize(
+    ("page", "language", "body"),
+    [block for block in blocks("yaml") if not re.match(FILE_NAME, block.values[2])],
+)
 def test_jobs(page, language, body, folder):
     (folder / "job.yaml").write_text(body)
     command = "fit" if "\nminimize:" in body else "run" if "\noutputs:" in body else "graph"
@@ -145,7 +222,7 @@ def test_code_is_compiled(page, language, body):
 
 def test_no_example_is_of_another_kind():
     kinds = [block.values[1] for block in blocks()]
-    assert set(kinds) == {"sh", "console", "yaml", "cpp", "cmake", "text"}
+    assert set(kinds) == {"sh", "console", "yaml", "cpp", "cmake", "text", "python", "output"}
     assert kinds.count("text") == 2  # the map, and the outline of a generated kernel
 
 
