@@ -178,7 +178,11 @@ def test_toys(drawn):
     pulls = (result["toys/values"] - result["toys/truth"]) / result["toys/errors"]
     for axes, column in zip(figures["toys"].axes, pulls.T, strict=True):
         assert axes.patches[0].get_data().values.sum() == 50
-        assert axes.texts[0].get_text() == f"mean {column.mean():.2f}\nwidth {column.std():.2f}"
+        mean, width = column.mean(), column.std()
+        assert axes.texts[0].get_text().replace("−", "-").splitlines() == [
+            f"mean {mean:.2f} ± {width / 50**0.5:.2f}",
+            f"width {width:.2f} ± {width / 10:.2f}",
+        ]
     _, figures = drawn("toys", Z_PEAK, "-n", 50, "--no-errors")
     assert figures["toys"].texts[0].get_text() == "Values of 50 of 50 toys"
 

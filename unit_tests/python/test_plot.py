@@ -1,8 +1,8 @@
-"""The functions of knode.plot, on results whose every number is known. They need no build."""
+"""The functions of knode.plot, on results of the package."""
 
 import io
+import re
 import sys
-from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
@@ -11,13 +11,17 @@ from matplotlib import pyplot
 from scipy import stats
 from support import ROOT, run
 
-sys.path.insert(0, str(ROOT / "apps"))
-import plot as launcher  # noqa: E402
+import knode as kn
+from knode import plot
 
-plot, InputError = launcher.load(), launcher.load("_errors").InputError
+MASS = kn.Observable("m", 5200, 5400, label=r"$m(K\pi)$", unit="MeV")
 SHAPES = [stats.norm(5280, 9), stats.truncexpon(2, 5200, 100)]
-YIELDS = [300, 400]
-no_warnings = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
+EVENTS = np.r_[SHAPES[0].rvs(300, random_state=1), SHAPES[1].rvs(400, random_state=2)]
+# One event in the middle of each bin.
+LEVEL = np.arange(5201.0, 5400, 2)
+no_warnings = pytest.mark.filterwarnings(
+    "error", "ignore::DeprecationWarning", "ignore::knode.ResultWarning"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -27,40 +31,26 @@ def no_window():
     pyplot.close("all")
 
 
-def result_of(datasets, group=""):
-    return SimpleNamespace(datasets={group + k: v for k, v in datasets.items()}, attributes={})
+def peak_cost(events=EVENTS, mass=MASS, names=("signal", None), **options):
+    """A peak on a falling background, in 100 bins of 2 MeV. Only the yields are free."""
+    peak = kn.Parameter("s", 300, min=0) * kn.pdf.gauss(mass, 5280, 9)
+    falling = kn.Parameter("b", 400, min=0) * kn.pdf.exponential(mass, -0.01)
+    model = peak.named(names[0]) + (falling.named(names[1]) if names[1] else falling)
+    return kn.unbinned_nll(model, events, bins=100, **options)
 
 
-def unbinned(fitted=((5200, 5400),), group="/projections/nll/m/", **changes):
-    """A peak on a falling background, in 100 bins of 2 MeV."""
-    edges, fine = np.linspace(5200, 5400, 101), np.linspace(5200, 5400, 1001)
-    pairs = list(zip(YIELDS, SHAPES, strict=True))
-    species = np.array(
-        [n * sum(np.diff(shape.cdf(edges.clip(*part))) for part in fitted) for n, shape in pairs]
-    )
-    data = np.random.default_rng(1).poisson(species.sum(axis=0)).astype(float)
-    datasets = {
-        "edges": edges,
-        "data": data,
-        "errors": np.sqrt(data),
-        "model": species.sum(axis=0),
-        "species": species,
-        "curve": np.array([n * np.diff(shape.cdf(fine)) / 0.2 for n, shape in pairs]),
-        "fitted": np.array(fitted, dtype=float),
-        "label": [r"$m(K\pi)$"],
-        "unit": ["MeV"],
-        "names": ["signal", ""],
-    }
-    return result_of(datasets | changes, group)
+def unbinned(*arguments, **options):
+    return kn.fit(peak_cost(*arguments, **options))
 
 
-def binned(data, model, counts=1, **more):
-    datasets = {"data": data, "model": model, "counts": counts, **more}
-    return result_of({name: np.array(value) for name, value in datasets.items()}, "/binned/stat/")
+def density(result, x):
+    return sum(result.values[n] * shape.pdf(x) for n, shape in zip("sb", SHAPES, strict=True))
 
 
-def density(x):
-    return sum(n * shape.pdf(x) for n, shape in zip(YIELDS, SHAPES, strict=True))
+def binned(data, model, statistic=kn.poisson, **options):
+    """A fit whose model is known, since its only parameter is fitted by a term of its own."""
+    apart = kn.chi2(kn.Parameter("apart", 1), 0.0, variance=1)
+    return kn.fit(statistic(np.array(model, dtype=float), data, **options).named("stat") + apart)
 
 
 def points(ax):
@@ -87,12 +77,12 @@ def svg(ax):
 
 
 def test_the_model_is_a_smooth_curve_above_its_species():
-    ax = plot.projection(unbinned())
+    ax = plot.projection(result := unbinned())
     _, total, *species = ax.lines
     x, y = total.get_xydata().T
-    np.testing.assert_allclose(y, 2 * density(x), rtol=2e-3)
+    np.testing.assert_allclose(y, 2 * density(result, x), rtol=2e-3)
     assert len(x) >= 1000 and all(total.zorder > line.zorder for line in species)
-    assert legend(ax) == ["Data", "Model", "signal", "species 1"]
+    assert legend(ax) == ["Data", "Model", "signal", "b"]
     assert (ax.get_ylabel(), ax.get_title(), len(ax.texts)) == ("Events / 2 MeV", "", 0)
     assert ax.figure.axes[-1].get_xlabel() == r"$m(K\pi)$ [MeV]"
 
@@ -116,7 +106,7 @@ def test_pulls_add_up_to_the_likelihood_ratio():
 
 
 def test_weighted_events_keep_their_errors():
-    result = unbinned(data=np.full(100, 5.0), errors=np.full(100, 3.0))
+    result = unbinned(np.tile(LEVEL, 3), weights=np.repeat([1.0, 2, 2], 100))
     ax = plot.projection(result, rebin=4)
     assert ax.get_ylabel() == "Weighted events / 8 MeV"
     np.testing.assert_allclose(bars(ax).T, [[14, 26]] * 25)
@@ -134,16 +124,16 @@ def test_a_rebin_that_does_not_divide():
     top = stats.chi2.isf(stats.norm.sf(1), 2 * data[96:].sum() + 2) / 2
     assert bars(ax)[1, -1] == pytest.approx(2 * top)
     x, y = ax.lines[1].get_xydata().T
-    np.testing.assert_allclose(y, 16 * density(x), rtol=2e-3)
+    np.testing.assert_allclose(y, 16 * density(result, x), rtol=2e-3)
     assert points(plot.projection(result, rebin=10**30)).tolist() == [[5300], [data.sum()]]
 
 
 def test_counts_in_unequal_bins_are_scaled_and_measurements_are_not():
     edges, values = [0, 1, 3, 5, 15], [2, 4, 4, 20]
-    ax = plot.binned(binned(values, values, edges=edges), unit="GeV")
+    ax = plot.binned(binned(values, values), edges=edges, unit="GeV")
     assert (ax.get_ylabel(), points(ax)[1].tolist()) == ("Events / 2 GeV", [4, 4, 4, 4])
     np.testing.assert_allclose(ax.patches[0].get_data().values, 4)
-    ax = plot.fit(binned(values, [1, 4, 4, 26], counts=0, variance=4), edges=edges)
+    ax = plot.fit(binned(values, [1, 4, 4, 26], kn.chi2, variance=4), edges=edges)
     assert (ax.get_ylabel(), points(ax)[1].tolist()) == ("Value", values)
     np.testing.assert_allclose(pulls(ax), [0.5, 0, 0, -3])
     assert plot.binned(binned(values, values), rebin=2).get_ylabel() == "Events / 2 bins"
@@ -151,7 +141,8 @@ def test_counts_in_unequal_bins_are_scaled_and_measurements_are_not():
 
 @pytest.mark.parametrize(("rebin", "gap"), [(1, (5260, 5302)), (4, (5256, 5304))])
 def test_an_excluded_window(rebin, gap):
-    ax = plot.projection(unbinned([(5200, 5231), (5231, 5260), (5301, 5400)]), rebin=rebin)
+    result = unbinned(ranges={"m": [(5200, 5231), (5231, 5260), (5301, 5400)]})
+    ax = plot.projection(result, rebin=rebin)
     centres = np.arange(5200 + rebin, 5400, 2 * rebin)
     hidden = (centres > gap[0]) & (centres < gap[1])
     np.testing.assert_allclose(points(ax)[0], centres[~hidden])
@@ -161,11 +152,11 @@ def test_an_excluded_window(rebin, gap):
     assert not ((solid.get_xdata() > 5260) & (solid.get_xdata() < 5301)).any()
     x, y = dashed.get_xydata().T
     assert (x[0], x[-1]) == (5260, 5301)
-    np.testing.assert_allclose(y, 2 * rebin * density(x), rtol=2e-3)
+    np.testing.assert_allclose(y, 2 * rebin * density(result, x), rtol=2e-3)
 
 
 def test_a_result_without_curves_is_drawn_in_steps():
-    result = unbinned([(5200, 5260), (5300, 5400)])
+    result = unbinned(ranges={"m": [(5200, 5260), (5300, 5400)]})
     for name in "curve", "fitted", "label", "unit", "names":
         del result.datasets[f"/projections/nll/m/{name}"]
     ax = plot.fit(result, pulls=False)
@@ -178,15 +169,67 @@ def test_a_logarithmic_axis_shows_the_data_and_not_the_tails():
     ax = plot.projection(unbinned(), log=True)
     low, high = ax.get_ylim()
     assert ax.get_yscale() == "log" and 0.04 < low < 1 and high > bars(ax).max()
+    assert 0 < len(points(ax)[0]) < 100 and bars(ax).min() > 0
+
+
+def test_few_events_get_whole_ticks():
+    ticks = plot.fit(binned([0, 1, 14], [1, 2, 12]), pulls=False).get_yticks()
+    assert (ticks == ticks.round()).all()
+
+
+def test_histograms_bring_their_axes():
+    hist = pytest.importorskip("hist")
+
+    def captions(result, **options):
+        ax = plot.fit(result, pulls=False, **options)
+        return ax.get_xlabel(), ax.get_ylabel()
+
+    axis, model = hist.axis.Regular(4, 5200, 5400, label="$m$ [MeV]"), np.full(4, 175)
+    counts = hist.Hist(axis).fill(EVENTS)
+    for statistic in kn.poisson, kn.chi2:
+        assert captions(binned(counts, model, statistic)) == ("$m$ [MeV]", "Events / 50 MeV")
+    assert captions(binned(counts, model), unit="keV") == ("$m$ [keV]", "Events / 50 keV")
+    assert captions(binned(counts, model), label="M") == ("M [MeV]", "Events / 50 MeV")
+    assert captions(binned(counts, model), label="t [ps]") == ("t [ps]", "Events / 50 ps")
+
+    weighted = hist.Hist(axis, storage="weight").fill(EVENTS, weight=0.37)
+    ax = plot.fit(binned(weighted, model, kn.chi2))
+    assert ax.get_ylabel() == "Weighted events / 50 MeV"
+    np.testing.assert_allclose(bars(ax)[1], weighted.values() + np.sqrt(weighted.variances()))
+
+    own = kn.histogram(EVENTS, edges=axis.edges)
+    assert captions(binned(own, model)) == ("Observable", "Events / 50")
+    assert captions(binned(counts.values(), model)) == ("Bin", "Events / bin")
+    assert captions(binned(counts.values(), model), label="q [e]") == ("q [e]", "Events / bin")
+
+
+def test_a_saved_result_gives_the_same_picture(tmp_path):
+    for draw, result in [
+        (plot.fit, unbinned(ranges={"m": [(5200, 5260), (5300, 5400)]})),
+        (plot.fit, binned([1, 2], [2, 3], kn.chi2, variance=2)),
+        (plot.correlations, fitted()),
+        (plot.scan, kn.scan(peak_cost(), {"s": [250, 300, 350]})),
+        (plot.interval, bounded()),
+        (lambda result: plot.toys(result)[0], tossed()),
+    ]:
+        result.save(tmp_path / "r.h5")
+        images = []
+        for given in result, tmp_path / "r.h5":
+            (canvas := draw(given).figure.canvas).draw()
+            images.append(np.array(canvas.buffer_rgba()))
+        np.testing.assert_array_equal(*images)
 
 
 @no_warnings
 @pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize("data", [[0, 0], [np.nan, np.inf], [-3, -1], [5]])
 def test_odd_contents_are_drawn(data, log):
-    for counts in 0, 1:
-        assert svg(plot.binned(binned(data, np.zeros(len(data)), counts), log=log))
-    assert svg(plot.projection(unbinned([(5200.5, 5201)]), log=log))
+    for statistic, options in (kn.poisson, {}), (kn.chi2, {"covariance": np.eye(2)}):
+        result = binned([1, 2], [1, 2], statistic, **options)
+        group = "/binned/stat"
+        result.datasets |= {f"{group}/data": np.array(data), f"{group}/model": np.zeros(len(data))}
+        assert svg(plot.binned(result, log=log))
+    assert svg(plot.projection(unbinned(LEVEL, ranges={"m": [(5200.5, 5201.5)]}), log=log))
 
 
 @no_warnings
@@ -194,7 +237,7 @@ def test_odd_contents_are_drawn(data, log):
 @pytest.mark.parametrize("style", ["default", "CMS", "ATLAS", "LHCb2"])
 def test_the_legend_hides_nothing(style, log):
     sheet = style if style == "default" else getattr(pytest.importorskip("mplhep").style, style)
-    level = unbinned(data=np.full(100, 36.0), errors=np.full(100, 6.0))
+    level = unbinned(np.tile(LEVEL, 36))
     with pyplot.style.context(sheet):
         ax = plot.projection(level, log=log)
         ax.figure.draw_without_rendering()
@@ -206,10 +249,18 @@ def test_the_legend_hides_nothing(style, log):
 
 
 def test_a_long_legend_goes_beside_the_axes():
-    many = {"species": np.ones((24, 100)), "curve": np.ones((24, 1000))}
-    ax = plot.projection(unbinned(**many, names=[f"background number {k}" for k in range(24)]))
+    model = kn.Parameter("n", 10) * kn.pdf.flat(MASS)
+    for k in range(23):
+        model += (20 * kn.pdf.gauss(MASS, 5210 + 8 * k, 9)).named(f"background number {k}")
+    ax = plot.projection(kn.fit(kn.unbinned_nll(model, EVENTS)))
     assert ax.get_legend().get_window_extent().x0 > ax.bbox.x1
     assert len({(line.get_color(), line.get_linestyle()) for line in ax.lines[1:]}) == 25
+
+
+def test_a_pale_colour_of_the_style_is_passed_over():
+    with pyplot.rc_context({"axes.prop_cycle": pyplot.cycler(color=["b", "yellow", "r", "g"])}):
+        curves = plot.fit(unbinned()).lines[1:]
+    assert matplotlib.colors.same_color([line.get_color() for line in curves], ["b", "r", "g"])
 
 
 def test_the_users_axes_are_used():
@@ -231,7 +282,7 @@ def test_the_users_axes_are_used():
 
 
 def test_names_stay_text_and_labels_may_hold_mathtext():
-    result = unbinned(group="/projections/nll/$a$%2Fb/", label=[""], names=["_$x_1$", "b"])
+    result = unbinned(mass=kn.Observable("$a$/b", 5200, 5400, unit="MeV"), names=["_$x_1$", "b"])
     shown = svg(plot.projection(result, "$a$/b", rename={"b": r"$\beta$"}))
     assert ">$a$/b [MeV]<" in shown and ">_$x_1$<" in shown and "β" in shown
     assert r">$\nonsense{$ [MeV]<" in svg(plot.projection(result, label=r"$\nonsense{$"))
@@ -239,40 +290,58 @@ def test_names_stay_text_and_labels_may_hold_mathtext():
     assert ax.get_xlabel() == r"\$a\$/b [$\mu$m]" and "μ" in svg(ax)
 
 
-def fitted(**more):
-    covariance = np.array([[4, -1, 0], [-1, 1, 1.5], [0, 1.5, 9]])
-    return result_of({"names": ["a", "b", "c"], "covariance": covariance, **more}, "/fit/")
+COVARIANCE = np.array([[4, -1, 0], [-1, 1, 1.5], [0, 1.5, 9]])
+
+
+def gaussian_cost(names="abc", covariance=COVARIANCE, blind="c"):
+    """Parameters that are measured as 0, with this covariance."""
+    secret = {"phrase": "secret", "scale": 4}
+    vector = kn.stack(
+        [kn.Parameter(name, 0, blind=secret if name == blind else None) for name in names]
+    )
+    return kn.chi2(vector, np.zeros(len(names)), covariance=covariance)
+
+
+def fitted():
+    return kn.fit(gaussian_cost())
 
 
 def test_a_fit_that_has_not_converged_says_so():
-    result = unbinned()
-    result.datasets |= fitted(converged=np.array(0)).datasets
+    with pytest.warns(kn.ResultWarning):
+        result = kn.fit(peak_cost(), start={"s": 5, "b": 5000}, max_evaluations=1)
     for ax in plot.fit(result, legend=False), plot.correlations(result):
         assert "not converged" in svg(ax) and not ax.get_title()
 
 
 def test_correlations():
-    ax = plot.correlations(fitted(blind=np.array([0, 0, 1])), ["c", "b"], rename={"b": "$b$"})
-    np.testing.assert_allclose(ax.images[0].get_array(), [[1, 0.5], [0.5, 1]])
+    ax = plot.correlations(fitted(), ["c", "b"], rename={"b": "$b$"})
+    np.testing.assert_allclose(ax.images[0].get_array(), [[1, 0.5], [0.5, 1]], rtol=1e-5)
     assert [text.get_text() for text in ax.get_xticklabels()] == ["c (blind)", "$b$"]
 
 
-def scanned(**more):
-    """A paraboloid about (1, 0, 0), whose first axis falls."""
-    grids = {"x": np.linspace(5, -3, 81), "y": np.linspace(-8, 8, 81), "z": np.arange(-1.0, 2)}
-    x, y, z = np.meshgrid(*grids.values(), indexing="ij")
-    datasets = {"axes": list(grids), "objective": 7 + (x - 1) ** 2 + (y / 2) ** 2 + z**2}
-    return result_of(datasets | {f"grid/{k}": v for k, v in grids.items()} | more, "/scan/")
+def test_correlations_fit_their_cells():
+    _, ax = pyplot.subplots(figsize=(3, 3))
+    plot.correlations(kn.fit(gaussian_cost("abcdef", np.eye(6) - 0.1)), ax=ax)
+    assert len(ax.texts) == 30
+    assert all(text.get_window_extent().width < ax.bbox.width / 6 for text in ax.texts)
+
+
+def scanned(cost=lambda x, y: (x - 1) ** 2 + (y / 2) ** 2):
+    """By default a paraboloid about (1, 0, 0). Its first axis falls."""
+    grid = {"x": np.linspace(5, -3, 81), "y": np.linspace(-8, 8, 81), "z": np.arange(-1.0, 2)}
+    x, y, z = (kn.Parameter(name, 0) for name in grid)
+    return kn.scan(7 + cost(x, y) + z**2, grid)
 
 
 def test_scans():
-    ax = plot.scan(scanned(blind=np.array([1, 0, 0])), "x")
+    ax = plot.scan(scanned(), "x")
     x, rise = ax.lines[0].get_xydata().T
     np.testing.assert_allclose(rise, (x - 1) ** 2, atol=1e-12)
-    assert ax.get_xlabel() == "x (blind)"
     assert [text.get_text() for text in ax.texts] == ["1 σ", "2 σ", "3 σ"]
-    ax = plot.scan(scanned(weighted=np.array(1)), "x")
-    assert [text.get_text() for text in ax.texts] == ["weighted likelihood"]
+    assert plot.scan(kn.scan(gaussian_cost(), {"c": [-9, 0, 9]})).get_xlabel() == "c (blind)"
+    with pytest.warns(kn.ResultWarning, match="weights"):
+        weighted = kn.scan(peak_cost(weights=np.full(700, 1.1)), {"s": [200, 330, 500]})
+    assert [text.get_text() for text in plot.scan(weighted).texts] == ["weighted likelihood"]
 
     ax = plot.scan(scanned(), ["y", "x"])
     np.testing.assert_allclose(ax.lines[0].get_xydata(), [[0, 1]], atol=1e-12)
@@ -286,57 +355,64 @@ def test_the_legend_of_regions_finds_a_free_corner():
         ax = plot.scan(result, ["x", "y"])
         return ax.get_legend().get_window_extent().transformed(ax.transData.inverted())
 
-    result = scanned()
-    x, y = np.meshgrid(
-        result.datasets["/scan/grid/x"], result.datasets["/scan/grid/y"], indexing="ij"
-    )
-    box = legend_box(scanned(objective=((x - 5) ** 2 + y**2 / 8)[..., None] + np.ones(3)))
+    box = legend_box(scanned(lambda x, y: (x - 5) ** 2 + y**2 / 8))
     assert -3 < box.x0 < box.x1 < 1
-    assert legend_box(scanned(objective=np.ones((81, 81, 3)))).x0 > 5
+    assert legend_box(scanned(lambda x, y: 1e-3 * (x + y))).x0 > 5
 
 
 def test_long_names_of_a_matrix_are_whole():
     names = [f"a long name for parameter {k}" for k in range(19)]
-    ax = plot.correlations(fitted(names=names, covariance=np.eye(19)))
+    ax = plot.correlations(kn.fit(gaussian_cost(names, np.eye(19))))
     ax.figure.draw_without_rendering()
     assert min(ax.get_tightbbox().min) >= 0
 
 
-def test_an_interval():
-    x = np.linspace(0, 4, 41)
-    datasets = {"axes": ["s"], "grid/s": x, "p_value": 2 * stats.norm.sf(abs(x - 1))}
-    datasets |= {"level": np.array(0.9), "bounds": np.array([0, 2.645]), "blind": np.ones(1)}
-    ax = plot.interval(result_of(datasets, "/interval/"))
-    np.testing.assert_allclose(ax.lines[0].get_ydata(), datasets["p_value"])
-    assert legend(ax) == ["90%: 0 to 2.645 (blind)"] and "grid's end" in ax.texts[0].get_text()
+def bounded():
+    cost = kn.chi2(kn.Parameter("s", 1, min=0), 1.0, variance=1)
+    return kn.interval(cost, {"s": np.linspace(0, 4, 21)}, toys=200)
 
 
-def tossed(error=2.0):
-    values = np.random.default_rng(2).normal([0, 5], 2, (500, 2))
-    datasets = {"names": ["a", "b"], "truth": np.array([0, 5]), "blind": np.array([1, 0])}
-    datasets |= {"values": values, "errors": np.full((500, 2), error)}
-    return result_of(datasets | {"converged": (np.arange(500) >= 3).astype(int)}, "/toys/")
+@pytest.mark.filterwarnings("ignore::knode.ResultWarning")
+def test_intervals():
+    ax = plot.interval(result := bounded())
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), result.p_value, atol=1e-15)
+    assert legend(ax) == [f"90% CL: 0 to {result.bounds[1]:.4g}"]
+    assert "grid's end" in ax.texts[0].get_text()
+
+    grid = {"b": np.linspace(-4, 4, 5), "c": np.linspace(-12, 12, 5)}
+    ax = plot.interval(result := kn.interval(gaussian_cost(), grid, toys=50))
+    assert (ax.get_ylabel(), legend(ax)) == ("c (blind)", ["68.27%", "90%", "99%", "Best fit"])
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), [[result.best["b"], result.best["c"]]])
+
+
+def tossed(errors=True):
+    return kn.toys(gaussian_cost("ab", 4 * np.eye(2), blind="a"), 500, errors=errors)
 
 
 def test_toys():
-    first, second = plot.toys(result := tossed())
+    result = tossed()
+    result.datasets["/toys/converged"] = np.arange(500) >= 3
+    first, second = plot.toys(result)
     counts, edges, _ = second.patches[0].get_data()
-    expected, _ = np.histogram((result.datasets["/toys/values"][3:, 1] - 5) / 2, edges)
-    np.testing.assert_array_equal(counts, expected)
+    np.testing.assert_array_equal(counts, np.histogram(result.pulls["b"][3:], edges)[0])
     x, y = second.lines[0].get_xydata().T
     np.testing.assert_allclose(y, 497 * (edges[1] - edges[0]) * stats.norm.pdf(x))
     assert first.get_xlabel() == "Pull of a (blind)" and "3 of 500 failed" in svg(first)
     _, given = pyplot.subplots(2, 2)
-    shown = plot.toys(tossed(np.nan), ["b", "a"], ax=given)
+    shown = plot.toys(tossed(errors=False), ["b", "a"], ax=given)
     assert list(shown) == list(given[0])
     assert [ax.get_xlabel() for ax in shown] == ["b", "a (blind) − truth"]
 
 
 def simultaneous():
-    result = binned([1, 2], [1, 2])
-    for group in "one/m", "two/m", "two/t":
-        result.datasets |= unbinned(group=f"/projections/{group}/", label=[group]).datasets
-    return result
+    def flat(node, *names):
+        model = kn.Parameter(f"n_{node}", 5, min=0)
+        for name in names:
+            model = model * kn.pdf.flat(kn.Observable(name, 0, 1, label=f"{node}/{name}"))
+        return kn.unbinned_nll(model, dict.fromkeys(names, np.array([0.2, 0.7]))).named(node)
+
+    counted = kn.poisson(kn.Parameter("n", 1) * np.ones(2), [1, 2]).named("stat")
+    return kn.fit(flat("one", "m") + flat("two", "m", "t") + counted)
 
 
 def test_fit_finds_the_picture():
@@ -377,18 +453,32 @@ def test_fit_finds_the_picture():
     ],
 )
 def test_wrong_arguments_are_explained_and_leave_no_figure(function, result, options, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(kn.InputError, match=message):
         getattr(plot, function)(result(), **options)
     assert not pyplot.get_fignums()
 
 
+def test_the_examples_of_the_manual(tmp_path):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pictures.md").read_text(), re.S)
+    pytest.importorskip("mplhep")
+    pytest.importorskip("hist")
+    (tmp_path / "inputs").symlink_to(ROOT / "inputs")
+    run(
+        sys.executable,
+        "-c",
+        "import matplotlib; matplotlib.use('agg')\n" + "".join(examples),
+        cwd=tmp_path,
+    )
+    assert (tmp_path / "peak.pdf").exists()
+
+
 def test_importing_changes_nothing_and_loads_little():
     script = """
-import sys, matplotlib, plot
+import sys, matplotlib
 before = dict(dict.items(matplotlib.rcParams))
-package = plot.load()
-assert all(getattr(package, name).__doc__ for name in package.__all__)
+from knode import plot
+assert all(getattr(plot, name).__doc__ for name in plot.__all__)
 assert dict(dict.items(matplotlib.rcParams)) == before
 assert not {"matplotlib.pyplot", "h5py", "yaml", "scipy"} & set(sys.modules)
 """
-    run(sys.executable, "-Bc", script, cwd=ROOT / "apps")
+    run(sys.executable, "-Bc", script)

@@ -25,11 +25,11 @@ else:
         "toys": "._toys",
     }
 
-    def __getattr__(name):
+    def __getattr__(name: str) -> object:
         """Imports matplotlib at the first use, so that the command can report if it is missing."""
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(_MODULES[name], __name__), name)
 
-    def __dir__():
+    def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

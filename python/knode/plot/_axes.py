@@ -13,11 +13,14 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from .._errors import InputError
 from ._captions import Caption, plain
+from ._source import Array
 
 Size = tuple[float, float]
 Rgb = tuple[float, float, float]
 
 WARNING_COLOUR = "#c53030"
+# How bright red, green and blue look.
+LUMA = np.array([0.299, 0.587, 0.114])
 
 
 def setting(name: Any) -> Any:
@@ -35,17 +38,22 @@ def ink() -> Rgb:
     return colour
 
 
+def paper() -> Array:
+    """The colour of the background."""
+    *background, opacity = to_rgba(setting("axes.facecolor"))
+    return np.array(background) if opacity else np.ones(3)
+
+
 def palette() -> list[Rgb]:
-    """The style's colours, without that of the data."""
+    """The style's colours, without that of the data and those that fade into the background."""
     cycle = map(to_rgb, setting("axes.prop_cycle").by_key().get("color", []))
-    return [colour for colour in cycle if colour != ink()] or [ink()]
+    visible = (colour for colour in cycle if abs(LUMA @ (colour - paper())) > 0.2)
+    return [colour for colour in visible if colour != ink()] or [ink()]
 
 
 def tint(strength: float) -> Rgb:
     """The style's first colour, faded into the background. It is opaque, as EPS requires."""
-    *background, opacity = to_rgba(setting("axes.facecolor"))
-    paper = np.array(background) if opacity else np.ones(3)
-    red, green, blue = paper + strength * (np.array(palette()[0]) - paper)
+    red, green, blue = paper() + strength * (palette()[0] - paper())
     return red, green, blue
 
 

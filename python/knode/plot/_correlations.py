@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from .._errors import InputError
 from ._axes import Size, axes_for, head, scaled, text_size
 from ._captions import Caption, captions_of
+from ._legends import lay_out
 from ._source import Array, Result, Source, choose_parameters, opened
 
 MOST_NUMBERED, MOST_NAMED = 20, 60
@@ -49,7 +50,15 @@ def draw_matrix(ax: Axes, matrix: Array, captions: Sequence[Caption]) -> None:
     ax.minorticks_off()
     ax.tick_params(length=0)
     ax.grid(False)
-    for (i, j), value in np.ndenumerate(matrix if n <= MOST_NUMBERED else np.empty((0, 0))):
+    if n <= MOST_NUMBERED:
+        write_values(ax, matrix)
+
+
+def write_values(ax: Axes, matrix: Array) -> None:
+    """Writes each correlation into its cell, in a size that fits the cell."""
+    lay_out(ax)
+    cell = 72 * ax.bbox.width / ax.figure.dpi / len(matrix)
+    for (i, j), value in np.ndenumerate(matrix):
         if i != j and abs(value) >= 0.005:
             ax.text(
                 j,
@@ -57,7 +66,7 @@ def draw_matrix(ax: Axes, matrix: Array, captions: Sequence[Caption]) -> None:
                 f"{value:.2f}".replace("-", "−"),
                 ha="center",
                 va="center",
-                fontsize=(0.9 if n <= 6 else 0.7) * size,
+                fontsize=min(text_size(), cell / 3.6),
                 color="white" if abs(value) > 0.6 else "black",
                 usetex=False,
             )

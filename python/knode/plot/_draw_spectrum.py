@@ -1,5 +1,6 @@
 """Draws data beside a model, with a panel of pulls."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -44,13 +45,22 @@ class Options:
                 raise InputError(f"{name} must be a text or None, but is {text!r}")
 
 
+def without_unit(label: str) -> tuple[str, str]:
+    """Splits "mass [GeV]" into its text and its unit, as the label of a histogram needs."""
+    found = re.fullmatch(r"(.*\S)\s+\[([^][]+)\]\s*", label)
+    is_outside_mathtext = found and found[1].count("$") % 2 == 0
+    return (found[1], found[2]) if found and is_outside_mathtext else (label, "")
+
+
 def axis_captions(spectrum: Spectrum, options: Options) -> tuple[Caption, Caption]:
     """Such as "mass [GeV]" and "Events / 2 GeV"."""
-    label = spectrum.label if options.label is None else options.label
-    unit = formatted(spectrum.unit if options.unit is None else options.unit)
-    name = "Bin" if spectrum.axis is None else spectrum.axis
+    label, own_unit = without_unit(spectrum.label)
+    label, given_unit = (label, "") if options.label is None else without_unit(options.label)
+    written_unit = given_unit or spectrum.unit or own_unit
+    unit = formatted(written_unit if options.unit is None else options.unit)
+    name = "Bin" if spectrum.axis is None else spectrum.axis or "Observable"
     x = formatted(label) if label or options.label is not None else plain(name)
-    if unit.text and spectrum.axis is not None:
+    if unit.text and (spectrum.axis is not None or label):
         x = joined(x, " [" if x.text else "[", unit, "]")
 
     width = f"{float(f'{spectrum.width:.3g}'):g}"
@@ -65,9 +75,13 @@ def axis_captions(spectrum: Spectrum, options: Options) -> tuple[Caption, Captio
     return x, joined(spectrum.quantity, " / ", per)
 
 
-def draw_points(ax: Axes, spectrum: Spectrum, caption: Caption) -> tuple[Any, Array, Array]:
+def draw_points(
+    ax: Axes, spectrum: Spectrum, caption: Caption, log: bool
+) -> tuple[Any, Array, Array]:
     """Returns the legend's handle, the x values, and the bars' heights [bottom, point, top]."""
     inside, edges = spectrum.inside & np.isfinite(spectrum.data), spectrum.edges
+    if log:  # An empty bin would show a bar without a point.
+        inside &= spectrum.data > 0
     x, halves = ((edges[1:] + edges[:-1]) / 2)[inside], np.diff(edges)[inside] / 2
     y, errors = (spectrum.data * spectrum.scale)[inside], spectrum.errors() * spectrum.scale
     errors = errors[:, inside]
@@ -154,6 +168,8 @@ def set_heights(ax: Axes, bars: Array, lines: Sequence[Line], log: bool) -> None
         ax.set_yscale("linear")
         margin = 0.06 * (high - low) or 1
         ax.set_ylim(low - margin if low < 0 else 0, high + margin)
+        if high >= 5:  # Events are not counted in halves.
+            ax.locator_params("y", integer=True)
 
 
 def set_heights_of_measurements(ax: Axes, bars: Array, lines: Sequence[Line]) -> None:
@@ -195,7 +211,7 @@ def draw_spectrum(
         raise InputError("pulls can only be axes if ax is given too")
     ax = axes_for(ax)
 
-    points, x, bars = draw_points(ax, spectrum, captions[0])
+    points, x, bars = draw_points(ax, spectrum, captions[0], options.log)
     handles, lines = zip(*draw_model(ax, spectrum, captions[1:]), strict=True)
     ax.set_xlim(*spectrum.edges[[0, -1]])
     set_heights(ax, bars, lines, options.log)

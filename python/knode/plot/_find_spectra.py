@@ -87,11 +87,14 @@ def per_bin(variance: Array | None, bins: int) -> Array | None:
 def stored_term(source: Source, path: str) -> Spectrum:
     data, model = (source[f"{path}/{name}"].astype(float).ravel() for name in ("data", "model"))
     is_poisson = bool(source.number(f"{path}/counts"))
+    edges = source.get(f"{path}/edges")
+    # Only a histogram has edges, and it counts events whichever statistic fits it.
+    counted = "Events" if is_poisson or (data == np.round(data)).all() else "Weighted events"
     return Spectrum(
-        *axis_of("", source.get(f"{path}/edges"), len(data)),
+        *axis_of("", edges, len(data)),
         data,
         model,
-        "Events" if is_poisson else None,
+        counted if is_poisson or edges is not None else None,
         is_poisson=is_poisson,
         variance=per_bin(source.get(f"{path}/variance"), len(data)),
         label=source.text(f"{path}/label"),

@@ -77,7 +77,8 @@ def projection(
         log: Whether the y axis is logarithmic.
         rebin: How many neighbouring bins are merged into one. If the last bin gets fewer, its
             content is scaled to the width of the others.
-        label: The text of the x axis, in place of the observable's. It may hold mathtext.
+        label: The text of the x axis, in place of the observable's. It may hold mathtext, and
+            may end with a unit, as in "mass [GeV]".
         unit: The unit of the x axis, in place of the observable's. It may hold mathtext.
         legend: Whether to draw a legend. The y axis is extended until the legend hides nothing.
         rename: Texts for the legend, by the names "Data", "Model" and those of the species. They

@@ -184,7 +184,7 @@ def draw_interval(
     draw_profile(ax, view, 1 - view.height, "p-value")
     guide(ax, 1 - level)
     ax.set(ylim=(0, 1.03), yticks=np.linspace(0, 1, 6))
-    summary, bounds = f"{100 * level:g}%", source.get("/interval/bounds")
+    summary, bounds = f"{100 * level:g}% CL", source.get("/interval/bounds")
     if bounds is None or not np.isfinite(bounds).all():
         head(ax, f"Feldman-Cousins, {summary}{blind}" if titled else None)
         return ax

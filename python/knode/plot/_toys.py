@@ -35,6 +35,7 @@ class Toys:
         k = self.names.index(name)
         name_axes(ax, self.axis_caption(name), plain("Toys"))
         ax.locator_params(nbins=4)
+        ax.locator_params("y", integer=True)
         if not len(sample := self.samples[k][np.isfinite(self.samples[k])]):
             return
         # The outermost bins take what lies beyond.
@@ -49,12 +50,18 @@ class Toys:
             peak = len(sample) * (edges[1] - edges[0]) / math.sqrt(2 * math.pi)
             ax.plot(x, peak * np.exp(-(x**2) / 2), **style)
             ax.set(xlim=(-5, 5), xticks=[-4, -2, 0, 2, 4])
-            summary, top = f"mean {mean:.2f}\nwidth {width:.2f}", max(top, peak)
+            error, top = width / math.sqrt(len(sample)), max(top, peak)
+            digits = 2 if len(sample) < 5000 else 3
+            summary = (
+                f"mean {mean:.{digits}f} ± {error:.{digits}f}\n"
+                f"width {width:.{digits}f} ± {error / math.sqrt(2):.{digits}f}"
+            )
         else:
             ax.plot([self.truth[k]] * 2, [0, top], **style)
             summary = f"mean {resolved(mean, width)}\nwidth {width:.4g}"
-        ax.set_ylim(0, 1.35 * top)
-        ax.text(0.05, 0.95, summary, transform=ax.transAxes, va="top", fontsize=0.9 * text_size())
+        ax.set_ylim(0, 1.4 * top)
+        summary, size = summary.replace(" -", " −"), 0.9 * text_size()
+        ax.text(0.05, 0.95, summary, transform=ax.transAxes, va="top", fontsize=size, usetex=False)
 
     def axis_caption(self, name: str) -> Caption:
         if self.has_pulls:
