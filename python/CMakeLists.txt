@@ -22,8 +22,8 @@ target_link_options(knode_python PRIVATE LINKER:--exclude-libs,ALL)
 # With this folder on PYTHONPATH, the package works from the build tree.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/knode)
 set_target_properties(knode_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/knode
-  knode/*.py knode/*.pyi knode/py.typed knode/plot)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/knode knode/*)
+list(REMOVE_ITEM sources __pycache__)
 file(MAKE_DIRECTORY ${package})
 foreach(name IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/knode/${name} ${package}/${name} SYMBOLIC)

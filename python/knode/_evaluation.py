@@ -65,7 +65,7 @@ class Objective:
             )
         if not program.free_names:
             raise InputError("the cost has no free parameter")
-        self._native, self._point = program.native, program.point(values)
+        self._program, self._point = program, program.point(values)
         #: The names of the vector's elements, their starting values, and their limits.
         self.names = list(program.free_names)
         self.start: Numbers = self._point[program.free]
@@ -82,7 +82,9 @@ class Objective:
             raise InputError(f"a point must have {len(self.names)} numbers, not {rows.shape[-1]}")
         values = np.empty(rows.shape[:-1])
         gradients = np.empty(rows.shape) if with_gradient else None
-        if self._native.objectives(self._point, rows, values, gradients):
+        if self._program.has_old_data():
+            raise InputError("the data of this Objective has been refreshed; make a new Objective")
+        if self._program.native.objectives(self._point, rows, values, gradients):
             is_invalid = np.isnan(values)
             values[is_invalid] = np.inf
             if gradients is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -24,6 +24,12 @@ def is_histogram(given: Any) -> bool:
     """By the UHI protocol, which hist, boost-histogram and uproot follow."""
     kind = type(given)
     return callable(getattr(kind, "values", None)) and hasattr(kind, "variances")
+
+
+def is_counts_and_edges(given: Any) -> bool:
+    """Whether it is the pair that numpy.histogram returns."""
+    is_pair = type(given) is tuple and [type(each) for each in given] == [np.ndarray] * 2
+    return is_pair and given[0].ndim == 1 and given[1].shape == (len(given[0]) + 1,)
 
 
 def edges_of(axis: Any) -> Numbers | None:
@@ -131,9 +137,15 @@ def as_value(given: Any, copy: bool = False) -> Value:
         return Value(Constant(number), ())
     if refusal := getattr(type(given), "_is_no_array", None):
         raise NotAnArray(refusal)
+    if is_counts_and_edges(given):
+        counts = as_value(given[0], copy)
+        cast(DataNode, counts._node).edges = given[1].astype(np.float64)
+        return counts
     node = DataNode(_load(given, copy), None if copy else lambda: _load(given, False))
     if is_histogram(given) and len(given.axes) == 1:
         node.edges, node.label = edges_of(given.axes[0]), str(getattr(given.axes[0], "label", ""))
+        if (variances := given.variances()) is None or not np.allclose(variances, given.values()):
+            node.is_weighted, node.variances = True, variances
     return Value(node, tuple(node.data.shape))
 
 
@@ -156,6 +168,10 @@ def column(table: Any, name: str) -> Value:
         raise InputError(unknown("the data have no column", name, names))
     key = list(table.keys())[names.index(name)] if isinstance(table, Mapping) else name
     try:
-        return as_value(table[key])
+        value = as_value(given := table[key])
     except InputError as error:
         raise InputError(f"the column '{name}': {error}") from error
+    if value is not given and isinstance(value._node, DataNode):
+        # A change to a table may replace the column's array.
+        value._node.load = lambda: _load(table[key], False)
+    return value

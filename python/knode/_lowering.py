@@ -119,6 +119,12 @@ class Program:
             self._checked_at = changes
         return True
 
+    def has_old_data(self) -> bool:
+        """Whether an array has been refreshed since the graph was built."""
+        return not self.is_current() and any(
+            isinstance(node, DataNode) and node.version != old for node, old in self._versions
+        )
+
     def point(self, values: Settings, shown: bool = False) -> Numbers:
         """The parameters' own values, apart from those that are given."""
         if values is None:

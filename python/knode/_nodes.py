@@ -82,9 +82,11 @@ class Constant(Node):
 class DataNode(Source):
     """An array on the device. `load` reads the user's array again, unless this is its only copy."""
 
-    #: Of a histogram: its edges and the title of its axis.
+    #: Of a histogram: its edges and the title of its axis, and with weights the bins' variances.
     edges: Numbers | None = None
     label = ""
+    is_weighted = False
+    variances: Numbers | None = None
 
     def __init__(self, data: _core.Data, load: Callable[[], _core.Data] | None = None) -> None:
         super().__init__()

@@ -86,6 +86,10 @@ class Op:
             _find_parameters(arguments)
         if is_binned := self.name in ("poisson", "chi2"):
             _prepare_binned(self.name, arguments)
+        if self.name == "histogram":  # A picture uses these again, and must not upload them again.
+            arguments |= {
+                key: _checked(key, arguments[key]) for key in ("in", "weights") if key in arguments
+            }
         node = call_op(self.name, arguments)
         if is_binned or self.name == "histogram":
             node.arguments = arguments
@@ -99,6 +103,13 @@ class Op:
         function.__module__, function.__doc__ = f"{__package__}.ops", self.docstring()
         function.__signature__ = self.signature()  # type: ignore[attr-defined]
         return function
+
+
+def _checked(key: str, given: Any) -> Array:
+    try:
+        return asarray(given)
+    except InputError as error:
+        raise InputError(f"histogram: '{key}': {error}") from error
 
 
 def _field_of(settings: Mapping[str, Any]) -> Field:

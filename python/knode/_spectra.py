@@ -1,11 +1,12 @@
 """What a fit keeps of a poisson or a chi2, so that its data can be drawn beside the model."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from . import _core
+from ._calls import call_function, call_op, port_of
 from ._checks import Numbers
 from ._inputs import as_value
 from ._lowering import Lowering, read
@@ -23,9 +24,21 @@ def _edges(data: Value) -> Numbers | None:
 
 def _is_weighted(data: Value) -> bool:
     return any(
-        isinstance(node, OpCall) and node.op == "histogram" and "weights" in node.settings
+        node.is_weighted
+        if isinstance(node, DataNode)
+        else isinstance(node, OpCall) and node.op == "histogram" and "weights" in node.settings
         for node in ancestors([data._node])
     )
+
+
+def _squared_weights(data: Value) -> Value | None:
+    """Their sum in each bin, if the data is itself a histogram with weights."""
+    node = data._node
+    if isinstance(node, OpCall) and node.op == "histogram" and "weights" in node.arguments:
+        squares = call_function("power", node.arguments["weights"], 2)
+        return port_of(call_op("histogram", node.arguments | {"weights": squares}))
+    is_known = isinstance(node, DataNode) and node.variances is not None
+    return as_value(cast(DataNode, node).variances) if is_known else None
 
 
 def attach_spectra(lowering: Lowering, name: str, node: OpCall) -> dict[str, Any]:
@@ -38,6 +51,7 @@ def attach_spectra(lowering: Lowering, name: str, node: OpCall) -> dict[str, Any
             continue
         pair = name if len(arrays) == 2 else f"{name}.{k}"
         variance, is_correlated = node.arguments.get("variance"), "covariance" in node.settings
+        variance = variance if isinstance(variance, Value) else _squared_weights(data)
         computed = {"model": model, "data": data}
         if isinstance(variance, Value) and not is_correlated:
             lowering.add([variance._node])

@@ -74,7 +74,30 @@ def test_a_weighted_histogram_brings_its_variances():
     model = kn.Parameter("n", 1) * np.ones(2)
     assert float(kn.chi2(model, histogram)) == pytest.approx(2**2 / 5 + 3**2 / 16)
     with pytest.warns(kn.ResultWarning, match="sums of weights"):
-        kn.poisson(model, histogram)
+        cost = kn.poisson(model, histogram)
+    own = kn.histogram([0.5, 0.5, 1.5], [0, 1, 2], weights=[1, 2, 4])
+    for result in kn.fit(cost), kn.fit(kn.poisson(model, own)):
+        assert result.datasets["/binned/poisson/counts"] == 0
+        assert_array_equal(result.datasets["/binned/poisson/variance"], [5, 16])
+
+
+def test_the_pair_of_numpys_histogram():
+    counts, edges = pair = np.histogram(EVENTS["mass"], 8)
+    result = kn.fit(kn.poisson(kn.Parameter("n", 100) * np.ones(8), pair))
+    assert result.values["n"] == pytest.approx(counts.mean(), abs=0.01)
+    assert_array_equal(result.datasets["/binned/poisson/edges"], edges)
+
+
+def test_refresh_reads_a_table_again():
+    model = peak_model()
+    for table in dict(EVENTS), pytest.importorskip("pandas").DataFrame(EVENTS):
+        cost = kn.unbinned_nll(model, table)
+        f = kn.Objective(cost)
+        table["mass"] = EVENTS["mass"] / 2
+        kn.refresh(cost)
+        assert float(cost) == float(kn.unbinned_nll(model, EVENTS["mass"] / 2))
+        with pytest.raises(kn.InputError, match="new Objective"):
+            f(f.start)
 
 
 @pytest.mark.parametrize(
