@@ -29,29 +29,37 @@ parameters:
 nodes:
   nll:
     op: unbinned_nll
-    observables: {mes: [5.25, 5.29], delta_e: [-0.2, 0.2], fisher: [-4, 4]}
+    observables:
+      mes: {range: [5.25, 5.29], label: '$m_{ES}$', unit: GeV}
+      delta_e: {range: [-0.2, 0.2], label: '$\Delta E$', unit: GeV}
+      fisher: {range: [-4, 4], label: Fisher discriminant}
     species:
-      - yield: n_sig
+      - name: Signal
+        yield: n_sig
         factors:
           - {pdf: gauss, of: mes, mean: sig_mes_mean, sigma: sig_mes_sigma}
           - {pdf: gauss, of: delta_e, mean: sig_de_mean, sigma: sig_de_sigma}
           - {pdf: gauss, of: fisher, mean: sig_f_mean, sigma: sig_f_sigma}
-      - yield: n_peak
+      - name: Peaking
+        yield: n_peak
         factors:
           - {pdf: gauss, of: mes, mean: 5.277, sigma: 0.0045}
           - {pdf: gauss, of: delta_e, mean: peak_de_mean, sigma: peak_de_sigma}
           - {pdf: gauss, of: fisher, mean: -0.4, sigma: 0.8}
-      - yield: n_bb
+      - name: '$B\bar{B}$'
+        yield: n_bb
         factors:
           - {pdf: argus, of: mes, endpoint: argus_m0, slope: bb_argus_c}
           - {pdf: polynomial, of: delta_e, coefficients: [bb_de_a1]}
           - {pdf: polynomial, of: fisher, coefficients: [-0.4, 0.05]}
-      - yield: n_comb
+      - name: Combinatorial
+        yield: n_comb
         factors:
           - {pdf: argus, of: mes, endpoint: argus_m0, slope: -8}
           - {pdf: polynomial, of: delta_e, coefficients: [2, 8]}
           - {pdf: polynomial, of: fisher, coefficients: [0.2]}
-      - yield: n_qq
+      - name: '$q\bar{q}$'
+        yield: n_qq
         factors:
           - {pdf: argus, of: mes, endpoint: argus_m0, slope: qq_argus_c}
           - {pdf: polynomial, of: delta_e, coefficients: [qq_de_a1]}

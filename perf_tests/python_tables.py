@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import knode as kn
 
 
-def median_ms(call: Callable[[Any], object], arguments: list[Any]) -> float:
+def median_ms(call: Callable[[Any], object], arguments: Iterable[Any]) -> float:
     """Without the first two calls, as in knode-time-job."""
     times = []
     for argument in arguments:
@@ -47,10 +47,10 @@ def compare(model: "Model", cost: "kn.Cost", program: Path, calls: int) -> list[
 
     factors = [1 + 1e-9 * k for k in range(1, calls + 3)]
     start = np.tile(objective.start, (model.batch, 1)) if model.batch > 1 else objective.start
-    by_vector = median_ms(objective.value_and_gradient, [start * factor for factor in factors])
+    by_vector = median_ms(objective.value_and_gradient, (start * factor for factor in factors))
     if model.batch > 1:
         return [job["ms"], "", by_vector]
-    points = [{name: value * f for name, value in model.parameters.items()} for f in factors]
+    points = ({name: value * f for name, value in model.parameters.items()} for f in factors)
     return [job["ms"], median_ms(lambda at: kn.value_and_gradient(cost, at), points), by_vector]
 
 

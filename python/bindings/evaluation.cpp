@@ -77,7 +77,7 @@ bool objectives(const Program& program, const Doubles& point, const Doubles& row
   const auto count = static_cast<Index>(values.size());
   bool has_fault = false;
   const auto work = [&] {
-    Evaluator& evaluator = program->evaluator(span_of(point), Purpose::gradients, count);
+    Evaluator& evaluator = program->evaluator_for_rows(span_of(point), Purpose::gradients, count);
     const Index width = std::ssize(evaluator.variables());
     detail::require(std::ssize(span_of(rows)) == count * width &&
                         (!gradients || gradients->size() == rows.size()),
@@ -95,9 +95,30 @@ bool objectives(const Program& program, const Doubles& point, const Doubles& row
   return has_fault;
 }
 
+// Writes each number of `values` to the position that its key has, and returns the other keys. A
+// loop in Python would take longer than the evaluation of a small model.
+nb::list assign_numbers(const Target& point, const nb::dict& positions, const nb::dict& values) {
+  nb::list others;
+  for (const auto [key, value] : values) {
+    double number = 0;
+    const bool is_plain = PyUnicode_CheckExact(key.ptr()) &&
+                          (PyFloat_Check(value.ptr()) || PyLong_CheckExact(value.ptr())) &&
+                          nb::try_cast(value, number);
+    PyObject* const found = is_plain ? PyDict_GetItem(positions.ptr(), key.ptr()) : nullptr;
+    const std::size_t position = found ? nb::cast<std::size_t>(nb::handle(found)) : point.size();
+    if (position < point.size()) {
+      point.data()[position] = number;
+    } else {
+      others.append(key);
+    }
+  }
+  return others;
+}
+
 }  // namespace
 
-void bind_evaluation(nb::class_<Program>& program) {
+void bind_evaluation(nb::module_& module, nb::class_<Program>& program) {
+  module.def("assign_numbers", assign_numbers, nb::arg().noconvert(), nb::arg(), nb::arg());
   program.def("read", read)
       .def("objective", objective, nb::arg(), nb::arg().none().noconvert())
       .def("objectives", objectives, nb::arg(), nb::arg(), nb::arg().noconvert(),

@@ -34,6 +34,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arrays(module);
   nb::class_<Program> program(module, "Program");
   bind_building(module, program);
-  bind_evaluation(program);
+  bind_evaluation(module, program);
   bind_inference(program);
 }

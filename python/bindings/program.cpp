@@ -22,7 +22,7 @@ void Model::run(const Work& work, const Work& tick) {
   compute(guarded, tick);
 }
 
-Evaluator& Model::evaluator(std::span<const double> point, Purpose purpose, Index batch) {
+Evaluator& Model::evaluator_for_rows(std::span<const double> point, Purpose purpose, Index batch) {
   const Parameters& parameters = graph().parameters();
   detail::require(std::ssize(point) == parameters.size(), "the point has ", point.size(),
                   " values for ", parameters.size(), " parameters");
@@ -48,8 +48,13 @@ Evaluator& Model::evaluator(std::span<const double> point, Purpose purpose, Inde
       evaluator_->set(parameters[p].name, point_[p] = point[p]);
     }
   }
-  if (!row_.empty()) evaluator_->set_points(row_);
   return *evaluator_;
+}
+
+Evaluator& Model::evaluator(std::span<const double> point, Purpose purpose) {
+  Evaluator& prepared = evaluator_for_rows(point, purpose, 1);
+  if (!row_.empty()) prepared.set_points(row_);
+  return prepared;
 }
 
 }  // namespace knode::python

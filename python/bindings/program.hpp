@@ -31,9 +31,11 @@ class Model {
 
   // These are for that work. `point` has a value for each of the graph's parameters.
 
-  /// An Evaluator with one entry at the point. It has room for `batch` entries if the memory
-  /// allows.
-  Evaluator& evaluator(std::span<const double> point, Purpose purpose, Index batch = 1);
+  /// An Evaluator with one entry at the point.
+  Evaluator& evaluator(std::span<const double> point, Purpose purpose);
+  /// One whose fixed parameters are at the point, and whose rows the caller must set. It has room
+  /// for `batch` entries if the memory allows.
+  Evaluator& evaluator_for_rows(std::span<const double> point, Purpose purpose, Index batch);
   void discard_evaluator() { evaluator_.reset(); }
 
  private:
@@ -59,7 +61,7 @@ inline std::span<const double> span_of(const Doubles& array) {
 }
 
 void bind_building(nb::module_& module, nb::class_<Program>& program);
-void bind_evaluation(nb::class_<Program>& program);
+void bind_evaluation(nb::module_& module, nb::class_<Program>& program);
 void bind_inference(nb::class_<Program>& program);
 
 }  // namespace knode::python

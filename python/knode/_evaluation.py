@@ -73,7 +73,7 @@ class Objective:
         self._parameters = dict(zip(self.names, self.bounds, strict=True))  # for iminuit
 
     def _compute(self, given: tuple[ArrayLike, ...], with_gradient: bool) -> tuple[Any, Any]:
-        points = given[0] if len(given) == 1 and np.ndim(given[0]) > 0 else given
+        points = given[0] if len(given) == 1 else given
         try:
             rows = np.ascontiguousarray(points, dtype=np.float64)
         except (TypeError, ValueError):

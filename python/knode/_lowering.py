@@ -129,7 +129,7 @@ class Program:
         """The parameters' own values, apart from those that are given."""
         if values is None:
             return self.defaults
-        point, positions = self.defaults.copy(), self.positions
+        point = self.defaults.copy()
         if type(values) is not dict:
             if isinstance(values, Point):
                 found = values._shown_values if shown else values._true_values
@@ -139,15 +139,17 @@ class Program:
                     "the values of parameters must be a dict by their names, or the result of a "
                     f"fit, not {_checks.described(values)}"
                 )
-        for name, value in values.items():
-            if isinstance(value, float) and name in positions:
-                point[positions[name]] = value
-                continue
-            elements, shape = self.arrays.get(name, (None, None))
+            values = dict(values)
+        if not (others := _core.assign_numbers(point, self.positions, values)):
+            return point
+        for name in others:
+            value, (elements, shape) = values[name], self.arrays.get(name, (None, None))
             if type(value) is np.ndarray and value.shape == shape and value.dtype == point.dtype:
                 point[elements] = value.ravel()
             else:
                 self._assign(point, _checks.name_of(name), value)
+        if len(others) < len(values):  # A single element wins over its whole array.
+            _core.assign_numbers(point, self.positions, values)
         return point
 
     def _assign(self, point: Numbers, name: str, given: Any) -> None:
