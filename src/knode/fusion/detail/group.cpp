@@ -26,7 +26,9 @@ class Cut {
     std::vector<Id> roots;
     for (const Group::Result& result : group.results) roots.push_back(result.term);
     for (const Group::Check& check : group.checks) {
-      if (!leaves(check.term)) roots.push_back(check.term);
+      // The step that computes the columns also takes over all checks that do not vary.
+      const bool moves = choice.columns && !facts_[check.term].varies;
+      if (!moves && !leaves(check.term)) roots.push_back(check.term);
     }
     const std::vector<bool> reached = group.tape.needed(roots, [&](Id id) { return leaves(id); });
     for (Id id = 0; id < group.tape.size(); ++id) {
