@@ -62,6 +62,7 @@ knode_kernel_sources(knode_nodes
     knode/arrays/indexing.cpp
     knode/arrays/normalize.cpp
     knode/arrays/product_axis.cpp
+    knode/arrays/detail/comparison.cpp
     knode/arrays/detail/index_order.cpp
     knode/bits/cooccurrence.cpp
     knode/linalg/cholesky.cpp

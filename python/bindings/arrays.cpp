@@ -1,6 +1,7 @@
 #include "arrays.hpp"
 
 #include <knode/arrays/conversion.hpp>
+#include <knode/arrays/detail/comparison.hpp>
 #include <knode/core/detail/text.hpp>
 
 #include <nanobind/stl/filesystem.h>
@@ -101,6 +102,14 @@ nb::object download(const Data& data) {
   return std::move(*result).to_numpy();
 }
 
+bool are_identical(const Data& a, const Data& b) {
+  bool result = false;
+  compute([&] {
+    result = detail::arrays::are_identical(default_space(), a.array->numbers, b.array->numbers);
+  });
+  return result;
+}
+
 void save(const std::filesystem::path& path, const std::vector<std::filesystem::path>& inputs,
           const std::map<std::string, nb::ndarray<nb::ro, nb::device::cpu>>& arrays,
           const std::map<std::string, std::vector<std::string>>& texts,
@@ -180,6 +189,7 @@ void bind_arrays(nb::module_& module) {
                      const Shape& shape = data.array->numbers.shape;
                      return std::vector(shape.begin(), shape.end());
                    })
+      .def("is_identical_to", are_identical)
       .def("export", export_array)
       .def("download", download);
   module.def("import_array", import_array, nb::arg().noconvert(), nb::arg());

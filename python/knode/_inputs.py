@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, cast
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from ._nodes import Constant, DataNode, Value
 # DLPack's kinds of device.
 CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
 NATIVE_TYPES = [np.dtype(code) for code in ("f8", "f4", "i8", "i4", "u8", "u4")]
+#: By the id of the user's array. A node keeps its array alive, so no other array can have that id.
+_nodes_by_id: WeakValueDictionary[int, DataNode] = WeakValueDictionary()
 
 
 class NotAnArray(InputError):
@@ -138,15 +141,32 @@ def as_value(given: Any, copy: bool = False) -> Value:
     if refusal := getattr(type(given), "_is_no_array", None):
         raise NotAnArray(refusal)
     if is_counts_and_edges(given):
-        counts = as_value(given[0], copy)
-        cast(DataNode, counts._node).edges = given[1].astype(np.float64)
-        return counts
+        node = _new_node(given[0], copy)
+        node.edges = given[1].astype(np.float64)
+    else:
+        node = _new_node(given, copy) if copy or is_histogram(given) else _shared_node(given)
+    return Value(node, tuple(node.data.shape))
+
+
+def _new_node(given: Any, copy: bool = False) -> DataNode:
     node = DataNode(_load(given, copy), None if copy else lambda: _load(given, False))
     if is_histogram(given) and len(given.axes) == 1:
         node.edges, node.label = edges_of(given.axes[0]), str(getattr(given.axes[0], "label", ""))
         if (variances := given.variances()) is None or not np.allclose(variances, given.values()):
             node.is_weighted, node.variances = True, variances
-    return Value(node, tuple(node.data.shape))
+    return node
+
+
+def _shared_node(given: Any) -> DataNode:
+    """An array that is passed again, unchanged, gets the node that it got before.
+
+    A model then reads that array once, and computes a repeated term such as sin(x) once.
+    """
+    node, earlier = _new_node(given), _nodes_by_id.get(id(given))
+    if earlier is not None and earlier.data.is_identical_to(node.data):
+        return earlier
+    _nodes_by_id[id(given)] = node
+    return node
 
 
 def column_names(table: Any) -> list[str] | None:
@@ -168,10 +188,11 @@ def column(table: Any, name: str) -> Value:
         raise InputError(unknown("the data have no column", name, names))
     key = list(table.keys())[names.index(name)] if isinstance(table, Mapping) else name
     try:
-        value = as_value(given := table[key])
+        given = table[key]
+        if isinstance(given, Value):
+            return given
+        # A change to a table may replace the column's array.
+        node = DataNode(_load(given, False), lambda: _load(table[key], False))
     except InputError as error:
         raise InputError(f"the column '{name}': {error}") from error
-    if value is not given and isinstance(value._node, DataNode):
-        # A change to a table may replace the column's array.
-        value._node.load = lambda: _load(table[key], False)
-    return value
+    return Value(node, tuple(node.data.shape))

@@ -122,6 +122,29 @@ def test_host_arrays_are_uploaded_once_if_at_all():
     assert later.uploaded < 1000 and later.allocated == 0
 
 
+@pytest.mark.parametrize("numbers", [VALUES, np.repeat(VALUES, 2)[::2]], ids=["plain", "strided"])
+def test_an_array_that_is_passed_again_is_shared_unless_it_has_changed(numbers):
+    p = kn.Parameter("p", 2)
+    assert kn.graphviz((p * numbers + numbers) * numbers).count("<array") == 1
+    numbers = numbers[:6].astype("i2")
+    first, before = kn.asarray(numbers), numbers.copy()
+    numbers[-1] += 1
+    assert_array_equal(kn.asarray(numbers) - first, numbers - before)
+
+
+def test_operators_keep_the_columns_that_a_formula_keeps():
+    def allocated(terms):
+        with kn.Activity() as activity:
+            kn.value_and_gradient(kn.log(terms).sum())
+        return activity.allocated // VALUES.nbytes
+
+    p, x, y = kn.Parameter("p", 2), kn.asarray(VALUES), kn.asarray(VALUES + 1)
+    text = kn.formula("p + sin(2 * x) * cos(3 * y)", p, x=x, y=y)
+    assert allocated(p + kn.sin(2 * x) * kn.cos(3 * y)) == allocated(text) == 1
+    with pytest.raises(kn.ComputeError, match=r"\(multiply\): element 0"):
+        allocated(p + kn.sin(1e308 * x) * kn.cos(3 * y))
+
+
 def test_large_integers_stay_exact_in_a_search_and_are_not_rounded_in_silence():
     numbers = 2**60 + np.random.default_rng(1).permutation(1000)
     assert_array_equal(kn.top_k(numbers, 2).values, [2**60 + 999, 2**60 + 998])
