@@ -94,6 +94,12 @@ TEST_CASE("a fit warns if the scale of the blinding is below the error", "[infer
   CHECK_THAT(result.warnings[0], ContainsSubstring("'slope' is shifted by at most 0.2"));
 }
 
+TEST_CASE("a message about limits does not show a blind value", "[inference]") {
+  Graph graph;
+  CHECK_THROWS_WITH(graph.parameter("b", {.value = 2.25, .max = 1, .blind = sesame}),
+                    ContainsSubstring("'b': the value is outside its limits"));
+}
+
 TEST_CASE("scans and intervals take and give shifted values", "[inference]") {
   const Line open, blind(sesame);
   const Grid true_grid = grid_around(2.2), shifted = grid_around(2.2 + shift);

@@ -121,6 +121,19 @@ TEST_CASE("weights that cannot be followed get a warning", "[inference]") {
   CHECK_THAT(of_template.error("n"), WithinRel(0.25, 1e-3));
 }
 
+TEST_CASE("counts in the place of the expectation get a warning", "[inference]") {
+  const auto warnings_of = [](const std::string& settings) {
+    return fit(job_of("parameters: {n: {value: 4, min: 1}}\nminimize: s\nnodes:\n  s: {" +
+                      settings + "}")
+                   ->graph())
+        .warnings;
+  };
+  check_one(warnings_of("op: poisson, form: ratio, in: [5, n]"), "the expectation comes first");
+  check_one(warnings_of("op: chi2, in: [5, n], variance: pearson"), "the expectation comes first");
+  CHECK(warnings_of("op: poisson, in: [n, 5]").empty());
+  CHECK(warnings_of("op: chi2, in: [5, n], variance: 2").empty());
+}
+
 TEST_CASE("a fit that ends at a negative PDF says where", "[inference]") {
   const auto warnings = [](const std::string& species,
                            const std::string& parameters = "n: 12, c: 0") {

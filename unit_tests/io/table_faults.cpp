@@ -146,7 +146,7 @@ TEST_CASE("a ROOT file is called one, wherever it is given", "[io]") {
   for (const std::string& command : {convert, convert + " --from table", "fit " + file,
                                      "cooccur " + file, "topk -k 1 " + file + ":/tree/pt"})
     check_failure("knode " + command, 2,
-                  "it is a ROOT file, which knode does not read; read its branches with uproot");
+                  "it is a ROOT file, which knode does not read; convert it with 'python -m knode");
   CHECK(read("root,leaf\n1,2\n") == "root=1 leaf=2");
 }
 

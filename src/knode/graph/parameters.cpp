@@ -15,8 +15,12 @@ void check(const Parameter& p) {
   const std::string what = "parameter '" + p.name + "': ";
   require(std::isfinite(p.value), what, "the value must be finite");
   require(p.min < p.max, what, "min (", p.min, ") must be below max (", p.max, ")");
-  require(p.min <= p.value && p.value <= p.max, what, "the value ", p.value,
-          " is outside its limits [", p.min, ", ", p.max, "]");
+  const bool is_inside = p.min <= p.value && p.value <= p.max;
+  // The value of a blind parameter may be the true result of an earlier fit.
+  require(is_inside || !p.blind, what, "the value is outside its limits [", p.min, ", ", p.max,
+          "]");
+  require(is_inside, what, "the value ", p.value, " is outside its limits [", p.min, ", ", p.max,
+          "]");
   require(!p.sigma || (*p.sigma > 0 && std::isfinite(*p.sigma)), what,
           "sigma must be positive and finite");
   require(!p.center || p.sigma, what, "a center needs a sigma");

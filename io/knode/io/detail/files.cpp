@@ -47,8 +47,8 @@ std::string foreign_format(const fs::path& file) {
   using namespace std::string_view_literals;
   constexpr std::pair<std::string_view, const char*> formats[] = {
       {"root\0"sv,
-       "a ROOT file, which knode does not read; read its branches with uproot, and save them with "
-       "h5py (see docs/files.md)"},
+       "a ROOT file, which knode does not read; convert it with 'python -m knode convert "
+       "FILE.root:TREE' (see docs/files.md)"},
       {"\x93NUMPY", "a NumPy file; load it with NumPy, and save it with h5py"},
       {"PAR1\x15", "a Parquet file; load it with pandas, and save it with to_hdf"},
       {"\x1F\x8B", "compressed with gzip; unpack it first"},

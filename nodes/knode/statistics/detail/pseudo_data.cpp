@@ -152,9 +152,22 @@ void check_observed(const char* function, const Value& statistic, const Value& e
   check_broadcasts(function, "expectation", expectation, data);
 }
 
+// The variance of counts is that of the expectation, so the order of the two matters.
+void warn_if_swapped(const Value& statistic, const BinnedData& data) {
+  if (!data.counts || !graph::depends_on_free_parameters(data.n) ||
+      graph::depends_on_free_parameters(data.mu))
+    return;
+  statistic.graph().caution({statistic, graph::Caution::Occasion::fits, [](const HostArray&) {
+                               return std::vector<std::string>{
+                                   "its data depend on a free parameter but its expectation does "
+                                   "not; the expectation comes first, and the data second"};
+                             }});
+}
+
 }  // namespace
 
 Value observe(const Value& statistic, const BinnedData& data) {
+  warn_if_swapped(statistic, data);
   const Value result = account_for_weights(statistic, data);
   add_observation(result, statistic, data.n, {data.mu},
                   [data](graph::ToyBuilder& builder) { return drawn_data(builder, data); });

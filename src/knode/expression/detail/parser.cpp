@@ -35,6 +35,10 @@ std::string_view advice_on(std::string_view unexpected) {
     return "; to pick elements, use a node with the op slice or take";
   if (unexpected.starts_with('&') || unexpected.starts_with('|'))
     return "; join conditions with 'and' and 'or'";
+  if (unexpected.starts_with('=')) return "; to compare, write '==', '<=' or '>='";
+  if (unexpected.starts_with('!') || unexpected.starts_with('~'))
+    return "; negate a condition with 'not'";
+  if (unexpected.starts_with('%')) return "; write the remainder a % b as a - b * floor(a / b)";
   return "";
 }
 
