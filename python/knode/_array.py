@@ -12,7 +12,7 @@ from ._checks import Numbers
 from ._errors import InputError
 from ._inputs import NotAnArray, as_value
 from ._lowering import Settings, read
-from ._nodes import MAIN, DataNode, OpCall, Shape, Value, free_parameter_of
+from ._nodes import MAIN, Constant, DataNode, OpCall, Shape, Value, free_parameter_of, uses_sweights
 
 if TYPE_CHECKING:
     from ._cost import Cost
@@ -31,11 +31,37 @@ def wrap(value: Value) -> "Array":
 def _operator(name: str, reflected: bool = False) -> Callable[["Array", ArrayLike], "Array"]:
     def method(self: "Array", other: ArrayLike) -> "Array":
         try:
+            if name.startswith("logical"):
+                return join_conditions(name, self, other)
             return wrap(call_function(name, *((other, self) if reflected else (self, other))))
         except NotAnArray:
             return NotImplemented  # type: ignore[no-any-return]
 
     return method
+
+
+def join_conditions(name: str, *given: ArrayLike) -> "Array":
+    """For &, | and ~. NumPy applies those to the bits of whole numbers, so such data is refused."""
+    operands = [asarray(each) for each in given]
+    for each in operands:
+        is_data = isinstance(each._node, DataNode) and ((each != 0) * (each != 1)).sum()
+        is_number = isinstance(each._node, Constant) and each._node.number not in (0, 1)
+        if is_data or is_number:
+            raise InputError(
+                "&, | and ~ join conditions and do not work on bits; compare a number first, as in "
+                "x != 0, and test the bit of value 4 as x // 4 % 2 == 1"
+            )
+    return wrap(call_function(name, *operands))
+
+
+def _warn_if_frozen(value: Value, caller: str) -> None:
+    if parameter := free_parameter_of(value):
+        _console.warn(
+            [
+                f"{caller} computes the array now, so its result does not follow the free "
+                f"parameter '{parameter}'; use knode.evaluate first if that is meant"
+            ]
+        )
 
 
 def _frozen(value: Value, what: str) -> None:
@@ -117,7 +143,7 @@ class Array(Value):
         return wrap(call_function("absolute", self))
 
     def __invert__(self) -> "Array":
-        return wrap(call_function("logical_not", self))
+        return join_conditions("logical_not", self)
 
     def __floordiv__(self, other: ArrayLike) -> "Array":
         return wrap(call_function("floor", self / other))
@@ -226,6 +252,8 @@ class Array(Value):
         elif copy is False:
             raise ValueError("this array must be computed, so it cannot be given without a copy")
         else:
+            if (package := _console.calling_package()) in ("matplotlib", "scipy"):
+                _warn_if_frozen(self, package)
             array, copy = evaluate_array(self, None), None
         return np.array(array, dtype=dtype, copy=copy)
 
@@ -274,14 +302,8 @@ class Array(Value):
         name = function.__name__
         if function.__module__ == "numpy" and name in self._numpy_functions:
             return self._numpy_functions[name](*args, **kwargs)
-        is_comparison = name in ("allclose", "isclose", "array_equal")
-        if not is_comparison and (parameter := free_parameter_of(self)):
-            _console.warn(
-                [
-                    f"numpy's '{name}' computes the array now, so its result does not follow the "
-                    f"free parameter '{parameter}'; use knode.evaluate first if that is meant"
-                ]
-            )
+        if name not in ("allclose", "isclose", "array_equal"):
+            _warn_if_frozen(self, f"numpy's '{name}'")
         return function(*_computed(args), **{key: _computed(item) for key, item in kwargs.items()})
 
     def __copy__(self: _Self) -> _Self:
@@ -305,6 +327,13 @@ def _computed(given: Any) -> Any:
 
 
 def evaluate_array(value: Value, values: Settings) -> Numbers:
+    if values is None and uses_sweights(value) and free_parameter_of(value):
+        _console.warn(
+            [
+                "these sWeights are computed at the parameters' starting values; for those of the "
+                "best fit, write knode.evaluate(cost.sweights, result)"
+            ]
+        )
     array: Numbers = read(value, values)
     return array.astype(bool) if _indexing.is_test(value) else array
 

@@ -26,6 +26,11 @@ def place() -> str:
     return f"{file}:{frame.f_lineno}"
 
 
+def calling_package() -> str:
+    """The package whose code has called knode, such as "scipy"."""
+    return str(_user_frame()[0].f_globals.get("__name__")).partition(".")[0]
+
+
 def warn(messages: Iterable[str]) -> None:
     for message in messages:
         warnings.warn(message, ResultWarning, stacklevel=_user_frame()[1])

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks
+from . import _checks, _console
 from ._array import ArrayLike, Ports, asarray, evaluate_array
 from ._checks import Numbers
 from ._cost import Cost, Problem, as_problem
 from ._errors import InputError
 from ._lowering import Settings, program_of
 from ._model import Model
-from ._nodes import DataNode, Value, ancestors
+from ._nodes import DataNode, OpCall, Value, ancestors
 
 
 def evaluate(array: ArrayLike | Problem, values: Settings = None) -> Any:
@@ -41,6 +41,13 @@ def value_and_gradient(
     return program.native.objective(program.point(values), gradient), program.by_name(gradient)
 
 
+def _has_weighted_events(cost: Cost) -> bool:
+    return any(
+        isinstance(node, OpCall) and node.op == "unbinned_nll" and "weights" in node.settings
+        for node in ancestors(value._node for value, _ in cost._terms)
+    )
+
+
 class Objective:
     """A cost as a function of a vector of its free parameters, for iminuit, SciPy or a sampler.
 
@@ -57,7 +64,12 @@ class Objective:
     errordef = 1.0
 
     def __init__(self, cost: Problem | ArrayLike, values: Settings = None) -> None:
-        program = as_problem(cost)._current()
+        problem = as_problem(cost)
+        program = problem._current()
+        if isinstance(problem, Cost) and _has_weighted_events(problem):
+            _console.warn(
+                ["the events have weights, which only the errors of knode.fit are corrected for"]
+            )
         if program.blind:
             raise InputError(
                 f"another minimiser would show the true value of the blind parameter "

@@ -1,11 +1,12 @@
 """NumPy's functions for lazy arrays. numpy.exp(x) and the like lead here too."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import e, inf, nan, pi
 from typing import Any
 
-from . import ops
-from ._array import Array, ArrayLike, Axes, asarray, stack, wrap
+from . import _checks, _indexing, ops
+from ._array import Array, ArrayLike, Axes, asarray, join_conditions, stack, wrap
 from ._calls import call_function
 from ._inputs import as_number
 
@@ -169,10 +170,13 @@ def outer(a: ArrayLike, b: ArrayLike, /) -> Array:
     return asarray(a).reshape(-1, 1) * asarray(b).ravel()
 
 
-def diff(x: ArrayLike, /) -> Array:
-    """The differences of neighbours along the last axis."""
+def diff(x: ArrayLike, /, n: int = 1, axis: int = -1) -> Array:
+    """The differences of neighbours along an axis, taken n times over."""
     array = asarray(x)
-    return array[..., 1:] - array[..., :-1]
+    before = (slice(None),) * _indexing.axes_of(axis, array.ndim)[0]
+    for _ in range(_checks.integer("'n'", n, 0, array.shape[len(before)])):
+        array = array[(*before, slice(1, None))] - array[(*before, slice(-1))]
+    return array
 
 
 def transpose(in_: ArrayLike, axes: Sequence[int] | None = None) -> Array:
@@ -189,8 +193,9 @@ Array._numpy_functions |= {
     "dot": dot,
     "fabs": absolute,
     "gammaln": lgamma,
-    "bitwise_and": logical_and,
-    "bitwise_or": logical_or,
+    "bitwise_and": partial(join_conditions, "logical_and"),
+    "bitwise_or": partial(join_conditions, "logical_or"),
+    "invert": partial(join_conditions, "logical_not"),
     "positive": asarray,
     "floor_divide": lambda a, b: asarray(a) // b,
     "remainder": lambda a, b: asarray(a) % b,

@@ -11,7 +11,7 @@ from ._array import ArrayLike, asarray
 from ._checks import Numbers
 from ._cost import Problem, as_problem
 from ._errors import InputError
-from ._lowering import Point, Program, Settings
+from ._lowering import Program, Settings
 from ._nodes import Value
 from ._parameter import Parameter
 from ._results import FitResult, IntervalResult, Report, ScanResult, ToyResult
@@ -62,16 +62,13 @@ def _report(
 
 
 def _start(program: Program, start: Settings) -> Numbers:
-    """An earlier result moves only the parameters that are free now."""
-    given, point = program.point(start), program.defaults.copy()
-    point[program.free] = given[program.free]
-    if not isinstance(start, Point):
-        for k in np.flatnonzero(given != point):
-            if k not in program.free:
-                raise InputError(
-                    f"'start' cannot move the fixed parameter '{program.names[k]}'; assign to its "
-                    "'value' instead"
-                )
+    point = program.start(start)
+    for k in np.flatnonzero(point != program.defaults):
+        if k not in program.free:
+            raise InputError(
+                f"'start' cannot move the fixed parameter '{program.names[k]}'; assign to its "
+                "'value' instead"
+            )
     return point
 
 
@@ -180,7 +177,7 @@ def _campaign(
 
     def work() -> tuple[Report, Program, Numbers]:
         program = problem._current()
-        point = program.point(at)
+        point = program.start(at)
         found = getattr(program.native, name)(point, options)
         return _report(problem, program, comm, found), program, point
 

@@ -8,7 +8,7 @@ from . import _checks, _console, _core
 from ._checks import Numbers
 from ._cost import Problem
 from ._errors import InputError
-from ._lowering import Program, Settings
+from ._lowering import Point, Program, Settings
 from ._nodes import Value
 
 Path = str | os.PathLike[str]
@@ -36,6 +36,11 @@ class Job(Problem):
             raise InputError(f"a job is the path of a file, not {_checks.described(file)}")
         if not isinstance(inputs, Mapping | None):
             raise InputError("'inputs' must be a dict of names and sources")
+        if isinstance(values, Point) and values.blind:
+            raise InputError(
+                f"the job would show the true value of the blind parameter '{values.blind[0]}'; "
+                "give the result as 'start' or 'at' instead"
+            )
         self._file, self._values = os.fspath(file), values
         self._sources = {name: str(source) for name, source in (inputs or {}).items()}
         self._fixed = dict.fromkeys(_names(free), False) | dict.fromkeys(_names(fix), True)

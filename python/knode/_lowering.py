@@ -74,6 +74,7 @@ class Point:
     #: shifted value in the second.
     _true_values: dict[str, float]
     _shown_values: dict[str, float]
+    blind: list[str]
 
 
 Settings = Mapping[Any, Any] | Point | None
@@ -132,6 +133,7 @@ class Program:
         point = self.defaults.copy()
         if type(values) is not dict:
             if isinstance(values, Point):
+                self._refuse_unblinding(values, self.positions)
                 found = values._shown_values if shown else values._true_values
                 return np.array([*map(found.get, self.names, point)], dtype=np.float64)
             if not isinstance(values, Mapping):
@@ -151,6 +153,22 @@ class Program:
         if len(others) < len(values):  # A single element wins over its whole array.
             _core.assign_numbers(point, self.positions, values)
         return point
+
+    def start(self, values: Settings) -> Numbers:
+        """Like `point`, but an earlier result moves only the parameters that are free now."""
+        if not isinstance(values, Point):
+            return self.point(values)
+        self._refuse_unblinding(values, self.free_names)
+        point = self.defaults.copy()
+        point[self.free] = [*map(values._true_values.get, self.free_names, point[self.free])]
+        return point
+
+    def _refuse_unblinding(self, result: Point, taken: Iterable[str]) -> None:
+        for name in sorted(set(result.blind).intersection(taken).difference(self.blind)):
+            raise InputError(
+                f"the parameter '{name}' is blind in the result, but fixed or not blind here, "
+                "where its true value would show; fit again, or give a dict of values"
+            )
 
     def _assign(self, point: Numbers, name: str, given: Any) -> None:
         if name in self.arrays:

@@ -235,6 +235,11 @@ def parameters_of(values: Iterable[Value]) -> list[ParameterNode]:
     return [node for node in nodes if isinstance(node, ParameterNode)]
 
 
+def uses_sweights(value: Value) -> bool:
+    nodes = ancestors([value._node], lambda node: node.has_parameters)
+    return any(isinstance(node, OptionalPort) and node.port == "sweights" for node in nodes)
+
+
 def free_parameter_of(value: Value) -> str | None:
     """The name of a free parameter that the value depends on, if there is one."""
     return next((node.name for node in parameters_of([value]) if not node.table[3].all()), None)

@@ -127,11 +127,16 @@ class Parameter(Array):
     def name(self) -> str:
         return self._node.name
 
+    @property
+    def blind(self) -> bool:
+        """Whether its fitted value is hidden."""
+        return self._node.blind is not None
+
     def __repr__(self) -> str:
         usual = {"min": -math.inf, "max": math.inf, "fixed": False, "sigma": None}
         unusual = [key for key in usual if np.any(getattr(self, key) != usual[key])]
         settings = "".join(f", {key}={getattr(self, key)!r}" for key in unusual)
-        blind = ", blind=..." if self._node.blind else ""
+        blind = ", blind=..." if self.blind else ""
         return f"Parameter({self.name!r}, {self.value!r}{settings}{blind})"
 
 

@@ -4,7 +4,6 @@ import inspect
 import keyword
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ._calls import call_op, port_of
 from ._cost import Cost
 from ._errors import InputError
 from ._field import Field
-from ._inputs import as_value, is_histogram
+from ._inputs import as_value, is_counts_and_edges, is_histogram
 from ._nodes import MAIN, OpCall, Value, parameters_of
 from ._parameter import Parameter
 
@@ -44,9 +43,8 @@ class Op:
 
     @property
     def positional(self) -> list[str]:
-        """The keys that need no keyword: the first three, unless they tune an integrator."""
-        keys = takewhile(lambda key: key != "tolerance", self.keys)
-        return list(keys)[: 1 if self.takes_list else 3]
+        """The keys that need no keyword."""
+        return list(self.keys)[: 1 if self.takes_list else 3]
 
     def signature(self) -> inspect.Signature:
         kinds, leading = inspect.Parameter, [] if self.takes_list else self.positional
@@ -134,16 +132,23 @@ def _prepare_binned(op: str, arguments: dict[str, Any]) -> None:
     arrays = arguments.get("in")
     if not isinstance(arrays, list | tuple):
         return
-    for data in filter(is_histogram, arrays[1::2]):
-        variances = data.variances()
-        are_counts = variances is not None and np.allclose(variances, data.values())
-        if op == "chi2" and not {"variance", "covariance"} & arguments.keys():
+    for data in arrays[1::2]:
+        if is_counts_and_edges(data):
+            variances, are_counts = None, not np.any(data[0] % 1)
+        elif is_histogram(data):
+            variances = data.variances()
+            are_counts = variances is not None and np.allclose(variances, data.values())
+        else:
+            continue
+        is_unset = not {"variance", "covariance"} & arguments.keys()
+        if op == "chi2" and is_unset and variances is not None:
             arguments["variance"] = variances
         elif not are_counts and isinstance(arguments.get("variance", ""), str):
             _console.warn(
                 [
                     f"{op}: the histogram holds sums of weights, but the errors will be those of "
-                    "plain counts; use chi2 with its variances, or knode.histogram with weights"
+                    "plain counts; use chi2 with the sums of the squared weights as its variance, "
+                    "or knode.histogram with weights"
                 ]
             )
     try:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import unquote
 
 import numpy as np
@@ -104,6 +104,12 @@ class ByName(dict[str, Any]):
     def __init__(self, listed: Any = (), others: dict[str, Any] | None = None) -> None:
         super().__init__(listed)
         self._others = others or {}
+
+    def __setitem__(self, key: str, value: Any) -> NoReturn:
+        raise TypeError("a result cannot be changed; copy its values with dict(...) first")
+
+    def __reduce__(self) -> Any:
+        return ByName, (dict(self), self._others)
 
     def __missing__(self, key: Any) -> Any:
         name = getattr(key, "name", key)
@@ -228,7 +234,7 @@ class FitResult(Result, Point):
             if name not in self._true_values:
                 raise InputError(
                     f"derive: the free parameter '{name}' was not in the fit, so it has no error; "
-                    "fix it"
+                    "fix it, or add a term that uses it to the cost"
                 )
         fixed = {k: v for k, v in self._shown_values.items() if k in program.positions}
         point = program.point({k: v for k, v in fixed.items() if k not in self.names})

@@ -11,7 +11,7 @@ from ._errors import InputError
 from ._inputs import as_value, column, column_names
 from ._lowering import Lowering, Program, Settings
 from ._model import Model, Observable, model_settings
-from ._nodes import DataNode, Value, parameters_of
+from ._nodes import DataNode, Value, free_parameter_of, parameters_of, uses_sweights
 
 __all__ = ["formula", "generate", "unbinned_nll"]
 
@@ -23,7 +23,11 @@ Ranges = Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 def _names_in(text: str, given: Mapping[str, Any], table: Table = None) -> dict[str, Value]:
     known = [*given, *(column_names(table) or [])]
     names: dict[str, Value] = {}
-    for name in _core.formula_names(text, known):
+    try:
+        used = _core.formula_names(text, known)
+    except InputError as error:
+        raise InputError(f"in '{text}': {error}") from None
+    for name in used:
         if name not in known:
             raise InputError(_checks.unknown(f"in '{text}': nothing is named", name, known))
         names[name] = asarray(given[name]) if name in given else column(table, name)
@@ -42,6 +46,11 @@ def formula(text: str | None = None, /, *parameters: Array, **arrays: ArrayLike)
 
 def _per_event(given: Any, table: Table, columns: Mapping[str, Value]) -> Any:
     """A text is the name of a column, or a formula of columns."""
+    if isinstance(given, Value) and uses_sweights(given) and free_parameter_of(given):
+        raise InputError(
+            "unbinned_nll: sWeights must be computed first, at the best fit; write "
+            "knode.evaluate(cost.sweights, result)"
+        )
     if not isinstance(given, str):
         return given
     if given in (column_names(table) or []):

@@ -193,27 +193,24 @@ def field_at(
 
 def fit_tracks(
     field: Any = ...,
-    *,
-    tolerance: Any = ...,
-    max_steps: Any = ...,
-    max_turns: Any = ...,
     detector: Any = ...,
     hits: Any = ...,
+    *,
     layers: Any = ...,
     errors: Any = ...,
     mass: Any = ...,
     assumed_momentum: Any = ...,
     max_iterations: Any = ...,
     smoothed: Any = ...,
+    tolerance: Any = ...,
+    max_steps: Any = ...,
+    max_turns: Any = ...,
 ) -> Ports:
     """Fits tracks to their hits, with a Kalman filter and smoother.
 
     A default is given in brackets.
 
     field: a magnetic field
-    tolerance: of a step, in cm (1e-4)
-    max_steps: for a track (100000)
-    max_turns: of a track that moves away from its goal (2)
     detector: a detector node
     hits: [n, slots, 2] or [n, slots] cm; NaN for none
     layers: [n, slots]: each slot's layer, or -1 (slot k is layer k)
@@ -222,16 +219,16 @@ def fit_tracks(
     assumed_momentum: where q/p is not known, in GeV/c (1)
     max_iterations: of the filter and smoother (24)
     smoothed: adds the ports states and covariances (false)
+    tolerance: of a step, in cm (1e-4)
+    max_steps: for a track (100000)
+    max_turns: of a track that moves away from its goal (2)
     """
 
 def fit_vertices(
     field: Any = ...,
-    *,
-    tolerance: Any = ...,
-    max_steps: Any = ...,
-    max_turns: Any = ...,
     position: Any = ...,
     momentum: Any = ...,
+    *,
     charge: Any = ...,
     from_: Any = ...,
     covariance: Any = ...,
@@ -240,15 +237,15 @@ def fit_vertices(
     start: Any = ...,
     outlier_cut: Any = ...,
     max_iterations: Any = ...,
+    tolerance: Any = ...,
+    max_steps: Any = ...,
+    max_turns: Any = ...,
 ) -> Ports:
     """Fits the common vertex of each event's tracks.
 
     A default is given in brackets.
 
     field: a magnetic field
-    tolerance: of a step, in cm (1e-4)
-    max_steps: for a track (100000)
-    max_turns: of a track that moves away from its goal (2)
     position: [n, 3] cm
     momentum: [n, 3] GeV/c
     charge: [n], or one for all
@@ -259,6 +256,9 @@ def fit_vertices(
     start: [3] or [events, 3] cm (about where the tangents meet)
     outlier_cut: the chi-square at which a track has half its weight
     max_iterations: propagations to the vertex (8)
+    tolerance: of a step, in cm (1e-4)
+    max_steps: for a track (100000)
+    max_turns: of a track that moves away from its goal (2)
     """
 
 def gauss_legendre(
@@ -559,12 +559,9 @@ def product_axis(
 
 def propagate(
     field: Any = ...,
-    *,
-    tolerance: Any = ...,
-    max_steps: Any = ...,
-    max_turns: Any = ...,
     position: Any = ...,
     momentum: Any = ...,
+    *,
     charge: Any = ...,
     from_: Any = ...,
     covariance: Any = ...,
@@ -573,15 +570,15 @@ def propagate(
     to_plane: Any = ...,
     length: Any = ...,
     direction: Any = ...,
+    tolerance: Any = ...,
+    max_steps: Any = ...,
+    max_turns: Any = ...,
 ) -> Ports:
     """Moves tracks through a magnetic field.
 
     A default is given in brackets.
 
     field: a magnetic field
-    tolerance: of a step, in cm (1e-4)
-    max_steps: for a track (100000)
-    max_turns: of a track that moves away from its goal (2)
     position: [n, 3] cm
     momentum: [n, 3] GeV/c
     charge: [n], or one for all
@@ -592,6 +589,9 @@ def propagate(
     to_plane: or any plane, as [origin, u, v]
     length: or the path, in cm; negative for backwards
     direction: to a plane: nearest, forward or backward (nearest)
+    tolerance: of a step, in cm (1e-4)
+    max_steps: for a track (100000)
+    max_turns: of a track that moves away from its goal (2)
     """
 
 def quantile(
@@ -705,35 +705,35 @@ def self_power(
 
 def simulate_hits(
     field: Any = ...,
-    *,
-    tolerance: Any = ...,
-    max_steps: Any = ...,
-    max_turns: Any = ...,
+    detector: Any = ...,
     position: Any = ...,
+    *,
     momentum: Any = ...,
     charge: Any = ...,
     from_: Any = ...,
-    detector: Any = ...,
     mass: Any = ...,
     efficiency: Any = ...,
     seed: Any = ...,
+    tolerance: Any = ...,
+    max_steps: Any = ...,
+    max_turns: Any = ...,
 ) -> Ports:
     """Draws the hits that tracks leave in a detector.
 
     A default is given in brackets.
 
     field: a magnetic field
-    tolerance: of a step, in cm (1e-4)
-    max_steps: for a track (100000)
-    max_turns: of a track that moves away from its goal (2)
+    detector: a detector node
     position: [n, 3] cm
     momentum: [n, 3] GeV/c
     charge: [n], or one for all
     from_: a node whose ports give what is not named here
-    detector: a detector node
     mass: GeV (the pion's)
     efficiency: of a layer (1)
     seed: a whole number
+    tolerance: of a step, in cm (1e-4)
+    max_steps: for a track (100000)
+    max_turns: of a track that moves away from its goal (2)
     """
 
 def slice(

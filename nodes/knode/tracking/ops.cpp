@@ -17,10 +17,10 @@ Keys operator+(Keys keys, const Keys& more) {
   return keys;
 }
 
-const Keys field_keys{{"field", "a magnetic field"},
-                      {"tolerance", "of a step, in cm (1e-4)"},
-                      {"max_steps", "for a track (100000)"},
-                      {"max_turns", "of a track that moves away from its goal (2)"}};
+const Op::Key field_key{"field", "a magnetic field"};
+const Keys step_keys{{"tolerance", "of a step, in cm (1e-4)"},
+                     {"max_steps", "for a track (100000)"},
+                     {"max_turns", "of a track that moves away from its goal (2)"}};
 const Keys track_keys{{"position", "[n, 3] cm"},
                       {"momentum", "[n, 3] GeV/c"},
                       {"charge", "[n], or one for all"},
@@ -263,14 +263,15 @@ void detail::tracking::add_tracking_ops(Registry& registry) {
   registry.add(
       {"field_at",
        "A magnetic field at points",
-       {field_keys[0], track_keys[0]},
+       {field_key, track_keys[0]},
        [](const Arguments& a) { return field_at(a.field("field"), a.value("position")); }});
   registry.add({"propagate", "Moves tracks through a magnetic field",
-                field_keys + track_keys + covariance_keys +
+                Keys{field_key} + track_keys + covariance_keys +
                     Keys{{"to_z", "the plane to go to, in cm"},
                          {"to_plane", "or any plane, as [origin, u, v]"},
                          {"length", "or the path, in cm; negative for backwards"},
-                         {"direction", "to a plane: nearest, forward or backward (nearest)"}},
+                         {"direction", "to a plane: nearest, forward or backward (nearest)"}} +
+                    step_keys,
                 build_propagate});
   registry.add({"detector",
                 "Thin, planar layers that measure and scatter tracks",
@@ -281,23 +282,25 @@ void detail::tracking::add_tracking_ops(Registry& registry) {
                  {"thickness", "cm (0)"},
                  {"material", "names, or [X0 cm, g/cm^3, Z/A, I eV] (silicon)"}},
                 build_detector});
-  registry.add(
-      {"fit_tracks", "Fits tracks to their hits, with a Kalman filter and smoother",
-       field_keys + Keys{detector_key,
-                         {"hits", "[n, slots, 2] or [n, slots] cm; NaN for none"},
-                         {"layers", "[n, slots]: each slot's layer, or -1 (slot k is layer k)"},
-                         {"errors", "of each hit (the layers' resolutions)"},
-                         mass_key,
-                         {"assumed_momentum", "where q/p is not known, in GeV/c (1)"},
-                         {"max_iterations", "of the filter and smoother (24)"},
-                         {"smoothed", "adds the ports states and covariances (false)"}},
-       build_fit_tracks});
+  registry.add({"fit_tracks", "Fits tracks to their hits, with a Kalman filter and smoother",
+                Keys{field_key,
+                     detector_key,
+                     {"hits", "[n, slots, 2] or [n, slots] cm; NaN for none"},
+                     {"layers", "[n, slots]: each slot's layer, or -1 (slot k is layer k)"},
+                     {"errors", "of each hit (the layers' resolutions)"},
+                     mass_key,
+                     {"assumed_momentum", "where q/p is not known, in GeV/c (1)"},
+                     {"max_iterations", "of the filter and smoother (24)"},
+                     {"smoothed", "adds the ports states and covariances (false)"}} +
+                    step_keys,
+                build_fit_tracks});
   registry.add({"fit_vertices", "Fits the common vertex of each event's tracks",
-                field_keys + track_keys + covariance_keys +
+                Keys{field_key} + track_keys + covariance_keys +
                     Keys{{"offsets", "[events + 1]: each event's first track (one event)"},
                          {"start", "[3] or [events, 3] cm (about where the tangents meet)"},
                          {"outlier_cut", "the chi-square at which a track has half its weight"},
-                         {"max_iterations", "propagations to the vertex (8)"}},
+                         {"max_iterations", "propagations to the vertex (8)"}} +
+                    step_keys,
                 build_fit_vertices});
   registry.add({"particle_gun",
                 "Draws events of tracks from a common vertex",
@@ -311,11 +314,9 @@ void detail::tracking::add_tracking_ops(Registry& registry) {
                  {"seed", "a whole number"}},
                 build_particle_gun});
   registry.add({"simulate_hits", "Draws the hits that tracks leave in a detector",
-                field_keys + track_keys +
-                    Keys{detector_key,
-                         mass_key,
-                         {"efficiency", "of a layer (1)"},
-                         {"seed", "a whole number"}},
+                Keys{field_key, detector_key} + track_keys +
+                    Keys{mass_key, {"efficiency", "of a layer (1)"}, {"seed", "a whole number"}} +
+                    step_keys,
                 build_simulate_hits});
 }
 

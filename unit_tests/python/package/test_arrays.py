@@ -166,3 +166,25 @@ def test_errors_name_their_cause_and_place():
         kn.Parameter("p", 3, max=2)
     with pytest.raises(kn.ComputeError, match=r"test_arrays\.py:\d+"):
         kn.evaluate(kn.log(kn.asarray(A) - 1))
+
+
+def test_the_operators_of_conditions_refuse_bits():
+    bits, flags = kn.asarray(np.array([1, 2, 6])), np.array([True, False, True])
+    for wrong in (lambda: bits & 1, lambda: (bits > 1) | 2, lambda: ~bits, lambda: flags & bits):
+        with pytest.raises(kn.InputError, match="do not work on bits"):
+            wrong()
+    assert kn.evaluate(flags & (bits // 2 % 2 == 1)).tolist() == [False, False, True]
+    assert kn.evaluate(~kn.asarray(flags) | False).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(("n", "axis"), [(0, 0), (1, 0), (2, 1), (3, -1)])
+def test_diff_takes_an_order_and_an_axis(n, axis):
+    numbers = np.random.default_rng(1).normal(size=(3, 4, 5))
+    found = kn.evaluate(np.diff(kn.asarray(numbers), n, axis=axis))
+    np.testing.assert_allclose(found, np.diff(numbers, n, axis=axis))
+
+
+def test_scipy_gets_a_warning_when_it_freezes_a_free_parameter():
+    stats = pytest.importorskip("scipy.stats")
+    with pytest.warns(kn.ResultWarning, match="scipy computes the array now.*'shift'"):
+        stats.norm.pdf(kn.Parameter("shift", 1) + np.arange(3))

@@ -114,3 +114,14 @@ def test_refresh_reads_a_table_again():
 def test_what_is_no_array_is_refused(given, cause):
     with pytest.raises(kn.InputError, match=cause):
         kn.asarray(given)
+
+
+def test_sums_of_weights_without_variances_get_a_warning():
+    hist = pytest.importorskip("hist")
+    expected = kn.Parameter("n", 1) * np.ones(2)
+    pair = np.histogram([0.5, 1.5], [0, 1, 2], weights=[0.3, 2])
+    histogram = hist.Hist.new.Reg(2, 0, 2).Double().fill([0.5, 1.5], weight=[0.3, 2])
+    for statistic, options in (kn.poisson, {}), (kn.chi2, {"variance": "pearson"}):
+        for data in pair, histogram:
+            with pytest.warns(kn.ResultWarning, match="sums of weights"):
+                statistic(expected, data, **options)

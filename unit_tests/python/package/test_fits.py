@@ -256,3 +256,57 @@ def test_iminuit_minimises_a_cost():
     assert minuit.ngrad > 0
     assert_allclose(minuit.values, best, atol=1e-3)
     assert_allclose(minuit.covariance, covariance, rtol=1e-2)
+
+
+def test_a_blind_result_is_refused_where_its_true_value_would_show(tmp_path):
+    cost, a, b, best, _ = line_fit(blind="a secret")
+    result = kn.fit(cost)
+    assert b.blind and not a.blind
+    open_cost, _, open_b, _, _ = line_fit()
+    for leak in (
+        lambda: kn.evaluate(open_b, result),
+        lambda: kn.toys(open_cost, 2, at=result),
+        lambda: kn.load_job(tmp_path / "job.yaml", values=result),
+    ):
+        with pytest.raises(kn.InputError, match="'b'.*true value|true value.*'b'"):
+            leak()
+    b.min = 0.9
+    with pytest.raises(kn.InputError, match="the value is outside its limits"):
+        kn.fit(cost, start=result)
+    b.fixed = True
+    with pytest.raises(kn.InputError, match="true value"):
+        kn.evaluate(b, result)
+    assert kn.toys(cost, 2, at=result).truth["b"] == 1
+
+
+def test_a_result_does_not_move_a_parameter_that_was_fixed_since():
+    cost, a, b, best, _ = line_fit()
+    result = kn.fit(cost)
+    b.fixed, b.value = True, 0
+    truth = kn.toys(cost, 2, at=result).truth
+    assert (truth["a"], truth["b"]) == (result.values["a"], 0)
+    assert kn.scan(cost, {"a": [2]}, at=result).objective[0] == kn.evaluate(cost, {"a": 2})
+    assert kn.toys(cost, 2, at={"b": 3}).truth["b"] == 3
+    assert kn.evaluate(b, result) == result.values["b"]
+    with pytest.raises(TypeError, match="cannot be changed"):
+        result.values["a"] = 0
+
+
+def test_sweights_away_from_the_best_fit_are_objected_to():
+    x = kn.Observable("x", -5, 5)
+    events = np.random.default_rng(1).normal(size=200)
+    narrow, wide = kn.Parameter("narrow", 100), kn.Parameter("wide", 100)
+    cost = kn.unbinned_nll(narrow * kn.pdf.gauss(x, 0, 0.7) + wide * kn.pdf.gauss(x, 0, 2), events)
+    with pytest.warns(kn.ResultWarning, match="starting values"):
+        np.asarray(cost.sweights[:, 0])
+    shape = kn.pdf.gauss(x, kn.Parameter("center", 0), 1)
+    with pytest.raises(kn.InputError, match=r"evaluate\(cost.sweights, result\)"):
+        kn.unbinned_nll(shape, events, weights=cost.sweights[:, 0])
+    weights = kn.evaluate(cost.sweights, kn.fit(cost))[:, 0]
+    with pytest.warns(kn.ResultWarning, match="only the errors of knode.fit"):
+        kn.Objective(kn.unbinned_nll(shape, events, weights=weights))
+
+
+def test_counts_in_the_place_of_the_expectation_get_a_warning():
+    with pytest.warns(kn.ResultWarning, match="the expectation comes first"):
+        kn.fit(kn.poisson([4, 6], kn.Parameter("n", 4, min=1) * np.ones(2), form="ratio"))
