@@ -11,6 +11,7 @@ from ._calls import port_of
 from ._errors import InputError
 from ._inputs import as_number
 from ._lowering import Lowering, Program, fingerprint
+from ._model import Model
 from ._nodes import MAIN, OpCall, Value
 from ._spectra import attach_spectra
 
@@ -197,8 +198,9 @@ def as_problem(cost: Problem | ArrayLike) -> Problem:
     if isinstance(cost, Problem):
         return cost
     if not isinstance(cost, Array):
+        advice = "; unbinned_nll makes a cost of it and the data" if isinstance(cost, Model) else ""
         raise InputError(
-            f"expected a cost, a scalar array or a job, but found {_checks.described(cost)}"
+            f"expected a cost, a scalar array or a job, but found {_checks.described(cost)}{advice}"
         )
     problem = Cost(cost)
     program = cost._node.objectives.get(cost._port)

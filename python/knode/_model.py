@@ -129,9 +129,24 @@ class Model:
         return f"<knode.Model: {' + '.join(map(shown, self._species))}>"
 
 
-def _are_fractions(scales: Sequence[Array | float]) -> bool:
-    """Whether they add up to 1, and still do if each free parameter moves by its own small step."""
+def _is_extended(species: Sequence[Species]) -> bool:
+    scales = [each.scale for each in species if each.scale is not None]
     total = sum((asarray(scale).reshape(()) for scale in scales), asarray(0))
+    try:
+        if len(scales) == len(species):
+            return not _stays_one(total)
+        if scales and read(total) > 1:
+            raise InputError(
+                "a species has no yield, so the others' are taken as fractions, but they add up "
+                "to more than 1; give every species a yield"
+            )
+    except ComputeError:  # The fit reports an invalid start.
+        pass
+    return len(scales) == len(species)
+
+
+def _stays_one(total: Array) -> bool:
+    """Whether it is 1, and still is if each free parameter moves by its own small step."""
     program = program_of(total._node)
     moved = {
         name: value + 1e-3 / (k + 1)
@@ -139,10 +154,7 @@ def _are_fractions(scales: Sequence[Array | float]) -> bool:
             zip(program.free_names, program.defaults[program.free], strict=True)
         )
     }
-    try:
-        return all(abs(read(total, values) - 1) < 1e-12 for values in (None, moved))
-    except ComputeError:  # The fit reports an invalid start.
-        return False
+    return all(abs(read(total, values) - 1) < 1e-12 for values in (None, moved))
 
 
 def model_settings(
@@ -176,6 +188,5 @@ def model_settings(
         for each in model._species
     ]
     if extended is None:
-        scales = [each.scale for each in model._species if each.scale is not None]
-        extended = len(scales) == len(listed) and not _are_fractions(scales)
+        extended = _is_extended(model._species)
     return {"observables": ranges, "species": listed, "extended": extended}, names

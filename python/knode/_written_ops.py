@@ -21,13 +21,15 @@ Ranges = Mapping[Any, Any] | Sequence[Mapping[Any, Any]]
 
 
 def _names_in(text: str, given: Mapping[str, Any], table: Table = None) -> dict[str, Value]:
-    known = [*given, *(column_names(table) or [])]
+    known = list(dict.fromkeys([*given, *(column_names(table) or [])]))
     names: dict[str, Value] = {}
     try:
         used = _core.formula_names(text, known)
     except InputError as error:
         raise InputError(f"in '{text}': {error}") from None
     for name in used:
+        if name in ("True", "False") and name not in known:
+            raise InputError(f"in '{text}': write 1 for True, and 0 for False")
         if name not in known:
             raise InputError(_checks.unknown(f"in '{text}': nothing is named", name, known))
         names[name] = asarray(given[name]) if name in given else column(table, name)

@@ -310,3 +310,17 @@ def test_sweights_away_from_the_best_fit_are_objected_to():
 def test_counts_in_the_place_of_the_expectation_get_a_warning():
     with pytest.warns(kn.ResultWarning, match="the expectation comes first"):
         kn.fit(kn.poisson([4, 6], kn.Parameter("n", 4, min=1) * np.ones(2), form="ratio"))
+
+
+def test_slips_in_an_unbinned_model_are_named():
+    x, events = kn.Observable("x", 0, 10), {"x": [4.0, 5.0], "good": [True, False]}
+    peak, flat = kn.pdf.gauss(x, 5, 1), kn.pdf.exponential(x, 0)
+    with pytest.raises(kn.InputError, match="give every species a yield"):
+        kn.unbinned_nll(kn.Parameter("n", 100) * peak + flat, events)
+    assert float(kn.unbinned_nll(0.25 * peak + flat, events)) == pytest.approx(
+        float(kn.unbinned_nll(0.25 * peak + 0.75 * flat, events))
+    )
+    with pytest.raises(kn.InputError, match="in 'good == True': write 1 for True"):
+        kn.unbinned_nll(peak, events, where="good == True")
+    with pytest.raises(kn.InputError, match="unbinned_nll makes a cost"):
+        kn.fit(peak)
