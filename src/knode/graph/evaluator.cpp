@@ -25,7 +25,11 @@ Evaluator::Evaluator(const Graph& graph, const EvaluatorOptions& options)
   const Parameters& parameters = graph.parameters();
   for (Index p = 0; p < parameters.size(); ++p) {
     const bool varies = engine_.varies(parameters[p].node);
-    if (options.varying ? varies : !parameters[p].fixed) variables_.push_back(p);
+    if (options.varying ? varies : !parameters[p].fixed) {
+      variables_.push_back(p);
+      variable_nodes_.push_back(parameters[p].node);
+    }
+    is_constrained_ |= parameters[p].sigma.has_value();
   }
   values_.reserve(capacity_ * parameters.size());
   for (Index entry = 0; entry < capacity_; ++entry) {
@@ -159,8 +163,11 @@ void Evaluator::set_points(std::span<const double> rows) {
       differences[v] |= std::bit_cast<std::uint64_t>(old) ^ std::bit_cast<std::uint64_t>(value);
     }
   }
+  int last = -1;  // The elements of an array of parameters share their node.
   for (Index v = 0; v < columns; ++v) {
-    if (differences[v] != 0) changed(graph_.parameters()[variables_[v]].node);
+    if (differences[v] == 0 || variable_nodes_[v] == last) continue;
+    last = variable_nodes_[v];
+    changed(last);
   }
 }
 
@@ -221,14 +228,12 @@ const Evaluation& Evaluator::evaluate(Result result) {
   evaluation_.gradient.resize(gradient ? batch() * variables_.size() : 0);
   evaluation_.faults.clear();
   const Parameters& parameters = graph_.parameters();
-  bool is_constrained = false;
-  for (const auto& parameter : parameters) is_constrained |= parameter.sigma.has_value();
   penalty_gradient_.assign(gradient ? parameters.size() : 0, 0.0);
   auto next = on_device.begin();
   for (Index entry = 0; entry < batch(); ++entry) {
     // The constraints are added here: the host has the parameters, and it saves a launch.
     evaluation_.objective[entry] = 0;
-    if (is_constrained) {
+    if (is_constrained_) {
       std::ranges::fill(penalty_gradient_, 0.0);
       evaluation_.objective[entry] = parameters.penalty(
           std::span(values_).subspan(entry * parameters.size(), parameters.size()),

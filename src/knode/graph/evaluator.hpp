@@ -106,6 +106,9 @@ class Evaluator {
   std::vector<Index> variables_;
   std::vector<double> values_;  ///< a row of all parameters for each entry
   Index revision_;
+  // Copied from the graph's Parameters, which are too large to read through in every evaluation.
+  std::vector<int> variable_nodes_;
+  bool is_constrained_ = false;
 
   Evaluation evaluation_;
   std::optional<Result> evaluated_;  ///< what evaluation_ holds, if it is up to date

@@ -136,7 +136,8 @@ void Storage::resize(Index entries) {
     const Vertex& vertex = graph_.vertex(node);
     const Layout::Place place = *layout_.value(node, 0);
     const Index start = layout_.position(place, entries) - layout_.region(place.region).start;
-    positions_[p] = {start + p - vertex.first_parameter, vertex.node.outputs[0].size()};
+    positions_[p] = {start + p - vertex.first_parameter, vertex.node.outputs[0].size(),
+                     schedule_[node].varies};
   }
 }
 
@@ -149,7 +150,7 @@ void Storage::stage(std::span<const double> rows) {
     const Index end = std::min(first + together, entries_);
     for (Index p = 0; p < count; ++p) {
       const Position position = positions_[p];
-      if (!schedule_[graph_.parameters()[p].node].varies) {
+      if (!position.varies) {
         parameters_.data()[position.first] = rows[p];
         continue;
       }

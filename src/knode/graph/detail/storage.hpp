@@ -66,6 +66,7 @@ class Storage {
   /// Where a parameter lies, counted from the start of its region.
   struct Position {
     Index first, stride;
+    bool varies;  ///< whether that region is the one with a value for each entry
     Index of(Index entry) const { return first + entry * stride; }
   };
 
