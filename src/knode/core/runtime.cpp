@@ -170,7 +170,7 @@ detail::DeviceScope::~DeviceScope() {
 int detail::device_number() { return 0; }
 std::uintptr_t detail::stream_handle() { return 0; }
 detail::DeviceScope::DeviceScope() = default;
-detail::DeviceScope::~DeviceScope() = default;
+detail::DeviceScope::~DeviceScope() {}  // NOLINT(modernize-use-equals-default): not trivial on CUDA
 
 #endif
 

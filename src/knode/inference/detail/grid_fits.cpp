@@ -40,11 +40,11 @@ void check_start(const Graph& graph) {
 
 }  // namespace
 
-Variables::Variables(const Graph& graph, const Grid& grid, bool with_free) : grid(grid) {
+Variables::Variables(const Graph& graph, Grid given, bool with_free) : grid(std::move(given)) {
   const Parameters& parameters = graph.parameters();
   require(graph.has_objective(), "there is nothing to minimise");
   std::vector<Index> axes;
-  for (GridAxis& axis : this->grid) {
+  for (GridAxis& axis : grid) {
     const Index p = checked_position(parameters, axis);
     require(std::ranges::count(axes, p) == 0, "'", axis.parameter, "' is scanned twice");
     axes.push_back(p);

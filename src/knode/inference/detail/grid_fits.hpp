@@ -8,7 +8,7 @@ namespace knode::detail::inference {
 /// The parameters that a campaign moves, and a grid over some of them.
 struct Variables {
   /// Those of the grid and, `with_free`, the free ones. It checks the grid.
-  Variables(const Graph& graph, const Grid& grid, bool with_free);
+  Variables(const Graph& graph, Grid given, bool with_free);
 
   Index size() const { return std::ssize(positions); }
   /// Sets the grid's variables in a row of all of them to one of its points.
