@@ -110,7 +110,7 @@ endforeach()
 # The tests that need Python's libraries: see python/requirements.txt.
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND)
-  set(modules hdf5_files interruptions linked_files)
+  set(modules hdf5_files interruptions linked_files plot_workspaces)
   if(NOT KNODE_SANITIZE) # which makes the fits of these too slow
     list(APPEND modules pictures released manual_commands benchmark_tables)
   endif()

@@ -1,4 +1,4 @@
-"""Pictures of fits, scans, intervals, toys and hypothesis tests, on matplotlib axes.
+"""Pictures of fits, scans, intervals, toys, hypothesis tests and workspaces, on matplotlib axes.
 
 Each function takes a result, or the path of an output file. It draws on the axes that it is
 given, or else on a new figure of pyplot, in the style that is active, and returns the axes.
@@ -11,6 +11,7 @@ __all__ = [
     "binned",
     "correlations",
     "distributions",
+    "exclusion",
     "fit",
     "interval",
     "limit",
@@ -18,20 +19,24 @@ __all__ = [
     "ranking",
     "scan",
     "toys",
+    "yields",
 ]
 
 if TYPE_CHECKING:
     from ._correlations import correlations
+    from ._exclusion import exclusion
     from ._fits import binned, fit, projection
     from ._grids import interval, scan
     from ._limits import distributions, limit
     from ._ranking import ranking
     from ._toys import toys
+    from ._yields import yields
 else:
     _MODULES = {
         "binned": "._fits",
         "correlations": "._correlations",
         "distributions": "._limits",
+        "exclusion": "._exclusion",
         "fit": "._fits",
         "interval": "._grids",
         "limit": "._limits",
@@ -39,6 +44,7 @@ else:
         "ranking": "._ranking",
         "scan": "._grids",
         "toys": "._toys",
+        "yields": "._yields",
     }
 
     def __getattr__(name: str) -> object:

@@ -108,6 +108,29 @@ def name_axes(ax: Axes, x: Caption | None = None, y: Caption | None = None) -> N
         ax.set_ylabel(y.text, **y.style)
 
 
+def room_for_ticks(least: Size, captions: Sequence[Caption]) -> Size:
+    """A figure's size in inches, grown so that `name_ticks` can turn its texts upright."""
+    line, longest = text_size() / 72, max(len(caption.text) for caption in captions)
+    if 0.65 * longest * line * len(captions) < 0.6 * least[0]:
+        return least
+    width = min(1.4 * len(captions) + 10, 200) * line
+    return max(least[0], width), least[1] + 0.55 * longest * line
+
+
+def name_ticks(ax: Axes, places: Array, captions: Sequence[Caption]) -> None:
+    """Writes texts under the x axis. Crowded texts are turned upright, and shrunk if need be."""
+    points_per_unit = 0.85 * ax.bbox.width * 72 / ax.figure.dpi / np.ptp(ax.get_xlim())
+    lengths = 0.65 * text_size() * np.array([len(caption.text) for caption in captions])
+    gaps = np.diff(places) * points_per_unit
+    is_crowded = ((lengths[1:] + lengths[:-1]) / 2 > gaps).any()
+    size = float(np.clip(gaps.min(initial=np.inf), 0.5 * text_size(), text_size()))
+    ax.set_xticks(places)
+    # The texts are set once their labels know whether to parse them.
+    for label, caption in zip(ax.set_xticklabels(["-"] * len(places)), captions, strict=True):
+        label.set(rotation=90 if is_crowded else 0, fontsize=size, **caption.style)
+    ax.set_xticklabels([caption.text for caption in captions])
+
+
 def guide(ax: Axes, height: float) -> None:
     ax.axhline(height, color="0.5", ls=":", lw=0.08 * text_size(), zorder=1)
 

@@ -20,6 +20,12 @@ from ._spectrum import Spectrum
 Line = tuple[Array, Array]
 
 
+def check_flags(**flags: object) -> None:
+    for name, flag in flags.items():
+        if not isinstance(flag, bool | np.bool_):
+            raise InputError(f"{name} must be True or False, but is {flag!r}")
+
+
 @dataclass(frozen=True)
 class Options:
     """The options that `projection` documents."""
@@ -37,9 +43,7 @@ class Options:
             raise InputError(f"pulls must be True, False or matplotlib axes, but is {self.pulls!r}")
         if not isinstance(self.rebin, Integral) or isinstance(self.rebin, bool) or self.rebin < 1:
             raise InputError(f"rebin must be a whole number of at least 1, but is {self.rebin!r}")
-        for name, flag in ("log", self.log), ("legend", self.legend):
-            if not isinstance(flag, bool | np.bool_):
-                raise InputError(f"{name} must be True or False, but is {flag!r}")
+        check_flags(log=self.log, legend=self.legend)
         for name, text in ("label", self.label), ("unit", self.unit):
             if not isinstance(text, str | None):
                 raise InputError(f"{name} must be a text or None, but is {text!r}")
@@ -179,6 +183,12 @@ def set_heights_of_measurements(ax: Axes, bars: Array, lines: Sequence[Line]) ->
         ax.set_ylim(values.min() - margin, values.max() + margin)
 
 
+def tick_within(reach: float) -> float:
+    """A round distance for a panel's outer ticks, which must not meet those of the main axes."""
+    candidates = np.outer(10.0 ** (np.floor(np.log10(reach)) - np.array([1, 0])), [1, 2, 3, 5])
+    return float(candidates[candidates <= 0.75 * reach].max())
+
+
 def draw_pulls(ax: Axes, spectrum: Spectrum) -> None:
     residuals = spectrum.residuals()
     ax.stairs(residuals, spectrum.edges, color=tint(0.55), fill=True, linewidth=0)
@@ -186,9 +196,7 @@ def draw_pulls(ax: Axes, spectrum: Spectrum) -> None:
     reach = 1.15 * np.nanmax(np.abs(residuals), initial=0)
     reach = max(reach, 3) if spectrum.has_errors else reach or 1
     ax.set(xlim=spectrum.edges[[0, -1]], ylim=(-reach, reach))
-    # Three ticks, which keep away from the edges, where they would meet those of the main axes.
-    candidates = np.outer(10.0 ** (np.floor(np.log10(reach)) - np.array([1, 0])), [1, 2, 3, 5])
-    tick = candidates[candidates <= 0.75 * reach].max()
+    tick = tick_within(reach)
     ax.set_yticks([-tick, 0, tick])
     caption = plain("Pull" if spectrum.has_errors else "Data − model")
     ax.set_ylabel(caption.text, loc="center", **caption.style)

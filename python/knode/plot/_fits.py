@@ -35,8 +35,11 @@ def chosen_term(source: Source, name: str | None, edges: ArrayLike | None) -> Sp
     if not (terms := binned_terms(source)):
         raise InputError(f"the result has {NO_BINNED_TERM}")
     spectrum = terms[choose("binned term", name, terms)]
-    if edges is None:
-        return spectrum
+    return spectrum if edges is None else with_edges(spectrum, edges)
+
+
+def with_edges(spectrum: Spectrum, edges: ArrayLike) -> Spectrum:
+    """Checks the user's edges, and gives them to the spectrum."""
     bins = len(spectrum.data)
     message = f"edges must be {bins + 1} finite and rising numbers, for {bins} bins"
     try:

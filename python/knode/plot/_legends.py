@@ -31,6 +31,13 @@ def legend_outside(ax: Axes, entries: Entries) -> None:
     )
 
 
+def widen_for_legend(ax: Axes) -> None:
+    """Widens the figure by a legend that stands beside the axes, so that they need not shrink."""
+    figure, legend = ax.figure.figure, ax.get_legend()
+    if legend is not None and (box := legend.get_window_extent()).x0 > ax.bbox.x1:
+        figure.set_figwidth(figure.get_figwidth() + box.width / figure.dpi)
+
+
 def lay_out(ax: Axes) -> None:
     """Gives the axes the size that they will be drawn with."""
     figure = ax.figure.figure

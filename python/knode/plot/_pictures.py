@@ -8,15 +8,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ._axes import bare_figure, head, palette, scaled
+from ._captions import plain
+from ._channels import channel_paths, read_stack
 from ._correlations import correlation_matrix, draw_matrix, matrix_size, parameter_captions
 from ._draw_spectrum import Options, draw_spectrum
+from ._exclusion import draw_exclusion, exclusion_size, usual_coordinates
 from ._find_spectra import binned_terms, projection_paths, read_projection
 from ._grids import default_views, draw_interval, draw_scan
+from ._legends import legend_outside
 from ._limits import draw_distributions, draw_limit, has_curve, tested_group
+from ._patches import has_points, read_points
 from ._ranking import USUAL_ROWS, draw_ranking, ranking_size
 from ._source import MOST_POINTS, Source
 from ._spectrum import Spectrum
 from ._toys import MOST_PANELS, Toys, add_panels, table_size
+from ._yields import Key, draw_stack, key_of, stack_size
 
 Pictures = Iterator[tuple[str, Figure]]
 
@@ -40,6 +46,54 @@ def fits(source: Source, options: Options) -> Pictures:
         figure, ax = new_picture()
         draw_spectrum(ax, spectrum, options, source.fit_caveats, title)
         yield name, figure
+
+
+def before_and_after(source: Source, channel: str, path: str, key: Key, log: bool) -> Figure:
+    """A channel before and after the fit, with the same y axes and one legend."""
+    stacks = [read_stack(source, {channel: path}, prefit) for prefit in (True, False)]
+    figure = bare_figure(stack_size(stacks[0], key, scaled((10, 4.8)), True))
+    title = plain(channel)
+    figure.suptitle(title.text, **title.style)
+    (left, right), panels = figure.subplots(2, 2, sharex="col", height_ratios=[3.4, 1])
+    options = [Options(pulls=panel, log=log) for panel in panels]
+    before, _ = draw_stack(left, stacks[0], key, options[0], [], "Before the fit")
+    after, _ = draw_stack(right, stacks[1], key, options[1], source.fit_caveats, "After the fit")
+    ticks = max(panels, key=lambda panel: panel.get_ylim()[1]).get_yticks()
+    for panel in panels:
+        panel.set_yticks(ticks)
+    for pair in (left, right), panels:
+        ends = np.array([ax.get_ylim() for ax in pair])
+        for ax in pair:
+            ax.set_ylim(ends.min(), ends.max())
+    # Only one of the two may have a band.
+    legend_outside(right, max(after, before, key=len))
+    return figure
+
+
+def channels(source: Source, log: bool) -> Pictures:
+    if not (nodes := channel_paths(source)):
+        return
+    key = key_of(source)
+    for node, paths in nodes.items():
+        for channel, path in paths.items():
+            yield f"yields_{node}_{channel}", before_and_after(source, channel, path, key, log)
+        if len(paths) > 1:
+            stack = read_stack(source, paths, prefit=False)
+            figure = bare_figure(stack_size(stack, key, scaled((7, 4.8)), True))
+            # On a linear axis, a large control region would flatten the signal regions.
+            totals = stack.spectrum.model[stack.spectrum.model > 0]
+            options = Options(log=log or totals.max(initial=0) > 50 * totals.min(initial=np.inf))
+            ax, title = figure.add_subplot(), "All channels after the fit"
+            legend_outside(ax, draw_stack(ax, stack, key, options, source.fit_caveats, title)[0])
+            yield f"yields_{node}", figure
+
+
+def patchset(source: Source) -> Pictures:
+    if has_points(source):
+        labels = usual_coordinates(points := read_points(source))
+        figure = bare_figure(exclusion_size(points, labels, scaled((8, 4.8))))
+        draw_exclusion(figure.add_subplot(), source, points, labels, titled=True)
+        yield "exclusion", figure
 
 
 def correlations(source: Source) -> Pictures:
@@ -114,7 +168,15 @@ def pictures(
 ) -> Pictures:
     """The pictures by their names. The outputs are drawn if asked for, or if nothing else is."""
     options, drawn = Options(log=log, rebin=rebin), False
-    kinds = fits(source, options), correlations(source), grids(source), toys(source), tests(source)
+    kinds = (
+        fits(source, options),
+        channels(source, log),
+        correlations(source),
+        grids(source),
+        toys(source),
+        tests(source),
+        patchset(source),
+    )
     for kind in kinds:
         for picture in kind:
             drawn = True
