@@ -29,12 +29,13 @@ add_executable(knode
   commands/tool_output.cpp
   commands/topk.cpp
   commands/track_stream.cpp
-  commands/tracking_flags.cpp)
+  commands/tracking_flags.cpp
+  commands/workspace_flags.cpp)
 target_link_libraries(knode PRIVATE knode_commands fmt::fmt)
 knode_precompile(knode)
 # These only describe flags, and CLI11's templates take long to optimise.
 set_source_files_properties(knode.cpp dayabay/main.cpp commands/program.cpp commands/convert_flags.cpp
-  commands/search_flags.cpp commands/tracking_flags.cpp
+  commands/search_flags.cpp commands/tracking_flags.cpp commands/workspace_flags.cpp
   PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 # The benchmarks use the model too.

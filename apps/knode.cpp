@@ -1,6 +1,7 @@
-// The driver for job files and files of data.
+// The driver for job files, workspaces and files of data.
 
 #include "commands/tool_flags.hpp"
+#include "commands/workspace_flags.hpp"
 
 #include <knode/nodes.hpp>
 
@@ -14,17 +15,23 @@ class JobProgram : public app::Program {
       : Program("knode", "Evaluates and fits graphs of array computations, on a GPU or a CPU.") {}
 
   void add_options(CLI::App& command) override {
-    command.add_option("JOB", file_, "The job file")->required();
+    command.add_option("JOB", file_, "The job file, or a HistFactory workspace")->required();
     app::add_list(command, "--input", inputs_, "NAME=FILE:/DATASET", "Replaces an input");
+    workspace_.add_to(command);
   }
 
   std::unique_ptr<io::Job> load(const Split& split) const override {
+    if (is_workspace()) return workspace_.load(file_);
     std::map<std::string, std::string> sources;
     for (const std::string& assignment : inputs_) {
       const auto [name, source] = app::split_assignment("--input", assignment);
       sources[name] = source;
     }
     return std::make_unique<io::Job>(file_, builtin_ops(), sources, split);
+  }
+
+  std::optional<app::SignalJobs> load_signals() const override {
+    return is_workspace() ? workspace_.load_signals(file_) : std::nullopt;
   }
 
   std::vector<Tool> add_tools(CLI::App& app, app::JobFlags& job) override {
@@ -37,7 +44,17 @@ class JobProgram : public app::Program {
   }
 
  private:
+  // It refuses the flags of the other kind of file.
+  bool is_workspace() const {
+    const bool is_one = io::is_workspace(file_);
+    if (!is_one) workspace_.refuse(file_);
+    detail::require(!is_one || inputs_.empty(), file_,
+                    ": a workspace has no inputs for --input; change its numbers with --patch");
+    return is_one;
+  }
+
   std::string file_;
+  app::WorkspaceFlags workspace_;
   std::vector<std::string> inputs_;
   app::PropagateFlags propagate_;
   app::ReconstructFlags reconstruct_;

@@ -38,7 +38,8 @@ endif()
 # scripts/wheel_licenses.py reads where the libraries came from that are not simply linked.
 string(JOIN "\n" built_in
   "CLI11 ${CLI11_DIR}" "Kokkos ${Kokkos_DIR}" "KokkosKernels ${KokkosKernels_DIR}"
-  "Random123 ${Random123_INCLUDE_DIR}/Random123" "fmt ${fmt_DIR}" "yaml-cpp ${yaml-cpp_DIR}" "")
+  "Random123 ${Random123_INCLUDE_DIR}/Random123" "fmt ${fmt_DIR}"
+  "nlohmann_json ${nlohmann_json_DIR}" "yaml-cpp ${yaml-cpp_DIR}" "")
 if(KNODE_ENABLE_MINUIT2)
   string(APPEND built_in "Minuit2 ${Minuit2_DIR}\n")
 endif()

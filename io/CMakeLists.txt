@@ -7,10 +7,12 @@ knode_library(io
   knode/io/input_file.cpp
   knode/io/job.cpp
   knode/io/job_asimov.cpp
+  knode/io/job_workspace.cpp
   knode/io/output_file.cpp
   knode/io/points.cpp
   knode/io/table.cpp
   knode/io/term_matrix.cpp
+  knode/io/workspace.cpp
   knode/io/detail/ascii_map.cpp
   knode/io/detail/contents.cpp
   knode/io/detail/dataset.cpp
@@ -23,6 +25,9 @@ knode_library(io
   knode/io/detail/job_fit.cpp
   knode/io/detail/job_inputs.cpp
   knode/io/detail/job_parameters.cpp
+  knode/io/detail/json.cpp
+  knode/io/detail/json_patch.cpp
+  knode/io/detail/json_text.cpp
   knode/io/detail/locate.cpp
   knode/io/detail/lzf.cpp
   knode/io/detail/node_header.cpp
@@ -39,6 +44,9 @@ knode_library(io
   knode/io/detail/test_contents.cpp
   knode/io/detail/text_file.cpp
   knode/io/detail/units.cpp
+  knode/io/detail/workspace_reader.cpp
   knode/io/detail/yaml.cpp)
-target_link_libraries(knode_io PUBLIC knode::core PRIVATE HDF5::HDF5 ${yaml_library} ${utf8proc_LIBRARY})
+target_link_libraries(knode_io PUBLIC knode::core
+  PRIVATE HDF5::HDF5 ${yaml_library} ${utf8proc_LIBRARY} fmt::fmt OpenSSL::Crypto ZLIB::ZLIB
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 target_include_directories(knode_io SYSTEM PRIVATE ${utf8proc_INCLUDE_DIR})

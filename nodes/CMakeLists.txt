@@ -29,6 +29,11 @@ knode_library(nodes
   knode/search/detail/selection.cpp
   knode/spectra/quadrature.cpp
   knode/statistics/covariance.cpp
+  knode/templates/histfactory.cpp
+  knode/templates/interpolation.cpp
+  knode/templates/detail/barlow_beeston.cpp
+  knode/templates/detail/channel_pictures.cpp
+  knode/templates/detail/yield_tables.cpp
   knode/tracking/detector.cpp
   knode/tracking/ops.cpp
   knode/tracking/particle_gun.cpp
@@ -61,6 +66,7 @@ knode_kernel_sources(knode_nodes
     knode/arrays/product_axis.cpp
     knode/arrays/detail/comparison.cpp
     knode/arrays/detail/index_order.cpp
+    knode/arrays/detail/short_parts.cpp
     knode/bits/cooccurrence.cpp
     knode/linalg/cholesky.cpp
     knode/linalg/renormalize.cpp
@@ -88,6 +94,7 @@ knode_kernel_sources(knode_nodes
     knode/statistics/detail/pseudo_data.cpp
     knode/statistics/detail/quadratic_form.cpp
     knode/statistics/detail/weighted_counts.cpp
+    knode/templates/detail/yields.cpp
     knode/tracking/fit_tracks.cpp
     knode/tracking/fit_vertices.cpp
     knode/tracking/propagate.cpp

@@ -13,7 +13,8 @@ nanobind_add_module(knode_python NB_SUPPRESS_WARNINGS NOSTRIP
   bindings/module.cpp
   bindings/program.cpp
   bindings/progress.cpp
-  bindings/session.cpp)
+  bindings/session.cpp
+  bindings/workspaces.cpp)
 target_link_libraries(knode_python PRIVATE knode::nodes knode::io)
 # The module exports only its entry point, so that its static libraries cannot clash with those of
 # another module.

@@ -45,6 +45,7 @@ knode_library(core
   knode/graph/detail/inlining.cpp
   knode/graph/detail/layout.cpp
   knode/graph/detail/penalty.cpp
+  knode/graph/detail/priors.cpp
   knode/graph/detail/schedule.cpp
   knode/graph/detail/storage.cpp
   knode/graph/detail/toy_builder.cpp
@@ -61,6 +62,7 @@ knode_library(core
   knode/inference/minimizer.cpp
   knode/inference/profile.cpp
   knode/inference/scan.cpp
+  knode/inference/signal_grid.cpp
   knode/inference/significance.cpp
   knode/inference/toys.cpp
   knode/inference/warnings.cpp
@@ -92,7 +94,8 @@ knode_library(core
   knode/parallel/balance.cpp
   knode/parallel/ranks.cpp
   knode/parallel/split.cpp
-  knode/parallel/detail/pipeline.cpp)
+  knode/parallel/detail/pipeline.cpp
+  knode/workspace/detail/specification.cpp)
 target_compile_features(knode_core PUBLIC cxx_std_20)
 target_include_directories(knode_core PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 target_include_directories(knode_core SYSTEM PRIVATE ${Random123_INCLUDE_DIR})

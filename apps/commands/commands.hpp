@@ -2,8 +2,7 @@
 
 // The drivers' commands. program.cpp parses the command line into these, and each has its own file.
 
-#include <knode/inference/test_statistic.hpp>
-#include <knode/inference/toys.hpp>
+#include <knode/inference/signal_grid.hpp>
 #include <knode/io/job.hpp>
 
 #include <memory>
@@ -11,8 +10,18 @@
 
 namespace knode::app {
 
+/// The jobs of a whole patchset.
+struct SignalJobs {
+  SignalPoints points;
+  std::function<std::unique_ptr<io::Job>(Index point)> load;
+  /// It changes with the signal of any point.
+  std::string digest;
+};
+
 struct JobFlags {
   std::function<std::unique_ptr<io::Job>(const Split&)> load;
+  /// It returns nothing unless the flags name a whole patchset.
+  std::function<std::optional<SignalJobs>()> load_signals;
   std::optional<std::string> output;
   std::vector<std::string> values;  ///< NAME=VALUE
   std::vector<std::string> fixed, freed;

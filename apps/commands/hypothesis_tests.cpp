@@ -15,18 +15,30 @@ using detail::require;
 
 std::vector<std::string> no_warnings(const Graph& /*graph*/) { return {}; }
 
+// The command of a whole patchset has the job of its first point, for the files and the warnings.
+JobFlags with_first_point(JobFlags flags, const std::optional<SignalJobs>& signals) {
+  if (signals) flags.load = [load = signals->load](const Split&) { return load(0); };
+  return flags;
+}
+
 class TestCommand {
  public:
   TestCommand(const std::string& name, const JobFlags& job_flags, const CampaignFlags& campaign,
-              const TestFlags& flags)
-      : is_quiet_(job_flags.quiet),
+              const TestFlags& flags, const std::optional<SignalJobs>& signals = {})
+      : job_flags_(with_first_point(job_flags, signals)),
         command_(
-            name, job_flags, campaign, flags.toys > 0 ? toy_warnings : no_warnings,
-            fmt::format("{} {} {} {} {} {} {}", flags.poi, flags.toys, flags.null, flags.value,
-                        flags.level, flags.points, flags.signal.value_or(detail::not_a_number))) {
+            name, job_flags_, campaign, flags.toys > 0 && !signals ? toy_warnings : no_warnings,
+            fmt::format("{} {} {} {} {} {} {}{}", flags.poi, flags.toys, flags.null, flags.value,
+                        flags.level, flags.points, flags.signal.value_or(detail::not_a_number),
+                        signals ? signals->digest : "")) {
+    if (signals) {
+      signal_grid = {signals->points, [this, load = signals->load](Index point) {
+                       return graph_of(load(point), job_flags_);
+                     }};
+    }
     const ToyOptions& toys = command_.options();
     options = {toys,
-               flags.poi.empty() ? command_.job().poi() : flags.poi,
+               command_.job().tested_parameter(flags.poi),
                campaign.statistic,
                flags.null,
                flags.toys,
@@ -40,29 +52,32 @@ class TestCommand {
 
   template <class Result>
   void finish(const Result& result, void (*write)(io::OutputFile&, const Result&)) {
-    if (!is_quiet_ && options.toys > 0) std::cout << command_.effort() << "\n\n";
-    if (!is_quiet_) std::cout << result;
+    if (!job_flags_.quiet && options.toys > 0) std::cout << command_.effort() << "\n\n";
+    if (!job_flags_.quiet) std::cout << result;
     command_.warn_once(result.warnings);
     command_.save([&](io::OutputFile& file) { write(file, result); });
   }
 
   TestOptions options;
+  std::optional<SignalGrid> signal_grid;
 
  private:
-  bool is_quiet_;
+  JobFlags job_flags_;
   CampaignCommand command_;
 };
 
 }  // namespace
 
 void cls_command(const JobFlags& job_flags, const CampaignFlags& campaign, const TestFlags& flags) {
-  TestCommand command("cls", job_flags, campaign, flags);
+  TestCommand command("cls", job_flags, campaign, flags, job_flags.load_signals());
+  if (const std::optional<SignalGrid>& grid = command.signal_grid)
+    return command.finish(cls(*grid, flags.value, command.options), io::write_signal_grid);
   command.finish(cls(command.graph(), flags.value, command.options), io::write_cls);
 }
 
 void limit_command(const JobFlags& job_flags, const CampaignFlags& campaign,
                    const TestFlags& flags) {
-  TestCommand command("limit", job_flags, campaign, flags);
+  TestCommand command("limit", job_flags, campaign, flags, job_flags.load_signals());
   LimitOptions options{command.options, flags.level, {}, flags.points};
   require(command.grid().size() <= 1, "a limit has one parameter, so --over takes one axis");
   for (const auto& [parameter, values] : command.grid()) {
@@ -71,6 +86,8 @@ void limit_command(const JobFlags& job_flags, const CampaignFlags& campaign,
     options.poi = parameter;
     options.values = values;
   }
+  if (const std::optional<SignalGrid>& grid = command.signal_grid)
+    return command.finish(limit(*grid, options), io::write_signal_grid);
   command.finish(limit(command.graph(), options), io::write_limit);
 }
 

@@ -32,6 +32,14 @@ void apply(const JobFlags& flags, Parameters& parameters) {
 
 }  // namespace
 
+std::shared_ptr<const Graph> graph_of(std::unique_ptr<io::Job> job, const JobFlags& flags) {
+  apply(flags, job->graph().parameters());
+  const auto jobs = std::make_shared<std::pair<std::unique_ptr<io::Job>, std::optional<io::Job>>>();
+  const io::Job& real = *(jobs->first = std::move(job));
+  if (flags.asimov) jobs->second.emplace(real, real.graph().parameters().values());
+  return {jobs, flags.asimov ? &jobs->second->graph() : &real.graph()};
+}
+
 Split split_of(const JobFlags& flags) try {
   return flags.split ? Split::parse(*flags.split) : Split::equal();
 } catch (const InputError& error) {

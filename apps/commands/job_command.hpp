@@ -49,6 +49,8 @@ class JobCommand {
   std::optional<Activity> activity_;
 };
 
+/// The graph of a job with the flags applied, as JobCommand would have it. It keeps the job alive.
+std::shared_ptr<const Graph> graph_of(std::unique_ptr<io::Job> job, const JobFlags& flags);
 /// That of --split, or else equal shares.
 Split split_of(const JobFlags& flags);
 /// Ranks with different jobs would wait for each other at different exchanges.

@@ -144,6 +144,7 @@ void Program::drive(const std::vector<std::string>& words) {
   app.footer("Kokkos's own flags, such as --kokkos-num-threads=4, go anywhere.");
   app.require_subcommand(0, 1);
   JobFlags job{.load = [this](const Split& split) { return load(split); },
+               .load_signals = [this] { return load_signals(); },
                .command_line = detail::join(words, " ")};
   const auto add_job_command = [&](const std::string& name, const std::string& summary) {
     CLI::App* command = app.add_subcommand(name, summary);

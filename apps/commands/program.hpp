@@ -39,6 +39,8 @@ class Program {
   /// Adds the options that choose the model to a command that needs one.
   virtual void add_options(CLI::App& command) = 0;
   virtual std::unique_ptr<io::Job> load(const Split& split) const = 0;
+  /// For a command that can test many signals at once. It is called before `load`.
+  virtual std::optional<SignalJobs> load_signals() const { return {}; }
 
   struct Tool {
     const CLI::App* command;

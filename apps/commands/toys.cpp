@@ -9,6 +9,7 @@ void toys_command(const JobFlags& job_flags, const CampaignFlags& flags) {
   const ToyResult result = toys(command.graph(), command.options());
   if (!job_flags.quiet)
     std::cout << command.effort() << "; " << result.failed() << " failed\n\n" << result;
+  command.warn_once(result.warnings);
   command.save([&](io::OutputFile& file) { io::write_toys(file, result); });
   report_failures(detail::inference::failures_of(result));
 }

@@ -30,7 +30,10 @@ Registry builtin_ops() {
 
   detail::statistics::add_chi2_op(registry);
   detail::statistics::add_covariance_op(registry);
-  detail::statistics::add_poisson_op(registry);
+  detail::statistics::add_poisson_ops(registry);
+
+  detail::templates::add_histfactory_op(registry);
+  detail::templates::add_interpolation_ops(registry);
 
   detail::pdf::add_pdf_ops(registry);
   detail::tracking::add_tracking_ops(registry);

@@ -35,6 +35,8 @@
 #include <knode/statistics/covariance.hpp>
 #include <knode/statistics/observe.hpp>
 #include <knode/statistics/poisson.hpp>
+#include <knode/templates/histfactory.hpp>
+#include <knode/templates/interpolation.hpp>
 #include <knode/tracking/fit_tracks.hpp>
 #include <knode/tracking/fit_vertices.hpp>
 #include <knode/tracking/propagate.hpp>

@@ -5,6 +5,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/expression/detail/parser.hpp>
 #include <knode/io/detail/job_field.hpp>
+#include <knode/io/workspace.hpp>
 #include <knode/nodes.hpp>
 #include <knode/pdf/detail/plan.hpp>
 
@@ -56,7 +57,7 @@ Setting to_setting(nb::handle object, const std::string& key) {
   return setting;
 }
 
-using Names = std::map<std::string, std::variant<Index, MagneticField>>;
+using Names = std::map<std::string, std::variant<Index, MagneticField, const HistFactoryModel*>>;
 
 // The names of one call of an op.
 class CallScope : public detail::graph::Scope {
@@ -85,6 +86,10 @@ class CallScope : public detail::graph::Scope {
     if (!given) throw InputError("'" + setting.key + "' must be a knode.Field");
     model_.keep(given->field);
     return *given->field;
+  }
+
+  HistFactoryModel workspace(const Setting& node) override {
+    return *std::get<const HistFactoryModel*>(names_.at(node["file"].word));
   }
 
  private:
@@ -204,8 +209,11 @@ Program load_job(const std::filesystem::path& file,
                  const std::map<std::string, std::string>& sources, bool shares_events) {
   Program program;
   exclusively([&] {
-    program = {make_retiring<Model>(std::make_unique<io::Job>(
-        file, registry(), sources, shares_events ? Split::equal() : Split()))};
+    program = {make_retiring<Model>(
+        io::is_workspace(file) && sources.empty()
+            ? std::make_unique<io::Job>(io::Workspace(file).model(), registry())
+            : std::make_unique<io::Job>(file, registry(), sources,
+                                        shares_events ? Split::equal() : Split()))};
   });
   return program;
 }

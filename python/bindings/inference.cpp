@@ -222,7 +222,7 @@ nb::tuple run_test(const Program& program, const Doubles& point, const nb::dict&
   const auto null = option<double>(options, "null");
   return run_campaign(program, point, options, [&](const Graph& graph, const ToyOptions& toys) {
     const auto result =
-        test(graph, TestOptions{toys, poi.empty() ? program->job().poi() : poi, statistic, null,
+        test(graph, TestOptions{toys, program->job().tested_parameter(poi), statistic, null,
                                 toys.count, toys.seed, toys.kind, toys.save_data});
     return Outcome{contents_of(result), text(result), result.warnings};
   });
@@ -230,6 +230,10 @@ nb::tuple run_test(const Program& program, const Doubles& point, const nb::dict&
 
 nb::tuple run_cls(const Program& program, const Doubles& point, const nb::dict& options) {
   const auto value = option<double>(options, "value");
+  if (const std::optional<SignalGrid>& grid = program->signal_grid()) {
+    return run_test(program, point, options,
+                    [&](const Graph&, const TestOptions& test) { return cls(*grid, value, test); });
+  }
   return run_test(program, point, options, [&](const Graph& graph, const TestOptions& test) {
     return cls(graph, value, test);
   });
@@ -239,6 +243,11 @@ nb::tuple run_limit(const Program& program, const Doubles& point, const nb::dict
   const auto level = option<double>(options, "level");
   const auto values = option<std::vector<double>>(options, "values");
   const auto points = option<Index>(options, "points");
+  if (const std::optional<SignalGrid>& grid = program->signal_grid()) {
+    return run_test(program, point, options, [&](const Graph&, const TestOptions& test) {
+      return limit(*grid, {test, level, values, points});
+    });
+  }
   return run_test(program, point, options, [&](const Graph& graph, const TestOptions& test) {
     return limit(graph, {test, level, values, points});
   });

@@ -36,4 +36,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_building(module, program);
   bind_evaluation(module, program);
   bind_inference(program);
+  bind_workspaces(module);
 }

@@ -2,7 +2,7 @@
 
 #include "arrays.hpp"
 
-#include <knode/graph/evaluator.hpp>
+#include <knode/inference/signal_grid.hpp>
 #include <knode/io/job.hpp>
 
 namespace knode::python {
@@ -25,6 +25,8 @@ class Model {
   void keep(std::shared_ptr<const void> object) { kept_.push_back(std::move(object)); }
   /// Each node that an op has built.
   std::vector<Results>& built() { return built_; }
+  /// For the first point of a patchset: all of its points.
+  std::optional<SignalGrid>& signal_grid() { return signal_grid_; }
 
   /// Calls `work` within `compute`, and discards the Evaluator if that throws.
   void run(const Work& work, const Work& tick = {});
@@ -43,6 +45,7 @@ class Model {
   std::unique_ptr<io::Job> job_;
   std::vector<Value> values_;
   std::vector<Results> built_;
+  std::optional<SignalGrid> signal_grid_;
   std::optional<Evaluator> evaluator_;
   Purpose purpose_ = Purpose::values;
   Index wanted_batch_ = 0;
@@ -63,5 +66,6 @@ inline std::span<const double> span_of(const Doubles& array) {
 void bind_building(nb::module_& module, nb::class_<Program>& program);
 void bind_evaluation(nb::module_& module, nb::class_<Program>& program);
 void bind_inference(nb::class_<Program>& program);
+void bind_workspaces(nb::module_& module);
 
 }  // namespace knode::python

@@ -39,6 +39,8 @@ from ._results import IntervalResult as IntervalResult, ScanResult as ScanResult
 from ._runtime import Activity as Activity, configure as configure, info as info
 from ._test_results import ClsResult as ClsResult, ImpactResult as ImpactResult
 from ._test_results import LimitResult as LimitResult, SignificanceResult as SignificanceResult
+from ._test_results import PatchsetResult as PatchsetResult
+from ._workspace import HistFactory as HistFactory, Patchset as Patchset, patchset as patchset
 
 __version__ = _core.version
 

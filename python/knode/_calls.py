@@ -16,7 +16,7 @@ from ._lowering import Lowering, read
 from ._nodes import (
     MAIN,
     Function,
-    MagneticField,
+    NativeObject,
     OpCall,
     OptionalPort,
     ParameterNode,
@@ -48,7 +48,7 @@ class Settings:
     """Turns Python's objects into the words, lists and maps of a job, with names for the arrays."""
 
     def __init__(self, names: Mapping[str, Value] | None = None) -> None:
-        self.names: dict[str, Value | MagneticField] = dict(names or {})
+        self.names: dict[str, Value | NativeObject] = dict(names or {})
 
     def of(self, key: str, given: Any, depth: int = 0) -> Any:
         if depth > DEEPEST_SETTING:
@@ -70,7 +70,7 @@ class Settings:
             }
         if isinstance(given, list | tuple | range) and not self._is_long_array(given):
             return [self.of(key, item, depth + 1) for item in given]
-        if isinstance(given, MagneticField):
+        if isinstance(given, NativeObject):
             self.names[name := f"<{key} {len(self.names)}>"] = given
             return name, None
         try:

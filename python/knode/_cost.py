@@ -12,7 +12,7 @@ from ._errors import InputError
 from ._inputs import as_number
 from ._lowering import Lowering, Program, fingerprint
 from ._model import Model
-from ._nodes import MAIN, OpCall, Value
+from ._nodes import MAIN, NativeObject, OpCall, Value
 from ._spectra import attach_spectra
 
 _Self = TypeVar("_Self", bound="Cost")
@@ -157,6 +157,8 @@ class Cost(Problem):
         for name, node in _statistics(lowering).items():
             native.attach(name, lowering.calls[node.serial])
             extras |= attach_spectra(lowering, name, node)
+            objects = (each for each in node.names.values() if isinstance(each, NativeObject))
+            self._files = tuple({*self._files, *(file for each in objects for file in each._files)})
         fitted = set(native.parameters()[1])
         for add, values in (native.add_output, outputs), (native.add_derived, derived):
             for name, value in (values or {}).items():
@@ -199,6 +201,10 @@ def as_problem(cost: Problem | ArrayLike) -> Problem:
         return cost
     if not isinstance(cost, Array):
         advice = "; unbinned_nll makes a cost of it and the data" if isinstance(cost, Model) else ""
+        if type(cost).__name__ == "Patchset":
+            advice = "; only cls and limit take all of its points, and patchset[name] is one"
+        elif isinstance(cost, str | Path | Mapping):
+            advice = "; load_job reads a job, and histfactory a workspace"
         raise InputError(
             f"expected a cost, a scalar array or a job, but found {_checks.described(cost)}{advice}"
         )

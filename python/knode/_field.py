@@ -8,10 +8,10 @@ import numpy as np
 from . import _console, _core
 from ._calls import Settings
 from ._errors import InputError
-from ._nodes import MagneticField
+from ._nodes import NativeObject
 
 
-class Field(MagneticField):
+class Field(NativeObject):
     """A magnetic field for the tracking ops, with the settings that a job gives one.
 
     Give one of `uniform`, a vector in tesla; `field_map`, the path of a map; and

@@ -19,7 +19,8 @@ from ._inference import (
     _statistic,
 )
 from ._lowering import Settings
-from ._test_results import ClsResult, ImpactResult, LimitResult, SignificanceResult
+from ._test_results import ClsResult, ImpactResult, LimitResult, PatchsetResult, SignificanceResult
+from ._workspace import Patchset
 
 
 def _testing(poi: Name | None, statistic: str, null: float) -> dict[str, Any]:
@@ -30,8 +31,14 @@ def _testing(poi: Name | None, statistic: str, null: float) -> dict[str, Any]:
     }
 
 
+def _problem(cost: Patchset | Problem | ArrayLike, start: Settings) -> Problem | ArrayLike:
+    if isinstance(cost, Patchset) and start is not None:
+        raise InputError("a patchset takes no 'start'; give 'values' to knode.patchset instead")
+    return cost._problem if isinstance(cost, Patchset) else cost
+
+
 def cls(
-    cost: Problem | ArrayLike,
+    cost: Patchset | Problem | ArrayLike,
     at: float,
     *,
     poi: Name | None = None,
@@ -49,7 +56,7 @@ def cls(
     checkpoint: Path | None = None,
     checkpoint_every: float = 10,
     comm: Communicator = None,
-) -> ClsResult:
+) -> ClsResult | Any:
     """Tests whether the parameter of interest can be as large as the number `at`.
 
     `poi` is that parameter: by default the job's, or else the only free one without a constraint.
@@ -58,16 +65,19 @@ def cls(
 
     The fits begin at `start`, a dict or the result of a fit. If a fit of the real data fails, a
     ComputeError says why. The other arguments are as for `scan` and `toys`.
+
+    In place of a cost, a Patchset has all of its signal points tested, and gives a PatchsetResult.
     """
     options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
     options |= _testing(poi, statistic, null) | {"save_data": bool(save_data)}
     options["value"] = _checks.number("the tested value 'at'", at)
     run = batch, checkpoint, checkpoint_every, comm
-    return ClsResult(_campaign("cls", cost, start, options, *run)[0])
+    report = _campaign("cls", _problem(cost, start), start, options, *run)[0]
+    return PatchsetResult(report) if isinstance(cost, Patchset) else ClsResult(report)
 
 
 def limit(
-    cost: Problem | ArrayLike,
+    cost: Patchset | Problem | ArrayLike,
     *,
     poi: Name | None = None,
     level: float = 0.95,
@@ -86,7 +96,7 @@ def limit(
     checkpoint: Path | None = None,
     checkpoint_every: float = 10,
     comm: Communicator = None,
-) -> LimitResult:
+) -> LimitResult | Any:
     """Finds the observed and the expected upper limits, at which CLs falls to 1 - level.
 
     The result also has the curve of CLs at the rising `values`, or else at so many `points` around
@@ -102,7 +112,8 @@ def limit(
     options |= _testing(poi, statistic, null) | {"level": _checks.number("'level'", level)}
     options |= {"values": tested, "points": _checks.integer("'points'", points)}
     run = batch, checkpoint, checkpoint_every, comm
-    return LimitResult(_campaign("limit", cost, start, options, *run)[0])
+    report = _campaign("limit", _problem(cost, start), start, options, *run)[0]
+    return PatchsetResult(report) if isinstance(cost, Patchset) else LimitResult(report)
 
 
 def significance(

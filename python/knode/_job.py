@@ -19,6 +19,11 @@ def _names(given: str | Iterable[str]) -> list[str]:
     return [_checks.text("the name of a parameter", name) for name in names]
 
 
+def fixed_flags(fix: str | Iterable[str], free: str | Iterable[str]) -> dict[str, bool]:
+    """Whether each of these parameters is to be fixed."""
+    return dict.fromkeys(_names(free), False) | dict.fromkeys(_names(fix), True)
+
+
 class Job(Problem):
     """A job file that has been read. Whatever takes a cost takes a job too. See `load_job`."""
 
@@ -43,7 +48,7 @@ class Job(Problem):
             )
         self._file, self._values = os.fspath(file), values
         self._sources = {name: str(source) for name, source in (inputs or {}).items()}
-        self._fixed = dict.fromkeys(_names(free), False) | dict.fromkeys(_names(fix), True)
+        self._fixed = fixed_flags(fix, free)
         program = self._current()
         self._text, files, warnings, self._outputs = program.native.job()
         self._files = tuple(file.absolute() for file in files)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _console, _core
@@ -156,14 +157,16 @@ class Function(Node):
         return self.function, [None if isinstance(each, Value) else each for each in self.operands]
 
 
-class MagneticField:
-    """What the public Field is to the ops."""
+class NativeObject:
+    """A magnetic field or a workspace, as the ops see it. Its repr tells it from any other."""
 
-    _native: _core.Field
+    _native: _core.Field | _core.HistFactoryModel
+    #: The files that it was read from, which no result may replace.
+    _files: tuple[Path, ...] = ()
 
 
 class OpCall(Node):
-    """A node of the registry. Its settings name the values and fields in `names`."""
+    """A node of the registry. Its settings name the values and objects in `names`."""
 
     #: The factor that turns a statistic into -2 ln L. It is 0 for any other node.
     scale = 0.0
@@ -172,7 +175,7 @@ class OpCall(Node):
     arguments: dict[str, Any]
 
     def __init__(
-        self, op: str, settings: dict[str, Any], names: dict[str, Value | MagneticField]
+        self, op: str, settings: dict[str, Any], names: dict[str, Value | NativeObject]
     ) -> None:
         super().__init__(each for each in names.values() if isinstance(each, Value))
         self.op, self.settings, self.names = op, settings, names
@@ -199,8 +202,8 @@ class OpCall(Node):
                 return [plain(item) for item in setting]
             return setting[0] if isinstance(setting, tuple) else setting
 
-        fields = [repr(each) for each in self.names.values() if isinstance(each, MagneticField)]
-        return self.op, plain(self.settings), fields
+        objects = [repr(each) for each in self.names.values() if isinstance(each, NativeObject)]
+        return self.op, plain(self.settings), objects
 
 
 class OptionalPort(Node):

@@ -123,6 +123,13 @@ class Parameter(Array):
         _complete(name, table, blinding := _blinding(name, blind))
         super().__init__(ParameterNode(name, table, blinding), extents)
 
+    @classmethod
+    def _of(cls, name: str, table: Numbers) -> "Parameter":
+        """From the table of a ParameterNode that has been checked already."""
+        parameter = cls.__new__(cls)
+        Array.__init__(parameter, ParameterNode(name, table, None), table.shape[1:])
+        return parameter
+
     @property
     def name(self) -> str:
         return self._node.name

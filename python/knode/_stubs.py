@@ -13,7 +13,7 @@ from ._registry import OPS, argument_name
 
 HEADER = '"""{doc}"""\n\n# `python -m knode._stubs` writes this file.\n# fmt: off\n# ruff: noqa\n'
 #: The ops that do not return an Array.
-COSTS = {"chi2", "poisson"}
+COSTS = {"chi2", "poisson", "poisson_constraint"}
 PORTS = {
     *("fit_tracks", "fit_vertices", "gauss_legendre", "inverse_beta_decay", "knn", "kth_value"),
     *("particle_gun", "propagate", "simulate_hits", "top_k"),

@@ -68,6 +68,30 @@ class SignificanceResult(_SingleTest):
         self.expected, self.signal = float(self._found["expected"]), float(self._found["signal"])
 
 
+class PatchsetResult(Result):
+    """The result of `cls` or `limit` for a patchset. Its arrays have a row for each point."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        found = self._group("/patchset/")
+        self.poi: str = found["poi"][0]
+        self.statistic: str = found["test_statistic"][0]
+        #: The tested value for CLs, and the level for limits. The other one is None.
+        self.value = float(found["value"]) if "value" in found else None
+        self.level = float(found["level"]) if "level" in found else None
+        #: The names of the points and of their coordinates, and those coordinates.
+        self.names: list[str] = found["names"]
+        self.labels: list[str] = found["labels"]
+        self.values: Numbers = found["values"]
+        #: CLs or the limit. It is NaN if a fit has failed, and a limit is infinite if even the
+        #: largest allowed value is not excluded.
+        self.observed: Numbers = found["observed"]
+        #: The same without a signal, at -2, -1, 0, +1 and +2 standard deviations.
+        self.expected: Numbers = found["expected"]
+        #: How many toys each hypothesis of each point had, and how many of all have a failed fit.
+        self.toys, self.failed = int(found["toys"]), int(found["failed"])
+
+
 class ImpactResult(Result):
     """The result of `impacts`. Its dicts list the nuisance parameters by their ranks."""
 

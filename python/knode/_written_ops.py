@@ -12,8 +12,9 @@ from ._inputs import as_value, column, column_names
 from ._lowering import Lowering, Program, Settings
 from ._model import Model, Observable, model_settings
 from ._nodes import DataNode, Value, free_parameter_of, parameters_of, uses_sweights
+from ._workspace import histfactory
 
-__all__ = ["formula", "generate", "unbinned_nll"]
+__all__ = ["formula", "generate", "histfactory", "unbinned_nll"]
 
 #: A dict of arrays, a DataFrame, an array of records, what uproot returns, or generated events.
 Table = Any

@@ -14,9 +14,10 @@ from ._array import Array, Ports
 from ._cost import Cost
 from ._written_ops import formula as formula
 from ._written_ops import generate as generate
+from ._workspace import histfactory as histfactory
 from ._written_ops import unbinned_nll as unbinned_nll
 
-__all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histogram', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'oscillated_spectrum', 'oscillation_probability', 'pack_bits', 'particle_gun', 'poisson', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'sum_axis', 'survival_probability', 'take', 'top_k', 'unbinned_nll', 'weighted_sum']
+__all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histfactory', 'histogram', 'histosys', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'normsys', 'oscillated_spectrum', 'oscillation_probability', 'pack_bits', 'particle_gun', 'poisson', 'poisson_constraint', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'sum_axis', 'survival_probability', 'take', 'top_k', 'unbinned_nll', 'weighted_sum']
 
 def association(
     *arrays: Any,
@@ -292,6 +293,23 @@ def histogram(
     weights: one for each value (1)
     """
 
+def histosys(
+    alpha: Any = ...,
+    low: Any = ...,
+    high: Any = ...,
+    *,
+    nominal: Any = ...,
+) -> Array:
+    """The shift that takes the nominal yields to low at alpha = -1 and to high at +1 (HistFactory's code 4p).
+
+    A default is given in brackets.
+
+    alpha: the nuisance parameter
+    low: the yields at -1
+    high: the yields at +1
+    nominal: the yields at 0
+    """
+
 def integrate(
     in_: Any = ...,
     weights: Any = ...,
@@ -450,6 +468,20 @@ def normalize(
     segment: [start, length] of the elements to sum (all)
     """
 
+def normsys(
+    alpha: Any = ...,
+    low: Any = ...,
+    high: Any = ...,
+) -> Array:
+    """A factor that is low at alpha = -1, 1 at 0 and high at +1 (HistFactory's code 4).
+
+    A default is given in brackets.
+
+    alpha: the nuisance parameter
+    low: the factor at -1
+    high: the factor at +1
+    """
+
 def oscillated_spectrum(
     baselines: Any = ...,
     energies: Any = ...,
@@ -560,6 +592,7 @@ def poisson(
     *arrays: Any,
     in_: Any = ...,
     form: Any = ...,
+    allow_negative: Any = ...,
 ) -> Cost:
     """-2 ln L of counts, summed over pairs of arrays; the port per_pair has each pair's.
 
@@ -567,6 +600,21 @@ def poisson(
 
     in_: [expectation, counts, expectation, counts, ...]
     form: full, or ratio to the saturated model (full)
+    allow_negative: whether a bin without counts may expect less than 0 (false)
+    """
+
+def poisson_constraint(
+    in_: Any = ...,
+    tau: Any = ...,
+    counts: Any = ...,
+) -> Cost:
+    """-2 ln L of auxiliary counts, whose expectations are factors times tau.
+
+    A default is given in brackets.
+
+    in_: the factors
+    tau: for each factor, 1 over the square of its relative error
+    counts: the auxiliary counts (tau)
     """
 
 def product(

@@ -31,4 +31,8 @@ void write_impacts(OutputFile& file, const ImpactResult& result) {
   detail::write(file, detail::contents_of(result));
 }
 
+void write_signal_grid(OutputFile& file, const SignalGridResult& result) {
+  detail::write(file, detail::contents_of(result));
+}
+
 }  // namespace knode::io

@@ -1,10 +1,11 @@
 #pragma once
 
-// The groups /scan, /toys, /interval, /cls, /limit, /significance and /impacts of an output file.
+// The groups /scan, /toys, /interval, /cls, /limit, /significance, /impacts and /patchset of an
+// output file.
 
-#include <knode/inference/hypothesis_test.hpp>
 #include <knode/inference/impacts.hpp>
 #include <knode/inference/interval.hpp>
+#include <knode/inference/signal_grid.hpp>
 #include <knode/io/output_file.hpp>
 
 namespace knode::io {
@@ -16,5 +17,6 @@ void write_cls(OutputFile& file, const ClsResult& result);
 void write_limit(OutputFile& file, const LimitResult& result);
 void write_significance(OutputFile& file, const SignificanceResult& result);
 void write_impacts(OutputFile& file, const ImpactResult& result);
+void write_signal_grid(OutputFile& file, const SignalGridResult& result);
 
 }  // namespace knode::io

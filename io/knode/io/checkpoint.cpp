@@ -1,3 +1,4 @@
+#include <knode/core/detail/fingerprint.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/blinding.hpp>
 #include <knode/io/checkpoint.hpp>
@@ -5,27 +6,11 @@
 #include <knode/io/input_file.hpp>
 #include <knode/io/output_file.hpp>
 
-#include <bit>
-
 namespace knode::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-// It is stored, so it must not depend on the standard library's hash.
-class Fingerprint {
- public:
-  void add(double number) {
-    state_ = (state_ ^ std::bit_cast<std::uint64_t>(number)) * 0x9e3779b97f4a7c15;
-    state_ ^= state_ >> 32;
-  }
-  std::vector<double> halves() const {
-    return {static_cast<double>(state_ >> 32), static_cast<double>(state_ & 0xffffffff)};
-  }
-
- private:
-  std::uint64_t state_ = 1;
-};
+using knode::detail::Fingerprint;
 
 std::vector<double> fingerprint_of(const Graph& graph, const std::string& settings) {
   Fingerprint print;

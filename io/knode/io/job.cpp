@@ -6,6 +6,7 @@
 #include <knode/io/detail/job_field.hpp>
 #include <knode/io/detail/job_inputs.hpp>
 #include <knode/io/detail/job_parameters.hpp>
+#include <knode/io/detail/job_workspace.hpp>
 #include <knode/io/detail/spread_column.hpp>
 #include <knode/io/detail/yaml.hpp>
 #include <knode/io/job.hpp>
@@ -105,6 +106,13 @@ class Job::Builder : public knode::detail::graph::Scope {
     return fields_in_place_.emplace_back(read_field(setting, nullptr));
   }
 
+  HistFactoryModel workspace(const Setting& node) override {
+    HistFactoryModel model = detail::read_workspace(node, file_.parent_path());
+    std::ranges::copy(model.origin().files, std::back_inserter(job_.files_));
+    std::ranges::copy(model.origin().warnings, std::back_inserter(job_.warnings_));
+    return model;
+  }
+
  private:
   struct Declaration {
     const Setting* entry;
@@ -155,10 +163,10 @@ class Job::Builder : public knode::detail::graph::Scope {
     for (const Setting& item : list(job, "correlations")) {
       within(item, "correlations", [&] { detail::add_correlation(graph_, item); });
     }
+    for (const Setting& entry : section(job, "nodes")) build_node(entry);
     if (const Setting* poi = job.find("poi")) {
       within(*poi, "poi", [&] { graph_.parameters().find(job_.poi_ = poi->text()); });
     }
-    for (const Setting& entry : section(job, "nodes")) build_node(entry);
     for (const Setting& item : list(job, "outputs")) {
       item_line_ = item.line;
       within(item, "outputs", [&] { add_output(item.text()); });
@@ -397,6 +405,15 @@ Job::Job(std::string text, std::vector<fs::path> files,
   for (const std::string& name : build(graph_)) add_output(name, graph_[name]);
 }
 
+std::string Job::tested_parameter(const std::string& given) const {
+  if (!given.empty() || poi_.empty()) return given;
+  const auto is_poi = [&](const Parameter& p) { return p.name == poi_; };
+  require(graph_.contains(poi_) || std::ranges::any_of(graph_.parameters(), is_poi),
+          "the workspace's parameter of interest '", poi_,
+          "' belongs to no modifier; add the patch of a signal, or name another parameter");
+  return poi_;
+}
+
 void Job::add_output(const std::string& name, const Value& value) {
   outputs_.push_back({name, "/outputs/" + path_part(name), value});
 }
@@ -407,11 +424,17 @@ void Job::add_derived(const std::string& name, const Value& value) {
 }
 
 void Job::attach(const std::string& name, const Results& results) {
-  const auto path_of = [&](const auto& item) {
-    std::vector<std::string> path{"", item.group, path_part(name)};
-    std::ranges::transform(item.path, std::back_inserter(path), path_part);
+  const auto path_in = [&](const std::string& group, const std::vector<std::string>& parts) {
+    std::vector<std::string> path{"", group, path_part(name)};
+    std::ranges::transform(parts, std::back_inserter(path), path_part);
     return join(path, "/");
   };
+  const auto path_of = [&](const auto& item) { return path_in(item.group, item.path); };
+  for (const FitAttachment& item : results.fit_attachments) {
+    for (FitAttachment::Part& part : fit_attachments_.emplace_back(item).parts)
+      part.path = {path_in(item.group, part.path)};
+  }
+  if (poi_.empty()) poi_ = results.poi;
   for (const Results::Attachment& item : results.attachments)
     attachments_.push_back({path_of(item), path_of(item), item.value});
   for (const Results::Label& label : results.labels) labels_[path_of(label)] = label.texts;

@@ -10,7 +10,7 @@
 
 namespace knode::io {
 
-/// A job file, read into a graph. docs/jobs.md describes the format.
+/// A job file or a workspace, read into a graph. docs/jobs.md describes the format.
 class Job {
  public:
   struct Output {
@@ -18,6 +18,9 @@ class Job {
     std::string path;  ///< in the output file
     Value value;
   };
+
+  /// An array that only a fit writes. Each of its parts has a single path, which is whole.
+  using FitAttachment = Results::FitAttachment;
 
   /// `sources` replaces inputs of the job: each name gets a "FILE:/DATASET", or a field's
   /// "FILE", relative to the working directory. If the split spans ranks, a column that only
@@ -29,6 +32,9 @@ class Job {
   /// describes it, and `files` are what it was read from.
   Job(std::string text, std::vector<std::filesystem::path> files,
       const std::function<std::vector<std::string>(Graph&)>& build);
+  /// The job of a workspace on its own. Its node is called "workspace", and its output "expected"
+  /// has the yield of each bin.
+  Job(const HistFactoryModel& model, const Registry& registry, bool barlow_beeston = false);
   /// An empty job, to be filled through `graph` and the three functions below.
   explicit Job(const Split& split) : graph_(split) {}
   /// The same job with Asimov data (see inference/asimov.hpp), which is the expectation at `truth`,
@@ -47,6 +53,7 @@ class Job {
   const std::vector<Output>& outputs() const { return outputs_; }
   /// What the nodes in use add to the output file, and the counts that they want the user told.
   const std::vector<Output>& attachments() const { return attachments_; }
+  const std::vector<FitAttachment>& fit_attachments() const { return fit_attachments_; }
   const std::vector<Results::Note>& notes() const { return notes_; }
   /// Texts for the output file, by their paths.
   const std::map<std::string, std::vector<std::string>>& labels() const { return labels_; }
@@ -56,6 +63,8 @@ class Job {
   const std::vector<std::string>& warnings() const { return warnings_; }
   /// The parameter of interest of its hypothesis tests. It is empty if the job names none.
   const std::string& poi() const { return poi_; }
+  /// The given name, or else that one. It throws if a workspace names one that it does not have.
+  std::string tested_parameter(const std::string& given) const;
   void set_poi(std::string name) { poi_ = std::move(name); }
   /// An input that is a magnetic field.
   const Field& field(const std::string& name) const;
@@ -69,6 +78,7 @@ class Job {
   Graph graph_;
   std::vector<Output> outputs_, attachments_, derived_;
   std::map<std::string, std::vector<std::string>> labels_;
+  std::vector<FitAttachment> fit_attachments_;
   std::vector<Results::Note> notes_;
   std::vector<std::string> warnings_;
   std::map<std::string, Field> fields_;

@@ -34,6 +34,7 @@ Job::Job(const Job& real, const std::vector<double>& truth)
   knode::detail::graph::AsimovBuilder asimov(real.graph_, graph_, truth);
   asimov.copy_names();
   std::ranges::move(asimov_warnings(real.graph_), std::back_inserter(warnings_));
+  std::ranges::move(truth_warnings(real.graph_), std::back_inserter(warnings_));
   const auto copy = [&](const std::vector<Output>& from, std::vector<Output>& to) {
     for (const auto& [name, path, original] : from) {
       if (const Value value = asimov(original)) {
@@ -56,6 +57,11 @@ Job::Job(const Job& real, const std::vector<double>& truth)
                 [&](const Output& each) { return incomplete.contains(group_of(each.path)); });
   std::erase_if(labels_,
                 [&](const auto& label) { return incomplete.contains(group_of(label.first)); });
+  for (FitAttachment attachment : real.fit_attachments_) {
+    attachment.value = asimov(attachment.value);
+    if (attachment.variance) attachment.variance = asimov(attachment.variance);
+    if (attachment.value) fit_attachments_.push_back(std::move(attachment));
+  }
   for (const auto& [name, value] : asimov.data())
     attachments_.push_back({name, "/asimov/" + path_part(name), value});
 }

@@ -1,4 +1,5 @@
 #include <knode/arrays/axes.hpp>
+#include <knode/arrays/detail/short_parts.hpp>
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/text.hpp>
 
@@ -146,26 +147,38 @@ Value concatenate(const std::vector<Value>& inputs, Index axis) {
     extent += shape_of(in)[d];
   }
   const Shape whole = first.with(d, extent);
-  std::vector<Window> windows;
-  for (const Value& in : inputs) {
-    const Index start = windows.empty() ? 0 : windows.back().start + windows.back().count;
-    windows.emplace_back(whole, d, start, shape_of(in)[d], 1);
+  // Up to so many contractions share a launch.
+  constexpr std::size_t few = 20;
+  std::vector<std::pair<std::size_t, Window>> windows;
+  std::vector<ShortPart> parts;
+  Index start = 0;
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    const Window window(whole, d, start, shape_of(inputs[k])[d], 1);
+    const Index size = inputs[k].shape().size();
+    if (inputs.size() > few && window.outer == 1 && size <= ShortPart::longest) {
+      parts.push_back({static_cast<Index>(k), start * window.inner, size});
+    } else {
+      windows.emplace_back(k, window);
+    }
+    start += window.count;
   }
 
   const auto forward = [=](const Context& context, const Frame& frame) {
     std::vector<Contraction> copies;
-    for (std::size_t k = 0; k < windows.size(); ++k) {
-      copies.push_back(windows[k].scatter(frame.in[k], frame.out[0], false));
-    }
+    copies.reserve(windows.size());
+    for (const auto& [k, window] : windows)
+      copies.push_back(window.scatter(frame.in[k], frame.out[0], false));
     contract("knode::concatenate", context, copies);
+    join_parts(context, frame, parts);
   };
   const auto backward = [=](const Context& context, const Frame& frame) {
     std::vector<Contraction> copies;
-    for (std::size_t k = 0; k < windows.size(); ++k) {
+    for (const auto& [k, window] : windows) {
       if (frame.in_adjoint[k])
-        copies.push_back(windows[k].gather(frame.out_adjoint[0], frame.in_adjoint[k], true));
+        copies.push_back(window.gather(frame.out_adjoint[0], frame.in_adjoint[k], true));
     }
     contract("knode::concatenate::backward", context, copies);
+    split_adjoint(context, frame, parts);
   };
   return inputs.front().graph().add({.op = "concatenate",
                                      .inputs = inputs,

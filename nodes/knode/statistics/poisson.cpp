@@ -2,12 +2,14 @@
 // that way, no large terms cancel.
 
 #include <knode/arrays/axes.hpp>
+#include <knode/arrays/operators.hpp>
 #include <knode/core/detail/special_functions.hpp>
 #include <knode/expression/detail/tape.hpp>
 #include <knode/expression/functions.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/statistics/detail/binned.hpp>
+#include <knode/statistics/detail/poisson_term.hpp>
 #include <knode/statistics/detail/pseudo_data.hpp>
-#include <knode/statistics/poisson.hpp>
 
 namespace knode {
 namespace {
@@ -22,12 +24,12 @@ constexpr const char* messages[] = {
 
 // mu - n + n ln(n / mu): half the Poisson deviance of a bin. It is not finite exactly where the
 // bin is invalid.
-KOKKOS_INLINE_FUNCTION double half_deviance(double mu, double n) {
+KOKKOS_INLINE_FUNCTION double half_deviance(double mu, double n, bool allows_negative) {
   const double ratio = n == 0 ? 1 : n / mu;
   // What the division rounded away, which for large counts would be most of the term's error.
   const double remainder = n == 0 ? 0 : Kokkos::fma(-ratio, mu, n);
   const double term = mu - n + n * Kokkos::log(ratio) + remainder;
-  return mu < 0 ? not_a_number : term;
+  return mu < 0 && !(allows_negative && n == 0) ? not_a_number : term;
 }
 
 // ln n! - n ln n + n. For large n, Stirling's series gives it without the cancellation.
@@ -51,7 +53,7 @@ void saturated(const Context& context, const ConstArrayRef& counts, const ArrayR
 
 // The ratio form, plus a scalar unless that is null.
 void deviance(const Context& context, const ConstArrayRef& expected, const ConstArrayRef& counts,
-              const ConstArrayRef& offset, const ArrayRef& out) {
+              const ConstArrayRef& offset, const ArrayRef& out, bool allows_negative = false) {
   const Source mu = expected, n = counts, constant = offset;
   const Target result = out;
   const FaultSink faults = context.faults(out.batch, messages);
@@ -60,7 +62,7 @@ void deviance(const Context& context, const ConstArrayRef& expected, const Const
       KOKKOS_LAMBDA(const Tile& tile) {
         return checked_sum(
             tile, pairs(mu[tile.entry], n[tile.entry]),
-            [](Pair bin) { return half_deviance(bin.first, bin.second); },
+            [&](Pair bin) { return half_deviance(bin.first, bin.second, allows_negative); },
             [&](Index i, Pair bin) {
               record(faults, tile.entry, i,
                      bin.first < 0    ? 0
@@ -74,11 +76,11 @@ void deviance(const Context& context, const ConstArrayRef& expected, const Const
 
 // Twice half_deviance, and in the full form an equal share of the third input. The slope for n is
 // the whole derivative, that of the saturated part included.
-Description describe(const Shape& bins, PoissonForm form) {
+Description describe(const Shape& bins, PoissonForm form, bool allows_negative) {
   const auto [mu, n, offset] = Expression::inputs<3>();
   const Expression ratio = where(n, n / mu, 1);
   Expression term = 2 * (mu - n + n * log(ratio) + where(n, fma(-ratio, mu, n), 0));
-  term = check(term, ~(mu < 0), messages[0]);
+  term = check(term, allows_negative ? ~(mu < 0) | ~n : ~(mu < 0), messages[0]);
   term = check(term, ~(n < 0), messages[1]);
   term = check(term, mu | ~n, messages[2]);
   const bool is_full = form == PoissonForm::full;
@@ -88,27 +90,19 @@ Description describe(const Shape& bins, PoissonForm form) {
           all_axes(bins), messages[3]};
 }
 
-Value add_poisson(const std::string& op, const Value& mu, const Value& n, PoissonForm form) {
-  check_bins(op, mu.shape(), n.shape());
-  std::vector inputs{mu, n};
-  if (form == PoissonForm::full) {
-    inputs.push_back(n.graph().add(
-        {.op = "poisson_saturated",
-         .inputs = {n},
-         .outputs = {Shape()},
-         .forward = [](const Context& c, const Frame& f) { saturated(c, f.in[0], f.out[0]); },
-         .backward = [](const Context&, const Frame&) {}}));
-  }
-  const Value statistic =
-      mu.graph().add({.op = op,
-                      .inputs = inputs,
-                      .outputs = {Shape()},
-                      .forward =
-                          [](const Context& c, const Frame& f) {
-                            deviance(c, f.in[0], f.in[1], graph::optional_input(f, 2), f.out[0]);
-                          },
-                      .description = describe(mu.shape(), form)});
-  return observe(statistic, {mu, n});
+Value add_poisson(const std::string& op, const Value& mu, const Value& n, PoissonForm form,
+                  NegativeExpectation negative) {
+  return observe(poisson_term(op, mu, n, form, negative), {mu, n});
+}
+
+std::vector<std::string> negative_bins(const HostArray& mu) {
+  const auto is_negative = [](double x) { return x < 0; };
+  const auto count = std::ranges::count_if(mu.values(), is_negative);
+  if (count == 0) return {};
+  return {text("the expectation is negative in bin ",
+               std::ranges::find_if(mu.values(), is_negative) - mu.values().begin(),
+               count > 1 ? text(" and in ", count - 1, " more") : "",
+               ", which lowers the objective although no experiment could expect that")};
 }
 
 Results build(const Arguments& a) {
@@ -119,11 +113,14 @@ Results build(const Arguments& a) {
   }
   const auto form =
       static_cast<PoissonForm>(a.has("form") ? a["form"].choice({"full", "ratio"}) : 0);
+  const auto negative = a.has("allow_negative") && a["allow_negative"].boolean()
+                            ? NegativeExpectation::allowed_if_empty
+                            : NegativeExpectation::refused;
   const bool single = in.size() == 2;
   std::vector<Value> pairs;
   for (std::size_t k = 0; k < in.size(); k += 2) {
     pairs.push_back(add_poisson(single ? "poisson" : text("poisson, pair ", k / 2 + 1), in[k],
-                                in[k + 1], form));
+                                in[k + 1], form, negative));
   }
   const Value per_pair = single ? reshape(pairs[0], {1}) : concatenate(pairs);
   Results results(single ? pairs[0] : sum_all(per_pair));
@@ -141,17 +138,76 @@ void poisson(const Context& context, const ConstArrayRef& mu, const ConstArrayRe
   deviance(context, mu, n, form == PoissonForm::full ? out : ArrayRef(), out);
 }
 
-Value poisson(const Value& mu, const Value& n, PoissonForm form) {
-  return add_poisson("poisson", mu, n, form);
+Value detail::statistics::poisson_term(const std::string& op, const Value& mu, const Value& n,
+                                       PoissonForm form, NegativeExpectation negative) {
+  check_bins(op, mu.shape(), n.shape());
+  const bool allows_negative = negative == NegativeExpectation::allowed_if_empty;
+  std::vector inputs{mu, n};
+  if (form == PoissonForm::full) {
+    inputs.push_back(n.graph().add(
+        {.op = "poisson_saturated",
+         .inputs = {n},
+         .outputs = {Shape()},
+         .forward = [](const Context& c, const Frame& f) { saturated(c, f.in[0], f.out[0]); },
+         .backward = [](const Context&, const Frame&) {}}));
+  }
+  const auto forward = [allows_negative](const Context& c, const Frame& f) {
+    deviance(c, f.in[0], f.in[1], graph::optional_input(f, 2), f.out[0], allows_negative);
+  };
+  const Value statistic =
+      mu.graph().add({.op = op,
+                      .inputs = inputs,
+                      .outputs = {Shape()},
+                      .forward = forward,
+                      .description = describe(mu.shape(), form, allows_negative)});
+  if (allows_negative)
+    mu.graph().caution({statistic, graph::Caution::Occasion::point, negative_bins, mu});
+  return statistic;
 }
 
-void detail::statistics::add_poisson_op(Registry& registry) {
+Value poisson(const Value& mu, const Value& n, PoissonForm form) {
+  return poisson(mu, n, form, NegativeExpectation::refused);
+}
+
+Value poisson(const Value& mu, const Value& n, PoissonForm form, NegativeExpectation negative) {
+  return add_poisson("poisson", mu, n, form, negative);
+}
+
+Value poisson_constraint(const Value& factors, const Value& tau, const Value& counts) {
+  const std::string op = "poisson_constraint";
+  for (const auto& [key, value] : {std::pair{"tau", tau}, {"counts", counts ? counts : tau}}) {
+    require(value.shape().squeezed() == factors.shape().squeezed(), op,
+            ": the factors have the shape ", factors.shape(), " but '", key, "' ", value.shape());
+    require(!graph::depends_on_free_parameters(value), op, ": '", key,
+            "' cannot depend on a free parameter");
+  }
+  std::vector<Index> positions;
+  const graph::Vertex& source = factors.graph().vertex(graph::storage_of(factors).node());
+  for (Index i = 0; source.kind == graph::Vertex::Kind::parameter && i < tau.shape().size(); ++i)
+    positions.push_back(source.first_parameter + i);
+  // A toy replaces its counts wherever they are used, so they must be a node apart from tau.
+  const Value mu = reshape(factors, {-1}) * reshape(tau, {-1}), n = (counts ? counts : tau) + 0;
+  return observe(poisson_term(op, mu, n, PoissonForm::full, NegativeExpectation::refused),
+                 {.mu = mu, .n = n, .constraint = {positions, tau}});
+}
+
+void detail::statistics::add_poisson_ops(Registry& registry) {
   registry.add({"poisson",
                 "-2 ln L of counts, summed over pairs of arrays; the port per_pair has each pair's",
                 {{"in", "[expectation, counts, expectation, counts, ...]"},
-                 {"form", "full, or ratio to the saturated model (full)"}},
+                 {"form", "full, or ratio to the saturated model (full)"},
+                 {"allow_negative", "whether a bin without counts may expect less than 0 (false)"}},
                 build,
                 true});
+  registry.add({"poisson_constraint",
+                "-2 ln L of auxiliary counts, whose expectations are factors times tau",
+                {{"in", "the factors"},
+                 {"tau", "for each factor, 1 over the square of its relative error"},
+                 {"counts", "the auxiliary counts (tau)"}},
+                [](const Arguments& a) {
+                  return poisson_constraint(a.value("in"), a.value("tau"),
+                                            a.has("counts") ? a.value("counts") : Value());
+                }});
 }
 
 }  // namespace knode

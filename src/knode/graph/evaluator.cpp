@@ -275,8 +275,7 @@ std::optional<Fault> Evaluator::collect(Index entry, bool gradient) {
     for (Index k = 0; k < run.size; ++k)
       *next++ = computed[k] + penalty_gradient_[run.parameter + k];
   }
-  if (detail::sum_of(0, std::ssize(row), [&](Index v) { return 0 * row[v]; }) == 0)
-    return std::nullopt;
+  if (detail::all_finite(row)) return std::nullopt;
   const auto bad = std::ranges::find_if(row, [](double x) { return !std::isfinite(x); });
   return Fault{.entry = entry,
                .message = "the derivative with respect to '" +

@@ -48,6 +48,13 @@ struct LeastSquares {
   Value variance;  ///< a scalar, or one for each element; empty for 1
 };
 
+/// Says that a Poisson term constrains parameters: element i of its data has the expectation tau[i]
+/// times the parameter at positions[i]. A position is -1 where there is no such parameter.
+struct PoissonConstraint {
+  std::vector<Index> positions;
+  Value tau;
+};
+
 /// A statistic of data, and how that data is drawn for a pseudo-experiment.
 struct Observation {
   Value statistic;
@@ -57,6 +64,7 @@ struct Observation {
   /// The array that a toy replaces wherever it is used, if there is one.
   Value data;
   LeastSquares least_squares;
+  PoissonConstraint constraint;
 };
 
 /// A reason why results that rest on a value may mislead.
@@ -64,7 +72,8 @@ struct Caution {
   enum class Occasion {
     fits,  ///< which scans, toys and intervals are too
     toys,
-    point,  ///< only at some values of the parameters, which `probe` tells
+    given_truth,  ///< toys and Asimov data that are not made at a fit of the real data
+    point,        ///< only at some values of the parameters, which `probe` tells
   };
 
   Value subject;

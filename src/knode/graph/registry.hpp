@@ -11,6 +11,7 @@
 namespace knode {
 
 class Field;
+class HistFactoryModel;
 
 namespace detail::graph {
 
@@ -23,6 +24,8 @@ class Scope {
   virtual std::optional<Index> unread_rows(const std::string& name) const = 0;
   virtual Value read_rows(const std::string& name, Index first, Index count) = 0;
   virtual const Field& field(const Setting& setting) = 0;
+  /// The one that a node names with its keys `file`, `patch` and `measurement`.
+  virtual HistFactoryModel workspace(const Setting& node) = 0;
 };
 
 }  // namespace detail::graph
@@ -60,6 +63,8 @@ class Arguments {
   const Field& field(std::string_view key) const { return scope_.field(settings_[key]); }
   /// A list of values; `name` is the same as `[name]`.
   std::vector<Value> values(std::string_view key) const;
+  /// For knode's own use.
+  detail::graph::Scope& scope() const { return scope_; }
 
  private:
   Graph& graph_;
@@ -80,6 +85,23 @@ struct Results {
     std::string group;
     std::vector<std::string> path, texts;
   };
+  /// An array that only a fit writes, for pictures of the model before and after it.
+  struct FitAttachment {
+    /// The errors before the fit are those that the constraints give.
+    enum class Quantity { prefit, prefit_errors, postfit, postfit_errors };
+    /// So many of the next elements go to /GROUP/NODE/PATH.
+    struct Part {
+      std::vector<std::string> path;
+      Shape shape;
+    };
+
+    std::string group;
+    std::vector<Part> parts;
+    Quantity quantity;
+    Value value;
+    /// Unless it is empty, it is added to the squares of the errors.
+    Value variance;
+  };
   /// A count that the user is told, before one of these texts, unless it is 0.
   struct Note {
     Value count;
@@ -94,6 +116,9 @@ struct Results {
   std::vector<Attachment> attachments;
   std::vector<Note> notes;
   std::vector<Label> labels;
+  std::vector<FitAttachment> fit_attachments;
+  /// The parameter of interest, for a job that names none.
+  std::string poi;
 
   Results(Value main = {}) : main(main) {}
 };

@@ -233,7 +233,7 @@ FitResult fit(Evaluator& evaluator, const FitOptions& given) {
   const Index n = std::ssize(evaluator.variables());
   check(given, n);
   const std::vector<Index> minos = minos_variables(evaluator, given.minos);
-  FitOptions options{{}, given.minimizer, given.method, given.errors, {}, given.starts, given.seed};
+  FitOptions options = given;
   options.minimizer.kinks |= detail::graph::has_kinks(evaluator.graph());
   options.minimizer.allow_idle |= switches_parameters_off(evaluator);
   options.minimizer.covariance = options.errors;

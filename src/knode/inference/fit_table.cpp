@@ -1,5 +1,5 @@
 #include <knode/core/detail/text.hpp>
-#include <knode/inference/fit.hpp>
+#include <knode/inference/detail/fit_messages.hpp>
 
 #include <fmt/format.h>
 
@@ -54,9 +54,8 @@ std::ostream& operator<<(std::ostream& stream, const FitResult& result) {
                         detail::format_resolved(result.minimum, 0.1, 10), result.edm,
                         result.evaluations);
   if (!result.start_minima.empty()) {
-    const auto is_best = [&](double minimum) { return minimum < result.minimum + 0.01; };
-    stream << std::ranges::count_if(result.start_minima, is_best) << " of "
-           << result.start_minima.size() << " starts reached this minimum.\n\n";
+    stream << detail::inference::starts_at_minimum(result) << " of " << result.start_minima.size()
+           << " starts reached this minimum.\n\n";
   }
   std::size_t width = 9;
   for (const std::string& name : result.names) width = std::max(width, name.size());

@@ -2,6 +2,7 @@
 
 // Tests of one parameter of interest: CLs, upper limits and the significance of an excess.
 
+#include <knode/inference/fit.hpp>
 #include <knode/inference/test_statistic.hpp>
 #include <knode/inference/toys.hpp>
 
@@ -23,6 +24,9 @@ struct TestOptions : CampaignOptions {
   std::uint64_t seed = 0;
   ToyKind kind = ToyKind::natural;
   bool save_data = false;
+  /// An earlier fit, such as one without the signal. The parameters that it has start from its
+  /// values, and its covariance spares the test a Hessian of its own.
+  std::shared_ptr<const FitResult> start;
 };
 
 struct LimitOptions : TestOptions {

@@ -1,4 +1,6 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/priors.hpp>
+#include <knode/inference/detail/fit_messages.hpp>
 #include <knode/inference/detail/held_fits.hpp>
 #include <knode/inference/impacts.hpp>
 #include <knode/parallel/ranks.hpp>
@@ -24,7 +26,7 @@ double size_of(const Impact& impact) {
 
 ImpactResult impacts(const Graph& graph, const ImpactOptions& options) {
   const Variables variables(graph, {}, true);
-  const Index n = variables.size(), poi = parameter_of_interest(graph.parameters(), options.poi);
+  const Index n = variables.size(), poi = parameter_of_interest(graph, options.poi);
   require(n > 1, "'", variables.names[poi],
           "' is the only free parameter, so there is no nuisance parameter to rank");
   HeldFits fits(graph, variables, options);
@@ -40,13 +42,14 @@ ImpactResult impacts(const Graph& graph, const ImpactOptions& options) {
   ImpactResult result{variables.names[poi], best.values[poi], best.errors[poi], best.blind[poi]};
   result.warnings = best.warnings;
   result.ranking.reserve(n);
+  const std::vector<graph::Prior> priors = graph::priors_of(graph);
   std::vector<Step> steps;
   for (Index v = 0; v < n; ++v) {
     if (v == poi) continue;
     const Parameter& parameter = graph.parameters()[variables.positions[v]];
-    const double sigma = parameter.sigma.value_or(not_a_number), error = best.errors[v];
-    const double pull =
-        best.blind[v] ? not_a_number : (point[v] - parameter.center.value_or(0)) / sigma;
+    const auto [center, sigma] = priors[variables.positions[v]];
+    const double error = best.errors[v];
+    const double pull = best.blind[v] ? not_a_number : (point[v] - center) / sigma;
     Impact& impact = result.ranking.emplace_back(
         Impact{parameter.name, best.values[v], error, pull, error / sigma});
     impact.blind = best.blind[v];
@@ -78,11 +81,11 @@ ImpactResult impacts(const Graph& graph, const ImpactOptions& options) {
   std::vector<std::string> failed;
   for (std::size_t k = 0; k < steps.size(); ++k) {
     *steps[k].impact = shifts[k];
-    const std::string name = "'" + variables.names[steps[k].variable] + "'";
+    const std::string& name = variables.names[steps[k].variable];
     if (std::isnan(shifts[k]) && (failed.empty() || failed.back() != name)) failed.push_back(name);
   }
   if (!failed.empty())
-    result.warnings.push_back("a fit failed, so an impact is NaN, for " + join(failed));
+    result.warnings.push_back("a fit failed, so an impact is NaN, for " + listed(failed));
   if (best.at_limit[poi]) {
     result.warnings.push_back("the best value of '" + result.poi +
                               "' lies on its limit, which keeps it from moving, so the impacts are "

@@ -146,7 +146,7 @@ std::vector<ProfileErrors> profile_errors(Objective& objective, const Problem& p
       sides.emplace_back(problem, minimum, variable, sign, options.tolerance);
   }
   const std::vector<double> none;
-  const auto& guess = detail::inference::all_finite(minimum.covariance) ? minimum.covariance : none;
+  const auto& guess = detail::all_finite(minimum.covariance) ? minimum.covariance : none;
   // Unconfirmed, the crossings are cheap to find, but another variable may rest on a saddle.
   MinimizerOptions confirmed = options;
   confirmed.covariance = false;

@@ -128,6 +128,7 @@ ToyResult toys(const Graph& graph, const ToyOptions& options) {
   }
   result.data = source.saved(rows, width, {options.count});
   result.warnings = toy_warnings(graph);
+  std::ranges::move(truth_warnings(graph), std::back_inserter(result.warnings));
   return result;
 }
 

@@ -159,6 +159,14 @@ class UndrawnTerms {
   std::vector<Traits> traits_;
 };
 
+void add_undrawn_warnings(const Graph& graph, const char* consequence, Warnings& warnings) {
+  for (const int n : UndrawnTerms(graph).find()) {
+    warnings.push_back(
+        text(graph.describe(n), ": its data ", consequence,
+             "; write this term as a poisson, a chi2, an unbinned_nll or a parameter's 'sigma'"));
+  }
+}
+
 }  // namespace
 
 Warnings objective_warnings(const Graph& graph) {
@@ -181,24 +189,21 @@ Warnings toy_warnings(const Graph& graph) {
   Warnings warnings = objective_warnings(graph);
   std::ranges::move(objective_cautions(graph, Caution::Occasion::toys),
                     std::back_inserter(warnings));
-  for (const int n : UndrawnTerms(graph).find()) {
-    warnings.push_back(
-        graph.describe(n) +
-        ": its data is not drawn, but is the same in every toy, so the toys scatter too little; "
-        "write this term as a poisson, a chi2, an unbinned_nll or a parameter's 'sigma'");
-  }
+  add_undrawn_warnings(graph,
+                       "is not drawn, but is the same in every toy, so the toys scatter too little",
+                       warnings);
   return warnings;
 }
 
 Warnings asimov_warnings(const Graph& graph) {
   Warnings warnings;
-  for (const int n : UndrawnTerms(graph).find()) {
-    warnings.push_back(
-        graph.describe(n) +
-        ": its data is not replaced by Asimov data, so what is expected is biased; write this term "
-        "as a poisson, a chi2, an unbinned_nll or a parameter's 'sigma'");
-  }
+  add_undrawn_warnings(graph, "is not replaced by Asimov data, so what is expected is biased",
+                       warnings);
   return warnings;
+}
+
+Warnings truth_warnings(const Graph& graph) {
+  return objective_cautions(graph, Caution::Occasion::given_truth);
 }
 
 Warnings asymptotic_warnings(const Graph& graph) {

@@ -24,6 +24,10 @@ std::vector<std::string> toy_warnings(const Graph& graph);
 /// For Asimov data: the terms that keep their real data.
 std::vector<std::string> asimov_warnings(const Graph& graph);
 
+/// For toys and Asimov data at given values of the parameters, and not at a fit of the real data:
+/// the parts of the model that follow the real data all the same.
+std::vector<std::string> truth_warnings(const Graph& graph);
+
 /// For tests by the asymptotic formulas: those of the objective and of Asimov data, and weighted
 /// events.
 std::vector<std::string> asymptotic_warnings(const Graph& graph);

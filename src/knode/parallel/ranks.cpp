@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <exception>
+#include <utility>
 
 namespace knode {
 namespace {
@@ -57,6 +58,14 @@ int Ranks::own() { return world.own; }
 int Ranks::count() { return world.count; }
 int Ranks::neighbours() { return world.neighbours; }
 int detail::parallel::ranks_on_same_cores() { return world.on_same_cores; }
+
+detail::parallel::Alone::Alone()
+    : own_(std::exchange(world.own, 0)), count_(std::exchange(world.count, 1)) {}
+
+detail::parallel::Alone::~Alone() {
+  world.own = own_;
+  world.count = count_;
+}
 
 std::vector<std::string> Ranks::warnings() {
   if (world.count > 1 || world.sign_of_tasks.empty()) return {};

@@ -37,6 +37,18 @@ class Ranks {
 
 namespace detail::parallel {
 
+/// While it lives, this rank works on its own: it counts as the only one, and makes no exchanges.
+class Alone {
+ public:
+  Alone();
+  ~Alone();
+  Alone(const Alone&) = delete;
+  Alone& operator=(const Alone&) = delete;
+
+ private:
+  int own_, count_;
+};
+
 /// How many ranks may run on any of this rank's cores, counting this one.
 int ranks_on_same_cores();
 

@@ -1,9 +1,69 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/blinding.hpp>
+#include <knode/graph/detail/priors.hpp>
 #include <knode/inference/derived.hpp>
 #include <knode/io/detail/job_fit.hpp>
 
+#include <cmath>
+
 namespace knode::io::detail {
+namespace {
+
+using namespace knode::detail::graph;
+
+// The declared values of the constrained parameters, with the covariance of their constraints.
+FitResult before_fit(const Graph& graph) {
+  const std::vector<Prior> priors = priors_of(graph);
+  FitResult prior;
+  std::map<Index, Index> rows;
+  for (const Index p : graph.parameters().free()) {
+    if (std::isnan(priors[p].sigma)) continue;
+    rows[p] = std::ssize(prior.names);
+    prior.names.push_back(graph.parameters()[p].name);
+    prior.values.push_back(graph.parameters()[p].value);
+    prior.errors.push_back(priors[p].sigma);
+  }
+  const Index n = std::ssize(rows);
+  prior.covariance = HostArray::zeros({n, n});
+  for (Index k = 0; k < n; ++k) prior.covariance[k * (n + 1)] = prior.errors[k] * prior.errors[k];
+  for (const auto& [members, covariance] : graph.parameters().constraints()) {
+    for (std::size_t k = 0; k < covariance.size(); ++k) {
+      const auto i = rows.find(members[k / members.size()]),
+                 j = rows.find(members[k % members.size()]);
+      if (i != rows.end() && j != rows.end())
+        prior.covariance[i->second * n + j->second] = covariance[k];
+    }
+  }
+  return prior;
+}
+
+HostArray at_best_fit(const std::string& name, const Value& value, Evaluator& evaluator,
+                      const FitResult& fit) {
+  return reveals_blind_parameter(value) ? derive(name, value, fit).value : evaluator.read(value);
+}
+
+// A fit without errors leaves out those before the fit too, because they take as much memory.
+HostArray compute(const Job::FitAttachment& attachment, Evaluator& evaluator,
+                  const FitResult& fit) {
+  using Quantity = Job::FitAttachment::Quantity;
+  const auto& [group, parts, quantity, value, variance] = attachment;
+  const bool is_prefit = quantity == Quantity::prefit || quantity == Quantity::prefit_errors;
+  const auto read = [&](const Value& wanted) {
+    return is_prefit ? declared_value(wanted)
+                     : at_best_fit(attachment.group, wanted, evaluator, fit);
+  };
+  if (quantity == Quantity::prefit || quantity == Quantity::postfit) return read(value);
+  if (!fit.has_errors) return std::vector(value.shape().size(), knode::detail::not_a_number);
+  HostArray errors =
+      (is_prefit ? derive(group, value, before_fit(value.graph())) : derive(group, value, fit))
+          .error;
+  if (!variance) return errors;
+  const HostArray more = read(variance);
+  for (Index i = 0; i < errors.size(); ++i) errors[i] = std::sqrt(errors[i] * errors[i] + more[i]);
+  return errors;
+}
+
+}  // namespace
 
 std::vector<std::string> notes_of(const Job& job, Evaluator& evaluator) {
   std::vector<std::string> notes;
@@ -55,12 +115,20 @@ JobFit fit_job(const Job& job, Evaluator& evaluator, const FitOptions& options, 
   for (const auto* list : {&job.outputs(), &job.attachments()}) {
     for (const Job::Output& output : *list) {
       unless_invalid(", so the output '" + output.name + "' is left out", [&] {
-        HostArray array = knode::detail::graph::reveals_blind_parameter(output.value)
-                              ? derive(output.name, output.value, done.result).value
-                              : evaluator.read(output.value);
+        HostArray array = at_best_fit(output.name, output.value, evaluator, done.result);
         done.contents.push_back(value_entry(output.path, output.value, std::move(array)));
       });
     }
+  }
+  for (const Job::FitAttachment& attachment : job.fit_attachments()) {
+    unless_invalid(", so a part of /" + attachment.group + " is left out", [&] {
+      const HostArray whole = compute(attachment, evaluator, done.result);
+      const double* next = whole.data();
+      for (const auto& [path, shape] : attachment.parts) {
+        done.contents.push_back({path[0], {shape, std::vector(next, next + shape.size())}});
+        next += shape.size();
+      }
+    });
   }
   std::ranges::move(labels_of(job), std::back_inserter(done.contents));
   return done;

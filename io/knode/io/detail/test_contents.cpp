@@ -81,6 +81,25 @@ Contents contents_of(const SignificanceResult& result) {
   return contents;
 }
 
+Contents contents_of(const SignalGridResult& result) {
+  const Index count = std::ssize(result.names);
+  Numbers expected;
+  for (const ExpectedBand& band : result.expected)
+    expected.insert(expected.end(), band.begin(), band.end());
+  return {
+      text_entry("/patchset/poi", {result.poi}),
+      text_entry("/patchset/test_statistic", {knode::detail::inference::name_of(result.statistic)}),
+      text_entry("/patchset/names", result.names),
+      text_entry("/patchset/labels", result.labels),
+      {"/patchset/values", result.labels.empty() ? HostArray::zeros({count, 0}) : result.values},
+      {result.value ? "/patchset/value" : "/patchset/level",
+       result.value.value_or(result.level.value_or(0))},
+      {"/patchset/observed", result.observed},
+      {"/patchset/expected", {{count, std::ssize(ExpectedBand())}, expected}},
+      {"/patchset/toys", static_cast<double>(result.toys), Entry::Kind::integers},
+      {"/patchset/failed", static_cast<double>(result.failed), Entry::Kind::integers}};
+}
+
 Contents contents_of(const ImpactResult& result) {
   std::vector<std::string> names;
   Numbers blind;

@@ -122,7 +122,8 @@ Value custom_data(graph::ToyBuilder& builder, const Value& data, std::vector<Val
 void add_observation(const Value& result, const Value& statistic, const Value& data,
                      const std::vector<Value>& model,
                      const std::function<Value(graph::ToyBuilder&)>& drawn,
-                     const graph::LeastSquares& least_squares = {}) {
+                     const graph::LeastSquares& least_squares = {},
+                     const graph::PoissonConstraint& constraint = {}) {
   const auto simulate = [=](graph::ToyBuilder& builder) {
     require(!graph::depends_on_free_parameters(data),
             "toys cannot draw data that depends on a free parameter; the expectation comes first");
@@ -131,7 +132,8 @@ void add_observation(const Value& result, const Value& statistic, const Value& d
       builder.fitting.replace(n, input.graph().view(input, n.shape()));
     if (result != statistic) builder.fitting.replace(result, builder.fitting(statistic));
   };
-  statistic.graph().observe({result, model, simulate, graph::storage_of(data), least_squares});
+  statistic.graph().observe(
+      {result, model, simulate, graph::storage_of(data), least_squares, constraint});
 }
 
 void check_broadcasts(const char* function, const char* what, const Value& value,
@@ -183,7 +185,7 @@ Value observe(const Value& statistic, const BinnedData& data) {
   add_observation(
       result, statistic, data.n, {data.mu},
       [data](graph::ToyBuilder& builder) { return drawn_data(builder, data); },
-      least_squares_of(data));
+      least_squares_of(data), data.constraint);
   return result;
 }
 

@@ -16,6 +16,7 @@ struct BinnedData {
   bool is_builtin = true;
   /// If a covariance does not move: the residuals, transformed to be independent with variance 1.
   Value pulls;
+  graph::PoissonConstraint constraint;
 };
 
 /// Tells the graph how toys draw that data, and returns the value that stands for the

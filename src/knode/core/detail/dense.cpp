@@ -1,6 +1,7 @@
 #include <knode/core/detail/dense.hpp>
 
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace knode::detail {
@@ -11,6 +12,12 @@ Matrix Matrix::block(std::span<const Index> positions) const {
     for (Index j = 0; j < result.size; ++j) result(i, j) = (*this)(positions[i], positions[j]);
   }
   return result;
+}
+
+std::vector<Index> first_indices(Index count) {
+  std::vector<Index> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
 }
 
 void add_multiple(std::span<double> y, double factor, std::span<const double> x) {

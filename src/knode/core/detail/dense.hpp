@@ -47,6 +47,13 @@ double sum_of(Index first, Index end, Term term) {
   return sum;
 }
 
+inline bool all_finite(std::span<const double> numbers) {
+  return sum_of(0, std::ssize(numbers), [&](Index i) { return 0 * numbers[i]; }) == 0;
+}
+
+/// 0, 1, ..., count - 1.
+std::vector<Index> first_indices(Index count);
+
 /// y += factor x.
 void add_multiple(std::span<double> y, double factor, std::span<const double> x);
 double dot(std::span<const double> a, std::span<const double> b);

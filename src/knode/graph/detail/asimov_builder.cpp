@@ -68,6 +68,8 @@ void AsimovBuilder::forward_observations() {
       own.least_squares = {(*this)(mean), variance ? (*this)(variance) : Value()};
       if (variance && !own.least_squares.variance) own.least_squares = {};
     }
+    if (const auto& [positions, tau] = real->constraint; tau && (*this)(tau))
+      own.constraint = {positions, (*this)(tau)};
     const bool is_last = std::none_of(real + 1, observations.end(), [&](const Observation& later) {
       return later.statistic.node() == real->statistic.node();
     });

@@ -5,8 +5,6 @@
 #include <knode/inference/detail/block_fit.hpp>
 #include <knode/inference/detail/search.hpp>
 
-#include <numeric>
-
 namespace knode::detail::inference {
 namespace {
 
@@ -15,12 +13,6 @@ constexpr Index state_size = ceil_div(sizeof(FitState), sizeof(double));
 // Beyond this size, a matrix for each fit costs more than it saves. The minimiser on the host then
 // does all fits, without one.
 bool has_matrices(Index variables) { return variables <= (on_gpu ? 1024 : 512); }
-
-std::vector<Index> first_ids(Index count) {
-  std::vector<Index> ids(count);
-  std::iota(ids.begin(), ids.end(), 0);
-  return ids;
-}
 
 // A block does one step of the fit in one entry of the objective's batch, and offers its trial.
 struct StepKernel {
@@ -149,14 +141,7 @@ Minimum BatchFitter::calibrate(Index id, const Vector& start, const std::vector<
   Minimum minimum = std::move(
       minimize(objective_, {problem(id, start, pinned)}, on_host(pinned, has_matrices(n_)))[0]);
   if (!has_matrices(n_)) return minimum;
-  const Vector scales = guessed_scales(start, box_);
-  Matrix covariance(n_, minimum.covariance);
-  for (Index i = 0; i < n_; ++i) {
-    if (covariance(i, i) > 0) continue;
-    for (Index j = 0; j < n_; ++j) covariance(i, j) = covariance(j, i) = 0;
-    covariance(i, i) = scales[i] * scales[i];
-  }
-  set_guess(std::move(covariance));
+  set_guess(completed({n_, minimum.covariance}, guessed_scales(start, box_)));
   return minimum;
 }
 
@@ -207,7 +192,7 @@ Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, Ch
   // A Hessian speaks for the points that are no more than this much lower.
   constexpr double near = 0.02;
   constexpr int most_hessians = 4;
-  const std::vector<Index> all = first_ids(std::ssize(starts) / n_);
+  const std::vector<Index> all = first_indices(std::ssize(starts) / n_);
   if (!has_matrices(n_)) {
     Fits fits{starts, Vector(starts.size(), not_a_number), Vector(all.size()),
               std::vector<bool>(all.size())};
@@ -248,7 +233,7 @@ Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, Ch
 
 Vector BatchFitter::lowest(const Vector& candidates, Index count) {
   const Buffer on_device = uploaded("knode::fits::candidates", default_space(), candidates);
-  objective_.select(first_ids(count));
+  objective_.select(first_indices(count));
   Vector rows(count * n_), least(count, not_a_number), values(count);
   for (Index first = 0; first < std::ssize(candidates); first += n_) {
     objective_.evaluate_at({on_device.data() + first, {n_}});

@@ -6,14 +6,11 @@
 namespace knode::detail::inference {
 namespace {
 
-// Such as "'a', 'b' and 'c'", or "'a', 'b', 'c', 'd' and 7 more".
-std::string listed(std::vector<std::string> names) {
-  constexpr std::size_t most = 5;
-  for (std::string& name : names) name = text("'", name, "'");
-  const std::string last =
-      names.size() > most ? text(names.size() - most + 1, " more") : names.back();
-  names.resize(std::min(names.size(), most) - 1);
-  return names.empty() ? last : join(names) + " and " + last;
+// The fault at a point, or nothing if the objective is merely not finite there.
+std::string fault_at(const std::vector<double>& point, Evaluator& evaluator) {
+  evaluator.set_points(point);
+  const std::vector<Fault>& faults = evaluator.gradient().faults;
+  return faults.empty() ? "" : faults[0].message;
 }
 
 std::string cause_of(const Minimum& minimum, Evaluator& evaluator) {
@@ -44,10 +41,9 @@ std::string cause_of(const Minimum& minimum, Evaluator& evaluator) {
     case Cause::rounding:
       return "the rounding errors of the objective hide the rest of the way; raise the tolerance";
     case Cause::invalid_region: {
-      evaluator.set_points(minimum.invalid_point);
-      const std::vector<Fault>& faults = evaluator.gradient().faults;
+      const std::string fault = fault_at(minimum.invalid_point, evaluator);
       return "the way down leads to where the model is invalid" +
-             (faults.empty() ? "" : " (" + faults[0].message + ")") +
+             (fault.empty() ? "" : " (" + fault + ")") +
              "; give the parameters limits that keep it valid";
     }
     case Cause::unknown:
@@ -64,7 +60,24 @@ std::string cause_of(const Minimum& minimum, Evaluator& evaluator) {
 
 }  // namespace
 
+std::string listed(std::vector<std::string> names, std::size_t most) {
+  for (std::string& name : names) name = text("'", name, "'");
+  const std::string last =
+      names.size() > most ? text(names.size() - most + 1, " more") : names.back();
+  names.resize(std::min(names.size(), most) - 1);
+  return names.empty() ? last : join(names) + " and " + last;
+}
+
+Index starts_at_minimum(const FitResult& result) {
+  return std::ranges::count_if(result.start_minima,
+                               [&](double minimum) { return minimum < result.minimum + 0.01; });
+}
+
 std::string failure_of(const Minimum& minimum, Evaluator& evaluator) {
+  if (minimum.outcome == Minimum::Outcome::invalid_start) {
+    const std::string fault = fault_at(minimum.point, evaluator);
+    return "the fit cannot start: " + (fault.empty() ? "the objective is not finite" : fault);
+  }
   return minimum.converged() ? "" : "the fit did not converge: " + cause_of(minimum, evaluator);
 }
 
@@ -78,9 +91,7 @@ std::vector<std::string> result_warnings(const FitResult& result) {
     warnings.push_back("the objective is far from a parabola in " + listed(irregular) +
                        ", so the parabolic error is unreliable; ask for profile errors (minos)");
   }
-  const auto is_best = [&](double minimum) { return minimum < result.minimum + 0.01; };
-  if (result.converged && result.start_minima.size() > 2 &&
-      std::ranges::count_if(result.start_minima, is_best) <= 1) {
+  if (result.converged && result.start_minima.size() > 2 && starts_at_minimum(result) <= 1) {
     warnings.push_back(text("only one of the ", result.start_minima.size(),
                             " starts reached this minimum, so more starts may find a lower one"));
   }

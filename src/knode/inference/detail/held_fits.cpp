@@ -1,4 +1,5 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/priors.hpp>
 #include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/detail/fit_messages.hpp>
 #include <knode/inference/detail/held_fits.hpp>
@@ -7,19 +8,20 @@
 namespace knode::detail::inference {
 namespace {
 
-Index only_unconstrained(const Parameters& parameters) {
+Index only_unconstrained(const Graph& graph) {
+  const Parameters& parameters = graph.parameters();
   constexpr std::size_t most_listed = 12;
   std::vector<Index> candidates = parameters.free();
   require(!candidates.empty(), "there is no free parameter to test");
-  std::erase_if(candidates, [&](Index p) { return parameters[p].sigma.has_value(); });
+  const std::vector<graph::Prior> priors = graph::priors_of(graph);
+  std::erase_if(candidates, [&](Index p) { return !std::isnan(priors[p].sigma); });
   if (candidates.size() == 1) return candidates[0];
   if (candidates.empty()) candidates = parameters.free();
   std::vector<std::string> names;
-  for (const Index p : std::span(candidates).first(std::min(most_listed, candidates.size())))
-    names.push_back("'" + parameters[p].name + "'");
-  if (candidates.size() > most_listed)
-    names.back() += text(" and ", candidates.size() - most_listed, " more");
-  throw InputError("name the parameter of interest, 'poi'; the candidates are " + join(names));
+  names.reserve(candidates.size());
+  for (const Index p : candidates) names.push_back(parameters[p].name);
+  throw InputError("name the parameter of interest, 'poi'; the candidates are " +
+                   listed(names, most_listed));
 }
 
 EvaluatorOptions evaluator_options(const Graph& graph, const CampaignOptions& options) {
@@ -30,9 +32,10 @@ EvaluatorOptions evaluator_options(const Graph& graph, const CampaignOptions& op
 
 }  // namespace
 
-Index parameter_of_interest(const Parameters& parameters, const std::string& name) {
+Index parameter_of_interest(const Graph& graph, const std::string& name) {
+  const Parameters& parameters = graph.parameters();
   const std::vector<Index> found =
-      name.empty() ? std::vector{only_unconstrained(parameters)} : parameters.find(name);
+      name.empty() ? std::vector{only_unconstrained(graph)} : parameters.find(name);
   const Parameter& first = parameters[found[0]];
   require(found.size() == 1, "the parameter of interest '", name,
           "' is an array: name one of its elements, such as '", first.name, "'");
@@ -57,17 +60,41 @@ void HeldFits::set_guess(const Vector& covariance) {
   const Index n = variables_.size();
   if (std::ssize(covariance) != n * n) return;
   const Matrix given(n, covariance);
-  const Vector scales = guessed_scales(variables_.start, variables_.box);
   const auto is_known = [&](Index i) { return given(i, i) > 0 && std::isfinite(given(i, i)); };
-  Matrix guess(n);
-  bool any_known = false;
-  for (Index i = 0; i < n; ++i) {
-    guess(i, i) = scales[i] * scales[i];
-    if (!is_known(i)) continue;
-    any_known = true;
-    for (Index j = 0; j < n; ++j) guess(i, j) = is_known(j) ? given(i, j) : 0;
+  if (std::ranges::any_of(first_indices(n), is_known))
+    guess_ = completed(given, guessed_scales(variables_.start, variables_.box));
+}
+
+// Each further variable borders the Hessian with a column, whose inverse follows from its Schur
+// complement.
+void HeldFits::set_guess(const Matrix& covariance, const Vector& point) {
+  set_guess(covariance.values);
+  std::vector<Index> unknown = first_indices(guess_.size);
+  std::erase_if(unknown, [&](Index v) { return guess_(v, v) == covariance(v, v); });
+  if (unknown.empty()) return;
+  Probe probe;
+  probe.add(0, point);
+  for (const Index v : unknown) {
+    const double step = 1e-5 * std::sqrt(guess_(v, v));
+    probe.x(probe.add(0, point))[v] += point[v] + step <= variables_.box.upper[v] ? step : -step;
   }
-  if (any_known) guess_ = std::move(guess);
+  probe.run(objective_);
+  for (Index k = 0; k < std::ssize(unknown) && probe.valid(0); ++k) {
+    const Index v = unknown[k];
+    Vector column = probe[k + 1].gradient;
+    add_multiple(column, -1, probe.gradient(0));
+    for (double& element : column) element /= probe.x(k + 1)[v] - point[v];
+    const double second = column[v];
+    for (const Index later : std::span(unknown).subspan(k)) column[later] = 0;
+    Vector response(guess_.size);
+    add_multiple(response, -0.5, multiply(guess_, column));
+    const double complement = second + dot(column, response);
+    if (!(complement > 1e-6 * std::abs(second))) continue;
+    guess_(v, v) = 0;
+    response[v] = 1;
+    for (Index i = 0; i < guess_.size; ++i)
+      add_multiple(guess_.row(i), 2 * response[i] / complement, response);
+  }
 }
 
 HeldFits::Request HeldFits::holding(Index v, double value, const Vector& minimum) const {
@@ -115,14 +142,6 @@ std::vector<Minimum> HeldFits::fit(const std::vector<Request>& requests, bool wi
     minima[k] = minimize(objective_, {problems[k]}, options_).front();
   }
   return minima;
-}
-
-std::string HeldFits::failure(const Minimum& minimum) {
-  if (minimum.outcome != Minimum::Outcome::invalid_start) return failure_of(minimum, evaluator_);
-  evaluator_.set_points(minimum.point);
-  const std::vector<Fault>& faults = evaluator_.gradient().faults;
-  return "the fit cannot start: " +
-         (faults.empty() ? "the objective is not finite" : faults[0].message);
 }
 
 }  // namespace knode::detail::inference

@@ -7,7 +7,7 @@ namespace knode::detail::inference {
 
 /// The position among the free parameters of the one with this name. If the name is empty, it is
 /// that of the only one without a constraint.
-Index parameter_of_interest(const Parameters& parameters, const std::string& name);
+Index parameter_of_interest(const Graph& graph, const std::string& name);
 
 /// Fits of one set of data that need no errors, and in which one variable may be held. They start
 /// from what an earlier fit has found.
@@ -30,6 +30,8 @@ class HeldFits {
   const Matrix& guess() const { return guess_; }
   /// Takes the covariance of a fit, which may be empty or have rows of NaN.
   void set_guess(const Vector& covariance);
+  /// The same, but the rows that the covariance lacks are measured at this point.
+  void set_guess(const Matrix& covariance, const Vector& point);
   /// Starts for a fit near a minimum that holds variable v at this value: with the others as they
   /// are, and moved as the guess predicts.
   Request holding(Index v, double value, const Vector& minimum) const;
@@ -37,8 +39,6 @@ class HeldFits {
   /// All run as one batch. A fit that fails is repeated without the guess. A large problem
   /// gets no covariance in any case.
   std::vector<Minimum> fit(const std::vector<Request>& requests, bool with_covariance = false);
-  /// Why a fit has found no value.
-  std::string failure(const Minimum& minimum);
 
  private:
   const Variables& variables_;

@@ -4,8 +4,6 @@
 #include <knode/inference/detail/batch_objective.hpp>
 #include <knode/inference/detail/inversion.hpp>
 
-#include <numeric>
-
 namespace knode::detail::inference {
 namespace {
 
@@ -49,12 +47,6 @@ Index invert_on_device(Matrix& matrix, double tolerance, const Hints* hints) {
   return -1;
 }
 
-std::vector<Index> first_rows(Index count) {
-  std::vector<Index> rows(count);
-  std::iota(rows.begin(), rows.end(), 0);
-  return rows;
-}
-
 Inversion invert_whole(Matrix matrix, double tolerance, const Hints* hints) {
   // `minimize` can be given an Objective of the user's own, in a program without a Runtime.
   if (matrix.size <= largest_plain || !blas::is_available())
@@ -65,7 +57,7 @@ Inversion invert_whole(Matrix matrix, double tolerance, const Hints* hints) {
   // The libraries promise nothing about a factor that has failed, so the rows above are done again.
   const Index size = matrix.size;
   const Vector row(matrix.row(failed).begin(), matrix.row(failed).begin() + failed);
-  matrix = matrix.block(first_rows(failed));
+  matrix = matrix.block(first_indices(failed));
   Inversion result = invert_whole(std::move(matrix), tolerance, hints);
   if (result) {
     result = {{}, failed, multiply(result.inverse, row)};
@@ -81,7 +73,7 @@ Inversion invert_whole(Matrix matrix, double tolerance, const Hints* hints) {
 // The other rows become those of the identity, which needs no second matrix.
 Inversion invert(Matrix matrix, std::span<const Index> rows, double tolerance, const Hints* hints) {
   std::vector<Index> others;
-  std::ranges::set_difference(first_rows(matrix.size), rows, std::back_inserter(others));
+  std::ranges::set_difference(first_indices(matrix.size), rows, std::back_inserter(others));
   for (Index i = 0; i < matrix.size; ++i) {
     for (const Index k : others) matrix(i, k) = 0;
   }

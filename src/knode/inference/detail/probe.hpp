@@ -8,10 +8,6 @@
 
 namespace knode::detail::inference {
 
-inline bool all_finite(std::span<const double> numbers) {
-  return sum_of(0, std::ssize(numbers), [&](Index i) { return 0 * numbers[i]; }) == 0;
-}
-
 struct Point {
   Vector x, gradient;
   double value = 0;

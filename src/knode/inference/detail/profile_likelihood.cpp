@@ -1,4 +1,5 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/inference/detail/fit_messages.hpp>
 #include <knode/inference/detail/profile_likelihood.hpp>
 #include <knode/inference/detail/search.hpp>
 
@@ -14,9 +15,10 @@ ProfileLikelihood::ProfileLikelihood(const Graph& graph, const Variables& variab
       tolerance_(options.minimizer.tolerance),
       data_(std::move(data)),
       fits_(graph, variables, options) {
-  fits_.set_guess(guess.values);
+  fits_.set_guess(guess, start);
   Minimum minimum = fits_.fit({{.starts = {start}}}).front();
-  if (!minimum.found_value()) throw ComputeError("for " + data_ + ", " + fits_.failure(minimum));
+  if (!minimum.found_value())
+    throw ComputeError("for " + data_ + ", " + failure_of(minimum, fits_.evaluator()));
   // A search that wants a covariance measures a Hessian after each of its rounds, so it starts at
   // the minimum.
   if (guess.size == 0 && variables.size() <= largest_dense) {
@@ -82,7 +84,7 @@ bool ProfileLikelihood::has(double value) {
 const Minimum& ProfileLikelihood::at(double value) {
   if (has(value)) return found_.at(value);
   throw ComputeError(text("for ", data_, " with ", variables_.names[poi_], " = ", value, ", ",
-                          fits_.failure(failed_.at(value))));
+                          failure_of(failed_.at(value), fits_.evaluator())));
 }
 
 double ProfileLikelihood::statistic(TestStatistic statistic, double value) {

@@ -36,6 +36,15 @@ Vector guessed_scales(const Vector& start, const Box& box) {
   return scales;
 }
 
+Matrix completed(Matrix covariance, const Vector& scales) {
+  for (Index i = 0; i < covariance.size; ++i) {
+    if (covariance(i, i) > 0 && std::isfinite(covariance(i, i))) continue;
+    for (Index j = 0; j < covariance.size; ++j) covariance(i, j) = covariance(j, i) = 0;
+    covariance(i, i) = scales[i] * scales[i];
+  }
+  return covariance;
+}
+
 Index problems_at_a_time(Index variables) {
   return std::max<Index>(1, (Index{1} << 21) / (variables * variables));
 }

@@ -16,6 +16,9 @@ inline constexpr Index largest_dense = 256;
 Box checked_box(const Problem& problem, const MinimizerOptions& options);
 /// For each variable, a guess at its error before anything has been measured.
 Vector guessed_scales(const Vector& start, const Box& box);
+/// The covariance, in which each variable without a positive and finite variance is made
+/// independent of the others and gets the square of its scale.
+Matrix completed(Matrix covariance, const Vector& scales);
 /// How many problems of this size to solve together, if each may hold whole matrices.
 Index problems_at_a_time(Index variables);
 

@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/asimov_builder.hpp>
 #include <knode/inference/detail/asymptotics.hpp>
+#include <knode/inference/detail/fit_messages.hpp>
 #include <knode/inference/detail/test_model.hpp>
 #include <knode/inference/warnings.hpp>
 
@@ -9,7 +10,7 @@ namespace {
 
 Variables variables_of(const Graph& graph, const TestOptions& options, TestStatistic statistic) {
   Variables variables(graph, {}, true);
-  const Index poi = parameter_of_interest(graph.parameters(), options.poi);
+  const Index poi = parameter_of_interest(graph, options.poi);
   const Parameter& parameter = graph.parameters()[variables.positions[poi]];
   require(!parameter.blind, "the parameter of interest '", parameter.name,
           "' is blind, and a test of the real data would reveal its value; test Asimov data, or "
@@ -27,6 +28,34 @@ Variables variables_of(const Graph& graph, const TestOptions& options, TestStati
   return variables;
 }
 
+// The values and the covariance of an earlier fit, as far as it has these variables. The shifted
+// value of a blind parameter is of no use.
+std::pair<Vector, Matrix> taken_from(const FitResult& fit, const Variables& variables) {
+  const Index size = std::ssize(fit.names), n = variables.size();
+  require(std::ssize(fit.values) == size, "the earlier fit has ", size, " names, but ",
+          fit.values.size(), " values");
+  std::map<std::string_view, Index> positions;
+  for (Index k = 0; k < size; ++k) {
+    const bool is_blind = k < std::ssize(fit.blind) && fit.blind[k];
+    if (!is_blind && std::isfinite(fit.values[k])) positions[fit.names[k]] = k;
+  }
+  Vector start = variables.start;
+  std::vector<std::pair<Index, Index>> shared;
+  for (Index v = 0; v < n; ++v) {
+    const auto found = positions.find(variables.names[v]);
+    if (found == positions.end()) continue;
+    start[v] =
+        std::clamp(fit.values[found->second], variables.box.lower[v], variables.box.upper[v]);
+    shared.emplace_back(v, found->second);
+  }
+  if (fit.covariance.size() != size * size || shared.empty()) return {start, {}};
+  Matrix covariance(n);
+  for (const auto& [v, k] : shared) {
+    for (const auto& [w, l] : shared) covariance(v, w) = fit.covariance[k * size + l];
+  }
+  return {start, std::move(covariance)};
+}
+
 bool has_counts(const Graph& graph) {
   return std::ranges::any_of(graph::observations_in_use(graph), [&](const auto& observation) {
     const std::string& op = graph.vertex(observation.statistic.node()).node.op;
@@ -42,7 +71,7 @@ TestModel::TestModel(const Graph& graph, const TestOptions& options, std::string
       options(options),
       statistic(options.statistic.value_or(statistics[0])),
       variables(variables_of(graph, options, statistic)),
-      poi(parameter_of_interest(graph.parameters(), options.poi)) {
+      poi(parameter_of_interest(graph, options.poi)) {
   require(std::ranges::count(statistics, statistic) > 0, test, " takes the statistic ",
           name_of(statistics[0]), " or ", name_of(statistics[1]), ", not ", name_of(statistic));
   require(options.toys >= 0, "the number of toys cannot be ", options.toys);
@@ -57,8 +86,16 @@ void TestModel::check_tested(std::string_view what, double value) const {
 }
 
 ProfileLikelihood& TestModel::real() {
-  if (!real_) real_.emplace(graph, variables, poi, options, "the data", variables.start);
-  return *real_;
+  if (real_) return *real_;
+  if (options.start) {
+    const auto [start, covariance] = taken_from(*options.start, variables);
+    try {
+      return real_.emplace(graph, variables, poi, options, "the data", start, covariance);
+    } catch (const ComputeError&) {
+      // The declared values may still lead to a minimum.
+    }
+  }
+  return real_.emplace(graph, variables, poi, options, "the data", variables.start);
 }
 
 void TestModel::make_asimov(double value) {
@@ -148,9 +185,9 @@ void TestModel::describe(TestResult& result, double tested, std::string_view if_
   std::vector<std::string> warnings =
       options.toys > 0 ? toy_warnings(graph) : asymptotic_warnings(graph);
   std::vector<std::string> names;
-  for (const Index v : idle()) names.push_back("'" + variables.names[v] + "'");
+  for (const Index v : idle()) names.push_back(variables.names[v]);
   if (!names.empty()) {
-    warnings.push_back(text(join(names), names.size() > 1 ? " have" : " has", " no effect if ",
+    warnings.push_back(text(listed(names), names.size() > 1 ? " have" : " has", " no effect if ",
                             name(), " = ", options.null, ", so ", if_idle));
   }
   const bool is_on_limit = result.best == upper_limit() || result.best == variables.box.lower[poi];

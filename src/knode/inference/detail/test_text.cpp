@@ -1,8 +1,8 @@
 // The tables of hypothesis tests and impacts.
 
 #include <knode/core/detail/text.hpp>
-#include <knode/inference/hypothesis_test.hpp>
 #include <knode/inference/impacts.hpp>
+#include <knode/inference/signal_grid.hpp>
 
 #include <fmt/format.h>
 
@@ -13,7 +13,8 @@
 namespace knode {
 namespace {
 
-std::string method_of(const TestResult& result) {
+template <class Result>
+std::string method_of(const Result& result) {
   return fmt::format("with the statistic {} and {}", detail::inference::name_of(result.statistic),
                      result.toys > 0 ? fmt::format("{} toys for each hypothesis", result.toys)
                                      : "the asymptotic formulas");
@@ -45,6 +46,22 @@ std::ostream& operator<<(std::ostream& stream, const LimitResult& result) {
                                method_of(result))
                 << fmt::format("  {:<10}{:>12.5g}\n", "observed", result.observed)
                 << band_table(result.expected);
+}
+
+std::ostream& operator<<(std::ostream& stream, const SignalGridResult& result) {
+  std::size_t width = 5;
+  for (const std::string& name : result.names) width = std::max(width, name.size());
+  stream << (result.value ? fmt::format("CLs of {} = {:.10g}", result.poi, *result.value)
+                          : fmt::format("{:g}% upper limits on {}", 100 * result.level.value_or(0),
+                                        result.poi))
+         << fmt::format(" for {} signal points, {}\n", result.names.size(), method_of(result))
+         << fmt::format("{:<{}}{:>12}{:>12}{:>12}{:>12}{:>12}{:>12}\n", "point", width, "observed",
+                        "-2 sigma", "-1 sigma", "median", "+1 sigma", "+2 sigma");
+  for (std::size_t k = 0; k < result.names.size(); ++k) {
+    stream << fmt::format("{:<{}}{:>12.4g}{:>12.4g}\n", result.names[k], width, result.observed[k],
+                          fmt::join(result.expected[k], ""));
+  }
+  return stream;
 }
 
 std::ostream& operator<<(std::ostream& stream, const SignificanceResult& result) {

@@ -27,8 +27,8 @@ void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed
 }
 
 // Each truth as the values of all parameters.
-std::vector<Vector> completed(const Graph& graph, const Variables& variables,
-                              const Vector& truths) {
+std::vector<Vector> with_fixed_values(const Graph& graph, const Variables& variables,
+                                      const Vector& truths) {
   std::vector all(truths.size() / variables.size(), graph.parameters().values());
   for (Index i = 0; i < std::ssize(truths); ++i)
     all[i / variables.size()][variables.positions[i % variables.size()]] = truths[i];
@@ -98,7 +98,7 @@ ToyFits::ToyFits(const Graph& graph, const Variables& variables, Vector truths, 
     : variables_(variables),
       truths_(std::move(truths)),
       toys_per_truth_(options.count),
-      builder_(graph, options.kind, options.seed, completed(graph, variables, truths_)),
+      builder_(graph, options.kind, options.seed, with_fixed_values(graph, variables, truths_)),
       saves_data_(options.save_data) {
   apply_fit_settings(options, builder_.fitting.graph().parameters());
   add_centers(graph, options.kind != ToyKind::asimov);
@@ -106,7 +106,7 @@ ToyFits::ToyFits(const Graph& graph, const Variables& variables, Vector truths, 
   // What depends on the parameters alone is computed once if all toys share them.
   std::vector<Value> varying, inputs;
   if (total > toys_per_truth_ ||
-      completed(graph, variables, truths_)[0] != graph.parameters().values())
+      with_fixed_values(graph, variables, truths_)[0] != graph.parameters().values())
     varying = graph::parameter_values(drawing, variables.positions);
   varying.insert(varying.end(), {builder_.toy, mean_centers_});
   for (const graph::ToyBuilder::Feed& feed : builder_.feeds()) inputs.push_back(feed.input);

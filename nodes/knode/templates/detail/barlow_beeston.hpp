@@ -1,0 +1,34 @@
+#pragma once
+
+// A per-bin factor acts on one bin alone, so its best value for any values of the other parameters
+// solves a quadratic equation. Such a factor then needs no parameter (Barlow and Beeston, Comput.
+// Phys. Commun. 77 (1993) 219, in the form with one factor for each bin).
+
+#include <knode/graph/graph.hpp>
+#include <knode/workspace/detail/specification.hpp>
+
+namespace knode::detail::templates {
+
+/// For each channel, the position of the set whose factors are solved for, or -1. That is the
+/// channel's staterror, or else its shapesys with the largest errors. A set is passed over if it is
+/// `kept`, is fixed throughout or also acts in another channel.
+std::vector<Index> sets_to_solve(const workspace::Specification& specification,
+                                 const std::vector<bool>& kept);
+
+/// The likelihood of all bins with those factors at their best values. Each vector has an element
+/// for each bin.
+struct SolvedBins {
+  /// The terms of the bins and of the factors' constraints, without the Gaussian normalisations.
+  Value statistic;
+  Value expected;
+  /// They are 1 in the bins that have none.
+  Value factors, declared_factors;
+  /// What the factors add to the variance of the expectation, before and after the fit.
+  Value prefit_variance, postfit_variance;
+};
+
+/// A bin expects `rest` plus its factor times `scaled`.
+SolvedBins solve_bins(const workspace::Specification& specification, const std::vector<Index>& sets,
+                      const Value& rest, const Value& scaled, const Value& data);
+
+}  // namespace knode::detail::templates
