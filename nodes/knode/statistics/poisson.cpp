@@ -24,12 +24,12 @@ constexpr const char* messages[] = {
 
 // mu - n + n ln(n / mu): half the Poisson deviance of a bin. It is not finite exactly where the
 // bin is invalid.
-KOKKOS_INLINE_FUNCTION double half_deviance(double mu, double n, bool allows_negative) {
+KOKKOS_INLINE_FUNCTION double half_deviance(double mu, double n) {
   const double ratio = n == 0 ? 1 : n / mu;
   // What the division rounded away, which for large counts would be most of the term's error.
   const double remainder = n == 0 ? 0 : Kokkos::fma(-ratio, mu, n);
   const double term = mu - n + n * Kokkos::log(ratio) + remainder;
-  return mu < 0 && !(allows_negative && n == 0) ? not_a_number : term;
+  return mu < 0 ? not_a_number : term;
 }
 
 // ln n! - n ln n + n. For large n, Stirling's series gives it without the cancellation.
@@ -53,7 +53,7 @@ void saturated(const Context& context, const ConstArrayRef& counts, const ArrayR
 
 // The ratio form, plus a scalar unless that is null.
 void deviance(const Context& context, const ConstArrayRef& expected, const ConstArrayRef& counts,
-              const ConstArrayRef& offset, const ArrayRef& out, bool allows_negative = false) {
+              const ConstArrayRef& offset, const ArrayRef& out) {
   const Source mu = expected, n = counts, constant = offset;
   const Target result = out;
   const FaultSink faults = context.faults(out.batch, messages);
@@ -62,7 +62,7 @@ void deviance(const Context& context, const ConstArrayRef& expected, const Const
       KOKKOS_LAMBDA(const Tile& tile) {
         return checked_sum(
             tile, pairs(mu[tile.entry], n[tile.entry]),
-            [&](Pair bin) { return half_deviance(bin.first, bin.second, allows_negative); },
+            [](Pair bin) { return half_deviance(bin.first, bin.second); },
             [&](Index i, Pair bin) {
               record(faults, tile.entry, i,
                      bin.first < 0    ? 0
@@ -86,13 +86,18 @@ Description describe(const Shape& bins, PoissonForm form, bool allows_negative) 
   const bool is_full = form == PoissonForm::full;
   if (is_full) term = term + offset / static_cast<double>(bins.size());
   const Expression by_n = (is_full ? expression::digamma(n + 1) : log(n)) - log(mu);
-  return {with_derivatives(term, {{mu, where(n, 2 * (1 - ratio), 2)}, {n, 2 * by_n}}), bins,
-          all_axes(bins), messages[3]};
+  term = with_derivatives(term, {{mu, where(n, 2 * (1 - ratio), 2)}, {n, 2 * by_n}});
+  if (allows_negative) {
+    const Expression deficit = min(mu, 0), stiffness = Expression::input(is_full ? 3 : 2);
+    term = term + stiffness * deficit * deficit;
+  }
+  return {term, bins, all_axes(bins), messages[3]};
 }
 
 Value add_poisson(const std::string& op, const Value& mu, const Value& n, PoissonForm form,
                   NegativeExpectation negative) {
-  return observe(poisson_term(op, mu, n, form, negative), {mu, n});
+  const Value stiffness = negative == NegativeExpectation::refused ? Value() : mu.graph().constant(0.0);
+  return observe(poisson_term(op, mu, n, form, stiffness), {.mu = mu, .n = n, .stiffness = stiffness});
 }
 
 std::vector<std::string> negative_bins(const HostArray& mu) {
@@ -139,9 +144,8 @@ void poisson(const Context& context, const ConstArrayRef& mu, const ConstArrayRe
 }
 
 Value detail::statistics::poisson_term(const std::string& op, const Value& mu, const Value& n,
-                                       PoissonForm form, NegativeExpectation negative) {
+                                       PoissonForm form, const Value& stiffness) {
   check_bins(op, mu.shape(), n.shape());
-  const bool allows_negative = negative == NegativeExpectation::allowed_if_empty;
   std::vector inputs{mu, n};
   if (form == PoissonForm::full) {
     inputs.push_back(n.graph().add(
@@ -151,17 +155,16 @@ Value detail::statistics::poisson_term(const std::string& op, const Value& mu, c
          .forward = [](const Context& c, const Frame& f) { saturated(c, f.in[0], f.out[0]); },
          .backward = [](const Context&, const Frame&) {}}));
   }
-  const auto forward = [allows_negative](const Context& c, const Frame& f) {
-    deviance(c, f.in[0], f.in[1], graph::optional_input(f, 2), f.out[0], allows_negative);
-  };
-  const Value statistic =
-      mu.graph().add({.op = op,
-                      .inputs = inputs,
-                      .outputs = {Shape()},
-                      .forward = forward,
-                      .description = describe(mu.shape(), form, allows_negative)});
-  if (allows_negative)
-    mu.graph().caution({statistic, graph::Caution::Occasion::point, negative_bins, mu});
+  Node node{.op = op, .inputs = inputs, .outputs = {Shape()}, .description = describe(mu.shape(), form, static_cast<bool>(stiffness))};
+  if (!stiffness) {
+    node.forward = [](const Context& c, const Frame& f) {
+      deviance(c, f.in[0], f.in[1], graph::optional_input(f, 2), f.out[0]);
+    };
+    return mu.graph().add(std::move(node));
+  }
+  node.inputs.push_back(stiffness);
+  const Value statistic = mu.graph().add(std::move(node));
+  mu.graph().caution({statistic, graph::Caution::Occasion::point, negative_bins, mu});
   return statistic;
 }
 
@@ -187,7 +190,7 @@ Value poisson_constraint(const Value& factors, const Value& tau, const Value& co
     positions.push_back(source.first_parameter + i);
   // A toy replaces its counts wherever they are used, so they must be a node apart from tau.
   const Value mu = reshape(factors, {-1}) * reshape(tau, {-1}), n = (counts ? counts : tau) + 0;
-  return observe(poisson_term(op, mu, n, PoissonForm::full, NegativeExpectation::refused),
+  return observe(poisson_term(op, mu, n, PoissonForm::full),
                  {.mu = mu, .n = n, .constraint = {positions, tau}});
 }
 

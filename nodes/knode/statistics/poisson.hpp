@@ -12,6 +12,7 @@ enum class PoissonForm {
 enum class NegativeExpectation {
   refused,
   /// In a bin without counts it adds 2 mu, as in HistFactory. A fit that ends there is warned of.
+  /// That term has no lower bound, so the fits of toys add 10 mu^2 where mu is negative.
   allowed_if_empty
 };
 

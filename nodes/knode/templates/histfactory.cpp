@@ -166,8 +166,7 @@ class Builder {
     using namespace detail::statistics;
     const Value tau = graph_.constant(tau_), counts = graph_.constant(counts_);
     const Value mu = take(parameters_, graph_.constant(constrained_)) * tau;
-    return observe(poisson_term("poisson_constraint", mu, counts, PoissonForm::full,
-                                NegativeExpectation::refused),
+    return observe(poisson_term("poisson_constraint", mu, counts, PoissonForm::full),
                    {.mu = mu, .n = counts, .constraint = {positions_, tau}});
   }
 

@@ -184,7 +184,13 @@ Value observe(const Value& statistic, const BinnedData& data) {
   const Value result = account_for_weights(statistic, data);
   add_observation(
       result, statistic, data.n, {data.mu},
-      [data](graph::ToyBuilder& builder) { return drawn_data(builder, data); },
+      [data](graph::ToyBuilder& builder) {
+        // An empty bin then gains at most 0.1 from a negative expectation.
+        constexpr double stiffness = 10;
+        if (data.stiffness && builder.kind != ToyKind::asimov)
+          builder.fitting.replace(data.stiffness, builder.fitting.graph().constant(stiffness));
+        return drawn_data(builder, data);
+      },
       least_squares_of(data), data.constraint);
   return result;
 }

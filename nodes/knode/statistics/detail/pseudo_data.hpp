@@ -17,6 +17,8 @@ struct BinnedData {
   /// If a covariance does not move: the residuals, transformed to be independent with variance 1.
   Value pulls;
   graph::PoissonConstraint constraint;
+  /// That of a `poisson_term`, if it has one. It is 0, but toys replace it.
+  Value stiffness;
 };
 
 /// Tells the graph how toys draw that data, and returns the value that stands for the

@@ -3,6 +3,7 @@
 #include <knode/arrays/operators.hpp>
 #include <knode/expression/functions.hpp>
 #include <knode/statistics/detail/poisson_term.hpp>
+#include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/statistics/observe.hpp>
 #include <knode/templates/detail/barlow_beeston.hpp>
 
@@ -125,30 +126,27 @@ SolvedBins solve_bins(const Specification& specification, const std::vector<Inde
                        {rest, scaled, data, auxiliary, width, is_poisson, lower, upper},
                        best_factor());
   };
-  const auto poisson_term = [](const char* op, const Value& mu, const Value& n) {
-    return statistics::poisson_term(op, mu, n, PoissonForm::full,
-                                    NegativeExpectation::allowed_if_empty);
-  };
+  const Value stiffness = graph.constant(0.0);
 
   SolvedBins result;
   const Value auxiliary = observed();
   const Value factors = result.factors = solve(auxiliary);
   const Value expected = result.expected = rest + factors * scaled;
-  Value sum = poisson_term("poisson", expected, data);
+  Value sum = statistics::poisson_term("poisson", expected, data, PoissonForm::full, stiffness);
   if (gaussian.bins) {
     const Value distance = take(factors, gaussian.bins) - gaussian.observed;
     sum = sum + sum_all(distance * distance / gaussian.width);
   }
   if (counted.bins) {
-    sum = sum + poisson_term("poisson_constraint", take(factors, counted.bins) * counted.width,
-                             counted.observed);
+    sum = sum + statistics::poisson_term("poisson_constraint", take(factors, counted.bins) * counted.width,
+                             counted.observed, PoissonForm::full);
   }
   result.statistic = elementwise("poisson_barlow_beeston", {sum}, Expression::input(0));
 
   // A toy is drawn with the factors that suit the real data, and is fitted with those that suit its
   // own. So the drawing has nodes of its own, which keep the real data.
   const Value truth = solve(observed());
-  observe_poisson(result.statistic, rest + truth * scaled, data);
+  statistics::observe(result.statistic, {.mu = rest + truth * scaled, .n = data, .stiffness = stiffness});
   if (gaussian.bins)
     observe_gaussian(result.statistic, take(truth, gaussian.bins), gaussian.observed,
                      gaussian.width);

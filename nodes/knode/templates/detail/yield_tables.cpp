@@ -2,30 +2,34 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace knode::detail::templates {
 namespace {
 
 using workspace::ModifierType;
 
-// Regroups the items by their parameters. `turn` gets an item, its position and its former row.
-template <class Result, class Item, class Parameter, class Turn>
-SparseRows<Result> transposed(const SparseRows<Item>& rows, Index parameters,
-                              Parameter parameter_of, Turn turn) {
-  SparseRows<Result> result{std::vector<int>(parameters + 1),
-                            std::vector<Result>(rows.items.size())};
-  for (const Item& item : rows.items) ++result.starts[parameter_of(item) + 1];
+int& partner_of(int& item) { return item; }
+
+template <class Item>
+int& partner_of(Item& item) {
+  return item.partner;
+}
+
+// Each item goes to the row of its partner, and its former row becomes its partner.
+template <class Item>
+SparseRows<Item> transposed(SparseRows<Item> rows, Index columns) {
+  SparseRows<Item> result{std::vector<int>(columns + 1), std::vector<Item>(rows.items.size())};
+  for (Item& item : rows.items) ++result.starts[partner_of(item) + 1];
   std::partial_sum(result.starts.begin(), result.starts.end(), result.starts.begin());
   std::vector<int> next = result.starts;
   for (int row = 0; row + 1 < std::ssize(rows.starts); ++row) {
-    for (int k = rows.starts[row]; k < rows.starts[row + 1]; ++k)
-      result.items[next[parameter_of(rows.items[k])]++] = turn(rows.items[k], k, row);
+    for (int k = rows.starts[row]; k < rows.starts[row + 1]; ++k) {
+      const int column = std::exchange(partner_of(rows.items[k]), row);
+      result.items[next[column]++] = rows.items[k];
+    }
   }
   return result;
-}
-
-SparseRows<int> transposed(const SparseRows<int>& rows, Index columns) {
-  return transposed<int>(rows, columns, std::identity(), [](int, int, int row) { return row; });
 }
 
 }  // namespace
@@ -35,16 +39,8 @@ YieldTables::YieldTables(const workspace::Specification& specification,
   for (const workspace::Channel& channel : specification.channels) {
     for (const workspace::Sample& sample : channel.samples) add_sample(sample, first_parameters);
   }
-  shifts_of_parameter = transposed<Shift>(
-      shifts, parameters, [](const Shift& shift) { return shift.partner; },
-      [](const Shift& shift, int, int cell) {
-        return Shift{shift.odd, shift.even, cell};
-      });
-  factors_of_parameter = transposed<FactorUse>(
-      sample_factors, parameters, [](const SampleFactor& factor) { return factor.parameter; },
-      [](const SampleFactor&, int factor, int sample) {
-        return FactorUse{factor, sample};
-      });
+  shifts_of_parameter = transposed(shifts, parameters);
+  factors_of_parameter = transposed(sample_factors, parameters);
   cells_of_parameter = transposed(cell_factors, parameters);
 }
 
@@ -71,7 +67,7 @@ void YieldTables::add_sample(const workspace::Sample& sample,
 
   for (const workspace::Modifier& modifier : sample.modifiers) {
     if (modifier.type == ModifierType::lumi || modifier.type == ModifierType::normfactor)
-      sample_factors.items.push_back({.parameter = parameter_of(modifier)});
+      sample_factors.items.push_back({.partner = parameter_of(modifier)});
     if (modifier.type != ModifierType::normsys) continue;
     const double low = modifier.low[0], high = modifier.high[0];
     if (low == 1 && high == 1) continue;
@@ -85,7 +81,7 @@ void YieldTables::add_sample(const workspace::Sample& sample,
 SparseRows<int> inverse_of(const std::vector<int>& rows, Index count) {
   SparseRows<int> single{std::vector<int>(rows.size() + 1), rows};
   std::iota(single.starts.begin(), single.starts.end(), 0);
-  return transposed(single, count);
+  return transposed(std::move(single), count);
 }
 
 }  // namespace knode::detail::templates

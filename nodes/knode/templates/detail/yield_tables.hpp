@@ -30,13 +30,9 @@ struct Shift {
 struct SampleFactor {
   Code4Polynomial<double> polynomial;
   double log_low, log_high;
-  int parameter;
+  /// The parameter in a sample's row, and the sample in a parameter's row.
+  int partner;
   bool is_normsys;
-};
-
-/// One of the factors that a parameter decides, and the sample that has it.
-struct FactorUse {
-  int factor, sample;
 };
 
 struct YieldTables {
@@ -57,7 +53,7 @@ struct YieldTables {
 
   // The same by the parameters, so that each derivative is a sum in a fixed order.
   SparseRows<Shift> shifts_of_parameter;
-  SparseRows<FactorUse> factors_of_parameter;
+  SparseRows<SampleFactor> factors_of_parameter;
   SparseRows<int> cells_of_parameter;
 
  private:

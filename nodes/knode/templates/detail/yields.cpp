@@ -38,13 +38,12 @@ struct Rows {
 
 // The tables on the device.
 struct Tables {
-  Index parameters, factors, samples, cells;
+  Index parameters, samples, cells;
   const double* nominal;
   const int *sample_of, *first_cells, *targets;
   Rows<Shift> shifts, shifts_of_parameter;
   Rows<int> cell_factors, cells_of_parameter, cells_of_target;
-  Rows<SampleFactor> sample_factors;
-  Rows<FactorUse> factors_of_parameter;
+  Rows<SampleFactor> sample_factors, factors_of_parameter;
 };
 
 class DeviceTables {
@@ -53,7 +52,6 @@ class DeviceTables {
                const std::vector<int>& targets, Index size)
       : space_(space),
         tables_{std::ssize(host.cells_of_parameter.starts) - 1,
-                std::ssize(host.sample_factors.items),
                 std::ssize(host.first_cells) - 1,
                 std::ssize(host.nominal),
                 upload(host.nominal),
@@ -93,19 +91,17 @@ struct Saved {
   };
 
   Pair* alphas;   ///< each parameter, and its smooth_abs
-  Pair* factors;  ///< their values and slopes
   Product *of_samples, *of_cells;
   Cell* cells;
 
   KOKKOS_FUNCTION Saved(const Tables& t, double* memory)
       : alphas(reinterpret_cast<Pair*>(memory)),
-        factors(alphas + t.parameters),
-        of_samples(reinterpret_cast<Product*>(factors + t.factors)),
+        of_samples(reinterpret_cast<Product*>(alphas + t.parameters)),
         of_cells(of_samples + t.samples),
         cells(reinterpret_cast<Cell*>(of_cells + t.cells)) {}
 
   static Index size(Index parameters, const YieldTables& host) {
-    return 2 * (parameters + std::ssize(host.sample_factors.items) + std::ssize(host.first_cells) +
+    return 2 * (parameters + std::ssize(host.first_cells) +
                 2 * std::ssize(host.nominal));
   }
 };
@@ -136,26 +132,18 @@ struct Arrays {
   FaultSink faults;
 };
 
-struct FactorStage {
+struct SampleStage {
   KOKKOS_FUNCTION static void run(const Arrays& a, const Saved& saved, Index b, Index i) {
     const double* x = a.parameters[b];
-    if (i < a.t.factors) {
-      const SampleFactor& factor = a.t.sample_factors.items[i];
-      saved.factors[i] = value_and_slope(factor, x[factor.parameter]);
-    } else {
-      const Index p = i - a.t.factors;
+    if (const Index p = i - a.t.samples; p >= 0) {
       saved.alphas[p] = {x[p], smooth_abs(x[p])};
+      return;
     }
-  }
-};
-
-struct SampleStage {
-  KOKKOS_FUNCTION static void run(const Arrays& a, const Saved& saved, Index /*b*/, Index sample) {
-    const int* starts = a.t.sample_factors.starts;
     Product product;
-    for (int k = starts[sample]; k < starts[sample + 1]; ++k)
-      product.multiply(saved.factors[k].first);
-    saved.of_samples[sample] = product;
+    a.t.sample_factors.for_each(i, [&](const SampleFactor& factor) {
+      product.multiply(value_and_slope(factor, x[factor.partner]).first);
+    });
+    saved.of_samples[i] = product;
   }
 };
 
@@ -212,10 +200,9 @@ struct ParameterStage {
       even += shift.even * of_cells[shift.partner];
     });
     double sum = odd + even * smooth_abs_slope(x);
-    a.t.factors_of_parameter.for_each(p, [&](const FactorUse& use) {
-      const Pair factor = saved.factors[use.factor];
-      sum += of_samples[use.sample] * factor.second *
-             saved.of_samples[use.sample].without(factor.first);
+    a.t.factors_of_parameter.for_each(p, [&](const SampleFactor& factor) {
+      const auto [value, slope] = value_and_slope(factor, x);
+      sum += of_samples[factor.partner] * slope * saved.of_samples[factor.partner].without(value);
     });
     a.t.cells_of_parameter.for_each(p, [&](int cell) {
       sum += a.result_adjoint[b][a.t.targets[cell]] * saved.cells[cell].shifted *
@@ -252,8 +239,7 @@ void forward(const Context& context, const Frame& frame) {
   static constexpr const char* messages[] = {"yield {0} is not finite"};
   Arrays a = arrays_of(frame);
   a.faults = context.faults(frame.out[0].batch, messages);
-  launch<FactorStage>("knode::yields::factors", context, frame, a, a.t.factors + a.t.parameters);
-  launch<SampleStage>("knode::yields::samples", context, frame, a, a.t.samples);
+  launch<SampleStage>("knode::yields::samples", context, frame, a, a.t.samples + a.t.parameters);
   launch<CellStage>("knode::yields::cells", context, frame, a, a.t.cells);
   launch<SumStage>("knode::yields::sums", context, frame, a, frame.out[0].size());
 }

@@ -21,7 +21,6 @@ struct StepKernel {
   FitSettings settings;
   FitState* states;
   double* memory;
-  const double* guess;
   Step step;
   Index column;
   const Index* ids;
@@ -32,7 +31,7 @@ struct StepKernel {
     const Index entry = block.rank(), n = settings.n;
     double* own = memory + ids[entry] * BlockFit::size(n);
     BlockFit fit(block, settings, states[ids[entry]], own);
-    if (step == Step::begin) fit.begin(points[entry], guess);
+    if (step == Step::begin) fit.begin(points[entry]);
     if (step == Step::advance) fit.advance(*values[entry], gradients[entry]);
     if (step == Step::take_column) fit.take_column(column, *values[entry], gradients[entry]);
     if (const Index next = step == Step::probe ? 0 : column + 1; step >= Step::probe)
@@ -166,7 +165,7 @@ void BatchFitter::measure_hessians(Device& device, const std::vector<Index>& ids
   }
 }
 
-BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinned, Index count) {
+BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinned, Index count, bool is_trusted) {
   Vector rows(n_);
   for (const Index v : pinned) rows[v] = 1;
   for (const Vector* row : {&box_.lower, &box_.upper, &steps_})
@@ -180,11 +179,13 @@ BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinne
       .upper = settings_.data() + 2 * n_,
       .pinned = settings_.data(),
       .steps = settings_.data() + 3 * n_,
+      .guess = guess_.data(),
       .tolerance = precision.tolerance,
       .kink_allowance = precision.kink_allowance,
-      .budget = static_cast<int>(limit > 0 ? std::min(patience, limit) : patience)};
+      .budget = static_cast<int>(limit > 0 ? std::min(patience, limit) : patience),
+ .is_trusted = is_trusted};
   return {objective_,
-          {settings, states_.data<FitState>(), memory_.data(), guess_.data()},
+          {settings, states_.data<FitState>(), memory_.data()},
           std::vector<FitState>(count)};
 }
 
@@ -199,7 +200,8 @@ Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, Ch
     refit(starts, all, pinned, check, fits);
     return fits;
   }
-  Device device = upload_settings(pinned, std::ssize(all));
+  const bool is_trusted = check == Check::trust && n_ > small_problem;
+  Device device = upload_settings(pinned, std::ssize(all), is_trusted);
   objective_.select(all);
   copy_to_device(default_space(), objective_.points().data, starts.data(),
                  std::span(starts).size_bytes());
@@ -207,7 +209,7 @@ Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, Ch
   descend(device, all);
 
   std::vector<Index> open;
-  if (check != Check::trust || n_ <= small_problem) open = device.in_phase(all, FitState::settled);
+  if (!is_trusted) open = device.in_phase(all, FitState::settled);
   for (int round = 0; round < most_hessians && !open.empty(); ++round) {
     const std::vector<FitState> before = device.states;
     measure_hessians(device, open);
@@ -218,7 +220,7 @@ Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, Ch
     });
   }
 
-  Fits fits{device.download(all, BlockFit::x_row), device.download(all, BlockFit::error_row)};
+  Fits fits{device.download(all, BlockFit::x_row), is_trusted ? Vector(starts.size(), not_a_number) : device.download(all, BlockFit::error_row)};
   for (const FitState& state : device.states) {
     fits.values.push_back(state.value);
     fits.converged.push_back(state.phase == FitState::settled);

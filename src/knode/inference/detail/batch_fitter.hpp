@@ -51,7 +51,7 @@ class BatchFitter {
 
   Problem problem(Index id, std::span<const double> start, const std::vector<Index>& pinned) const;
   MinimizerOptions on_host(const std::vector<Index>& pinned, bool covariance) const;
-  Device upload_settings(const std::vector<Index>& pinned, Index count);
+  Device upload_settings(const std::vector<Index>& pinned, Index count, bool is_trusted);
   void descend(Device& device, std::vector<Index> ids);
   void measure_hessians(Device& device, const std::vector<Index>& ids);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // One fit by projected BFGS, in one block of a kernel. Every lane takes every decision, from the
-// same numbers, so the lanes need no exchange but barriers.
+// same numbers.
 
 #include <knode/core/detail/block.hpp>
 #include <knode/inference/detail/step_rules.hpp>
@@ -12,6 +12,7 @@ struct FitState {
   enum Phase { starting, searching, settled, failed };
 
   double value, edm, step;
+  double restarted_at;  ///< the value at which the matrix was last set back to the guess
   Phase phase;
   int evaluations, rejections;
   bool bends;  ///< whether the last step saw the slope flatten, and so confirmed the matrix
@@ -23,8 +24,10 @@ struct FitSettings {
   const double *lower, *upper;
   const double* pinned;  ///< 1 for a variable that stays at its start
   const double* steps;   ///< for differences of the gradient
+  const double* guess;   ///< at the covariance
   double tolerance, kink_allowance;
   int budget;
+  bool is_trusted;  ///< whether no Hessian will confirm the end
 };
 
 /// The matrix is the Hessian, swept on the free variables: their block is minus its inverse with
@@ -56,14 +59,13 @@ class BlockFit {
     block.barrier();
   }
 
-  KOKKOS_FUNCTION void begin(const double* start, const double* covariance) {
-    state_ = {.phase = FitState::starting};
+  KOKKOS_FUNCTION void begin(const double* start) {
+    state_ = {.restarted_at = infinity, .phase = FitState::starting};
     each([&](Index i) {
       x()[i] = trial()[i] = start[i];
       row(error_row)[i] = not_a_number;
-      role()[i] = free;
     });
-    block_.for_each(0, n_ * n_, [&](Index i) { matrix()[i] = -covariance[i] / 2; });
+    take_guess();
     save();
   }
 
@@ -78,6 +80,7 @@ class BlockFit {
     } else {
       state_.phase = FitState::failed;
     }
+    if (state_.phase == FitState::settled && s_.is_trusted) confirm_by_guess();
     if (state_.phase == FitState::searching && state_.evaluations >= s_.budget)
       state_.phase = FitState::failed;
     save();
@@ -103,7 +106,7 @@ class BlockFit {
       for (Index j = 0; j < i; ++j) at(i, j) = at(j, i) = (at(i, j) + at(j, i)) / 2;
       diagonal[i] = at(i, i);
     });
-    const bool any_held = sum([&](Index i) { return is_held(i) ? 1.0 : 0.0; }) > 0;
+    const bool any_held = any([&](Index i) { return is_held(i); });
     each([&](Index i) { role()[i] = any_held && diagonal[i] == 0 && g()[i] == 0 ? idle : held; });
     for (Index k = 0; k < n_; ++k) {
       if (role()[k] == idle || is_held(k)) continue;
@@ -147,11 +150,32 @@ class BlockFit {
     block_.barrier();
   }
 
+  // Every lane must call it, and gets the sum. Lanes add a short one faster than they can share it.
   template <class Term>
   KOKKOS_FUNCTION double sum(Term term) const {
+    const bool is_shared = on_gpu && n_ > Block::warp;
+    const Index stride = is_shared ? Block::lanes : 1;
     double total = 0;
-    for (Index i = 0; i < n_; ++i) total += term(i);
-    return total;
+    for (Index i = is_shared ? block_.lane() : 0; i < n_; i += stride) total += term(i);
+    return is_shared ? block_.combine(total) : total;
+  }
+
+  template <class Condition>
+  KOKKOS_FUNCTION bool any(Condition condition) const {
+    return sum([&](Index i) { return condition(i) ? 1.0 : 0.0; }) > 0;
+  }
+
+  // Calls use(i, element) for each element of a column. The loads of several are in flight at once.
+  template <class Use>
+  KOKKOS_FUNCTION void walk_down(const double* column, Use use) const {
+    constexpr int in_flight = 16;
+    Index first = 0;
+    for (; first + in_flight <= n_; first += in_flight) {
+      double loaded[in_flight];
+      for (int k = 0; k < in_flight; ++k) loaded[k] = column[(first + k) * n_];
+      for (int k = 0; k < in_flight; ++k) use(first + k, loaded[k]);
+    }
+    for (; first < n_; ++first) use(first, column[first * n_]);
   }
 
   // Sets each element of the matrix to next(i, j, element). A lane walks down a column.
@@ -159,7 +183,7 @@ class BlockFit {
   KOKKOS_FUNCTION void change_matrix(Next next) const {
     if constexpr (on_gpu) {
       each([&](Index j) {
-        for (Index i = 0; i < n_; ++i) at(i, j) = next(i, j, at(i, j));
+        walk_down(&at(0, j), [&](Index i, double element) { at(i, j) = next(i, j, element); });
       });
     } else {
       for (Index i = 0; i < n_; ++i)
@@ -167,21 +191,42 @@ class BlockFit {
     }
   }
 
-  // out = the free block times the vector with the elements in(i), and 0 for the others.
+  // out = the free block of a symmetric matrix times the vector with the elements in(i), and 0 for the others.
   template <class In>
-  KOKKOS_FUNCTION void multiply(In in, double* out) const {
+  KOKKOS_FUNCTION void multiply(const double* whole, In in, double* out) const {
     double* masked = row(spare_row);
     each([&](Index i) { masked[i] = role()[i] == free ? in(i) : 0; });
     each([&](Index i) {
       if (role()[i] != free) {
         out[i] = 0;
       } else if constexpr (on_gpu) {
-        out[i] = sum([&](Index j) { return at(j, i) * masked[j]; });
+        double total = 0;
+        walk_down(whole + i, [&](Index j, double element) { total += element * masked[j]; });
+        out[i] = total;
       } else {
-        out[i] = block_.lane_sum(0, n_, pairs(&at(i, 0), masked),
+        out[i] = block_.lane_sum(0, n_, pairs(whole + i * n_, masked),
                                  [](Index, Pair p) { return p.first * p.second; });
       }
     });
+  }
+
+  KOKKOS_FUNCTION void take_guess() const {
+    each([&](Index i) { role()[i] = free; });
+    block_.for_each(0, n_ * n_, [&](Index i) { matrix()[i] = -s_.guess[i] / 2; });
+    block_.barrier();
+  }
+
+  // The updates can spoil a matrix, whose EDM is then far too small. So the search starts again
+  // from the guess if the guess expects much more, for as long as that brings a gain.
+  KOKKOS_FUNCTION void confirm_by_guess() {
+    if (!(state_.value < state_.restarted_at - 100 * s_.tolerance)) return;
+    double* step = row(other_row);
+    multiply(s_.guess, elements(g()), step);
+    if (sum([&](Index i) { return g()[i] * step[i]; }) / 4 <= 300 * s_.tolerance) return;
+    state_.restarted_at = state_.value;
+    state_.rejections = 0;
+    take_guess();
+    choose_direction();
   }
 
   // Frees a held variable, or holds a free one.
@@ -213,13 +258,14 @@ class BlockFit {
 
   // Returns the slope along it.
   KOKKOS_FUNCTION double newton_direction() const {
-    multiply(elements(g()), direction());
+    multiply(matrix(), elements(g()), direction());
     return sum([&](Index i) { return g()[i] * direction()[i]; });
   }
 
   KOKKOS_FUNCTION void choose_direction() {
-    for (Index k = 0; k < n_; ++k) {
-      if (role()[k] != idle && is_held(k) == (role()[k] == free)) sweep(k);
+    const auto changes_role = [&](Index k) { return role()[k] != idle && is_held(k) == (role()[k] == free); };
+    for (Index k = any(changes_role) ? 0 : n_; k < n_; ++k) {
+      if (changes_role(k)) sweep(k);
     }
     double slope = newton_direction();
     state_.edm = -slope / 2;
@@ -228,16 +274,19 @@ class BlockFit {
     if (!(state_.edm > enough)) return;
 
     // Through its correlations, the direction may still push a variable across its limit.
-    for (Index k = 0; k < n_; ++k) {
-      if (!blocks(k, direction()[k])) continue;
-      sweep(k);
+    const auto is_blocked = [&](Index k) { return blocks(k, direction()[k]); };
+    while (any(is_blocked)) {
+      Index first = 0;
+      while (!is_blocked(first)) ++first;
+      sweep(first);
       slope = newton_direction();
-      k = -1;
     }
+    const auto longest_step = [&](Index i) {
+      return Kokkos::min(reach(i), longest_move(s_.lower[i], s_.upper[i]) / Kokkos::abs(direction()[i]));
+    };
     double step = 1;
-    for (Index i = 0; i < n_; ++i) {
-      const double longest = longest_move(s_.lower[i], s_.upper[i]) / Kokkos::abs(direction()[i]);
-      step = Kokkos::min(step, Kokkos::min(reach(i), longest));
+    if (any([&](Index i) { return longest_step(i) < 1; })) {
+      for (Index i = 0; i < n_; ++i) step = Kokkos::min(step, longest_step(i));
     }
     state_.phase = slope < 0 ? FitState::searching : FitState::failed;
     try_step(step);
@@ -265,7 +314,7 @@ class BlockFit {
   KOKKOS_FUNCTION void bfgs_update(const double* slopes, double rise) const {
     double *step = row(spare_row), *bent = row(other_row);
     const auto change = [&](Index i) { return slopes[i] - g()[i]; };
-    multiply(change, bent);
+    multiply(matrix(), change, bent);
     const double per_rise = 1 / rise;
     const double weight =
         (1 - sum([&](Index i) { return change(i) * bent[i]; }) * per_rise) * per_rise;
@@ -280,8 +329,9 @@ class BlockFit {
     const double before = sum([&](Index i) { return g()[i] * (trial()[i] - x()[i]); });
     const double after = sum([&](Index i) { return slopes[i] * (trial()[i] - x()[i]); });
     const double change = value - state_.value;
-    const bool curved = Kokkos::isfinite(value) && is_curved(before, after);
-    if (decreases_enough(state_.value, change, before, after, s_.tolerance)) {
+    const bool is_usable = Kokkos::isfinite(value) && !hits_wall(before, after);
+    const bool curved = is_usable && is_curved(before, after);
+    if (is_usable && decreases_enough(state_.value, change, before, after, s_.tolerance)) {
       state_.bends = !is_still_steep(before, after);
       if (curved) {
         bfgs_update(slopes, after - before);

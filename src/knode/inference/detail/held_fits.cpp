@@ -26,6 +26,8 @@ Index only_unconstrained(const Graph& graph) {
 
 EvaluatorOptions evaluator_options(const Graph& graph, const CampaignOptions& options) {
   EvaluatorOptions settings = options_for_fitting(graph);
+  // On a CPU, a larger batch takes longer to set up than it saves, and leaves the cache.
+  if (!on_gpu) settings.batch = std::min<Index>(settings.batch, 64);
   settings.time_nodes = static_cast<bool>(options.inspect);
   return settings;
 }

@@ -49,7 +49,9 @@ class ConjugateGradients {
       const Vector image = product(direction);
       const double second = dot(direction, image);
       const double length = sum_of(0, n_, [&](Index i) {
-        return direction[i] / curvature_.scales[i] * direction[i] / curvature_.scales[i];
+        // A pinned variable has the scale 0.
+        const double in_scales = direction[i] == 0 ? 0 : direction[i] / curvature_.scales[i];
+        return in_scales * in_scales;
       });
       if (!(second > 1e-9 * length)) {
         x = direction;

@@ -35,6 +35,10 @@ KNODE_INLINE bool decreases_enough(double value, double change, double before, d
 /// The opposite of Wolfe's condition on the curvature.
 KNODE_INLINE bool is_still_steep(double before, double after) { return after < 0.9 * before; }
 
+/// Whether a step ends on a wall, as that of -ln x at 0. It may descend all the same, through other
+/// variables. An update would then make the matrix so stiff that the search stops moving that one.
+KNODE_INLINE bool hits_wall(double before, double after) { return after > 10 * (1 - before); }
+
 /// An update without positive curvature along the step would spoil the BFGS matrix.
 KNODE_INLINE bool is_curved(double before, double after) {
   return after - before > 1e-8 * std::abs(before);
@@ -42,6 +46,7 @@ KNODE_INLINE bool is_curved(double before, double after) {
 
 /// The factor on a step that was rejected. `change` is NaN if it led to an invalid point.
 KNODE_INLINE double shortening(double change, double before) {
+  if (change <= before) return 0.5;
   const double parabola = -before / (2 * (change - before));
   return parabola > 0.5 ? 0.5 : parabola > 0.1 ? parabola : parabola > 0 ? 0.1 : 0.25;
 }

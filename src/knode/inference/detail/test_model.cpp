@@ -1,5 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/asimov_builder.hpp>
+#include <knode/graph/detail/traversal.hpp>
 #include <knode/inference/detail/asymptotics.hpp>
 #include <knode/inference/detail/fit_messages.hpp>
 #include <knode/inference/detail/test_model.hpp>
@@ -184,6 +185,9 @@ void TestModel::describe(TestResult& result, double tested, std::string_view if_
   result.toys = options.toys;
   std::vector<std::string> warnings =
       options.toys > 0 ? toy_warnings(graph) : asymptotic_warnings(graph);
+  Evaluator& evaluator = real().fits().evaluator();
+  evaluator.set_points(real().best().point);
+  std::ranges::move(point_warnings(evaluator, graph::term_values(graph)), std::back_inserter(warnings));
   std::vector<std::string> names;
   for (const Index v : idle()) names.push_back(variables.names[v]);
   if (!names.empty()) {

@@ -116,6 +116,9 @@ ToyFits::ToyFits(const Graph& graph, const Variables& variables, Vector truths, 
                        BatchObjective::entry_bytes(fitting, variables.positions, inputs) +
                        BatchFitter::entry_bytes(variables.size());
   batch_ = campaign_batch(graph, options, total, bytes);
+  // The host handles several rows of the variables for each toy, and is slow once they are large.
+  constexpr Index most_numbers = Index{1} << 20;
+  if (options.batch == 0) batch_ = std::min(batch_, ceil_div(most_numbers, variables.size()));
   drawing_.emplace(drawing, EvaluatorOptions{.batch = batch_, .varying = varying});
   objective_.emplace(fitting, variables.positions, inputs,
                      BatchFitter::capacity_for(batch_, variables.size(), bytes),
@@ -166,6 +169,7 @@ void ToyFits::add_centers(const Graph& graph, bool fluctuate) {
 Vector ToyFits::draw(Index first, Index count) {
   const Index n = variables_.size();
   Vector numbers, truths, means, points, all = drawing_->graph().parameters().values();
+  for (Vector* rows : {&truths, &means, &points}) rows->reserve(count * n);
   for (Index item = first; item < first + count; ++item) {
     numbers.push_back(static_cast<double>(item % toys_per_truth_));
     for (Index v = 0; v < n; ++v) {

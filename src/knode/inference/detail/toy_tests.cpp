@@ -69,8 +69,9 @@ ToyTests::ToyTests(TestModel& model, const std::vector<Ensemble>& ensembles,
         const Vector drawn_at = source.draw(first, count);
         source.save(out, campaign.width);
         Vector points;
+        points.reserve(count * n);
         for (Index item = first; item < first + count; ++item)
-          std::copy_n(&tested[item / count_ * n], n, std::back_inserter(points));
+          points.insert(points.end(), &tested[item / count_ * n], &tested[item / count_ * n] + n);
         const Vector statistics =
             toy_statistics(fitter, points, drawn_at, {poi}, candidates, model.statistic, check);
         for (Index k = 0; k < count; ++k) out[k * campaign.width] = statistics[k];
