@@ -20,10 +20,12 @@ import python_tables
 import search_tables
 import tables
 import user_tables
+import workspace_tables
 from runs import Lines, all_threads
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 PEERS = {"jax": "JAX", "torch": "PyTorch", "cupy": "CuPy", "scipy": "SciPy", "ROOT": "ROOT"}
+PEERS |= {"pyhf": "pyhf", "nextstat": "NextStat"}
 
 
 @dataclass
@@ -43,6 +45,8 @@ TABLES = {
     "roofit": Table(tables.roofit, ("cpu",), one_thread=True),
     "large_fits_gpu": Table(tables.large_fits_gpu, ("gpu",)),
     "large_fits_cpu": Table(tables.large_fits_cpu, ("cpu",), one_thread=True),
+    "workspaces_cpu": Table(workspace_tables.cpu, ("cpu",), one_thread=True),
+    "workspaces_gpu": Table(workspace_tables.gpu, ("gpu",)),
     "dayabay_gpu": Table(tables.dayabay_gpu, ("gpu",)),
     "dayabay_cpu": Table(tables.dayabay_cpu, ("cpu",), one_thread=True),
     "events": Table(tables.events, ("gpu", "cpu")),

@@ -43,9 +43,14 @@ add_executable(knode-tests
   pdf/analysis.cpp
   pdf/curves.cpp
   pdf/cuts.cpp
+  pdf/generated_data.cpp
   pdf/hard_cases.cpp
   pdf/roofit.cpp
   pdf/shapes.cpp
+  templates/commands.cpp
+  templates/model.cpp
+  templates/pieces.cpp
+  templates/reading.cpp
   tracking/commands.cpp
   tracking/fields.cpp
   tracking/fit_tracks.cpp
@@ -103,7 +108,7 @@ add_library(knode_linted OBJECT EXCLUDE_FROM_ALL fuzz/main.cpp module/module.cpp
 target_link_libraries(knode_linted PRIVATE knode::nodes knode::io)
 
 # One process for each folder: a start of CUDA takes longer than most test cases.
-foreach(folder core fusion graph inference nodes pdf tracking search bits parallel io fuzz apps manual dayabay)
+foreach(folder core fusion graph inference nodes pdf templates tracking search bits parallel io fuzz apps manual dayabay)
   add_test(NAME ${folder} COMMAND knode-tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
@@ -115,7 +120,7 @@ if(Python3_FOUND)
     list(APPEND modules pictures released manual_commands benchmark_tables)
   endif()
   if(KNODE_BUILD_PYTHON)
-    list(APPEND modules package plot convert)
+    list(APPEND modules package plot convert workspaces)
   endif()
   foreach(module ${modules})
     add_test(NAME ${module} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/run.py

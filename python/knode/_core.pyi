@@ -60,7 +60,11 @@ class Patchset:
 
 class Program:
     def add_op(
-        self, op: str, settings: dict[str, Any], names: Mapping[str, int | Field | HistFactoryModel], /
+        self,
+        op: str,
+        settings: dict[str, Any],
+        names: Mapping[str, int | Field | HistFactoryModel],
+        /,
     ) -> tuple[int, int | None, dict[str, int | None], float]: ...
     def add_optional_port(self, node: int, port: str, /) -> int: ...
     def add_function(self, name: str, operands: Sequence[int | float], /) -> int: ...

@@ -119,11 +119,11 @@ class HistFactory(Cost):
         """The expectation in each bin of a channel, of one sample or of all, as a lazy array."""
         first_bin = first_cell = 0
         for name, (bins, samples) in self._channels.items():
-            if name == channel and sample is None:
-                return self.expected[first_bin : first_bin + bins]
-            if name == channel and sample not in samples:
-                raise InputError(_checks.unknown(f"'{name}' has no sample", sample, samples))
             if name == channel:
+                if sample is None:
+                    return self.expected[first_bin : first_bin + bins]
+                if sample not in samples:
+                    raise InputError(_checks.unknown(f"'{name}' has no sample", sample, samples))
                 first_cell += samples.index(sample) * bins
                 return self.samples[first_cell : first_cell + bins]
             first_bin, first_cell = first_bin + bins, first_cell + bins * len(samples)

@@ -8,6 +8,9 @@ set(root ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 set(parsers
   src/knode/core/shape.cpp
   src/knode/core/detail/text.cpp
+  src/knode/expression/detail/derivative.cpp
+  src/knode/expression/detail/parser.cpp
+  src/knode/expression/detail/tape.cpp
   src/knode/field/field_map.cpp
   src/knode/graph/graph.cpp
   src/knode/graph/parameters.cpp
@@ -15,18 +18,18 @@ set(parsers
   src/knode/graph/setting.cpp
   nodes/knode/arrays/axes.cpp
   nodes/knode/arrays/formula.cpp
-  nodes/knode/arrays/detail/derivative.cpp
-  nodes/knode/arrays/detail/expression.cpp
-  nodes/knode/arrays/detail/parser.cpp
   nodes/knode/pdf/ops.cpp
   nodes/knode/pdf/detail/make_plan.cpp
   nodes/knode/tracking/ops.cpp
   io/knode/io/job.cpp
   io/knode/io/table.cpp
+  io/knode/io/workspace.cpp
   io/knode/io/detail/ascii_map.cpp
   io/knode/io/detail/files.cpp
   io/knode/io/detail/job_field.cpp
   io/knode/io/detail/job_parameters.cpp
+  io/knode/io/detail/json.cpp
+  io/knode/io/detail/json_patch.cpp
   io/knode/io/detail/node_header.cpp
   io/knode/io/detail/node_table.cpp
   io/knode/io/detail/number_text.cpp
@@ -35,6 +38,7 @@ set(parsers
   io/knode/io/detail/table_column.cpp
   io/knode/io/detail/table_layout.cpp
   io/knode/io/detail/text_file.cpp
+  io/knode/io/detail/workspace_reader.cpp
   io/knode/io/detail/yaml.cpp)
 list(TRANSFORM parsers PREPEND ${root}/)
 

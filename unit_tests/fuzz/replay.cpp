@@ -7,7 +7,7 @@ namespace knode::test {
 
 TEST_CASE("the parsers take their seeds, and survive those cut short and the fuzzer's finds",
           "[fuzz]") {
-  const std::string parser = GENERATE("formula", "job", "table", "map");
+  const std::string parser = GENERATE("formula", "job", "table", "map", "workspace");
   const Folder folder;
   int seeds = 0;
   for (const auto& entry :

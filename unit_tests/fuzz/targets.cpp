@@ -5,6 +5,7 @@
 #include <knode/io/field_file.hpp>
 #include <knode/io/job.hpp>
 #include <knode/io/table.hpp>
+#include <knode/io/workspace.hpp>
 #include <knode/nodes.hpp>
 
 #include <fstream>
@@ -32,6 +33,17 @@ void feed_job(const std::filesystem::path& file) {
   write_graphviz(picture, io::Job(file, registry).graph());
 }
 
+// A workspace on the first line, and its patch on the second.
+void feed_workspace(const std::string& bytes) {
+  const std::size_t end = std::min(bytes.find('\n'), bytes.size());
+  const io::Workspace workspace(io::JsonDocument(bytes.substr(0, end), "workspace"));
+  const HistFactoryModel model = workspace.patched({{bytes.substr(end), "patch"}}).model();
+  for (const bool barlow_beeston : {false, true}) {
+    Graph graph;
+    histfactory(graph, model, {barlow_beeston});
+  }
+}
+
 void feed_table(const std::filesystem::path& file) {
   const io::Table table = io::read_table(file);
   for (const io::Table::Column& column : table.columns) {
@@ -48,6 +60,10 @@ bool feed_parser(const std::string& parser, const std::string& bytes,
                  const std::filesystem::path& scratch) try {
   if (parser == "formula") {
     feed_formula(bytes);
+    return true;
+  }
+  if (parser == "workspace") {
+    feed_workspace(bytes);
     return true;
   }
   std::filesystem::remove(scratch);

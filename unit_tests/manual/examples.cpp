@@ -10,6 +10,7 @@
 #include <knode/inference/hypothesis_test.hpp>
 #include <knode/inference/interval.hpp>
 #include <knode/inference/toys.hpp>
+#include <knode/io/workspace.hpp>
 #include <knode/statistics/observe.hpp>
 
 #include <iostream>
@@ -53,6 +54,16 @@ TEST_CASE("the manual's fit of a line, and its evaluator", "[manual]") {
   const HostArray lines = evaluator.read(line);   // of shape [2, 4]
   check_close(lines, {{2, 4}, {0, 1, 2, 3, 0, 2.2, 4.4, 6.6}});
   check_close(both.objective, {136, 15.04});
+}
+
+TEST_CASE("the manual's limit from a workspace", "[manual]") {
+  const io::Workspace background("inputs/workspace.json");
+  const HistFactoryModel model =
+      background.patched(io::Patch::read("inputs/patchset.json:signal_400_100")).model();
+  Graph graph;
+  graph.minimize(histfactory(graph, model).statistic);
+  const LimitResult found = limit(graph, {{.poi = model.poi()}});
+  check_close(found.observed, 0.956, 1e-3);
 }
 
 TEST_CASE("the manual's model without strings", "[manual]") {

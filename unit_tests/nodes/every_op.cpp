@@ -54,6 +54,13 @@ const std::vector<Case>& cases() {
       {"op: bin_centers, in: e", {{5}}, "e: {op: sum, in: [a, index5]}"},
       {"op: poisson, in: [a, b]", {{6}, {6}}},
       {"op: poisson, in: [a, index5, b, c], form: ratio", {{5}, {3001}, {3001}}},
+      {"op: poisson, in: [a - 2 * (index5 == 0), index5], allow_negative: true", {{5}}},
+      {"op: poisson_constraint, in: a, tau: index5 + 0.5", {{5}}},
+      {"op: poisson_constraint, in: a * b, tau: [3, 4], counts: [0, 5]", {{2}, {}}},
+      {"op: normsys, alpha: 4 * a - 4, low: b, high: c", {{40}, {}, {40}}},
+      {"op: histosys, alpha: 4 * a - 4, low: b, high: c, nominal: b * c", {{30, 1}, {3}, {3}}},
+      {"op: concatenate, in: [a, b, c, b, b, a, b, b, b, b, b, c, b, b, b, b, b, b, a, b, b, 2]",
+       {{3}, {}, {70}}},
       {"op: chi2, in: [a, b], variance: c", {{5}, {5}, {5}}},
       {"op: chi2, in: [a, b], variance: c", {{2500}, {2500}, {}}},
       {"op: chi2, in: [a, b], variance: pearson", {{5}, {5}}},
@@ -191,6 +198,8 @@ TEST_CASE("every op has a case here and a row in the reference", "[nodes]") {
                   "radius_count"});
   covered.insert({"detector", "field_at", "fit_tracks", "fit_vertices", "particle_gun", "propagate",
                   "simulate_hits"});
+  // It declares its own parameters, and is tested with its family.
+  covered.insert("histfactory");
   for (const Case& each : cases()) covered.insert(each.y.substr(4, each.y.find(',') - 4));
   const Registry registry = builtin_ops();
   const std::string reference = read_file("docs/nodes.md");

@@ -96,8 +96,10 @@ Description describe(const Shape& bins, PoissonForm form, bool allows_negative) 
 
 Value add_poisson(const std::string& op, const Value& mu, const Value& n, PoissonForm form,
                   NegativeExpectation negative) {
-  const Value stiffness = negative == NegativeExpectation::refused ? Value() : mu.graph().constant(0.0);
-  return observe(poisson_term(op, mu, n, form, stiffness), {.mu = mu, .n = n, .stiffness = stiffness});
+  const Value stiffness =
+      negative == NegativeExpectation::refused ? Value() : mu.graph().constant(0.0);
+  return observe(poisson_term(op, mu, n, form, stiffness),
+                 {.mu = mu, .n = n, .stiffness = stiffness});
 }
 
 std::vector<std::string> negative_bins(const HostArray& mu) {
@@ -155,7 +157,10 @@ Value detail::statistics::poisson_term(const std::string& op, const Value& mu, c
          .forward = [](const Context& c, const Frame& f) { saturated(c, f.in[0], f.out[0]); },
          .backward = [](const Context&, const Frame&) {}}));
   }
-  Node node{.op = op, .inputs = inputs, .outputs = {Shape()}, .description = describe(mu.shape(), form, static_cast<bool>(stiffness))};
+  Node node{.op = op,
+            .inputs = inputs,
+            .outputs = {Shape()},
+            .description = describe(mu.shape(), form, static_cast<bool>(stiffness))};
   if (!stiffness) {
     node.forward = [](const Context& c, const Frame& f) {
       deviance(c, f.in[0], f.in[1], graph::optional_input(f, 2), f.out[0]);

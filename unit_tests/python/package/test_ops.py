@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import run
+from support import ROOT, run
 
 import knode as kn
 from knode import _registry, _stubs
@@ -53,6 +53,10 @@ CALLS = {
     "inverse_beta_decay": {"energy": [3, 4], "cosine": 0.5},
     "covariance": {"in": "@weighted_sum", "parameters": ["p"]},
     "poisson": {"in": [X, [1, 2, 2]], "form": "ratio"},
+    "poisson_constraint": {"in": X, "tau": [4, 2, 1]},
+    "normsys": {"alpha": X, "low": 0.8, "high": "@p"},
+    "histosys": {"alpha": "@p", "low": X, "high": MATRIX, "nominal": 2},
+    "histfactory": {"file": str(ROOT / "inputs/workspace.json"), "measurement": "search"},
     "chi2": {"in": [X, [1, 2, 2]], "variance": "pearson"},
     "unbinned_nll": SAMPLE,
     "generate": {**SAMPLE, "events": 20, "seed": 4},
@@ -129,7 +133,7 @@ def test_every_op(op, job):
     result = call(op, {"x": kn.asarray(X), "p": p, "field": kn.Field(**FIELD)})
     assert getattr(kn, op).__doc__ and inspect.signature(getattr(kn, op))
     assert isinstance(result, kn.Ports) == (op in {*_stubs.PORTS, "generate"})
-    assert isinstance(result, kn.Cost) == (op in {*_stubs.COSTS, "unbinned_nll"})
+    assert isinstance(result, kn.Cost) == (op in {*_stubs.COSTS, "histfactory", "unbinned_nll"})
     if op == "pack_bits":
         with pytest.raises(kn.InputError, match="bit matrix"):
             kn.evaluate(result)

@@ -37,6 +37,18 @@ FitResult before_fit(const Graph& graph) {
   return prior;
 }
 
+// A parameter on its limit has an error that knows nothing of the others, so it counts as fixed.
+FitResult after_fit(const FitResult& fit) {
+  FitResult held{
+      .names = fit.names, .values = fit.values, .errors = fit.errors, .covariance = fit.covariance};
+  const Index n = std::ssize(fit.names);
+  for (Index k = 0; k < n && fit.converged; ++k) {
+    if (!fit.at_limit[k]) continue;
+    for (Index j = 0; j < n; ++j) held.covariance[k * n + j] = held.covariance[j * n + k] = 0;
+  }
+  return held;
+}
+
 HostArray at_best_fit(const std::string& name, const Value& value, Evaluator& evaluator,
                       const FitResult& fit) {
   return reveals_blind_parameter(value) ? derive(name, value, fit).value : evaluator.read(value);
@@ -55,8 +67,7 @@ HostArray compute(const Job::FitAttachment& attachment, Evaluator& evaluator,
   if (quantity == Quantity::prefit || quantity == Quantity::postfit) return read(value);
   if (!fit.has_errors) return std::vector(value.shape().size(), knode::detail::not_a_number);
   HostArray errors =
-      (is_prefit ? derive(group, value, before_fit(value.graph())) : derive(group, value, fit))
-          .error;
+      derive(group, value, is_prefit ? before_fit(value.graph()) : after_fit(fit)).error;
   if (!variance) return errors;
   const HostArray more = read(variance);
   for (Index i = 0; i < errors.size(); ++i) errors[i] = std::sqrt(errors[i] * errors[i] + more[i]);

@@ -138,15 +138,17 @@ SolvedBins solve_bins(const Specification& specification, const std::vector<Inde
     sum = sum + sum_all(distance * distance / gaussian.width);
   }
   if (counted.bins) {
-    sum = sum + statistics::poisson_term("poisson_constraint", take(factors, counted.bins) * counted.width,
-                             counted.observed, PoissonForm::full);
+    sum = sum + statistics::poisson_term("poisson_constraint",
+                                         take(factors, counted.bins) * counted.width,
+                                         counted.observed, PoissonForm::full);
   }
   result.statistic = elementwise("poisson_barlow_beeston", {sum}, Expression::input(0));
 
   // A toy is drawn with the factors that suit the real data, and is fitted with those that suit its
   // own. So the drawing has nodes of its own, which keep the real data.
   const Value truth = solve(observed());
-  statistics::observe(result.statistic, {.mu = rest + truth * scaled, .n = data, .stiffness = stiffness});
+  statistics::observe(result.statistic,
+                      {.mu = rest + truth * scaled, .n = data, .stiffness = stiffness});
   if (gaussian.bins)
     observe_gaussian(result.statistic, take(truth, gaussian.bins), gaussian.observed,
                      gaussian.width);

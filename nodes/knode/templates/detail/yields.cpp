@@ -90,7 +90,7 @@ struct Saved {
     double shifted, yield;
   };
 
-  Pair* alphas;   ///< each parameter, and its smooth_abs
+  Pair* alphas;  ///< each parameter, and its smooth_abs
   Product *of_samples, *of_cells;
   Cell* cells;
 
@@ -101,8 +101,7 @@ struct Saved {
         cells(reinterpret_cast<Cell*>(of_cells + t.cells)) {}
 
   static Index size(Index parameters, const YieldTables& host) {
-    return 2 * (parameters + std::ssize(host.first_cells) +
-                2 * std::ssize(host.nominal));
+    return 2 * (parameters + std::ssize(host.first_cells) + 2 * std::ssize(host.nominal));
   }
 };
 

@@ -165,7 +165,8 @@ void BatchFitter::measure_hessians(Device& device, const std::vector<Index>& ids
   }
 }
 
-BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinned, Index count, bool is_trusted) {
+BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinned, Index count,
+                                                 bool is_trusted) {
   Vector rows(n_);
   for (const Index v : pinned) rows[v] = 1;
   for (const Vector* row : {&box_.lower, &box_.upper, &steps_})
@@ -183,7 +184,7 @@ BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinne
       .tolerance = precision.tolerance,
       .kink_allowance = precision.kink_allowance,
       .budget = static_cast<int>(limit > 0 ? std::min(patience, limit) : patience),
- .is_trusted = is_trusted};
+      .is_trusted = is_trusted};
   return {objective_,
           {settings, states_.data<FitState>(), memory_.data()},
           std::vector<FitState>(count)};
@@ -220,7 +221,9 @@ Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, Ch
     });
   }
 
-  Fits fits{device.download(all, BlockFit::x_row), is_trusted ? Vector(starts.size(), not_a_number) : device.download(all, BlockFit::error_row)};
+  Fits fits{device.download(all, BlockFit::x_row), is_trusted
+                                                       ? Vector(starts.size(), not_a_number)
+                                                       : device.download(all, BlockFit::error_row)};
   for (const FitState& state : device.states) {
     fits.values.push_back(state.value);
     fits.converged.push_back(state.phase == FitState::settled);

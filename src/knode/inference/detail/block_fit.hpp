@@ -191,7 +191,8 @@ class BlockFit {
     }
   }
 
-  // out = the free block of a symmetric matrix times the vector with the elements in(i), and 0 for the others.
+  // out = the free block of a symmetric matrix times the vector with the elements in(i), and 0 for
+  // the others.
   template <class In>
   KOKKOS_FUNCTION void multiply(const double* whole, In in, double* out) const {
     double* masked = row(spare_row);
@@ -263,7 +264,9 @@ class BlockFit {
   }
 
   KOKKOS_FUNCTION void choose_direction() {
-    const auto changes_role = [&](Index k) { return role()[k] != idle && is_held(k) == (role()[k] == free); };
+    const auto changes_role = [&](Index k) {
+      return role()[k] != idle && is_held(k) == (role()[k] == free);
+    };
     for (Index k = any(changes_role) ? 0 : n_; k < n_; ++k) {
       if (changes_role(k)) sweep(k);
     }
@@ -282,7 +285,8 @@ class BlockFit {
       slope = newton_direction();
     }
     const auto longest_step = [&](Index i) {
-      return Kokkos::min(reach(i), longest_move(s_.lower[i], s_.upper[i]) / Kokkos::abs(direction()[i]));
+      return Kokkos::min(reach(i),
+                         longest_move(s_.lower[i], s_.upper[i]) / Kokkos::abs(direction()[i]));
     };
     double step = 1;
     if (any([&](Index i) { return longest_step(i) < 1; })) {

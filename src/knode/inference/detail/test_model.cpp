@@ -187,7 +187,8 @@ void TestModel::describe(TestResult& result, double tested, std::string_view if_
       options.toys > 0 ? toy_warnings(graph) : asymptotic_warnings(graph);
   Evaluator& evaluator = real().fits().evaluator();
   evaluator.set_points(real().best().point);
-  std::ranges::move(point_warnings(evaluator, graph::term_values(graph)), std::back_inserter(warnings));
+  std::ranges::move(point_warnings(evaluator, graph::term_values(graph)),
+                    std::back_inserter(warnings));
   std::vector<std::string> names;
   for (const Index v : idle()) names.push_back(variables.names[v]);
   if (!names.empty()) {
