@@ -38,7 +38,8 @@ class TestCommand {
     }
     const ToyOptions& toys = command_.options();
     options = {toys,
-               command_.job().tested_parameter(flags.poi),
+               signals && flags.poi.empty() ? command_.job().poi()
+                                            : command_.job().tested_parameter(flags.poi),
                campaign.statistic,
                flags.null,
                flags.toys,

@@ -67,7 +67,11 @@ std::pair<std::string, std::string> split_assignment(const char* flag,
 }
 
 std::pair<std::string, double> split_number(const char* flag, const std::string& assignment) {
-  const auto [name, word] = split_assignment(flag, assignment);
+  // A workspace's names may hold this sign, but no number does.
+  const std::size_t equals = assignment.rfind('=');
+  const std::string word =
+      split_assignment(flag, assignment.substr(equals == std::string::npos ? 0 : equals)).second;
+  const std::string name = assignment.substr(0, equals);
   const std::optional<double> value = detail::parse_number(word);
   if (!value)
     throw InputError(detail::text(flag, ' ', assignment, ": '", word, "' is not a number"));

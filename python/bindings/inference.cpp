@@ -222,8 +222,11 @@ nb::tuple run_test(const Program& program, const Doubles& point, const nb::dict&
   const auto null = option<double>(options, "null");
   return run_campaign(program, point, options, [&](const Graph& graph, const ToyOptions& toys) {
     const auto result =
-        test(graph, TestOptions{toys, program->job().tested_parameter(poi), statistic, null,
-                                toys.count, toys.seed, toys.kind, toys.save_data});
+        test(graph, TestOptions{toys,
+                                program->signal_grid() && poi.empty()
+                                    ? program->job().poi()
+                                    : program->job().tested_parameter(poi),
+                                statistic, null, toys.count, toys.seed, toys.kind, toys.save_data});
     return Outcome{contents_of(result), text(result), result.warnings};
   });
 }

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,8 +52,9 @@ def _document(what: str, given: Any) -> _core.JsonDocument:
 def _patches(given: Patches) -> Iterator[_core.Patch]:
     if isinstance(given, str | os.PathLike):
         yield _core.Patch.read(given)
-    elif isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], str):
-        yield _core.Patch(_document("the patchset", given[0]), given[1])
+    elif isinstance(given, tuple) and len(given) == 2:
+        name = _checks.text("the name of a patch", given[1])
+        yield _core.Patch(_document("the patchset", given[0]), name)
     elif isinstance(given, list) and not any(isinstance(each, Mapping) for each in given):
         for each in given:
             yield from _patches(each)
@@ -69,6 +71,12 @@ def _patched(workspace: Document, patch: Patches) -> _core.Workspace:
 
 def _measurement(name: str | None) -> str:
     return "" if name is None else _checks.text("the name of a measurement", name)
+
+
+def _switch(given: object) -> bool:
+    if not isinstance(given, bool | np.bool_):
+        raise InputError(f"'barlow_beeston' must be True or False, not {_checks.described(given)}")
+    return bool(given)
 
 
 class _Model(NativeObject):
@@ -99,16 +107,26 @@ class HistFactory(Cost):
         given = {_checks.name_of(name): asarray(x) for name, x in (replacements or {}).items()}
         own = native.parameters(barlow_beeston, set(given))
         model = self._model = _Model(native)
-        #: Each Parameter by its name, or what has taken its place.
-        self.parameters: dict[str, Any] = {name: Parameter._of(name, table) for name, table in own}
-        self.parameters |= given
-        #: The names of the measurement and of its parameter of interest.
-        self.measurement, self.poi = model.measurement, model.poi
+        self._parameters = {name: Parameter._of(name, table) for name, table in own} | given
         self._channels = {name: (bins, samples) for name, bins, samples in native.channels()}
-        settings = {"file": model, "barlow_beeston": barlow_beeston, "parameters": self.parameters}
+        settings = {"file": model, "barlow_beeston": barlow_beeston, "parameters": self._parameters}
         node = call_op("histfactory", settings)
         node.name = "workspace"
         self._terms = ((port_of(node), 1.0),)
+
+    @property
+    def parameters(self) -> Any:
+        """A read-only dict of each Parameter by its name, or of what has taken its place."""
+        return MappingProxyType(self._parameters)
+
+    @property
+    def poi(self) -> str:
+        """The name of the measurement's parameter of interest."""
+        return self._model.poi
+
+    @property
+    def measurement(self) -> str:
+        return self._model.measurement
 
     @property
     def channels(self) -> dict[str, list[str]]:
@@ -151,7 +169,7 @@ def histfactory(
     `parameters` has parameters or expressions of your own that take the places of the workspace's.
     """
     model = _patched(file, patch).model(_measurement(measurement))
-    return HistFactory(model, bool(barlow_beeston), parameters)
+    return HistFactory(model, _switch(barlow_beeston), parameters)
 
 
 class _AllPoints(Problem):
@@ -243,4 +261,4 @@ def patchset(
     }
     native = _core.Patchset(_patched(workspace, None), _document("the patchset", patches))
     flags = fixed_flags(fix, free)
-    return Patchset(native, _measurement(measurement), bool(barlow_beeston), numbers, flags)
+    return Patchset(native, _measurement(measurement), _switch(barlow_beeston), numbers, flags)

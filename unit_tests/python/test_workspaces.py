@@ -248,6 +248,10 @@ def test_a_workspace_adds_to_an_unbinned_likelihood(tmp_path):
     assert_allclose(kn.evaluate(parts), kn.evaluate(search.yields("signal_region")))
     assert_allclose(kn.evaluate(search.yields("control", "diboson")), [90, 70, 50, 30])
 
+    named_otherwise = kn.histfactory(WORKSPACE, POINT, parameters=search.parameters | {"mu": rate})
+    with pytest.raises(kn.InputError, match="different parameters of interest, 'mu' and 'rate'"):
+        kn.limit(search + named_otherwise)
+
     (copy := tmp_path / "w.json").write_text(WORKSPACE.read_text())
     with pytest.raises(kn.InputError, match="input"):
         kn.fit(kn.histfactory(copy) + counted).save(copy)
@@ -279,6 +283,8 @@ def test_a_patchset_is_tested_in_one_run(tmp_path):
     assert_allclose(limits.expected[k], kn.limit(signals["signal_400_100"]).expected, rtol=1e-3)
     limits.save(tmp_path / "grid.h5")
     assert "grid_exclusion.png" in run("knode-plot", tmp_path / "grid.h5").stdout
+    run("knode", "run", WORKSPACE, "-o", tmp_path / "run.h5")
+    assert "run_output_expected.png" in run("knode-plot", tmp_path / "run.h5").stdout
     with pytest.raises(kn.InputError, match="only cls and limit"):
         kn.fit(signals)
 

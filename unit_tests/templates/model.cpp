@@ -93,14 +93,16 @@ TEST_CASE("solving for per-bin factors changes neither the fit nor the tests", "
   const std::string counted =
       R"(, {"name": "b", "data": [9, 3], "modifiers": [{"name": "g", "type": "shapesys", "data": [3, 2]}]})";
   for (const HistFactoryModel& model :
-       {example(), one_channel(signal_sample + counted, "[17, 0]")}) {
+       {example(), one_channel(signal_sample + counted, "[27, 0]")}) {
     const auto plain = graph_of(model), solved = graph_of(model, true);
     CHECK(solved->parameters().size() < plain->parameters().size());
     const FitResult full = fit(*plain), reduced = fit(*solved);
     CHECK_THAT(reduced.minimum, WithinAbs(full.minimum, 1e-5));
     // The error of a parameter on its limit is that with all others held.
-    const std::string name = full.at_limit[full.position("mu")] ? "top_norm" : "mu";
-    CHECK_THAT(reduced.error(name), WithinRel(full.error(name), 2e-3));
+    for (const std::string& name : reduced.names) {
+      if (!full.at_limit[full.position(name)])
+        CHECK_THAT(reduced.error(name), WithinRel(full.error(name), 2e-3));
+    }
     const ClsResult with = cls(*solved, 1.5, {.poi = "mu"}),
                     without = cls(*plain, 1.5, {.poi = "mu"});
     CHECK_THAT(with.observed, WithinRel(without.observed, 1e-4));
@@ -130,7 +132,21 @@ TEST_CASE("workspaces share the parameters that have one name", "[templates]") {
   other.parameter("energy_scale", 0);
   other.minimize(histfactory(other, example()).statistic);
   CHECK_THAT(fit(other).warnings.at(0), ContainsSubstring("constrains 'energy_scale'"));
+  Graph third;
+  third.parameter("lumi", {.value = 1, .sigma = 0.3});
+  third.minimize(histfactory(third, example()).statistic);
+  CHECK_THAT(fit(third).warnings.at(0), ContainsSubstring("'lumi' has another constraint"));
   CHECK_THROWS_WITH(histfactory(other, example()), ContainsSubstring("already in use"));
+}
+
+TEST_CASE("a test warns of a nuisance parameter that its limit holds", "[templates]") {
+  const auto graph = graph_of(one_channel(
+      text(
+          signal_sample,
+          R"(, {"name": "b", "data": [1, 9], "modifiers": [{"name": "k", "type": "normfactor"}]})"),
+      "[30, 270]"));
+  CHECK_THAT(detail::join(significance(*graph, {{.poi = "mu"}}).warnings),
+             ContainsSubstring("a limit holds 'k'"));
 }
 
 TEST_CASE("the points of a patchset get the results of their own tests", "[templates]") {
@@ -152,7 +168,17 @@ TEST_CASE("the points of a patchset get the results of their own tests", "[templ
   }
   // Without its signal, the last one expects nothing.
   CHECK(std::isnan(tested.observed[3]));
-  CHECK_THAT(tested.warnings.back(), ContainsSubstring("for 'invalid': the results are NaN"));
+  CHECK_THAT(tested.warnings.back(), ContainsSubstring("for 'invalid': the results are NaN") &&
+                                         ContainsSubstring("(that is bin 0 of the channel 'c')"));
+
+  grid.graph = [&](Index point) {
+    return graph_of(point == 1 ? example() : io::Workspace("inputs/workspace.json").model());
+  };
+  const SignalGridResult mostly_empty = limit(grid, {{.poi = "mu"}});
+  CHECK(mostly_empty.observed[0] == infinity);
+  CHECK_THAT(mostly_empty.observed[1], WithinRel(0.956, 1e-3));
+  CHECK_THAT(mostly_empty.warnings.at(0),
+             ContainsSubstring("likewise for 2 more: it has no parameter 'mu'"));
 }
 
 }  // namespace knode::test

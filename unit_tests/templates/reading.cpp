@@ -146,6 +146,11 @@ TEST_CASE("what may not be meant is warned of", "[templates]") {
   CHECK_THAT(warning_of(put("/channels/0/samples/1/name", R"("top")")),
              ContainsSubstring("/samples/0: a later sample"));
 
+  CHECK_THAT(warning_of(put(text(settings, "/1/name"), R"("Top_Norm")")),
+             ContainsSubstring("did you mean 'top_norm'"));
+  CHECK_THAT(warning_of(put(text(top, "/modifiers/3/data/0"), "-1")),
+             ContainsSubstring("is negative"));
+
   const io::Workspace workspace("inputs/workspace.json");
   const io::Patch signal = io::Patch::read("inputs/patchset.json:signal_400_100");
   CHECK(workspace.patched(signal).model().origin().warnings.empty());

@@ -407,6 +407,10 @@ Job::Job(std::string text, std::vector<fs::path> files,
 
 std::string Job::tested_parameter(const std::string& given) const {
   if (!given.empty() || poi_.empty()) return given;
+  for (const std::string& other : offered_pois_) {
+    require(other == poi_, "the workspaces have different parameters of interest, '", poi_,
+            "' and '", other, "'; let them share one, or name the one to test");
+  }
   const auto is_poi = [&](const Parameter& p) { return p.name == poi_; };
   require(graph_.contains(poi_) || std::ranges::any_of(graph_.parameters(), is_poi),
           "the workspace's parameter of interest '", poi_,
@@ -434,7 +438,10 @@ void Job::attach(const std::string& name, const Results& results) {
     for (FitAttachment::Part& part : fit_attachments_.emplace_back(item).parts)
       part.path = {path_in(item.group, part.path)};
   }
-  if (poi_.empty()) poi_ = results.poi;
+  if (!results.poi.empty() && (poi_.empty() || !offered_pois_.empty())) {
+    offered_pois_.push_back(results.poi);
+    poi_ = offered_pois_.front();
+  }
   for (const Results::Attachment& item : results.attachments)
     attachments_.push_back({path_of(item), path_of(item), item.value});
   for (const Results::Label& label : results.labels) labels_[path_of(label)] = label.texts;

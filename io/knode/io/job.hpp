@@ -63,9 +63,13 @@ class Job {
   const std::vector<std::string>& warnings() const { return warnings_; }
   /// The parameter of interest of its hypothesis tests. It is empty if the job names none.
   const std::string& poi() const { return poi_; }
-  /// The given name, or else that one. It throws if a workspace names one that it does not have.
+  /// The given name, or else that one. It throws if a workspace names one that it does not have, or
+  /// if two workspaces name different ones.
   std::string tested_parameter(const std::string& given) const;
-  void set_poi(std::string name) { poi_ = std::move(name); }
+  void set_poi(std::string name) {
+    poi_ = std::move(name);
+    offered_pois_.clear();
+  }
   /// An input that is a magnetic field.
   const Field& field(const std::string& name) const;
   const std::string& text() const { return text_; }
@@ -85,6 +89,7 @@ class Job {
   std::string text_;
   std::vector<std::filesystem::path> files_;
   std::string poi_;
+  std::vector<std::string> offered_pois_;  ///< by the nodes, if the job itself names none
 };
 
 }  // namespace knode::io

@@ -27,7 +27,8 @@ Job::Job(const Job& real, const std::vector<double>& truth)
       fields_(real.fields_),
       text_(real.text_),
       files_(real.files_),
-      poi_(real.poi_) {
+      poi_(real.poi_),
+      offered_pois_(real.offered_pois_) {
   knode::detail::require(real.graph_.has_objective(), "Asimov data needs an objective");
   knode::detail::require(std::ssize(truth) == real.graph_.parameters().size(),
                          "Asimov data needs a value for each parameter");

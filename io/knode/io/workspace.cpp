@@ -50,12 +50,15 @@ JsonDocument::JsonDocument(const std::string& text, const std::string& name) {
 bool JsonDocument::is_patchset() const { return contents_->root.contains("patches"); }
 
 Patch Patch::read(const std::string& word, const fs::path& folder) {
-  const std::size_t colon = word.rfind(':');
+  // Both the file and the name may hold colons, so the longest part that names a file wins.
   std::error_code absent;
-  if (const fs::path whole = detail::path_from(folder, word);
-      colon == std::string::npos || fs::exists(whole, absent))
-    return {JsonDocument(whole)};
-  return {JsonDocument(detail::path_from(folder, word.substr(0, colon))), word.substr(colon + 1)};
+  std::size_t end = word.size();
+  while (end != std::string::npos &&
+         !fs::exists(detail::path_from(folder, word.substr(0, end)), absent))
+    end = end == 0 ? std::string::npos : word.rfind(':', end - 1);
+  if (end == std::string::npos) end = std::min(word.rfind(':'), word.size());
+  return {JsonDocument(detail::path_from(folder, word.substr(0, end))),
+          word.substr(std::min(end + 1, word.size()))};
 }
 
 Workspace Workspace::patched(const Patch& patch) const {

@@ -102,12 +102,12 @@ Value add_poisson(const std::string& op, const Value& mu, const Value& n, Poisso
                  {.mu = mu, .n = n, .stiffness = stiffness});
 }
 
-std::vector<std::string> negative_bins(const HostArray& mu) {
+std::vector<std::string> negative_bins(const HostArray& mu, const BinNames& names) {
   const auto is_negative = [](double x) { return x < 0; };
   const auto count = std::ranges::count_if(mu.values(), is_negative);
   if (count == 0) return {};
-  return {text("the expectation is negative in bin ",
-               std::ranges::find_if(mu.values(), is_negative) - mu.values().begin(),
+  const Index first = std::ranges::find_if(mu.values(), is_negative) - mu.values().begin();
+  return {text("the expectation is negative in bin ", first, names ? names(first) : "",
                count > 1 ? text(" and in ", count - 1, " more") : "",
                ", which lowers the objective although no experiment could expect that")};
 }
@@ -146,7 +146,8 @@ void poisson(const Context& context, const ConstArrayRef& mu, const ConstArrayRe
 }
 
 Value detail::statistics::poisson_term(const std::string& op, const Value& mu, const Value& n,
-                                       PoissonForm form, const Value& stiffness) {
+                                       PoissonForm form, const Value& stiffness,
+                                       const BinNames& names) {
   check_bins(op, mu.shape(), n.shape());
   std::vector inputs{mu, n};
   if (form == PoissonForm::full) {
@@ -161,6 +162,7 @@ Value detail::statistics::poisson_term(const std::string& op, const Value& mu, c
             .inputs = inputs,
             .outputs = {Shape()},
             .description = describe(mu.shape(), form, static_cast<bool>(stiffness))};
+  if (names) node.explain = [names](Fault& fault) { fault.message += names(fault.element); };
   if (!stiffness) {
     node.forward = [](const Context& c, const Frame& f) {
       deviance(c, f.in[0], f.in[1], graph::optional_input(f, 2), f.out[0]);
@@ -169,7 +171,8 @@ Value detail::statistics::poisson_term(const std::string& op, const Value& mu, c
   }
   node.inputs.push_back(stiffness);
   const Value statistic = mu.graph().add(std::move(node));
-  mu.graph().caution({statistic, graph::Caution::Occasion::point, negative_bins, mu});
+  mu.graph().caution({statistic, graph::Caution::Occasion::point,
+                      [names](const HostArray& found) { return negative_bins(found, names); }, mu});
   return statistic;
 }
 

@@ -18,10 +18,24 @@
 namespace knode {
 namespace {
 
+using namespace detail::statistics;
 using namespace detail::templates;
 using namespace detail::workspace;
 using detail::require;
 using detail::graph::Vertex;
+
+BinNames bin_names(const Specification& specification) {
+  std::map<Index, std::string> channels;  // by their first bins
+  Index first = 0;
+  for (const Channel& channel : specification.channels) {
+    channels[first] = channel.name;
+    first += std::ssize(channel.data);
+  }
+  return [channels](Index bin) {
+    const auto& [start, name] = *std::prev(channels.upper_bound(bin));
+    return detail::text(" (that is bin ", bin - start, " of the channel '", name, "')");
+  };
+}
 
 class Builder {
  public:
@@ -64,11 +78,24 @@ class Builder {
     require(value.shape().squeezed() == set.shape().squeezed(), "the workspace's parameter '",
             set.name, "' has the shape ", set.shape(), ", but what takes its place has ",
             value.shape());
-    if (is_parameter && set.elements[0].sigma) {
-      const Parameter& substitute = graph_.parameters()[vertex.first_parameter];
-      if (!substitute.fixed && !substitute.sigma) unconstrained_.push_back(set.name);
-    }
+    if (is_parameter)
+      compare(set, graph_.parameters()[vertex.first_parameter], given == options_.parameters.end());
     return value.shape().rank() > 1 ? reshape(value, {-1}) : value;
+  }
+
+  // A parameter that is shared only through its name may have settings that nobody has compared.
+  void compare(const ParameterSet& set, const Parameter& used, bool is_shared_by_name) {
+    const ParameterSettings& own = set.elements[0];
+    if (own.sigma && !used.fixed && !used.sigma) {
+      warnings_.push_back("the workspace constrains '" + set.name +
+                          "', but the parameter that takes its place has no sigma");
+    } else if (is_shared_by_name &&
+               (own.sigma != used.sigma || own.center != used.center || own.fixed != used.fixed ||
+                (own.fixed && own.value != used.value))) {
+      warnings_.push_back("the shared parameter '" + set.name +
+                          "' has another constraint in this workspace, or is fixed otherwise, and "
+                          "its first declaration counts; to choose, give it in 'parameters'");
+    }
   }
 
   void add_parameters() {
@@ -130,12 +157,15 @@ class Builder {
     std::vector<Value> terms;
     if (std::ranges::count(solved_, -1) == std::ssize(solved_)) {
       prefit = postfit = {cells, yields(parameters_, tables, targets, bins)};
-      terms.push_back(poisson(postfit.bins, result.data, PoissonForm::full,
-                              NegativeExpectation::allowed_if_empty));
+      const Value stiffness = graph_.constant(0.0);
+      terms.push_back(observe(poisson_term("poisson", postfit.bins, result.data, PoissonForm::full,
+                                           stiffness, bin_names(spec_)),
+                              {.mu = postfit.bins, .n = result.data, .stiffness = stiffness}));
     } else {
       const Value sums = yields(parameters_, tables, targets, 2 * bins);
       const Value rest = slice(sums, {0, bins}), scaled = slice(sums, {bins});
-      const SolvedBins solved = solve_bins(spec_, solved_, rest, scaled, result.data);
+      const SolvedBins solved =
+          solve_bins(spec_, solved_, rest, scaled, result.data, bin_names(spec_));
       const Value ones = graph_.constant(std::vector(bins, 1.0));
       const Value places = graph_.constant(std::vector<double>(targets.begin(), targets.end()));
       const auto times = [&](const Value& factors) {
@@ -154,16 +184,12 @@ class Builder {
 
     // A checkpoint knows its model by the graph's inputs, which the tables are not.
     graph_.constant(fingerprint(spec_));
-    for (const std::string& name : unconstrained_) {
-      const std::string warning = "the workspace constrains '" + name +
-                                  "', but the parameter that takes its place has no sigma";
-      graph_.caution({result.statistic, detail::graph::Caution::Occasion::fits,
-                      [warning](const HostArray&) { return std::vector{warning}; }});
-    }
+    if (warnings_.empty()) return;
+    graph_.caution({result.statistic, detail::graph::Caution::Occasion::fits,
+                    [warnings = warnings_](const HostArray&) { return warnings; }});
   }
 
   Value poisson_constraints() {
-    using namespace detail::statistics;
     const Value tau = graph_.constant(tau_), counts = graph_.constant(counts_);
     const Value mu = take(parameters_, graph_.constant(constrained_)) * tau;
     return observe(poisson_term("poisson_constraint", mu, counts, PoissonForm::full),
@@ -177,7 +203,7 @@ class Builder {
   Value parameters_;                     ///< all in one vector
   std::vector<Index> first_parameters_;  ///< of each set in that vector
   double normalization_ = 0;             ///< of the Gaussian constraints
-  std::vector<std::string> unconstrained_;
+  std::vector<std::string> warnings_;
   /// For each Poisson constraint: its parameter in that vector and in the graph, and its numbers.
   std::vector<double> constrained_, tau_, counts_;
   std::vector<Index> positions_;

@@ -41,7 +41,13 @@ def channel_paths(source: Source) -> dict[str, dict[str, str]]:
         found = source.members(group)
         return {name: found[name] for name in sorted(sorted(found), key=natural_key)}
 
-    return {node: members(path) for node, path in members("/channels").items()}
+    # Only a fit writes the yields.
+    nodes = {node: members(path) for node, path in members("/channels").items()}
+    return {
+        node: paths
+        for node, paths in nodes.items()
+        if all(f"{path}/postfit_errors" in source for path in paths.values())
+    }
 
 
 def sample_names(source: Source, paths: Collection[str]) -> list[str]:

@@ -89,6 +89,30 @@ class PointWarnings {
   std::vector<char> own_;
 };
 
+bool lacks(const Graph& graph, const std::string& poi) {
+  return !poi.empty() && !graph.contains(poi) &&
+         std::ranges::count(graph.parameters(), poi, &Parameter::name) == 0;
+}
+
+// Fills a point's row but for the count of its warnings, and returns those.
+template <class Options, class Test>
+std::vector<std::string> test_point(const Graph& graph, const Options& options, Test test,
+                                    std::span<double> row) try {
+  if (lacks(graph, options.poi)) {
+    std::fill_n(row.begin(), failed_column, std::is_same_v<Options, LimitOptions> ? infinity : 1.0);
+    return {text("it has no parameter '", options.poi,
+                 "', so it counts as having no signal and is not excluded")};
+  }
+  const auto found = test(graph, options);
+  row[0] = found.observed;
+  std::ranges::copy(found.expected, row.begin() + 1);
+  row[failed_column] = static_cast<double>(found.failed);
+  return found.warnings;
+} catch (const ComputeError& error) {
+  std::fill_n(row.begin(), failed_column, not_a_number);
+  return {text("the results are NaN, because ", error.what())};
+}
+
 // test(graph, options) returns a ClsResult or a LimitResult.
 template <class Options, class Test>
 SignalGridResult test_points(const SignalGrid& grid, const Options& options, std::string_view name,
@@ -105,7 +129,9 @@ SignalGridResult test_points(const SignalGrid& grid, const Options& options, std
   each.progress = nullptr;
   each.inspect = nullptr;
   {
-    const std::shared_ptr<const Graph> first = grid.graph(0);
+    std::shared_ptr<const Graph> first = grid.graph(0);
+    for (Index point = 1; point < std::ssize(grid.names) && lacks(*first, each.poi); ++point)
+      first = grid.graph(point);
     TestModel model(*first, each, name, {TestStatistic::q_tilde, TestStatistic::q});
     each.poi = result.poi = model.name();
     result.statistic = model.statistic;
@@ -123,14 +149,7 @@ SignalGridResult test_points(const SignalGrid& grid, const Options& options, std
               const std::span<double> row = out.subspan((point - first) * width, width);
               std::vector<std::string> own;
               try {
-                const auto found = test(*grid.graph(point), each);
-                row[0] = found.observed;
-                std::ranges::copy(found.expected, row.begin() + 1);
-                row[failed_column] = static_cast<double>(found.failed);
-                own = found.warnings;
-              } catch (const ComputeError& error) {
-                std::fill_n(row.begin(), failed_column, not_a_number);
-                own = {text("the results are NaN, because ", error.what())};
+                own = test_point(*grid.graph(point), each, test, row);
               } catch (const InputError& error) {
                 throw InputError(text("for '", grid.names[point], "': ", error.what()));
               }

@@ -37,7 +37,8 @@ struct SignalGridResult : SignalPoints {
 };
 
 // The background is fitted once, and the fits of every point start from that result. The ranks
-// share the points out, and a checkpoint keeps those that are finished.
+// share the points out, and a checkpoint keeps those that are finished. A point that lacks the
+// parameter of interest has no signal, so its CLs is 1 and its limit is infinite.
 
 SignalGridResult cls(const SignalGrid& grid, double value, const TestOptions& options = {});
 SignalGridResult limit(const SignalGrid& grid, const LimitOptions& options = {});

@@ -56,7 +56,10 @@ CALLS = {
     "poisson_constraint": {"in": X, "tau": [4, 2, 1]},
     "normsys": {"alpha": X, "low": 0.8, "high": "@p"},
     "histosys": {"alpha": "@p", "low": X, "high": MATRIX, "nominal": 2},
-    "histfactory": {"file": str(ROOT / "inputs/workspace.json"), "measurement": "search"},
+    "histfactory": {
+        "file": str(ROOT / "inputs/workspace.json"),
+        "parameters": {"energy_scale": 0.5},
+    },
     "chi2": {"in": [X, [1, 2, 2]], "variance": "pearson"},
     "unbinned_nll": SAMPLE,
     "generate": {**SAMPLE, "events": 20, "seed": 4},

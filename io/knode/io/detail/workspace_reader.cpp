@@ -33,6 +33,12 @@ const std::string& name_in(const JsonValue& item) {
   return name.text();
 }
 
+std::string lower_case(std::string name) {
+  for (char& letter : name)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return name;
+}
+
 const char* name_of(ModifierType type) { return modifier_names[static_cast<std::size_t>(type)]; }
 
 ModifierType type_of(const JsonValue& word) {
@@ -233,6 +239,8 @@ class Reader {
     ++sample_count_;
     for (const JsonValue& item : items) {
       Modifier modifier = read_modifier(item, bins);
+      if (modifier.type >= ModifierType::shapesys && std::ranges::min(modifier.high) < 0)
+        warn(item, "one of its errors is negative");
       OpenSet& open = join_set(item, modifier, bins);
       auto& [user, position] = open.last_use[modifier.type == ModifierType::normsys ? 0 : 1];
       if (user == sample_count_) {
@@ -309,10 +317,18 @@ class Reader {
     const ByName settings = by_name(config["parameters"].items(), "entry");
     for (const auto& [name, entry] : settings)
       entry.allow_keys({"auxdata", "bounds", "factors", "fixed", "inits", "name", "sigmas"});
+    ByName by_lower_case;
+    for (const auto& [name, entry] : settings) {
+      if (!positions_.contains(name)) by_lower_case.try_emplace(lower_case(name), entry);
+    }
     for (OpenSet& open : sets_) {
       open.set_defaults();
       if (const auto entry = settings.find(open.set.name); entry != settings.end()) {
         configure(open.set, entry->second);
+      } else if (const auto similar = by_lower_case.find(lower_case(open.set.name));
+                 similar != by_lower_case.end() && open.set.type != ModifierType::lumi) {
+        warn(similar->second, "no modifier has this name, so the entry is ignored; did you mean '" +
+                                  open.set.name + "'?");
       } else if (open.set.type == ModifierType::lumi) {
         config["parameters"].fail("the lumi modifier '" + open.set.name +
                                   "' needs an entry here, with its auxdata and sigmas");

@@ -2,7 +2,6 @@
 #include <knode/arrays/indexing.hpp>
 #include <knode/arrays/operators.hpp>
 #include <knode/expression/functions.hpp>
-#include <knode/statistics/detail/poisson_term.hpp>
 #include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/statistics/observe.hpp>
 #include <knode/templates/detail/barlow_beeston.hpp>
@@ -103,7 +102,8 @@ std::vector<Index> sets_to_solve(const Specification& specification,
 }
 
 SolvedBins solve_bins(const Specification& specification, const std::vector<Index>& sets,
-                      const Value& rest, const Value& scaled, const Value& data) {
+                      const Value& rest, const Value& scaled, const Value& data,
+                      const statistics::BinNames& names) {
   Graph& graph = data.graph();
   Constraints all;
   for (std::size_t c = 0; c < sets.size(); ++c) {
@@ -132,7 +132,8 @@ SolvedBins solve_bins(const Specification& specification, const std::vector<Inde
   const Value auxiliary = observed();
   const Value factors = result.factors = solve(auxiliary);
   const Value expected = result.expected = rest + factors * scaled;
-  Value sum = statistics::poisson_term("poisson", expected, data, PoissonForm::full, stiffness);
+  Value sum =
+      statistics::poisson_term("poisson", expected, data, PoissonForm::full, stiffness, names);
   if (gaussian.bins) {
     const Value distance = take(factors, gaussian.bins) - gaussian.observed;
     sum = sum + sum_all(distance * distance / gaussian.width);

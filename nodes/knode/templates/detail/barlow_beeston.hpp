@@ -4,7 +4,7 @@
 // solves a quadratic equation. Such a factor then needs no parameter (Barlow and Beeston, Comput.
 // Phys. Commun. 77 (1993) 219, in the form with one factor for each bin).
 
-#include <knode/graph/graph.hpp>
+#include <knode/statistics/detail/poisson_term.hpp>
 #include <knode/workspace/detail/specification.hpp>
 
 namespace knode::detail::templates {
@@ -29,6 +29,7 @@ struct SolvedBins {
 
 /// A bin expects `rest` plus its factor times `scaled`.
 SolvedBins solve_bins(const workspace::Specification& specification, const std::vector<Index>& sets,
-                      const Value& rest, const Value& scaled, const Value& data);
+                      const Value& rest, const Value& scaled, const Value& data,
+                      const statistics::BinNames& names);
 
 }  // namespace knode::detail::templates

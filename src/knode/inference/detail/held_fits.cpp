@@ -1,7 +1,6 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/priors.hpp>
 #include <knode/graph/detail/traversal.hpp>
-#include <knode/inference/detail/fit_messages.hpp>
 #include <knode/inference/detail/held_fits.hpp>
 #include <knode/inference/detail/search.hpp>
 
@@ -18,10 +17,11 @@ Index only_unconstrained(const Graph& graph) {
   if (candidates.size() == 1) return candidates[0];
   if (candidates.empty()) candidates = parameters.free();
   std::vector<std::string> names;
-  names.reserve(candidates.size());
-  for (const Index p : candidates) names.push_back(parameters[p].name);
-  throw InputError("name the parameter of interest, 'poi'; the candidates are " +
-                   listed(names, most_listed));
+  for (const Index p : std::span(candidates).first(std::min(most_listed, candidates.size())))
+    names.push_back("'" + parameters[p].name + "'");
+  if (candidates.size() > most_listed)
+    names.back() += text(" and ", candidates.size() - most_listed, " more");
+  throw InputError("name the parameter of interest, 'poi'; the candidates are " + join(names));
 }
 
 EvaluatorOptions evaluator_options(const Graph& graph, const CampaignOptions& options) {

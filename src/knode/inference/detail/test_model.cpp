@@ -177,6 +177,22 @@ double TestModel::effective_events(double tested) {
   return std::min(1.0, ratio) * rise / (2 * deviance(ratio));
 }
 
+// The nuisance parameters that a limit holds in the best fit or under the null hypothesis. A limit
+// at or near 0 is left out, because that is the natural end of a yield or a factor.
+std::vector<std::string> TestModel::held_by_limits() {
+  const Minimum& best = real().best();
+  const Minimum& null = real().has(options.null) ? real().at(options.null) : best;
+  std::vector<std::string> names;
+  for (Index v = 0; v < variables.size(); ++v) {
+    const auto holds = [&](const Minimum& fit) {
+      return fit.at_limit[v] && std::abs(fit.point[v]) > 1e-6;
+    };
+    if (v != poi && (holds(best) || holds(null)) && std::ranges::count(idle(), v) == 0)
+      names.push_back(variables.names[v]);
+  }
+  return names;
+}
+
 void TestModel::describe(TestResult& result, double tested, std::string_view if_idle) {
   result.poi = name();
   result.statistic = statistic;
@@ -199,6 +215,11 @@ void TestModel::describe(TestResult& result, double tested, std::string_view if_
   if (options.toys == 0 && is_on_limit && result.best != options.null) {
     warnings.push_back(text("the best value of '", name(), "' lies on its limit ", result.best,
                             ", where the asymptotic formulas do not hold; widen the limits"));
+  }
+  if (const std::vector<std::string> held = held_by_limits(); !held.empty()) {
+    warnings.push_back("a limit holds " + listed(held) +
+                       " in a fit of the data, which can feign a signal and is not allowed for in "
+                       "the asymptotic formulas; widen the limits");
   }
   constexpr double few = 5;
   if (options.toys == 0 && asimov_ && !std::isnan(tested) && has_counts(graph)) {

@@ -48,6 +48,7 @@ class TestModel {
 
  private:
   double effective_events(double tested);
+  std::vector<std::string> held_by_limits();
 
   std::optional<ProfileLikelihood> real_;
   std::unique_ptr<Graph> asimov_graph_;
