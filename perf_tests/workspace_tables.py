@@ -6,6 +6,7 @@ and patching the workspace.
 
 import gzip
 import json
+import logging
 import os
 import statistics
 import time
@@ -59,14 +60,13 @@ class Published:
             return nextstat.hypotest_toys(self.mu, model, n_toys=toys)
         return nextstat.hypotest(self.mu, model)
 
-    def pyhf_test(self) -> Callable[[], Result]:
-        """Reads the workspace, and returns its test. JAX compiles that in the first call."""
+    def pyhf_model(self) -> tuple[Any, Any]:
+        """The data and the model."""
         import pyhf
 
-        pyhf.set_backend("jax")
         workspace = pyhf.Workspace(json.loads(self.patched_text()))
         model = workspace.model()
-        return lambda: pyhf.infer.hypotest(self.mu, workspace.data(model), model)
+        return workspace.data(model), model
 
     def check(self, cls: float) -> None:
         if abs(cls / (known := self.stored["hypotest"]["cls_observed"]) - 1) > 1e-3:
@@ -84,12 +84,17 @@ def timed(call: Callable[[], Result], calls: int = 1) -> tuple[float, Result]:
 
 
 def cls_row(name: str) -> str:
+    import pyhf
+
     published = Published(name)
     ours, result = timed(published.by_knode, 9)
     theirs, by_nextstat = timed(published.by_nextstat, 3)
-    reading, test = timed(published.pyhf_test)
-    first, by_pyhf = timed(test)
-    warm = reading + timed(test)[0]
+    # pyhf builds a model much faster with NumPy, and tests it much faster with JAX.
+    pyhf.set_backend("numpy")
+    reading, (data, model) = timed(published.pyhf_model)
+    pyhf.set_backend("jax")
+    first, by_pyhf = timed(lambda: pyhf.infer.hypotest(published.mu, data, model))
+    warm = reading + timed(lambda: pyhf.infer.hypotest(published.mu, data, model))[0]
     for cls in result.observed, by_nextstat, by_pyhf:
         published.check(float(cls))
     times = ours, theirs, reading + first, warm
@@ -100,6 +105,7 @@ def cpu(_: str) -> Lines:
     import knode as kn
 
     os.environ["JAX_PLATFORMS"] = "cpu"
+    logging.getLogger("pyhf").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     kn.configure(progress=False)
     yield header(
