@@ -73,7 +73,7 @@ Program load_patchset(const io::Patchset& patchset, const std::string& measureme
     for (const auto& [name, is_fixed] : fixed) job->graph().parameters().fix(name, is_fixed);
     return job;
   };
-  const Program program{make_retiring<Model>(load(0))};
+  Program program{make_retiring<Model>(load(0))};
   program->signal_grid() = {patchset.points(), [load](Index point) {
                               const std::shared_ptr<io::Job> job = load(point);
                               return std::shared_ptr<const Graph>(job, &job->graph());
