@@ -36,7 +36,8 @@ const std::vector<io::Patch>& WorkspaceFlags::patches() const {
 }
 
 std::unique_ptr<io::Job> WorkspaceFlags::job_of(const io::Workspace& workspace) const {
-  return std::make_unique<io::Job>(workspace.model(measurement_), builtin_ops(), barlow_beeston_);
+  static const Registry ops = builtin_ops();
+  return std::make_unique<io::Job>(workspace.model(measurement_), ops, barlow_beeston_);
 }
 
 std::unique_ptr<io::Job> WorkspaceFlags::load(const std::string& file) const {

@@ -30,8 +30,9 @@ nb::list own_parameters(const HistFactoryModel& model, bool barlow_beeston,
     is_left_out.push_back(replaced.contains(set.name));
     kept.push_back(is_left_out.back() || set.name == specification.poi);
   }
-  for (const Index set : detail::templates::sets_to_solve(specification, kept)) {
-    if (barlow_beeston && set >= 0) is_left_out[set] = true;
+  if (barlow_beeston) {
+    for (const Index set : detail::templates::sets_to_solve(specification, kept))
+      if (set >= 0) is_left_out[set] = true;
   }
   nb::list parameters;
   for (std::size_t k = 0; k < specification.sets.size(); ++k) {

@@ -129,11 +129,15 @@ def draw_curve(ax: Axes, spectrum: Spectrum, row: Array, **style: Any) -> tuple[
     return handle, line
 
 
+def steps(spectrum: Spectrum, heights: Array) -> Line:
+    return np.repeat(spectrum.edges, 2)[1:-1], np.repeat(heights, 2)
+
+
 def draw_steps(ax: Axes, spectrum: Spectrum, row: Array, **style: Any) -> tuple[Any, Line]:
     """Draws the contents of the fitted bins."""
     heights = np.where(spectrum.inside & np.isfinite(row), row * spectrum.scale, np.nan)
     handle = ax.stairs(heights, spectrum.edges, baseline=None, **style)
-    return handle, (np.repeat(spectrum.edges, 2)[1:-1], np.repeat(heights, 2))
+    return handle, steps(spectrum, heights)
 
 
 def draw_model(ax: Axes, spectrum: Spectrum, captions: list[Caption]) -> list[tuple[Any, Line]]:

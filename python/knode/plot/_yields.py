@@ -34,12 +34,12 @@ from ._draw_spectrum import (
     draw_points,
     draw_steps,
     set_heights,
+    steps,
     tick_within,
 )
 from ._fits import with_edges
 from ._legends import Entries, legend_above, legend_outside
 from ._source import Array, Result, Source, choose, listing, opened
-from ._spectrum import Spectrum
 
 # A ratio above this one is shown as an arrow at the top of the panel.
 LARGEST_RATIO = 3.0
@@ -94,10 +94,6 @@ def draw_samples(ax: Axes, stack: Stack, key: Key, log: bool) -> tuple[Entries, 
     if ends[1].any() and not log:
         ax.axhline(0, color=ink(), lw=0.08 * text_size(), marker="")
     return entries[::-1], [steps(spectrum, end) for end in ends]
-
-
-def steps(spectrum: Spectrum, heights: Array) -> Line:
-    return np.repeat(spectrum.edges, 2)[1:-1], np.repeat(heights, 2)
 
 
 def draw_band(ax: Axes, edges: Array, middle: Array, errors: Array, label: str) -> Any:

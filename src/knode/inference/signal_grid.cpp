@@ -72,7 +72,11 @@ class PointWarnings {
         words.erase(at, names[point].size());
       std::erase_if(words, [](unsigned char letter) { return std::isalpha(letter) == 0; });
       const auto known = std::ranges::find(kinds, words, &Kind::words);
-      known == kinds.end() ? kinds.push_back({words, warning, point, 1}) : void(++known->count);
+      if (known == kinds.end()) {
+        kinds.push_back({words, warning, point, 1});
+      } else {
+        ++known->count;
+      }
     }
     std::vector<std::string> warnings;
     warnings.reserve(kinds.size());
