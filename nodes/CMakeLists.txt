@@ -8,17 +8,40 @@ knode_library(nodes
   knode/bits/detail/count_host.cpp
   knode/bits/detail/count_x86.cpp
   knode/bits/detail/tile_counter.cpp
+  knode/density/detail/acceptance.cpp
+  knode/density/detail/application.cpp
+  knode/density/detail/calculus.cpp
+  knode/density/detail/cautions.cpp
+  knode/density/detail/convolution.cpp
+  knode/density/detail/decay.cpp
+  knode/density/detail/density.cpp
+  knode/density/detail/hypatia.cpp
+  knode/density/detail/integrator.cpp
+  knode/density/detail/likelihood.cpp
+  knode/density/detail/plain_shapes.cpp
+  knode/density/detail/projections.cpp
+  knode/density/detail/separation.cpp
+  knode/density/detail/shape.cpp
+  knode/density/detail/simulation.cpp
+  knode/density/detail/tables.cpp
+  knode/density/detail/templates.cpp
+  knode/density/detail/tracer.cpp
   knode/linalg/log_determinant.cpp
   knode/linalg/matrix_product.cpp
   knode/neutrino/inverse_beta_decay.cpp
   knode/neutrino/oscillation.cpp
   knode/neutrino/oscillation_probability.cpp
+  knode/pdf/fit_fractions.cpp
+  knode/pdf/generate.cpp
+  knode/pdf/model.cpp
   knode/pdf/ops.cpp
   knode/pdf/unbinned.cpp
   knode/pdf/detail/dataset.cpp
   knode/pdf/detail/device_model.cpp
+  knode/pdf/detail/domain.cpp
   knode/pdf/detail/fused_density.cpp
   knode/pdf/detail/make_plan.cpp
+  knode/pdf/detail/model_reader.cpp
   knode/pdf/detail/plan.cpp
   knode/pdf/detail/sweep_host.cpp
   knode/search/across_ranks.cpp
@@ -68,14 +91,18 @@ knode_kernel_sources(knode_nodes
     knode/arrays/detail/index_order.cpp
     knode/arrays/detail/short_parts.cpp
     knode/bits/cooccurrence.cpp
+    knode/density/detail/events.cpp
+    knode/density/detail/lookup.cpp
+    knode/density/detail/panels.cpp
+    knode/density/detail/sampler.cpp
     knode/linalg/cholesky.cpp
     knode/linalg/renormalize.cpp
     knode/linalg/transpose.cpp
     ${backend_sources}
     knode/neutrino/detail/paths.cpp
-    knode/pdf/generate.cpp
     knode/pdf/detail/asimov.cpp
     knode/pdf/detail/cut.cpp
+    knode/pdf/detail/draw.cpp
     knode/pdf/detail/event_sums.cpp
     knode/pdf/detail/fill_table.cpp
     knode/pdf/detail/mesh.cpp

@@ -12,8 +12,12 @@ knode_library(core
   knode/core/detail/interruption.cpp
   knode/core/detail/process.cpp
   knode/core/detail/text.cpp
+  knode/expression/amplitudes.cpp
+  knode/expression/complex.cpp
   knode/expression/functions.cpp
   knode/expression/detail/derivative.cpp
+  knode/expression/detail/formula_functions.cpp
+  knode/expression/detail/macros.cpp
   knode/expression/detail/parser.cpp
   knode/expression/detail/program.cpp
   knode/expression/detail/tape.cpp
@@ -132,6 +136,7 @@ knode_kernel_sources(knode_core SOURCES
   knode/inference/detail/batch_fitter.cpp
   knode/inference/detail/batch_objective.cpp
   knode/inference/detail/toy_fits.cpp
+  knode/parallel/detail/event_sum.cpp
   LIBRARIES ${blas_libraries})
 
 if(KNODE_ENABLE_MPI)

@@ -21,6 +21,7 @@
 #include <knode/neutrino/inverse_beta_decay.hpp>
 #include <knode/neutrino/oscillation.hpp>
 #include <knode/neutrino/oscillation_probability.hpp>
+#include <knode/pdf/fit_fractions.hpp>
 #include <knode/pdf/generate.hpp>
 #include <knode/pdf/unbinned.hpp>
 #include <knode/search/across_ranks.hpp>

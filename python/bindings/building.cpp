@@ -3,11 +3,11 @@
 #include "program.hpp"
 
 #include <knode/core/detail/text.hpp>
+#include <knode/density/detail/shape.hpp>
 #include <knode/expression/detail/parser.hpp>
 #include <knode/io/detail/job_field.hpp>
 #include <knode/io/workspace.hpp>
 #include <knode/nodes.hpp>
-#include <knode/pdf/detail/plan.hpp>
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
@@ -139,7 +139,7 @@ const std::map<std::string, Unary> unary_functions{
     {"log2", log2}, {"log10", log10}, {"sin", sin}, {"cos", cos}, {"tan", tan}, {"arcsin", asin},
     {"arccos", acos}, {"arctan", atan}, {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh},
     {"arcsinh", asinh}, {"arccosh", acosh}, {"arctanh", atanh}, {"erf", erf}, {"erfc", erfc},
-    {"lgamma", lgamma}, {"exp", [](const Operand& a) { return exp(*a.value()); }}};
+    {"erfcx", erfcx}, {"lgamma", lgamma}, {"exp", [](const Operand& a) { return exp(*a.value()); }}};
 const std::map<std::string, Binary> binary_functions{
     {"add", operator+}, {"subtract", operator-}, {"multiply", operator*}, {"divide", operator/},
     {"less", operator<}, {"less_equal", operator<=}, {"greater", operator>},
@@ -248,7 +248,8 @@ void bind_building(nb::module_& module, nb::class_<Program>& program) {
   module.def("ops", describe_ops);
   module.def("shapes", [] {
     nb::dict shapes;
-    for (const auto& info : detail::pdf::shape_infos()) shapes[info.name.c_str()] = info.keys;
+    for (const auto& kind : detail::density::shape_kinds())
+      shapes[kind.name.c_str()] = std::pair(kind.keys, kind.optional_keys);
     return shapes;
   });
   module.def("formula_names",
@@ -278,6 +279,10 @@ void bind_building(nb::module_& module, nb::class_<Program>& program) {
            })
       .def("add_constant", [](const Program& p,
                               double number) { return p->number_of(p->graph().constant(number)); })
+      .def("add_symbol",
+           [](const Program& p, const std::string& name) {
+             return p->number_of(symbol(p->graph(), name));
+           })
       .def("add_placeholder",
            [](const Program& p, const std::vector<Index>& shape) {
              return add_external(p, {nullptr, NumberType::float64, Shape(shape)});

@@ -19,9 +19,10 @@ from . import _processor
 _processor.check()
 
 from . import _core
-from . import ops as ops, pdf as pdf
+from . import amplitude as amplitude, ops as ops, pdf as pdf
 from ._array import Array as Array, Ports as Ports, asarray as asarray, stack as stack
 from ._asimov import Asimov as Asimov, asimov as asimov
+from ._complex import Complex as Complex, abs2 as abs2, angle as angle, polar as polar, wofz as wofz
 from ._cost import Cost as Cost
 from ._errors import ComputeError as ComputeError, Error as Error, InputError as InputError
 from ._errors import ResultWarning as ResultWarning
@@ -32,7 +33,7 @@ from ._hypothesis_tests import cls as cls, impacts as impacts, limit as limit
 from ._hypothesis_tests import significance as significance
 from ._inference import fit as fit, interval as interval, scan as scan, toys as toys
 from ._job import Job as Job, load_job as load_job
-from ._model import Model as Model, Observable as Observable
+from ._model import Category as Category, Model as Model, Observable as Observable
 from ._parameter import Parameter as Parameter, correlate as correlate
 from ._results import Estimate as Estimate, FitResult as FitResult, ToyResult as ToyResult
 from ._results import IntervalResult as IntervalResult, ScanResult as ScanResult

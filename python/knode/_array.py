@@ -10,7 +10,7 @@ from . import _checks, _console, _core, _indexing
 from ._calls import call_function, call_op, port_of
 from ._checks import Numbers
 from ._errors import InputError
-from ._inputs import NotAnArray, as_value
+from ._inputs import NotAnArray, as_value, is_complex
 from ._lowering import Settings, read
 from ._nodes import MAIN, Constant, DataNode, OpCall, Shape, Value, free_parameter_of, uses_sweights
 
@@ -28,12 +28,19 @@ def wrap(value: Value) -> "Array":
     return value if isinstance(value, Array) else Array(value._node, value._shape, value._port)
 
 
+def apply(name: str, *given: ArrayLike) -> "Array":
+    """An element-wise function. If an operand is complex, the result may be a Complex."""
+    if any(map(is_complex, given)):
+        return Array._call_complex(name, *given)
+    return wrap(call_function(name, *given))
+
+
 def _operator(name: str, reflected: bool = False) -> Callable[["Array", ArrayLike], "Array"]:
     def method(self: "Array", other: ArrayLike) -> "Array":
         try:
             if name.startswith("logical"):
                 return join_conditions(name, self, other)
-            return wrap(call_function(name, *((other, self) if reflected else (self, other))))
+            return apply(name, *((other, self) if reflected else (self, other)))
         except NotAnArray:
             return NotImplemented  # type: ignore[no-any-return]
 
@@ -84,6 +91,8 @@ class Array(Value):
     __pandas_priority__ = 5000  # so that `series * x` is an Array too
     #: What numpy's functions of the same names do with lazy arrays. _functions.py fills it.
     _numpy_functions: ClassVar[dict[str, Callable[..., Any]]] = {}
+    #: What they do with complex operands. _complex.py sets it.
+    _call_complex: ClassVar[Callable[..., "Array"]]
 
     @property
     def shape(self) -> Shape:

@@ -8,6 +8,7 @@ import numpy as np
 from . import _checks, _console
 from ._array import ArrayLike, Ports, asarray, evaluate_array
 from ._checks import Numbers
+from ._complex import Complex
 from ._cost import Cost, Problem, as_problem
 from ._errors import InputError
 from ._lowering import Settings, program_of
@@ -24,6 +25,8 @@ def evaluate(array: ArrayLike | Problem, values: Settings = None) -> Any:
     if isinstance(array, Problem):
         program = array._current()
         return np.array(program.native.objective(program.point(values), None))
+    if isinstance(array, Complex):
+        return evaluate_array(array.real, values) + 1j * evaluate_array(array.imag, values)
     if isinstance(array, Ports):
         return {port: evaluate_array(array[port], values) for port in array.keys()}  # noqa: SIM118
     return evaluate_array(asarray(array), values)

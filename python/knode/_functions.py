@@ -6,17 +6,17 @@ from math import e, inf, nan, pi
 from typing import Any
 
 from . import _checks, _indexing, ops
-from ._array import Array, ArrayLike, Axes, asarray, join_conditions, stack, wrap
-from ._calls import call_function
+from ._array import Array, ArrayLike, Axes, apply, asarray, join_conditions, stack
 from ._inputs import as_number
 
 # fmt: off
 __all__ = [
     "abs", "absolute", "acos", "acosh", "add", "arccos", "arccosh", "arcsin", "arcsinh",
     "arctan", "arctan2", "arctanh", "asin", "asinh", "atan", "atan2", "atanh", "ceil", "clip",
-    "cos", "cosh", "diff", "divide", "dot", "equal", "erf", "erfc", "exp", "expm1", "floor",
-    "gammaln", "greater", "greater_equal", "hypot", "isnan", "less", "less_equal", "lgamma",
-    "log", "log10", "log1p", "log2", "logical_and", "logical_not", "logical_or", "matmul",
+    "cos", "cosh", "diff", "divide", "dot", "equal", "erf", "erfc", "erfcx", "exp", "expm1",
+    "floor", "gammaln", "greater", "greater_equal", "hypot", "isnan", "less", "less_equal",
+    "lgamma", "log", "log10", "log1p", "log2", "logical_and", "logical_not", "logical_or",
+    "matmul",
     "max", "maximum", "mean", "min", "minimum", "multiply", "negative", "not_equal", "outer",
     "pow", "power", "prod", "sign", "sin", "sinh", "sqrt", "square", "subtract", "sum", "tan",
     "tanh", "transpose", "where", "e", "inf", "nan", "pi",
@@ -36,7 +36,7 @@ def _described(function: Any, name: str, meaning: str) -> None:
 
 def _unary(name: str, meaning: str) -> Callable[[ArrayLike], Array]:
     def function(x: ArrayLike, /) -> Array:
-        return wrap(call_function(name, _operand(x)))
+        return apply(name, _operand(x))
 
     _described(function, name, f"{meaning} of each element.")
     return function
@@ -44,7 +44,7 @@ def _unary(name: str, meaning: str) -> Callable[[ArrayLike], Array]:
 
 def _binary(name: str, meaning: str) -> Callable[[ArrayLike, ArrayLike], Array]:
     def function(a: ArrayLike, b: ArrayLike, /) -> Array:
-        return wrap(call_function(name, _operand(a), _operand(b)))
+        return apply(name, _operand(a), _operand(b))
 
     _described(function, name, f"{meaning}, element by element.")
     return function
@@ -75,6 +75,7 @@ arccosh = acosh = _unary("arccosh", "The inverse hyperbolic cosine")
 arctanh = atanh = _unary("arctanh", "The inverse hyperbolic tangent")
 erf = _unary("erf", "The error function")
 erfc = _unary("erfc", "The complementary error function")
+erfcx = _unary("erfcx", "exp(x ** 2) erfc(x)")
 lgamma = gammaln = _unary("lgamma", "The logarithm of the gamma function")
 logical_not = _unary("logical_not", "1 for 0, and 0 for any other value,")
 
@@ -99,7 +100,7 @@ logical_or = _binary("logical_or", "1 where a or b is not 0, and else 0")
 
 def where(condition: ArrayLike, then: ArrayLike, otherwise: ArrayLike, /) -> Array:
     """`then` where the condition is not 0, and else `otherwise`. The other may be invalid."""
-    return wrap(call_function("where", *map(_operand, (condition, then, otherwise))))
+    return apply("where", *map(_operand, (condition, then, otherwise)))
 
 
 def square(x: ArrayLike, /) -> Array:

@@ -133,6 +133,13 @@ def as_number(given: Any) -> float | None:
     return float(given) if is_number else None
 
 
+def is_complex(given: Any) -> bool:
+    """Whether it is a complex number, a complex array of NumPy, or a lazy one."""
+    if isinstance(given, np.ndarray | np.generic):
+        return given.dtype.kind == "c"
+    return isinstance(given, complex) or hasattr(type(given), "_part")
+
+
 def as_value(given: Any, copy: bool = False) -> Value:
     if isinstance(given, Value):
         return given

@@ -35,7 +35,7 @@ class Lowering:
         """Adds them with all that they need. Parameters come in the order of their making."""
 
         def is_wanted(node: Node) -> bool:
-            is_needed = not (self._probe and node.is_plain and not node.has_observables)
+            is_needed = not self._probe or not node.is_plain or node.has_observables
             return is_needed and node.serial not in self._ports
 
         wanted = ancestors(nodes, is_wanted)

@@ -1,36 +1,53 @@
 """Observables, and the algebra of PDFs: sums of species, each a yield times a product of shapes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from . import _checks
 from ._array import Array, ArrayLike, asarray
 from ._errors import ComputeError, InputError
-from ._formula_text import formula_text
 from ._inputs import as_number
 from ._lowering import program_of, read
-from ._nodes import ObservableNode, ParameterNode, Value
+from ._nodes import ObservableNode, ParameterNode, Value, observables_of
 
 
 class Observable(Array):
     """A quantity that is measured for each event, and the range on which PDFs are normalised.
 
     Its name is that of a column in the data. `label` and `unit` are for the axes of pictures. An
-    expression of it, written with the operators of arrays, becomes a PDF through `pdf.formula`.
+    expression of it, written with the operators of arrays, becomes a PDF through `pdf.formula`, and
+    can be a setting of another observable's shape. A `conditional` observable has no PDF: the
+    others are normalised for each event's value of it, as for a per-event error.
     """
 
-    __slots__ = ("high", "label", "low", "unit")
+    __slots__ = ("conditional", "high", "label", "low", "unit")
 
     def __init__(
-        self, name: str, low: float, high: float, *, label: str = "", unit: str = ""
+        self,
+        name: str,
+        low: float,
+        high: float,
+        *,
+        label: str = "",
+        unit: str = "",
+        conditional: bool = False,
     ) -> None:
-        super().__init__(ObservableNode(_checks.text("the name of an observable", name)), ())
-        self.low = _checks.number(f"observable '{name}': 'low'", low)
-        self.high = _checks.number(f"observable '{name}': 'high'", high)
-        self.label, self.unit = str(label), str(unit)
-        if not 0 < self.high - self.low < float("inf"):
-            raise InputError(f"observable '{name}': [{low}, {high}] is no finite, rising range")
+        self._declare(name, label, unit, conditional)
+        self.low, self.high = low, high = [
+            _checks.number(f"observable '{name}': '{key}'", end)
+            for key, end in (("low", low), ("high", high))
+        ]
+        if not 0 < high - low < float("inf"):
+            raise InputError(f"observable '{name}': [{low:g}, {high:g}] is no finite, rising range")
+
+    def _declare(self, name: str, label: str, unit: str, conditional: bool) -> None:
+        super().__init__(ObservableNode(_checks.text("the name of an observable", name), self), ())
+        self.label, self.unit, self.conditional = str(label), str(unit), bool(conditional)
+
+    def _written(self) -> dict[str, Any]:
+        """What a job would say of it, apart from its texts."""
+        return {"range": [self.low, self.high], "conditional": self.conditional}
 
     @property
     def name(self) -> str:
@@ -40,20 +57,66 @@ class Observable(Array):
         return f"Observable({self.name!r}, {self.low}, {self.high})"
 
 
+class Category(Observable):
+    """A discrete observable, such as a tag of -1 or +1, or the number of a run.
+
+    Where another observable is integrated, this one is summed over its `values`.
+    """
+
+    __slots__ = ("values",)
+
+    def __init__(
+        self, name: str, values: Iterable[float], *, label: str = "", conditional: bool = False
+    ) -> None:
+        numbers = _checks.doubles(f"category '{name}': 'values'", values)
+        if numbers.ndim != 1 or len(set(numbers.tolist())) != max(len(numbers), 1):
+            raise InputError(f"category '{name}': its values must be a list of different numbers")
+        self.values: tuple[float, ...] = tuple(numbers.tolist())
+        self._declare(name, label, "", conditional)
+        self.low, self.high = min(self.values), max(self.values)
+
+    def _written(self) -> dict[str, Any]:
+        return {"categories": sorted(self.values), "conditional": self.conditional}
+
+    def select(self, choices: ArrayLike) -> Array:
+        """The choice that belongs to an event's category. There is one for each of the `values`."""
+        vector = asarray(choices)
+        if vector.shape != (len(self.values),):
+            raise InputError(
+                f"'{self.name}' has {len(self.values)} categories, but the choices have the shape "
+                f"{vector.shape}"
+            )
+        return vector[sum((k * (self == value) for k, value in enumerate(self.values)), 0 * self)]
+
+    def __repr__(self) -> str:
+        return f"Category({self.name!r}, {list(self.values)})"
+
+
 @dataclass(frozen=True, eq=False)
 class Factor:
     pdf: str
-    observable: Observable
+    observables: tuple[Observable, ...]
     settings: Mapping[str, Any]
 
-    def written(self, names: dict[str, Value]) -> dict[str, Any]:
-        """As a job writes it. The values that its formulas use are added to `names`."""
-        settings = {"pdf": self.pdf, "of": self.observable.name, **self.settings}
-        if self.pdf == "mixture":
-            settings["components"] = [part.written(names) for part in self.settings["components"]]
-        if self.pdf == "formula":
-            settings["formula"] = formula_text(self.settings["formula"], self.observable, names)
+    def written(self) -> dict[str, Any]:
+        """As a job writes it."""
+        of = [each.name for each in self.observables] or None
+        settings = {"pdf": self.pdf, "of": of, **self.settings}
+        if "components" in settings:
+            settings["components"] = [part.written() for part in self.settings["components"]]
         return settings
+
+    def values(self) -> Iterator[Value]:
+        """Its observables, and the arrays among its settings."""
+        yield from self.observables
+        waiting = list(self.settings.values())
+        while waiting:
+            if isinstance(item := waiting.pop(0), Value):
+                yield item
+            elif isinstance(item, Factor):
+                yield from item.values()
+            elif isinstance(item, list | tuple):
+                waiting += item
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +168,11 @@ class Model:
     def __mul__(self, other: "Model | ArrayLike") -> "Model":
         if not isinstance(other, Model):
             scale = asarray(other) if (number := as_number(other)) is None else number
-            if isinstance(scale, Array) and (scale.size != 1 or scale._node.has_observables):
+            if isinstance(scale, Array) and not _can_be_yield(scale):
                 raise InputError(
                     "a model can only be multiplied by another one, or by a yield, which is one "
-                    "number for all events; pdf.formula makes a PDF from an expression"
+                    "number for all events of a category; pdf.formula makes a PDF from an "
+                    "expression, and pdf.acceptance an efficiency"
                 )
             other = Model([Species((), scale)])
         for model in self, other:
@@ -124,13 +188,23 @@ class Model:
     def __repr__(self) -> str:
         def shown(species: Species) -> str:
             scale = [] if species.scale is None else [species.legend() or "yield"]
-            return " * ".join(scale + [f"{f.pdf}({f.observable.name})" for f in species.factors])
+            shapes = [
+                f"{f.pdf}({', '.join(o.name for o in f.observables)})" for f in species.factors
+            ]
+            return " * ".join(scale + shapes)
 
         return f"<knode.Model: {' + '.join(map(shown, self._species))}>"
 
 
+def _can_be_yield(scale: Array) -> bool:
+    used = observables_of([scale])
+    return scale.size == 1 and all(each.conditional or isinstance(each, Category) for each in used)
+
+
 def _is_extended(species: Sequence[Species]) -> bool:
     scales = [each.scale for each in species if each.scale is not None]
+    if used := observables_of(each for each in scales if isinstance(each, Value)):
+        return len(scales) == len(species) and not any(each.conditional for each in used)
     total = sum((asarray(scale).reshape(()) for scale in scales), asarray(0))
     try:
         if len(scales) == len(species):
@@ -157,36 +231,45 @@ def _stays_one(total: Array) -> bool:
     return all(abs(read(total, values) - 1) < 1e-12 for values in (None, moved))
 
 
+def written_observables(values: Iterable[Value]) -> dict[str, dict[str, Any]]:
+    """The observables that these values use, in their order, as a job writes them."""
+    found: dict[str, Observable] = {}
+    for each in (observable for value in values for observable in observables_of([value])):
+        if found.setdefault(each.name, each)._written() != each._written():
+            raise InputError(f"two observables are named '{each.name}', with different ranges")
+    return {
+        n: each._written() | {"label": each.label, "unit": each.unit} for n, each in found.items()
+    }
+
+
 def model_settings(
     model: Model | None,
     observables: Sequence[Observable] | Mapping[str, Any] | None,
     species: Sequence[Mapping[str, Any]] | None,
     extended: bool | None,
-) -> tuple[dict[str, Any], dict[str, Value]]:
-    """The settings of unbinned_nll or generate for a model, and the names that they use."""
-    names: dict[str, Value] = {}
+) -> dict[str, Any]:
+    """The settings of unbinned_nll or generate for a model."""
     if model is None and isinstance(observables, Mapping) and species is not None:
-        return {"observables": observables, "species": species, "extended": extended}, names
+        return {"observables": observables, "species": species, "extended": extended}
     if not isinstance(model, Model) or species is not None or isinstance(observables, Mapping):
         raise InputError(
             "the model must be made of knode.pdf's functions, as in n * knode.pdf.gauss(...), and "
             "'observables' a list of Observable objects; or leave the model out, and give "
             "'observables' and 'species' as a job does"
         )
-    ranges: dict[str, dict[str, Any]] = {}
-    used = [factor.observable for each in model._species for factor in each.factors]
-    for each in [*used, *(observables or [])]:
-        written = {"range": [each.low, each.high], "label": each.label, "unit": each.unit}
-        if ranges.setdefault(each.name, written)["range"] != written["range"]:
-            raise InputError(f"two observables are named '{each.name}', with different ranges")
-    listed = [
-        {
-            "yield": each.scale,
-            "name": each.legend(),
-            "factors": [factor.written(names) for factor in each.factors],
-        }
-        for each in model._species
+    used = [
+        value for each in model._species for factor in each.factors for value in factor.values()
     ]
-    if extended is None:
-        extended = _is_extended(model._species)
-    return {"observables": ranges, "species": listed, "extended": extended}, names
+    used += [each.scale for each in model._species if isinstance(each.scale, Value)]
+    return {
+        "observables": written_observables([*used, *(observables or [])]),
+        "species": [
+            {
+                "yield": each.scale,
+                "name": each.legend(),
+                "factors": [f.written() for f in each.factors],
+            }
+            for each in model._species
+        ],
+        "extended": _is_extended(model._species) if extended is None else extended,
+    }

@@ -11,6 +11,7 @@ from ._errors import InputError
 
 if TYPE_CHECKING:
     from ._lowering import Lowering, Program
+    from ._model import Observable
 
 Shape = tuple[int, ...]
 MAIN = ""  # the port of a node's main result
@@ -131,15 +132,15 @@ class ParameterNode(Source):
 
 
 class ObservableNode(Node):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, observable: "Observable") -> None:
         super().__init__()
-        self.name, self.has_observables = name, True
+        self.name, self.observable, self.has_observables = name, observable, True
 
     def lower(self, lowering: "Lowering") -> dict[str, int]:
-        raise InputError(
-            f"the observable '{self.name}' has no values of its own: an expression of it can only "
-            "be given to knode.pdf.formula"
-        )
+        return {MAIN: lowering.native.add_symbol(self.name)}
+
+    def signature(self) -> object:
+        return self.name
 
 
 class Function(Node):
@@ -179,6 +180,7 @@ class OpCall(Node):
     ) -> None:
         super().__init__(each for each in names.values() if isinstance(each, Value))
         self.op, self.settings, self.names = op, settings, names
+        self.has_observables &= "observables" not in settings  # A model integrates them out.
         self.arguments = {}
 
     def build(self, lowering: "Lowering") -> tuple[dict[str, int | None], float]:
@@ -236,6 +238,11 @@ def ancestors(nodes: Iterable[Node], enters: Callable[[Node], bool] = lambda _: 
 def parameters_of(values: Iterable[Value]) -> list[ParameterNode]:
     nodes = ancestors((value._node for value in values), lambda node: node.has_parameters)
     return [node for node in nodes if isinstance(node, ParameterNode)]
+
+
+def observables_of(values: Iterable[Value]) -> list["Observable"]:
+    nodes = ancestors((value._node for value in values), lambda node: node.has_observables)
+    return [node.observable for node in nodes if isinstance(node, ObservableNode)]
 
 
 def uses_sweights(value: Value) -> bool:

@@ -1,16 +1,17 @@
 """The functions of knode.pdf: one for each shape that the library has."""
 
 import inspect
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _checks, _core
 from ._array import ArrayLike, asarray
 from ._errors import InputError
-from ._formula_text import formula_text
 from ._inputs import edges_of, is_histogram
 from ._model import Factor, Model, Observable, Species
+from ._nodes import observables_of
+from ._registry import argument_name
+from ._written_ops import formula as array_formula
 
 MEANINGS = {
     "gauss": "exp(-t^2 / 2), with t = (x - mean) / sigma",
@@ -23,39 +24,54 @@ MEANINGS = {
     "argus": "x sqrt(u) exp(slope u), with u = 1 - (x / endpoint)^2",
     "polynomial": "1 + a1 x + a2 x^2 + ...",
     "chebyshev": "1 + a1 T1(z) + a2 T2(z) + ..., where z runs from -1 to 1 over the range",
+    "bernstein": "A sum of Bernstein polynomials, which is positive if its coefficients are",
+    "johnson_su": "Johnson's SU: gamma + delta asinh((x - mu) / scale) is a standard Gaussian",
+    "hypatia": "A generalised hyperbolic core with a power-law tail on each side",
+    "interpolated_template": "The line through a histogram's bins, which can shift and morph",
+    "moment_morph": "Histograms for some points of a parameter, morphed to its value 'at'",
+    "kde": "A kernel density estimate: a Gaussian around each event of 'data'",
+    "decay": "exp(-t / lifetime) times cosh, sinh, cos and sin terms, smeared with Gaussians",
     "flat": "A constant",
     "template": "A histogram. Without edges its bins are equal, unless it is a histogram object",
 }
-OPTIONAL_KEYS = {"edges"}
+Observables = Observable | Sequence[Observable]
 
 
-def _checked(pdf: str, observable: Any) -> Observable:
-    if not isinstance(observable, Observable):
-        found = _checks.described(observable)
-        raise InputError(f"{pdf}: its first argument must be an Observable, not {found}")
-    return observable
+def _checked(pdf: str, given: Any) -> tuple[Observable, ...]:
+    listed = tuple(given) if isinstance(given, list | tuple) and given else (given,)
+    for each in listed:
+        if not isinstance(each, Observable):
+            found = _checks.described(each)
+            raise InputError(f"{pdf}: its first argument must be an Observable, not {found}")
+    return listed
 
 
-def _model(pdf: str, observable: Observable, **settings: Any) -> Model:
-    return Model([Species((Factor(pdf, observable, settings),))])
+def _model(pdf: str, observables: tuple[Observable, ...], /, **settings: Any) -> Model:
+    return Model([Species((Factor(pdf, observables, settings),))])
 
 
-def shape_function(pdf: str, keys: Sequence[str]) -> Callable[..., Model]:
+def shape_function(pdf: str, keys: Sequence[str], optional: Sequence[str]) -> Callable[..., Model]:
     kinds = inspect.Parameter
-    defaults = {key: None if key in OPTIONAL_KEYS else kinds.empty for key in ["observable", *keys]}
+    names = [argument_name(key) for key in ("observable", *keys, *optional)]
     signature = inspect.Signature(
-        [kinds(key, kinds.POSITIONAL_OR_KEYWORD, default=each) for key, each in defaults.items()]
+        [
+            kinds(
+                name, kinds.POSITIONAL_OR_KEYWORD, default=None if name in optional else kinds.empty
+            )
+            for name in names
+        ]
     )
 
     def function(*positional: Any, **named: Any) -> Model:
         for name in named.keys() - signature.parameters.keys():
-            raise InputError(_checks.unknown(f"{pdf}: it has no setting", name, keys))
+            raise InputError(_checks.unknown(f"{pdf}: it has no setting", name, names[1:]))
         try:
-            settings = signature.bind(*positional, **named).arguments
+            bound = signature.bind(*positional, **named).arguments
         except TypeError as error:
             raise InputError(f"{pdf}: {error}") from None
+        settings = {name.removesuffix("_"): given for name, given in bound.items()}
         if is_histogram(contents := settings.get("contents")) and settings.get("edges") is None:
-            settings["edges"] = edges_of(contents.axes[0])  # type: ignore[union-attr]
+            settings["edges"] = edges_of(contents.axes[-1])  # type: ignore[union-attr]
         return _model(pdf, _checked(pdf, settings.pop("observable")), **settings)
 
     function.__name__ = function.__qualname__ = pdf
@@ -65,40 +81,89 @@ def shape_function(pdf: str, keys: Sequence[str]) -> Callable[..., Model]:
     return function
 
 
-def formula(observable: Observable, formula: ArrayLike | str, **names: ArrayLike) -> Model:
-    """Any expression of the observable and of scalars, which knode normalises by quadrature.
+def formula(observable: Observables, formula: ArrayLike | str, **names: ArrayLike) -> Model:
+    """Any expression, which knode normalises over an observable or a list of them.
 
     Write it with operators and element-wise functions, as in formula(t, kn.exp(-t / tau)). It may
-    also be a text in the syntax of jobs, whose other names are given as keyword arguments.
+    also be a text in the syntax of jobs, whose other names are given as keyword arguments. It is
+    conditional on any other observables that it uses.
+
+    Two more keywords help the normalisation. `integral` is the integral over the whole range, if you
+    know it. `peaks` lists a (centre, width) for each narrow peak along the first observable.
     """
-    observable = _checked("formula", observable)
-    if not re.fullmatch(r"[^\W\d][\w.]*", observable.name):
-        raise InputError(
-            f"formula: the name '{observable.name}' must consist of letters, digits, '_' and '.'"
-        )
+    observables = _checked("formula", observable)
+    used: list[str] = []
     if isinstance(formula, str):
-        known = [observable.name, *names]
-        for name in set(_core.formula_names(formula, known)) - set(known):
-            raise InputError(_checks.unknown("formula: nothing is named", name, known))
-        expression: Any = (formula, {name: asarray(value) for name, value in names.items()})
-    else:
-        expression = asarray(formula)
-        formula_text(expression, observable, {})
-    return _model("formula", observable, formula=expression)
+        names |= {each.name: each for each in observables}
+        used = _core.formula_names(formula, list(names))
+        for name in set(used) - names.keys():
+            raise InputError(_checks.unknown("formula: nothing is named", name, names))
+        formula = array_formula(formula, **{name: names[name] for name in used})
+    options = {key: names[key] for key in ("integral", "peaks") if key in names and key not in used}
+    if (expression := asarray(formula)).size != 1:
+        raise InputError(
+            f"a formula takes single numbers, not an array of shape {expression.shape}"
+        )
+    return _model("formula", observables, formula=expression, **options)
+
+
+def acceptance(
+    of: ArrayLike | Observables,
+    *,
+    knots: ArrayLike = None,
+    values: ArrayLike = None,
+    degree: int | None = None,
+    coefficients: ArrayLike = None,
+    contents: ArrayLike = None,
+) -> Model:
+    """An efficiency. A model that is multiplied by it is normalised again, as a whole.
+
+    Give an expression of observables, as in acceptance(1 - 0.2 * x**2). Or give an observable with
+    `knots` and `values`, which are joined by lines, by a natural spline with `degree=3`, or by steps
+    with `degree=0`. In place of the values, `coefficients` can have a row for each piece, with the
+    factors on the powers of the distance from its first knot. Or give observables and the `contents`
+    of a map with equal bins over their ranges.
+    """
+    settings = {"knots": knots, "values": values, "degree": degree}
+    settings |= {"coefficients": coefficients, "contents": contents}
+    if any(each is not None for each in settings.values()):
+        return _model("acceptance", _checked("acceptance", of), **settings)
+    expression = asarray(of)
+    return _model("acceptance", tuple(observables_of([expression])), formula=expression)
+
+
+def _components(pdf: str, models: Sequence[Model]) -> list[Factor]:
+    factors: list[Factor] = []
+    for model in models if isinstance(models, list | tuple) else [None]:
+        species = model._species if isinstance(model, Model) else ()
+        if len(species) != 1 or len(species[0].factors) != 1 or species[0].scale is not None:
+            raise InputError(f"{pdf}: it takes a list of single shapes, without yields")
+        factors += species[0].factors
+    if len({frozenset(each.name for each in factor.observables) for factor in factors}) != 1:
+        raise InputError(
+            f"{pdf}: its components must be shapes of one observable, or of the same ones"
+        )
+    return factors
 
 
 def mixture(components: Sequence[Model], weights: ArrayLike) -> Model:
-    """A weighted sum of shapes of one observable, which counts as one species.
+    """A weighted sum of shapes of the same observables, which counts as one species.
 
     With N components, give N - 1 fractions, and the last component gets the rest. Or give N
     weights, which are scaled to add up to 1.
     """
-    factors: list[Factor] = []
-    for model in components if isinstance(components, list | tuple) else [None]:
-        species = model._species if isinstance(model, Model) else ()
-        if len(species) != 1 or len(species[0].factors) != 1 or species[0].scale is not None:
-            raise InputError("mixture: it takes a list of single shapes, without yields")
-        factors += species[0].factors
-    if len({factor.observable.name for factor in factors}) != 1:
-        raise InputError("mixture: its components must be shapes of one observable")
-    return _model("mixture", factors[0].observable, components=factors, weights=weights)
+    factors = _components("mixture", components)
+    return _model("mixture", factors[0].observables, components=factors, weights=weights)
+
+
+def convolution(
+    truth: Model, resolution: Model, *, true_range: Sequence[float] | None = None
+) -> Model:
+    """A shape smeared with a resolution, by numerical integration. Nothing wraps around.
+
+    Both are shapes of one observable, which in the resolution stands for the measured value less
+    the true one. The true values lie in `true_range`. By default that is the observable's range,
+    made three times as wide.
+    """
+    factors = _components("convolution", [truth, resolution])
+    return _model("convolution", factors[0].observables, components=factors, true_range=true_range)

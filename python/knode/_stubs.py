@@ -56,14 +56,15 @@ def ops_stub() -> str:
 
 def pdf_stub() -> str:
     written = _written(pdf)
-    text = HEADER.format(doc=pdf.__doc__) + "from typing import Any\n\n"
+    text = HEADER.format(doc=pdf.__doc__)
+    text += "from collections.abc import Sequence\nfrom typing import Any\n\n"
     text += "from ._model import Model, Observable\n" + "".join(written.values())
     text += "\n__all__: list[str]\n"
     for name in pdf.__all__:
         if name not in written:
             _, *keys = inspect.signature(function := getattr(pdf, name)).parameters.values()
             arguments = [f"{k.name}: Any{'' if k.default is k.empty else ' = ...'}" for k in keys]
-            arguments.insert(0, "observable: Observable")
+            arguments.insert(0, "observable: Observable | Sequence[Observable]")
             text += _function(name, arguments, "Model", function.__doc__)
     return text
 

@@ -6,15 +6,16 @@ from typing import Any
 from . import _checks, _core
 from ._array import Array, ArrayLike, Ports, asarray, wrap
 from ._calls import call_op, port_of
+from ._complex import as_complex
 from ._cost import Cost
 from ._errors import InputError
 from ._inputs import as_value, column, column_names
 from ._lowering import Lowering, Program, Settings
-from ._model import Model, Observable, model_settings
+from ._model import Model, Observable, model_settings, written_observables
 from ._nodes import DataNode, Value, free_parameter_of, parameters_of, uses_sweights
 from ._workspace import histfactory
 
-__all__ = ["formula", "generate", "histfactory", "unbinned_nll"]
+__all__ = ["fit_fractions", "formula", "generate", "histfactory", "unbinned_nll"]
 
 #: A dict of arrays, a DataFrame, an array of records, what uproot returns, or generated events.
 Table = Any
@@ -61,6 +62,58 @@ def _per_event(given: Any, table: Table, columns: Mapping[str, Value]) -> Any:
     return port_of(call_op("formula", {"formula": given}, _names_in(given, columns, table)))
 
 
+def _is_conditional(written: Any) -> bool:
+    return isinstance(written, Mapping) and bool(written.get("conditional"))
+
+
+def _integration(
+    settings: Mapping[str, Any], sample: Table, weights: str | ArrayLike, fineness: float | None
+) -> dict[str, Any]:
+    """The settings `sample` and `fineness` for a model's observables."""
+    if sample is None and weights is None:
+        return {"fineness": fineness}
+    known = column_names(sample) or []
+    wanted = [name for name, each in settings["observables"].items() if not _is_conditional(each)]
+    if not (columns := {name: column(sample, name) for name in wanted if name in known}):
+        raise InputError(f"the sample needs a column for at least one of the observables {wanted}")
+    weighted = {} if weights is None else {"weights": _per_event(weights, sample, columns)}
+    return {"fineness": fineness, "sample": columns | weighted}
+
+
+def _projections(given: Any) -> Any:
+    """With the names of observables in their place."""
+    if isinstance(given, Mapping):
+        return {key: _projections(item) for key, item in given.items()}
+    if isinstance(given, list | tuple):
+        return [_projections(item) for item in given]
+    return given.name if isinstance(given, Observable) else _listed(given)
+
+
+def fit_fractions(
+    amplitudes: Mapping[str, Any],
+    *,
+    sample: Table = None,
+    sample_weights: str | ArrayLike = None,
+    region: ArrayLike = None,
+    fineness: float | None = None,
+) -> dict[str, Array]:
+    """The share of each complex amplitude in their coherent sum, by its name.
+
+    That is the integral of its squared magnitude over that of the sum's. The integrals run over a
+    `sample` of the phase space, or else over the observables' ranges, times a `region` that is 1 or
+    0. Give the result to `fit` as `derived`, to get the fractions with their errors.
+    """
+    if not isinstance(amplitudes, Mapping):
+        raise InputError("fit_fractions: it takes a dict of names and amplitudes")
+    parts = {name: [(z := as_complex(each)).real, z.imag] for name, each in amplitudes.items()}
+    used = [asarray(1 if region is None else region), *(p for pair in parts.values() for p in pair)]
+    settings = {"amplitudes": parts, "observables": written_observables(used), "region": region}
+    node = call_op(
+        "fit_fractions", settings | _integration(settings, sample, sample_weights, fineness)
+    )
+    return {name: wrap(port_of(node, name)) for name in parts}
+
+
 def unbinned_nll(
     model: Model | None = None,
     data: Table = None,
@@ -74,6 +127,11 @@ def unbinned_nll(
     observables: Sequence[Observable] | Mapping[str, Any] | None = None,
     species: Sequence[Mapping[str, Any]] | None = None,
     from_: Table = None,
+    projections: Mapping[str, Mapping[str, Any]] | None = None,
+    sample: Table = None,
+    sample_weights: str | ArrayLike = None,
+    fineness: float | None = None,
+    define: Mapping[str, str] | None = None,
 ) -> Cost:
     """The likelihood of events under a model of knode.pdf, as a cost on the scale of -2 ln L.
 
@@ -85,13 +143,21 @@ def unbinned_nll(
     leaves out events with a NaN, and `bins` is the number of bins in pictures. `observables` adds
     any in which all species are flat.
 
-    In place of the model, `observables` and `species` may be given as a job writes them. The cost
-    has the ports `sweights`, `inside`, `outside`, `dropped` and, with a cut, `rejected`.
+    `projections` names more pictures, as in {"top": {"of": [x, y], "bins": 30, "slice": {z: (0, 1)}}}.
+    `sample` is a table of simulated events, with optional `sample_weights`. The PDFs are then
+    normalised on it, in the observables that it has columns for. `fineness` multiplies the points
+    of numerical integrals in each direction.
+
+    In place of the model, `observables`, `species` and `define` may be given as a job writes them.
+    The cost has the ports `sweights`, `integral_error`, `inside`, `outside`, `dropped` and, with a
+    cut, `rejected`.
     """
     table = from_ if data is None else data
     if table is None:
         raise InputError("unbinned_nll: it needs the data, as its second argument")
-    settings, names = model_settings(model, observables, species, extended)
+    settings = model_settings(model, observables, species, extended)
+    settings |= _integration(settings, sample, sample_weights, fineness) | {"define": define}
+    settings["projections"] = _projections(projections)
     wanted = list(settings["observables"])
     if column_names(table) is None and len(wanted) == 1:
         table = {wanted[0]: table}
@@ -99,7 +165,7 @@ def unbinned_nll(
     settings |= {"ranges": _listed(ranges), "drop_nan": drop_nan, "bins": bins}
     settings["where"] = _per_event(where, table, columns)
     settings["weights"] = _per_event(weights, table, columns)
-    return Cost._of([(port_of(call_op("unbinned_nll", settings, names | columns)), 1.0)])
+    return Cost._of([(port_of(call_op("unbinned_nll", settings, columns)), 1.0)])
 
 
 def _listed(setting: Any) -> Any:
@@ -120,14 +186,29 @@ def generate(
     extended: bool | None = None,
     observables: Sequence[Observable] | Mapping[str, Any] | None = None,
     species: Sequence[Mapping[str, Any]] | None = None,
+    given: Table = None,
+    sample: Table = None,
+    sample_weights: str | ArrayLike = None,
+    fineness: float | None = None,
+    define: Mapping[str, str] | None = None,
 ) -> Ports:
     """Draws exactly so many events from a model, now, and keeps them on the device.
 
     The result has a port for each observable, and `species` with each event's place in the model's
     sum. The parameters have their own values, or those of `at`, a dict or the result of a fit.
     Independent samples need different seeds.
+
+    `given` is a table with the conditional observables. Event i takes its row i, and the rows begin
+    again if there are more events. The other arguments are those of `unbinned_nll`.
     """
-    settings, names = model_settings(model, observables, species, extended)
+    settings = model_settings(model, observables, species, extended)
+    settings |= _integration(settings, sample, sample_weights, fineness) | {"define": define}
+    wanted = [name for name, each in settings["observables"].items() if _is_conditional(each)]
+    if wanted and given is None:
+        raise InputError(
+            f"generate: 'given' must be a table with the conditional observables {wanted}"
+        )
+    names = {name: column(given, name) for name in wanted}
     node = call_op("generate", settings | {"events": events, "seed": seed}, names)
     # The op freezes the parameters as the graph has them, so they get their values before it.
     lowering = Lowering()

@@ -12,12 +12,13 @@ from typing import Any
 
 from ._array import Array, Ports
 from ._cost import Cost
+from ._written_ops import fit_fractions as fit_fractions
 from ._written_ops import formula as formula
 from ._written_ops import generate as generate
 from ._workspace import histfactory as histfactory
 from ._written_ops import unbinned_nll as unbinned_nll
 
-__all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histfactory', 'histogram', 'histosys', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'normsys', 'oscillated_spectrum', 'oscillation_probability', 'pack_bits', 'particle_gun', 'poisson', 'poisson_constraint', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'sum_axis', 'survival_probability', 'take', 'top_k', 'unbinned_nll', 'weighted_sum']
+__all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_fractions', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histfactory', 'histogram', 'histosys', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'normsys', 'oscillated_spectrum', 'oscillation_probability', 'pack_bits', 'particle_gun', 'poisson', 'poisson_constraint', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'sum_axis', 'survival_probability', 'take', 'top_k', 'unbinned_nll', 'weighted_sum']
 
 def association(
     *arrays: Any,

@@ -1,12 +1,13 @@
 """The shapes of unbinned models. Each function takes an Observable and the shape's settings.
 
-A setting is a number, a Parameter or any scalar array. The results combine with `*` and `+`:
+A setting is a number, a Parameter, any scalar array or an expression of other observables. The
+results combine with `*` and `+`:
 
     model = n_peak * pdf.gauss(mass, mean, sigma) + n_flat * pdf.exponential(mass, slope)
 """
 
 from . import _core, _shapes
 
-globals().update({pdf: _shapes.shape_function(pdf, keys) for pdf, keys in _core.shapes().items()})
-globals().update(formula=_shapes.formula, mixture=_shapes.mixture)
-__all__ = list(dict.fromkeys([*_core.shapes(), "formula", "mixture"]))
+for _pdf, _keys in _core.shapes().items():
+    globals()[_pdf] = getattr(_shapes, _pdf, None) or _shapes.shape_function(_pdf, *_keys)
+__all__ = list(_core.shapes())

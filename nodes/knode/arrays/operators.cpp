@@ -1,6 +1,7 @@
 #include <knode/arrays/operators.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/expression/detail/tape.hpp>
+#include <knode/expression/functions.hpp>
 
 #include <algorithm>
 
@@ -143,6 +144,10 @@ Value acosh(const Operand& a) { return apply(Opcode::acosh, a); }
 Value atanh(const Operand& a) { return apply(Opcode::atanh, a); }
 Value erf(const Operand& a) { return apply(Opcode::erf, a); }
 Value erfc(const Operand& a) { return apply(Opcode::erfc, a); }
+Value erfcx(const Operand& a) {
+  detail::require(a.value(), "erfcx: at least one operand must be a Value");
+  return elementwise("erfcx", {*a.value()}, erfcx(Expression::input(0)));
+}
 Value lgamma(const Operand& a) { return apply(Opcode::lgamma, a); }
 
 }  // namespace knode

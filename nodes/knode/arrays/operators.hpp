@@ -56,6 +56,7 @@ Value acosh(const Operand& a);
 Value atanh(const Operand& a);
 Value erf(const Operand& a);
 Value erfc(const Operand& a);
+Value erfcx(const Operand& a);
 Value lgamma(const Operand& a);
 
 Value pow(const Operand& a, const Operand& b);

@@ -20,4 +20,10 @@ struct GeneratedEvents {
 GeneratedEvents generate(Graph& graph, const Model& model, Index count, std::uint64_t seed,
                          const std::map<std::string, double>& at = {});
 
+/// The same for a model with conditional observables, for each of which `given` has a vector. Event
+/// i takes row i of those, and the rows begin again if there are more events.
+GeneratedEvents generate_given(Graph& graph, const Model& model,
+                               const std::map<std::string, Value>& given, Index count,
+                               std::uint64_t seed, const std::map<std::string, double>& at = {});
+
 }  // namespace knode

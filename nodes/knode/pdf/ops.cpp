@@ -1,8 +1,10 @@
-// unbinned_nll and generate, as a job writes them.
+// unbinned_nll, generate and fit_fractions, as a job writes them.
 
+#include <knode/arrays/axes.hpp>
 #include <knode/core/detail/text.hpp>
-#include <knode/expression/detail/parser.hpp>
-#include <knode/pdf/detail/plan.hpp>
+#include <knode/density/detail/shape.hpp>
+#include <knode/pdf/detail/limits.hpp>
+#include <knode/pdf/detail/model_reader.hpp>
 #include <knode/pdf/generate.hpp>
 #include <knode/pdf/unbinned.hpp>
 
@@ -12,96 +14,10 @@
 namespace knode::detail::pdf {
 namespace {
 
-// Gives an error from `action` the line of this setting.
-template <class Action>
-auto at_line(const Setting& setting, Action action) {
-  try {
-    return action();
-  } catch (const SettingError&) {
-    throw;
-  } catch (const InputError& error) {
-    if (typeid(error) != typeid(InputError)) throw;  // another node's, which has its place
-    setting.fail(error.what());
-  }
-}
-
-Interval read_interval(const Setting& setting) {
-  if (setting.kind != Setting::Kind::list || setting.items.size() != 2) {
-    setting.fail("'" + setting.key + "': expected [low, high]");
-  }
-  return {setting.items[0].number(), setting.items[1].number()};
-}
-
-std::string text_or_empty(const Setting& setting, std::string_view key) {
-  return setting.kind == Setting::Kind::map && setting.find(key) ? setting[key].text() : "";
-}
-
-Observable read_observable(const Setting& entry) {
-  if (entry.kind != Setting::Kind::map) return {entry.key, read_interval(entry)};
-  entry.allow_keys({"range", "label", "unit"});
-  return {entry.key, read_interval(entry["range"])};
-}
-
-Operands read_operands(const Arguments& a, const Setting& setting) {
-  Operands operands;
-  for (const Setting& item : setting.list()) {
-    operands.items.emplace_back(at_line(item, [&] { return a.resolve(item); }));
-  }
-  return operands;
-}
-
-Factor read_factor(const Arguments& a, const Setting& setting, const Model& model,
-                   bool is_component = false) {
-  Factor factor{setting["pdf"].text()};
-  const int kind = at_line(setting["pdf"], [&] { return shape_kind(factor.pdf); });
-  std::vector<std::string> keys{"components", "weights"};
-  if (kind != Component::mixture) keys = shape_infos()[kind].keys;
-  keys.insert(keys.end(), {"pdf", "of"});
-  setting.allow_keys(keys);
-  if (setting.find("of") || (!is_component && model.observables.size() != 1)) {
-    factor.of = setting["of"].text();
-  } else if (!is_component) {
-    factor.of = model.observables[0].name;
-  }
-
-  for (const Setting& entry : setting.entries()) {
-    if (entry.key == "components") {
-      for (const Setting& item : entry.list()) {
-        factor.components.push_back(read_factor(a, item, model, true));
-      }
-    } else if (entry.key == "formula") {
-      factor.formula = entry.text();
-      at_line(entry, [&] {
-        const auto is_defined = [&](const std::string& name) { return a.defines(name); };
-        for (const std::string& name :
-             expression::parse_formula(factor.formula, is_defined).names) {
-          if (std::ranges::count(model.observables, name, &Observable::name) > 0) continue;
-          factor.settings[name] = a.resolve(name);
-        }
-      });
-    } else if (entry.key != "pdf" && entry.key != "of") {
-      factor.settings[entry.key] = read_operands(a, entry);
-    }
-  }
-  return factor;
-}
-
-Model read_model(const Arguments& a) {
-  Model model{.extended = !a.has("extended") || a["extended"].boolean()};
-  for (const Setting& entry : a["observables"].entries()) {
-    model.observables.push_back(read_observable(entry));
-  }
-  for (const Setting& item : a["species"].list()) {
-    item.allow_keys({"yield", "factors", "name"});
-    Species& species = model.species.emplace_back();
-    if (const Setting* yield = item.find("yield")) {
-      species.yield = at_line(*yield, [&] { return a.resolve(*yield); });
-    }
-    for (const Setting& factor : item["factors"].list()) {
-      species.factors.push_back(read_factor(a, factor, model));
-    }
-  }
-  return model;
+// An interval, or one category.
+Interval read_part(const Setting& setting) {
+  return setting.kind == Setting::Kind::word ? Interval{setting.number(), setting.number()}
+                                             : read_interval(setting);
 }
 
 // A map gives each of its observables one interval or several, and stands for all combinations.
@@ -114,7 +30,7 @@ std::vector<SubRange> read_ranges(const Setting& setting) {
       const bool has_several = !entry.items.empty() && entry.items[0].kind == Setting::Kind::list;
       for (const SubRange& box : std::exchange(boxes, {})) {
         for (const Setting& interval : has_several ? entry.list() : std::span(&entry, 1)) {
-          boxes.emplace_back(box)[entry.key] = read_interval(interval);
+          boxes.emplace_back(box)[entry.key] = read_part(interval);
           if (boxes.size() <= ModelLimits::sub_ranges) continue;
           entry.fail(text("a fit has at most ", ModelLimits::sub_ranges, " sub-ranges"));
         }
@@ -154,8 +70,97 @@ EventData read_events(const Arguments& a, const Model& model) {
   return events;
 }
 
+std::string text_or_empty(const Setting& setting, std::string_view key) {
+  return setting.kind == Setting::Kind::map && setting.find(key) ? setting[key].text() : "";
+}
+
+// Attaches the projections of a likelihood to its results.
+class Pictures {
+ public:
+  Pictures(const Arguments& a, const UnbinnedLikelihood& likelihood, Results& results)
+      : a_(a), likelihood_(likelihood), results_(results) {
+    for (const Setting& item : a["species"].list()) legend_.push_back(text_or_empty(item, "name"));
+  }
+
+  // One for each observable that has a PDF.
+  void add_defaults(const Model& model) {
+    const Setting* bins = a_.has("bins") ? &a_["bins"] : nullptr;
+    const bool by_name = bins && bins->kind == Setting::Kind::map;
+    std::vector<std::string> names;
+    for (const Observable& observable : model.observables) names.push_back(observable.name);
+    if (by_name) bins->allow_keys(names);
+    for (const std::string& name : names) {
+      if (std::ranges::count(model.conditional, name) > 0) continue;
+      const Setting* count = by_name ? bins->find(name) : bins;
+      add_line(name, name,
+               count ? likelihood_.project(name, count->integer()) : likelihood_.project(name), {});
+    }
+  }
+
+  void add_requested(const Setting& entry) {
+    entry.allow_keys({"of", "bins", "slice"});
+    if (a_["observables"].find(entry.key))
+      entry.fail("the projection '" + entry.key + "' needs a name that no observable has");
+    ProjectionSettings settings{.bins = entry.find("bins") ? entry["bins"].integers()
+                                                           : std::vector<Index>()};
+    for (const Setting& name : entry["of"].list()) settings.of.push_back(name.text());
+    std::vector<std::string> cuts;
+    for (const Setting& cut :
+         entry.find("slice") ? entry["slice"].entries() : std::vector<Setting>()) {
+      const auto [low, high] = settings.slice[cut.key] = read_part(cut);
+      cuts.push_back(low == high ? text(cut.key, " = ", low)
+                                 : text(low, " ≤ ", cut.key, " ≤ ", high));
+    }
+    const Projection p = at_line(entry, [&] { return likelihood_.project_slice(settings); });
+    const char* group = p.y_edges ? "maps" : "projections";
+    results_.labels.push_back({group, {entry.key, "of"}, settings.of});
+    results_.labels.push_back({group, {entry.key, "slice"}, {join(cuts)}});
+    if (!p.y_edges) return add_line(entry.key, settings.of[0], p, settings.slice);
+    add_bins(group, entry.key, settings.of, p);
+    results_.attachments.push_back({group, {entry.key, "x_edges"}, p.edges});
+    results_.attachments.push_back({group, {entry.key, "y_edges"}, p.y_edges});
+  }
+
+ private:
+  void add_bins(const char* group, const std::string& name,
+                const std::vector<std::string>& observables, const Projection& p) {
+    for (const char* key : {"label", "unit"}) {
+      std::vector<std::string> texts;
+      texts.reserve(observables.size());
+      for (const std::string& observable : observables)
+        texts.push_back(text_or_empty(a_["observables"][observable], key));
+      results_.labels.push_back({group, {name, key}, texts});
+    }
+    results_.labels.push_back({group, {name, "names"}, legend_});
+    for (const auto& [key, value] : {std::pair{"data", p.data},
+                                     {"errors", p.errors},
+                                     {"model", p.model},
+                                     {"species", p.species}})
+      results_.attachments.push_back({group, {name, key}, value});
+  }
+
+  void add_line(const std::string& name, const std::string& observable, const Projection& p,
+                const SubRange& slice) {
+    const Curve curve = likelihood_.curve_in_slice(observable, slice);
+    results_.attachments.push_back({"projections", {name, "edges"}, p.edges});
+    add_bins("projections", name, {observable}, p);
+    results_.attachments.push_back({"projections", {name, "curve"}, curve.density});
+    results_.attachments.push_back({"projections", {name, "fitted"}, curve.fitted});
+    const Setting& declared = a_["observables"][observable];
+    if (declared.kind == Setting::Kind::map && declared.find("categories"))
+      results_.attachments.push_back({"projections",
+                                      {name, "categories"},
+                                      a_.graph().constant(declared["categories"].array())});
+  }
+
+  const Arguments& a_;
+  const UnbinnedLikelihood& likelihood_;
+  Results& results_;
+  std::vector<std::string> legend_;
+};
+
 Results build_likelihood(const Arguments& a) {
-  const Model model = read_model(a);
+  const Model model = ModelReader(a).read();
   const UnbinnedLikelihood likelihood(a.graph(), model, read_events(a, model));
   Results results(likelihood.nll());
   const Value outside = likelihood.outside(), dropped = likelihood.dropped();
@@ -170,37 +175,37 @@ Results build_likelihood(const Arguments& a) {
   for (const auto& [name, count] : results.ports)
     results.attachments.push_back({"events", {name}, count});
 
-  const Setting* bins = a.has("bins") ? &a["bins"] : nullptr;
-  const bool by_name = bins && bins->kind == Setting::Kind::map;
-  std::vector<std::string> names;
-  for (const Observable& observable : model.observables) names.push_back(observable.name);
-  if (by_name) bins->allow_keys(names);
-  std::vector<std::string> legend;
-  for (const Setting& item : a["species"].list()) legend.push_back(text_or_empty(item, "name"));
-  for (const std::string& name : names) {
-    const Curve curve = likelihood.curve(name);
-    for (const char* key : {"label", "unit"})
-      results.labels.push_back(
-          {"projections", {name, key}, {text_or_empty(a["observables"][name], key)}});
-    results.labels.push_back({"projections", {name, "names"}, legend});
-    const Setting* count = by_name ? bins->find(name) : bins;
-    const Projection p =
-        count ? likelihood.project(name, count->integer()) : likelihood.project(name);
-    for (const auto& [key, value] : {std::pair{"edges", p.edges},
-                                     {"data", p.data},
-                                     {"errors", p.errors},
-                                     {"model", p.model},
-                                     {"species", p.species},
-                                     {"curve", curve.density},
-                                     {"fitted", curve.fitted}}) {
-      results.attachments.push_back({"projections", {name, key}, value});
-    }
+  results.optional_ports.emplace_back("integral_error",
+                                      [likelihood] { return likelihood.integral_error(); });
+  Pictures pictures(a, likelihood, results);
+  pictures.add_defaults(model);
+  for (const Setting& entry :
+       a.has("projections") ? a["projections"].entries() : std::vector<Setting>())
+    pictures.add_requested(entry);
+  return results;
+}
+
+Results build_fractions(const Arguments& a) {
+  ModelReader reader(a);
+  std::vector<Amplitude> amplitudes;
+  for (const Setting& entry : a["amplitudes"].entries())
+    amplitudes.push_back(reader.amplitude(entry));
+  Results results(fit_fractions(a.graph(), reader.without_species(), amplitudes,
+                                a.has("region") ? Operand(reader.value(a["region"])) : 1.0));
+  for (Index k = 0; const Setting& entry : a["amplitudes"].entries()) {
+    results.ports.emplace_back(entry.key, reshape(slice(results.main, {k, k + 1}), {}));
+    ++k;
   }
   return results;
 }
 
 Results build_generator(const Arguments& a) {
-  const Model model = read_model(a);
+  const Model model = ModelReader(a).read();
+  std::map<std::string, Value> given;
+  for (const std::string& name : model.conditional) {
+    const std::string source = a.has("from") ? a["from"].text() + "." + name : name;
+    if (a.has("from") || a.defines(source)) given[name] = a.resolve(source);
+  }
   std::map<std::string, double> at;
   if (a.has("at")) {
     for (const Setting& entry : a["at"].entries()) {
@@ -209,7 +214,7 @@ Results build_generator(const Arguments& a) {
     }
   }
   const GeneratedEvents events =
-      generate(a.graph(), model, a["events"].integer(), a["seed"].integer(), at);
+      generate_given(a.graph(), model, given, a["events"].integer(), a["seed"].integer(), at);
   Results results;
   results.ports.assign(events.columns.begin(), events.columns.end());
   if (!events.columns.contains("species")) results.ports.emplace_back("species", events.species);
@@ -221,16 +226,37 @@ Results build_generator(const Arguments& a) {
 void add_pdf_ops(Registry& registry) {
   std::string shapes =
       "a list of {yield, factors, name}; a factor is {pdf, of, its settings}, with the pdf";
-  for (const ShapeInfo& info : shape_infos()) {
-    shapes += text("\n", info.name, info.keys.empty() ? "" : ": ", join(info.keys));
+  for (const density::ShapeKind& kind : density::shape_kinds()) {
+    std::vector<std::string> keys = kind.keys;
+    if (kind.name == "mixture" || kind.name == "convolution")
+      keys.insert(keys.begin(), "components");
+    keys.insert(keys.end(), kind.optional_keys.begin(), kind.optional_keys.end());
+    shapes += text("\n", kind.name, keys.empty() ? "" : ": ", join(keys));
   }
   const Op::Key observables{"observables",
-                            "a map of names and their ranges [low, high], or {range, label, unit}"};
-  const Op::Key species{"species", shapes + "\nmixture: components, weights"};
+                            "a map of names and their ranges [low, high], or {range or categories, "
+                            "conditional, label, unit}"};
+  const Op::Key species{"species", shapes};
   const Op::Key extended{"extended", "false if only the yields' ratios count (true)"};
+  const Op::Key define{"define", "a map of names and formulas, which the model's formulas can use"};
+  const Op::Key sample{"sample",
+                       "a map of observables and their columns in a Monte Carlo sample, and its "
+                       "weights, to integrate on"};
+  const Op::Key fineness{"fineness",
+                         "a factor on the points of numerical integrals, in each direction (1)"};
+  registry.add({"fit_fractions",
+                "The share of each complex amplitude in their coherent sum; a port for each",
+                {{"amplitudes", "a map of names and formulas"},
+                 {"observables", "as for unbinned_nll"},
+                 {"region", "a formula that is 1 where the integrals run, and else 0 (1)"},
+                 define,
+                 sample,
+                 fineness},
+                build_fractions});
   registry.add(
       {"unbinned_nll",
-       "-ln L of events, for a sum of species; ports inside, outside, dropped and sweights",
+       "-ln L of events, for a sum of species; ports inside, outside, dropped, sweights, "
+       "integral_error",
        {observables,
         species,
         extended,
@@ -239,7 +265,12 @@ void add_pdf_ops(Registry& registry) {
         {"ranges", "the sub-ranges to fit in, such as {x: [[0, 2], [8, 10]]} (all)"},
         {"drop_nan", "true to leave out events with a NaN (false)"},
         {"from", "a node whose ports are the observables, such as a generate"},
-        {"bins", "of the projections: a number, or a map by observable (50)"}},
+        {"bins", "of the projections: a number, or a map by observable (50)"},
+        {"projections",
+         "more of them: a map of names and {of, bins, slice}, with one or two observables"},
+        define,
+        sample,
+        fineness},
        build_likelihood});
   registry.add({"generate",
                 "Events drawn from a model; a port for each observable, and the port species",
@@ -248,7 +279,11 @@ void add_pdf_ops(Registry& registry) {
                  extended,
                  {"events", "how many"},
                  {"seed", "a whole number; another one for each independent sample"},
-                 {"at", "a map of parameters and their values for this (the declared ones)"}},
+                 {"at", "a map of parameters and their values for this (the declared ones)"},
+                 {"from", "a node whose ports are the conditional observables"},
+                 define,
+                 sample,
+                 fineness},
                 build_generator});
 }
 

@@ -1,6 +1,7 @@
 #include <knode/arrays/axes.hpp>
 #include <knode/arrays/operators.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/density/detail/likelihood.hpp>
 #include <knode/graph/detail/toy_builder.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/matrix_product.hpp>
@@ -13,17 +14,23 @@
 #include <cmath>
 
 namespace knode {
+
+/// A model as a general density. One that fits a Plan needs that form only for some projections.
+struct detail::pdf::GeneralForm {
+  Model model;
+  std::map<std::string, Value> columns;
+  std::unique_ptr<density::Likelihood> likelihood;
+
+  density::Likelihood& get(const std::shared_ptr<const Dataset>& data) {
+    if (!likelihood) likelihood = std::make_unique<density::Likelihood>(model, data, columns);
+    return *likelihood;
+  }
+};
+
 namespace {
 
 using namespace detail;
 using namespace detail::pdf;
-
-// Enough chunks to fill a GPU many times over, and each long enough to outweigh its exact addition.
-Index chunk_of(Index total) {
-  constexpr Index shortest = Sample::shortest_chunk, most_chunks = 1 << 14;
-  static_assert(most_chunks <= ExactSum::most_terms);
-  return std::max(shortest, round_up(ceil_div(total, most_chunks), shortest));
-}
 
 // Element or row `position` of an array.
 Value part(const Value& array, Index position) {
@@ -36,36 +43,39 @@ Value count_of(const Dataset& data, Index position) {
   return data.census.graph().declare_integer(part(data.census, position));
 }
 
-// Shares the rows out, and has them checked.
-void arrange(Dataset& data, std::optional<Index> total, bool drop_nan) {
-  const Split& split = data.columns[0].graph().split();
-  const Index held = data.columns[0].shape().size();
-  data.total = total.value_or(held);
-  data.rows = own_rows(split, data.total);
-  data.chunk = chunk_of(data.total);
-  data.spans_ranks = split.spans_ranks();
-  if (total) {
-    require(held == data.rows.size(), "this rank has ", data.rows.size(), " of the ", data.total,
-            " events, but its columns hold ", held);
-    data.first_held = data.rows.first;
-  }
-  data.census = add_census(std::make_shared<Dataset>(data), drop_nan);
-}
-
 std::shared_ptr<const Plan> copy_of(const Plan& original, graph::GraphCopy& copy) {
   const auto plan = std::make_shared<Plan>(original);
   for (Value& input : plan->inputs) input = copy(input);
   return plan;
 }
 
-// One for each fitted region.
-std::vector<Interval> fitted_intervals(const Plan& plan, int observable) {
+using Regions = std::vector<std::vector<Limits>>;
+
+std::vector<Interval> intervals_along(const Regions& regions, int observable) {
   std::vector<Interval> intervals;
-  for (int region = plan.regions() > 1 ? 1 : 0; region < plan.regions(); ++region) {
-    const Limits& limits = plan.limits[region * plan.observables.size() + observable];
-    intervals.push_back({limits.low, limits.high});
-  }
+  for (const std::vector<Limits>& box : regions)
+    intervals.push_back({box[observable].low, box[observable].high});
   return intervals;
+}
+
+// The parts of the fitted regions that lie in a slice.
+Regions fitted_in(const Domain& domain, const SubRange& slice) {
+  const std::vector<Limits> own = domain.limits_of(slice);
+  Regions regions;
+  for (std::vector<Limits> box : domain.fitted()) {
+    for (std::size_t o = 0; o < box.size(); ++o)
+      box[o] = {std::max(box[o].low, own[o].low), std::min(box[o].high, own[o].high)};
+    if (std::ranges::all_of(box, [](Limits limits) { return limits.low < limits.high; }))
+      regions.push_back(box);
+  }
+  require(!regions.empty(), "the slice lies outside the fitted sub-ranges");
+  return regions;
+}
+
+std::vector<double> checked_edges(const Domain& domain, int observable, Index bins) {
+  constexpr int most_bins = ModelLimits::slots / 2;
+  require(bins >= 1 && bins <= most_bins, "a projection has 1 to ", most_bins, " bins, not ", bins);
+  return domain.edges(observable, bins);
 }
 
 std::vector<Interval> union_of(std::vector<Interval> intervals) {
@@ -90,20 +100,18 @@ void warn_of_cut_observables(const Value& nll, const std::vector<std::string>& n
       {nll, graph::Caution::Occasion::fits, [warnings](const HostArray&) { return warnings; }});
 }
 
-// Columns with room for any toy's events.
-Value add_toy_events(graph::ToyBuilder& builder, const std::shared_ptr<const Plan>& plan,
-                     const Value& fitted, const Largest& largest) {
-  const Value size = add_toy_size(plan, fitted);
+// Room for any toy whose mean size is at most this.
+Index toy_rows(double most) {
   // A Poisson number passes this in fewer than one of 10^13 toys.
-  const double most = largest(size), rows = most + 7.5 * std::sqrt(most) + 20;
+  const double rows = most + 7.5 * std::sqrt(most) + 20;
   require(rows <= ModelLimits::events, "a toy would have ", most, " events, but a likelihood ",
           "takes at most ", ModelLimits::events);
-  return add_events(fitted.graph(), plan, static_cast<Index>(rows), builder.next_seed(),
-                    builder.toy, size);
+  return static_cast<Index>(rows);
 }
 
 // The same likelihood of a toy's events, or of Asimov data.
-Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real, const graph::Vertex& nll) {
+Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real, const GeneralForm& general,
+                     const graph::Vertex& nll) {
   require(!real.is_weighted(), "toys cannot draw the weights of events");
   Graph& drawing = builder.drawing.graph();
   // The new nodes are named first, so that a fault in them points to the likelihood.
@@ -111,17 +119,24 @@ Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real, const grap
     drawing.label_nodes(first, nll.name, nll.place);
     return builder.largest(scalar);
   };
+  if (!real.plan) {
+    return general.likelihood->toy_nll(builder, [&](const Value& size) {
+      return real.domain->extended ? toy_rows(largest(size)) : static_cast<Index>(largest(size));
+    });
+  }
   const auto plan = copy_of(*real.plan, builder.drawing);
   const Value fitted = plan->extended ? drawing.constant(0.0)
                                       : part(builder.drawing(real.census), CensusTerms::inside);
   const auto toy = std::make_shared<Dataset>();
-  toy->plan = copy_of(*real.plan, builder.fitting);
+  toy->domain = toy->plan = copy_of(*real.plan, builder.fitting);
   toy->is_asimov = builder.kind == ToyKind::asimov;
+  const Value size = toy->is_asimov ? Value() : add_toy_size(plan, fitted);
   const Value events = toy->is_asimov ? add_asimov_data(plan, fitted, largest)
-                                      : add_toy_events(builder, plan, fitted, largest);
+                                      : add_events(drawing, plan, toy_rows(largest(size)),
+                                                   builder.next_seed(), builder.toy, size);
   for (int port = 0; port < std::ssize(real.columns) + (toy->is_asimov ? 1 : 0); ++port)
     toy->columns.push_back(builder.feed(events.with_port(port)));
-  arrange(*toy, {}, false);
+  toy->arrange({}, false);
   return add_nll(toy);
 }
 
@@ -133,10 +148,16 @@ Split::Rows own_rows(const Split& split, Index total) {
   return split.rows(total, chunk_of(total));
 }
 
-UnbinnedLikelihood::UnbinnedLikelihood(Graph& graph, const Model& model, const EventData& events) {
+UnbinnedLikelihood::UnbinnedLikelihood(Graph& graph, const Model& model, const EventData& events)
+    : general_(std::make_shared<GeneralForm>(GeneralForm{model, events.columns})) {
   const auto data = std::make_shared<Dataset>();
-  data->plan = std::make_shared<Plan>(make_plan(graph, model, events.ranges));
-  for (const auto& [name, column] : events.columns) data->plan->position_of(name);
+  data->domain = std::make_shared<Domain>(model, events.ranges);
+  for (const auto& [name, column] : events.columns) data->domain->position_of(name);
+  for (const auto& [name, range] : model.observables) {
+    if (graph.contains(name)) general_->columns.try_emplace(name, graph[name]);
+  }
+  if (fits_plan(graph, model, general_->columns))
+    data->domain = data->plan = std::make_shared<Plan>(make_plan(graph, model, events.ranges));
   const auto checked = [&](const std::string& what, const Value& column) {
     graph.check_owns(column);
     const Index size = column.shape().size();
@@ -155,19 +176,27 @@ UnbinnedLikelihood::UnbinnedLikelihood(Graph& graph, const Model& model, const E
   if (events.weights) data->columns.push_back(checked("the weights", events.weights));
   require(!events.where || !events.total, "a cut needs the whole columns on every rank");
   if (events.where) apply_cut(*data, checked("the cut", events.where));
-  arrange(*data, events.total, events.drop_nan);
+  data->arrange(events.total, events.drop_nan);
   data_ = data;
+  if (!data->plan) general_->get(data_);
 }
 
 Value UnbinnedLikelihood::nll() const {
-  const Value nll = add_nll(data_);
-  nll.graph().observe({nll, data_->plan->inputs, [nll, data = data_](graph::ToyBuilder& builder) {
-                         const graph::Vertex& vertex = nll.graph().vertex(nll.node());
-                         builder.fitting.replace(nll, toy_likelihood(builder, *data, vertex));
-                       }});
-  warn_of_negative_densities(nll, data_->plan);
+  const Value nll = data_->plan ? add_nll(data_) : general_->get(data_).nll();
+  nll.graph().observe(
+      {nll, data_->plan ? data_->plan->inputs : general_->likelihood->model_values(),
+       [nll, data = data_, general = general_](graph::ToyBuilder& builder) {
+         const graph::Vertex& vertex = nll.graph().vertex(nll.node());
+         builder.fitting.replace(nll, toy_likelihood(builder, *data, *general, vertex));
+       }});
+  data_->plan ? warn_of_negative_densities(nll, data_->plan)
+              : general_->likelihood->add_cautions(nll);
   warn_of_cut_observables(nll, data_->cut_observables);
   return nll;
+}
+
+Value UnbinnedLikelihood::integral_error() const {
+  return data_->plan ? data_->census.graph().constant(0.0) : general_->likelihood->integral_error();
 }
 
 Value UnbinnedLikelihood::inside() const { return count_of(*data_, CensusTerms::inside); }
@@ -184,40 +213,77 @@ Value UnbinnedLikelihood::rejected() const {
 }
 
 Projection UnbinnedLikelihood::project(const std::string& observable, Index bins) const {
-  constexpr int most_bins = ModelLimits::slots / 2;
-  require(bins >= 1 && bins <= most_bins, "a projection has 1 to ", most_bins, " bins, not ", bins);
-  Graph& graph = data_->census.graph();
-  const int o = data_->plan->position_of(observable);
-  const auto [low, high] = data_->plan->observables[o].range;
-  const Value edges = graph.constant(linspace(low, high, bins + 1));
-  const Value sums = add_histogram(data_, o, edges),
-              species = add_model_projection(data_, o, edges, fitted_intervals(*data_->plan, o));
+  const Domain& domain = *data_->domain;
+  const int o = domain.position_of(observable);
+  const std::vector<double> numbers = checked_edges(domain, o, bins);
+  const Value edges = data_->census.graph().constant(numbers),
+              sums = add_histogram(data_, o, edges);
+  const Value species =
+      data_->plan ? add_model_projection(data_, o, edges, intervals_along(domain.fitted(), o))
+                  : general_->likelihood->expected_in_bins({o}, {numbers}, domain.fitted());
   return {edges, part(sums, 0), knode::sqrt(part(sums, 1)), sum_axis(species, 0), species};
 }
 
-// The regions that end at a window are stretched across it.
-Curve UnbinnedLikelihood::curve(const std::string& observable) const {
-  Graph& graph = data_->census.graph();
-  const int o = data_->plan->position_of(observable);
-  const auto [low, high] = data_->plan->observables[o].range;
-  std::vector<Interval> stretched = fitted_intervals(*data_->plan, o);
-  const std::vector<Interval> fitted = union_of(stretched);
-  for (Interval& interval : stretched) {
-    if (interval.low == fitted.front().low) interval.low = low;
-    const auto piece = std::ranges::find(fitted, interval.high, &Interval::high);
-    if (piece != fitted.end()) interval.high = piece + 1 == fitted.end() ? high : piece[1].low;
+Projection UnbinnedLikelihood::project_slice(const ProjectionSettings& settings) const {
+  const Domain& domain = *data_->domain;
+  const auto& [names, bins, slice] = settings;
+  require(names.size() == 1 || (names.size() == 2 && names[0] != names[1]),
+          "a projection is of one observable, or of two different ones");
+  require(bins.size() <= 1 || bins.size() == names.size(),
+          "a projection needs one number of bins, or one for each observable");
+  std::vector<int> observables;
+  std::vector<std::vector<double>> edges;
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    observables.push_back(domain.position_of(names[k]));
+    edges.push_back(
+        checked_edges(domain, observables[k],
+                      bins.empty() ? (names.size() == 1 ? 50 : 30) : bins[k % bins.size()]));
   }
+  Graph& graph = data_->census.graph();
+  density::Likelihood& general = general_->get(data_);
+  const Value species = general.expected_in_bins(observables, edges, fitted_in(domain, slice));
+  const auto [sums, squares] =
+      general.observed_in_bins(observables, edges, domain.limits_of(slice));
+  return {
+      graph.constant(edges[0]), sums,    knode::sqrt(squares),
+      sum_axis(species, 0),     species, names.size() == 2 ? graph.constant(edges[1]) : Value()};
+}
+
+Curve UnbinnedLikelihood::curve(const std::string& observable) const {
+  return curve_in_slice(observable, {});
+}
+
+// The regions that end at a window are stretched across it.
+Curve UnbinnedLikelihood::curve_in_slice(const std::string& observable,
+                                         const SubRange& slice) const {
+  Graph& graph = data_->census.graph();
+  const Domain& domain = *data_->domain;
+  const int o = domain.position_of(observable);
+  const auto [low, high] = domain.observables[o].range;
+  Regions stretched = fitted_in(domain, slice);
+  const std::vector<Interval> fitted = union_of(intervals_along(stretched, o));
+  for (std::vector<Limits>& box : stretched) {
+    if (box[o].low == fitted.front().low) box[o].low = low;
+    const auto piece = std::ranges::find(fitted, box[o].high, &Interval::high);
+    if (piece != fitted.end()) box[o].high = piece + 1 == fitted.end() ? high : piece[1].low;
+  }
+  const Value table = graph.constant(table_of(fitted));
+  if (!data_->plan || !slice.empty()) return {general_->get(data_).curve(o, stretched), table};
   const Value edges = graph.constant(linspace(low, high, Curve::points + 1));
-  return {add_model_projection(data_, o, edges, stretched) * (Curve::points / (high - low)),
-          graph.constant(table_of(fitted))};
+  return {add_model_projection(data_, o, edges, intervals_along(stretched, o)) *
+              (Curve::points / (high - low)),
+          table};
 }
 
 // As in Pivk and Le Diberder's sPlot: the ratios times the inverse of their matrix.
 Value UnbinnedLikelihood::sweights() const {
-  require(data_->plan->extended, "sWeights need an extended model");
-  const Value matrix = add_ratios(data_), whitening = linalg::whitening_matrix(matrix);
+  require(data_->domain->extended, "sWeights need an extended model");
+  const Value first = data_->plan ? add_ratios(data_) : Value();
+  const auto [matrix, ratios] =
+      first ? std::pair(first, first.with_port(1)) : general_->likelihood->ratios();
+  const Value whitening = linalg::whitening_matrix(matrix);
   const Value covariance = matrix_product({transpose(whitening), whitening});
-  return add_all_rows(data_, matrix_product({matrix.with_port(1), covariance}));
+  return add_all_rows(data_, matrix_product({ratios, covariance}));
 }
 
 }  // namespace knode

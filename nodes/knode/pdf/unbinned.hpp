@@ -8,7 +8,8 @@
 namespace knode {
 namespace detail::pdf {
 struct Dataset;
-}
+struct GeneralForm;
+}  // namespace detail::pdf
 
 /// The events that a model is fitted to. No derivative is taken with respect to them.
 struct EventData {
@@ -31,13 +32,26 @@ struct EventData {
 /// The rows of so many events that this rank works on.
 Split::Rows own_rows(const Split& split, Index total);
 
-/// The fitted events and the model along one observable, in equal bins over its range.
+/// The fitted events and the model along one or two observables, in equal bins over their ranges.
 struct Projection {
   Value edges;
   /// Sums of weights, and the roots of the sums of their squares.
   Value data, errors;
   /// What the model expects: in all, and as an array [species, bin].
   Value model, species;
+  /// With two observables, the edges of the second. All other arrays then have an axis for its bins
+  /// as their last.
+  Value y_edges;
+};
+
+/// Which projection is wanted.
+struct ProjectionSettings {
+  /// One observable or two.
+  std::vector<std::string> of;
+  /// For each of them. A discrete observable has a bin for each category, whatever is given here.
+  std::vector<Index> bins;
+  /// Only the events in this box count.
+  SubRange slice;
 };
 
 /// The model along one observable, for drawing it as a smooth line.
@@ -68,13 +82,18 @@ class UnbinnedLikelihood {
   Value rejected() const;
 
   Projection project(const std::string& observable, Index bins = 50) const;
+  Projection project_slice(const ProjectionSettings& settings) const;
   Curve curve(const std::string& observable) const;
+  Curve curve_in_slice(const std::string& observable, const SubRange& slice) const;
+  /// An estimate of the relative error that numerical integrals and tables leave in the density.
+  Value integral_error() const;
   /// An array [event, species] for the events of all ranks, times their own weights, and 0 for
   /// those that are not fitted. It is meant to be read at the best fit.
   Value sweights() const;
 
  private:
   std::shared_ptr<const detail::pdf::Dataset> data_;
+  std::shared_ptr<detail::pdf::GeneralForm> general_;
 };
 
 inline Value unbinned_nll(Graph& graph, const Model& model, const EventData& events = {}) {

@@ -2,6 +2,7 @@
 #include <knode/arrays/axes.hpp>
 #include <knode/expression/functions.hpp>
 #include <knode/spectra/detail/binning.hpp>
+#include <knode/spectra/detail/legendre.hpp>
 #include <knode/spectra/quadrature.hpp>
 
 #include <cmath>
@@ -9,12 +10,9 @@
 #include <utility>
 
 namespace knode {
-namespace {
 
-using detail::require;
-
-// On [-1, 1], as columns: the roots of Legendre's polynomial by Newton's method, and their weights.
-std::pair<HostArray, HostArray> rule(Index order) {
+// The roots are found by Newton's method.
+std::pair<HostArray, HostArray> detail::spectra::legendre_rule(Index order) {
   const auto n = static_cast<double>(order);
   HostArray roots = HostArray::zeros({order, 1}), weights = roots;
   for (Index i = 0; i < (order + 1) / 2; ++i) {
@@ -32,6 +30,10 @@ std::pair<HostArray, HostArray> rule(Index order) {
   }
   return {roots, weights};
 }
+
+namespace {
+
+using detail::require;
 
 Results build_mesh(const Arguments& a) {
   const Index order = a["order"].integer();
@@ -53,7 +55,7 @@ Mesh gauss_legendre(const Value& edges, Index order) {
           ", not ", order);
   detail::spectra::count_bins("gauss_legendre", edges.shape());
   Graph& graph = edges.graph();
-  const auto [roots, weights] = rule(order);
+  const auto [roots, weights] = detail::spectra::legendre_rule(order);
   const Value line = reshape(edges, {-1});
   const Value lows = slice(line, {.stop = -1}), highs = slice(line, {.start = 1});
   const Expression low = Expression::input(0), high = Expression::input(1);

@@ -90,6 +90,11 @@ Expression acosh(const Expression& a) { return Tape::apply(Op::acosh, a); }
 Expression atanh(const Expression& a) { return Tape::apply(Op::atanh, a); }
 Expression erf(const Expression& a) { return Tape::apply(Op::erf, a); }
 Expression erfc(const Expression& a) { return Tape::apply(Op::erfc, a); }
+Expression erfcx(const Expression& a) {
+  const Expression is_negative = a < 0, below = where(is_negative, a, 0);
+  const Expression mirrored = Tape::apply(Op::erfcx, where(is_negative, -a, a));
+  return where(is_negative, 2 * exp(below * below) - mirrored, mirrored);
+}
 Expression lgamma(const Expression& a) { return Tape::apply(Op::lgamma, a); }
 Expression isfinite(const Expression& a) { return abs(a) < infinity; }
 

@@ -33,6 +33,8 @@ Expression acosh(const Expression& a);
 Expression atanh(const Expression& a);
 Expression erf(const Expression& a);
 Expression erfc(const Expression& a);
+/// exp(a^2) erfc(a), which does not underflow for a large a.
+Expression erfcx(const Expression& a);
 Expression lgamma(const Expression& a);
 /// 1 where `a` is neither infinite nor NaN, and 0 elsewhere.
 Expression isfinite(const Expression& a);

@@ -55,9 +55,9 @@ void detail::graph::check_description(const Node& node, const Description& descr
 
   expression::Tape tape;
   tape.copy(description.expression);
-  require(tape.size() <= ExpressionLimits::terms, op, ": its expression has ", tape.size(),
-          " different inputs, numbers and operations, and the limit is ", ExpressionLimits::terms,
-          "; split it into several nodes");
+  require(tape.size() <= ExpressionLimits::node_terms, op, ": its expression has ", tape.size(),
+          " different inputs, numbers and operations, and the limit is ",
+          ExpressionLimits::node_terms, "; split it into several nodes");
   for (expression::Id id = 0; id < tape.size(); ++id) {
     require(tape[id].op != expression::Opcode::load || tape[id].input < std::ssize(node.inputs), op,
             ": its expression uses input ", tape[id].input, ", but it has only ",

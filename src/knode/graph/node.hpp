@@ -2,6 +2,7 @@
 
 #include <knode/core/array_ref.hpp>
 #include <knode/core/context.hpp>
+#include <knode/core/detail/event_axis.hpp>
 #include <knode/core/number_array_ref.hpp>
 #include <knode/graph/description.hpp>
 #include <knode/graph/value.hpp>
@@ -79,6 +80,10 @@ struct Node {
   std::optional<Description> description;
   /// Set if the node only converts its input, whose memory holds numbers of this type, to doubles.
   std::optional<NumberType> input_type;
+  /// True if its results count as constants in a derivative, whatever its inputs depend on.
+  bool stops_gradient = false;
+  /// For knode's own use.
+  std::optional<detail::EventAxis> events;
 };
 
 namespace detail::graph {

@@ -44,9 +44,9 @@ bool is_computed_from(const Value& cut, const Value& column) {
 void apply_cut(Dataset& data, const Value& cut) {
   require(!graph::depends_on_free_parameters(cut), "the cut cannot depend on a free parameter");
   for (std::size_t k = 0; k < data.columns.size(); ++k) {
-    const bool is_observable = k < data.plan->observables.size();
+    const bool is_observable = k < data.domain->observables.size();
     if (is_observable && is_computed_from(cut, data.columns[k]))
-      data.cut_observables.push_back(data.plan->observables[k].name);
+      data.cut_observables.push_back(data.domain->observables[k].name);
     data.columns[k] = replace_failing(data.columns[k], cut, is_observable ? infinity : 1);
   }
   data.cut = cut;

@@ -1,6 +1,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/parallel/ranks.hpp>
 #include <knode/pdf/detail/dataset.hpp>
+#include <knode/pdf/unbinned.hpp>
 
 namespace knode::detail::pdf {
 namespace {
@@ -13,11 +14,11 @@ struct RangeState {
   ModelView model;
   EventSums sums;
 
-  RangeState(const ExecutionSpace& space, const Plan& plan, const ArrayRef& out)
-      : limits(uploaded("knode::pdf::ranges", space, plan.limits)),
+  RangeState(const ExecutionSpace& space, const Domain& domain, const ArrayRef& out)
+      : limits(uploaded("knode::pdf::ranges", space, domain.limits)),
         model{.limits = limits.data<Limits>(),
-              .observables = static_cast<int>(plan.observables.size()),
-              .regions = plan.regions()},
+              .observables = domain.width(),
+              .regions = domain.regions()},
         sums(space, static_cast<int>(out.size()), out.batch) {}
 };
 
@@ -25,7 +26,7 @@ struct RangeState {
 template <class MakeTerms>
 Value add_range_tally(const Data& data, Node node, MakeTerms make_terms) {
   node.prepare = [data](const ExecutionSpace& space, const Frame& frame) {
-    return std::make_shared<RangeState>(space, *data->plan, frame.out[0]);
+    return std::make_shared<RangeState>(space, *data->domain, frame.out[0]);
   };
   node.forward = [=, input = node.inputs.size()](const Context& context, const Frame& frame) {
     auto& state = state_of<RangeState>(frame);
@@ -45,6 +46,28 @@ struct RatioState {
 
 }  // namespace
 
+// Enough chunks to fill a GPU many times over, and each long enough to outweigh its exact addition.
+Index chunk_of(Index total) {
+  constexpr Index shortest = Sample::shortest_chunk, most_chunks = 1 << 14;
+  static_assert(most_chunks <= ExactSum::most_terms);
+  return std::max(shortest, round_up(ceil_div(total, most_chunks), shortest));
+}
+
+void Dataset::arrange(std::optional<Index> held_of, bool drop_nan) {
+  const Split& split = columns[0].graph().split();
+  const Index held = columns[0].shape().size();
+  total = held_of.value_or(held);
+  rows = own_rows(split, total);
+  chunk = chunk_of(total);
+  spans_ranks = split.spans_ranks();
+  if (held_of) {
+    require(held == rows.size(), "this rank has ", rows.size(), " of the ", total,
+            " events, but its columns hold ", held);
+    first_held = rows.first;
+  }
+  census = add_census(std::make_shared<Dataset>(*this), drop_nan);
+}
+
 void Dataset::attach(Node& node) const {
   const auto add = [&](const Value& input) {
     node.constant_inputs.push_back(static_cast<int>(node.inputs.size()));
@@ -56,7 +79,7 @@ void Dataset::attach(Node& node) const {
 }
 
 Sample Dataset::sample(const Frame& frame, std::size_t input, Index first, Index end) const {
-  Sample sample{.observables = static_cast<int>(plan->observables.size()),
+  Sample sample{.observables = domain->width(),
                 .size = end - first,
                 .batch = frame.out[0].batch,
                 .first = first,
@@ -85,11 +108,11 @@ HostArray table_of(const std::vector<Interval>& intervals) {
 }
 
 Value add_census(const Data& data, bool drop_nan) {
-  const auto explain = [plan = data->plan](Fault& fault) {
+  const auto explain = [domain = data->domain](Fault& fault) {
     const Index place = fault.element % CensusTerms::places;
     fault.element /= CensusTerms::places;
     const std::string column = place < CensusTerms::nan_weight
-                                   ? "'" + plan->observables[place].name + "'"
+                                   ? "'" + domain->observables[place].name + "'"
                                    : std::string("the weight");
     fault.message =
         place > CensusTerms::nan_weight

@@ -9,6 +9,8 @@
 namespace knode::detail::pdf {
 
 struct Dataset {
+  std::shared_ptr<const Domain> domain;
+  /// The same object, unless the model is a general density.
   std::shared_ptr<const Plan> plan;
   /// The observables', and then the weights.
   std::vector<Value> columns;
@@ -25,10 +27,12 @@ struct Dataset {
   /// Whether the rows are Asimov data. A weight is then the number of events that a row stands for.
   bool is_asimov = false;
 
-  bool has_weights() const { return columns.size() > plan->observables.size(); }
+  bool has_weights() const { return columns.size() > domain->observables.size(); }
   /// Whether the rows are weighted events, so that the errors of a fit need a correction.
   bool is_weighted() const { return has_weights() && !is_asimov; }
 
+  /// Shares the rows out, and has them checked. `held_of` is EventData::total.
+  void arrange(std::optional<Index> held_of, bool drop_nan);
   /// Appends the columns and the census to the node's inputs.
   void attach(Node& node) const;
   /// The events from `first` to `end`, for a node whose columns begin at this input.
@@ -37,6 +41,9 @@ struct Dataset {
   void tally(const Context& context, const Frame& frame, std::size_t input, const Terms& terms,
              EventSums& sums) const;
 };
+
+/// The events that make one term of the exact sums, if there are so many in all.
+Index chunk_of(Index total);
 
 /// Replaces the columns by ones in which the events that fail the cut lie outside the range.
 void apply_cut(Dataset& data, const Value& cut);

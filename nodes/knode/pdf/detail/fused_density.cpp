@@ -1,9 +1,9 @@
 #include <knode/core/numbers.hpp>
+#include <knode/density/detail/plain_shapes.hpp>
 #include <knode/expression/functions.hpp>
 #include <knode/pdf/detail/fused_density.hpp>
 
 #include <algorithm>
-#include <utility>
 
 namespace knode::detail::pdf {
 namespace {
@@ -15,56 +15,7 @@ using expression::Tape;
 // The functions of a Dual would hide these.
 using knode::abs, knode::exp, knode::log, knode::sqrt;
 
-/// amplitude * e^exponent, where no exponent stands for 0.
-struct Factors {
-  Expression amplitude = 1;
-  std::optional<Expression> exponent;
-};
-
-Expression power_tail(const Expression& s, const Expression& alpha, const Expression& n) {
-  const Expression core = where(s < alpha, s, alpha);
-  return -0.5 * core * core - n * log(1 + (s - core) * (alpha / n));
-}
-
-// What `at` computes in each of the files in pdf/shapes, with the same normalisation.
-std::optional<Factors> shape_at(std::string_view name, const Expression& x,
-                                const std::vector<Expression>& p, Limits range) {
-  const auto exponential = [](const Expression& exponent) { return Factors{1, exponent}; };
-  if (name == "gauss") return exponential(-0.5 / (p[1] * p[1]) * pow(x - p[0], 2));
-  if (name == "exponential")
-    return exponential(p[0] * (x - where(p[0] > 0, range.high, range.low)));
-  if (name == "bifurcated_gauss")
-    return exponential(-0.5 * pow((x - p[0]) * where(x < p[0], 1 / p[1], 1 / p[2]), 2));
-  if (name == "crystal_ball") {
-    const Expression side = where(p[2] < 0, 1, -1);
-    return exponential(power_tail((x - p[0]) * (side / p[1]), -side * p[2], p[3]));
-  }
-  if (name == "double_crystal_ball") {
-    const Expression left = x < p[0];
-    return exponential(
-        power_tail(abs(x - p[0]) * (1 / p[1]), where(left, p[2], p[4]), where(left, p[3], p[5])));
-  }
-  if (name == "breit_wigner") return Factors{1 / (pow(x - p[0], 2) + pow(p[1] / 2, 2))};
-  if (name == "argus") {
-    const Expression room = where(x < p[0], (p[0] - x) * (p[0] + x) * (1 / (p[0] * p[0])), 0);
-    return Factors{x * sqrt(room), p[1] * room};
-  }
-  if (name == "polynomial" || name == "flat") {
-    Expression sum = 0;
-    for (Index k = std::ssize(p) - 1; k >= 0; --k) sum = (sum + p[k]) * x;
-    return Factors{1 + sum};
-  }
-  if (name == "chebyshev") {
-    const Expression z = (x - (range.low + range.high) / 2) * (2 / (range.high - range.low));
-    Expression sum = 1, last = 1, current = z;
-    for (const Expression& a : p) {
-      sum = sum + a * current;
-      last = std::exchange(current, 2 * z * current - last);
-    }
-    return Factors{sum};
-  }
-  return std::nullopt;
-}
+using density::Factors;
 
 // Writes the terms of one event onto a tape.
 class EventTerms {
@@ -143,8 +94,8 @@ class EventTerms {
       settings.push_back(x);
       factors = {expression::substitute(formula->second, settings)};
     } else {
-      factors = shape_at(shape_infos()[component.kind].name, x, settings,
-                         model_.interval(0, component.observable));
+      const auto [low, high] = model_.interval(0, component.observable);
+      factors = density::plain_shape(shape_infos()[component.kind].name, x, settings, {low, high});
     }
     is_complete_ &= factors.has_value();
     Factors found = factors.value_or(Factors());

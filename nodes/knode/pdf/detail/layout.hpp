@@ -2,19 +2,10 @@
 
 // A model as kernels see it: a fixed description, and a table of numbers for each batch entry.
 
-#include <knode/core/shape.hpp>
+#include <knode/pdf/detail/limits.hpp>
 #include <knode/pdf/detail/shape.hpp>
 
 namespace knode::detail::pdf {
-
-struct ModelLimits {
-  static constexpr int observables = 12, species = 24, components = 64, sub_ranges = 64;
-  /// Of the sums that one pass over the events makes.
-  static constexpr int slots = 1024;
-  /// A kernel's arguments have room for this many arrays.
-  static constexpr int inputs = 192;
-  static constexpr Index arguments = 1 << 20, events = Index{1} << 33;
-};
 
 /// The first sums of a likelihood. Those for derivatives follow.
 enum LikelihoodSlot { log_density_slot, weight_slot, fixed_slots };
@@ -57,15 +48,6 @@ struct Component : ComponentHead {
 
   /// The numbers of one integral: amplitude, exponent, doubt and the derivatives.
   KNODE_INLINE int area_size() const { return 3 + (free ? count : 0); }
-};
-
-struct Limits {
-  double low, high;
-
-  /// Where part k of so many equal ones begins.
-  KNODE_INLINE double edge(int k, int parts) const {
-    return k == parts ? high : low + (high - low) * k / parts;
-  }
 };
 
 /// Region 0 is the observables' ranges, and the others are the sub-ranges.

@@ -2,8 +2,7 @@
 #include <knode/arrays/axes.hpp>
 #include <knode/arrays/normalize.hpp>
 #include <knode/core/detail/text.hpp>
-#include <knode/expression/detail/parser.hpp>
-#include <knode/expression/detail/tape.hpp>
+#include <knode/density/detail/tracer.hpp>
 #include <knode/pdf/detail/plan.hpp>
 
 #include <algorithm>
@@ -12,27 +11,67 @@
 namespace knode::detail::pdf {
 namespace {
 
-void check_interval(const std::string& name, const Interval& interval) {
-  require(interval.low < interval.high && std::isfinite(interval.high - interval.low), "'", name,
-          "': [", interval.low, ", ", interval.high, "] must be finite and increase");
+// A formula of one observable as a Plan takes it: its inputs are the scalars, and then the
+// observable.
+struct PlainFormula {
+  Expression expression;
+  std::vector<Value> scalars;
+};
+
+// It is empty if the formula needs more than that.
+std::optional<PlainFormula> plain_formula(const density::Calculus& calculus,
+                                          const Expression& formula, int observable) {
+  const auto tape = std::make_shared<expression::Tape>();
+  const expression::Id root = tape->copy(formula);
+  std::vector<Value> scalars;
+  std::vector<int> inputs;
+  for (expression::Id id = 0; id < tape->size(); ++id) {
+    const int input = (*tape)[id].input;
+    if ((*tape)[id].op != expression::Opcode::load || input == observable) continue;
+    const auto* scalar = std::get_if<Value>(&calculus.symbol(input).meaning);
+    if (!scalar) return std::nullopt;
+    scalars.push_back(*scalar);
+    inputs.push_back(input);
+  }
+  if (tape->size() > expression::ExpressionLimits::terms) return std::nullopt;
+  inputs.push_back(observable);
+  std::vector<Expression> renumbered(std::ranges::max(inputs) + 1);
+  for (int k = 0; const int input : inputs) renumbered[input] = Expression::input(k++);
+  return PlainFormula{expression::substitute(expression::Tape::handle(tape, root), renumbered),
+                      scalars};
+}
+
+// A factor that is wrong in itself counts as plain, and the Planner then says what is wrong.
+bool is_plain(const Factor& factor, int observable, density::Calculus& calculus,
+              density::Tracer& tracer) {
+  if (!shape_kind(factor.pdf) || !factor.observables.empty() || factor.integral) return false;
+  if (factor.pdf == "formula") {
+    try {
+      return !factor.settings.contains("peaks") &&
+             plain_formula(calculus, tracer.formula(factor), observable);
+    } catch (const InputError&) {
+      return true;
+    }
+  }
+  for (const auto& [key, operands] : factor.settings) {
+    for (const Operand& item : operands.items) {
+      if (item.value() && &item.value()->graph() == &calculus.graph() &&
+          tracer.is_per_event(*item.value()))
+        return false;
+    }
+  }
+  return std::ranges::all_of(factor.components, [&](const Factor& component) {
+    return component.pdf != "mixture" && is_plain(component, observable, calculus, tracer);
+  });
 }
 
 class Planner {
  public:
-  Planner(Graph& graph, const Model& model) : graph_(graph) {
-    plan_.observables = model.observables;
-    plan_.extended = model.extended;
+  Planner(Graph& graph, const Model& model, const std::vector<SubRange>& sub_ranges)
+      : graph_(graph), plan_(model, sub_ranges), calculus_(graph), tracer_(calculus_, model, {}) {
     plan_.species = static_cast<int>(model.species.size());
-    require(width() >= 1 && width() <= ModelLimits::observables, "a model has 1 to ",
-            ModelLimits::observables, " observables, not ", width());
     require(plan_.species >= 1 && plan_.species <= ModelLimits::species, "a model has 1 to ",
             ModelLimits::species, " species, not ", plan_.species);
-    for (const auto& [name, range] : model.observables) {
-      require(std::ranges::count(model.observables, name, &Observable::name) == 1,
-              "the observable '", name, "' is listed twice");
-      check_interval(name, range);
-      plan_.limits.push_back({range.low, range.high});
-    }
     add_yields(model.species);
     plan_.components.resize(plan_.species * width());
     for (int j = 0; j < plan_.species; ++j) add_factors(j, model.species[j].factors);
@@ -40,31 +79,10 @@ class Planner {
     link_twins();
   }
 
-  void add_sub_range(const SubRange& sub_range) {
-    const int region = plan_.regions();
-    require(region <= ModelLimits::sub_ranges, "a fit has at most ", ModelLimits::sub_ranges,
-            " sub-ranges");
-    std::vector<Limits> box(plan_.limits.begin(), plan_.limits.begin() + width());
-    for (const auto& [name, interval] : sub_range) {
-      check_interval(name, interval);
-      Limits& limits = box[plan_.position_of(name)];
-      require(limits.low <= interval.low && interval.high <= limits.high, "'", name,
-              "': the sub-range [", interval.low, ", ", interval.high, "] leaves the range [",
-              limits.low, ", ", limits.high, "]");
-      limits = {interval.low, interval.high};
-    }
-    const auto overlap = [](Limits a, Limits b) { return a.low < b.high && b.low < a.high; };
-    for (int other = 1; other < region; ++other) {
-      require(!std::equal(box.begin(), box.end(), &plan_.limits[other * width()], overlap),
-              "the sub-ranges ", other - 1, " and ", region - 1, " overlap");
-    }
-    plan_.limits.insert(plan_.limits.end(), box.begin(), box.end());
-  }
-
   Plan take() { return std::move(plan_); }
 
  private:
-  int width() const { return static_cast<int>(plan_.observables.size()); }
+  int width() const { return plan_.width(); }
   int argument_count() const { return static_cast<int>(plan_.arguments.size()); }
 
   std::vector<Value> values_of(const Operands& operands) {
@@ -140,7 +158,7 @@ class Planner {
   }
 
   void add_component(int c, const Factor& factor) {
-    const int kind = plan_.components[c].kind = shape_kind(factor.pdf);
+    const int kind = plan_.components[c].kind = shape_kind(factor.pdf).value();
     const std::string name = plan_.observables[plan_.components[c].observable].name;
     try {
       require(factor.of.empty() || factor.of == name, "a component cannot be of '", factor.of, "'");
@@ -148,7 +166,7 @@ class Planner {
       if (kind == Component::mixture) return add_mixture(c, factor);
       require(factor.components.empty(), "it takes no components");
       const int first = argument_count();
-      factor.pdf == "formula" ? add_formula(c, factor, name) : add_settings(c, factor);
+      factor.pdf == "formula" ? add_formula(c, factor) : add_settings(c, factor);
       plan_.components[c].first = first;
       plan_.components[c].count = argument_count() - first;
       plan_.components[c].positive = shape_infos()[kind].positive;
@@ -201,29 +219,14 @@ class Planner {
             argument_count() - first);
   }
 
-  void add_formula(int c, const Factor& factor, const std::string& observable) {
-    const auto [formula, names] =
-        expression::parse_formula(factor.formula, [&](const std::string& name) {
-          return factor.settings.contains(name) || graph_.contains(name);
-        });
-    const int first = argument_count();
-    const auto settings = std::ssize(names) - std::ranges::count(names, observable);
-    std::vector<Expression> inputs;
-    for (const std::string& name : names) {
-      inputs.push_back(Expression::input(name == observable ? static_cast<int>(settings)
-                                                            : argument_count() - first));
-      if (name == observable) continue;
-      require(std::ranges::count(plan_.observables, name, &Observable::name) == 0,
-              "it cannot use another observable, '", name, "'");
-      add_arguments(scalar("'" + name + "'",
-                           factor.settings.contains(name) ? setting(factor, name) : graph_[name]),
-                    c);
-    }
-    plan_.formulas[c] = expression::substitute(formula, inputs);
+  void add_formula(int c, const Factor& factor) {
+    const PlainFormula formula =
+        plain_formula(calculus_, tracer_.formula(factor), plan_.components[c].observable).value();
+    for (const Value& value : formula.scalars) add_arguments(value, c);
+    plan_.formulas[c] = formula.expression;
   }
 
   void add_mixture(int c, const Factor& factor) {
-    require(plan_.components[c].weight < 0, "mixtures do not nest: list all components in one");
     allow_keys(factor, {"weights"});
     const int count = static_cast<int>(factor.components.size());
     require(count >= 2 && count <= ModelLimits::components, "it needs 2 to ",
@@ -287,14 +290,34 @@ class Planner {
 
   Graph& graph_;
   Plan plan_;
+  density::Calculus calculus_;
+  density::Tracer tracer_;
 };
 
 }  // namespace
 
+bool fits_plan(Graph& graph, const Model& model, const std::map<std::string, Value>& columns) {
+  if (!model.categories.empty() || !model.conditional.empty() || !model.sample.columns.empty() ||
+      model.sample.weights)
+    return false;
+  density::Calculus calculus(graph);
+  density::Tracer tracer(calculus, model, columns);
+  for (const auto& [yield, factors] : model.species) {
+    if (yield && yield->value() && &yield->value()->graph() == &graph &&
+        tracer.is_per_event(*yield->value()))
+      return false;
+    for (const Factor& factor : factors) {
+      const auto own = std::ranges::find(model.observables, factor.of, &Observable::name);
+      if (own == model.observables.end() ||
+          !is_plain(factor, static_cast<int>(own - model.observables.begin()), calculus, tracer))
+        return false;
+    }
+  }
+  return true;
+}
+
 Plan make_plan(Graph& graph, const Model& model, const std::vector<SubRange>& sub_ranges) {
-  Planner planner(graph, model);
-  for (const SubRange& sub_range : sub_ranges) planner.add_sub_range(sub_range);
-  return planner.take();
+  return Planner(graph, model, sub_ranges).take();
 }
 
 }  // namespace knode::detail::pdf

@@ -25,22 +25,11 @@ const std::vector<ShapeInfo>& shape_infos() {
   return infos;
 }
 
-int shape_kind(const std::string& pdf) {
+std::optional<int> shape_kind(const std::string& pdf) {
   if (pdf == "mixture") return Component::mixture;
   const auto found = std::ranges::find(shape_infos(), pdf, &ShapeInfo::name);
-  if (found != shape_infos().end()) return static_cast<int>(found - shape_infos().begin());
-  std::vector<std::string> names{"mixture"};
-  for (const ShapeInfo& info : shape_infos()) names.push_back(info.name);
-  throw InputError("unknown pdf '" + pdf + "'" + suggestion(pdf, names));
-}
-
-int Plan::position_of(const std::string& observable) const {
-  const auto found = std::ranges::find(observables, observable, &Observable::name);
-  if (found != observables.end()) return static_cast<int>(found - observables.begin());
-  std::vector<std::string> names;
-  for (const Observable& known : observables) names.push_back(known.name);
-  throw InputError("'" + observable + "' is not one of the observables" +
-                   suggestion(observable, names));
+  if (found == shape_infos().end()) return std::nullopt;
+  return static_cast<int>(found - shape_infos().begin());
 }
 
 std::string Plan::describe(int c) const {

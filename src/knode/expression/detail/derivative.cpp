@@ -1,6 +1,6 @@
 // Differentiation in reverse mode.
 
-#include <knode/expression/detail/tape.hpp>
+#include <knode/expression/detail/macros.hpp>
 #include <knode/expression/functions.hpp>
 
 #include <algorithm>

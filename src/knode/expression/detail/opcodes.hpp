@@ -39,6 +39,9 @@
   X(erf,           1,  60, 0, ::erf(a),                2 * std::numbers::inv_sqrtpi * exp(-(a * a))) \
   X(erfc,          1,  80, 0, ::erfc(a),               -2 * std::numbers::inv_sqrtpi * exp(-(a * a))) \
   X(lgamma,        1, 200, 1, log_gamma(a),            digamma(a))                                 \
+  X(erfcx,         1,  50, 0, a,                       2 * (a * y - std::numbers::inv_sqrtpi))     \
+  X(wofz_real,     2,  80, 0, a,                       wofz_slope(a, b).real, -wofz_slope(a, b).imag) \
+  X(wofz_imag,     2,  80, 0, a,                       wofz_slope(a, b).imag, wofz_slope(a, b).real) \
   X(stop_gradient, 1,   0, 1, a,                       0)                                          \
   X(add,           2,   1, 2, a + b,                   1, 1)                                       \
   X(subtract,      2,   1, 2, a - b,                   1, -1)                                      \
@@ -72,6 +75,9 @@ namespace knode::detail::expression {
 /// not taken, or sqrt(p * x) at x = 0, has the derivative 0.
 ///
 /// `divide_with` is a quotient that is given the reciprocal of its divisor as a third operand.
+///
+/// `erfcx` of a >= 0, and the two parts of Faddeeva's function of a + i b with b >= 0, are macros.
+/// A Program has their `expansion` in their place, so their value in the table is never used.
 ///
 /// `check`, `stop_gradient` and `with_slope` pass their first operand on. They are marks for faults
 /// and derivatives, and no Program has them.
@@ -110,6 +116,8 @@ inline const Operation& operation(Opcode op) {
       {"require_finite", 1}};
   return table[static_cast<int>(op)];
 }
+
+inline bool is_macro(Opcode op) { return op >= Opcode::erfcx && op <= Opcode::wofz_imag; }
 
 inline bool is_mark(Opcode op) {
   return op == Opcode::check || op == Opcode::stop_gradient || op == Opcode::with_slope;

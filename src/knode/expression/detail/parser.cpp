@@ -1,6 +1,6 @@
 #include <knode/core/detail/text.hpp>
+#include <knode/expression/detail/formula_functions.hpp>
 #include <knode/expression/detail/parser.hpp>
-#include <knode/expression/detail/tape.hpp>
 
 #include <algorithm>
 #include <cctype>
@@ -11,19 +11,6 @@ namespace knode::detail::expression {
 namespace {
 
 using enum Opcode;
-
-const std::map<std::string, Opcode, std::less<>>& functions() {
-  static const auto table = [] {
-    std::map<std::string, Opcode, std::less<>> all{{"ln", log}};
-    for (const Opcode op : {abs, sign, floor,  sqrt, exp,   expm1, log,  log1p, log2,  log10, sin,
-                            cos, tan,  asin,   acos, atan,  sinh,  cosh, tanh,  asinh, acosh, atanh,
-                            erf, erfc, lgamma, pow,  atan2, hypot, min,  max,   where}) {
-      all.emplace(operation(op).name, op);
-    }
-    return all;
-  }();
-  return table;
-}
 
 // Bytes beyond ASCII count as letters, for names such as θ13.
 bool is_letter(unsigned char c) { return std::isalpha(c) || c == '_' || c >= 0x80; }
@@ -46,23 +33,44 @@ std::string_view advice_on(std::string_view unexpected) {
 //   or   and   not   comparison   sum   product   signed   power   atom
 class Parser {
  public:
-  Parser(std::string_view text, const std::function<bool(const std::string&)>& is_defined)
-      : text_(text), pi_is_name_(is_defined("pi")), not_is_name_(is_defined("not")) {}
+  /// A formula that has definitions, even an empty set of them, may be long.
+  Parser(const std::function<bool(const std::string&)>& is_defined, const Definitions* definitions)
+      : definitions_(definitions), pi_is_name_(is_defined("pi")), not_is_name_(is_defined("not")) {}
 
-  ParsedFormula parse() {
-    detail::require(text_.size() <= FormulaLimits::characters, "formula: it has ", text_.size(),
-                    " characters, and the limit is ", FormulaLimits::characters);
-    const Id root = disjunction();
-    if (peek() != '\0' || at_ < text_.size()) expected("an operator");
-    const auto terms = std::ranges::count(tape_->needed({&root, 1}), true);
-    detail::require(terms <= ExpressionLimits::terms, "formula: it has ", terms,
-                    " different names, numbers and operations, and the limit is ",
-                    ExpressionLimits::terms, "; split it into several nodes");
-    return {Tape::handle(tape_, root), std::move(names_)};
+  ParsedFormula parse(std::string_view text, Expression* imaginary) {
+    const Number result = whole(text);
+    detail::require(imaginary || !result.imag,
+                    "formula: its result is complex; take real(), imag(), abs() or abs2() of it");
+    const std::array roots{tape_->copy(result.real), tape_->copy(result.complex().imag)};
+    const auto terms =
+        std::ranges::count(tape_->needed(std::span(roots).first(imaginary ? 2 : 1)), true);
+    const int most = definitions_ ? ExpressionLimits::node_terms : ExpressionLimits::terms;
+    detail::require(terms <= most, "formula: it has ", terms,
+                    " different names, numbers and operations, and the limit is ", most,
+                    "; split it into several nodes");
+    if (imaginary) *imaginary = Tape::handle(tape_, roots[1]);
+    return {Tape::handle(tape_, roots[0]), std::move(names_)};
   }
 
  private:
-  Id make(Opcode op, Id a, Id b = 0) { return tape_->make(op, a, b); }
+  Number whole(std::string_view text) {
+    detail::require(text.size() <= FormulaLimits::characters, "formula: it has ", text.size(),
+                    " characters, and the limit is ", FormulaLimits::characters);
+    const std::string_view outer = std::exchange(text_, text);
+    const std::size_t place = std::exchange(at_, 0);
+    Number result = disjunction();
+    if (peek() != '\0' || at_ < text_.size()) expected("an operator");
+    text_ = outer, at_ = place;
+    return result;
+  }
+
+  Expression constant(double value) { return Tape::handle(tape_, tape_->number(value)); }
+
+  Number make(Opcode op, const Number& a, const Number& b = {}) const try {
+    return apply(op, a, b);
+  } catch (const InputError& error) {
+    fail(text("a comparison or a condition ends here, and ", error.what()));
+  }
 
   char peek() {
     while (at_ < text_.size() && std::isspace(static_cast<unsigned char>(text_[at_]))) ++at_;
@@ -98,33 +106,33 @@ class Parser {
               rest.empty() ? "the end" : text("'", rest.substr(0, 24), "'"), advice_on(rest)));
   }
 
-  Id disjunction() {
-    Id left = conjunction();
+  Number disjunction() {
+    Number left = conjunction();
     while (take_word("or")) left = make(logical_or, left, conjunction());
     return left;
   }
 
-  Id conjunction() {
-    Id left = negation();
+  Number conjunction() {
+    Number left = negation();
     while (take_word("and")) left = make(logical_and, left, negation());
     return left;
   }
 
-  Id negation() {
+  Number negation() {
     int count = 0;
     while (!not_is_name_ && take_word("not")) ++count;
-    const Id value = comparison();
-    return count == 0 ? value : make(count % 2 == 1 ? equal : not_equal, value, tape_->number(0));
+    const Number value = comparison();
+    return count == 0 ? value : make(count % 2 == 1 ? equal : not_equal, value, constant(0));
   }
 
-  Id comparison() {
-    const Id left = sum(), result = compared(left);
+  Number comparison() {
+    Number result = compared(sum());
     if (peek() == '<' || peek() == '>')
       fail("comparisons cannot be chained; write 'a < b and b < c'");
     return result;
   }
 
-  Id compared(Id left) {
+  Number compared(const Number& left) {
     if (take("<=")) return make(less_equal, left, sum());
     if (take(">=")) return make(less_equal, sum(), left);
     if (take("<")) return make(less, left, sum());
@@ -134,8 +142,8 @@ class Parser {
     return left;
   }
 
-  Id sum() {
-    Id left = product();
+  Number sum() {
+    Number left = product();
     while (peek() == '+' || peek() == '-') {
       const Opcode op = text_[at_++] == '+' ? add : subtract;
       left = make(op, left, product());
@@ -143,8 +151,8 @@ class Parser {
     return left;
   }
 
-  Id product() {
-    Id left = signed_power();
+  Number product() {
+    Number left = signed_power();
     while (peek() == '*' || peek() == '/') {
       const Opcode op = text_[at_++] == '*' ? multiply : divide;
       left = make(op, left, signed_power());
@@ -153,10 +161,10 @@ class Parser {
   }
 
   // Every recursion passes through here.
-  Id signed_power() {
+  Number signed_power() {
     if (depth_++ > FormulaLimits::nesting)
       fail(text("it is nested more than ", FormulaLimits::nesting, " deep"));
-    Id value = 0;
+    Number value;
     if (take("-")) {
       value = make(negate, signed_power());
     } else if (take("+")) {
@@ -169,9 +177,9 @@ class Parser {
     return value;
   }
 
-  Id atom() {
+  Number atom() {
     if (take("(")) {
-      const Id inner = disjunction();
+      Number inner = disjunction();
       if (!take(")")) expected("')'");
       return inner;
     }
@@ -182,45 +190,66 @@ class Parser {
     return take("(") ? call(word, start) : name(word);
   }
 
-  Id number() {
+  Number number() {
     const std::optional<LeadingNumber> number = leading_number(text_.substr(at_));
     if (!number) expected("a number in the range of a double");
     at_ += number->length;
-    return tape_->number(number->value);
+    if (text_.substr(at_).starts_with('j') && take_word("j"))
+      return ComplexExpression{constant(0), constant(number->value)};
+    return constant(number->value);
   }
 
-  Id name(std::string_view word) {
-    if (word == "pi" && !pi_is_name_) return tape_->number(std::numbers::pi);
+  Number name(std::string_view word) {
+    if (definitions_ && definitions_->contains(word)) return definition(std::string(word));
+    if (word == "pi" && !pi_is_name_) return constant(std::numbers::pi);
     const auto input = std::ranges::find(names_, word) - names_.begin();
-    if (input == FormulaLimits::names)
-      fail(text("it has more than ", FormulaLimits::names, " names"));
+    const int most = definitions_ ? ExpressionLimits::inputs : FormulaLimits::names;
+    if (input == most) fail(text("it has more than ", most, " names"));
     if (input == std::ssize(names_)) names_.emplace_back(word);
-    return tape_->load(static_cast<int>(input));
+    return Tape::handle(tape_, tape_->load(static_cast<int>(input)));
   }
 
-  Id call(std::string_view word, std::size_t start) {
-    const auto function = functions().find(word);
-    if (function == functions().end()) {
+  Number definition(const std::string& word) {
+    const auto [place, is_new] = defined_.try_emplace(word);
+    std::optional<Number>& value = place->second;
+    if (value) return *value;
+    if (!is_new) fail(text("'", word, "' is defined in terms of itself"));
+    try {
+      return value.emplace(whole(definitions_->at(word)));
+    } catch (const InputError& error) {
+      throw InputError(text("in the definition of '", word, "': ", error.what()));
+    }
+  }
+
+  Number call(std::string_view word, std::size_t start) {
+    const auto function = formula_functions().find(word);
+    if (function == formula_functions().end()) {
       at_ = start;
       if (word == "sum" || word == "prod")
         fail(text("a formula works on each element, so use a node with the op ",
                   word == "sum" ? "sum_axis" : "product_axis", " in place of '", word, "'"));
-      fail(text("unknown function '", word, "'", suggestion(word, keys_of(functions()))));
+      fail(text("unknown function '", word, "'", suggestion(word, keys_of(formula_functions()))));
     }
-    std::vector<Id> x{disjunction()};
+    std::vector<Number> x{disjunction()};
     while (take(",")) x.push_back(disjunction());
     if (!take(")")) expected("',' or ')'");
-    const Opcode op = function->second;
-    const int count = operation(op).operands;
+    const int count = function->second.arguments;
     if (std::ssize(x) != count) {
       at_ = start;
       fail(text("'", word, "' takes ", count, count == 1 ? " argument" : " arguments", ", not ",
                 x.size()));
     }
-    x.resize(3);
-    return tape_->make(op, x[0], x[1], x[2]);
+    try {
+      return function->second.call(x);
+    } catch (const InputError& error) {
+      at_ = start;
+      fail(text("'", word, "': ", error.what()));
+    }
   }
 
+  const Definitions* definitions_;
+  /// A definition is empty while it is being read.
+  std::map<std::string, std::optional<Number>> defined_;
   std::string_view text_;
   bool pi_is_name_, not_is_name_;
   std::size_t at_ = 0;
@@ -235,7 +264,13 @@ bool is_name_character(unsigned char c) { return is_letter(c) || is_digit(c) || 
 
 ParsedFormula parse_formula(std::string_view text,
                             const std::function<bool(const std::string&)>& is_defined) {
-  return Parser(text, is_defined).parse();
+  return Parser(is_defined, nullptr).parse(text, nullptr);
+}
+
+ParsedFormula parse_long_formula(std::string_view text,
+                                 const std::function<bool(const std::string&)>& is_defined,
+                                 const Definitions& definitions, Expression* imaginary) {
+  return Parser(is_defined, &definitions).parse(text, imaginary);
 }
 
 }  // namespace knode::detail::expression

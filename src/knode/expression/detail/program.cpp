@@ -1,3 +1,4 @@
+#include <knode/expression/detail/macros.hpp>
 #include <knode/expression/detail/program.hpp>
 
 #include <algorithm>
@@ -14,7 +15,8 @@ struct Line {
   bool is_retried = false;
 };
 
-Tape without_marks(const Tape& source, std::vector<Sink>& sinks) {
+// Marks are left out, and macros are expanded.
+Tape plain_terms(const Tape& source, std::vector<Sink>& sinks) {
   Tape tape;
   std::vector<Id> copies(source.size());
   for (Id id = 0; id < source.size(); ++id) {
@@ -22,6 +24,8 @@ Tape without_marks(const Tape& source, std::vector<Sink>& sinks) {
     const auto [a, b, c] = term.all_operands;
     if (term.operands().empty()) {
       copies[id] = term.op == Opcode::load ? tape.load(term.input) : tape.number(term.number);
+    } else if (is_macro(term.op)) {
+      copies[id] = expansion(tape, term.op, copies[a], copies[b]);
     } else {
       copies[id] =
           is_mark(term.op) ? copies[a] : tape.make(term.op, copies[a], copies[b], copies[c]);
@@ -109,7 +113,7 @@ void remove_gates(const Tape& tape, std::vector<Line>& lines) {
 }  // namespace
 
 Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOptions& options) {
-  const Tape tape = without_marks(marked, sinks);
+  const Tape tape = plain_terms(marked, sinks);
   std::vector<Line> lines = schedule(tape, sinks, options.emit_gates);
   if (std::ranges::any_of(sinks, &Sink::is_retried)) remove_gates(tape, lines);
   std::vector<int> uses(tape.size());

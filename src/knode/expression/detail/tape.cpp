@@ -1,4 +1,5 @@
 #include <knode/expression/detail/arithmetic.hpp>
+#include <knode/expression/detail/macros.hpp>
 #include <knode/expression/detail/tape.hpp>
 
 #include <algorithm>
@@ -92,6 +93,7 @@ Id Tape::make(Opcode op, Id a, Id b, Id c, const char* message) {
       .op = op, .all_operands = {a, count > 1 ? b : 0, count > 2 ? c : 0}, .message = message};
   if (op != Opcode::check &&
       std::ranges::all_of(term.operands(), [&](Id id) { return known(id).has_value(); })) {
+    if (is_macro(op)) return expansion(*this, op, a, b);
     const auto value = [&](int k) { return terms_[term.all_operands[k]].number; };
     double result = 0;
     with_function(op, [&](auto function) { result = function(value(0), value(1), value(2)); });
@@ -155,6 +157,10 @@ Expression Tape::handle(std::shared_ptr<Tape> tape, Id id) {
   expression.tape_ = std::move(tape);
   expression.term_ = id;
   return expression;
+}
+
+std::optional<double> Tape::number_in(const Expression& expression) {
+  return expression.tape_ ? expression.tape_->known(expression.term_) : expression.number_;
 }
 
 Expression substitute(const Expression& expression, std::span<const Expression> inputs) {

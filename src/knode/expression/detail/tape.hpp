@@ -58,6 +58,7 @@ class Tape {
   /// The operation on expressions, whose terms are brought onto one tape for that.
   static Expression apply(Opcode op, const Expression& a, const Expression& b = 0,
                           const Expression& c = 0, const char* message = nullptr);
+  static std::optional<double> number_in(const Expression& expression);
   static Expression handle(std::shared_ptr<Tape> tape, Id id);
 
  private:
@@ -72,15 +73,21 @@ class Tape {
 /// The expression with these in place of its inputs.
 Expression substitute(const Expression& expression, std::span<const Expression> inputs);
 
+/// The number that the expression is, if it is one.
+inline std::optional<double> known(const Expression& expression) {
+  return Tape::number_in(expression);
+}
+
 /// The derivative of lgamma.
 Expression digamma(const Expression& a);
 
 /// The message of a check, at an address that lasts. Throws if its braces are wrong.
 const char* interned_message(const std::string& message);
 
-/// What one node's expression, and one fused kernel, can have.
+/// Nodes are fused up to so many `terms`, and a formula may have as many. One node's expression may
+/// be longer, up to `node_terms`.
 struct ExpressionLimits {
-  static constexpr int terms = 500, inputs = 96;
+  static constexpr int terms = 500, node_terms = 20'000, inputs = 96;
 };
 
 /// For each of the `wanted` inputs, the sum over the roots of seed times derivative. The terms for

@@ -48,6 +48,9 @@ class Cut {
   bool leaves(Id id) {
     const Dependencies::Facts facts = facts_[id];
     if (facts.cost == 0) return false;
+    // The adjoint of a term that skips a leading axis would be a sum over the events for each
+    // element.
+    if (group_.events && facts.varies && (facts.axes & (facts.axes + 1)) != 0) return false;
     if (facts.axes != group_.axes) return facts.varies ? choice_.smaller : choice_.steady;
     return choice_.columns && !facts.varies && (is_small(group_) || facts.cost >= cost_of_load / 2);
   }
@@ -73,8 +76,10 @@ Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_ke
   const bool varies = std::ranges::any_of(group.inputs, &Group::Input::varies);
   Cut::Choice choice{false, varies, false};
   const double saving = Cut(group, choice).cost - Cut(group, {true, true, false}).cost;
-  if (saving * static_cast<double>(group.grid.size(group.axes)) >= worth_a_step)
-    choice.smaller = choice.steady = true;
+  // All ranks must choose alike, since the choice decides which derivatives are summed.
+  const Index size = group.events ? group.events->total * group.grid.size(group.axes & ~1)
+                                  : group.grid.size(group.axes);
+  if (saving * static_cast<double>(size) >= worth_a_step) choice.smaller = choice.steady = true;
 
   // Columns take memory, so they must gain clearly.
   const Cut without(group, choice), with(group, {choice.smaller, choice.steady, varies});
@@ -91,6 +96,7 @@ Group extract(const Group& whole, Axes axes, std::vector<Group::Result> results,
               std::vector<Group::Check> checks, const std::map<Id, Group::Input>& hoisted,
               std::vector<bool>& taken) {
   Group part{whole.grid, axes};
+  if (has(axes, 0)) part.events = whole.events;
   std::vector<Id> roots;
   std::ranges::transform(results, std::back_inserter(roots), &Group::Result::term);
   std::ranges::transform(checks, std::back_inserter(roots), &Group::Check::term);

@@ -2,6 +2,7 @@
 
 // Nodes that are computed together: one expression over one grid, whose results may be summed.
 
+#include <knode/core/detail/event_axis.hpp>
 #include <knode/expression/detail/tape.hpp>
 #include <knode/fusion/detail/tiling.hpp>
 
@@ -42,6 +43,8 @@ struct Group {
   std::vector<Check> checks;
   std::vector<Member> members;  ///< in rising order; a node may be there several times
   std::map<int, std::vector<const char*>> messages;  ///< by node
+  /// If it is set, axis 0 runs over events.
+  std::optional<EventAxis> events;
 };
 
 /// What each term of a group depends on. It follows the group's tape as that grows.

@@ -1,4 +1,5 @@
 #include <knode/fusion/detail/group_runner.hpp>
+#include <knode/parallel/detail/event_sum.hpp>
 
 #include <algorithm>
 
@@ -74,7 +75,7 @@ void GroupRunner::add_derivatives(Code& code, std::span<const int> wanted, bool 
 // Where they have too little in common, each kernel computes the expression again.
 std::vector<std::vector<int>> GroupRunner::share_out(const std::vector<int>& wanted) const {
   constexpr Index few_terms = 1 << 14, long_enough = 32;
-  if (group_.grid.size(group_.axes) <= few_terms) return {wanted};
+  if (!group_.events && group_.grid.size(group_.axes) <= few_terms) return {wanted};
   std::vector<std::vector<int>> passes;
   std::vector<Axes> common;
   for (const int k : wanted) {
@@ -82,6 +83,7 @@ std::vector<std::vector<int>> GroupRunner::share_out(const std::vector<int>& wan
     const Axes summed = own == group_.axes ? own : group_.axes & ~own;
     const auto fits = [&](Axes shared) {
       const bool loses_nothing = shared == summed || own == group_.axes;
+      if (group_.events) return loses_nothing || own == 0;
       return loses_nothing || group_.grid.size(shared & summed) >= long_enough;
     };
     const auto pass = std::ranges::find_if(common, fits) - common.begin();
@@ -115,8 +117,36 @@ ArrayRef GroupRunner::derivative(std::size_t k, Index batch) const {
 
 void GroupRunner::run(Kernel& kernel, const char* label, const Context& context, const Frame& frame,
                       const FaultSink& faults) {
-  kernel.run(context,
-             {label, group_.grid, group_.axes, frame.out[0].batch, inputs_, outputs_, faults});
+  const Call call{label, group_.grid, group_.axes, frame.out[0].batch, inputs_, outputs_, faults};
+  group_.events ? run_on_events(kernel, context, call, *group_.events) : kernel.run(context, call);
+}
+
+// The kernel sums fixed runs of events, or each event's elements. The sums that become scalars are
+// then completed exactly. Any other output has an element for each item of the kernel.
+void GroupRunner::run_on_events(Kernel& kernel, const Context& context, Call call,
+                                const EventAxis& events) {
+  Axes summable = group_.axes;
+  for (const Output& output : outputs_) {
+    if (output.axes != group_.axes) summable &= ~output.axes;
+  }
+  // A few events fill a GPU only in short runs.
+  const Index run = on_gpu && events.total <= 1 << 18 ? 2 * warp_size : events.chunk;
+  call.partial_length =
+      group_.axes == 1 ? run : group_.grid.size(summed_in_parts(group_.axes, summable));
+  const Index items = ceil_div(group_.grid.size(group_.axes), call.partial_length);
+
+  const Scratch partials(context,
+                         std::ranges::count(outputs_, 0, &Output::axes) * call.batch * items);
+  std::vector<parallel::Total> totals;
+  for (Output& output : outputs_) {
+    if (output.axes != 0) continue;
+    const ArrayRef own(partials.data() + std::ssize(totals) * call.batch * items, {items},
+                       call.batch);
+    totals.push_back({output.data, output.adds});
+    output = {own, 0};
+  }
+  kernel.run(context, call);
+  parallel::add_up_exactly(context, partials.data(), items, totals, events.spans_ranks);
 }
 
 void GroupRunner::forward(const Context& context, const Frame& frame, const FaultSink& faults) {

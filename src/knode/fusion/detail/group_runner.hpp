@@ -49,6 +49,7 @@ class GroupRunner {
   ArrayRef derivative(std::size_t k, Index batch) const;
   void run(Kernel& kernel, const char* label, const Context& context, const Frame& frame,
            const FaultSink& faults = {});
+  void run_on_events(Kernel& kernel, const Context& context, Call call, const EventAxis& events);
 
   const Group& group_;
   Options options_;

@@ -40,7 +40,7 @@ struct Call {
   std::span<const Input> inputs;
   std::span<const Output> outputs;
   FaultSink faults;
-  /// Unless it is 0, the grid has one axis, and an output gets a sum for each so many elements.
+  /// Unless it is 0, an output that is a sum gets one number for each so many elements.
   Index partial_length = 0;
   /// Whether an output may be one of the inputs.
   bool in_place = false;

@@ -81,12 +81,14 @@ Tiling tile(const Grid& grid, Axes axes, Axes summable, Index length) {
   // Within a long row, no element needs a division to be found.
   const Axes row = innermost(axes);
   const bool sums_rows = (summable & row) != 0;
-  const Axes summed = sums_rows && grid.size(row) >= long_row ? row : summable;
+  const Axes summed = length > 0                                ? summed_in_parts(axes, summable)
+                      : sums_rows && grid.size(row) >= long_row ? row
+                                                                : summable;
 
   Tiling tiling{grid, static_cast<Axes>(axes & ~summed), summed};
   const Index kept_size = tiling.kept_size = grid.size(tiling.kept);
   const Index summed_size = tiling.summed_size = grid.size(summed);
-  tiling.across = kept_size >= warp_size && (!sums_rows || summed_size < short_sum);
+  tiling.across = length == 0 && kept_size >= warp_size && (!sums_rows || summed_size < short_sum);
   tiling.length = length > 0      ? length
                   : tiling.across ? length_across(kept_size, summed_size)
                                   : length_along(kept_size, summed_size);

@@ -86,6 +86,12 @@ struct Tiling {
 
 inline constexpr int warp_size = 32;
 
+/// The axes that an item of a prescribed length runs over. If the kernel has several axes, no item
+/// reaches across two rows of axis 0.
+inline Axes summed_in_parts(Axes axes, Axes summable) {
+  return axes == 1 ? axes : static_cast<Axes>(summable & ~1);
+}
+
 /// `summable` are those of the `axes` that every sum of the kernel runs over. Unless it is 0,
 /// `length` is prescribed.
 Tiling tile(const Grid& grid, Axes axes, Axes summable, Index length = 0);

@@ -4,6 +4,7 @@
 #include <knode/fusion/detail/group_runner.hpp>
 #include <knode/graph/detail/engine.hpp>
 #include <knode/graph/detail/traversal.hpp>
+#include <knode/parallel/ranks.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -303,6 +304,26 @@ void Engine::run_on_device(Result result) {
   follow_plan();
 }
 
+// The status words, with the faults that other ranks have found among their own events. All ranks
+// must know the same faults, or they would disagree on which steps are out of date.
+std::vector<std::uint64_t> Engine::shared_faults() const {
+  const auto spans_ranks = [&](int step) {
+    return node_of(step).events && node_of(step).events->spans_ranks;
+  };
+  if (std::ranges::none_of(plan_.steps, spans_ranks)) return {};
+  std::vector words(storage_.status_words(), storage_.status_words() + storage_.entries() + 1);
+  for (std::uint64_t& word : words) {
+    if (word == 0) continue;
+    const Node& node = graph_.vertex(static_cast<int>(~word >> FaultWord::node_shift)).node;
+    if (node.events)
+      word -= static_cast<std::uint64_t>(node.events->first) << FaultWord::message_bits;
+  }
+  const std::vector<std::uint64_t> all = parallel::gather_from_ranks(words);
+  for (std::size_t k = 0; k < all.size(); ++k)
+    words[k % words.size()] = std::max(words[k % words.size()], all[k]);
+  return words;
+}
+
 std::vector<Fault> Engine::run(const std::vector<int>& steps, std::span<const double> parameters,
                                Result result) {
   make_plan(steps, result, true);
@@ -314,8 +335,10 @@ std::vector<Fault> Engine::run(const std::vector<int>& steps, std::span<const do
 
   std::vector<Fault> faults;
   int first_faulty = graph_.size();
+  const std::vector<std::uint64_t> shared = shared_faults();
   for (Index entry = 0; entry < storage_.entries(); ++entry) {
-    if (auto fault = status_.decode(storage_.status_words(), entry)) {
+    if (auto fault =
+            status_.decode(shared.empty() ? storage_.status_words() : shared.data(), entry)) {
       first_faulty = std::min(first_faulty, fault->node);
       if (const auto& explain = graph_.vertex(fault->node).node.explain) explain(*fault);
       fault->message = graph_.describe(fault->node) + ": " + fault->message;

@@ -78,6 +78,7 @@ class Engine {
   void spread_changes();
   void make_plan(const std::vector<int>& steps, Result result, bool transfers);
   void follow_plan();
+  std::vector<std::uint64_t> shared_faults() const;
   void launch(const Plan& plan);
   template <class Work>
   void timed(int step, Work work);

@@ -58,6 +58,9 @@ class Inliner {
       sets.push_back(&member.use.axes);
       for (Use& use : member.inputs) sets.push_back(&use.axes);
     }
+    // The axis of events stays one of its own.
+    Axes first = 1;
+    if (graph_.vertex(members_.back().use.node).node.events) sets.push_back(&first);
     group.grid = fusion::coalesce(shape_, sets);
     group.axes = group.grid.all();
 
@@ -180,8 +183,8 @@ std::vector<bool> choose_inlined(const Graph& graph) {
     const Node& node = graph.vertex(n).node;
     const Index size = node.outputs[0].size();
     const std::size_t allowed = size <= tiny || size >= large ? most_groups : 1;
-    inlined[n] = node.description && node.description->shape.size() == size && !is_stored[n] &&
-                 !groups[n].empty() && groups[n].size() <= allowed;
+    inlined[n] = node.description && !node.events && node.description->shape.size() == size &&
+                 !is_stored[n] && !groups[n].empty() && groups[n].size() <= allowed;
     if (!inlined[n]) groups[n] = {n};
     for (const Value& input : node.inputs) {
       // What only serves an output does not change how the objective is computed.
@@ -200,7 +203,9 @@ Group inline_group(const Graph& graph, int root, const std::vector<bool>& inline
   const Description& description = graph.vertex(root).node.description.value();
   Inliner inliner(graph, description);
   inliner.collect(root, description, inlined);
-  return inliner.build(varies);
+  Group group = inliner.build(varies);
+  group.events = graph.vertex(root).node.events;
+  return group;
 }
 
 }  // namespace knode::detail::graph

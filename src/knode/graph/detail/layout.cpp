@@ -119,7 +119,7 @@ void Layout::place_adjoints(const Schedule& schedule, const std::vector<int>& ob
     std::set<std::pair<int, int>> seen;
     for (int k = 0; k < std::ssize(step.inputs); ++k) {
       const Step::Input& input = step.inputs[k];
-      if (!adjoint(input.step, input.port)) continue;
+      if (!adjoint(input.step, input.port) || graph.vertex(step.node).node.stops_gradient) continue;
       if (step.own_backward) check_derivative(graph, step.node, k);
       if (!seen.emplace(input.step, input.port).second)
         places.spares[k] = take_array(value_adjoints, input.shape);

@@ -1,0 +1,166 @@
+// What a fit of a general density warns of.
+
+#include <knode/arrays/axes.hpp>
+#include <knode/arrays/operators.hpp>
+#include <knode/core/detail/text.hpp>
+#include <knode/density/detail/likelihood.hpp>
+#include <knode/pdf/detail/dataset.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace knode::detail::density {
+namespace {
+
+std::string rounded(double value) { return format_resolved(value, value, 2); }
+
+}  // namespace
+
+Expression Likelihood::mean_over_events(const Expression& expression, Index rows) {
+  if (calculus_.needs(expression).empty()) return expression;
+  const auto& [some, weight] = some_events(rows);
+  const Expression total = calculus_.sum(abs(weight), {some});
+  return where(total, calculus_.sum(weighted(abs(weight), expression), {some}) / total, 0);
+}
+
+// From the scatter among consecutive parts of the sample, which is right for quasi-random points
+// too.
+Expression Likelihood::sample_error(const Block& block) {
+  constexpr Index parts = 16;
+  Integrator& integrator = density_.integrator;
+  Variables others = block.of;
+  std::erase_if(others, [&](Variable v) { return integrator.sampled().contains(v); });
+  const Expression on_sample =
+      integrator.integral(block, others, density_.whole(), Integrator::Effort::picture);
+  Assignment typical;
+  for (const Variable v : calculus_.needs(on_sample)) {
+    if (!integrator.sampled().contains(v)) typical[v] = integrator.typical(calculus_[v]);
+  }
+  Points points = calculus_.extended({}, {integrator.sample()});
+  const Index length = points.shape.size() / parts;
+  if (length == 0) return 1;
+  const auto part_sums = [&](const Expression& term) {
+    const Value all = calculus_.apply(weighted(integrator.sample_weight(), term), points);
+    return sum_axis(reshape(slice(all, {0, parts * length}), {parts, length}), 1);
+  };
+  const Value sums = part_sums(calculus_.substitute(on_sample, typical)), weights = part_sums(1);
+  const Value deviations = sums / sum_all(sums) - weights / sum_all(weights);
+  return calculus_.scalar(knode::sqrt(sum_all(deviations * deviations) * (parts / (parts - 1.0))));
+}
+
+// A relative error d that changes with the parameters can move them by about d sqrt(N) standard
+// deviations.
+const std::vector<Likelihood::Probe>& Likelihood::error_probes() {
+  if (error_probes_) return *error_probes_;
+  std::vector<Probe>& probes = error_probes_.emplace();
+  std::optional<Density> finer;
+  for (std::size_t j = 0; j < density_.species.size(); ++j) {
+    for (std::size_t b = 0; b < density_.species[j].blocks.size(); ++b) {
+      const Block& block = density_.species[j].blocks[b];
+      if (density_.integrator.is_sampled(block.of) && !known(block.value)) {
+        probes.push_back(
+            {sample_error(block), [name = block.description](double error, double events) {
+               const double shift = error * std::sqrt(events);
+               return shift < 0.5
+                          ? ""
+                          : text(name,
+                                 ": its integral over the Monte Carlo sample has a relative error "
+                                 "of about ",
+                                 rounded(error), ", which can move the parameters by about ",
+                                 rounded(shift),
+                                 " standard deviations; use a larger sample, in random order");
+             }});
+      }
+      if (!block.is_approximate) continue;
+      if (!finer) finer.emplace(calculus_.graph(), model_, density_.domain, columns_, true);
+      const Block& other = finer->species[j].blocks[b];
+      const auto& [some, weight] = some_events(dimensions() > 2 ? 8 : 64);
+      Rows rows = some;
+      std::erase_if(rows.columns,
+                    [&](const auto& column) { return column.first >= density_.domain.width(); });
+      Points points = finer->calculus.extended({}, {rows});
+      rows = some;
+      const Expression exact =
+          calculus_.add_column(rows, finer->calculus.apply(other.value / other.norm, points));
+      const Expression own = block.value / block.norm;
+      // An event counts by the share that this species has in it.
+      const Expression share = abs(weight * density_.species[j].value / density_.total);
+      const Expression total = calculus_.sum(abs(weight), {some});
+      probes.push_back(
+          {where(total, calculus_.sum(weighted(share, abs(exact / own - 1)), {rows}) / total, 0),
+           [name = block.description](double error, double events) {
+             return error * std::sqrt(events) < 0.02
+                        ? ""
+                        : text(name,
+                               ": its numerical integral or table has a relative error of about ",
+                               rounded(error), ", which matters for ", events,
+                               " events; raise 'fineness', give the place of a narrow peak as "
+                               "'peaks', and check any 'integral' that you have given");
+           }});
+    }
+  }
+  return probes;
+}
+
+// The likelihood does not see a density that is negative only where there are no events.
+std::vector<Likelihood::Probe> Likelihood::sign_probes() {
+  std::vector<Probe> probes;
+  const auto add = [&](Part part, const Expression& norm, const std::string& name,
+                       const char* advice) {
+    part.value = max(-part.value, 0);
+    part.area = nullptr;
+    const Expression share =
+        density_.integrator.integral(part, part.of, density_.whole(), Integrator::Effort::picture) /
+        norm;
+    probes.push_back(
+        {mean_over_events(share, dimensions() > 2 ? 8 : 64), [=](double value, double) {
+           return value < 1e-9 ? ""
+                               : text(name,
+                                      " is negative in part of the range, so it is no density and "
+                                      "a fit is biased; limit ",
+                                      advice);
+         }});
+  };
+  for (const SpeciesDensity& one : density_.species) {
+    for (const Block& block : one.blocks) {
+      if (block.sign == Part::Sign::any)
+        add(block, block.norm, block.description,
+            "its parameters, or use a shape that stays positive");
+    }
+  }
+  if (density_.species.size() > 1)
+    add(density_.as_one_part(), density_.expected, "the sum of the species", "the yields");
+  return probes;
+}
+
+Value Likelihood::integral_error() {
+  Expression sum = 0;
+  for (const Probe& probe : error_probes()) sum = sum + probe.value;
+  return calculus_.value_of(sum);
+}
+
+void Likelihood::add_cautions(const Value& nll) {
+  const Index slot = pdf::CensusTerms::inside;
+  for (const std::vector<Probe>& probes : {error_probes(), sign_probes()}) {
+    if (probes.empty()) continue;
+    std::vector<Value> values{slice(data_->census, {slot, slot + 1})};
+    std::vector<decltype(Probe::warning)> judges;
+    for (const Probe& probe : probes) {
+      values.push_back(calculus_.value_of(probe.value));
+      judges.push_back(probe.warning);
+    }
+    const auto warnings = [judges](const HostArray& found) {
+      std::vector<std::string> all;
+      for (Index k = 1; k < found.size(); ++k) {
+        std::string warning = judges[k - 1](found[k], found[0]);
+        // A negative factor explains a negative sum.
+        if (!warning.empty() && (all.empty() || !warning.starts_with("the sum")))
+          all.push_back(std::move(warning));
+      }
+      return all;
+    };
+    nll.graph().caution({nll, graph::Caution::Occasion::point, warnings, concatenate(values)});
+  }
+}
+
+}  // namespace knode::detail::density

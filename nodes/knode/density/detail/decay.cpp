@@ -1,0 +1,221 @@
+// Decay times with a Gaussian resolution. Each term of the rate is a part of
+//   R(u) = integral over t > 0 of exp(-rate t) G(u - t),
+// where the rate may be complex and G is the Gaussian. Since R' = G - rate R, every antiderivative
+// of R follows from R and from those of G.
+
+#include <knode/core/detail/text.hpp>
+#include <knode/density/detail/shape.hpp>
+#include <knode/expression/detail/macros.hpp>
+
+#include <numbers>
+#include <utility>
+
+namespace knode::detail::density {
+namespace {
+
+using Complex = ComplexExpression;
+using expression::Opcode;
+using expression::Tape;
+
+// The Gaussian at one distance u from its mean. A sigma that is the number 0 means no smearing.
+class Resolution {
+ public:
+  Resolution(const Expression& u, const Expression& sigma)
+      : u_(u),
+        sigma_(sigma),
+        is_perfect_(known(sigma) == 0),
+        inverse_(1 / sigma),
+        scaled_(u * inverse_),
+        bell_(is_perfect_ ? 0 : flushed_exp(-0.5 * scaled_ * scaled_)),
+        density_(is_perfect_
+                     ? 0
+                     : bell_ * (inverse_ * (std::numbers::inv_sqrtpi / std::numbers::sqrt2))) {}
+
+  Complex smeared(const Complex& rate) const {
+    if (is_perfect_) return (u_ >= 0) * exp(-rate * where(u_ >= 0, u_, 0));
+    // Faddeeva's function is kept in the upper half plane, where it is small.
+    const Complex z = (rate * sigma_ - scaled_) * (1 / std::numbers::sqrt2);
+    const Expression is_late = z.real < 0, side = where(is_late, -1, 1);
+    const Complex exponent = rate * (rate * (sigma_ * sigma_ / 2) - u_);
+    const Expression size = where(is_late, flushed_exp(where(is_late, exponent.real, 0)), 0);
+    const bool is_real = known(rate.imag) == 0;
+    const Complex edge = is_real ? Complex{Tape::apply(Opcode::erfcx, side * z.real), 0}
+                                 : expression::upper_wofz(-side * z.imag, side * z.real);
+    const Complex value = side * bell_ / 2 * edge + polar(size, exponent.imag);
+
+    const Complex by_u = density_ - rate * value;
+    const Complex by_sigma = -scaled_ * density_ - sigma_ * (rate * by_u);
+    const Complex by_rate = -u_ * value - sigma_ * sigma_ * by_u;
+    std::vector<Slope> real{{u_, by_u.real}, {sigma_, by_sigma.real}, {rate.real, by_rate.real}};
+    if (is_real) return {with_derivatives(value.real, real), 0};
+    real.push_back({rate.imag, -by_rate.imag});
+    return {with_derivatives(value.real, real),
+            with_derivatives(value.imag, {{u_, by_u.imag},
+                                          {sigma_, by_sigma.imag},
+                                          {rate.real, by_rate.imag},
+                                          {rate.imag, by_rate.real}})};
+  }
+
+  /// The first antiderivatives of R. `offset` is taken from the cumulative Gaussian. It is 1 where
+  /// the whole interval lies behind the mean, so that the far tail loses no digits.
+  std::vector<Complex> antiderivatives(const Complex& rate, const Expression& offset,
+                                       int count) const {
+    Expression before = sigma_ * sigma_ * density_, current = cumulative(offset);
+    std::vector<Complex> all{smeared(rate)};
+    const Complex inverse = known(rate.imag) == 0 ? Complex{1 / rate.real, 0} : 1 / rate;
+    for (int n = 1; n <= count; ++n) {
+      all.push_back((current - all.back()) * inverse);
+      before = sigma_ * sigma_ * std::exchange(current, (u_ * current + before) / n);
+    }
+    all.erase(all.begin());
+    return all;
+  }
+
+ private:
+  Expression cumulative(const Expression& offset) const {
+    const Expression step = (u_ >= 0) - offset, side = where(u_ < 0, -1, 1);
+    if (is_perfect_) return step;
+    const Expression tail =
+        bell_ / 2 * Tape::apply(Opcode::erfcx, side * scaled_ * (1 / std::numbers::sqrt2));
+    return with_derivatives(step - side * tail, {{u_, density_}, {sigma_, -scaled_ * density_}});
+  }
+
+  Expression u_, sigma_;
+  bool is_perfect_;
+  Expression inverse_, scaled_, bell_, density_;
+};
+
+// The real part of R times `even`, plus its imaginary part times `odd`.
+struct Term {
+  Complex rate;
+  Expression even, odd;
+  Expression bias, sigma;
+  double direction;  ///< -1 for the negative true times
+
+  Expression of(const Complex& smeared) const {
+    if (known(odd) == 0) return even * smeared.real;
+    return known(even) == 0 ? odd * smeared.imag : even * smeared.real + odd * smeared.imag;
+  }
+
+  Resolution at(const Expression& t) const { return {direction * (t - bias), sigma}; }
+
+  // The sum over d of (-1)^d factors[d] times antiderivative d + 1 at t, as partial integration has
+  // it.
+  Complex boundary(const Expression& t, const std::vector<Expression>& factors,
+                   const Expression& offset) const {
+    const std::vector<Complex> all =
+        at(t).antiderivatives(rate, offset, static_cast<int>(factors.size()));
+    Complex sum{0, 0};
+    for (std::size_t d = 0; d < factors.size(); ++d)
+      sum = sum + (direction < 0 || d % 2 == 1 ? -factors[d] : factors[d]) * all[d];
+    return sum;
+  }
+
+  Expression offset(const Expression& a, const Expression& b) const {
+    return direction * ((direction > 0 ? a : b) - bias) >= 0;
+  }
+
+  Expression area(const Expression& a, const Expression& b) const {
+    return of(boundary(b, {1}, offset(a, b)) - boundary(a, {1}, offset(a, b)));
+  }
+
+  Expression weighted_area(const Piecewise& weight, const Interval& range) const {
+    const std::vector<double>& knots = weight.knots;
+    const Index first = std::ranges::upper_bound(knots, range.low) - knots.begin();
+    const Index last = std::ranges::lower_bound(knots, range.high) - knots.begin();
+    const int orders = static_cast<int>(weight.pieces[1].size());
+    Complex sum{0, 0};
+    // Each place adds the derivatives of the piece on its left, less those of the piece on its
+    // right.
+    for (Index left = first - 1; left <= last; ++left) {
+      const double t = left < first ? range.low : left == last ? range.high : knots[left];
+      const bool is_outer = left == 0 || left + 1 == std::ssize(knots);
+      const int continuous = left < first || left == last ? 0 : is_outer ? 1 : weight.continuous;
+      std::vector<Expression> jumps(orders);
+      for (int d = continuous; d < orders; ++d)
+        jumps[d] = (left < first ? 0 : weight.derivative(left, d, t)) -
+                   (left == last ? 0 : weight.derivative(left + 1, d, t));
+      sum = sum + boundary(t, jumps, offset(range.low, range.high));
+    }
+    return of(sum);
+  }
+};
+
+// The terms for one Gaussian and one sign of the true time.
+void add_terms(std::vector<Term>& terms, const ShapeInput& input, const Expression& share,
+               Term term) {
+  const Expression gamma = 1 / input.number("lifetime"),
+                   half = input.number_or("delta_gamma", 0) / 2;
+  const Expression cosh = input.number_or("cosh", 1),
+                   sinh = term.direction * input.number_or("sinh", 0);
+  const auto add = [&](const Complex& rate, const Expression& even, const Expression& odd) {
+    const auto scaled = [&](const Expression& factor) {
+      return known(factor) == 0 ? 0 : share * factor;
+    };
+    term.rate = rate, term.even = scaled(even), term.odd = scaled(odd);
+    if (known(even) != 0 || known(odd) != 0) terms.push_back(term);
+  };
+  if (known(half) == 0) {
+    add({gamma, 0}, cosh, 0);
+  } else {
+    add({gamma - half, 0}, (cosh + sinh) / 2, 0);
+    add({gamma + half, 0}, (cosh - sinh) / 2, 0);
+  }
+  add({gamma, -input.number_or("delta_m", 0)}, input.number_or("cos", 0),
+      term.direction * input.number_or("sin", 0));
+}
+
+}  // namespace
+
+Part decay_shape(const ShapeInput& input) {
+  require(input.has("delta_m") || !(input.has("cos") || input.has("sin")),
+          "'cos' and 'sin' need 'delta_m'");
+  require(input.has("delta_gamma") || !input.has("sinh"), "'sinh' needs 'delta_gamma'");
+  const std::vector<Expression> none{0}, sigmas = input.has("sigma") ? input.list("sigma") : none;
+  const std::vector<Expression> biases = input.has("bias") ? input.list("bias") : none;
+  constexpr std::size_t most = 8;
+  require(!sigmas.empty() && sigmas.size() <= most, "'sigma' needs 1 to ", most, " widths");
+  require(biases.size() == 1 || biases.size() == sigmas.size(),
+          "'bias' needs one number, or one for each sigma");
+  const std::vector<Expression> shares = fractions_of(
+      input.has("weights") || sigmas.size() > 1 ? input.list("weights") : std::vector<Expression>(),
+      sigmas.size());
+
+  const Expression lifetime = input.number("lifetime");
+  Part part{
+      .sign = input.has("cos") || input.has("sin") || input.has("sinh") || input.has("cosh")
+                  ? Part::Sign::any
+                  : Part::Sign::not_negative,
+      .is_valid = (lifetime > 0) & (abs(input.number_or("delta_gamma", 0)) * lifetime < 2),
+      .demand =
+          "the lifetime and each sigma must be positive, and |delta_gamma| less than 2 / lifetime"};
+  std::vector<Term> terms;
+  for (std::size_t k = 0; k < sigmas.size(); ++k) {
+    const Expression& bias = biases[k % biases.size()];
+    for (const double direction : {1, -1}) {
+      if (direction > 0 || input.flag("two_sided"))
+        add_terms(terms, input, shares[k],
+                  {.bias = bias, .sigma = sigmas[k], .direction = direction});
+    }
+    const bool is_perfect = known(sigmas[k]) == 0;
+    part.features.peaks.push_back({bias, is_perfect ? lifetime : sigmas[k]});
+    if (is_perfect) part.features.kinks.push_back(bias);
+    if (!is_perfect) part.is_valid = part.is_valid & (sigmas[k] > 0);
+  }
+  const auto sum_of = [terms](const auto& of_term) {
+    Expression sum = 0;
+    for (const Term& term : terms) sum = known(sum) == 0 ? of_term(term) : sum + of_term(term);
+    return sum;
+  };
+  part.value =
+      sum_of([&](const Term& term) { return term.of(term.at(input.x()).smeared(term.rate)); });
+  part.area = [sum_of](const Expression& a, const Expression& b) {
+    return sum_of([&](const Term& term) { return term.area(a, b); });
+  };
+  part.weighted_area = [sum_of](const Piecewise& weight, const Interval& range) {
+    return sum_of([&](const Term& term) { return term.weighted_area(weight, range); });
+  };
+  return part;
+}
+
+}  // namespace knode::detail::density

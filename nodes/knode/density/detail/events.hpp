@@ -1,0 +1,38 @@
+#pragma once
+
+// The events of a general density.
+
+#include <knode/density/detail/calculus.hpp>
+
+namespace knode::detail::pdf {
+struct Dataset;
+}
+
+namespace knode::detail::density {
+
+/// Points that are events, each with a weight.
+struct Events {
+  Points points;
+  Expression weight;
+};
+
+/// This rank's events, with observable o as the variable o. A row that is not fitted has the weight
+/// 0 and the values of one that is, so that the density can be computed in every row.
+Events select_events(Calculus& calculus, const pdf::Dataset& data);
+
+/// Rows that stand for the events of all ranks.
+struct Subsample {
+  Rows rows;
+  Expression weight;  ///< These add up to about the events' sum of weights.
+};
+
+/// If `size` rows have room for all fitted events, those come first, in their order. Otherwise they
+/// are picked at equal steps of the sum of their weights' magnitudes.
+Subsample subsample(Calculus& calculus, const Events& events, const Variables& variables,
+                    Index size);
+
+/// count - sum of w ln f over weighted events. It computes what Frame::weighting asks for.
+Value add_weighted_nll(const Value& count, const Value& log_density, const Value& weights,
+                       const EventAxis& events);
+
+}  // namespace knode::detail::density

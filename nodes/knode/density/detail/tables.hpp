@@ -1,0 +1,28 @@
+#pragma once
+
+// Piecewise polynomials that stand for functions which are costly to compute.
+
+#include <knode/density/detail/calculus.hpp>
+
+namespace knode::detail::density {
+
+struct TableSize {
+  int cells, order;
+};
+
+/// A function of x in equal cells, looked up at `at`. The function may also depend on these
+/// discrete variables, and `function` gives it for each combination of their categories.
+Expression tabulate(Calculus& calculus,
+                    const std::function<Expression(const Assignment&)>& function,
+                    const Variables& discrete, Variable x, const Interval& range,
+                    const TableSize& size, const Expression& at);
+
+/// The same for an expression. If it depends on another continuous variable, it is not tabulated.
+Expression tabulate(Calculus& calculus, const Expression& function, Variable x,
+                    const Interval& range, const TableSize& size, const Expression& at);
+
+/// A function of the quadrature's variable alone, with a cell for each of its panels.
+Expression tabulate_on_panels(Calculus& calculus, const Expression& function,
+                              const Quadrature& quadrature);
+
+}  // namespace knode::detail::density

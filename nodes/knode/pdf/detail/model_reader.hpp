@@ -1,0 +1,52 @@
+#pragma once
+
+// A model, as a job writes it.
+
+#include <knode/expression/detail/parser.hpp>
+#include <knode/graph/registry.hpp>
+#include <knode/pdf/fit_fractions.hpp>
+
+namespace knode::detail::pdf {
+
+/// Gives an error from `action` the line of this setting.
+template <class Action>
+auto at_line(const Setting& setting, Action action) {
+  try {
+    return action();
+  } catch (const SettingError&) {
+    throw;
+  } catch (const InputError& error) {
+    if (typeid(error) != typeid(InputError)) throw;  // another node's, which has its place
+    setting.fail(error.what());
+  }
+}
+
+Interval read_interval(const Setting& setting);
+
+class ModelReader {
+ public:
+  /// It reads the observables, the definitions and the sample.
+  explicit ModelReader(const Arguments& arguments);
+
+  const Model& without_species() const { return model_; }
+  Model read();
+  /// A number, a name, an expression that may use the observables, or a value for each category.
+  Value value(const Setting& setting);
+  /// An expression that may be complex, or a list of its two parts.
+  Amplitude amplitude(const Setting& setting);
+
+ private:
+  void read_observable(const Setting& entry);
+  void read_sample(const Setting& setting);
+  bool is_observable(const std::string& name) const;
+  bool uses_observables(const std::string& word) const;
+  Value parsed(const std::string& text, Value* imaginary = nullptr);
+  Operands read_operands(const Setting& setting);
+  Factor read_factor(const Setting& setting, bool is_component);
+
+  const Arguments& a_;
+  Model model_;
+  expression::Definitions definitions_;
+};
+
+}  // namespace knode::detail::pdf
