@@ -87,6 +87,85 @@ def test_the_model_is_a_smooth_curve_above_its_species():
     assert ax.figure.axes[-1].get_xlabel() == r"$m(K\pi)$ [MeV]"
 
 
+X, Y = kn.Observable("x", 0, 4, label="$x_1$", unit="cm"), kn.Observable("y $a$", 0, 3)
+RUN = kn.Category("run", [-1, 2, 100])
+TRIANGLE = {
+    "x": [0.5, 0.5, 1.5, 3.5, 3.5, 3.5],
+    "y $a$": [0.25, 0.25, 0.25, 0.25, 1.5, 2.5],
+    "run": [-1, 2, 2, 100, 100, 100],
+}
+
+
+def general(**options):
+    """Six events under a density that is flat below y = 1 for x < 2, and below y = 3 beyond."""
+    model = kn.Parameter("n", 6, min=0) * kn.pdf.formula([X, Y], kn.where(X < 2, Y < 1, 1))
+    projections = {
+        "plane": {"of": [X, Y], "bins": [4, 3]},
+        "runs": {"of": [RUN, X], "bins": 4, "slice": {Y: (0, 1)}},
+        "low": {"of": X, "bins": 4, "slice": {Y: (0, 1)}},
+    }
+    cost = kn.unbinned_nll(model, TRIANGLE, observables=[RUN], projections=projections, **options)
+    return kn.fit(cost)
+
+
+def cells(ax, rows=3):
+    """An array [x, y], which is NaN where the picture is blank."""
+    return ax.collections[0].get_array().filled(np.nan).reshape(rows, -1).T
+
+
+def test_a_slice_is_named_below_its_observable():
+    ax = plot.fit(general(), "low")
+    np.testing.assert_array_equal(points(ax)[1], [2, 1, 0, 1])
+    assert ax.figure.axes[-1].get_xlabel() == "$x_1$ [cm]\nfor 0 ≤ y $a$ ≤ 1".replace(
+        "$a$", r"\$a\$"
+    )
+    assert "for 0 ≤ y $a$ ≤ 1" in svg(ax)
+
+
+def test_categories_have_equal_flat_bars_and_are_never_merged():
+    ax = plot.projection(general(), "run", rebin=2)
+    np.testing.assert_array_equal(points(ax), [[0, 1, 2], [1, 2, 3]])
+    np.testing.assert_allclose(ax.lines[1].get_ydata(), 2, rtol=1e-3)
+    assert [text.get_text() for text in ax.figure.axes[-1].get_xticklabels()] == ["−1", "2", "100"]
+    assert ax.get_ylabel() == "Events"
+    some = plot.projection(general(ranges={"run": (2, 100)}), "run")
+    np.testing.assert_array_equal(points(some), [[1, 2], [2, 3]])
+
+
+@no_warnings
+def test_a_map_has_the_data_the_model_and_the_pulls():
+    data, model, pull = plot.projection_map(result := general(), "plane", rename={"x": "Depth [m]"})
+    n, mu = np.zeros((4, 3)), np.full((4, 3), 0.75)
+    n[:, 0], n[3], mu[:2, 1:] = [2, 1, 0, 1], 1, np.nan
+    np.testing.assert_array_equal(cells(data), np.where(n > 0, n, np.nan))
+    np.testing.assert_allclose(cells(model), mu, rtol=1e-3)
+    ratio = 2 * (stats.poisson.logpmf(n, n) - stats.poisson.logpmf(n, mu))
+    np.testing.assert_allclose(cells(pull), np.sign(n - mu) * np.sqrt(ratio), rtol=1e-2)
+    assert data.collections[0].norm is model.collections[0].norm
+    assert data.get_xlabel() == "Depth [m]" and ">y $a$<" in svg(data)
+
+    # The last row is half as high as the first, so it counts twice.
+    merged = plot.fit(result, "plane", rebin=2, log=True, pulls=False)
+    np.testing.assert_allclose(cells(merged, 2), [[3, np.nan], [2, 2]])
+    runs = plot.fit(result, "runs", rebin=2)
+    assert [text.get_text() for text in runs.get_xticklabels()] == ["−1", "2", "100"]
+    assert cells(runs, 2).shape == (3, 2)
+
+
+def test_a_map_of_weights_on_the_users_axes():
+    _, axes = pyplot.subplots(1, 3)
+    result = general(weights=[2.0, -1, 1, 1, 1, 2])
+    assert plot.projection_map(result, "plane", ax=axes) == list(axes)
+    assert cells(axes[2])[0, 0] == pytest.approx((1 - 0.75) / np.sqrt(5), rel=1e-2)
+    assert np.isnan(cells(axes[2])[2]).all() and "Weighted events / bin" in svg(axes[0])
+
+
+def test_the_command_draws_maps(tmp_path):
+    general().save(tmp_path / "r.h5")
+    names = run("knode-plot", tmp_path / "r.h5", "--rebin", 2, "--log", "--format", "svg").stdout
+    assert "r_map_nll_plane.svg" in names and "r_projection_nll_low.svg" in names
+
+
 def test_error_bars_are_garwoods():
     n = np.r_[0:130, 1e-3, 0.3, 2.5, 1e3, 1e6, 1e12]
     bottom, top = bars(plot.binned(binned(n, n + 1)))
@@ -449,6 +528,11 @@ def test_fit_finds_the_picture():
         ("scan", scanned, {"parameters": "w"}, "no parameter 'w'"),
         ("interval", scanned, {}, "no interval"),
         ("toys", scanned, {}, "no toys"),
+        ("projection_map", unbinned, {}, "no map; ask unbinned_nll"),
+        ("projection_map", general, {}, "choices are 'plane', 'runs'"),
+        ("projection_map", general, {"name": "plane", "ax": [1, 2, 3]}, "3 different axes"),
+        ("projection_map", general, {"name": "plane", "rename": {"z": ""}}, "no 'z' to rename"),
+        ("fit", general, {"name": "plane", "label": "x"}, "'plane' is a map"),
         ("toys", tossed, {"ax": [1, 2]}, "axes for each of 'a', 'b'"),
     ],
 )

@@ -16,6 +16,7 @@ __all__ = [
     "interval",
     "limit",
     "projection",
+    "projection_map",
     "ranking",
     "scan",
     "toys",
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from ._fits import binned, fit, projection
     from ._grids import interval, scan
     from ._limits import distributions, limit
+    from ._maps import projection_map
     from ._ranking import ranking
     from ._toys import toys
     from ._yields import yields
@@ -41,6 +43,7 @@ else:
         "interval": "._grids",
         "limit": "._limits",
         "projection": "._fits",
+        "projection_map": "._maps",
         "ranking": "._ranking",
         "scan": "._grids",
         "toys": "._toys",

@@ -1,5 +1,6 @@
 """Draws data beside a model, with a panel of pulls."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from .._errors import InputError
 from ._axes import axes_for, head, ink, name_axes, palette, panel_below, setting, text_size, tint
@@ -56,20 +58,42 @@ def without_unit(label: str) -> tuple[str, str]:
     return (found[1], found[2]) if found and is_outside_mathtext else (label, "")
 
 
+def axis_caption(
+    axis: str | None, own_label: str, own_unit: str, options: Options
+) -> tuple[Caption, Caption]:
+    """Such as "mass [GeV]", and its unit alone."""
+    label, label_unit = without_unit(own_label)
+    label, given_unit = (label, "") if options.label is None else without_unit(options.label)
+    written_unit = given_unit or own_unit or label_unit
+    unit = formatted(written_unit if options.unit is None else options.unit)
+    name = "Bin" if axis is None else axis or "Observable"
+    x = formatted(label) if label or options.label is not None else plain(name)
+    if unit.text and (axis is not None or label):
+        x = joined(x, " [" if x.text else "[", unit, "]")
+    return x, unit
+
+
+def in_slice(caption: Caption, cuts: str) -> Caption:
+    """The caption of an axis, with a second line that says which events are shown."""
+    return joined(caption, Caption("\n"), "for ", cuts) if cuts else caption
+
+
+def mark_categories(axis: Axis, categories: Array) -> None:
+    """Writes the categories' values at the places 0, 1, 2 and so on, or at a dozen of those."""
+    places = range(0, len(categories), math.ceil(len(categories) / 12))
+    axis.set_ticks(places, [f"{categories[k]:.12g}".replace("-", "−") for k in places])
+    axis.set_minor_locator(NullLocator())
+
+
 def axis_captions(spectrum: Spectrum, options: Options) -> tuple[Caption, Caption]:
     """Such as "mass [GeV]" and "Events / 2 GeV"."""
-    label, own_unit = without_unit(spectrum.label)
-    label, given_unit = (label, "") if options.label is None else without_unit(options.label)
-    written_unit = given_unit or spectrum.unit or own_unit
-    unit = formatted(written_unit if options.unit is None else options.unit)
-    name = "Bin" if spectrum.axis is None else spectrum.axis or "Observable"
-    x = formatted(label) if label or options.label is not None else plain(name)
-    if unit.text and (spectrum.axis is not None or label):
-        x = joined(x, " [" if x.text else "[", unit, "]")
-
+    x, unit = axis_caption(spectrum.axis, spectrum.label, spectrum.unit, options)
+    x = in_slice(x, spectrum.slice)
     width = f"{float(f'{spectrum.width:.3g}'):g}"
     if spectrum.quantity is None:
         return x, plain("Value" if spectrum.width == 1 else f"Sum of {spectrum.width:.0f} bins")
+    if spectrum.categories is not None:
+        return x, plain(spectrum.quantity)
     if spectrum.axis is None:
         per = plain("bin" if spectrum.width == 1 else f"{spectrum.width:.0f} bins")
     elif "/" in unit.text:
@@ -140,10 +164,19 @@ def draw_steps(ax: Axes, spectrum: Spectrum, row: Array, **style: Any) -> tuple[
     return handle, steps(spectrum, heights)
 
 
+def draw_bars(ax: Axes, spectrum: Spectrum, row: Array, **style: Any) -> tuple[Any, Line]:
+    """Draws a flat bar for each fitted category."""
+    heights = np.where(spectrum.inside & np.isfinite(row), row, np.nan)
+    x = np.add.outer(np.arange(len(row)), [-0.4, 0.4, np.nan]).ravel()
+    (handle,) = ax.plot(x, np.repeat(heights, 3), marker="", solid_capstyle="butt", **style)
+    return handle, steps(spectrum, heights)
+
+
 def draw_model(ax: Axes, spectrum: Spectrum, captions: list[Caption]) -> list[tuple[Any, Line]]:
     """Draws the total above its species. Returns a handle and a line for each, the total first."""
     if spectrum.curves is None:
-        draw, rows = draw_steps, [spectrum.model, *spectrum.species.values()]
+        draw = draw_steps if spectrum.categories is None else draw_bars
+        rows = [spectrum.model, *spectrum.species.values()]
     else:
         draw, rows = draw_curve, [spectrum.curves.sum(axis=0), *spectrum.curves]
     first, *others = palette()
@@ -238,6 +271,9 @@ def draw_spectrum(
         ax.xaxis.get_offset_text().set_visible(False)
     if spectrum.axis is None:
         lowest.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    if spectrum.categories is not None:
+        for axis in ax.xaxis, lowest.xaxis:
+            mark_categories(axis, spectrum.categories)
     x_caption, y_caption = axis_captions(spectrum, options)
     name_axes(lowest, x=x_caption)
     name_axes(ax, y=y_caption)

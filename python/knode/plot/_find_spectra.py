@@ -1,13 +1,17 @@
 """Finds the projections of unbinned likelihoods, and the binned terms, in a result."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ._job import array_of, is_weighted, listed, takes_counts, yields
-from ._source import MOST_POINTS, Array, Source
-from ._spectrum import Spectrum
+from ._source import MOST_POINTS, Array, Source, choose
+from ._spectrum import Spectrum, numbered_edges
+
+# The paths of projections or of maps, by likelihood and name.
+Groups = dict[str, dict[str, str]]
 
 
 def unused(name: str, taken: Collection[str]) -> str:
@@ -16,9 +20,31 @@ def unused(name: str, taken: Collection[str]) -> str:
     return next(each for each in (name, *repeats) if each not in taken)
 
 
-def projection_paths(source: Source) -> dict[str, dict[str, str]]:
-    """The group of each projection, by likelihood and observable."""
+def projection_paths(source: Source) -> Groups:
     return {node: source.members(path) for node, path in source.members("/projections").items()}
+
+
+def names_in(paths: Groups) -> list[str]:
+    return list(dict.fromkeys(name for group in paths.values() for name in group))
+
+
+def choose_group(kind: str, name: str | None, node: str | None, paths: Groups) -> tuple[str, str]:
+    """The likelihood and the name that the user means."""
+    choices = names_in(paths) if node is None else list(paths[choose("node", node, paths)])
+    name = choose(kind, name, choices)
+    return choose("node", node, [each for each in paths if name in paths[each]]), name
+
+
+def categories_of(source: Source, node: str, observable: str) -> Array | None:
+    """The values of a discrete observable, if one of the likelihood's projections has them."""
+    for name, path in projection_paths(source).get(node, {}).items():
+        if (source.text(f"{path}/of") or name) == observable:
+            return source.get(f"{path}/categories")
+    return None
+
+
+def are_counts(data: Array, variance: Array) -> bool:
+    return bool(np.allclose(variance, data, atol=0))
 
 
 def species_names(source: Source, node: str, path: str, count: int) -> list[str]:
@@ -40,18 +66,25 @@ def joined_intervals(intervals: Array) -> Array:
     return np.column_stack([starts[np.r_[0, gaps + 1]], ends[np.r_[gaps, -1]]])
 
 
-def read_projection(source: Source, node: str, observable: str, path: str) -> Spectrum:
+def by_category(spectrum: Spectrum, categories: Array) -> Spectrum:
+    """Gives each category a bin of the same width, however far apart their values are."""
+    edges = numbered_edges(len(categories))
+    fitted = np.column_stack([edges[:-1], edges[1:]])[spectrum.inside]
+    return replace(spectrum, edges=edges, curves=None, fitted=fitted, categories=categories)
+
+
+def read_projection(source: Source, node: str, name: str, path: str) -> Spectrum:
     edges, data, errors, model, parts = (
-        source[f"{path}/{name}"].astype(float)
-        for name in ("edges", "data", "errors", "model", "species")
+        source[f"{path}/{key}"].astype(float)
+        for key in ("edges", "data", "errors", "model", "species")
     )
     if (fitted := source.get(f"{path}/fitted")) is None:
         # Older files do not hold the intervals, but have neither data nor a model outside them.
         fitted = np.column_stack([edges[:-1], edges[1:]])[(data != 0) | (model != 0)]
-    is_poisson = np.allclose(errors**2, data, atol=0)
+    is_poisson = are_counts(data, errors**2)
     names = species_names(source, node, path, len(parts)) if len(parts) > 1 else []
-    return Spectrum(
-        observable,
+    spectrum = Spectrum(
+        source.text(f"{path}/of") or name,
         edges,
         data,
         model,
@@ -63,7 +96,10 @@ def read_projection(source: Source, node: str, observable: str, path: str) -> Sp
         fitted=joined_intervals(fitted) if fitted.size else None,
         label=source.text(f"{path}/label"),
         unit=source.text(f"{path}/unit"),
+        slice=source.text(f"{path}/slice"),
     )
+    categories = source.get(f"{path}/categories")
+    return spectrum if categories is None else by_category(spectrum, categories)
 
 
 def are_edges(edges: Array, bins: int) -> bool:
@@ -75,7 +111,7 @@ def axis_of(name: str, edges: Array | None, bins: int) -> tuple[str | None, Arra
     """The name and the edges if they can be drawn, or else the numbers of the bins."""
     if edges is not None and are_edges(edges, bins):
         return name, edges.astype(float)
-    return None, np.arange(bins + 1) - 0.5
+    return None, numbered_edges(bins)
 
 
 def per_bin(variance: Array | None, bins: int) -> Array | None:

@@ -9,7 +9,16 @@ from numpy.typing import ArrayLike
 
 from .._errors import InputError
 from ._draw_spectrum import Options, draw_spectrum
-from ._find_spectra import are_edges, binned_terms, projection_paths, read_projection
+from ._find_spectra import (
+    Groups,
+    are_edges,
+    binned_terms,
+    choose_group,
+    names_in,
+    projection_paths,
+    read_projection,
+)
+from ._maps import chosen_map, draw_map, map_paths
 from ._source import Result, Source, choose, opened
 from ._spectrum import Spectrum
 
@@ -17,17 +26,10 @@ NO_PROJECTION = "no projection of an unbinned likelihood"
 NO_BINNED_TERM = "no poisson or chi2 of vectors (a job must list both sides in its outputs)"
 
 
-def observables_of(source: Source) -> list[str]:
-    groups = projection_paths(source).values()
-    return list(dict.fromkeys(name for group in groups for name in group))
-
-
 def chosen_projection(source: Source, observable: str | None, node: str | None) -> Spectrum:
     if not (paths := projection_paths(source)):
         raise InputError(f"the result has {NO_PROJECTION}")
-    choices = observables_of(source) if node is None else list(paths[choose("node", node, paths)])
-    observable = choose("observable", observable, choices)
-    node = choose("node", node, [name for name in paths if observable in paths[name]])
+    node, observable = choose_group("observable", observable, node, paths)
     return read_projection(source, node, observable, paths[node][observable])
 
 
@@ -69,10 +71,12 @@ def projection(
 
     Counts have Poisson error bars. A bin that is not wholly in the fitted range shows no point,
     and the curves are dashed outside that range. A note says if the fit has not converged.
+    A discrete observable has a flat bar for each category, and a slice is named below the axis.
 
     Args:
         result: The result of a fit, or the path of its output file.
-        observable: The observable's name. It can be left out if there is only one.
+        observable: The observable's name, or a name in the `projections` of `unbinned_nll`. It can
+            be left out if there is only one.
         node: The likelihood's name. It is needed only if several have that observable.
         ax: The axes to draw on. By default, pyplot makes a new figure.
         pulls: True takes a panel for the pulls from the bottom of the axes, and False leaves
@@ -130,6 +134,13 @@ def binned(
         return draw_spectrum(ax, chosen_term(source, name, edges), options, source.fit_caveats)
 
 
+def is_map(name: str | None, node: str | None, lines: Groups, maps: Groups) -> bool:
+    """Without a node, a name that is a projection in any likelihood is not taken for a map."""
+    if node is None:
+        return name in names_in(maps) and name not in names_in(lines)
+    return any(name == each for own, group in maps.items() if own == node for each in group)
+
+
 def fit(
     result: Result,
     name: str | None = None,
@@ -145,24 +156,34 @@ def fit(
     legend: bool = True,
     rename: Mapping[str, str] | None = None,
 ) -> Axes:
-    """Draws a fit with `projection` or `binned`, whichever suits it, and returns the main axes.
+    """Draws a fit with `projection`, `projection_map` or `binned`, whichever suits it.
+
+    It returns the main axes, which for a map are those of the data.
 
     Args:
         result: The result of a fit, or the path of its output file.
-        name: An observable of an unbinned likelihood, or a binned term. It can be left out if
-            the fit has only one of these.
+        name: An observable of an unbinned likelihood, a name in its `projections`, or a binned
+            term. It can be left out if the fit has only one of these.
 
     The other arguments are those of `projection` and `binned`.
     """
     options = Options(pulls, log, rebin, label, unit, legend, rename)
     with opened(result) as source:
-        observables = observables_of(source)
+        lines, maps = projection_paths(source), map_paths(source)
+        observables = names_in(lines)
         if node is None and edges is None:
-            if not (choices := [*observables, *binned_terms(source)]):
+            if not (choices := [*observables, *names_in(maps), *binned_terms(source)]):
                 raise InputError(f"the result has {NO_PROJECTION}, and {NO_BINNED_TERM}")
             name = choose("observable or binned term", name, choices)
         elif node is not None and edges is not None:
             raise InputError("give node for an unbinned fit or edges for a binned one, not both")
+        if edges is None and is_map(name, node, lines, maps):
+            if ax is not None or isinstance(pulls, Axes) or (label, unit) != (None, None):
+                raise InputError(
+                    f"{name!r} is a map, so it takes no single axes, label or unit; give "
+                    "projection_map the axes of its panels, and texts in rename"
+                )
+            return draw_map(None, chosen_map(source, name, node), options, source.fit_caveats)[0]
         if edges is None and (node is not None or name in observables):
             spectrum = chosen_projection(source, name, node)
         else:

@@ -17,6 +17,7 @@ from ._find_spectra import binned_terms, projection_paths, read_projection
 from ._grids import default_views, draw_interval, draw_scan
 from ._legends import legend_outside
 from ._limits import draw_distributions, draw_limit, has_curve, tested_group
+from ._maps import draw_map, map_paths, map_size, read_map
 from ._patches import has_points, read_points
 from ._ranking import USUAL_ROWS, draw_ranking, ranking_size
 from ._source import MOST_POINTS, Source
@@ -46,6 +47,12 @@ def fits(source: Source, options: Options) -> Pictures:
         figure, ax = new_picture()
         draw_spectrum(ax, spectrum, options, source.fit_caveats, title)
         yield name, figure
+    for node, paths in map_paths(source).items():
+        for name, path in paths.items():
+            figure = bare_figure(map_size(3))
+            axes = figure.subplots(1, 3, sharex=True, sharey=True)
+            draw_map(axes, read_map(source, node, path), options, source.fit_caveats, node)
+            yield f"map_{node}_{name}", figure
 
 
 def before_and_after(source: Source, channel: str, path: str, key: Key, log: bool) -> Figure:

@@ -8,6 +8,11 @@ from ._poisson import deviance_residuals, garwood_errors
 from ._source import Array
 
 
+def numbered_edges(bins: int) -> Array:
+    """The edges of bins whose centres are 0, 1, 2 and so on."""
+    return np.arange(bins + 1) - 0.5
+
+
 @dataclass(frozen=True)
 class Spectrum:
     """The contents of bins, as they were fitted. Only `scale` accounts for unequal bins."""
@@ -32,10 +37,17 @@ class Spectrum:
     unit: str = ""
     # How many of the original bins each bin holds, or None if none are merged.
     merged: Array | None = None
+    # The values of a discrete observable. Each has one bin, and the edges number those bins.
+    categories: Array | None = None
+    # Which events are shown, such as "q = -1", if not all are.
+    slice: str = ""
 
     def rebinned(self, factor: int) -> "Spectrum":
-        """Merges each `factor` neighbours. The last bin takes those that are left."""
-        if factor == 1:
+        """Merges each `factor` neighbours. The last bin takes those that are left.
+
+        Categories are never merged.
+        """
+        if factor == 1 or self.categories is not None:
             return self
         starts = np.arange(0, len(self.data), min(factor, len(self.data)))
 
