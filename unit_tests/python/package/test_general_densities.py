@@ -186,6 +186,19 @@ def test_each_event_has_its_own_fraction():
         assert_density(model, lambda f, a: f * S * smeared(T, a, 0.5) + (1 - f * S) / 4)
 
 
+def test_a_yield_times_fractions_of_each_event_is_fitted_or_refused():
+    (n,) = parameters(n=100)
+    peak, flat = kn.pdf.gauss(t, 0, 0.5), kn.pdf.flat(t)
+    result = kn.fit(kn.unbinned_nll(n * kn.pdf.mixture([peak, flat], [s / 3]), DATA))
+    assert result.values[n] == pytest.approx(400, abs=0.1)
+    try:
+        result = kn.fit(kn.unbinned_nll(n * (s / 3 * peak + (1 - s / 3) * flat), DATA))
+    except kn.InputError as error:
+        assert "conditional" in str(error)
+    else:
+        assert result.values[n] == pytest.approx(400, abs=0.1)
+
+
 def test_a_conditional_model_in_a_sub_range():
     a, b = parameters(a=0.3, b=1.2)
     assert_density(
@@ -525,6 +538,12 @@ def test_a_narrow_slice_of_a_conditional_observable_expects_its_own_events():
     wanted = {"precise": {"of": t, "bins": 4, "slice": {s: (0.2, 0.22)}}}
     found = pictures(kn.pdf.gauss(t, 0.3, s), table(30_000), projections=wanted)["precise"]
     assert abs(found["model"].sum() - found["data"].sum()) < 0.3 * found["data"].sum() ** 0.5
+
+
+def test_fractions_by_category_are_no_yields():
+    f = q.select([0.3, 0.6])
+    found = pictures(f * kn.pdf.gauss(t, 0, 0.5) + (1 - f) * kn.pdf.flat(t))
+    assert found["t"]["model"].sum() == pytest.approx(400)
 
 
 def test_projections_of_a_tag():

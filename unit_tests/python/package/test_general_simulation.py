@@ -1,6 +1,7 @@
 """Generated events, toys, Asimov data, intervals and several ranks, for general densities."""
 
 import os
+import warnings
 
 import numpy as np
 import pytest
@@ -250,6 +251,17 @@ def test_the_size_of_an_extended_toy_is_a_poisson_number():
     sizes = kn.toys(tagged_cost(), 200, seed=2, at={"n": 50, "a": 0}, fit_fixed="a").values["n"]
     assert_allclose(sizes, sizes.round(), atol=0.02)
     assert abs(sizes.mean() - 50) < 2 and abs(sizes.var() / 50 - 1) < 0.4
+
+
+def test_a_yield_from_conditional_sidebands_has_the_right_error_or_a_warning():
+    events = time_events(400)
+    model = kn.Parameter("n", 400) * kn.pdf.gauss(t, 0, s)
+    cost = kn.unbinned_nll(model, events, ranges={"t": [(-2, -0.5), (0.5, 2)]})
+    shares = 2 * smeared_cdf(-0.5, 0, events["s"][abs(events["t"]) > 0.5])
+    with warnings.catch_warnings(action="ignore"):
+        result = kn.fit(cost)
+    assert result.values["n"] == pytest.approx(np.sum(1 / shares), rel=1e-3)
+    assert result.warnings or result.errors["n"] == pytest.approx(sum(shares**-2) ** 0.5, rel=0.05)
 
 
 def test_conditional_toys_need_real_events():
