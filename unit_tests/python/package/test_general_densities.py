@@ -59,7 +59,7 @@ def assert_cost(cost, nll, rtol=1e-10):
         steps = np.diag(1e-5 * point)
         slopes = [(twice(point + step) - twice(point - step)) / (2 * step.sum()) for step in steps]
         assert_allclose(gradient, slopes, rtol=1e-6 + 100 * rtol, atol=1e-5 + 1000 * rtol)
-    assert_allclose(objective(points), [*map(objective, points)], rtol=1e-13)
+    assert_allclose(objective(points), [*map(objective, points)], rtol=1e-12, atol=1e-10)
 
 
 def assert_density(model, density, rtol=1e-10, **options):

@@ -258,7 +258,8 @@ def test_a_yield_from_conditional_sidebands_has_the_right_error_or_a_warning():
     model = kn.Parameter("n", 400) * kn.pdf.gauss(t, 0, s)
     cost = kn.unbinned_nll(model, events, ranges={"t": [(-2, -0.5), (0.5, 2)]})
     shares = 2 * smeared_cdf(-0.5, 0, events["s"][abs(events["t"]) > 0.5])
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", kn.ResultWarning)
         result = kn.fit(cost)
     assert result.values["n"] == pytest.approx(np.sum(1 / shares), rel=1e-3)
     assert result.warnings or result.errors["n"] == pytest.approx(sum(shares**-2) ** 0.5, rel=0.05)
