@@ -148,12 +148,10 @@ def panels_for(ax: object, count: int) -> list[Axes]:
     if ax is None:
         return list(pyplot_figure(map_size(count)).subplots(1, count, sharex=True, sharey=True))
     given = list(ax) if isinstance(ax, Sequence | np.ndarray) else [ax]
-    if (
-        not all(isinstance(each, Axes) for each in given)
-        or not len(given) == len(set(given)) == count
-    ):
+    axes = [each for each in given if isinstance(each, Axes)]
+    if len(given) != count or len(set(axes)) != count:
         raise InputError(f"ax must be None, or {count} different axes: {', '.join(PANELS[:count])}")
-    return given
+    return axes
 
 
 def draw_map(
