@@ -650,7 +650,7 @@ def accepted(**settings):
 BAD = [
     (lambda: pdf.johnson_su(X, 5, -1, 0, 1), "the scale and delta must be positive"),
     (lambda: pdf.johnson_su(X, 5, 1, 0, 0), "the scale and delta must be positive"),
-    (lambda: pdf.johnson_su(X, X, 1, 0, 1), "'mu' cannot depend on the shape's own observable"),
+    (lambda: pdf.johnson_su(X, X, 1, 0, 1), "'mu'.* cannot depend on the shape's own observable"),
     (lambda: pdf.johnson_su(X, [4, 5], 1, 0, 1), "'mu'.* one number"),
     (lambda: pdf.hypatia(X, **HYPATIA, zeta=-1), "zeta positive or else 0"),
     (lambda: pdf.hypatia(X, **HYPATIA | {"lambda_": 1}), "0 with a negative lambda"),
