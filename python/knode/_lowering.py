@@ -21,6 +21,7 @@ class Lowering:
         self.native = _core.new_program(shares_events)
         self.nodes: list[Node] = []
         self.calls: dict[int, int] = {}  # the C++ number of each OpCall, by its serial
+        self.observed: dict[str, float] = {}  # numbers that stand in for observables
         self._probe = probe
         self._ports: dict[int, dict[str, int]] = {}
         self._parameters: dict[str, ParameterNode] = {}

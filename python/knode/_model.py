@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from . import _checks
 from ._array import Array, ArrayLike, asarray
 from ._errors import ComputeError, InputError
 from ._inputs import as_number
-from ._lowering import program_of, read
+from ._lowering import Lowering, Program, read
 from ._nodes import ObservableNode, ParameterNode, Value, observables_of
 
 
@@ -203,13 +205,11 @@ def _can_be_yield(scale: Array) -> bool:
 
 def _is_extended(species: Sequence[Species]) -> bool:
     scales = [each.scale for each in species if each.scale is not None]
-    if used := observables_of(each for each in scales if isinstance(each, Value)):
-        return len(scales) == len(species) and not any(each.conditional for each in used)
     total = sum((asarray(scale).reshape(()) for scale in scales), asarray(0))
     try:
         if len(scales) == len(species):
-            return not _stays_one(total)
-        if scales and read(total) > 1:
+            return any(abs(value - 1) >= 1e-12 for value in _trial_values(total))
+        if not total._node.has_observables and read(total) > 1:
             raise InputError(
                 "a species has no yield, so the others' are taken as fractions, but they add up "
                 "to more than 1; give every species a yield"
@@ -219,16 +219,25 @@ def _is_extended(species: Sequence[Species]) -> bool:
     return len(scales) == len(species)
 
 
-def _stays_one(total: Array) -> bool:
-    """Whether it is 1, and still is if each free parameter moves by its own small step."""
-    program = program_of(total._node)
-    moved = {
-        name: value + 1e-3 / (k + 1)
-        for k, (name, value) in enumerate(
-            zip(program.free_names, program.defaults[program.free], strict=True)
-        )
+def _trial_values(total: Array) -> Iterator[float]:
+    """Its value now, and after a small step of each free parameter, at a few of its observables' values."""
+    choices = {
+        each.name: each.values
+        if isinstance(each, Category)
+        else np.linspace(each.low, each.high, 4)[1:3]
+        for each in observables_of([total])
     }
-    return all(abs(read(total, values) - 1) < 1e-12 for values in (None, moved))
+    for trial in range(max(map(len, choices.values()), default=1)):
+        lowering = Lowering()
+        lowering.observed = {
+            name: float(values[trial % len(values)]) for name, values in choices.items()
+        }
+        lowering.add([total._node])
+        program = Program(lowering.native)
+        start = zip(program.free_names, program.defaults[program.free], strict=True)
+        moved = {name: value + 1e-3 / (k + 1) for k, (name, value) in enumerate(start)}
+        for values in None, moved:
+            yield float(program.read(lowering[total], values))
 
 
 def written_observables(values: Iterable[Value]) -> dict[str, dict[str, Any]]:

@@ -137,6 +137,8 @@ class ObservableNode(Node):
         self.name, self.observable, self.has_observables = name, observable, True
 
     def lower(self, lowering: "Lowering") -> dict[str, int]:
+        if self.name in lowering.observed:
+            return {MAIN: lowering.native.add_constant(lowering.observed[self.name])}
         return {MAIN: lowering.native.add_symbol(self.name)}
 
     def signature(self) -> object:

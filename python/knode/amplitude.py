@@ -5,6 +5,8 @@ number, a Parameter, an array or an expression of observables.
 """
 
 from collections.abc import Sequence
+from itertools import permutations
+from typing import Any
 
 from . import _checks
 from ._array import Array, ArrayLike, Ports
@@ -19,6 +21,13 @@ __all__ = ["ThreeBody", "barrier_factor", "breakup_momentum", "flatte", "relativ
 
 def _spin(given: int) -> int:
     return _checks.integer("the spin", given, 0, 4)
+
+
+def _pair(given: Any) -> tuple[int, int]:
+    pair = tuple(given) if isinstance(given, list | tuple) else ()
+    if pair not in permutations((1, 2, 3), 2):
+        raise InputError(f"a pair is two of the particles 1, 2 and 3, not {given!r}")
+    return int(pair[0]), int(pair[1])
 
 
 def _call(name: str, count: int) -> str:
@@ -92,13 +101,11 @@ class ThreeBody:
 
     def s(self, a: int, b: int) -> Array:
         """The squared mass of a pair."""
-        if a == b or not {a, b} <= self.masses.keys():
-            raise InputError(f"a pair is two of the particles 1, 2 and 3, not ({a}, {b})")
-        return {3: self.s12, 4: self.s13, 5: self.s23}[a + b]
+        return {3: self.s12, 4: self.s13, 5: self.s23}[sum(_pair((a, b)))]
 
     def spin_factor(self, pair: tuple[int, int], spin: int) -> Array:
         """The Zemach factor of a resonance in a pair. For an odd spin, its order decides the sign."""
-        a, b = pair
+        a, b = _pair(pair)
         s_ab, c = self.s(a, b), 6 - a - b
         masses = [self.parent, *(self.masses[k] for k in (a, b, c))]
         return from_formula(_call("spin_factor", 7), s_ab, self.s(a, c), _spin(spin), *masses)
@@ -113,7 +120,7 @@ class ThreeBody:
         radius: ArrayLike,
     ) -> Complex:
         """The spin factor times the relativistic Breit-Wigner."""
-        s, (m_a, m_b) = self.s(*pair), (self.masses[k] for k in pair)
+        s, (m_a, m_b) = self.s(*_pair(pair)), (self.masses[k] for k in pair)
         return relativistic_breit_wigner(s, mass, width, m_a, m_b, spin, radius) * self.spin_factor(
             pair, spin
         )

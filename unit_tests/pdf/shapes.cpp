@@ -121,7 +121,7 @@ void for_each_case(int trials, Check check) {
 }  // namespace
 
 TEST_CASE("every shape has a case here and a row in the manual", "[pdf]") {
-  const std::string manual = read_file("docs/unbinned.md");
+  const std::string manual = read_file("docs/shapes.md");
   for (const detail::pdf::ShapeInfo& info : detail::pdf::shape_infos()) {
     INFO(info.name);
     CHECK(std::ranges::any_of(

@@ -41,9 +41,9 @@ std::vector<Value> general_events(Graph& graph, const Model& model,
     require(request.conditions.columns.empty() || size == request.conditions.size(),
             "the conditional observables differ in length: '", name, "' has ", size, " rows");
     const Expression x = Expression::input(0);
-    Expression is_valid = (x >= range.low) & (x <= range.high), is_category = 0;
-    for (const double category : density.calculus.variable(v).categories)
-      is_valid = is_category = is_category | equal(x, category);
+    const Expression is_valid = density.calculus.is_discrete(v)
+                                    ? density::is_among(x, model.categories.at(name))
+                                    : (x >= range.low) & (x <= range.high);
     request.conditions.columns[v] =
         elementwise("generate", {reshape(column, {size})},
                     density::checked(x, is_valid,

@@ -88,16 +88,30 @@ std::vector<Interval> union_of(std::vector<Interval> intervals) {
   return joined;
 }
 
-void warn_of_cut_observables(const Value& nll, const std::vector<std::string>& names) {
-  std::vector<std::string> warnings;
-  warnings.reserve(names.size());
-  for (const std::string& name : names) {
-    warnings.push_back("its cut uses the observable '" + name +
-                       "', but the PDFs are still normalised on the whole range, which biases the "
-                       "fit if events in that range are cut; use the range or 'ranges' instead");
+// A cut on a conditional observable is harmless, and so is one that only removes unlisted
+// categories.
+void warn_of_cut_observables(const Value& nll, const Dataset& data, const GeneralForm& given) {
+  for (const std::string& name : data.cut_observables) {
+    if (std::ranges::count(given.model.conditional, name) > 0) continue;
+    const std::vector warning{
+        "its cut uses the observable '" + name +
+        "', but the PDFs are still normalised on the whole range, which biases the "
+        "fit if events in that range are cut; use the range or 'ranges' instead"};
+    if (!given.model.categories.contains(name)) {
+      nll.graph().caution(
+          {nll, graph::Caution::Occasion::fits, [warning](const HostArray&) { return warning; }});
+      continue;
+    }
+    const auto [column, passes] = Expression::inputs<2>();
+    const Value lost =
+        elementwise_sum("cut", {given.columns.at(name), data.cut},
+                        density::is_among(column, given.model.categories.at(name)) & ~passes);
+    nll.graph().caution({nll, graph::Caution::Occasion::point,
+                         [warning](const HostArray& count) {
+                           return count[0] > 0 ? warning : std::vector<std::string>();
+                         },
+                         lost});
   }
-  nll.graph().caution(
-      {nll, graph::Caution::Occasion::fits, [warnings](const HostArray&) { return warnings; }});
 }
 
 // Room for any toy whose mean size is at most this.
@@ -121,7 +135,8 @@ Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real, const Gene
   };
   if (!real.plan) {
     return general.likelihood->toy_nll(builder, [&](const Value& size) {
-      return real.domain->extended ? toy_rows(largest(size)) : static_cast<Index>(largest(size));
+      return real.domain->extended ? toy_rows(largest(size))
+                                   : static_cast<Index>(std::ceil(largest(size)));
     });
   }
   const auto plan = copy_of(*real.plan, builder.drawing);
@@ -191,7 +206,7 @@ Value UnbinnedLikelihood::nll() const {
        }});
   data_->plan ? warn_of_negative_densities(nll, data_->plan)
               : general_->likelihood->add_cautions(nll);
-  warn_of_cut_observables(nll, data_->cut_observables);
+  warn_of_cut_observables(nll, *data_, *general_);
   return nll;
 }
 

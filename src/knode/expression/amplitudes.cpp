@@ -57,7 +57,8 @@ ComplexExpression relativistic_breit_wigner(const Expression& s, const Expressio
                                             const Expression& m_b, int spin,
                                             const Expression& radius) {
   const Expression q = breakup_momentum(s, m_a, m_b), q0 = breakup_momentum(mass * mass, m_a, m_b);
-  const Expression running = pow(q, 2 * spin + 1) / (barrier_polynomial(q, spin, radius) * sqrt(s));
+  const Expression running =
+      pow(q, 2 * spin + 1) / (barrier_polynomial(q, spin, radius) * sqrt(abs(s)));
   const Expression at_pole = pow(q0, 2 * spin + 1) / (barrier_polynomial(q0, spin, radius) * mass);
   const ComplexExpression mirrored{mass * mass - s, mass * width / at_pole * running};
   return barrier_factor(q, q0, spin, radius) / norm(mirrored) * mirrored;

@@ -71,9 +71,9 @@ Complex log(const Complex& z) { return {log(hypot(z.real, z.imag)), arg(z)}; }
 
 // The larger part is a sum without cancellation, and the smaller part follows from it.
 Complex sqrt(const Complex& z) {
-  const Expression larger = sqrt((hypot(z.real, z.imag) + abs(z.real)) / 2);
-  const Expression smaller = where(larger, z.imag / (2 * larger), 0);
   const Expression is_left = z.real < 0, side = where(z.imag < 0, -1, 1);
+  const Expression larger = sqrt((hypot(z.real, z.imag) + where(is_left, -z.real, z.real)) / 2);
+  const Expression smaller = where(larger, z.imag / (2 * larger), 0);
   return {where(is_left, side * smaller, larger), where(is_left, side * larger, smaller)};
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <mutex>
+#include <numbers>
 #include <set>
 
 namespace knode {
@@ -92,7 +93,11 @@ Expression erf(const Expression& a) { return Tape::apply(Op::erf, a); }
 Expression erfc(const Expression& a) { return Tape::apply(Op::erfc, a); }
 Expression erfcx(const Expression& a) {
   const Expression is_negative = a < 0, below = where(is_negative, a, 0);
-  const Expression mirrored = Tape::apply(Op::erfcx, where(is_negative, -a, a));
+  // Far out the two terms of the derivative cancel, and the asymptotic series takes their place.
+  const Expression size = where(is_negative, -a, a), value = Tape::apply(Op::erfcx, size);
+  const Expression r = 1 / pow(max(size, 1), 2),
+                   far = -std::numbers::inv_sqrtpi * r * (1 - r * (1.5 - r * (3.75 - r * 13.125)));
+  const Expression mirrored = where(size > 100, with_derivatives(value, {{size, far}}), value);
   return where(is_negative, 2 * exp(below * below) - mirrored, mirrored);
 }
 Expression lgamma(const Expression& a) { return Tape::apply(Op::lgamma, a); }

@@ -39,7 +39,7 @@ void add_interpolating_pieces(Piecewise& function, const ShapeInput& input) {
   const Numbers y = input.list("values");
   const std::size_t wanted = x.size() - (degree[0] == 0 ? 1 : 0);
   require(y.size() == wanted, "with the degree ", degree[0], ", ", x.size(), " knots need ", wanted,
-          " values, not ", y.size());
+          wanted == 1 ? " value, not " : " values, not ", y.size());
   const Numbers bends = degree[0] == 3 ? spline_bends(x, y) : Numbers();
   for (std::size_t k = 0; k + 1 < x.size(); ++k) {
     const double h = x[k + 1] - x[k];
@@ -64,6 +64,7 @@ Piecewise piecewise_of(const ShapeInput& input) {
     add_interpolating_pieces(function, input);
   } else {
     const Numbers all = input.list("coefficients");
+    input.check_rows("coefficients", std::ssize(x) - 1);
     const std::size_t each = all.size() / (x.size() - 1);
     require(each >= 1 && each <= most_coefficients && each * (x.size() - 1) == all.size(),
             "each of the ", x.size() - 1, " pieces needs as many coefficients, from 1 to ",

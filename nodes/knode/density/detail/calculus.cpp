@@ -13,6 +13,52 @@ namespace knode::detail::density {
 using expression::Id;
 using expression::Opcode;
 
+namespace {
+
+// The expression's value, if `input` knows those of its inputs.
+std::optional<double> folded(const Expression& expression,
+                             const std::function<std::optional<double>(int)>& input) {
+  expression::Tape own, numbers;
+  const Id root = own.copy(expression);
+  std::vector<Id> copies;
+  for (Id id = 0; id < own.size(); ++id) {
+    const expression::Term& term = own[id];
+    const auto [a, b, c] = term.all_operands;
+    const std::optional<double> leaf = term.op == Opcode::load ? input(term.input) : term.number;
+    if (!leaf) return std::nullopt;
+    copies.push_back(term.operands().empty() ? numbers.number(*leaf)
+                     : is_mark(term.op)      ? copies[a]
+                                        : numbers.make(term.op, copies[a], copies[b], copies[c]));
+  }
+  return numbers.known(copies[root]);
+}
+
+std::optional<double> present_value(const Value& value,
+                                    std::map<int, std::optional<double>>& found) {
+  const Value source = graph::storage_of(value);
+  const graph::Vertex& vertex = source.graph().vertex(source.node());
+  if (source.shape().size() != 1) return std::nullopt;
+  if (vertex.kind == graph::Vertex::Kind::input) return vertex.data[0];
+  if (vertex.kind == graph::Vertex::Kind::parameter)
+    return source.graph().parameters()[vertex.first_parameter].value;
+  if (!vertex.node.description) return std::nullopt;
+  if (!found.contains(source.node())) {
+    const auto input = [&](int k) { return present_value(vertex.node.inputs[k], found); };
+    found[source.node()] = folded(vertex.node.description->expression, input);
+  }
+  return found[source.node()];
+}
+
+}  // namespace
+
+std::optional<double> Calculus::estimate(const Expression& expression) const {
+  std::map<int, std::optional<double>> found;
+  return folded(expression, [&](int input) {
+    const auto* value = std::get_if<Value>(&symbols_[input].meaning);
+    return value ? present_value(*value, found) : std::nullopt;
+  });
+}
+
 void Features::add(const Features& others) {
   peaks.insert(peaks.end(), others.peaks.begin(), others.peaks.end());
   kinks.insert(kinks.end(), others.kinks.begin(), others.kinks.end());
@@ -43,6 +89,12 @@ Expression checked(const Expression& value, const Expression& condition, const s
   std::string doubled;
   for (const char c : message) doubled.append(c == '{' || c == '}' ? 2 : 1, c);
   return check(value, condition, before_row ? doubled + before_row + "{0}" : doubled);
+}
+
+Expression is_among(const Expression& x, const std::vector<double>& values) {
+  Expression found = 0;
+  for (const double value : values) found = found | equal(x, value);
+  return found;
 }
 
 HostArray counting(Index size) {

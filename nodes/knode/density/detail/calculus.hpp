@@ -138,6 +138,9 @@ class Calculus {
   Variables needs(const Expression& expression) const;
   Variables needs(const Features& features) const;
   bool are_discrete(const Variables& variables) const;
+  /// Its value at the parameters' present values, if the host can tell that without any array. It
+  /// serves to choose the size of a mesh.
+  std::optional<double> estimate(const Expression& expression) const;
   /// All combinations of the categories, and the position of the present one among those.
   std::vector<Assignment> combinations(const Variables& discrete) const;
   Expression combination_index(const Variables& discrete) const;
@@ -179,6 +182,9 @@ class Calculus {
 
 /// The choice at a position that is a whole number.
 Expression choose(const Expression& index, const std::vector<Expression>& choices);
+
+/// 1 where x is one of these values.
+Expression is_among(const Expression& x, const std::vector<double>& values);
 
 /// A product that is 0 where the weight is, whatever the other factor is there.
 inline Expression weighted(const Expression& weight, const Expression& value) {

@@ -133,6 +133,23 @@ std::vector<Likelihood::Probe> Likelihood::sign_probes() {
   return probes;
 }
 
+// The mean share of the sub-ranges is found from the fitted events, but counts as exact in the
+// Hessian.
+std::vector<Likelihood::Probe> Likelihood::yield_probes() {
+  if (!density_.domain.extended || calculus_.needs(density_.expected).empty()) return {};
+  constexpr Index rows = 4096;
+  const Expression inverse = 1 / density_.expected;
+  return {{sqrt(mean_over_events(inverse * inverse, rows)) / mean_over_events(inverse, rows),
+           [](double factor, double) {
+             return factor < 1.05 ? ""
+                                  : text(
+                                        "the sub-ranges hold a share of the events that varies "
+                                        "with a conditional observable, so the errors "
+                                        "of the yields can be too small by a factor of up to ",
+                                        rounded(factor), "; check them with toys");
+           }}};
+}
+
 Value Likelihood::integral_error() {
   Expression sum = 0;
   for (const Probe& probe : error_probes()) sum = sum + probe.value;
@@ -141,7 +158,7 @@ Value Likelihood::integral_error() {
 
 void Likelihood::add_cautions(const Value& nll) {
   const Index slot = pdf::CensusTerms::inside;
-  for (const std::vector<Probe>& probes : {error_probes(), sign_probes()}) {
+  for (const std::vector<Probe>& probes : {error_probes(), sign_probes(), yield_probes()}) {
     if (probes.empty()) continue;
     std::vector<Value> values{slice(data_->census, {slot, slot + 1})};
     std::vector<decltype(Probe::warning)> judges;

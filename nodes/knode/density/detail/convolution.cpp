@@ -1,6 +1,7 @@
 // The convolution of a true distribution with a resolution, as an integral over the true value. It
 // is computed at a few hundred places that crowd around its peaks. The polynomials through those
-// fill a finer table of equal cells, in which an event needs no search.
+// fill a finer table of equal cells, in which an event needs no search, unless a peak is too narrow
+// for that.
 
 #include <knode/core/detail/text.hpp>
 #include <knode/density/detail/integrator.hpp>
@@ -12,7 +13,7 @@ namespace knode::detail::density {
 namespace {
 
 Interval true_range_of(const ShapeInput& input) {
-  const auto [low, high] = input.range();
+  const auto [low, high] = input.reach.value_or(input.range());
   if (!input.has("true_range")) return {2 * low - high, 2 * high - low};
   const std::vector<double> ends = input.constants("true_range");
   require(ends.size() == 2 && ends[0] < ends[1] && std::isfinite(ends[1] - ends[0]),
@@ -41,7 +42,72 @@ Features smeared_features(const Features& truth, const Features& resolution,
         features.peaks.push_back({center + bias, hypot(width, spread)});
     }
   }
+  // A kink of the resolution makes one of each step and kink of the true distribution.
+  std::vector<Expression> steps = truth.kinks;
+  steps.insert(steps.end(), {true_range.low, true_range.high});
+  for (const Expression& kink : resolution.kinks) {
+    for (const Expression& step : steps) {
+      if (features.kinks.size() < 2 * most && truth.peaks.empty())
+        features.kinks.push_back(step + kink);
+    }
+  }
   return features;
+}
+
+// The width of the narrowest peak at the parameters' present values. It is empty if one is not
+// known.
+std::optional<double> narrowest(const ShapeInput& input, const std::vector<Features::Peak>& peaks) {
+  double least = infinity;
+  for (const auto& [center, width] : peaks) {
+    const std::optional<double> own = input.calculus.estimate(input.integrator.typical(width));
+    if (!(own > 0)) return std::nullopt;
+    least = std::min(least, own.value_or(0));
+  }
+  return least;
+}
+
+// So many that each panel is at most e times as far from the peak as the one before.
+int panels_for_peak(double length, std::optional<double> width) {
+  return width ? static_cast<int>(
+                     std::clamp(std::ceil(2 * std::asinh(length / 2 / *width)), 10.0, 40.0))
+               : 16;
+}
+
+// The mesh stays where it is in a derivative. If the integrand has a step that moves, Leibniz's
+// rule adds its height. This term has the value 0, and that derivative.
+Expression moving_step(Calculus& calculus, const Expression& integrand, Variable m,
+                       const Expression& place, const Interval& range) {
+  const double gap = 1e-10 * (range.high - range.low);
+  const Expression height = calculus.substitute(integrand, {{m, place - gap}}) -
+                            calculus.substitute(integrand, {{m, place + gap}});
+  return with_derivatives(0,
+                          {{place, where((place > range.low) & (place < range.high), height, 0)}});
+}
+
+// The function in a table, for each combination of the categories that it depends on.
+Expression tabulated(const ShapeInput& input, const Part& part, const Variables& categories,
+                     const Rule& rule, bool takes_logs) {
+  Calculus& calculus = input.calculus;
+  const Variable x = input.variable();
+  const Interval range = input.reach.value_or(input.range());
+  const auto [low, high] = range;
+  const auto on_panels = [&](const Assignment& category) {
+    const Expression own = calculus.substitute(part.value, category);
+    return tabulate_on_panels(
+        calculus, takes_logs ? log(max(own, 1e-290)) : own,
+        {x, -1, range.low, range.high, calculus.substitute(part.features, category), rule});
+  };
+  constexpr int most_cells = 1 << 13;
+  const double detail =
+      std::min((high - low) / rule.equal_panels, narrowest(input, part.features.peaks).value_or(0));
+  const int cells = cells_for(12 * (high - low), detail, 256, most_cells);
+  if (takes_logs && cells < most_cells)
+    return exp(tabulate(calculus, on_panels, categories, x, {low, high}, {cells, 4}, calculus[x]));
+  std::vector<Expression> tables;
+  for (const Assignment& category : calculus.combinations(categories))
+    tables.push_back(on_panels(category));
+  const Expression table = choose(calculus.combination_index(categories), tables);
+  return takes_logs ? flushed_exp(table) : part.sign == Part::Sign::any ? table : max(table, 0);
 }
 
 }  // namespace
@@ -52,7 +118,7 @@ Part convolution_shape(const ShapeInput& input) {
           input.factor.components.size());
   Calculus& calculus = input.calculus;
   const Variable x = input.variable(), m = calculus.add_variable();
-  const Interval range = input.range(), true_range = true_range_of(input);
+  const Interval range = input.reach.value_or(input.range()), true_range = true_range_of(input);
   require(!input.integrator.is_sampled({x}),
           "it cannot be normalised on a sample of its observable alone");
   const double reach = std::max(true_range.high - range.low, range.high - true_range.low);
@@ -61,8 +127,9 @@ Part convolution_shape(const ShapeInput& input) {
     box[x] = interval;
     return box;
   };
-  const Part truth = input.component(0, on(input.has("true_range") ? true_range : range));
-  Part resolution = input.component(1, on({-reach, reach}));
+  const Part truth =
+      input.component(0, on(input.has("true_range") ? true_range : range), true_range);
+  Part resolution = input.component(1, on({-reach, reach}), {});
   if (resolution.features.peaks.empty())
     resolution.features.peaks = {{0, (range.high - range.low) / 200}};
 
@@ -70,16 +137,32 @@ Part convolution_shape(const ShapeInput& input) {
   // the resolution is centred on one of the `places`.
   const Expression true_density = calculus.substitute(truth.value, {{x, calculus[m]}});
   const bool has_peaks = !truth.features.peaks.empty();
-  const auto smear = [=, &calculus](const Expression& response,
-                                    const std::vector<Expression>& places) {
+  const std::optional<double> blur = narrowest(input, resolution.features.peaks);
+  const double true_length = true_range.high - true_range.low;
+  const int peak_panels =
+      std::max(panels_for_peak(true_length, blur),
+               panels_for_peak(true_length, narrowest(input, truth.features.peaks)));
+  const std::vector<Factor>& components = input.factor.components;
+  const auto steps_of = [](const Factor& factor, const Part& own) {
+    return factor.pdf == "formula" ? own.features.kinks : std::vector<Expression>();
+  };
+  const auto smear = [=, &calculus, true_steps = steps_of(components[0], truth),
+                      offsets = steps_of(components[1], resolution)](
+                         const Expression& response, const std::vector<Expression>& places) {
     Features features = truth.features;
+    std::vector<Expression> steps = true_steps;
     for (const Expression& place : places) {
       features.add(resolution.features.changed([&](const Expression& z) { return place - z; },
                                                std::identity()));
+      for (const Expression& offset : offsets) steps.push_back(place - offset);
     }
-    const Rule rule{8, calculus.refined(has_peaks ? 2 : 96), calculus.refined(10), false};
-    return calculus.integral(true_density * response, m, true_range.low, true_range.high, features,
-                             rule);
+    const Rule rule{8, calculus.refined(has_peaks ? 2 : 96), calculus.refined(peak_panels), false};
+    const Expression integrand = true_density * response;
+    Expression sum =
+        calculus.integral(integrand, m, true_range.low, true_range.high, features, rule);
+    for (const Expression& step : steps)
+      sum = sum + moving_step(calculus, integrand, m, step, true_range);
+    return sum;
   };
   const Expression exact =
       smear(calculus.substitute(resolution.value, {{x, calculus[x] - calculus[m]}}), {calculus[x]});
@@ -103,18 +186,21 @@ Part convolution_shape(const ShapeInput& input) {
     };
     return part;
   }
+  // A narrow peak shows the kinks of the resolution.
+  for (const Features::Peak& peak : truth.features.peaks) {
+    if (!(4 * narrowest(input, {peak}).value_or(0) < blur.value_or(infinity))) continue;
+    for (const Expression& kink : resolution.features.kinks)
+      part.features.peaks.push_back({peak.center + kink, peak.width});
+  }
+  // Without a peak of its own, the result may have details as fine as the resolution anywhere.
+  const double length = range.high - range.low;
+  const bool is_known = has_peaks && truth.features.edges.empty();
+  const Rule rule{
+      8, calculus.refined(is_known ? 4 : cells_for(length, blur, 32, 512)),
+      calculus.refined(panels_for_peak(length, narrowest(input, part.features.peaks)) * 3 / 2),
+      false};
   // A polynomial follows the logarithm far into the tails.
-  const bool takes_logs = resolution.sign == Part::Sign::positive;
-  const auto coarse = [&](const Assignment& categories) {
-    const Rule rule{8, calculus.refined(has_peaks ? 4 : 48), calculus.refined(14), false};
-    const Expression own = calculus.substitute(exact, categories);
-    const Expression table = tabulate_on_panels(
-        calculus, takes_logs ? log(max(own, 1e-290)) : own,
-        {x, -1, range.low, range.high, calculus.substitute(part.features, categories), rule});
-    return takes_logs ? exp(table) : table;
-  };
-  part.value = tabulate(calculus, coarse, others, x, range, {512, 4}, calculus[x]);
-  if (!takes_logs && part.sign != Part::Sign::any) part.value = max(part.value, 0);
+  part.value = tabulated(input, part, others, rule, resolution.sign == Part::Sign::positive);
   return part;
 }
 

@@ -31,53 +31,56 @@ class Resolution {
                      ? 0
                      : bell_ * (inverse_ * (std::numbers::inv_sqrtpi / std::numbers::sqrt2))) {}
 
+  /// R, and then so many of its antiderivatives. `offset` is taken from the cumulative Gaussian. It
+  /// is 1 where the whole interval lies behind the mean, so that the far tail loses no digits.
+  std::vector<Complex> antiderivatives(const Complex& rate, int count,
+                                       const Expression& offset = 0) const {
+    const Complex inverse = known(rate.imag) == 0 ? Complex{1 / rate.real, 0} : 1 / rate;
+    Complex value = smeared(rate), by_u = density_ - rate * value;
+    Complex by_sigma = -scaled_ * density_ - sigma_ * (rate * by_u);
+    Complex by_rate = -u_ * value - sigma_ * sigma_ * by_u;
+    Expression before = sigma_ * sigma_ * density_, integral = cumulative(offset);
+    std::vector<Complex> all;
+    for (int n = 1; n <= count + 1; ++n) {
+      all.push_back(with_slopes(value, rate, by_u, by_sigma, by_rate));
+      // As for any function that is smeared with a Gaussian, d / d sigma is sigma d^2 / du^2.
+      by_sigma = sigma_ * std::exchange(by_u, value);
+      value = (integral - value) * inverse;
+      by_rate = (by_rate + value) * -inverse;
+      before = sigma_ * sigma_ * std::exchange(integral, (u_ * integral + before) / n);
+    }
+    return all;
+  }
+
+ private:
   Complex smeared(const Complex& rate) const {
     if (is_perfect_) return (u_ >= 0) * exp(-rate * where(u_ >= 0, u_, 0));
     // Faddeeva's function is kept in the upper half plane, where it is small.
     const Complex z = (rate * sigma_ - scaled_) * (1 / std::numbers::sqrt2);
     const Expression is_late = z.real < 0, side = where(is_late, -1, 1);
     const Complex exponent = rate * (rate * (sigma_ * sigma_ / 2) - u_);
-    const Expression size = where(is_late, flushed_exp(where(is_late, exponent.real, 0)), 0);
-    const bool is_real = known(rate.imag) == 0;
-    const Complex edge = is_real ? Complex{Tape::apply(Opcode::erfcx, side * z.real), 0}
-                                 : expression::upper_wofz(-side * z.imag, side * z.real);
-    const Complex value = side * bell_ / 2 * edge + polar(size, exponent.imag);
-
-    const Complex by_u = density_ - rate * value;
-    const Complex by_sigma = -scaled_ * density_ - sigma_ * (rate * by_u);
-    const Complex by_rate = -u_ * value - sigma_ * sigma_ * by_u;
-    std::vector<Slope> real{{u_, by_u.real}, {sigma_, by_sigma.real}, {rate.real, by_rate.real}};
-    if (is_real) return {with_derivatives(value.real, real), 0};
-    real.push_back({rate.imag, -by_rate.imag});
-    return {with_derivatives(value.real, real),
-            with_derivatives(value.imag, {{u_, by_u.imag},
-                                          {sigma_, by_sigma.imag},
-                                          {rate.real, by_rate.imag},
-                                          {rate.imag, by_rate.real}})};
+    const Expression counts = is_late & (exponent.real > lowest_exponent);
+    const Complex edge = known(rate.imag) == 0
+                             ? Complex{Tape::apply(Opcode::erfcx, abs(z.real)), 0}
+                             : expression::upper_wofz(-side * z.imag, abs(z.real));
+    return side * (bell_ / 2) * edge + polar(counts * exp(counts * exponent.real), exponent.imag);
   }
 
-  /// The first antiderivatives of R. `offset` is taken from the cumulative Gaussian. It is 1 where
-  /// the whole interval lies behind the mean, so that the far tail loses no digits.
-  std::vector<Complex> antiderivatives(const Complex& rate, const Expression& offset,
-                                       int count) const {
-    Expression before = sigma_ * sigma_ * density_, current = cumulative(offset);
-    std::vector<Complex> all{smeared(rate)};
-    const Complex inverse = known(rate.imag) == 0 ? Complex{1 / rate.real, 0} : 1 / rate;
-    for (int n = 1; n <= count; ++n) {
-      all.push_back((current - all.back()) * inverse);
-      before = sigma_ * sigma_ * std::exchange(current, (u_ * current + before) / n);
-    }
-    all.erase(all.begin());
-    return all;
-  }
-
- private:
   Expression cumulative(const Expression& offset) const {
-    const Expression step = (u_ >= 0) - offset, side = where(u_ < 0, -1, 1);
-    if (is_perfect_) return step;
-    const Expression tail =
-        bell_ / 2 * Tape::apply(Opcode::erfcx, side * scaled_ * (1 / std::numbers::sqrt2));
-    return with_derivatives(step - side * tail, {{u_, density_}, {sigma_, -scaled_ * density_}});
+    const Expression is_behind = u_ >= 0;
+    if (is_perfect_) return is_behind - offset;
+    const Expression tail = Tape::apply(Opcode::erfcx, abs(scaled_) * (1 / std::numbers::sqrt2));
+    return (0.5 - is_behind) * bell_ * tail + (is_behind - offset);
+  }
+
+  Complex with_slopes(const Complex& value, const Complex& rate, const Complex& by_u,
+                      const Complex& by_sigma, const Complex& by_rate) const {
+    std::vector<Slope> real{{u_, by_u.real}, {rate.real, by_rate.real}, {rate.imag, -by_rate.imag}};
+    std::vector<Slope> imag{{u_, by_u.imag}, {rate.real, by_rate.imag}, {rate.imag, by_rate.real}};
+    if (!is_perfect_)
+      real.push_back({sigma_, by_sigma.real}), imag.push_back({sigma_, by_sigma.imag});
+    return {with_derivatives(value.real, real),
+            known(rate.imag) == 0 ? 0 : with_derivatives(value.imag, imag)};
   }
 
   Expression u_, sigma_;
@@ -104,10 +107,10 @@ struct Term {
   Complex boundary(const Expression& t, const std::vector<Expression>& factors,
                    const Expression& offset) const {
     const std::vector<Complex> all =
-        at(t).antiderivatives(rate, offset, static_cast<int>(factors.size()));
+        at(t).antiderivatives(rate, static_cast<int>(factors.size()), offset);
     Complex sum{0, 0};
     for (std::size_t d = 0; d < factors.size(); ++d)
-      sum = sum + (direction < 0 || d % 2 == 1 ? -factors[d] : factors[d]) * all[d];
+      sum = sum + (direction < 0 || d % 2 == 1 ? -factors[d] : factors[d]) * all[d + 1];
     return sum;
   }
 
@@ -207,8 +210,9 @@ Part decay_shape(const ShapeInput& input) {
     for (const Term& term : terms) sum = known(sum) == 0 ? of_term(term) : sum + of_term(term);
     return sum;
   };
-  part.value =
-      sum_of([&](const Term& term) { return term.of(term.at(input.x()).smeared(term.rate)); });
+  part.value = sum_of([&](const Term& term) {
+    return term.of(term.at(input.x()).antiderivatives(term.rate, 0)[0]);
+  });
   part.area = [sum_of](const Expression& a, const Expression& b) {
     return sum_of([&](const Term& term) { return term.area(a, b); });
   };

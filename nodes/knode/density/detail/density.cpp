@@ -95,7 +95,8 @@ Expression Density::yield_of(const Species& given, bool is_last) {
             names_of({v}), ", which is neither discrete nor conditional");
     require(modelled.contains(v) || !domain.extended,
             "its yield depends on the conditional observable ", names_of({v}),
-            ", so the model cannot be extended; for a yield in each category, do not declare the "
+            ", so the model cannot be extended; put such fractions into a mixture, and"
+            " for a yield in each category, do not declare the "
             "category conditional");
   }
   return yield;
@@ -120,13 +121,17 @@ void Density::add_species(const Model& model, std::size_t j) {
     throw InputError(one.name + ": " + error.what());
   }
   // The factors that are the same for many events are multiplied first.
-  Expression scale = one.yield, value = 1;
+  Expression scale = one.yield, value = 1, factor = 1;
   for (const Block& block : one.blocks) {
     const bool is_shared = calculus.are_discrete(calculus.needs(block.norm));
+    const Expression own = is_shared ? in_basis(calculus, block.value) : block.value / block.norm;
     if (is_shared) scale = scale / block.norm;
-    value = value * (is_shared ? in_basis(calculus, block.value) : block.value / block.norm);
+    value = value * own;
+    factor = !block.log_value ? factor * own : is_shared ? factor : factor / block.norm;
+    if (block.log_value) one.exponent = plus(one.exponent, *block.log_value);
   }
-  one.value = calculus.settled(scale) * value;
+  scale = calculus.settled(scale);
+  one.value = scale * value, one.factor = scale * factor;
   species.push_back(std::move(one));
 }
 
@@ -174,8 +179,10 @@ Block Density::joined(const std::vector<Block>& factors, const std::vector<Block
     for (const Block& part : *parts) {
       const bool is_conditional =
           parts == &factors && !common(without(calculus.needs(part.value), part.of), over).empty();
-      block.value =
-          block.value * (is_conditional ? part.value / integrator.norm(part, whole()) : part.value);
+      const Expression own =
+          is_conditional ? part.value / integrator.norm(part, whole()) : part.value;
+      // Where an acceptance is 0, the other factors may have no value.
+      block.value = parts == &factors ? block.value * own : weighted(own, block.value);
       block.sign = std::min(block.sign, part.sign);
       block.is_approximate |= part.is_approximate;
       block.is_valid =

@@ -22,6 +22,8 @@ struct SpeciesDensity {
   std::vector<Block> blocks;
   /// The yield times the normalised blocks.
   Expression value;
+  /// The same as a factor times exp(exponent), which lets a logarithm do without the exp.
+  Expression factor, exponent;
 };
 
 /// A model of any form, as expressions. Observable o is the variable o.

@@ -257,7 +257,8 @@ Subsample subsample(Calculus& calculus, const Events& events, const Variables& v
                              const Frame& frame) { take_subsample(context, frame, all_ranks); },
       .replayable = false};
   for (const Variable v : variables) node.inputs.push_back(events.points.values.at(v));
-  node.inputs.push_back(events.points.values.at(*calculus.needs(events.weight).begin()));
+  Points points = events.points;
+  node.inputs.push_back(calculus.apply(events.weight, points));
   const Value first = calculus.graph().add(std::move(node));
   Subsample taken;
   int port = 0;

@@ -32,9 +32,14 @@ Integrator::Integrator(Calculus& calculus, const Model& model, bool trusts_claim
     const Value column = vector_of("the column '" + name + "'", sample.columns.at(name));
     const Expression x = Expression::input(0);
     sampled_.insert(v);
+    const std::string fault =
+        "the sample's column '" + name +
+        (calculus.is_discrete(v) ? "' is none of its categories" : "' is not finite");
     sample_.columns[v] = elementwise(
         "sample", {column},
-        checked(x, isfinite(x), "the sample's column '" + name + "' is not finite", " in row "));
+        checked(
+            x, calculus.is_discrete(v) ? is_among(x, calculus.variable(v).categories) : isfinite(x),
+            fault, " in row "));
   }
   if (sampled_.empty()) return;
 
@@ -113,6 +118,9 @@ Rule Integrator::rule_for(const Features& features, std::size_t dimensions, Effo
   const int order = effort == Effort::picture ? most_order / 2 : d == 3 ? 12 : most_order;
   Rule rule{order, calculus_.refined(effort == Effort::picture ? for_picture[d] : equal[d]),
             calculus_.refined(for_peak[d]), true};
+  // A mesh that each event has for itself takes much memory.
+  if (d == 0 && !calculus_.are_discrete(calculus_.needs(features)))
+    rule = {12, calculus_.refined(6), rule.peak_panels, true};
   // Many kinks make short panels, in which few points are enough.
   Index kinks = std::ssize(features.kinks);
   for (const Features::Edges& edges : features.edges) kinks += edges.rows.size();
@@ -159,17 +167,20 @@ Integrator::Measure Integrator::measure(const Part& part, const Variables& over,
     measure.axes.push_back(scattered.axes[0]);
     measure.weight = scattered.weight;
   }
-  // A peak may follow a category, unless the integral is taken for each event.
+  // A peak may follow the variables that the integral depends on, and those of the axes before its
+  // own.
   Variables given = calculus_.needs(part.value);
-  std::erase_if(given, [&](Variable v) { return over.contains(v); });
+  std::erase_if(given, [&](Variable v) {
+    return over.contains(v) && (!calculus_.is_discrete(v) || sampled_.contains(v));
+  });
   for (const Variable v : continuous) {
     Features features = part.features_along(v);
-    if (!calculus_.are_discrete(given) || !std::ranges::includes(given, calculus_.needs(features)))
-      features = typical(features);
+    if (!std::ranges::includes(given, calculus_.needs(features))) features = typical(features);
     const Variable weight = calculus_.add_variable();
     measure.axes.emplace_back(Quadrature{v, weight, box.at(v).low, box.at(v).high, features,
                                          rule_for(features, continuous.size(), effort)});
     measure.weight = measure.weight * calculus_[weight];
+    given.insert(v);
   }
   if (is_sampled(over)) {
     measure.axes.emplace_back(sample_);

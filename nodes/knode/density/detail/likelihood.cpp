@@ -33,9 +33,13 @@ Value add_nll(Calculus& calculus, const Density& density, Events& events, bool i
   const Expression scale = !extended   ? 1 / density.expected
                            : is_common ? 1
                                        : count / density.expected;
+  const SpeciesDensity& first = density.species[0];
+  const bool has_exponent = density.species.size() == 1 && known(first.exponent) != 0;
+  const Expression plain =
+      log((has_exponent ? first.factor : density.total) * calculus.settled(scale));
   const Expression log_density =
-      with_sign_checks(density, events.weight, log(density.total * calculus.settled(scale)));
-  const char* fault = "the density at event {0} is not positive";
+      with_sign_checks(density, events.weight, has_exponent ? plain + first.exponent : plain);
+  const char* fault = "the density at event {0} is not positive, or is too small for a double";
   if (is_weighted) {
     const Value logs = calculus.apply(where(events.weight, log_density, 0), events.points,
                                       {"unbinned_nll", 0, fault});
@@ -89,9 +93,14 @@ Value Likelihood::toy_nll(graph::ToyBuilder& builder,
     for (Value& column : real.columns) column = builder.drawing(column);
     events = select_events(drawing, real);
   }
-  const Expression size = !extended ? drawing.scalar(census_count(real, pdf::CensusTerms::inside))
-                          : events  ? expected_events(drawing, density_, *events)
-                                    : density_.expected;
+  Expression size = !extended ? drawing.scalar(census_count(real, pdf::CensusTerms::inside))
+                    : events  ? expected_events(drawing, density_, *events)
+                              : density_.expected;
+
+  if (events) {
+    size = checked(size, drawing.scalar(census_count(real, pdf::CensusTerms::inside)) > 0,
+                   "there are no fitted events to take the conditional observables from");
+  }
 
   pdf::Dataset toy{.domain = data_->domain, .is_asimov = builder.kind == ToyKind::asimov};
   Simulation simulation(density_, drawing);
@@ -100,7 +109,7 @@ Value Likelihood::toy_nll(graph::ToyBuilder& builder,
   } else {
     Simulation::Request request{.seed = builder.next_seed(),
                                 .toy = builder.toy,
-                                .size = drawing.value_of(size),
+                                .size = drawing.value_of(size * simulation.excess()),
                                 .is_poisson = extended};
     request.rows = rows_for(request.size);
     if (events) {

@@ -51,10 +51,14 @@ class Likelihood {
 
   const std::vector<Probe>& error_probes();
   std::vector<Probe> sign_probes();
+  std::vector<Probe> yield_probes();
   Expression sample_error(const Block& block);
   /// The mean over a few of the events.
   Expression mean_over_events(const Expression& expression, Index rows);
   const Subsample& some_events(Index rows);
+  /// Events whose conditional observables lie in these boxes. Their weights add up to the share
+  /// that such events have among all.
+  Subsample conditions_in(const std::vector<Box>& boxes, Index rows);
   /// The number of the bin that a point lies in.
   Expression bin_of(const std::vector<int>& observables,
                     const std::vector<std::vector<double>>& edges);

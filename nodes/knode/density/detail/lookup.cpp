@@ -41,12 +41,27 @@ struct Cells {
   template <class Use>
   KOKKOS_FUNCTION void visit(const Tile& tile, Use use) const {
     const double* x = positions[tile.entry];
+    const auto in_equal_cells = [last = count - 1.0](double position) {
+      const double above = 0 > position ? 0 : position,
+                   within = last + 1 < above ? last + 1 : above;
+      const double cell = Kokkos::floor(within < last ? within : last);
+      return Place{static_cast<int>(cell), 2 * (within - cell) - 1, within == position ? 2.0 : 0};
+    };
+    if (!edges && on_gpu) return tile.inspect([&](Index i) { use(i, in_equal_cells(x[i])); });
     if (!edges) {
-      return tile.inspect([&, last = count - 1, end = static_cast<double>(count)](Index i) {
-        const double above = 0 > x[i] ? 0 : x[i], within = end < above ? end : above;
-        const int cell = within < last ? static_cast<int>(within) : last;
-        use(i, Place{cell, 2 * (within - cell) - 1, within == x[i] ? 2.0 : 0});
-      });
+      // On a CPU, the places of a run of elements are found in a vector loop.
+      constexpr int run = on_gpu ? 1 : 128;
+      for (Index first = tile.begin; first < tile.end; first += run) {
+        const Index size = Kokkos::min<Index>(run, tile.end - first);
+        int found[run];
+        double coordinates[run], slopes[run];
+        tile.block.for_each(0, size, [&](Index k) {
+          const Place place = in_equal_cells(x[first + k]);
+          found[k] = place.cell, coordinates[k] = place.coordinate, slopes[k] = place.slope;
+        });
+        for (Index k = 0; k < size; ++k) use(first + k, Place{found[k], coordinates[k], slopes[k]});
+      }
+      return;
     }
     const double* edge = edges[tile.entry];
     const spectra::Binning binning(edge, count);
@@ -123,23 +138,26 @@ struct ScatterKernel {
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
     double* copy = copies[tile.entry] + tile.block.rank() % copy_count * cells.count * order;
-    cells.visit(tile,
-                [&, seed = seeds[tile.entry], scale = scales[tile.entry]](Index i, Place place) {
-                  const double shift = rounder * scale[place.cell];
-                  double terms[order] = {seed[i]};
-                  KNODE_UNROLL
-                  for (int k = 1; k < order; ++k) terms[k] = terms[k - 1] * place.coordinate;
-                  KNODE_UNROLL
-                  for (int k = 0; k < order; ++k) {
-                    double& sum = copy[place.cell * order + k];
-                    const double term = terms[k] + shift - shift;
-                    if constexpr (on_gpu) {
-                      Kokkos::atomic_add(&sum, term);
-                    } else {
-                      sum += term;
-                    }
-                  }
-                });
+    const double *seed = seeds[tile.entry], *scale = scales[tile.entry];
+    cells.visit(tile, [copy, seed, scale, rounder = rounder](Index i, Place place) {
+      const double shift = rounder * scale[place.cell], v = place.coordinate, square = v * v;
+      double* sums = copy + place.cell * order;
+      // Bit j of k says whether v^k has the factor v^(2^j). Written like this, it is a vector loop.
+      constexpr double odd[] = {0, 1, 0, 1, 0, 1, 0, 1}, second[] = {0, 0, 1, 1, 0, 0, 1, 1};
+      const double early = seed[i], late = early * square * square;
+#ifndef KNODE_BACKEND_CUDA
+#pragma omp simd
+#endif
+      for (int k = 0; k < order; ++k) {
+        const double power = (odd[k] * v + (1 - odd[k])) * (second[k] * square + (1 - second[k]));
+        const double term = power * (order > 4 && k >= 4 ? late : early) + shift - shift;
+        if constexpr (on_gpu) {
+          Kokkos::atomic_add(sums + k, term);
+        } else {
+          sums[k] += term;
+        }
+      }
+    });
   }
 };
 

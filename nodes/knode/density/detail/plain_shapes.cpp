@@ -150,6 +150,7 @@ Part basic_shape(const ShapeInput& input) {
   const Interval range = input.range();
   const Factors factors = plain_shape(name, input.x(), p, range).value();
   Part part{factors.amplitude * flushed_exp(factors.exponent.value_or(0)), Part::Sign::positive};
+  if (known(factors.amplitude) == 1) part.log_value = factors.exponent;
   if (is_polynomial) {
     part.sign = Part::Sign::any;
     part.area = polynomial_area(input, part.value, p.size());
@@ -164,7 +165,8 @@ Part basic_shape(const ShapeInput& input) {
     part.sign = Part::Sign::not_negative;
     part.demand = "the range must start at 0 or above, and below the endpoint";
     part.is_valid = (p[0] > range.low) & (range.low >= 0 ? 1 : 0);
-    part.features.roots = {p[0]};
+    part.value = where(input.x() > 0, part.value, 0);
+    part.features = {.kinks = {0}, .roots = {p[0]}};
   } else {
     describe_peak(part, name, p);
   }

@@ -60,6 +60,22 @@ std::pair<Value, Value> Likelihood::observed_in_bins(const std::vector<int>& obs
           add_to_bins(bins, weights * weights, bins_of(edges))};
 }
 
+Subsample Likelihood::conditions_in(const std::vector<Box>& boxes, Index rows) {
+  Expression is_inside = 0;
+  for (const Box& box : boxes)
+    is_inside = is_inside | density_.integrator.is_inside(density_.conditional, box);
+  const Events inside{events_.points, events_.weight * is_inside};
+  Subsample taken =
+      subsample(calculus_, inside, density_.conditional, std::clamp<Index>(data_->total, 1, rows));
+  const auto sum_of = [&](const Expression& weight) {
+    return calculus_.scalar(calculus_.apply(weight, events_.points, {"project_model", 1}));
+  };
+  const Expression share = known(is_inside) ? 1 : sum_of(inside.weight) / sum_of(events_.weight);
+  const Expression total = calculus_.sum(taken.weight, {taken.rows});
+  taken.weight = taken.weight * calculus_.settled(where(total, share / total, 0));
+  return taken;
+}
+
 // Each species' marginal density is taken at weighted points, and those are added to the bins.
 Value Likelihood::expected_in_bins(const std::vector<int>& observables, const Edges& edges,
                                    const std::vector<std::vector<pdf::Limits>>& regions,
@@ -123,6 +139,11 @@ Value Likelihood::expected_in_bins(const std::vector<int>& observables, const Ed
                          ? data_->total
                          : std::clamp<Index>(static_cast<Index>((1 << 25) / cost), 8, wanted);
 
+  std::optional<Subsample> taken;
+  const auto conditions = [&]() -> const Subsample& {
+    return taken ? *taken : taken.emplace(conditions_in(boxes, rows));
+  };
+
   std::vector<Value> species;
   const Expression bin = bin_of(observables, edges);
   Points places = grid;
@@ -133,11 +154,8 @@ Value Likelihood::expected_in_bins(const std::vector<int>& observables, const Ed
     Points points = grid;
     if (has_condition ||
         std::ranges::any_of(density_.conditional, [&](Variable v) { return needed.contains(v); })) {
-      auto [conditions, share] = some_events(rows);
-      std::erase_if(conditions.columns,
-                    [&](const auto& column) { return density_.modelled.contains(column.first); });
-      term = weighted(share / calculus_.sum(share, {conditions}), term);
-      points = calculus_.extended(grid, {conditions});
+      term = weighted(conditions().weight, term);
+      points = calculus_.extended(grid, {conditions().rows});
     }
     const int summed = has_condition ? 0 : points.shape.rank() - grid.shape.rank();
     const Value weights = calculus_.apply(

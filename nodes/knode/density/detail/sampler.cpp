@@ -99,7 +99,7 @@ struct ProposalKernel : Kernels {
         cell += cumulative[cell + left / 2 - 1] < u ? left / 2 : 0;
       place(slot, cell, attempt,
             conditions == 1    ? 0
-            : picks_conditions ? conditions * uniform(seed + 1, attempt.row, 0, toy)
+            : picks_conditions ? conditions * uniform(~seed, attempt.row, 0, toy)
                                : Kokkos::fmod(static_cast<double>(attempt.row), conditions));
     });
   }
@@ -123,7 +123,7 @@ struct AcceptanceKernel : Kernels {
         }
         if (!(attempt_of(k, t).draw(1) * heights[cell] < f)) continue;
         for (int a = 0; a <= grid.axes; ++a) results[a][start.row] = coordinates[a][slot];
-        results[grid.axes + 1][start.row] = uniform(seed + 1, start.row, 1, toy);
+        results[grid.axes + 1][start.row] = uniform(~seed, start.row, 1, toy);
         return;
       }
       attempts[start.row] = static_cast<double>(start.number + tries);
@@ -146,15 +146,16 @@ struct SpareRowKernel : Kernels {
 };
 
 enum Failure { negative, unbounded, inefficient, incomplete, no_failure };
-constexpr const char* failures[] = {"the density is negative or not finite in part of the range",
-                                    "the density keeps exceeding the envelope from which events "
-                                    "are drawn, so it is probably unbounded",
-                                    "fewer than 1 of 10,000 proposed events would be accepted; "
-                                    "give a narrow peak's place as 'peaks', or raise 'fineness'",
-                                    "the events that are accepted do not account for the density's "
-                                    "integral, so they would be biased; if it has a "
-                                    "narrow peak, give its place as 'peaks' or raise 'fineness', "
-                                    "and check any 'integral' that you have given"};
+constexpr const char* failures[] = {
+    "the density is negative or not finite in part of the range",
+    "the density exceeds the envelope from which events are drawn by far; if it has a narrow peak, "
+    "give its place as 'peaks' or raise 'fineness'",
+    "fewer than 1 of 10,000 proposed events would be accepted; "
+    "give a narrow peak's place as 'peaks', or raise 'fineness'",
+    "the events that are accepted do not account for the density's "
+    "integral, so they would be biased; if it has a "
+    "narrow peak, give its place as 'peaks' or raise 'fineness', "
+    "and check any 'integral' that you have given"};
 
 // The node's inputs are the density's, the edges of each axis, and the three scalars.
 class Sampler {
@@ -345,10 +346,17 @@ class Sampler {
         return tally[waiting_rows] == 0 && is_plausible(tally[trials], events) ? no_failure
                                                                                : incomplete;
       Numbers seen = downloaded(kernels_.seen, kernels_.grid.cells);
-      spread(seen);
       if (heights.empty()) heights = envelope_;
+      // A high density where the envelope was low belongs to a peak that could be anywhere else
+      // too.
+      double everywhere = 0;
+      for (std::size_t cell = 0; cell < seen.size(); ++cell) {
+        if (seen[cell] > 8 * heights[cell] && heights[cell] < 10 * mean_density_)
+          everywhere = std::max(everywhere, seen[cell]);
+      }
+      spread(seen);
       for (std::size_t cell = 0; cell < seen.size(); ++cell)
-        heights[cell] = std::max(heights[cell], 2 * seen[cell]);
+        heights[cell] = std::max({heights[cell], 2 * seen[cell], everywhere});
       use(heights);
     }
     return unbounded;

@@ -64,9 +64,10 @@ class Expansion {
       case Opcode::multiply:
         return product(of(a), of(b));
       case Opcode::gate:
-        return facts_[a].moves ? Polynomial() : each(of(b), [&, a = a](const Expression& function) {
-          return weighted(calculus_.handle(a), function);
-        });
+        return facts_[a].moves ? product(of(a), of(b))
+                               : each(of(b), [&, a = a](const Expression& function) {
+                                   return weighted(calculus_.handle(a), function);
+                                 });
       case Opcode::divide:
         if (!facts_[b].moves) return product(of(a), {{{}, 1 / calculus_.handle(b)}});
         if (facts_[b].varies) return {};

@@ -3,6 +3,7 @@
 #include <knode/density/detail/integrator.hpp>
 #include <knode/density/detail/separation.hpp>
 #include <knode/density/detail/shape.hpp>
+#include <knode/graph/detail/traversal.hpp>
 
 #include <algorithm>
 #include <numbers>
@@ -38,8 +39,11 @@ Part mixture_shape(const ShapeInput& input) {
   std::vector<Part> parts;
   Part mixture{.sign = Part::Sign::positive, .total = 1};
   for (std::size_t k = 0; k < count; ++k) {
-    const Part& part = parts.emplace_back(input.component(k, input.box));
+    const Part& part = parts.emplace_back(input.component(k, input.box, input.reach));
     scales[k] = input.calculus.settled(scales[k] / input.integrator.norm(part, input.box));
+    const Variables used = input.calculus.needs(scales[k]);
+    if (std::ranges::any_of(input.of, [&](Variable v) { return used.contains(v); }))
+      mixture.total.reset();
     mixture.sign = std::min(mixture.sign, part.sign);
     mixture.features.add(part.features);
   }
@@ -76,6 +80,15 @@ void check_keys(const ShapeKind& kind, const Factor& factor) {
   }
 }
 
+Expression independent(const ShapeInput& input, const Expression& setting) {
+  const Variables used = input.calculus.needs(setting);
+  require(
+      std::ranges::none_of(
+          input.of, [&](Variable v) { return used.contains(v) && !input.calculus.is_discrete(v); }),
+      "it cannot depend on the shape's own observable; write such a function as a formula");
+  return setting;
+}
+
 const Operands& setting_of(const Factor& factor, const std::string& key) {
   require(factor.settings.contains(key), "the key '", key, "' is missing");
   return factor.settings.at(key);
@@ -104,7 +117,7 @@ const std::vector<ShapeKind>& shape_kinds() {
       {"polynomial", {"coefficients"}, {}, basic_shape},
       {"chebyshev", {"coefficients"}, {}, basic_shape},
       {"bernstein", {"coefficients"}, {}, bernstein_shape},
-      {"flat", {}, {}, flat_shape, true},
+      {"flat", {}, {}, flat_shape},
       {"template", {"contents"}, {"edges"}, template_shape},
       {"interpolated_template",
        {"contents"},
@@ -117,13 +130,12 @@ const std::vector<ShapeKind>& shape_kinds() {
        {"delta_m", "delta_gamma", "cosh", "sinh", "cos", "sin", "bias", "sigma", "weights",
         "two_sided"},
        decay_shape},
-      {"formula", {"formula"}, {"peaks"}, formula_shape, true},
+      {"formula", {"formula"}, {"peaks"}, formula_shape},
       {"acceptance",
        {},
        {"formula", "knots", "values", "degree", "coefficients", "contents"},
-       acceptance_shape,
-       true},
-      {"mixture", {"weights"}, {}, mixture_shape, true},
+       acceptance_shape},
+      {"mixture", {"weights"}, {}, mixture_shape},
       {"convolution", {}, {"true_range"}, convolution_shape}};
   return kinds;
 }
@@ -151,16 +163,6 @@ Part build_part(const ShapeInput& input) {
       (v == part.x ? part.features : part.other_features[v])
           .add(kinks_of(input.calculus, part.value, v));
   }
-  if (kind.has_any_observables) return part;
-  for (const auto& [key, operands] : input.factor.settings) {
-    for (const Operand& item : operands.items) {
-      require(!item.value() || !input.tracer.is_per_event(*item.value()) ||
-                  !input.calculus.needs(input.tracer.elements(std::vector{item}).back())
-                       .contains(part.x),
-              "'", key,
-              "' cannot depend on the shape's own observable; write such a function as a formula");
-    }
-  }
   return part;
 }
 
@@ -181,7 +183,7 @@ Expression ShapeInput::number(const std::string& key) const {
   const std::vector<Operand>& items = setting_of(factor, key).items;
   require(items.size() == 1, "'", key, "' must be one number");
   try {
-    return tracer(items[0]);
+    return independent(*this, tracer(items[0]));
   } catch (const InputError& error) {
     throw InputError(text("'", key, "': ", error.what()));
   }
@@ -192,7 +194,13 @@ Expression ShapeInput::number_or(const std::string& key, double fallback) const 
 }
 
 std::vector<Expression> ShapeInput::list(const std::string& key) const {
-  return tracer.elements(setting_of(factor, key));
+  try {
+    std::vector<Expression> all = tracer.elements(setting_of(factor, key));
+    for (const Expression& each : all) independent(*this, each);
+    return all;
+  } catch (const InputError& error) {
+    throw InputError(has(key) ? text("'", key, "': ", error.what()) : error.what());
+  }
 }
 
 Value ShapeInput::array(const std::string& key) const {
@@ -210,6 +218,15 @@ Value ShapeInput::array(const std::string& key) const {
     parts.push_back(reshape(part, {part.shape().size()}));
   }
   return parts.size() == 1 ? parts[0] : concatenate(parts);
+}
+
+void ShapeInput::check_rows(const std::string& key, Index rows) const {
+  const std::vector<Operand>& items = setting_of(factor, key).items;
+  const Shape first = items.empty() || !items[0].value() ? Shape() : items[0].value()->shape();
+  const Index found = first.rank() == 2                      ? first[0]
+                      : first.size() > 1 && items.size() > 1 ? std::ssize(items)
+                                                             : rows;
+  require(found == rows, "'", key, "' needs ", rows, " rows, not ", found);
 }
 
 std::vector<double> ShapeInput::constants(const std::string& key) const {
@@ -232,26 +249,29 @@ Value ShapeInput::edges(Index bins) const {
   if (!has("edges"))
     return calculus.graph().constant(linspace(range().low, range().high, bins + 1));
   const Value given = array("edges");
+  require(!graph::depends_on_free_parameters(given),
+          "its edges cannot depend on a free parameter; an interpolated_template can shift and "
+          "stretch");
   require(given.shape().size() == bins + 1, bins, " bins need ", bins + 1, " edges, not ",
           given.shape().size());
   return given;
 }
 
-Part ShapeInput::component(std::size_t k, const Box& its_box) const {
+Part ShapeInput::component(std::size_t k, const Box& its_box,
+                           std::optional<Interval> its_reach) const {
   const Factor& own = factor.components[k];
   try {
     require(own.pdf != "acceptance", "an acceptance cannot be a component");
     return build_part({integrator, calculus, tracer, own, of, its_box,
-                       text(description, ", component ", k, " (", own.pdf, ")")});
+                       text(description, ", component ", k, " (", own.pdf, ")"), its_reach});
   } catch (const InputError& error) {
     throw InputError(text("component ", k, " (", own.pdf, "): ", error.what()));
   }
 }
 
 Expression flushed_exp(const Expression& a) {
-  constexpr double lowest = -700;
-  const Expression is_tiny = a < lowest;
-  return where(is_tiny, 0, exp(where(is_tiny, lowest, a)));
+  const Expression is_tiny = a < lowest_exponent;
+  return where(is_tiny, 0, exp(where(is_tiny, 0, a)));
 }
 
 Expression bell_area(const Expression& a, const Expression& b) {

@@ -38,6 +38,8 @@ struct Part {
   /// Which settings it can take, and how to say that to a user.
   Expression is_valid = 1;
   std::string demand;
+  /// Its logarithm, if that can be had where the value underflows.
+  std::optional<Expression> log_value;
   /// If it is an acceptance of this form.
   std::optional<Piecewise> piecewise;
 
@@ -64,6 +66,8 @@ struct ShapeInput {
   std::vector<Variable> of;
   Box box;
   std::string description;
+  /// Where its value is needed, if that is beyond its range.
+  std::optional<Interval> reach;
 
   /// Its one continuous variable.
   Variable variable() const;
@@ -76,21 +80,21 @@ struct ShapeInput {
   std::vector<Expression> list(const std::string& key) const;
   /// All numbers of a setting that is the same for all events, in one array.
   Value array(const std::string& key) const;
+  /// Throws if a setting is a matrix with another number of rows.
+  void check_rows(const std::string& key, Index rows) const;
   /// Those of a setting that must be known now.
   std::vector<double> constants(const std::string& key) const;
   bool flag(const std::string& key) const;
   /// The setting "edges", or else equal bins over the range.
   Value edges(Index bins) const;
   /// One of the factor's components, on another box.
-  Part component(std::size_t k, const Box& its_box) const;
+  Part component(std::size_t k, const Box& its_box, std::optional<Interval> its_reach) const;
 };
 
 struct ShapeKind {
   std::string name;
   std::vector<std::string> keys, optional_keys;
   Part (*build)(const ShapeInput&);
-  /// Whether it can be a function of several continuous observables, or of none.
-  bool has_any_observables = false;
 };
 
 const std::vector<ShapeKind>& shape_kinds();
@@ -98,7 +102,9 @@ const std::vector<ShapeKind>& shape_kinds();
 const ShapeKind& shape_named(const std::string& name);
 Part build_part(const ShapeInput& input);
 
-/// exp(a), or 0 where that is near the smallest double. The vector exp is slow there.
+/// Below this, exp is near the smallest double, and its vector form is slow.
+inline constexpr double lowest_exponent = -700;
+/// exp(a), or 0 below that exponent.
 Expression flushed_exp(const Expression& a);
 /// The integral of exp(-t^2 / 2), which keeps its relative accuracy in both tails.
 Expression bell_area(const Expression& a, const Expression& b);

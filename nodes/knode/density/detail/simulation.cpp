@@ -31,12 +31,12 @@ Points points_at(Calculus& calculus, const std::vector<Coordinate>& coordinates,
 
 }  // namespace
 
-Simulation::Drawn Simulation::draw(const Request& request) {
+Points Simulation::draw_part(const Part& part, const Request& request) {
   Graph& graph = calculus_.graph();
-  const Variables& sampled = integrator_.sampled();
+  const Variables sampled = integrator_.is_sampled(part.of) ? integrator_.sampled() : Variables();
   std::vector<Coordinate> coordinates;
   double cells = 1 << 15, smooth_axes = 0;
-  for (const Variable v : density_.modelled) {
+  for (const Variable v : part.of) {
     if (sampled.contains(v)) continue;
     const std::vector<double>& categories = calculus_.variable(v).categories;
     coordinates.push_back(categories.empty() ? Coordinate{v}
@@ -59,7 +59,6 @@ Simulation::Drawn Simulation::draw(const Request& request) {
                     request.size,
                     request.condition_count ? request.condition_count : graph.constant(1.0),
                     request.is_poisson};
-  const Part all = density_.as_one_part();
   double all_cells = 1;
   for (const auto& [v, rows] : coordinates) {
     Value edges;
@@ -70,7 +69,7 @@ Simulation::Drawn Simulation::draw(const Request& request) {
                                                    : counting(rows.size() + 1));
     } else {
       // Half of the cells are equal, and the others crowd around the peaks.
-      Features features = integrator_.typical(all.features_along(v));
+      Features features = integrator_.typical(part.features_along(v));
       if (smooth_axes > 2) features = {features.peaks};
       features.peaks.resize(std::min<std::size_t>(features.peaks.size(), along / 2));
       const int peaks = static_cast<int>(features.peaks.size());
@@ -98,53 +97,145 @@ Simulation::Drawn Simulation::draw(const Request& request) {
   while (own->coordinates.size() < coordinates.size())
     own->coordinates.push_back(placeholder({std::clamp<Index>(request.rows, 1 << 11, 1 << 16)}));
   Points proposals = points_at(inner, coordinates, own->coordinates);
-  own->density = inner.apply(sampled.empty() ? pdf() : weighted(integrator_.sample_weight(), pdf()),
-                             proposals);
+  own->density = inner.apply(
+      sampled.empty() ? part.value : weighted(integrator_.sample_weight(), part.value), proposals);
 
+  if (!sampled.empty()) {
+    const Expression negative =
+        calculus_.sum(integrator_.sample_weight() < 0, {integrator_.sample()});
+    sampling.size = calculus_.value_of(
+        checked(calculus_.scalar(request.size), equal(negative, 0),
+                "events cannot be drawn from a sample that has negative weights"));
+  }
   const Value first = add_sampler(sampling);
   std::vector<Value> drawn;
   for (int port = 0; port < std::ssize(coordinates); ++port) drawn.push_back(first.with_port(port));
   Points events = points_at(calculus_, coordinates, drawn);
-  const Variable lot = calculus_.add_variable();
-  events.values[lot] = first.with_port(static_cast<int>(drawn.size()));
-  Drawn result;
+  events.values[lot_] = first.with_port(static_cast<int>(drawn.size()));
+  return events;
+}
+
+// One envelope over all observables can follow sub-ranges and negative yields, but it is coarse in
+// more than two dimensions.
+bool Simulation::draws_in_steps() const {
+  const auto is_smooth = [&](Variable v) { return !calculus_.is_discrete(v); };
+  const auto is_product = [](const SpeciesDensity& one) { return one.blocks.size() > 1; };
+  return std::ranges::count_if(density_.modelled, is_smooth) > 2 &&
+         std::ranges::any_of(density_.species, is_product) &&
+         (density_.domain.regions() == 1 || calculus_.needs(density_.expected).empty());
+}
+
+Expression Simulation::total_yield(const SpeciesDensity& one) {
+  return integrator_.integral({one.yield}, one.counted, density_.whole());
+}
+
+Expression Simulation::excess() {
+  if (!draws_in_steps() || density_.domain.regions() == 1) return 1;
+  Expression all = 0;
+  for (const SpeciesDensity& one : density_.species) all = all + total_yield(one);
+  return all / density_.expected;
+}
+
+// Every species gets an event in every row, and the row then keeps that of its own species.
+Points Simulation::draw_in_steps(const Request& request, Variable species) {
+  std::vector<Expression> yields;
+  Expression all = 0;
+  for (const SpeciesDensity& one : density_.species)
+    all = all + yields.emplace_back(calculus_.settled(total_yield(one)));
+  Points events =
+      draw_part({.value = choose(calculus_[species], yields) / all, .of = {species}}, request);
+
+  Request next{.rows = request.rows,
+               .seed = request.seed,
+               .toy = request.toy,
+               .size = calculus_.value_of(static_cast<double>(request.rows))};
+  std::map<Variable, std::vector<Expression>> candidates;
+  for (std::size_t j = 0; j < yields.size(); ++j) {
+    const SpeciesDensity& one = density_.species[j];
+    std::vector<Part> steps;
+    if (!one.counted.empty()) {
+      const auto categories = static_cast<double>(calculus_.combinations(one.counted).size());
+      steps.push_back(
+          {.value = where(yields[j], one.yield / yields[j], 1 / categories), .of = one.counted});
+    }
+    for (const Block& block : one.blocks)
+      steps.emplace_back(static_cast<const Part&>(block)).value = block.value / block.norm;
+    std::map<Variable, Value> own = events.values;
+    for (const Part& step : steps) {
+      next.conditions = {};
+      for (const Variable v : calculus_.needs(step.value)) {
+        if (!step.of.contains(v)) next.conditions.columns[v] = own.at(v);
+      }
+      next.condition_count = next.conditions.columns.empty() ? Value() : next.size;
+      next.seed += 0x9e3779b97f4a7c15;
+      const Points drawn = draw_part(step, next);
+      for (const Variable v : step.of) {
+        const Variable candidate = calculus_.add_variable();
+        events.values[candidate] = own[v] = drawn.values.at(v);
+        candidates[v].push_back(calculus_[candidate]);
+      }
+    }
+  }
+  for (const auto& [v, choices] : candidates)
+    events.values[v] = calculus_.apply(choose(calculus_[species], choices), events);
+  return events;
+}
+
+Simulation::Drawn Simulation::draw(const Request& request) {
+  Points events;
+  Expression species = 0;
+  if (draws_in_steps()) {
+    const Variable own =
+        calculus_.add_variable({{}, counting(std::ssize(density_.species)).values()});
+    events = draw_in_steps(request, own);
+    species = calculus_[own];
+  } else {
+    Part all = density_.as_one_part();
+    all.value = pdf();
+    events = draw_part(all, request);
+    // A species with a negative yield has no events.
+    std::vector<Expression> sums{0};
+    for (const SpeciesDensity& one : density_.species)
+      sums.push_back(sums.back() + max(one.value, 0));
+    for (std::size_t j = 1; j + 1 < sums.size(); ++j)
+      species = species + (calculus_[lot_] * sums.back() >= sums[j]);
+  }
+  Drawn result{.species = calculus_.apply(species, events)};
   for (Variable v = 0; v < density_.domain.width(); ++v)
     result.columns.push_back(
-        calculus_.apply(where(calculus_[lot] < 0, infinity, calculus_[v]), events));
-  // A species with a negative yield has no events.
-  std::vector<Expression> sums{0};
-  for (const SpeciesDensity& one : density_.species)
-    sums.push_back(sums.back() + max(one.value, 0));
-  Expression species = 0;
-  for (std::size_t j = 1; j + 1 < sums.size(); ++j)
-    species = species + (calculus_[lot] * sums.back() >= sums[j]);
-  result.species = calculus_.apply(species, events);
+        calculus_.apply(where(calculus_[lot_] < 0, infinity, calculus_[v]), events));
   return result;
 }
 
 std::vector<Value> Simulation::asimov_data(const Expression& count,
                                            const std::optional<Events>& events) {
-  Part all = density_.as_one_part();
-  for (auto& [v, features] : all.other_features) features = integrator_.typical(features);
-  auto [axes, weight] = integrator_.measure(all, density_.modelled, density_.whole(),
-                                            Integrator::Effort::normalisation);
-  Points points = calculus_.extended({}, axes);
+  auto [axes, weight] = integrator_.measure(density_.as_one_part(), density_.modelled,
+                                            density_.whole(), Integrator::Effort::normalisation);
   if (events) {
-    const Index rows = std::clamp<Index>((Index{1} << 18) / points.shape.size(), 16, 1024);
+    const auto is_smooth = [&](Variable v) { return !calculus_.is_discrete(v); };
+    const Index rows = std::ranges::count_if(density_.modelled, is_smooth) > 1 ? 16 : 512;
     const auto [conditions, share] = subsample(calculus_, *events, density_.conditional, rows);
-    points = calculus_.extended(points, {conditions});
+    axes.insert(axes.begin(), conditions);
     weight = weight * (share / calculus_.sum(share, {conditions}));
   }
+  Points points = calculus_.extended({}, axes);
   constexpr Index most_points = Index{1} << 26;
   require(points.shape.size() <= most_points, "its mesh would have ", points.shape.size(),
           " points, and the limit is ", most_points);
-  const Expression share = weighted(weight, pdf());
-  const Expression valid = checked(max(share, 0), share > -1e-12,
-                                   "the density is negative or not finite in part of the range");
+  // A point that stands for next to nothing would only let the density underflow in a fit.
+  const Expression share = weighted(weight, pdf()),
+                   total = calculus_.scalar(
+                       calculus_.apply(share, points, {"asimov_data", points.shape.rank()}));
+  const Expression kept = checked(where(share > 1e-30, share, 0), share > -1e-12,
+                                  "the density is negative or not finite in part of the range");
+  const Expression size = checked(count, abs(total - 1) <= max(0.1 / sqrt(count), 1e-6),
+                                  "the mesh of the Asimov data does not resolve the density; give "
+                                  "a narrow peak's place as 'peaks', or raise 'fineness'");
+  const Expression weights = kept * size;
   std::vector<Value> columns;
   for (Variable v = 0; v <= density_.domain.width(); ++v)
     columns.push_back(
-        reshape(calculus_.apply(v < density_.domain.width() ? calculus_[v] : count * valid, points),
+        reshape(calculus_.apply(v < density_.domain.width() ? calculus_[v] : weights, points),
                 {points.shape.size()}));
   return columns;
 }

@@ -31,14 +31,25 @@ class Simulation {
   Simulation(const Density& density, Calculus& calculus)
       : density_(density), calculus_(calculus), integrator_(density.integrator, calculus) {}
 
-  /// Events in the fitted regions.
+  /// Its events may lie outside the fitted regions too. `excess` is how many it needs for each one
+  /// inside.
   Drawn draw(const Request& request);
+  Expression excess();
 
   /// A column for each observable, and then one with the share of the `count` events that each
   /// point stands for. `events` gives the conditional observables, if there are any.
   std::vector<Value> asimov_data(const Expression& count, const std::optional<Events>& events);
 
  private:
+  /// Events of a PDF of some variables, with its features. The result also has the conditions, and
+  /// `lot_`.
+  Points draw_part(const Part& part, const Request& request);
+  /// Whether the species are drawn first and then each of their blocks, and not all observables at
+  /// once.
+  bool draws_in_steps() const;
+  Points draw_in_steps(const Request& request, Variable species);
+  Expression total_yield(const SpeciesDensity& one);
+
   /// The total, normalised on the fitted regions and 0 outside.
   Expression pdf() const {
     return weighted(density_.is_fitted, density_.total) / density_.expected;
@@ -47,6 +58,8 @@ class Simulation {
   const Density& density_;
   Calculus& calculus_;
   Integrator integrator_;
+  /// A random number between 0 and 1 for each event, and -1 in the spare rows.
+  Variable lot_ = calculus_.add_variable();
 };
 
 }  // namespace knode::detail::density

@@ -30,6 +30,13 @@ Value coefficients_of(const Value& values, int order) {
 
 }  // namespace
 
+int cells_for(double length, std::optional<double> width, int least, int most) {
+  if (!(width > 0)) return 4 * least;
+  int cells = least;
+  while (cells < most && cells * width.value_or(0) < length) cells *= 2;
+  return cells;
+}
+
 Expression tabulate(Calculus& calculus,
                     const std::function<Expression(const Assignment&)>& function,
                     const Variables& discrete, Variable x, const Interval& range,

@@ -10,6 +10,10 @@ struct TableSize {
   int cells, order;
 };
 
+/// How many cells of this width cover a length: a power of 2 from `least` to `most`. A width that
+/// is not known gives four times the least number.
+int cells_for(double length, std::optional<double> width, int least, int most);
+
 /// A function of x in equal cells, looked up at `at`. The function may also depend on these
 /// discrete variables, and `function` gives it for each combination of their categories.
 Expression tabulate(Calculus& calculus,

@@ -34,6 +34,12 @@ Expression are_sound(Calculus& calculus, const Value& contents, const Value& edg
       calculus.scalar(sum_all((contents < 0) | (without_first(edges) <= without_last(edges)))), 0);
 }
 
+Value total_of(const Value& contents) {
+  const Expression sum = Expression::input(0);
+  return elementwise("template", {sum_all(contents)},
+                     check(sum, sum > 0, "a template's contents must add up to more than 0"));
+}
+
 Features::Edges kinks_at(Calculus& calculus, const Value& places) {
   Features::Edges kinks;
   kinks.place = calculus.add_column(kinks.rows, places);
@@ -47,7 +53,7 @@ class Polyline {
       : calculus_(&calculus),
         centers_((without_first(edges) + without_last(edges)) / 2),
         heights_(heights_of(contents, edges)),
-        mean_(sum_all(contents * centers_) / sum_all(contents)) {
+        mean_(sum_all(contents * centers_) / total_of(contents)) {
     require(contents.shape().size() >= 2, "it needs at least two bins");
     const Value a = reshape(without_last(heights_), {-1, 1}),
                 b = reshape(without_first(heights_), {-1, 1});
@@ -107,6 +113,7 @@ Value varied_contents(const ShapeInput& input) {
   const Index count = alpha.shape().size(), bins = nominal.shape().size();
   const auto variations = [&](const std::string& key) {
     const Value all = input.array(key);
+    input.check_rows(key, count);
     require(all.shape().size() == count * bins, "'", key, "' needs ", bins,
             " contents for each of the ", count, " alphas, but it has ", all.shape().size(),
             " in all");
@@ -121,6 +128,7 @@ struct Kernels {
   Calculus* calculus;
   Rows rows;
   Expression weight, width;
+  std::optional<double> bandwidth;  ///< as far as it is known now
   std::vector<Expression> centers;
 
   template <class Term>
@@ -130,12 +138,19 @@ struct Kernels {
     return calculus->sum(weight * all, {rows});
   }
 
-  // A table of the logarithm keeps the tails accurate and positive.
-  Expression tabulated(Variable x, const Interval& range) const {
-    const Expression exact = sum([&](const Expression& center) {
-      return flushed_exp(-0.5 * pow(((*calculus)[x] - center) * (1 / width), 2)) * (1 / width);
-    });
-    return exp(tabulate(*calculus, log(max(exact, 1e-290)), x, range, {256, 8}, (*calculus)[x]));
+  // A table of the logarithm keeps the tails accurate. Negative weights get a table of their own.
+  Expression tabulated(Variable x, const Interval& range, bool is_weighted) const {
+    const int cells = cells_for(3 * (range.high - range.low), bandwidth, 256, 8192);
+    const auto table = [&](double sign) {
+      Kernels own = *this;
+      own.weight = max(sign * weight, 0);
+      const Expression exact = own.sum([&](const Expression& center) {
+        return flushed_exp(-0.5 * pow(((*calculus)[x] - center) * (1 / width), 2)) * (1 / width);
+      });
+      return exp(tabulate(*calculus, log(max(exact, sign > 0 ? 1e-290 : 1e-300)), x, range,
+                          {cells, 8}, (*calculus)[x]));
+    };
+    return is_weighted ? table(1) - table(-1) : table(1);
   }
 };
 
@@ -186,6 +201,7 @@ Part moment_morph_shape(const ShapeInput& input) {
           "'points' must be 2 to ", most, " rising numbers");
   require(count * bins == all.shape().size(), "'contents' needs a row for each of the ", count,
           " points");
+  input.check_rows("contents", count);
   const Value edges = input.edges(bins);
   const Expression at = input.number("at");
 
@@ -193,10 +209,11 @@ Part moment_morph_shape(const ShapeInput& input) {
   std::vector<Expression> shares, spreads, scales;
   Expression mean = 0, spread = 0;
   Part morph{.is_valid = (at >= points.front()) & (at <= points.back()),
-             .demand = std::string("'at' must lie between the first and the last point, ") +
+             .demand = std::string("'at' must lie between the first and the last point, each "
+                                   "template needs two filled bins, ") +
                        histogram_demand};
   for (Index k = 0; k < count; ++k) {
-    const Value contents = row_of(all, k, bins), total = sum_all(contents);
+    const Value contents = row_of(all, k, bins), total = total_of(contents);
     const Polyline& line = lines.emplace_back(calculus, contents, edges);
     const auto piece = [&](Index other) {
       return other < 0 || other == count ? 1 : (at - points[other]) / (points[k] - points[other]);
@@ -211,7 +228,7 @@ Part moment_morph_shape(const ShapeInput& input) {
     scales.push_back(share / calculus.scalar(total));
     mean = mean + share * calculus.scalar(line.mean());
     spread = spread + share * spreads.back();
-    morph.is_valid = morph.is_valid & are_sound(calculus, contents, edges);
+    morph.is_valid = morph.is_valid & are_sound(calculus, contents, edges) & (spreads.back() > 0);
   }
   std::vector<Part> parts;
   for (Index k = 0; k < count; ++k) {
@@ -232,7 +249,9 @@ Part moment_morph_shape(const ShapeInput& input) {
 
 Part kde_shape(const ShapeInput& input) {
   Calculus& calculus = input.calculus;
-  const Value data = input.array("data");
+  const Expression own = Expression::input(0);
+  const Value data = elementwise("kde", {input.array("data")},
+                                 check(own, isfinite(own), "'data' is not finite in row {0}"));
   const Value weights = input.has("weights") ? input.array("weights") : equal(data, data);
   require(weights.shape() == data.shape(), "there are ", data.shape().size(),
           " events in 'data' but ", weights.shape().size(), " weights");
@@ -249,7 +268,8 @@ Part kde_shape(const ShapeInput& input) {
   }
   const Variable x = input.variable();
   const Interval range = input.range();
-  Kernels kernels{.calculus = &calculus, .width = bandwidth};
+  Kernels kernels{
+      .calculus = &calculus, .width = bandwidth, .bandwidth = calculus.estimate(bandwidth)};
   const Expression center = calculus.add_column(kernels.rows, data);
   kernels.weight = calculus.add_column(kernels.rows, weights);
   kernels.centers = {center};
@@ -260,9 +280,14 @@ Part kde_shape(const ShapeInput& input) {
   if (input.flag("adaptive")) {
     require(calculus.needs(bandwidth).empty(),
             "an adaptive bandwidth cannot depend on an observable");
+    // Events far outside the range have no effect on it, and so do not count in the geometric mean.
+    const Interval wide{2 * range.low - range.high, 2 * range.high - range.low};
+    const Value is_near = (data >= wide.low) & (data <= wide.high),
+                counted = is_near * max(weights, 0);
     Points events = calculus.extended({}, {Rows{{{x, data}}}});
-    const Value log_pilot = calculus.apply(log(kernels.tabulated(x, range)), events);
-    const Value factors = knode::exp((sum_all(weights * log_pilot) / total - log_pilot) / 2);
+    const Value log_pilot = calculus.apply(log(kernels.tabulated(x, wide, false)), events);
+    const Value factors =
+        knode::exp(is_near * (sum_all(counted * log_pilot) / sum_all(counted) - log_pilot) / 2);
     kernels.width = bandwidth * calculus.add_column(kernels.rows, factors);
   }
   const auto area = [kernels](const Expression& a, const Expression& b) {
@@ -270,8 +295,8 @@ Part kde_shape(const ShapeInput& input) {
       return bell_area((a - place) / kernels.width, (b - place) / kernels.width);
     });
   };
-  return {.value = kernels.tabulated(x, range),
-          .sign = Part::Sign::positive,
+  return {.value = kernels.tabulated(x, input.reach.value_or(range), input.has("weights")),
+          .sign = input.has("weights") ? Part::Sign::any : Part::Sign::positive,
           .area = area,
           .is_valid = bandwidth > 0,
           .demand = "the bandwidth must be positive"};

@@ -79,9 +79,17 @@ ComplexExpression upper_wofz(const Expression& x, const Expression& y) {
   return {Tape::apply(Opcode::wofz_real, x, y), Tape::apply(Opcode::wofz_imag, x, y)};
 }
 
+// Far out the two terms of 2 i / sqrt(pi) - 2 z w cancel, and the asymptotic series takes their
+// place.
 ComplexExpression wofz_slope(const Expression& x, const Expression& y) {
-  const ComplexExpression product = ComplexExpression{x, y} * upper_wofz(x, y);
-  return {-2 * product.real, 2 * (std::numbers::inv_sqrtpi - product.imag)};
+  const ComplexExpression z{x, y},
+      near = ComplexExpression{0, 2 * std::numbers::inv_sqrtpi} - 2 * (z * upper_wofz(x, y));
+  const Expression is_far = norm(z) > 1e4;
+  const ComplexExpression inverse = 1 / ComplexExpression{where(is_far, x, 1), y},
+                          r = inverse * inverse;
+  const ComplexExpression far = ComplexExpression{0, -std::numbers::inv_sqrtpi} * r *
+                                (1 + r * (1.5 + r * (3.75 + r * 13.125)));
+  return {where(is_far, far.real, near.real), where(is_far, far.imag, near.imag)};
 }
 
 }  // namespace knode::detail::expression

@@ -11,7 +11,7 @@ using expression::Opcode;
 using expression::Tape;
 
 // Reading a number from main memory takes about as long as so many additions.
-constexpr int cost_of_load = 32;
+constexpr int cost_of_load = on_gpu ? 32 : 16;
 
 // Which terms leave the loop, and what stays.
 class Cut {

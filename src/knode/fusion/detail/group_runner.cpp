@@ -1,3 +1,4 @@
+#include <knode/core/detail/contraction.hpp>
 #include <knode/fusion/detail/group_runner.hpp>
 #include <knode/parallel/detail/event_sum.hpp>
 
@@ -26,8 +27,12 @@ GroupRunner::GroupRunner(const ExecutionSpace& space, const Group& group, const 
   const bool gives_scalar = value_ && group.results.size() == 1 && group.results[0].axes == 0;
   const bool is_seeded =
       gives_scalar && options_.is_final && std::ranges::all_of(wanted, keeps_order);
+  // The adjoint of a column of events can be scaled in its place, if nothing else adds to it.
+  const auto can_scale = [&](int k) {
+    return is_scalar(k) || (group.events && keeps_order(k) && options_.overwrites[k]);
+  };
   const bool is_scaled =
-      gives_scalar && !is_seeded && group.axes != 0 && std::ranges::all_of(wanted, is_scalar);
+      gives_scalar && !is_seeded && group.axes != 0 && std::ranges::all_of(wanted, can_scale);
   if (!is_seeded && !is_scaled) {
     for (const std::vector<int>& some : share_out(wanted)) {
       Code code{group.tape};
@@ -42,7 +47,8 @@ GroupRunner::GroupRunner(const ExecutionSpace& space, const Group& group, const 
   combined_ = {kernel(std::move(code)), wanted};
   if (is_seeded) return;
   Code scaling;
-  const int count = static_cast<int>(wanted.size());
+  std::ranges::copy_if(wanted, std::back_inserter(scaled_), is_scalar);
+  const int count = static_cast<int>(scaled_.size());
   for (int k = 0; k < count; ++k) {
     scaling.outputs.push_back(scaling.tape.make(expression::Opcode::gate, scaling.tape.load(count),
                                                 scaling.tape.load(k)));
@@ -164,8 +170,12 @@ void GroupRunner::forward(const Context& context, const Frame& frame, const Faul
   if (!derivatives) return;
   start(!scaling_);
   if (!scaling_) add_adjoints(frame, combined_->wanted);
-  for (std::size_t k = 0; scaling_ && k < combined_->wanted.size(); ++k)
-    outputs_.push_back({derivative(k, frame.out[0].batch), 0});
+  for (std::size_t scalars = 0;
+       const int k : scaling_ ? combined_->wanted : std::span<const int>()) {
+    const Axes axes = group_.inputs[k].axes;
+    outputs_.push_back(
+        {axes == 0 ? derivative(scalars++, frame.out[0].batch) : frame.in_adjoint[k], axes});
+  }
   run(combined_->kernel, "knode::fused::gradient", context, frame, faults);
 }
 
@@ -180,10 +190,16 @@ void GroupRunner::backward(const Context& context, const Frame& frame) {
   const Index batch = frame.out[0].batch;
   inputs_.clear();
   outputs_.clear();
-  for (std::size_t k = 0; k < combined_->wanted.size(); ++k)
-    inputs_.push_back({derivative(k, batch), 0});
+  for (const int k : combined_->wanted) {
+    const ArrayRef& adjoint = frame.in_adjoint[k];
+    const ConstArrayRef seed(frame.out_adjoint[0].data, {}, batch);
+    if (group_.inputs[k].axes != 0)
+      contract(label, context, broadcast_contraction(adjoint.shape, adjoint, seed, adjoint, false));
+  }
+  if (scaled_.empty()) return;
+  for (std::size_t k = 0; k < scaled_.size(); ++k) inputs_.push_back({derivative(k, batch), 0});
   inputs_.push_back({frame.out_adjoint[0], 0});
-  add_adjoints(frame, combined_->wanted);
+  add_adjoints(frame, scaled_);
   scaling_->run(context, {label, {}, 0, batch, inputs_, outputs_});
 }
 

@@ -54,10 +54,12 @@ class GroupRunner {
   const Group& group_;
   Options options_;
   std::optional<Kernel> value_;
-  /// The value and all derivatives. If `scaling_` is there, those go to `derivatives_` at first,
-  /// and it multiplies them by the result's adjoint.
+  /// The value and all derivatives. If `scaling_` is there, they are taken with a seed of 1. Those
+  /// of the scalars, which are the inputs `scaled_`, go to `derivatives_` at first, and it
+  /// multiplies them by the result's adjoint.
   std::optional<Pass> combined_;
   std::optional<Kernel> scaling_;
+  std::vector<int> scaled_;
   Buffer derivatives_;
   std::vector<Pass> backward_;
 
