@@ -54,16 +54,18 @@ std::vector<Value> general_events(Graph& graph, const Model& model,
   }
   auto [columns, species] = density::Simulation(density, density.calculus).draw(request);
   columns.push_back(species);
-  if (density.integrator.sampled().empty()) return columns;
-  const Index rows = density.integrator.sample().size();
+  return columns;
+}
+
+void warn_of_repeats(const Value& drawn, Index count, Index rows) {
   const auto warnings = [=](const HostArray&) {
     return std::vector{
         text("its ", count, " events are drawn from the ", rows,
              " rows of the Monte Carlo sample, so many are repeats; use a larger sample, or none")};
   };
   if (10 * count > rows)
-    graph.caution({request.size, graph::Caution::Occasion::point, warnings, request.size});
-  return columns;
+    drawn.graph().caution(
+        {drawn, graph::Caution::Occasion::point, warnings, drawn.graph().constant(0.0)});
 }
 
 }  // namespace
@@ -82,6 +84,8 @@ GeneratedEvents generate_given(Graph& graph, const Model& model,
   GeneratedEvents events{.species = graph.declare_integer(ports.back())};
   for (std::size_t o = 0; o < model.observables.size(); ++o)
     events.columns[model.observables[o].name] = ports[o];
+  if (const auto sampled = model.sample.columns.begin(); sampled != model.sample.columns.end())
+    warn_of_repeats(events.columns.at(sampled->first), count, sampled->second.shape().size());
   return events;
 }
 

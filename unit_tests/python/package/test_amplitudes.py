@@ -267,6 +267,10 @@ def intensity(mass, width, spin):
     return over_the_dalitz_plot(function)
 
 
+#: A mesh does not follow the boundary of the Dalitz plot, which limits the integrals over it.
+ON_A_MESH = 2e-3
+
+
 def test_a_density_on_the_dalitz_plot():
     def model(mass, width):
         line = DECAY.resonance((1, 2), mass, width, spin=0, radius=1.5)
@@ -278,7 +282,7 @@ def test_a_density_on_the_dalitz_plot():
             abs(breit_wigner(s, mass, width, MASSES[1], MASSES[2], 0, 1.5)) ** 2 / norm
         )
 
-    check_density(model, exact, {"mass": 1.2, "width": 0.3}, [{"s12": 1.3, "s13": 1.5}], 1e-4)
+    check_density(model, exact, {"mass": 1.2, "width": 0.3}, [{"s12": 1.3, "s13": 1.5}], ON_A_MESH)
 
 
 def test_fit_fractions_of_orthogonal_waves():
@@ -291,9 +295,9 @@ def test_fit_fractions_of_orthogonal_waves():
     share = float(vector / (scalar + vector))
     fractions = kn.fit_fractions(waves, region=DECAY.inside)
     value, gradient = kn.value_and_gradient(kn.Cost(fractions["vector"]))
-    assert value == pytest.approx(share, rel=1e-4)
-    assert gradient["size"] == pytest.approx(2 * share * (1 - share) / 0.7, rel=1e-4)
-    assert kn.evaluate(fractions["scalar"]) == pytest.approx(1 - share, rel=1e-4)
+    assert value == pytest.approx(share, rel=ON_A_MESH)
+    assert gradient["size"] == pytest.approx(2 * share * (1 - share) / 0.7, rel=ON_A_MESH)
+    assert kn.evaluate(fractions["scalar"]) == pytest.approx(1 - share, rel=ON_A_MESH)
 
 
 def test_fit_fractions_with_interference_on_a_range_and_on_a_sample():

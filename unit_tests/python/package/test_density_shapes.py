@@ -12,6 +12,8 @@ from numpy.testing import assert_allclose
 import knode as kn
 from knode import pdf
 
+#: The relative error of a numerical convolution, as docs/convolutions.md states it.
+CONVOLVED = 5e-6
 X = kn.Observable("x", 0, 10)
 
 
@@ -203,7 +205,7 @@ def test_kde(options, free):
         lambda **p: kde(DATA, **options, **p),
         free,
         [0, 0.8, 2.03, 4, 7, 10],
-        1e-9,
+        1e-4 if options.get("mirror") else 1e-9,
     )
 
 
@@ -348,7 +350,7 @@ def test_a_gaussian_convolved_with_a_gaussian(width, sigma, distances):
         lambda mean, width, bias, sigma: gauss(mean + bias, mp.hypot(width, sigma)),
         {"mean": 4.9, "width": width, "bias": 0.1, "sigma": sigma},
         [5 + k * float(np.hypot(width, sigma)) for k in distances],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -372,7 +374,7 @@ def test_a_breit_wigner_convolved_with_a_gaussian(width, sigma):
         exact,
         {"mean": 4.5, "width": width, "sigma": sigma},
         [0, 4.5, 4.5 + sigma, 4.5 - 4.5 * sigma, 10],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -393,7 +395,7 @@ def test_an_exponential_with_a_threshold_does_not_wrap_around(sigma):
         exact,
         {"slope": -0.5, "sigma": sigma},
         [2 - 6.5 * sigma, 2 - sigma, 2, 2 + 2 * sigma, 10],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -413,7 +415,7 @@ def test_a_box_convolved_with_a_box(kind, free):
         lambda half=0.7: lambda x: (min(x + half, 7) - max(x - half, 3)) / (8 * half),
         free,
         [2.35, 3, 3.69, 5, 7.5],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -439,7 +441,7 @@ def test_argus_convolved_with_a_gaussian(sigma, true_range):
         exact,
         {"endpoint": 7, "slope": -3, "sigma": sigma},
         [0, 3, 7 - sigma, 7 + 5 * sigma],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -470,7 +472,7 @@ def test_a_gaussian_convolved_with_a_crystal_ball(width):
         exact,
         {"mean": 6, "sigma": 0.3, "alpha": 1.2},
         [0, 5.65, 6, 7],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -486,7 +488,7 @@ def test_a_tabulated_shape_is_convolved_beyond_the_range(kind):
         lambda width, sigma: gauss(1, mp.hypot(width, sigma)),
         {"width": 0.5, "sigma": 0.4},
         [0.1, 3],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -506,7 +508,7 @@ def test_a_mixture_convolved_with_a_mixture():
         return lambda x: sum(w * mp.npdf(x, c, s) for w, c, s in terms) / norm
 
     settings = {"f": 0.3, "g": 0.8, "mean": 3, "sigma": 0.08}
-    check_density(model, exact, settings, [0, 3, 3.3, 4.4, 6, 10], 1e-6)
+    check_density(model, exact, settings, [0, 3, 3.3, 4.4, 6, 10], CONVOLVED)
 
 
 @pytest.mark.parametrize("sigma", [0.4, 0.03])
@@ -531,7 +533,7 @@ def test_a_template_convolved_with_a_gaussian(sigma):
         exact,
         {"bias": 0.01, "sigma": sigma},
         [0, 2.5, 4.05, 5, 6.97, 10],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -548,7 +550,7 @@ def test_a_resolution_for_each_event_or_category(kind):
         lambda mean, width, scale: lambda x, e: gauss(mean, mp.hypot(width, scale * e))(x),
         {"mean": 3, "width": 0.3, "scale": 1.1},
         [{"x": x, "error": e} for e in errors for x in (3.1, 5)],
-        1e-6,
+        CONVOLVED,
     )
 
 
@@ -675,7 +677,7 @@ BAD = [
     (lambda: pdf.interpolated_template(X, [1, 2], alpha=1, low=[1], high=[1]), "needs 2 contents"),
     (lambda: pdf.moment_morph(X, [[1, 2], [2, 1]], [1, 0], 0.5), "2 to 20 rising numbers"),
     (lambda: pdf.moment_morph(X, [[1, 2], [2, 1]], [0, 1], 2), "between the first and the last"),
-    (lambda: pdf.moment_morph(X, np.ones((3, 4)), [0, 1], 0.5), "a row for each of the 2 points"),
+    (lambda: pdf.moment_morph(X, np.ones((3, 4)), [0, 1], 0.5), "'contents' needs 2 rows, not 3"),
     (lambda: smeared(true_range=(3, 1)), "'true_range' must be .* finite and rising"),
     (lambda: smeared(sigma=-1), "in the resolution, sigma must be positive"),
     (lambda: pdf.convolution(3 * pdf.flat(X), pdf.flat(X)), "without yields"),

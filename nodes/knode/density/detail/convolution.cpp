@@ -51,7 +51,26 @@ Features smeared_features(const Features& truth, const Features& resolution,
         features.kinks.push_back(step + kink);
     }
   }
+  for (const auto& [rows, edge] : resolution.edges) {
+    for (const double end : {true_range.low, true_range.high})
+      features.edges.push_back({rows, edge + end});
+  }
   return features;
+}
+
+// Far out, two Gaussians have their largest product between their centres.
+std::vector<Features::Peak> overlaps(const Features& truth, const Features& resolution,
+                                     const Expression& place) {
+  constexpr std::size_t most = 4;
+  std::vector<Features::Peak> peaks;
+  for (const auto& [center, width] : truth.peaks) {
+    for (const auto& [bias, spread] : resolution.peaks) {
+      const Expression share = width * width / (width * width + spread * spread);
+      if (peaks.size() < most)
+        peaks.push_back({center + share * (place - bias - center), spread * sqrt(share)});
+    }
+  }
+  return peaks;
 }
 
 // The width of the narrowest peak at the parameters' present values. It is empty if one is not
@@ -143,6 +162,8 @@ Part convolution_shape(const ShapeInput& input) {
       std::max(panels_for_peak(true_length, blur),
                panels_for_peak(true_length, narrowest(input, truth.features.peaks)));
   const std::vector<Factor>& components = input.factor.components;
+  const bool falls_fast = components[0].pdf != "formula" && components[0].pdf != "breit_wigner" &&
+                          components[0].pdf != "exponential";
   const auto steps_of = [](const Factor& factor, const Part& own) {
     return factor.pdf == "formula" ? own.features.kinks : std::vector<Expression>();
   };
@@ -154,6 +175,7 @@ Part convolution_shape(const ShapeInput& input) {
     for (const Expression& place : places) {
       features.add(resolution.features.changed([&](const Expression& z) { return place - z; },
                                                std::identity()));
+      if (falls_fast) features.add({overlaps(truth.features, resolution.features, place)});
       for (const Expression& offset : offsets) steps.push_back(place - offset);
     }
     const Rule rule{8, calculus.refined(has_peaks ? 2 : 96), calculus.refined(peak_panels), false};
@@ -179,26 +201,28 @@ Part convolution_shape(const ShapeInput& input) {
 
   Variables others = calculus.needs(exact);
   others.erase(x);
-  if (!calculus.are_discrete(others)) {
-    if (!resolution.area) return part;
+  const bool is_per_event = !calculus.are_discrete(others),
+             is_known = has_peaks && truth.features.edges.empty();
+  // A table whose features are known is cheaper to integrate than the resolution's integral.
+  if (resolution.area && (is_per_event || !is_known)) {
     part.area = [=, &calculus](const Expression& a, const Expression& b) {
       return smear(resolution.area(a - calculus[m], b - calculus[m]), {a, b});
     };
-    return part;
   }
-  // A narrow peak shows the kinks of the resolution.
+  if (is_per_event) return part;
+  int per_peak =
+      panels_for_peak(range.high - range.low, narrowest(input, part.features.peaks)) * 3 / 2;
+  // A narrow peak shows the kinks of the resolution, and its own tails take over suddenly.
   for (const Features::Peak& peak : truth.features.peaks) {
     if (!(4 * narrowest(input, {peak}).value_or(0) < blur.value_or(infinity))) continue;
+    per_peak = std::max(per_peak, 48);
     for (const Expression& kink : resolution.features.kinks)
       part.features.peaks.push_back({peak.center + kink, peak.width});
   }
   // Without a peak of its own, the result may have details as fine as the resolution anywhere.
   const double length = range.high - range.low;
-  const bool is_known = has_peaks && truth.features.edges.empty();
-  const Rule rule{
-      8, calculus.refined(is_known ? 4 : cells_for(length, blur, 32, 512)),
-      calculus.refined(panels_for_peak(length, narrowest(input, part.features.peaks)) * 3 / 2),
-      false};
+  const Rule rule{8, calculus.refined(is_known ? 4 : cells_for(length, blur, 32, 512)),
+                  calculus.refined(per_peak), false};
   // A polynomial follows the logarithm far into the tails.
   part.value = tabulated(input, part, others, rule, resolution.sign == Part::Sign::positive);
   return part;

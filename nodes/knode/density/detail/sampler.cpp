@@ -295,7 +295,8 @@ class Sampler {
     }
     upload(kernels_.seen, Numbers(grid.cells));
     upload(kernels_.tally, Numbers(tallies));
-    const Index probes = grid.cells * std::clamp<Index>((1 << 18) / grid.cells, 2, 32);
+    const Index per_cell = std::clamp<Index>((1 << 18) / grid.cells, 2, 32),
+                probes = grid.cells * per_cell;
     for (kernels_.first = 0; kernels_.first < probes; kernels_.first += slots_) {
       launch<ProbeKernel>(context, slots_);
       if (!compute_densities()) return negative;
@@ -308,6 +309,11 @@ class Sampler {
     if (std::ranges::count(heights, infinity) > 0 ||
         is_invalid(downloaded(kernels_.tally, tallies)))
       return negative;
+    // If one trial point stands for much of the probability, others have missed as much.
+    const bool is_smooth = std::ranges::any_of(sampling_.axes, &Sampling::Axis::is_smooth);
+    for (Index cell = 0; is_smooth && cell < grid.cells; ++cell) {
+      if (heights[cell] * volumes_[cell] > 0.05 * static_cast<double>(per_cell)) return incomplete;
+    }
     spread(heights);
     constexpr double margin = 1.15, least_share = 0.05;
     for (double& height : heights) height = margin * height + least_share * mean_density_;

@@ -227,10 +227,10 @@ Features kinks_of(Calculus& calculus, const Expression& expression, Variable x) 
   const std::set<Id> dependent = dependent_terms(calculus, root, x);
   const auto is_line = [&](Id id) { return lines.contains(id) || !dependent.contains(id); };
   Features features;
-  // Where a straight line has this value.
-  const auto crossing = [&](const Expression& line, const Expression& value) {
+  // Where a straight line is 0.
+  const auto crossing = [&](const Expression& line) {
     const Expression start = calculus.substitute(line, {{x, 0}});
-    return (value - start) / (calculus.substitute(line, {{x, 1}}) - start);
+    return start / (start - calculus.substitute(line, {{x, 1}}));
   };
   for (const Id id : dependent) {
     using enum Opcode;
@@ -246,17 +246,25 @@ Features kinks_of(Calculus& calculus, const Expression& expression, Variable x) 
       edges.place = calculus.add_column(edges.rows, table->edges);
       continue;
     }
+    const bool compares =
+        term.op == less || term.op == less_equal || term.op == min || term.op == max;
+    for (const auto& [own, other] : {std::pair(a, b), std::pair(b, a)}) {
+      const Term inner = calculus.tape()[own];
+      if (!compares || inner.op != abs || !lines.contains(inner.all_operands[0]) || !is_line(other))
+        continue;
+      for (const double side : {-1, 1})
+        features.kinks.push_back(
+            crossing(calculus.handle(inner.all_operands[0]) + side * calculus.handle(other)));
+    }
     if (!std::ranges::all_of(term.operands(), is_line)) continue;
     if (term.op == negate || term.op == add || term.op == subtract ||
         (term.op == multiply && dependent.contains(a) != dependent.contains(b)) ||
         (term.op == divide && !dependent.contains(b)))
       lines.insert(id);
-    const bool compares =
-        term.op == less || term.op == less_equal || term.op == min || term.op == max;
     if (!compares && term.op != abs && term.op != sign && term.op != sqrt) continue;
     if (features.kinks.size() + features.roots.size() >= most_kinks) continue;
     const Expression line = compares ? calculus.handle(a) - calculus.handle(b) : calculus.handle(a);
-    (term.op == sqrt ? features.roots : features.kinks).push_back(crossing(line, 0));
+    (term.op == sqrt ? features.roots : features.kinks).push_back(crossing(line));
   }
   return features;
 }

@@ -22,6 +22,7 @@ KNODE_INLINE double multiply_add(double a, double b, double c) {
 }
 
 #ifdef __CUDA_ARCH__
+using ::fma;  // That of an Expression would hide it.
 KNODE_GPU_TRIGONOMETRY(constexpr)
 KNODE_INLINE double sine(double a) { return sine_cosine(a).sine; }
 KNODE_INLINE double cosine(double a) { return sine_cosine(a).cosine; }
