@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import density_tables
 import python_tables
 import search_tables
 import tables
@@ -43,6 +44,10 @@ TABLES = {
     "python_gpu": Table(python_tables.gpu, ("gpu",)),
     "python_cpu": Table(python_tables.cpu, ("cpu",), one_thread=True),
     "roofit": Table(tables.roofit, ("cpu",), one_thread=True),
+    "densities_gpu": Table(density_tables.gradients, ("gpu",)),
+    "densities_cpu": Table(density_tables.gradients, ("cpu",), one_thread=True),
+    "density_fits": Table(density_tables.fits, ("cpu",), one_thread=True),
+    "density_toys": Table(density_tables.toys, ("gpu",)),
     "large_fits_gpu": Table(tables.large_fits_gpu, ("gpu",)),
     "large_fits_cpu": Table(tables.large_fits_cpu, ("cpu",), one_thread=True),
     "workspaces_cpu": Table(workspace_tables.cpu, ("cpu",), one_thread=True),

@@ -1,7 +1,4 @@
-"""Times the four examples of general densities beside JAX and RooFit, and fits toys of them.
-
-usage: density_tables.py gradients|fits|toys [EXAMPLE...] prints one table, on the cores at hand.
-"""
+"""Times the four examples of general densities beside JAX and RooFit, and fits toys of them."""
 
 import importlib
 import json
@@ -12,13 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
-from python_tables import median_ms
+from python_tables import check_build, median_ms
 from runs import Lines, header, row
 
 HERE = Path(__file__).resolve().parent
@@ -96,15 +93,16 @@ def sample_of(name: str, events: int, simulated: int) -> Sample:
     return dict(sample)
 
 
-def gradients(names: Iterable[str]) -> Lines:
+def gradients(benchmarks: str) -> Lines:
     import density_jax
 
     import knode as kn
 
+    check_build(benchmarks)
     yield header(
         "Model", "Events", "knode, ms", "JAX, ms", "Times JAX", "First call, s", "JAX's, s"
     )
-    for name in names:
+    for name in SIZES:
         sample = sample_of(name, events := SIZES[name][0], events)
         start = density_jax.START[name]
         points = [
@@ -120,7 +118,7 @@ def gradients(names: Iterable[str]) -> Lines:
         marks.append(time.perf_counter())
         np.testing.assert_allclose(value / 2, nll, rtol=1e-8)
         np.testing.assert_allclose([gradient[key] / 2 for key in start], slopes, rtol=1e-4)
-        ours = median_ms(lambda at, cost=cost: kn.value_and_gradient(cost, at), points)  # type: ignore[misc]
+        ours = median_ms(partial(kn.value_and_gradient, cost), points)
         theirs = median_ms(peer, [np.array(list(at.values())) for at in points])
         yield row(name, events, ours, theirs, theirs / ours, *np.diff(marks).tolist())
 
@@ -134,13 +132,18 @@ def roofit(name: str, sample: Sample) -> dict[str, Any]:
     return dict(json.loads(printed.splitlines()[-1]))
 
 
-def fits(names: Iterable[str]) -> Lines:
+def whole_fit(model: Any, sample: Sample) -> Any:
     import knode as kn
 
+    return kn.fit(kn.unbinned_nll(model, sample))
+
+
+def fits(benchmarks: str) -> Lines:
+    check_build(benchmarks)
     yield header(
         "Model", "Events", "knode, s", "RooFit, s", "Times RooFit", "Largest difference, σ"
     )
-    for name in (name for name in names if name in ("mixing", "lineshape")):
+    for name in "mixing", "lineshape":
         for events in sorted(SIZES[name]):
             sample, module = sample_of(name, events, 0), example(name)
             scale = round(events / SIZES[name][1])
@@ -148,23 +151,19 @@ def fits(names: Iterable[str]) -> Lines:
                 if name == "lineshape":
                     getattr(module, parameter).max = 1e5 * scale
                     getattr(module, parameter).value = start * scale
-            results = []
-            ours = 1e-3 * median_ms(
-                lambda data, model=module.model, results=results: results.append(
-                    kn.fit(kn.unbinned_nll(model, data))
-                ),
-                [sample] * 7,
-            )  # type: ignore[misc]
-            peer, fit = roofit(name, sample), results[-1]
+            ours = 1e-3 * median_ms(partial(whole_fit, module.model), [sample] * 7)
+            peer, fit = roofit(name, sample), whole_fit(module.model, sample)
             shift = max(
                 abs(fit.values[key] - x) / fit.errors[key] for key, x in peer["values"].items()
             )
             yield row(name, events, ours, peer["seconds"], peer["seconds"] / ours, float(shift))
+    yield f"\nRooFit is that of ROOT {peer['root']}."
 
 
-def toys(names: Iterable[str], count: int = 500) -> Lines:
+def toys(benchmarks: str, count: int = 500) -> Lines:
     import knode as kn
 
+    check_build(benchmarks)
     yield header(
         "Model",
         "Events",
@@ -174,7 +173,7 @@ def toys(names: Iterable[str], count: int = 500) -> Lines:
         "Their widths",
         "Largest deviation, σ",
     )
-    for name in names:
+    for name in SIZES:
         events = SIZES[name][1]
         cost = example(name).likelihood(sample_of(name, events, 5 * events))
         start = time.perf_counter()
@@ -187,21 +186,3 @@ def toys(names: Iterable[str], count: int = 500) -> Lines:
         worst = math.sqrt(good.sum()) * max(abs(means).max(), math.sqrt(2) * abs(widths - 1).max())
         spans = (f"{each.min():.3f} to {each.max():.3f}" for each in (means, widths))
         yield row(name, events, int(good.sum()), seconds, *spans, float(worst))
-
-
-def in_process(table: str, benchmarks: str, one_core: bool) -> Lines:
-    """A process of its own imports the package of that build."""
-    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] if one_core else []
-    package = {"PYTHONPATH": str(Path(benchmarks).absolute().parents[1] / "python")}
-    threads = {"OMP_NUM_THREADS": "1"} if one_core else {}
-    command = [*pinned, sys.executable, __file__, table]
-    yield from subprocess.check_output(
-        command, text=True, env=os.environ | package | threads
-    ).splitlines()
-
-
-if __name__ == "__main__":
-    for line in {"gradients": gradients, "fits": fits, "toys": toys}[sys.argv[1]](
-        sys.argv[2:] or SIZES
-    ):  # type: ignore[operator]
-        print(line, flush=True)

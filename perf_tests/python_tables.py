@@ -60,14 +60,20 @@ def import_seconds() -> float:
     return statistics.median(float(subprocess.check_output(command)) for _ in range(9))
 
 
+def check_build(benchmarks: str) -> None:
+    import knode as kn
+
+    if not Path(kn.__file__).is_relative_to(Path(benchmarks).absolute().parents[1]):
+        raise ImportError(f"Python imports {kn.__file__}, which is not of the same build")
+
+
 def table(benchmarks: str, scale: float) -> Lines:
     import python_models
     import user_models
 
     import knode as kn
 
-    if not Path(kn.__file__).is_relative_to(Path(benchmarks).absolute().parents[1]):
-        raise ImportError(f"Python imports {kn.__file__}, which is not of the same build")
+    check_build(benchmarks)
     yield f"`import knode`, with NumPy, takes {import_seconds():.2f} s.\n"
     yield header("Model", "Job, µs", "`value_and_gradient`, µs", "`Objective`, µs")
     program = Path(benchmarks).with_name("knode-time-job")

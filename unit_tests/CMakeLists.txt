@@ -43,6 +43,7 @@ add_executable(knode-tests
   pdf/analysis.cpp
   pdf/curves.cpp
   pdf/cuts.cpp
+  pdf/densities.cpp
   pdf/generated_data.cpp
   pdf/hard_cases.cpp
   pdf/roofit.cpp

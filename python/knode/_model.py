@@ -220,7 +220,7 @@ def _is_extended(species: Sequence[Species]) -> bool:
 
 
 def _trial_values(total: Array) -> Iterator[float]:
-    """Its value now, and after a small step of each free parameter, at a few of its observables' values."""
+    """Its value now and after a small step of each free parameter, for a few trial events."""
     choices = {
         each.name: each.values
         if isinstance(each, Category)

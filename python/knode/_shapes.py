@@ -88,8 +88,8 @@ def formula(observable: Observables, formula: ArrayLike | str, **names: ArrayLik
     also be a text in the syntax of jobs, whose other names are given as keyword arguments. It is
     conditional on any other observables that it uses.
 
-    Two more keywords help the normalisation. `integral` is the integral over the whole range, if you
-    know it. `peaks` lists a (centre, width) for each narrow peak along the first observable.
+    Two more keywords help the normalisation. `integral` is the integral over the whole range, if
+    you know it. `peaks` lists a (centre, width) for each narrow peak along the first observable.
     """
     observables = _checked("formula", observable)
     used: list[str] = []
@@ -119,10 +119,10 @@ def acceptance(
     """An efficiency. A model that is multiplied by it is normalised again, as a whole.
 
     Give an expression of observables, as in acceptance(1 - 0.2 * x**2). Or give an observable with
-    `knots` and `values`, which are joined by lines, by a natural spline with `degree=3`, or by steps
-    with `degree=0`. In place of the values, `coefficients` can have a row for each piece, with the
-    factors on the powers of the distance from its first knot. Or give observables and the `contents`
-    of a map with equal bins over their ranges.
+    `knots` and `values`, which are joined by lines, by a natural spline with `degree=3`, or by
+    steps with `degree=0`. In place of the values, `coefficients` can have a row for each piece,
+    with the factors on the powers of the distance from its first knot. Or give observables and the
+    `contents` of a map with equal bins over their ranges.
     """
     settings = {"knots": knots, "values": values, "degree": degree}
     settings |= {"coefficients": coefficients, "contents": contents}

@@ -143,10 +143,10 @@ def unbinned_nll(
     leaves out events with a NaN, and `bins` is the number of bins in pictures. `observables` adds
     any in which all species are flat.
 
-    `projections` names more pictures, as in {"top": {"of": [x, y], "bins": 30, "slice": {z: (0, 1)}}}.
-    `sample` is a table of simulated events, with optional `sample_weights`. The PDFs are then
-    normalised on it, in the observables that it has columns for. `fineness` multiplies the points
-    of numerical integrals in each direction.
+    `projections` names more pictures, as in {"top": {"of": [x, y], "bins": 30, "slice": {z: (0,
+    1)}}}. `sample` is a table of simulated events, with optional `sample_weights`. The PDFs are
+    then normalised on it, in the observables that it has columns for. `fineness` multiplies the
+    points of numerical integrals in each direction.
 
     In place of the model, `observables`, `species` and `define` may be given as a job writes them.
     The cost has the ports `sweights`, `integral_error`, `inside`, `outside`, `dropped` and, with a

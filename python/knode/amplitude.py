@@ -1,7 +1,7 @@
 """The parts of decay amplitudes: line shapes, barrier and spin factors, and three-body phase space.
 
-An `s` is the square of a mass, and a spin is a whole number from 0 to 4. Any other argument may be a
-number, a Parameter, an array or an expression of observables.
+An `s` is the square of a mass, and a spin is a whole number from 0 to 4. Any other argument may be
+a number, a Parameter, an array or an expression of observables.
 """
 
 from collections.abc import Sequence
@@ -71,8 +71,8 @@ def flatte(
 class ThreeBody:
     """The decay of a parent to the particles 1, 2 and 3, none of which has a spin.
 
-    `s12` and `s13` are the observables, with these `names`, and `s23` follows from them. `inside` is
-    1 in the part of the Dalitz plot that the decay can reach, and 0 elsewhere.
+    `s12` and `s13` are the observables, with these `names`, and `s23` follows from them. `inside`
+    is 1 in the part of the Dalitz plot that the decay can reach, and 0 elsewhere.
     """
 
     def __init__(
@@ -104,7 +104,7 @@ class ThreeBody:
         return {3: self.s12, 4: self.s13, 5: self.s23}[sum(_pair((a, b)))]
 
     def spin_factor(self, pair: tuple[int, int], spin: int) -> Array:
-        """The Zemach factor of a resonance in a pair. For an odd spin, its order decides the sign."""
+        """The Zemach factor of a resonance in a pair, whose order decides an odd spin's sign."""
         a, b = _pair(pair)
         s_ab, c = self.s(a, b), 6 - a - b
         masses = [self.parent, *(self.masses[k] for k in (a, b, c))]

@@ -166,6 +166,19 @@ TEST_CASE("the manual's unbinned likelihood", "[manual]") {
   check_close(fit(graph).values, {91, 9000}, 1e-3);
 }
 
+TEST_CASE("the manual's general density", "[manual]") {
+  Graph graph;
+  const Value lifetime = graph.parameter("lifetime", {.value = 1.5, .min = 0.1});
+  const Factor decay{"decay", "t", {{"lifetime", lifetime}, {"sigma", symbol(graph, "error")}}};
+  const Model model{.observables = {{"t", {-2, 10}}, {"error", {0, 1}}},
+                    .species = {{1000.0, {decay}}},
+                    .conditional = {"error"}};
+  const Value errors = graph.constant(linspace(0.1, 0.5, 1000));
+  const GeneratedEvents events = generate_given(graph, model, {{"error", errors}}, 1000, 1);
+  graph.minimize(unbinned_nll(graph, model, {.columns = events.columns}));
+  CHECK_THAT(fit(graph).values[0], WithinAbs(1.5, 0.2));
+}
+
 TEST_CASE("the manual's searches", "[manual]") {
   const ExecutionSpace& space = default_space();
   const OnDevice<double> line({300}, linspace(0, 299, 300).values()), best({100}), near({1, 16});

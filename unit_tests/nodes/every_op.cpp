@@ -154,6 +154,9 @@ const std::vector<Case>& cases() {
        "small: {op: product, in: [c, 0.2]}, sample: {op: generate, seed: 1, events: 2100, "
        "observables: {x: "
        "[0, 3.1]}, species: [{yield: a, factors: [{pdf: exponential, slope: b}]}]}"},
+      {"op: fit_fractions, observables: {x: [0, 1]}, amplitudes: {u: a * x, v: 1j * exp(b * x * "
+       "1j)}",
+       {{}, {}}},
   };
   return all;
 }

@@ -4,6 +4,8 @@
 #include <knode/pdf/detail/dataset.hpp>
 #include <knode/pdf/generate.hpp>
 
+#include <algorithm>
+
 namespace knode {
 namespace {
 

@@ -7,6 +7,7 @@
 #include <knode/density/detail/integrator.hpp>
 #include <knode/density/detail/tables.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace knode::detail::density {

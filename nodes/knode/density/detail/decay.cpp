@@ -7,6 +7,7 @@
 #include <knode/density/detail/shape.hpp>
 #include <knode/expression/detail/macros.hpp>
 
+#include <algorithm>
 #include <numbers>
 #include <utility>
 

@@ -89,15 +89,14 @@ Expression Density::yield_of(const Species& given, bool is_last) {
     for (const SpeciesDensity& other : species) rest = rest - other.yield;
     return rest;
   }
-  const Expression yield = tracer(*given.yield);
+  Expression yield = tracer(*given.yield);
   for (const Variable v : calculus.needs(yield)) {
     require(conditional.contains(v) || calculus.is_discrete(v), "its yield cannot depend on ",
             names_of({v}), ", which is neither discrete nor conditional");
     require(modelled.contains(v) || !domain.extended,
             "its yield depends on the conditional observable ", names_of({v}),
-            ", so the model cannot be extended; put such fractions into a mixture, and"
-            " for a yield in each category, do not declare the "
-            "category conditional");
+            ", so the model cannot be extended; put such fractions into a mixture, and for a yield "
+            "in each category, do not declare the category conditional");
   }
   return yield;
 }
@@ -115,7 +114,7 @@ void Density::add_species(const Model& model, std::size_t j) {
     std::vector<Block> factors, acceptances;
     for (const Factor& factor : given.factors)
       (factor.pdf == "acceptance" ? acceptances : factors).push_back(build_block(factor, one.name));
-    arrange(one, std::move(factors), acceptances);
+    arrange(one, factors, acceptances);
     order(one);
   } catch (const InputError& error) {
     throw InputError(one.name + ": " + error.what());
@@ -206,7 +205,7 @@ Block Density::joined(const std::vector<Block>& factors, const std::vector<Block
 }
 
 // An acceptance, and the Monte Carlo sample, join the factors of all observables that they have.
-void Density::arrange(SpeciesDensity& one, std::vector<Block> factors,
+void Density::arrange(SpeciesDensity& one, const std::vector<Block>& factors,
                       const std::vector<Block>& acceptances) {
   Variables covered = one.counted;
   std::vector<Variables> groups;
@@ -231,10 +230,11 @@ void Density::arrange(SpeciesDensity& one, std::vector<Block> factors,
   for (const Variable v : without(modelled, covered)) groups.push_back({v});
   const auto unite = [&](Variables all) {
     if (all.empty()) return;
-    const auto touched = std::ranges::stable_partition(
-        groups, [&](const Variables& group) { return common(group, all).empty(); });
-    for (Variables& group : touched) all.merge(group);
-    groups.erase(touched.begin(), touched.end());
+    const auto is_touched = [&](const Variables& group) { return !common(group, all).empty(); };
+    for (const Variables& group : groups) {
+      if (is_touched(group)) all.insert(group.begin(), group.end());
+    }
+    std::erase_if(groups, is_touched);
     groups.push_back(all);
   };
   for (const Block& acceptance : acceptances) {
@@ -266,14 +266,15 @@ void Density::arrange(SpeciesDensity& one, std::vector<Block> factors,
 
 void Density::order(SpeciesDensity& one) const {
   Variables open = without(modelled, one.counted);
-  for (auto next = one.blocks.begin(); next != one.blocks.end(); ++next) {
+  auto next = one.blocks.begin();
+  while (next != one.blocks.end()) {
     const auto ready = std::find_if(next, one.blocks.end(), [&](const Block& block) {
       return common(without(calculus.needs(block.value), block.of), open).empty();
     });
     require(ready != one.blocks.end(), "the factors of ", names_of(open),
             " are conditional on each other in a circle; write them as one formula");
     std::rotate(next, ready, ready + 1);
-    open = without(open, next->of);
+    open = without(open, next++->of);
   }
 }
 

@@ -69,7 +69,7 @@ class Density {
   Block build_block(const Factor& factor, const std::string& species_name);
   Block joined(const std::vector<Block>& factors, const std::vector<Block>& acceptances,
                const Variables& over, const std::string& species_name);
-  void arrange(SpeciesDensity& one, std::vector<Block> factors,
+  void arrange(SpeciesDensity& one, const std::vector<Block>& factors,
                const std::vector<Block>& acceptances);
   void order(SpeciesDensity& one) const;
   std::string names_of(const Variables& variables) const;

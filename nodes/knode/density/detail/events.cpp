@@ -4,6 +4,8 @@
 #include <knode/parallel/ranks.hpp>
 #include <knode/pdf/detail/dataset.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace knode::detail::density {

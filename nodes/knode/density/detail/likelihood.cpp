@@ -6,6 +6,8 @@
 #include <knode/graph/detail/toy_builder.hpp>
 #include <knode/pdf/detail/dataset.hpp>
 
+#include <algorithm>
+
 namespace knode::detail::density {
 namespace {
 

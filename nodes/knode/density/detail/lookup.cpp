@@ -7,6 +7,7 @@
 #include <knode/parallel/ranks.hpp>
 #include <knode/spectra/detail/binning.hpp>
 
+#include <algorithm>
 #include <bit>
 
 namespace knode::detail::density {
@@ -121,7 +122,10 @@ struct ScaleKernel {
       constexpr std::uint64_t exponent = std::uint64_t{0x7ff} << 52;
       const std::uint64_t power = Kokkos::bit_cast<std::uint64_t>(seed[i]) & exponent;
       auto* scale = reinterpret_cast<std::uint64_t*>(all + place.cell);
-      if (power > Kokkos::atomic_load(scale)) Kokkos::atomic_max(scale, power);
+      // On a GPU, an atomic load would take as long as the maximum.
+      const std::uint64_t known =
+          on_gpu ? *static_cast<volatile std::uint64_t*>(scale) : Kokkos::atomic_load(scale);
+      if (power > known) Kokkos::atomic_max(scale, power);
     });
   }
 };

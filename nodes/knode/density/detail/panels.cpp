@@ -2,6 +2,8 @@
 #include <knode/density/detail/panels.hpp>
 #include <knode/spectra/detail/legendre.hpp>
 
+#include <algorithm>
+
 namespace knode::detail::density {
 namespace {
 

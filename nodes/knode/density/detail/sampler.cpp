@@ -5,7 +5,10 @@
 #include <knode/graph/evaluator.hpp>
 #include <knode/pdf/detail/device_model.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace knode::detail::density {
 namespace {

@@ -6,6 +6,7 @@
 #include <knode/graph/detail/traversal.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
 namespace knode::detail::density {

@@ -109,6 +109,7 @@ Points Simulation::draw_part(const Part& part, const Request& request) {
   }
   const Value first = add_sampler(sampling);
   std::vector<Value> drawn;
+  drawn.reserve(coordinates.size());
   for (int port = 0; port < std::ssize(coordinates); ++port) drawn.push_back(first.with_port(port));
   Points events = points_at(calculus_, coordinates, drawn);
   events.values[lot_] = first.with_port(static_cast<int>(drawn.size()));

@@ -6,6 +6,8 @@
 #include <knode/pdf/detail/dataset.hpp>
 #include <knode/pdf/detail/species_sum.hpp>
 
+#include <algorithm>
+
 namespace knode::detail::pdf {
 namespace {
 

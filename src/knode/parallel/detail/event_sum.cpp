@@ -6,6 +6,8 @@
 #include <knode/parallel/detail/event_sum.hpp>
 #include <knode/parallel/ranks.hpp>
 
+#include <algorithm>
+
 namespace knode::detail::parallel {
 namespace {
 
