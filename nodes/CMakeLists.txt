@@ -67,11 +67,6 @@ target_include_directories(knode_nodes SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 set_source_files_properties(knode/bits/detail/count_host.cpp knode/pdf/detail/sweep_host.cpp
   PROPERTIES COMPILE_OPTIONS "${knode_vector_options}" SKIP_PRECOMPILE_HEADERS ON)
 
-# These only put graphs together, so they are compiled with the optimisations that take little time.
-get_target_property(builders knode_nodes SOURCES)
-list(FILTER builders INCLUDE REGEX "/density/|/pdf/(ops|fit_fractions|generate|detail/model_reader)")
-set_source_files_properties(${builders} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
-
 if(KNODE_DEVICE STREQUAL "CUDA")
   set(backend_sources
     knode/bits/detail/count_cuda.cpp

@@ -23,7 +23,7 @@ class Observable(Array):
     others are normalised for each event's value of it, as for a per-event error.
     """
 
-    __slots__ = ("conditional", "high", "label", "low", "unit")
+    __slots__ = ("_region", "conditional", "high", "label", "low", "unit")
 
     def __init__(
         self,
@@ -46,6 +46,8 @@ class Observable(Array):
     def _declare(self, name: str, label: str, unit: str, conditional: bool) -> None:
         super().__init__(ObservableNode(_checks.text("the name of an observable", name), self), ())
         self.label, self.unit, self.conditional = str(label), str(unit), bool(conditional)
+        #: 1 where events can lie, if that is only a part of the ranges, as in a Dalitz plot.
+        self._region: Array | None = None
 
     def _written(self) -> dict[str, Any]:
         """What a job would say of it, apart from its texts."""
@@ -70,6 +72,8 @@ class Category(Observable):
     def __init__(
         self, name: str, values: Iterable[float], *, label: str = "", conditional: bool = False
     ) -> None:
+        if isinstance(values, list | tuple) and any(isinstance(each, str) for each in values):
+            raise InputError(f"category '{name}': its values must be numbers, not texts")
         numbers = _checks.doubles(f"category '{name}': 'values'", values)
         if numbers.ndim != 1 or len(set(numbers.tolist())) != max(len(numbers), 1):
             raise InputError(f"category '{name}': its values must be a list of different numbers")
@@ -82,6 +86,11 @@ class Category(Observable):
 
     def select(self, choices: ArrayLike) -> Array:
         """The choice that belongs to an event's category. There is one for each of the `values`."""
+        if isinstance(choices, list | tuple) and any(isinstance(each, Model) for each in choices):
+            raise InputError(
+                "select chooses numbers, not models; for another shape in each category, add up "
+                "one cost for each, or give each species a yield of 0 in the other categories"
+            )
         vector = asarray(choices)
         if vector.shape != (len(self.values),):
             raise InputError(

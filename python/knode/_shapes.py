@@ -7,7 +7,7 @@ from typing import Any
 from . import _checks, _core
 from ._array import ArrayLike, asarray
 from ._errors import InputError
-from ._inputs import edges_of, is_histogram
+from ._inputs import edges_of, is_counts_and_edges, is_histogram
 from ._model import Factor, Model, Observable, Species
 from ._nodes import observables_of
 from ._registry import argument_name
@@ -109,7 +109,7 @@ def formula(observable: Observables, formula: ArrayLike | str, **names: ArrayLik
 
 def acceptance(
     of: ArrayLike | Observables,
-    *,
+    *more: Any,
     knots: ArrayLike = None,
     values: ArrayLike = None,
     degree: int | None = None,
@@ -124,6 +124,12 @@ def acceptance(
     with the factors on the powers of the distance from its first knot. Or give observables and the
     `contents` of a map with equal bins over their ranges.
     """
+    if more:
+        raise InputError("acceptance: give an expression alone, or else observables and keywords")
+    if is_counts_and_edges(contents):
+        raise InputError(
+            "acceptance: 'contents' takes no edges; its bins are equal and cover the range"
+        )
     settings = {"knots": knots, "values": values, "degree": degree}
     settings |= {"coefficients": coefficients, "contents": contents}
     if any(each is not None for each in settings.values()):

@@ -12,7 +12,7 @@ from ._errors import InputError
 from ._inputs import as_value, column, column_names
 from ._lowering import Lowering, Program, Settings
 from ._model import Model, Observable, model_settings, written_observables
-from ._nodes import DataNode, Value, free_parameter_of, parameters_of, uses_sweights
+from ._nodes import DataNode, Value, free_parameter_of, observables_of, parameters_of, uses_sweights
 from ._workspace import histfactory
 
 __all__ = ["fit_fractions", "formula", "generate", "histfactory", "unbinned_nll"]
@@ -101,12 +101,17 @@ def fit_fractions(
 
     That is the integral of its squared magnitude over that of the sum's. The integrals run over a
     `sample` of the phase space, or else over the observables' ranges, times a `region` that is 1 or
-    0. Give the result to `fit` as `derived`, to get the fractions with their errors.
+    0. For a ThreeBody, that is by default its phase space.
+
+    Give the result to `fit` as `derived`, to get the fractions with their errors.
     """
     if not isinstance(amplitudes, Mapping):
         raise InputError("fit_fractions: it takes a dict of names and amplitudes")
     parts = {name: [(z := as_complex(each)).real, z.imag] for name, each in amplitudes.items()}
-    used = [asarray(1 if region is None else region), *(p for pair in parts.values() for p in pair)]
+    used = [part for pair in parts.values() for part in pair]
+    if region is None and sample is None:
+        region = next((o._region for o in observables_of(used) if o._region is not None), None)
+    used.insert(0, asarray(1 if region is None else region))
     settings = {"amplitudes": parts, "observables": written_observables(used), "region": region}
     node = call_op(
         "fit_fractions", settings | _integration(settings, sample, sample_weights, fineness)

@@ -98,6 +98,7 @@ class ThreeBody:
         self.inside = from_formula(
             _call("in_phase_space", 6), self.s12, self.s13, parent, m1, m2, m3
         )
+        self.s12._region = self.s13._region = self.inside
 
     def s(self, a: int, b: int) -> Array:
         """The squared mass of a pair."""

@@ -1,20 +1,24 @@
 #include <knode/arrays/axes.hpp>
+#include <knode/arrays/operators.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/density/detail/density.hpp>
 #include <knode/density/detail/separation.hpp>
 #include <knode/expression/complex.hpp>
 #include <knode/pdf/fit_fractions.hpp>
 
+#include <algorithm>
+
 namespace knode {
 
-Value fit_fractions(Graph& graph, const Model& model, const std::vector<Amplitude>& amplitudes,
-                    const Operand& region) {
+namespace {
+
+Value fractions_on_mesh(Graph& graph, const Model& model, const std::vector<Amplitude>& amplitudes,
+                        const Operand& region, bool is_finer) {
   using namespace detail::density;
-  detail::require(!amplitudes.empty(), "fit_fractions: it needs at least one amplitude");
-  detail::require(model.conditional.empty(), "fit_fractions: no observable can be conditional");
+
   Model empty = model;
   empty.species.clear();
-  Density density(graph, empty, detail::pdf::Domain(empty), {});
+  Density density(graph, empty, detail::pdf::Domain(empty), {}, is_finer);
   Calculus& calculus = density.calculus;
   const auto integral = [&](const ComplexExpression& amplitude) {
     Part part{.value = weighted(density.tracer(region), norm(amplitude))};
@@ -38,6 +42,26 @@ Value fit_fractions(Graph& graph, const Model& model, const std::vector<Amplitud
         own / total,
         {"fit_fractions", 0, "the amplitudes are not finite everywhere, or their sum is 0"}));
   return concatenate(fractions);
+}
+
+}  // namespace
+
+Value fit_fractions(Graph& graph, const Model& model, const std::vector<Amplitude>& amplitudes,
+                    const Operand& region) {
+  detail::require(!amplitudes.empty(), "fit_fractions: it needs at least one amplitude");
+  detail::require(model.conditional.empty(), "fit_fractions: no observable can be conditional");
+  const Value fractions = fractions_on_mesh(graph, model, amplitudes, region, false);
+  if (model.sample.columns.size() == model.observables.size()) return fractions;
+  const auto warnings = [](const HostArray& changes) {
+    const double error = std::ranges::max(changes.values());
+    if (error < 2e-3) return std::vector<std::string>();
+    return std::vector{detail::text("the numerical integrals leave an error of about ",
+                                    detail::format_resolved(error, error, 2),
+                                    " in a fraction; raise 'fineness', or give a sample")};
+  };
+  graph.caution({fractions, detail::graph::Caution::Occasion::point, warnings,
+                 abs(fractions - fractions_on_mesh(graph, model, amplitudes, region, true))});
+  return fractions;
 }
 
 }  // namespace knode

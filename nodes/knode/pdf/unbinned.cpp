@@ -98,8 +98,8 @@ void warn_of_cut_observables(const Value& nll, const Dataset& data, const Genera
         "', but the PDFs are still normalised on the whole range, which biases the "
         "fit if events in that range are cut; use the range or 'ranges' instead"};
     if (!given.model.categories.contains(name)) {
-      nll.graph().caution(
-          {nll, graph::Caution::Occasion::fits, [warning](const HostArray&) { return warning; }});
+      nll.graph().caution({nll, graph::Caution::Occasion::fits,
+                           [warning](const HostArray&) { return std::vector(warning); }});
       continue;
     }
     const auto [column, passes] = Expression::inputs<2>();

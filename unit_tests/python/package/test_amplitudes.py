@@ -352,3 +352,35 @@ BAD = [
 def test_bad_arguments(call, message):
     with pytest.raises(kn.Error, match=message):
         kn.evaluate(call())
+
+
+def test_a_mesh_finds_a_narrow_resonance_along_either_axis():
+    decay = kn.amplitude.ThreeBody(1.96835, 0.493677, 0.493677, 0.13957)
+    swapped = kn.amplitude.ThreeBody(1.96835, 0.493677, 0.13957, 0.493677)
+    found = []
+    for each, narrow, broad in (decay, (1, 2), (1, 3)), (swapped, (1, 3), (1, 2)):
+        waves = {
+            "phi": each.resonance(narrow, 1.01946, 0.00425, spin=1, radius=1.5),
+            "kstar": each.resonance(broad, 0.8955, 0.047, spin=1, radius=1.5),
+        }
+        found.append(float(kn.fit_fractions(waves, fineness=2)["phi"]))
+        model = kn.pdf.formula(each.observables, kn.abs2(sum(waves.values())))
+        assert kn.generate(model * kn.pdf.acceptance(each.inside), 100, seed=1).s12.shape == (100,)
+    assert found == pytest.approx([0.4005] * 2, abs=ON_A_MESH)
+
+
+def test_events_outside_the_sample_get_a_warning():
+    slope = kn.Parameter("slope", 0.1, min=0, max=5)
+    model = kn.pdf.formula(DECAY.observables, 1 + slope * DECAY.s12)
+    events = kn.generate(model, 500, seed=1)
+    with pytest.warns(kn.ResultWarning, match="where the Monte Carlo sample has none"):
+        kn.fit(kn.unbinned_nll(model, events, sample=DECAY.phase_space(20000, seed=2)))
+
+
+def test_rough_fit_fractions_get_a_warning_in_a_fit():
+    x, size = kn.Observable("x", 0, 1), kn.Parameter("size", 1)
+    fractions = kn.fit_fractions(
+        {"flat": size + 0 * x, "spike": 30j * kn.exp(-(((x - 0.4) / 5e-4) ** 2))}
+    )
+    with pytest.warns(kn.ResultWarning, match="leave an error of about"):
+        kn.fit(kn.Cost((size - 1) ** 2), derived=fractions)

@@ -73,6 +73,7 @@ CALLS = {
         "from": "@particle_gun",
         "seed": 2,
     },
+    "fit_fractions": {"amplitudes": {"a": "y", "b": "1j * y^2"}, "observables": {"y": [0, 1]}},
     "fit_tracks": {"field": "@field", "detector": "@detector", "hits": "@simulate_hits.hits"},
     "fit_vertices": {"field": "@field", "from": "@fit_tracks", "offsets": "@particle_gun.offsets"},
     "sum_axis": {"in": POINTS, "axis": 0},
@@ -130,7 +131,14 @@ def test_the_registry_is_that_of_the_program():
     assert sorted(listed) == sorted(REGISTRY) == sorted(CALLS)
 
 
-@pytest.mark.parametrize("op", REGISTRY)
+def test_fit_fractions(job):
+    y = kn.Observable("y", 0, 1)
+    fractions = kn.fit_fractions({"a": y, "b": 1j * y**2})
+    assert_allclose([float(each) for each in fractions.values()], [5 / 8, 3 / 8], rtol=1e-14)
+    assert_allclose(job.evaluate("fit_fractions"), [5 / 8, 3 / 8], rtol=1e-14)
+
+
+@pytest.mark.parametrize("op", [op for op in REGISTRY if op != "fit_fractions"])
 def test_every_op(op, job):
     p = kn.Parameter("p", 1.1, sigma=0.1, fixed=True)
     result = call(op, {"x": kn.asarray(X), "p": p, "field": kn.Field(**FIELD)})

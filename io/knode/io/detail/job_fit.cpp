@@ -2,8 +2,10 @@
 #include <knode/graph/detail/blinding.hpp>
 #include <knode/graph/detail/priors.hpp>
 #include <knode/inference/derived.hpp>
+#include <knode/inference/warnings.hpp>
 #include <knode/io/detail/job_fit.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace knode::io::detail {
@@ -118,6 +120,10 @@ JobFit fit_job(const Job& job, Evaluator& evaluator, const FitOptions& options, 
     unless_invalid("", [&] {
       done.result.derived.push_back(derive(quantity.name, quantity.value, done.result));
     });
+    for (const std::string& warning : point_warnings(evaluator, {quantity.value})) {
+      if (std::ranges::count(done.result.warnings, warning) == 0)
+        done.result.warnings.push_back(warning);
+    }
   }
   if (!with_contents) return done;
 

@@ -5,6 +5,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/density/detail/likelihood.hpp>
 #include <knode/pdf/detail/dataset.hpp>
+#include <knode/spectra/histogram.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -150,6 +151,36 @@ std::vector<Likelihood::Probe> Likelihood::yield_probes() {
            }}};
 }
 
+// The share of the events that lie in cells of a coarse grid in which the sample has no row.
+std::vector<Likelihood::Probe> Likelihood::coverage_probes() {
+  const Integrator& integrator = density_.integrator;
+  if (integrator.sampled().empty()) return {};
+  const double cells_in_all = static_cast<double>(integrator.sample().size()) / 100;
+  const auto bins = static_cast<Index>(std::clamp(
+      std::pow(cells_in_all, 1 / static_cast<double>(integrator.sampled().size())), 1.0, 32.0));
+  const std::vector<int> observables(integrator.sampled().begin(), integrator.sampled().end());
+  std::vector<std::vector<double>> edges;
+  Index cells = 1;
+  for (const int o : observables)
+    cells *= std::ssize(edges.emplace_back(density_.domain.edges(o, bins))) - 1;
+  constexpr Index most_cells = 1 << 20;
+  if (cells > most_cells) return {};
+  const Expression cell = bin_of(observables, edges);
+  Points rows = calculus_.extended({}, {integrator.sample()});
+  const Value counts =
+      histogram(calculus_.apply(cell, rows), calculus_.graph().constant(counting(cells + 1)));
+  return {
+      {mean_over_events(equal(calculus_.element(counts, cell), 0), 4096), [](double share, double) {
+         return share < 0.01
+                    ? ""
+                    : text(
+                          "about ", rounded(100 * share),
+                          "% of the events lie where the Monte Carlo sample has none, so the model "
+                          "cannot describe them and a fit is biased; use a sample that covers the "
+                          "data");
+       }}};
+}
+
 Value Likelihood::integral_error() {
   Expression sum = 0;
   for (const Probe& probe : error_probes()) sum = sum + probe.value;
@@ -158,7 +189,8 @@ Value Likelihood::integral_error() {
 
 void Likelihood::add_cautions(const Value& nll) {
   const Index slot = pdf::CensusTerms::inside;
-  for (const std::vector<Probe>& probes : {error_probes(), sign_probes(), yield_probes()}) {
+  for (const std::vector<Probe>& probes :
+       {error_probes(), sign_probes(), yield_probes(), coverage_probes()}) {
     if (probes.empty()) continue;
     std::vector<Value> values{slice(data_->census, {slot, slot + 1})};
     std::vector<decltype(Probe::warning)> judges;

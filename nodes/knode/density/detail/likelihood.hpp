@@ -52,6 +52,7 @@ class Likelihood {
   const std::vector<Probe>& error_probes();
   std::vector<Probe> sign_probes();
   std::vector<Probe> yield_probes();
+  std::vector<Probe> coverage_probes();
   Expression sample_error(const Block& block);
   /// The mean over a few of the events.
   Expression mean_over_events(const Expression& expression, Index rows);

@@ -221,9 +221,9 @@ Expression sum_over_categories(Calculus& calculus, const Expression& expression,
 }
 
 Features kinks_of(Calculus& calculus, const Expression& expression, Variable x) {
-  constexpr std::size_t most_kinks = 48;
+  constexpr std::size_t most_kinks = 48, most_peaks = 8;
   const Id root = calculus.tape().copy(expression);
-  std::set<Id> lines;
+  std::set<Id> lines, divisors;
   const std::set<Id> dependent = dependent_terms(calculus, root, x);
   const auto is_line = [&](Id id) { return lines.contains(id) || !dependent.contains(id); };
   Features features;
@@ -245,6 +245,22 @@ Features kinks_of(Calculus& calculus, const Expression& expression, Variable x) 
       Features::Edges& edges = features.edges.emplace_back();
       edges.place = calculus.add_column(edges.rows, table->edges);
       continue;
+    }
+    if (term.op == divide && calculus.tape()[b].op == add && features.peaks.size() < most_peaks &&
+        divisors.insert(b).second) {
+      const auto [first, second, none] = calculus.tape()[b].all_operands;
+      for (const auto& [own, rest] : {std::pair(first, second), std::pair(second, first)}) {
+        const Term square = calculus.tape()[own];
+        const Id line = square.all_operands[0];
+        if (square.op != multiply || square.all_operands[1] != line || !lines.contains(line))
+          continue;
+        const Expression center = crossing(calculus.handle(line));
+        const Expression slope = calculus.substitute(calculus.handle(line), {{x, center + 1}});
+        features.peaks.push_back(
+            {center, knode::sqrt(calculus.substitute(calculus.handle(rest), {{x, center}})) /
+                         knode::abs(slope)});
+        break;
+      }
     }
     const bool compares =
         term.op == less || term.op == less_equal || term.op == min || term.op == max;

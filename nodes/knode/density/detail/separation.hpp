@@ -21,7 +21,8 @@ Expression sum_over_categories(Calculus& calculus, const Expression& expression,
                                const std::vector<double>& categories);
 
 /// The places where comparisons, `abs`, `min` and `max` of straight lines in x switch, and the
-/// edges of tables that x is looked up in.
+/// edges of tables that x is looked up in. A divisor that is the square of such a line plus
+/// something else, as in a Breit-Wigner, gives a peak.
 Features kinks_of(Calculus& calculus, const Expression& expression, Variable x);
 
 }  // namespace knode::detail::density

@@ -160,7 +160,8 @@ Part build_part(const ShapeInput& input) {
   for (const Variable v : input.of) {
     if (input.calculus.is_discrete(v)) continue;
     if (part.x < 0) part.x = v;
-    if (is_written && !part.area)
+    // A mixture has the features of its components along x.
+    if (is_written && !part.area && !(v == part.x && kind.name == "mixture"))
       (v == part.x ? part.features : part.other_features[v])
           .add(kinks_of(input.calculus, part.value, v));
   }

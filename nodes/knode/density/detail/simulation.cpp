@@ -210,11 +210,13 @@ Simulation::Drawn Simulation::draw(const Request& request) {
 
 std::vector<Value> Simulation::asimov_data(const Expression& count,
                                            const std::optional<Events>& events) {
-  auto [axes, weight] = integrator_.measure(density_.as_one_part(), density_.modelled,
-                                            density_.whole(), Integrator::Effort::normalisation);
+  const auto is_smooth = [&](Variable v) { return !calculus_.is_discrete(v); };
+  const bool is_large = events && std::ranges::count_if(density_.modelled, is_smooth) > 1;
+  auto [axes, weight] = integrator_.measure(
+      density_.as_one_part(), density_.modelled, density_.whole(),
+      is_large ? Integrator::Effort::picture : Integrator::Effort::normalisation);
   if (events) {
-    const auto is_smooth = [&](Variable v) { return !calculus_.is_discrete(v); };
-    const Index rows = std::ranges::count_if(density_.modelled, is_smooth) > 1 ? 16 : 512;
+    const Index rows = is_large ? 32 : 512;
     const auto [conditions, share] = subsample(calculus_, *events, density_.conditional, rows);
     axes.insert(axes.begin(), conditions);
     weight = weight * (share / calculus_.sum(share, {conditions}));
@@ -222,7 +224,8 @@ std::vector<Value> Simulation::asimov_data(const Expression& count,
   Points points = calculus_.extended({}, axes);
   constexpr Index most_points = Index{1} << 26;
   require(points.shape.size() <= most_points, "its mesh would have ", points.shape.size(),
-          " points, and the limit is ", most_points);
+          " points, and the limit is ", most_points,
+          " (a lower 'fineness' or a smaller sample has fewer, and toys need no mesh)");
   // A point that stands for next to nothing would only let the density underflow in a fit.
   const Expression share = weighted(weight, pdf()),
                    total = calculus_.scalar(

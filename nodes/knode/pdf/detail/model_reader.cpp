@@ -176,7 +176,7 @@ Factor ModelReader::read_factor(const Setting& setting, bool is_component) {
   for (const Setting& entry : setting.entries()) {
     if (entry.key == "components") {
       for (const Setting& item : entry.list()) factor.components.push_back(read_factor(item, true));
-    } else if (entry.key == "formula") {
+    } else if (entry.key == "formula" && entry.kind != Kind::map) {
       const std::string& text = entry.text();
       factor.settings[entry.key] = at_line(entry, [&] {
         return a_.defines(text) && !is_observable(text) ? a_.resolve(text) : parsed(text);
