@@ -50,7 +50,7 @@ def main() -> bool:
     with_libraries = compile_flags()["nodes/knode/linalg/cholesky.cpp"]
     with_libraries += compile_flags()["io/knode/io/input_file.cpp"]
     checks["all headers"] = syntax_check(headers, with_libraries)
-    failed = len(checks) - len(run_all(checks))
+    failed = len(checks) - len(set(run_all(checks)))
     sources = tracked("src/knode/*/*.?pp", "nodes/knode/*/*.?pp")
     failed += sum(not stays_in_its_namespace(name) for name in sources)
     print(f"headers: checked {len(public)} public ones of {len(headers)}, and {failed} failed")

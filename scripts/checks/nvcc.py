@@ -95,7 +95,7 @@ def main() -> bool:
         write_cuda_configuration(headers := Path(name))
         if flags.arch:
             chosen = flags.files or sources
-            passed = run_all({source: [command(source, flags.arch, headers)] for source in chosen})
+            passed = set(run_all({each: [command(each, flags.arch, headers)] for each in chosen}))
             print(f"nvcc: {len(passed)} of {len(chosen)} files compile for sm_{flags.arch}")
             return len(passed) == len(chosen)
         return check_changed(

@@ -6,9 +6,10 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import compress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -56,8 +57,8 @@ def with_includes(source: str) -> list[Path]:
     return sorted(files)
 
 
-def run_all(commands: dict[str, list[Command]]) -> set[str]:
-    """Runs each name's commands on all cores, prints what fails, and returns who has passed."""
+def run_all(commands: dict[str, list[Command]]) -> Iterator[str]:
+    """Runs each name's commands on all cores, prints what fails, and yields who has passed."""
 
     def passes(name: str) -> bool:
         for command in commands[name]:
@@ -68,8 +69,7 @@ def run_all(commands: dict[str, list[Command]]) -> set[str]:
         return True
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        outcomes = list(pool.map(passes, commands))
-    return {name for name, passed in zip(commands, outcomes, strict=True) if passed}
+        yield from compress(commands, pool.map(passes, commands))
 
 
 def check_changed(
@@ -93,8 +93,11 @@ def check_changed(
     known = set(record.read_text().splitlines(keepends=True)) if record.exists() else set()
     lines = {source: line_of(source) for source in sources}
     changed = [source for source, line in lines.items() if line not in known]
-    failed = set(changed) - run_all({source: commands_for(source) for source in changed})
+    pending = set(changed)
     record.parent.mkdir(exist_ok=True)
-    record.write_text("".join(line for source, line in lines.items() if source not in failed))
-    print(f"{check}: checked {len(changed)} of {len(lines)} files, and {len(failed)} failed")
-    return not failed
+    # The record is written after each pass, so that an interrupted check can go on from there.
+    for passed in run_all({source: commands_for(source) for source in changed}):
+        pending.remove(passed)
+        record.write_text("".join(line for source, line in lines.items() if source not in pending))
+    print(f"{check}: checked {len(changed)} of {len(lines)} files, and {len(pending)} failed")
+    return not pending

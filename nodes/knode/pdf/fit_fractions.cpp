@@ -57,7 +57,7 @@ Value fit_fractions(Graph& graph, const Model& model, const std::vector<Amplitud
     if (error < 2e-3) return std::vector<std::string>();
     return std::vector{detail::text("the numerical integrals leave an error of about ",
                                     detail::format_resolved(error, error, 2),
-                                    " in a fraction; raise 'fineness', or give a sample")};
+                                    " in a fit fraction; raise 'fineness', or give a sample")};
   };
   graph.caution({fractions, detail::graph::Caution::Occasion::point, warnings,
                  abs(fractions - fractions_on_mesh(graph, model, amplitudes, region, true))});

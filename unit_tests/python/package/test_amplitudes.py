@@ -380,7 +380,7 @@ def test_events_outside_the_sample_get_a_warning():
 def test_rough_fit_fractions_get_a_warning_in_a_fit():
     x, size = kn.Observable("x", 0, 1), kn.Parameter("size", 1)
     fractions = kn.fit_fractions(
-        {"flat": size + 0 * x, "spike": 30j * kn.exp(-(((x - 0.4) / 5e-4) ** 2))}
+        {"flat": size + 0 * x, "spike": 30j * kn.exp(-(((x - 0.4) / 5e-3) ** 2))}
     )
     with pytest.warns(kn.ResultWarning, match="leave an error of about"):
         kn.fit(kn.Cost((size - 1) ** 2), derived=fractions)

@@ -361,10 +361,10 @@ def fit_near_the_start(model, parameter, data=DATA, **options):
 
 def test_a_rough_integral_is_warned_of_and_can_be_refined():
     (a,) = parameters(a=0.43)
-    line = 1 / ((x - a) ** 2 + 0.002**2) + y
+    line = 1 / (((x - a) / 0.004) ** 4 + 1) + y / 1000
     with pytest.warns(kn.ResultWarning, match="formula of 'x', 'y'.*relative error.*'fineness'"):
         fit_near_the_start(kn.pdf.formula([x, y], line), a)
-    model = kn.pdf.formula([x, y], line, peaks=[(a, 0.002)])
+    model = kn.pdf.formula([x, y], line, peaks=[(a, 0.004)])
     assert not fit_near_the_start(model, a).warnings
     errors = [
         kn.evaluate(kn.unbinned_nll(kn.pdf.formula([x, y], line), DATA, fineness=f).integral_error)

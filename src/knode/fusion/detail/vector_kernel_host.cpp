@@ -10,6 +10,8 @@ using Step = VectorProgram::Step;
 constexpr int tile_size = 256;
 // Across items, one thread takes so many at a time.
 constexpr Index span = 4 * tile_size;
+// An input of so many elements does not stay in a core's own cache.
+constexpr Index beyond_cache = 1 << 17;
 
 // The axes along which the tiles run.
 Axes line_of(const Tiling& tiling) {
@@ -127,6 +129,11 @@ class Walker {
       rows_[k] = input.data[entry_] + grid_.offset(input.axes, at_);
     }
     start(pass);
+    streams_ = 0;
+    for (std::size_t k = 0; pass == Pass::main && sums_ && k < launch_.inputs.size(); ++k) {
+      const Axes axes = launch_.inputs[k].axes;
+      if (is_dense(axes) && grid_.size(axes) >= beyond_cache) stream_rows_[streams_++] = rows_[k];
+    }
     for (begin_ = begin; begin_ < end; begin_ += tile_size) {
       count_ = static_cast<int>(std::min<Index>(tile_size, end - begin_));
       run(pass);
@@ -217,7 +224,16 @@ class Walker {
     double* const* own = file(pass).own.data();
     const double** values = file(pass).values.data();
     bool checks = pass != Pass::retry && launch_.faults.words != nullptr;
-    for (const Step& step : program(pass).body) {
+    // The next tile of each long input arrives while this one is worked on, a few lines in each
+    // step. A hint beyond the end of an array does no harm.
+    constexpr int line = 8, lines = tile_size / line;
+    const int steps = static_cast<int>(program(pass).body.size()),
+              hints = pass == Pass::main ? streams_ * lines : 0;
+    const int hints_in_step = static_cast<int>(ceil_div(hints, std::max(steps, 1)));
+    for (int hint = 0; const Step& step : program(pass).body) {
+      for (const int end = std::min(hint + hints_in_step, hints); hint < end; ++hint)
+        __builtin_prefetch(stream_rows_[hint / lines] + begin_ + tile_size + hint % lines * line, 0,
+                           2);
       if (step.op < Opcode::load) {
         step.loop(values[step.a], values[step.b], values[step.c], own[step.result], padded_count);
         values[step.result] = own[step.result];
@@ -242,8 +258,10 @@ class Walker {
   Index entry_;
   RegisterFile* files_;
 
-  Index at_[Shape::max_rank] = {};            ///< 0 along the line
-  const double* rows_[KernelLimits::arrays];  ///< where each input is at those coordinates
+  Index at_[Shape::max_rank] = {};                   ///< 0 along the line
+  const double* rows_[KernelLimits::arrays];         ///< where each input is at those coordinates
+  const double* stream_rows_[KernelLimits::arrays];  ///< those of them that come from main memory
+  int streams_ = 0;
   Index begin_ = 0;
   int count_ = 0;
 
