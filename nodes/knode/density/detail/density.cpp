@@ -298,16 +298,17 @@ Expression Density::marginal_in(const SpeciesDensity& one, const Variables& kept
                                 Integrator::Effort effort, const Expression& yield) {
   Part rest{.value = integrator.is_inside(kept, box) *
                      integrator.is_inside(without(conditional, kept), box)};
-  for (auto block = one.blocks.rbegin(); block != one.blocks.rend(); ++block) {
-    const Variables over = without(block->of, kept);
+  for (std::size_t k = one.blocks.size(); k-- > 0;) {
+    const auto& block = one.blocks[k];
+    const Variables over = without(block.of, kept);
     const auto is_whole = [&](Variable v) { return integrator.is_whole(v, box); };
     if (!common(calculus.needs(rest.value), over).empty()) {
-      rest.value = rest.value * block->value / block->norm;
+      rest.value = rest.value * block.value / block.norm;
       rest.of.insert(over.begin(), over.end());
-      add_features(rest, *block);
-    } else if (over != block->of || !std::ranges::all_of(over, is_whole)) {
-      rest.value = rest.value *
-                   calculus.settled(integrator.integral(*block, over, box, effort) / block->norm);
+      add_features(rest, block);
+    } else if (over != block.of || !std::ranges::all_of(over, is_whole)) {
+      rest.value =
+          rest.value * calculus.settled(integrator.integral(block, over, box, effort) / block.norm);
     }
   }
   rest.value = rest.value * yield;

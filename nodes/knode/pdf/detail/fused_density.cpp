@@ -13,7 +13,7 @@ using expression::Opcode;
 using expression::Tape;
 
 // The functions of a Dual would hide these.
-using knode::abs, knode::exp, knode::log, knode::sqrt;
+using knode::exp, knode::log;
 
 using density::Factors;
 
