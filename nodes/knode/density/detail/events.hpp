@@ -3,10 +3,7 @@
 // The events of a general density.
 
 #include <knode/density/detail/calculus.hpp>
-
-namespace knode::detail::pdf {
-struct Dataset;
-}
+#include <knode/pdf/unbinned.hpp>
 
 namespace knode::detail::density {
 
