@@ -61,6 +61,17 @@ TEST_CASE("the same gradient read twice is the same, not double", "[graph]") {
   CHECK(evaluator.usage()[square.node()].backward_runs == 2);
 }
 
+TEST_CASE("a node that stops the gradient counts as a constant, fused or not", "[graph]") {
+  Graph graph;
+  const Value p = graph.parameter("p", 3), square = p * p;
+  Node copy = graph.vertex((square * p).node()).node;
+  copy.stops_gradient = true;
+  graph.minimize(graph.add(std::move(copy)) * p + square);
+  Evaluator evaluator(graph, {.gradient = true, .fuse = GENERATE(false, true)});
+  CHECK(evaluator.gradient().objective == std::vector{81.0 + 9});
+  CHECK(evaluator.gradient().gradient == std::vector{27.0 + 6});
+}
+
 TEST_CASE("terms may be weighted, repeated, nested, constant or bare parameters", "[graph]") {
   Graph graph;
   const Value p = graph.parameter("p", 3);

@@ -183,7 +183,8 @@ std::vector<bool> choose_inlined(const Graph& graph) {
     const Node& node = graph.vertex(n).node;
     const Index size = node.outputs[0].size();
     const std::size_t allowed = size <= tiny || size >= large ? most_groups : 1;
-    inlined[n] = node.description && !node.events && node.description->shape.size() == size &&
+    const bool ends_group = node.events || node.stops_gradient;
+    inlined[n] = node.description && !ends_group && node.description->shape.size() == size &&
                  !is_stored[n] && !groups[n].empty() && groups[n].size() <= allowed;
     if (!inlined[n]) groups[n] = {n};
     for (const Value& input : node.inputs) {
