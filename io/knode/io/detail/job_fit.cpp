@@ -116,14 +116,16 @@ JobFit fit_job(const Job& job, Evaluator& evaluator, const FitOptions& options, 
       if (done.failure.empty()) done.failure = error.what() + consequence;
     }
   };
+  std::vector<Value> derived;
   for (const Job::Output& quantity : job.derived()) {
     unless_invalid("", [&] {
       done.result.derived.push_back(derive(quantity.name, quantity.value, done.result));
     });
-    for (const std::string& warning : point_warnings(evaluator, {quantity.value})) {
-      if (std::ranges::count(done.result.warnings, warning) == 0)
-        done.result.warnings.push_back(warning);
-    }
+    derived.push_back(quantity.value);
+  }
+  for (const std::string& warning : point_warnings(evaluator, derived)) {
+    if (std::ranges::count(done.result.warnings, warning) == 0)
+      done.result.warnings.push_back(warning);
   }
   if (!with_contents) return done;
 

@@ -13,6 +13,31 @@ constexpr Index span = 4 * tile_size;
 // An input of so many elements does not stay in a core's own cache.
 constexpr Index beyond_cache = 1 << 17;
 
+// Asks the cache for one tile of each row while the tile before it is computed. A burst of requests
+// would stall the core, so they are spread evenly over the steps of the program.
+class Prefetcher {
+ public:
+  Prefetcher(std::span<const double* const> rows, Index first, Index steps)
+      : rows_(rows),
+        first_(first),
+        lines_(std::ssize(rows) * lines_in_tile),
+        lines_in_step_(ceil_div(lines_, std::max<Index>(steps, 1))) {}
+
+  // A request beyond the end of an array does no harm.
+  void advance() {
+    for (const Index end = std::min(next_ + lines_in_step_, lines_); next_ < end; ++next_) {
+      const double* tile = rows_[next_ / lines_in_tile] + first_;
+      __builtin_prefetch(tile + next_ % lines_in_tile * line_size, 0, 2);
+    }
+  }
+
+ private:
+  static constexpr Index line_size = 8, lines_in_tile = tile_size / line_size;
+
+  std::span<const double* const> rows_;
+  Index first_, lines_, lines_in_step_, next_ = 0;
+};
+
 // The axes along which the tiles run.
 Axes line_of(const Tiling& tiling) {
   if (!tiling.across) return tiling.summed;
@@ -129,10 +154,11 @@ class Walker {
       rows_[k] = input.data[entry_] + grid_.offset(input.axes, at_);
     }
     start(pass);
-    streams_ = 0;
-    for (std::size_t k = 0; pass == Pass::main && sums_ && k < launch_.inputs.size(); ++k) {
+    long_row_count_ = 0;
+    for (std::size_t k = 0; sums_ && k < launch_.inputs.size(); ++k) {
       const Axes axes = launch_.inputs[k].axes;
-      if (is_dense(axes) && grid_.size(axes) >= beyond_cache) stream_rows_[streams_++] = rows_[k];
+      if (is_dense(axes) && grid_.size(axes) >= beyond_cache)
+        long_rows_[long_row_count_++] = rows_[k];
     }
     for (begin_ = begin; begin_ < end; begin_ += tile_size) {
       count_ = static_cast<int>(std::min<Index>(tile_size, end - begin_));
@@ -224,16 +250,11 @@ class Walker {
     double* const* own = file(pass).own.data();
     const double** values = file(pass).values.data();
     bool checks = pass != Pass::retry && launch_.faults.words != nullptr;
-    // The next tile of each long input arrives while this one is worked on, a few lines in each
-    // step. A hint beyond the end of an array does no harm.
-    constexpr int line = 8, lines = tile_size / line;
-    const int steps = static_cast<int>(program(pass).body.size()),
-              hints = pass == Pass::main ? streams_ * lines : 0;
-    const int hints_in_step = static_cast<int>(ceil_div(hints, std::max(steps, 1)));
-    for (int hint = 0; const Step& step : program(pass).body) {
-      for (const int end = std::min(hint + hints_in_step, hints); hint < end; ++hint)
-        __builtin_prefetch(stream_rows_[hint / lines] + begin_ + tile_size + hint % lines * line, 0,
-                           2);
+    const std::vector<Step>& steps = program(pass).body;
+    Prefetcher next_tile({long_rows_, pass == Pass::main ? long_row_count_ : 0}, begin_ + tile_size,
+                         std::ssize(steps));
+    for (const Step& step : steps) {
+      next_tile.advance();
       if (step.op < Opcode::load) {
         step.loop(values[step.a], values[step.b], values[step.c], own[step.result], padded_count);
         values[step.result] = own[step.result];
@@ -258,10 +279,10 @@ class Walker {
   Index entry_;
   RegisterFile* files_;
 
-  Index at_[Shape::max_rank] = {};                   ///< 0 along the line
-  const double* rows_[KernelLimits::arrays];         ///< where each input is at those coordinates
-  const double* stream_rows_[KernelLimits::arrays];  ///< those of them that come from main memory
-  int streams_ = 0;
+  Index at_[Shape::max_rank] = {};                 ///< 0 along the line
+  const double* rows_[KernelLimits::arrays];       ///< where each input is at those coordinates
+  const double* long_rows_[KernelLimits::arrays];  ///< those of them that come from main memory
+  std::size_t long_row_count_ = 0;
   Index begin_ = 0;
   int count_ = 0;
 
