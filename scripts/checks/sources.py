@@ -94,10 +94,15 @@ def check_changed(
     lines = {source: line_of(source) for source in sources}
     changed = [source for source, line in lines.items() if line not in known]
     pending = set(changed)
+
+    def save() -> None:
+        record.write_text("".join(line for source, line in lines.items() if source not in pending))
+
     record.parent.mkdir(exist_ok=True)
-    # The record is written after each pass, so that an interrupted check can go on from there.
+    save()
+    # Saving after each pass lets an interrupted check go on from there.
     for passed in run_all({source: commands_for(source) for source in changed}):
         pending.remove(passed)
-        record.write_text("".join(line for source, line in lines.items() if source not in pending))
+        save()
     print(f"{check}: checked {len(changed)} of {len(lines)} files, and {len(pending)} failed")
     return not pending
