@@ -2,15 +2,19 @@
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # Nobody replaces knode's functions at load time, so position-independent code may inline them too.
 add_compile_options(-fno-semantic-interposition)
-if(KNODE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
-endif()
 
 # For loops that run on a CPU. These let those with branches and library calls be vectorised; none
 # of them changes a value.
 set(knode_vector_options -fopenmp-simd -fno-math-errno -fno-trapping-math
   $<$<BOOL:${KNODE_CPU_ARCH}>:-march=${KNODE_CPU_ARCH}>)
+
+if(KNODE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+  # Optimising instrumented code is slow, and only pays for the loops over arrays.
+  add_compile_options(-Og)
+  list(APPEND knode_vector_options -O1)
+endif()
 
 # For files that define kernels.
 add_library(knode_kernel_options INTERFACE)
