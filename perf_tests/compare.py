@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import density_tables
@@ -48,6 +49,7 @@ TABLES = {
     "densities_cpu": Table(density_tables.gradients, ("cpu",), one_thread=True),
     "density_fits": Table(density_tables.fits, ("cpu",), one_thread=True),
     "density_toys": Table(density_tables.toys, ("gpu",)),
+    "large_density_toys": Table(partial(density_tables.toys, scale=10), ("cpu",)),
     "large_fits_gpu": Table(tables.large_fits_gpu, ("gpu",)),
     "large_fits_cpu": Table(tables.large_fits_cpu, ("cpu",), one_thread=True),
     "workspaces_cpu": Table(workspace_tables.cpu, ("cpu",), one_thread=True),

@@ -64,12 +64,22 @@ TRUTHS = {
         "slope": -0.045,
     },
 }
+#: The starts of the yields in `lineshape`.
+YIELDS = {"n_signal": 25000, "n_background": 5000}
 Sample = dict[str, Any]
 
 
 def example(name: str) -> ModuleType:
     sys.path.insert(0, str(HERE.parent / "examples/densities"))
     return importlib.import_module(name)
+
+
+def scale_yields(scale: int) -> None:
+    """Adapts the starts and limits of `lineshape` to so many times as many events."""
+    for name, start in YIELDS.items():
+        parameter = getattr(example("lineshape"), name)
+        parameter.max = 1e5 * scale
+        parameter.value = start * scale
 
 
 def sample_of(name: str, events: int, simulated: int) -> Sample:
@@ -146,11 +156,8 @@ def fits(benchmarks: str) -> Lines:
     for name in "mixing", "lineshape":
         for events in sorted(SIZES[name]):
             sample, module = sample_of(name, events, 0), example(name)
-            scale = round(events / SIZES[name][1])
-            for parameter, start in (("n_signal", 25000), ("n_background", 5000)):
-                if name == "lineshape":
-                    getattr(module, parameter).max = 1e5 * scale
-                    getattr(module, parameter).value = start * scale
+            if name == "lineshape":
+                scale_yields(round(events / SIZES[name][1]))
             ours = 1e-3 * median_ms(partial(whole_fit, module.model), [sample] * 7)
             peer, fit = roofit(name, sample), whole_fit(module.model, sample)
             shift = max(
@@ -160,7 +167,8 @@ def fits(benchmarks: str) -> Lines:
     yield f"\nRooFit is that of ROOT {peer['root']}."
 
 
-def toys(benchmarks: str, count: int = 500) -> Lines:
+def toys(benchmarks: str, scale: int = 1, count: int = 500) -> Lines:
+    """Each toy has `scale` times as many events as its example."""
     import knode as kn
 
     check_build(benchmarks)
@@ -174,13 +182,16 @@ def toys(benchmarks: str, count: int = 500) -> Lines:
         "Largest deviation, σ",
     )
     for name in SIZES:
-        events = SIZES[name][1]
+        events, truth = scale * SIZES[name][1], dict(TRUTHS[name])
+        if name == "lineshape":
+            scale_yields(scale)
+            truth |= {key: scale * truth[key] for key in YIELDS}
         cost = example(name).likelihood(sample_of(name, events, 5 * events))
         start = time.perf_counter()
-        found = kn.toys(cost, count, seed=1, at=TRUTHS[name])
+        found = kn.toys(cost, count, seed=1, at=truth)
         seconds, good = time.perf_counter() - start, np.asarray(found.converged, dtype=bool)
         pulls = np.array(
-            [((found.values[key] - x) / found.errors[key])[good] for key, x in TRUTHS[name].items()]
+            [((found.values[key] - x) / found.errors[key])[good] for key, x in truth.items()]
         )
         means, widths = pulls.mean(axis=1), pulls.std(axis=1, ddof=1)
         worst = math.sqrt(good.sum()) * max(abs(means).max(), math.sqrt(2) * abs(widths - 1).max())
