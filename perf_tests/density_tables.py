@@ -74,12 +74,15 @@ def example(name: str) -> ModuleType:
     return importlib.import_module(name)
 
 
-def scale_yields(scale: int) -> None:
-    """Adapts the starts and limits of `lineshape` to so many times as many events."""
-    for name, start in YIELDS.items():
-        parameter = getattr(example("lineshape"), name)
+def scale_yields(name: str, scale: int) -> dict[str, float]:
+    """Multiplies the starts and limits of an example's yields, and returns the truth to match."""
+    truth: dict[str, float] = dict(TRUTHS[name])
+    for key in YIELDS.keys() & truth.keys():
+        parameter = getattr(example(name), key)
         parameter.max = 1e5 * scale
-        parameter.value = start * scale
+        parameter.value = YIELDS[key] * scale
+        truth[key] *= scale
+    return truth
 
 
 def sample_of(name: str, events: int, simulated: int) -> Sample:
@@ -156,8 +159,7 @@ def fits(benchmarks: str) -> Lines:
     for name in "mixing", "lineshape":
         for events in sorted(SIZES[name]):
             sample, module = sample_of(name, events, 0), example(name)
-            if name == "lineshape":
-                scale_yields(round(events / SIZES[name][1]))
+            scale_yields(name, round(events / SIZES[name][1]))
             ours = 1e-3 * median_ms(partial(whole_fit, module.model), [sample] * 7)
             peer, fit = roofit(name, sample), whole_fit(module.model, sample)
             shift = max(
@@ -182,10 +184,7 @@ def toys(benchmarks: str, scale: int = 1, count: int = 500) -> Lines:
         "Largest deviation, σ",
     )
     for name in SIZES:
-        events, truth = scale * SIZES[name][1], dict(TRUTHS[name])
-        if name == "lineshape":
-            scale_yields(scale)
-            truth |= {key: scale * truth[key] for key in YIELDS}
+        events, truth = scale * SIZES[name][1], scale_yields(name, scale)
         cost = example(name).likelihood(sample_of(name, events, 5 * events))
         start = time.perf_counter()
         found = kn.toys(cost, count, seed=1, at=truth)
