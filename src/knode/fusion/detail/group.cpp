@@ -48,8 +48,8 @@ class Cut {
   bool leaves(Id id) {
     const Dependencies::Facts facts = facts_[id];
     if (facts.cost == 0) return false;
-    // Only sums that become scalars are completed across ranks. A term therefore stays if it varies
-    // and lacks an axis before one that it has, since its adjoint would be an array of such sums.
+    // Sums over events can only give scalars. A term that varies can therefore leave only if its
+    // axes are the first ones, without a gap. Any other would need an array of sums as its adjoint.
     if (group_.events && facts.varies && (facts.axes & (facts.axes + 1)) != 0) return false;
     if (facts.axes != group_.axes) return facts.varies ? choice_.smaller : choice_.steady;
     return choice_.columns && !facts.varies && (is_small(group_) || facts.cost >= cost_of_load / 2);
