@@ -60,7 +60,11 @@ knode_library(nodes
   knode/tracking/detector.cpp
   knode/tracking/ops.cpp
   knode/tracking/particle_gun.cpp
-  knode/tracking/tracks.cpp)
+  knode/tracking/tables.cpp
+  knode/tracking/tracks.cpp
+  knode/tracking/detail/detector_op.cpp
+  knode/tracking/detail/op_arguments.cpp
+  knode/tracking/detail/table_ops.cpp)
 target_link_libraries(knode_nodes PUBLIC knode::core)
 target_include_directories(knode_nodes SYSTEM PRIVATE ${Random123_INCLUDE_DIR})
 # They include no Kokkos, so that beside a GPU too the host compiler vectorises them.

@@ -15,14 +15,18 @@ namespace {
 using Need = TrackStream::Need;
 using Per = TrackStream::Per;
 
+// Null unless the job has an input of this name, or a node that is one.
+const HostArray* constant_of(const Graph& graph, const std::string& name) {
+  if (!graph.contains(name)) return nullptr;
+  const detail::graph::Vertex& vertex = graph.vertex(graph[name].node());
+  return vertex.kind == detail::graph::Vertex::Kind::input ? &vertex.data : nullptr;
+}
+
 const HostArray& detector_of(const io::Job& job) {
-  const Graph& graph = job.graph();
-  const detail::graph::Vertex* vertex =
-      graph.contains("detector") ? &graph.vertex(graph["detector"].node()) : nullptr;
-  detail::require(vertex && vertex->kind == detail::graph::Vertex::Kind::input,
-                  job.files().front().string(),
-                  ": it needs a node named 'detector', of the op 'detector'");
-  return vertex->data;
+  const HostArray* table = constant_of(job.graph(), "detector");
+  if (table) return *table;
+  throw InputError(job.files().front().string() +
+                   ": it needs a node named 'detector', of the op 'detector'");
 }
 
 // The flags, and then the settings of the job's node of this op: its only one, or that of this
@@ -42,25 +46,65 @@ Setting settings_of(const io::Job& job, std::vector<Setting> nodes, const std::s
   return flags;
 }
 
-std::vector<double> start_of(const Setting& vertices) {
-  const Setting* start = vertices.find("start");
-  if (!start) return {};
-  detail::require(start->kind == Setting::Kind::list && start->array().size() == 3,
-                  "the vertices' 'start' must be three numbers here: give --start X,Y,Z");
-  return start->array().values();
-}
+// The arrays among the settings of a vertex fit, on the device. They are the same for all events.
+class VertexConstants {
+ public:
+  VertexConstants(const Graph& graph, const Setting& vertices)
+      : graph_(graph), vertices_(vertices) {
+    events_ = {.start = upload("start", Shape{3}),
+               .beam_spot = upload("beam_spot", Shape{3}),
+               .beam_spread = upload("beam_spread", Shape{3}),
+               .beam_covariance = upload("beam_covariance", Shape{3, 3}),
+               .masses = upload("masses", {}),
+               .detector = upload("detector", {})};
+  }
 
-void add_columns(TrackStream& stream, const TrackFitOptions& options, const std::string& source,
-                 Index layers) {
+  Events<ConstArrayRef> with(const ConstArrayRef& offsets) const {
+    Events<ConstArrayRef> events = events_;
+    events.offsets = offsets;
+    return events;
+  }
+
+ private:
+  ConstArrayRef upload(std::string key, const std::optional<Shape>& wanted) {
+    const Setting* setting = vertices_.find(key);
+    if (!setting) return {};
+    const bool is_name =
+        setting->kind == Setting::Kind::word && !detail::parse_number(setting->word);
+    const HostArray* named = is_name ? constant_of(graph_, setting->word) : nullptr;
+    const HostArray array = named ? *named : is_name ? HostArray() : setting->array();
+    std::ranges::replace(key, '_', '-');
+    detail::require((named || !is_name) && (!wanted || array.shape().squeezed() == *wanted),
+                    "the vertices' '", setting->key,
+                    "' must be numbers that hold for all events here",
+                    wanted == Shape{3} ? ": give --" + key + " X,Y,Z" : "");
+    return {
+        memory_
+            .emplace_back(detail::uploaded("knode::reconstruct", default_space(), array.values()))
+            .data(),
+        array.shape()};
+  }
+
+  const Graph& graph_;
+  const Setting& vertices_;
+  std::vector<detail::Buffer> memory_;
+  Events<ConstArrayRef> events_;
+};
+
+void add_columns(TrackStream& stream, const TrackFitOptions& options, const StreamFlags& flags,
+                 Index layers, bool has_masses) {
+  const std::string& source = flags.source;
   const Shape hits = stream.add_input("hits", Need::required).value_or(Shape());
-  const double unit = stream.convert(io::detail::length_units());
-  detail::require(hits.rank() == 1 || (hits.rank() == 2 && hits[1] >= 1 && hits[1] <= 2), source,
-                  ": a track's hits have the shape ", hits, ", not [slots, 2] or [slots]");
+  const double unit = stream.convert(io::detail::length_units(), flags.length_unit);
+  detail::require(hits.rank() == 1 || (hits.rank() == 2 && hits[1] >= 1 && hits[1] <= 3), source,
+                  ": a track's hits have the shape ", hits,
+                  ", not [slots], [slots, 2] or [slots, 3]");
   const Index slots = hits[0];
+  const Shape on_layers = hits == Shape{slots, 3} ? Shape{slots, 2} : hits;
   detail::require(stream.add_input("layers", Need::optional, Shape{slots}) || slots == layers,
                   source, ": its tracks have ", slots, " slots and the detector ", layers,
                   " layers: say in 'layers' where each slot is");
-  if (stream.add_input("errors", Need::optional, hits))
+  if (stream.add_input("errors", Need::optional, on_layers))
     stream.convert(io::detail::length_units(), unit);
   const auto add = [&](const std::string& group, Per per,
                        const std::vector<std::pair<const char*, Shape>>& ports) {
@@ -75,7 +119,8 @@ void add_columns(TrackStream& stream, const TrackFitOptions& options, const std:
        {"state", {5}},
        {"chi2", {}},
        {"ndf", {}},
-       {"residuals", hits}});
+       {"residuals", on_layers}});
+  if (options.outlier_cut) add("tracks/", Per::track, {{"outliers", {slots}}});
   if (options.smoothed)
     add("tracks/", Per::track, {{"states", {slots, 5}}, {"covariances", {slots, 5, 5}}});
   add("tracks/", Per::track, {{"status", {}}});
@@ -83,7 +128,15 @@ void add_columns(TrackStream& stream, const TrackFitOptions& options, const std:
   add("vertices/", Per::track,
       {{"momentum", {3}}, {"momentum_covariance", {3, 3}}, {"weights", {}}});
   add("vertices/", Per::event,
-      {{"position", {3}}, {"covariance", {3, 3}}, {"chi2", {}}, {"ndf", {}}, {"status", {}}});
+      {{"position", {3}},
+       {"covariance", {3, 3}},
+       {"chi2", {}},
+       {"ndf", {}},
+       {"second_position", {3}},
+       {"second_chi2", {}},
+       {"status", {}}});
+  if (has_masses)
+    add("vertices/", Per::event, {{"mass", {}}, {"mass_error", {}}, {"total_momentum", {3}}});
 }
 
 }  // namespace
@@ -103,26 +156,27 @@ void reconstruct_command(const JobFlags& job_flags, const ReconstructFlags& flag
   const Setting vertex_settings =
       settings_of(*job, nodes, "fit_vertices", "vertices", flags.vertices);
   const VertexFitOptions vertex_options = detail::tracking::vertex_fit_options(vertex_settings);
-  const std::vector<double> point = start_of(vertex_settings);
-  const detail::Buffer start_memory = detail::uploaded("knode::start", default_space(), point);
-  const ConstArrayRef start =
-      point.empty() ? ConstArrayRef() : ConstArrayRef(start_memory.data(), {3});
+  const VertexConstants constants(job->graph(), vertex_settings);
   TrackStream stream(job_flags, flags.stream, job->files());
-  add_columns(stream, track_options, flags.stream.source, table.shape()[0]);
+  add_columns(stream, track_options, flags.stream, table.shape()[0],
+              vertex_settings.find("masses") != nullptr);
 
   stream.run([&](const Context& context, const auto& in, const auto& out) {
     const auto of_track = [&](const std::string& port) { return out["tracks/" + port]; };
     const auto of_vertex = [&](const std::string& port) { return out["vertices/" + port]; };
     const Tracks<ArrayRef> tracks{of_track("position"), of_track("momentum"), of_track("charge"),
                                   of_track("covariance"), of_track("axes")};
-    fit_tracks(context, field, detector, {in["hits"], in["layers"], in["errors"]}, track_options,
-               {tracks, of_track("state"), of_track("chi2"), of_track("ndf"), of_track("status"),
-                of_track("residuals"), of_track("states"), of_track("covariances")});
+    fit_tracks(
+        context, field, detector, {in["hits"], in["layers"], in["errors"]}, track_options,
+        {tracks, of_track("state"), of_track("chi2"), of_track("ndf"), of_track("status"),
+         of_track("residuals"), of_track("states"), of_track("covariances"), of_track("outliers")});
     if (!in["offsets"]) return;
-    fit_vertices(context, field, tracks, {in["offsets"], start}, vertex_options,
-                 {of_vertex("position"), of_vertex("covariance"), of_vertex("chi2"),
-                  of_vertex("ndf"), of_vertex("status"), of_vertex("momentum"),
-                  of_vertex("momentum_covariance"), of_vertex("weights")});
+    fit_vertices(
+        context, field, tracks, constants.with(in["offsets"]), vertex_options,
+        {of_vertex("position"), of_vertex("covariance"), of_vertex("chi2"), of_vertex("ndf"),
+         of_vertex("status"), of_vertex("momentum"), of_vertex("momentum_covariance"),
+         of_vertex("weights"), of_vertex("second_position"), of_vertex("second_chi2"),
+         of_vertex("mass"), of_vertex("mass_error"), of_vertex("total_momentum")});
   });
 }
 

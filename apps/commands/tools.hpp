@@ -18,6 +18,8 @@ struct StreamFlags {
   std::map<std::string, std::string> datasets;
   Index chunk = 1 << 18;
   bool zero_copy = false;
+  /// In cm and GeV/c: those of the datasets that name no unit.
+  double length_unit = 1, momentum_unit = 1;
 };
 
 struct PropagateFlags {

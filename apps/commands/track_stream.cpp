@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <sstream>
 
 namespace knode::app {
 
@@ -36,9 +37,13 @@ TrackStream::TrackStream(const JobFlags& job_flags, const StreamFlags& flags,
   if (!group_.path.ends_with('/')) group_.path += '/';
 }
 
+std::string TrackStream::path_of(const std::string& dataset) const {
+  return (dataset.starts_with('/') ? "" : group_.path) + dataset;
+}
+
 std::optional<std::string> TrackStream::find(const std::string& name, Need need) const {
   if (const auto given = flags_.datasets.find(name); given != flags_.datasets.end())
-    return (given->second.starts_with('/') ? "" : group_.path) + given->second;
+    return path_of(given->second);
   if (std::ranges::count(names_, name) > 0) return group_.path + name;
   require(need == Need::optional, group_.path,
           text("it has no dataset '", name, "', only ",
@@ -71,6 +76,27 @@ std::optional<Shape> TrackStream::add_input(const std::string& name, Need need,
   return row;
 }
 
+void TrackStream::add_vectors(const std::string& name) {
+  const auto given = flags_.datasets.find(name);
+  const std::string words = given == flags_.datasets.end() ? name : given->second;
+  if (std::ranges::count(words, ',') != 2 || io::is_dataset(group_.file, path_of(words))) {
+    add_input(name, Need::required, Shape{3});
+    return;
+  }
+  Input input{name, "", {3}};
+  std::istringstream list(words);
+  for (std::string word; std::getline(list, word, ',');) {
+    const std::string& path = input.columns.emplace_back(path_of(word));
+    const std::optional<Index> length = io::column_length(group_.file, path);
+    if (inputs_.empty() && input.columns.size() == 1) tracks_ = length.value_or(0);
+    require(length == tracks_, path,
+            text("its shape is ", io::dataset_shape(group_.file, path), ", but a column of '", name,
+                 "' needs one number for each track"));
+  }
+  detail::require(input.columns.size() == 3, "--", name, " takes one dataset, or three columns");
+  inputs_.push_back(std::move(input));
+}
+
 bool TrackStream::add_shared_input(const std::string& name, Need need, const Shape& row) {
   const auto given = flags_.datasets.find(name);
   if (given != flags_.datasets.end() && row.rank() == 0) {
@@ -89,7 +115,14 @@ bool TrackStream::add_shared_input(const std::string& name, Need need, const Sha
 
 double TrackStream::convert(const io::detail::Units& units, double usual) {
   Input& input = inputs_.back();
-  return input.unit = io::detail::unit_of(group_.file, input.path, units).value_or(usual);
+  const auto unit_of = [&](const std::string& path) {
+    return io::detail::unit_of(group_.file, path, units).value_or(usual);
+  };
+  input.unit = unit_of(input.columns.empty() ? input.path : input.columns[0]);
+  for (const std::string& column : input.columns)
+    require(unit_of(column) == input.unit, column,
+            "its units differ from those of " + input.columns[0]);
+  return input.unit;
 }
 
 bool TrackStream::add_events() {
@@ -154,6 +187,18 @@ Pipeline::Shapes TrackStream::shapes(Index chunk) const {
   return shapes;
 }
 
+void TrackStream::read_rows(const Input& input, Index first, Index count,
+                            std::span<double> values) const {
+  const Index width = std::ssize(input.columns);
+  if (width == 0) io::read_rows(group_.file, input.path, first, count, values);
+  for (Index k = 0; k < width; ++k) {
+    const HostArray column = io::read_rows(group_.file, input.columns[k], first, count);
+    for (Index i = 0; i < count; ++i) values[i * width + k] = column[i];
+  }
+  if (input.unit == 1) return;
+  for (double& value : values) value *= input.unit;
+}
+
 void TrackStream::read(Index chunk, const Pipeline::Arrays& arrays) const {
   const Cut first = cuts_[chunk];
   for (std::size_t k = 0; k < inputs_.size(); ++k) {
@@ -161,10 +206,7 @@ void TrackStream::read(Index chunk, const Pipeline::Arrays& arrays) const {
     if (const auto& shared = inputs_[k].shared) {
       std::ranges::copy(shared->values(), values.begin());
     } else {
-      io::read_rows(group_.file, inputs_[k].path, first.track, size(chunk).track, values);
-      if (const double unit = inputs_[k].unit; unit != 1) {
-        for (double& value : values) value *= unit;
-      }
+      read_rows(inputs_[k], first.track, size(chunk).track, values);
     }
   }
   for (Index e = 0; !offsets_.empty() && e < arrays.back().size(); ++e)
@@ -213,7 +255,9 @@ void TrackStream::run(const Compute& compute) {
   cut();
   for (const Result& result : results_)
     output_.reserve(result.name, result.row.batched(cuts_.back()[result.per]),
-                    result.status_counts.empty() ? NumberType::float64 : NumberType::int64);
+                    result.status_counts.empty() && !result.name.ends_with("/outliers")
+                        ? NumberType::float64
+                        : NumberType::int64);
   const auto by_name = [](const auto& columns, const Pipeline::Arrays& arrays) {
     Arrays named;
     for (std::size_t k = 0; k < arrays.size(); ++k)

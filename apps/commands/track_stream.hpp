@@ -33,11 +33,13 @@ class TrackStream {
   /// shape that they have. The first input sets the number of tracks.
   std::optional<Shape> add_input(const std::string& name, Need need,
                                  const std::optional<Shape>& wanted = {});
-  /// The same for one that may also hold a single row for all tracks, or be a number.
+  /// Adds a required input with rows of three. Its flag may name three columns, as in "px,py,pz".
+  void add_vectors(const std::string& name);
+  /// Like `add_input`, for one that may also hold a single row for all tracks, or be a number.
   bool add_shared_input(const std::string& name, Need need, const Shape& row);
   /// Has the input that was added last read in the unit that it names, or else in `usual`, and
   /// returns that.
-  double convert(const io::detail::Units& units, double usual = 1);
+  double convert(const io::detail::Units& units, double usual);
   /// Adds the input "offsets" if the file has it. Chunks then hold whole events.
   bool add_events();
 
@@ -54,6 +56,7 @@ class TrackStream {
     Shape row;
     std::optional<HostArray> shared;
     double unit = 1;
+    std::vector<std::string> columns;  ///< the paths of its columns, if it is not one dataset
   };
   struct Result {
     std::string name;
@@ -68,11 +71,13 @@ class TrackStream {
     Index operator[](Per per) const { return per == Per::track ? track : event; }
   };
 
+  std::string path_of(const std::string& dataset) const;
   std::optional<std::string> find(const std::string& name, Need need) const;
   void require(bool condition, const std::string& path, const std::string& message) const;
   void cut();
   Cut size(Index chunk) const;
   detail::parallel::Pipeline::Shapes shapes(Index chunk) const;
+  void read_rows(const Input& input, Index first, Index count, std::span<double> values) const;
   void read(Index chunk, const detail::parallel::Pipeline::Arrays& arrays) const;
   void write(Index chunk, const detail::parallel::Pipeline::Arrays& arrays);
   void write_copies();

@@ -16,6 +16,9 @@ void add_stream_flags(CLI::App& command, const std::string& source, const Helps&
         ->type_name("DATASET")
         ->default_str(name);
   }
+  add_choice<double>(command, "--length-unit", flags.length_unit,
+                     {{"um", 1e-4}, {"mm", 0.1}, {"cm", 1}, {"m", 100}},
+                     "Of the datasets that name none (cm)");
   command.add_option("--chunk", flags.chunk, "Tracks at a time on each rank")
       ->check(CLI::Range(Index{1}, Index{1} << 32))
       ->capture_default_str();
@@ -80,6 +83,12 @@ void add_fit_flags(CLI::App& command, ReconstructFlags& flags) {
             {.kind = Setting::Kind::word, .key = "smoothed", .word = "true"});
       },
       "Also the track on every layer");
+  add_setting(command, "--hit-outlier-cut", tracks, "outlier_cut", "CHI2",
+              "Beyond which a hit is dropped from its track");
+  add(vertices, "beam_spot", "X,Y,Z", "Constrains each vertex to this point, in cm");
+  add(vertices, "beam_spread", "X,Y,Z", "The sigmas of that constraint");
+  add(vertices, "masses", "GEV,...",
+      "For the invariant mass: one, or one for each place in an event");
   add(vertices, "start", "X,Y,Z", "Of the search for a vertex, in cm");
   add(vertices, "outlier_cut", "CHI2", "At which a track has half its weight in the vertex");
   add(both, "max_iterations", "N", "Of either fit");
@@ -94,22 +103,33 @@ Program::Tool add_propagate(CLI::App& app, JobFlags& job, PropagateFlags& flags)
   CLI::App& command = *app.add_subcommand("propagate", "Moves a file's tracks through a field");
   PropagateOptions& options = flags.options;
   add_stream_flags(command, "TRACKS",
-                   {{"position", "[n, 3] cm"},
-                    {"momentum", "[n, 3] GeV/c"},
+                   {{"position", "[n, 3], or three columns such as x,y,z"},
+                    {"momentum", "[n, 3], or three columns such as px,py,pz"},
                     {"charge", "[n], or one for all; also a number"},
                     {"covariance", "[n, 5, 5], if there is one"},
                     {"axes", "u and v of the covariance's plane, if not x and y"}},
                    flags.stream);
+  add_choice<double>(command, "--momentum-unit", flags.stream.momentum_unit,
+                     {{"GeV", 1}, {"MeV", 1e-3}}, "Of the datasets that name none (GeV)");
   add_field_flags(command, flags.field);
   CLI::App& goal = *command.add_option_group("Goal")->require_option(1);
   goal.add_option_function<double>(
       "--to-z", [&](double z) { options.to = Plane::at_z(z); }, "A plane, in cm");
+  goal.add_option("--to-radius", options.to_radius, "A cylinder about the z axis, in cm");
+  goal.add_option_function<std::array<double, 6>>(
+          "--to-line",
+          [&](const std::array<double, 6>& x) {
+            options.to_line = {{x[0], x[1], x[2]}, {x[3], x[4], x[5]}};
+          },
+          "The closest approach to the line through a point, in a direction")
+      ->delimiter(',')
+      ->type_name("X,Y,Z,DX,DY,DZ");
   goal.add_option("--length", options.length, "A path, in cm; negative for backwards");
   add_choice<Direction>(command, "--direction", options.direction,
                         {{"nearest", Direction::nearest},
                          {"forward", Direction::forward},
                          {"backward", Direction::backward}},
-                        "To the plane (nearest: backwards if a track points away)");
+                        "To the plane or the cylinder (nearest: backwards if a track points away)");
   add_step_flags(command, options.steps);
   add_result_flags(command, job);
   return {&command, [&] { propagate_command(job, flags); }};
@@ -120,12 +140,13 @@ Program::Tool add_reconstruct(CLI::App& app, JobFlags& job, ReconstructFlags& fl
   CLI::App& command = *app.add_subcommand(
       "reconstruct", "Fits a file's tracks and vertices, in a job's 'field' and 'detector'");
   program.add_options(command);
-  add_stream_flags(command, "EVENTS",
-                   {{"hits", "[n, slots, 2] or [n, slots] cm; NaN for none"},
-                    {"offsets", "[events + 1]: each event's first track. Without it, no vertices"},
-                    {"layers", "[n, slots], if slot k is not on layer k"},
-                    {"errors", "Of each hit, if not the layers' resolutions"}},
-                   flags.stream);
+  add_stream_flags(
+      command, "EVENTS",
+      {{"hits", "[n, slots, 2] or [n, slots], or [n, slots, 3] in space; NaN for none"},
+       {"offsets", "[events + 1]: each event's first track. Without it, no vertices"},
+       {"layers", "[n, slots], if slot k is not on layer k"},
+       {"errors", "Of each hit, if not the layers' resolutions"}},
+      flags.stream);
   add_fit_flags(*command.add_option_group("In place of the settings of the job's fits"), flags);
   add_result_flags(command, job);
   return {&command, [&] { reconstruct_command(job, flags); }};

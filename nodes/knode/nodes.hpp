@@ -42,6 +42,7 @@
 #include <knode/tracking/fit_vertices.hpp>
 #include <knode/tracking/propagate.hpp>
 #include <knode/tracking/simulate.hpp>
+#include <knode/tracking/tables.hpp>
 
 namespace knode {
 

@@ -84,6 +84,10 @@ class Op:
             arguments["field"] = _field_of(arguments["field"])
         if self.name == "covariance":
             _find_parameters(arguments)
+        if self.name == "hit_table":
+            arguments |= {
+                key: _in_halves(arguments[key]) for key in {"track", "event"} & arguments.keys()
+            }
         if is_binned := self.name in ("poisson", "chi2"):
             _prepare_binned(self.name, arguments)
         if self.name == "histogram":  # A picture uses these again, and must not upload them again.
@@ -110,6 +114,16 @@ def _checked(key: str, given: Any) -> Array:
         return asarray(given)
     except InputError as error:
         raise InputError(f"histogram: '{key}': {error}") from error
+
+
+def _in_halves(given: Any) -> Any:
+    """Identifiers may need all 64 bits, so an op takes their upper and lower halves."""
+    if isinstance(given, Value) or hasattr(given, "__cuda_array_interface__"):
+        return given
+    numbers = np.asarray(given)
+    if numbers.ndim != 1 or numbers.dtype.kind not in "iu":
+        return given
+    return np.stack(np.divmod(numbers.astype(np.int64), 1 << 32), axis=1).astype(np.float64)
 
 
 def _field_of(settings: Mapping[str, Any]) -> Field:

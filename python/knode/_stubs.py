@@ -17,6 +17,7 @@ COSTS = {"chi2", "poisson", "poisson_constraint"}
 PORTS = {
     *("fit_tracks", "fit_vertices", "gauss_legendre", "inverse_beta_decay", "knn", "kth_value"),
     *("particle_gun", "propagate", "simulate_hits", "top_k"),
+    *("hit_table", "track_table", "two_body_decay"),
 }
 
 

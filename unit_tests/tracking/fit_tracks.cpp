@@ -291,7 +291,7 @@ TEST_CASE("a detector and its hits must fit together", "[tracking]") {
                       ContainsSubstring(message));
   };
   check({4, 9, 2}, "'hits' has 9 slots and the detector 10 layers");
-  check({4, 10, 3}, "'hits' has the shape [4, 10, 3]");
+  check({4, 10, 4}, "'hits' has the shape [4, 10, 4]");
   check({1, 2000, 2}, "at most 1024 slots");
 }
 

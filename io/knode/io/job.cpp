@@ -62,9 +62,12 @@ class Job::Builder : public knode::detail::graph::Scope {
     });
   }
 
-  bool defines(const std::string& name) const override { return declared_.contains(name); }
+  bool defines(const std::string& name) const override {
+    return declared_.contains(name) || inputs_.has_halves(name);
+  }
 
   Value resolve(const std::string& name) override {
+    if (!declared_.contains(name) && inputs_.has_halves(name)) return inputs_.halves(name);
     if (is_expression(name)) return build_expression(name);
     const std::string owner = owner_of(name);
     require(!job_.fields_.contains(owner), "'", owner,
@@ -231,7 +234,7 @@ class Job::Builder : public knode::detail::graph::Scope {
     const std::string& word = setting.word;
     if (setting.kind != Setting::Kind::word || knode::detail::parse_number(word))
       return setting.array();
-    if (defines(word) && declared_.at(word).section == "inputs")
+    if (declared_.contains(word) && declared_.at(word).section == "inputs")
       return graph_.vertex(resolve(word).node()).data;
     std::vector<std::string> inputs;
     for (const auto& [name, declaration] : declared_) {
@@ -243,8 +246,8 @@ class Job::Builder : public knode::detail::graph::Scope {
 
   // The name itself, or NODE for NODE.PORT.
   std::string owner_of(const std::string& name) const {
-    std::string owner = defines(name) ? name : name.substr(0, name.rfind('.'));
-    if (!defines(owner))
+    std::string owner = declared_.contains(name) ? name : name.substr(0, name.rfind('.'));
+    if (!declared_.contains(owner))
       throw InputError("nothing is named '" + name + "'" + suggestion(name, keys_of(declared_)));
     return owner;
   }
@@ -339,7 +342,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       if (!known) job_.outputs_.push_back({full_name, path, value});
     };
     const std::string path = "/outputs/" + path_part(name);
-    if (!defines(name) || !declared_.at(name).is_node() || graph_.contains(name))
+    if (!declared_.contains(name) || !declared_.at(name).is_node() || graph_.contains(name))
       return add(name, path);
     for (const auto& [port, value] : declared_.at(name).results.ports) {
       add(join({name, port}, "."), join({path, path_part(port)}, "/"));
@@ -381,7 +384,7 @@ class Job::Builder : public knode::detail::graph::Scope {
   fs::path file_;
   const Registry& registry_;
   std::map<std::string, Declaration> declared_;
-  detail::JobInputs inputs_{graph_};
+  detail::JobInputs inputs_{graph_, job_.warnings_};
   std::deque<Field> fields_in_place_;
   std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
   int item_line_ = 0;  ///< of the item of a section such as `outputs` that is being read

@@ -1,8 +1,5 @@
-// Two kernels take turns for all events at once. One has a thread for each track, and propagates it
-// to its event's vertex; the other has a warp or a block for each event, and moves that vertex.
-
-#include <knode/tracking/detail/track_arrays.hpp>
-#include <knode/tracking/detail/vertex_model.hpp>
+#include <knode/tracking/detail/invariant_mass.hpp>
+#include <knode/tracking/detail/vertex_kernel.hpp>
 #include <knode/tracking/fit_vertices.hpp>
 
 namespace knode {
@@ -11,239 +8,6 @@ namespace {
 using namespace detail;
 using namespace detail::tracking;
 
-enum class Use : int { taken, left_out, invalid };
-
-// What the kernels share. Tracks and events are numbered through the whole batch.
-struct Shared {
-  static constexpr Index track_size = 26, estimate_size = sizeof(VertexEstimate) / sizeof(double);
-
-  Index tracks, events, all_tracks;
-  Source offsets;
-  InputRows start;
-  double* numbers;  ///< [track_size, all_tracks]
-  Index* event_of;  ///< -1 for none
-  Use* uses;
-  VertexEstimate* estimates;
-  int iteration = 0;
-
-  KNODE_INLINE double offset(Index entry, Index event) const {
-    return offsets ? offsets[entry][event] : static_cast<double>(event * tracks);
-  }
-
-  KNODE_INLINE bool is_rough() const { return iteration == 0 && !start; }
-
-  KNODE_INLINE bool is_open(Index event) const {
-    return iteration == 0 || estimates[event].status == code(TrackStatus::not_converged);
-  }
-
-  KNODE_INLINE Vector trial(Index event) const {
-    if (iteration > 0) return estimates[event].position;
-    return start ? load3(start[Row::of(event, events)]) : Vector();
-  }
-
-  template <class Body>
-  KNODE_INLINE void visit(Index i, LocalTrack& track, Body body) const {
-    double* next = numbers + i;
-    const auto number = [&](double& own) {
-      body(own, *next);
-      next += all_tracks;
-    };
-    const auto vector = [&](Vector& own) {
-      number(own.x);
-      number(own.y);
-      number(own.z);
-    };
-    vector(track.position);
-    vector(track.axes.u);
-    vector(track.axes.v);
-    each<2>([&](int k) { number(track.curvature[k]); });
-    each<Symmetric<5>::size>([&](int k) { number(track.covariance.elements[k]); });
-  }
-
-  KNODE_INLINE LocalTrack load(Index i) const {
-    LocalTrack track{};
-    visit(i, track, [](double& own, double stored) { own = stored; });
-    return track;
-  }
-};
-
-struct ApproachKernel {
-  Stepping stepping;
-  Shared shared;
-  TrackArrays tracks;
-
-  KNODE_INLINE Index find_event(const Row& row) const {
-    const auto index = static_cast<double>(row.index);
-    Index low = 0, high = shared.events;
-    if (!(shared.offset(row.entry, low) <= index && index < shared.offset(row.entry, high)))
-      return -1;
-    while (high - low > 1) {
-      const Index middle = (low + high) / 2;
-      (shared.offset(row.entry, middle) <= index ? low : high) = middle;
-    }
-    return row.entry * shared.events + low;
-  }
-
-  KOKKOS_FUNCTION void operator()(Index i) const {
-    const Row row = Row::of(i, shared.tracks);
-    if (shared.iteration == 0) {
-      shared.event_of[i] = find_event(row);
-      shared.uses[i] = Use::left_out;
-    }
-    const Index event = shared.event_of[i];
-    if (event >= 0 && shared.is_open(event)) shared.uses[i] = approach(i, row, event);
-  }
-
-  KNODE_INLINE Use approach(Index i, const Row& row, Index event) const {
-    const GivenTrack given = tracks[row];
-    if (Kokkos::isnan(given.position.x)) return Use::left_out;
-    const bool rough = shared.is_rough();
-    const PointGoal goal{rough ? given.position : shared.trial(event)};
-    if (!given.sound() || !tracks.has_sound_covariance(row, given.direction) ||
-        !(size(goal.point) < infinity)) {
-      return Use::invalid;
-    }
-    Track<double> track{given.position, given.direction, given.bending()};
-    Tangents<double> tangents(tracks.axes(row), given.direction, given.bending_slope());
-    follow(stepping, track, goal, tangents, true);
-    if (track.status != 0) return Use::left_out;
-
-    const Axes<double> axes = axes_across(unit(track.direction));
-    const Vector curvature = rough ? Vector() : track.curvature;
-    LocalTrack local{track.position,
-                     axes,
-                     {dot(curvature, axes.u), dot(curvature, axes.v)},
-                     transported(tangents.jacobian(axes, track.direction, track.curvature),
-                                 tracks.covariance(row))};
-    if (rough && given.charge != 0)
-      local.distrust(cross(given.direction, stepping.field.sample<false, float>(goal.point).b));
-    shared.visit(i, local, [](double own, double& stored) { stored = own; });
-    return Use::taken;
-  }
-};
-
-struct VertexKernel {
-  static constexpr int warps = Block::lanes / Block::warp, shared_size = warps * VertexSums::size;
-  /// Who adds a vertex's tracks up depends on their number alone, and so does the sum's rounding.
-  static constexpr Index most_for_a_warp = on_gpu ? 128 : Shape::max_size;
-
-  Shared shared;
-  Index all_events;
-  double cut;  ///< 0 for none
-  bool last;
-  FaultSink faults;
-  ResultRows position, covariance, chi2, ndf, status;
-
-  // First each warp takes its own event, and then the whole block those that were too large.
-  KOKKOS_FUNCTION void operator()(const Block& block) const {
-    double* partial = nullptr;
-#ifdef KNODE_BACKEND_CUDA
-    partial = block.shared(shared_size);
-#endif
-    KNODE_NO_UNROLL
-    for (int round = 0; round <= (on_gpu ? warps : 0); ++round) {
-      const bool together = round > 0;
-      const Index event =
-          block.rank() * warps + (together ? round - 1 : block.lane() / Block::warp);
-      if (event >= all_events || !shared.is_open(event)) continue;
-      const Row row = Row::of(event, shared.events);
-      const double first = shared.offset(row.entry, row.index),
-                   end = shared.offset(row.entry, row.index + 1);
-      const bool sound = first >= 0 && first <= end && end <= static_cast<double>(shared.tracks) &&
-                         first == Kokkos::floor(first) && end == Kokkos::floor(end);
-      if (together != (sound && end - first > most_for_a_warp)) continue;
-      const int lanes = together ? Block::lanes : Block::warp, lane = block.lane() % lanes;
-
-      const auto add_up = [&](const Vector& point, bool refits_slopes, const Weights& weights) {
-        const Index before = row.entry * shared.tracks;
-        VertexSums sums =
-            lane_sums(before + static_cast<Index>(first), before + static_cast<Index>(end), lane,
-                      lanes, point, refits_slopes, weights);
-        sums.visit([](int, double& sum) { sum = Block::warp_sum(sum); });
-        if (together) combine(block, partial, sums);
-        return sums;
-      };
-      VertexEstimate vertex{code(TrackStatus::invalid)};
-      if (sound) {
-        vertex = fit_vertex(shared.trial(event), static_cast<Index>(end - first), shared.is_rough(),
-                            cut, add_up);
-      }
-      if (lane > 0) continue;
-      if (!sound) record(faults, row.entry, row.index);
-      shared.estimates[event] = vertex;
-      if (last || vertex.status != code(TrackStatus::not_converged)) store(row, vertex);
-    }
-  }
-
-  KNODE_INLINE VertexSums lane_sums(Index first, Index end, int lane, int lanes,
-                                    const Vector& point, bool refits_slopes,
-                                    const Weights& weights) const {
-    VertexSums sums;
-    KNODE_NO_UNROLL
-    for (Index i = first + lane; i < end; i += lanes) {
-      const Use use = shared.uses[i];
-      if (use == Use::invalid) sums.chi2 = not_a_number;
-      if (use != Use::taken || !weights.takes(i - first)) continue;
-      const LocalTrack track = shared.load(i);
-      const VertexConstraint constraint(track, point, refits_slopes);
-      sums.add(track, constraint, weights.of(constraint.chi2));
-    }
-    return sums;
-  }
-
-  KNODE_INLINE static void combine(const Block& block, double* partial, VertexSums& sums) {
-    if (block.lane() % Block::warp == 0)
-      sums.visit([&](int k, double sum) { partial[k * warps + block.lane() / Block::warp] = sum; });
-    block.barrier();
-    sums.visit([&](int k, double& sum) {
-      sum = sum_of<warps>([&](int w) { return partial[k * warps + w]; });
-    });
-    block.barrier();
-  }
-
-  KNODE_INLINE void store(const Row& row, const VertexEstimate& vertex) const {
-    const double unless_failed = vertex.status == code(TrackStatus::ok) ? 1 : not_a_number;
-    *status[row] = vertex.status;
-    if (position) store3(position[row], vertex.position * unless_failed);
-    if (covariance)
-      each<3, 3>([&](int i, int j) {
-        covariance[row][3 * i + j] = vertex.covariance(i, j) * unless_failed;
-      });
-    if (chi2) *chi2[row] = vertex.chi2 * unless_failed;
-    if (ndf) *ndf[row] = vertex.ndf * unless_failed;
-  }
-};
-
-struct RefitKernel {
-  Shared shared;
-  TrackArrays tracks;
-  double cut;
-  ResultRows momentum, covariance, weights;
-
-  KOKKOS_FUNCTION void operator()(Index i) const {
-    const Row row = Row::of(i, shared.tracks);
-    const Index event = shared.event_of[i];
-    if (shared.uses[i] != Use::taken || shared.estimates[event].status != code(TrackStatus::ok)) {
-      fill_row(momentum, row, 3, not_a_number);
-      fill_row(covariance, row, 9, not_a_number);
-      fill_row(weights, row, 1, 0);
-      return;
-    }
-    const VertexEstimate& vertex = shared.estimates[event];
-    const LocalTrack track = shared.load(i);
-    const GivenTrack given = tracks[row];
-    const VertexConstraint constraint(track, vertex.position, true);
-    const double weight = cut > 0 ? adaptive_weight(constraint.chi2, cut, 1) : 1;
-    RefittedMomentum result =
-        refit(track, constraint, weight, vertex.covariance,
-              over(given.charge != 0 ? given.charge : 1, given.momentum), given.momentum);
-    if (tracks.lacks_momentum(row)) each<3>([&](int k) { result.covariance(k, k) = infinity; });
-    if (momentum) store3(momentum[row], result.momentum);
-    if (covariance) store_symmetric(covariance[row], result.covariance);
-    if (weights) *weights[row] = weight;
-  }
-};
-
 // Returns the numbers of tracks and of events.
 template <class Array>
 std::pair<Index, Index> checked(std::string_view function, const Tracks<Array>& tracks,
@@ -251,16 +15,65 @@ std::pair<Index, Index> checked(std::string_view function, const Tracks<Array>& 
   check_options(function, options.steps);
   require(options.max_iterations >= 2 && options.max_iterations <= 100, function,
           ": max_iterations must be from 2 to 100, not ", options.max_iterations);
-  const double cut = options.outlier_cut.value_or(1);
-  require(cut > 0 && cut < infinity, function, ": the outlier cut must be positive, not ", cut);
+  check_cut(function, options.outlier_cut);
   const Index n = check_tracks(function, tracks);
   require(shape_of(tracks.covariance).has_value(), function, ": the tracks need a covariance");
   const Shape offsets = shape_of(events.offsets).value_or(Shape{2});
   require(offsets.squeezed().rank() <= 1 && offsets.size() >= 1, function,
           ": 'offsets' has the shape ", offsets, ", not [events + 1]");
-  if (const auto start = shape_of(events.start); start && start->squeezed() != Shape{3})
-    check_shape(function, "start", *start, {offsets.size() - 1, 3});
-  return {n, offsets.size() - 1};
+  const Index count = offsets.size() - 1;
+  const auto check_rows = [&](const char* name, const Array& array, const Shape& row) {
+    if (const auto shape = shape_of(array); shape && shape->squeezed() != row)
+      check_shape(function, name, *shape, row.batched(count));
+  };
+  check_rows("start", events.start, {3});
+  check_rows("beam_spot", events.beam_spot, {3});
+  check_rows("beam_spread", events.beam_spread, {3});
+  check_rows("beam_covariance", events.beam_covariance, {3, 3});
+  const auto given = [](const Array& array) { return shape_of(array).has_value() ? 1 : 0; };
+  require(given(events.beam_spot) == given(events.beam_spread) + given(events.beam_covariance),
+          function,
+          ": a beam constraint needs 'beam_spot', and one of 'beam_spread' and 'beam_covariance'");
+  if (const auto masses = shape_of(events.masses)) {
+    require(masses->squeezed().rank() <= 1 && (masses->size() > 0 || n == 0), function,
+            ": 'masses' has the shape ", *masses,
+            ", but must be one number, one for each track, or one for each place in an event");
+  }
+  if (events.detector) check_detector(function, *shape_of(events.detector));
+  return {n, count};
+}
+
+void launch(const Context& context, VertexKernel kernel) {
+  using Work = VertexLaunch::Work;
+  const Index tracks = kernel.data.all_tracks, events = kernel.data.all_events;
+  // Events differ in size, so a block aims at a little less than one track for each thread.
+  constexpr Index tracks_in_a_block = on_gpu ? Block::lanes * 15 / 16 : 128;
+  const Index blocks_at_once = std::max(context.space().concurrency() / (on_gpu ? 2048 : 1), 1);
+  const Index events_in_a_block =
+      std::max<Index>(std::min({tracks_in_a_block * events / std::max<Index>(tracks, 1),
+                                tracks_in_a_block, ceil_div(events, blocks_at_once)}),
+                      1);
+  const auto run = [&](const char* label, Work work, bool is_first) {
+    kernel.launch = {work, is_first, events_in_a_block};
+    const bool by_tracks = kernel.launch.is_by_tracks();
+    if (by_tracks)
+      kernel.launch.share = std::clamp<Index>(round_up(tracks / blocks_at_once, 32), 32, 256);
+    for_each_block<1>(
+        label, context,
+        std::max<Index>(ceil_div(by_tracks ? tracks : events, kernel.launch.share), 1),
+        500 * tracks, kernel, VertexKernel::shared_size);
+  };
+  const bool has_few_large_events =
+      tracks > 2 * tracks_in_a_block * events && events < blocks_at_once;
+  if (!has_few_large_events) return run("knode::fit_vertices", Work::all, true);
+  // Few fits take more rounds than these.
+  constexpr int shared_rounds = 3;
+  for (int round = 0; round < shared_rounds; ++round) {
+    run("knode::fit_vertices::approach", Work::approach, round == 0);
+    run("knode::fit_vertices::move", round + 1 < shared_rounds ? Work::move : Work::finish,
+        round == 0);
+  }
+  run("knode::fit_vertices::refit", Work::refit, false);
 }
 
 }  // namespace
@@ -268,8 +81,6 @@ std::pair<Index, Index> checked(std::string_view function, const Tracks<Array>& 
 void fit_vertices(const Context& context, const Field& field, const Tracks<ConstArrayRef>& tracks,
                   const Events<ConstArrayRef>& events, const VertexFitOptions& options,
                   const FittedVertices<ArrayRef>& results) {
-  static constexpr const char* messages[] = {
-      "elements {0} and {1} of 'offsets' are not two rows of the tracks, in order"};
   const char* function = "knode::fit_vertices";
   const auto [n, count] = checked(function, tracks, events, options);
   const Index batch =
@@ -281,71 +92,95 @@ void fit_vertices(const Context& context, const Field& field, const Tracks<Const
                      {"ndf", results.ndf, {count}},
                      {"momentum", results.momentum, {n, 3}},
                      {"momentum_covariance", results.momentum_covariance, {n, 3, 3}},
-                     {"weights", results.weights, {n}}},
+                     {"weights", results.weights, {n}},
+                     {"second_position", results.second_position, {count, 3}},
+                     {"second_chi2", results.second_chi2, {count}},
+                     {"mass", results.mass, {count}},
+                     {"mass_error", results.mass_error, {count}},
+                     {"total_momentum", results.total_momentum, {count, 3}}},
                     {tracks.position, tracks.momentum, tracks.charge, tracks.covariance,
-                     tracks.axes, events.offsets, events.start});
+                     tracks.axes, events.offsets, events.start, events.beam_spot,
+                     events.beam_spread, events.beam_covariance, events.masses, events.detector});
   const Index all_tracks = batch * n, all_events = batch * count;
-  const Scratch numbers(context, Shared::track_size * all_tracks), event_of(context, all_tracks),
-      uses(context, ceil_div(all_tracks, 2)),
-      estimates(context, Shared::estimate_size * all_events);
-  const Shared shared{n,
-                      count,
-                      all_tracks,
-                      events.offsets,
-                      {events.start, 3},
-                      numbers.data(),
-                      event_of.data<Index>(),
-                      uses.data<Use>(),
-                      estimates.data<VertexEstimate>()};
-  const double cut = options.outlier_cut.value_or(0);
-
-  ApproachKernel approach{
-      {field.on_device(context.space()), options.steps}, shared, TrackArrays(tracks)};
-  VertexKernel vertices{shared,
+  const Scratch numbers(context, VertexData::track_size * round_up(all_tracks, Block::warp)),
+      event_of(context, all_tracks), uses(context, ceil_div(all_tracks, 2)),
+      searches(context, VertexData::search_size * all_events);
+  const VertexData data{n,
+                        count,
+                        all_tracks,
                         all_events,
-                        cut,
-                        false,
-                        context.faults(batch, messages),
-                        {results.position, 3},
-                        {results.covariance, 9},
-                        {results.chi2, 1},
-                        {results.ndf, 1},
-                        {results.status, 1}};
-  for (int iteration = 0; iteration < options.max_iterations; ++iteration) {
-    approach.shared.iteration = vertices.shared.iteration = iteration;
-    vertices.last = iteration + 1 == options.max_iterations;
-    for_each_track<2>("knode::fit_vertices::approach", context, all_tracks, approach);
-    for_each_block<2>("knode::fit_vertices::move", context,
-                      ceil_div(all_events, VertexKernel::warps), 500 * all_tracks, vertices,
-                      VertexKernel::shared_size);
-  }
-  for_each_track<4>("knode::fit_vertices::refit", context, all_tracks,
-                    RefitKernel{shared,
-                                TrackArrays(tracks),
-                                cut,
-                                {results.momentum, 3},
-                                {results.momentum_covariance, 9},
-                                {results.weights, 1}});
+                        TrackArrays(tracks),
+                        events.offsets,
+                        events.masses,
+                        events.masses.size(),
+                        options.outlier_cut.value_or(0),
+                        context.faults(batch, VertexData::messages),
+                        numbers.data(),
+                        event_of.data<Index>(),
+                        uses.data<Use>(),
+                        searches.data<VertexSearch>()};
+  launch(context, {{field.on_device(context.space()), options.steps},
+                   data,
+                   DetectorTable(events.detector),
+                   static_cast<bool>(events.detector),
+                   static_cast<int>(options.max_iterations),
+                   {events.start, 3},
+                   {events.beam_spot, 3},
+                   {events.beam_spread, 3},
+                   {events.beam_covariance, 9},
+                   {results.position, 3},
+                   {results.covariance, 9},
+                   {results.chi2, 1},
+                   {results.ndf, 1},
+                   {results.status, 1},
+                   {results.second_position, 3},
+                   {results.second_chi2, 1},
+                   {results.momentum, 3},
+                   {results.momentum_covariance, 9},
+                   {results.weights, 1}});
+  if (!results.mass && !results.mass_error && !results.total_momentum) return;
+  for_each_track<3>(
+      "knode::fit_vertices::mass", context, all_events,
+      MassKernel{data, {results.mass, 1}, {results.mass_error, 1}, {results.total_momentum, 3}});
 }
 
 FittedVertices<Value> fit_vertices(const Field& field, const Tracks<Value>& tracks,
                                    const Events<Value>& events, const VertexFitOptions& options) {
   const auto [n, count] = checked("fit_vertices", tracks, events, options);
-  const SparseInputs inputs{tracks.position, tracks.momentum, tracks.charge, tracks.covariance,
-                            tracks.axes,     events.offsets,  events.start};
+  const SparseInputs inputs{tracks.position,        tracks.momentum,  tracks.charge,
+                            tracks.covariance,      tracks.axes,      events.offsets,
+                            events.start,           events.beam_spot, events.beam_spread,
+                            events.beam_covariance, events.masses,    events.detector};
+  const bool has_masses = static_cast<bool>(events.masses);
+  const SparseOutputs outputs{Shape{count, 3},
+                              Shape{count, 3, 3},
+                              Shape{count},
+                              Shape{count},
+                              Shape{count},
+                              Shape{n, 3},
+                              Shape{n, 3, 3},
+                              Shape{n},
+                              Shape{count, 3},
+                              Shape{count},
+                              only_if(has_masses, {count}),
+                              only_if(has_masses, {count}),
+                              only_if(has_masses, {count, 3})};
   const auto gathered = [](auto port) {
-    return FittedVertices<decltype(port(0))>{port(0), port(1), port(2), port(3),
-                                             port(4), port(5), port(6), port(7)};
+    return FittedVertices<decltype(port(0))>{port(0),  port(1),  port(2), port(3), port(4),
+                                             port(5),  port(6),  port(7), port(8), port(9),
+                                             port(10), port(11), port(12)};
   };
   const Value first = tracks.position.graph().add(
       {.op = "fit_vertices",
        .inputs = inputs.present(),
-       .outputs = {{count, 3}, {count, 3, 3}, {count}, {count}, {count}, {n, 3}, {n, 3, 3}, {n}},
+       .outputs = outputs.present(),
        .forward = [=](const Context& context, const Frame& f) {
-         fit_vertices(context, field, inputs.tracks(f), {inputs.at(f, 5), inputs.at(f, 6)}, options,
-                      gathered([&](int k) { return f.out[k]; }));
+         const auto in = [&](int k) { return inputs.at(f, k); };
+         fit_vertices(context, field, inputs.tracks(f),
+                      {in(5), in(6), in(7), in(8), in(9), in(10), in(11)}, options,
+                      gathered([&](int k) { return outputs.at(f, k); }));
        }});
-  const auto fit = gathered([&](int k) { return first.with_port(k); });
+  const auto fit = gathered([&](int k) { return outputs.at(first, k); });
   first.graph().declare_integer(fit.status);
   return fit;
 }

@@ -1,4 +1,5 @@
-#include <knode/tracking/detail/track_arrays.hpp>
+#include <knode/tracking/detail/flight.hpp>
+#include <knode/tracking/detail/perigee.hpp>
 #include <knode/tracking/propagate.hpp>
 
 namespace knode {
@@ -6,119 +7,158 @@ namespace {
 
 using namespace detail;
 using namespace detail::tracking;
+using Kind = Destination::Kind;
 
-// A thread takes as many neighbouring tracks as a Pack has lanes.
-template <bool with_covariance>
-struct PropagateKernel {
-  static constexpr int lanes = lanes_of<Pack>;
-
+// What the two kernels share. A thread takes as many neighbouring tracks as a Pack has lanes.
+struct Propagation {
   Stepping stepping;
   TrackArrays tracks;
   Index rows, total;
-  LinearGoal<double> goal;
-  Axes<double> goal_axes;
-  double sense;
-  ResultRows position, momentum, path_length, status, covariance;
+  Destination to;
+  ResultRows position, momentum, path_length, status;
 
-  KOKKOS_FUNCTION void operator()(Index pack) const {
-    const Index first = pack * lanes;
-    const int count = static_cast<int>(Kokkos::min<Index>(lanes, total - first));
-    Track<Pack> track;
-    Axes<Pack> axes;
-    Pack bending_slope{};
-    track.status = splat<Pack>(code(TrackStatus::invalid));
-    for (int l = 0; l < count && l < lanes; ++l) {
-      const Row row = Row::of(first + l, rows);
-      const GivenTrack given = tracks[row];
-      if (!given.sound()) continue;
-      if constexpr (with_covariance) {
-        if (!tracks.has_sound_covariance(row, given.direction)) continue;
-        set_lane3(axes.u, l, tracks.axes(row).u);
-        set_lane3(axes.v, l, tracks.axes(row).v);
-        set_lane(bending_slope, l, given.bending_slope());
-      }
-      set_lane3(track.position, l, given.position);
-      set_lane3(track.direction, l, given.direction);
-      set_lane(track.bending, l, given.bending());
-      set_lane(track.status, l, code(TrackStatus::ok));
-    }
+  KNODE_INLINE PackRows rows_of(Index pack) const { return {pack * lanes_of<Pack>, total, rows}; }
 
-    const LinearGoal<Pack> goals{splat<Pack>(goal.normal), splat<Pack>(goal.level), goal.per_path};
-    if constexpr (with_covariance) {
-      Tangents<Pack> tangents(axes, track.direction, bending_slope);
-      follow(stepping, track, goals, tangents, track.status == 0, sense);
-      if (goal.per_path == 0) axes = {splat<Pack>(goal_axes.u), splat<Pack>(goal_axes.v)};
-      const auto jacobian = tangents.jacobian(axes, track.direction, track.curvature);
-      for (int l = 0; l < count && l < lanes; ++l) {
-        store_covariance(Row::of(first + l, rows), lane(track.status, l),
-                         [&](int i, int k) { return lane(jacobian(i, k), l); });
-      }
-    } else {
-      NoTangents none;
-      follow(stepping, track, goals, none, track.status == 0, sense);
-    }
-    for (int l = 0; l < count && l < lanes; ++l) store(Row::of(first + l, rows), track, l);
-  }
-
-  template <class Jacobian>
-  KNODE_INLINE void store_covariance(const Row& row, double outcome, Jacobian jacobian) const {
-    if (outcome != code(TrackStatus::ok)) return fill_row(covariance, row, 25, not_a_number);
-    Symmetric<5> result = transported(jacobian, tracks.covariance(row));
-    if (tracks.lacks_momentum(row)) result(4, 4) = infinity;
-    store_symmetric(covariance[row], result);
-  }
-
-  KNODE_INLINE void store(const Row& row, const Track<Pack>& track, int l) const {
-    const double outcome = lane(track.status, l);
+  KNODE_INLINE void store(const Row& row, const Track<Pack>& track, int l, double p,
+                          double outcome) const {
     const double unless_invalid = outcome == code(TrackStatus::invalid) ? not_a_number : 1;
     Vector end = lane3(track.position, l);
-    // On the plane to the last bit.
-    if (outcome == code(TrackStatus::ok)) end += goal.normal * (goal.level - dot(goal.normal, end));
+    // On a plane to the last bit.
+    if (outcome == code(TrackStatus::ok))
+      end += to.surface.normal * (to.surface.level - dot(to.surface.normal, end));
     store3(position[row], end * unless_invalid);
-    if (momentum) {
-      store3(momentum[row],
-             unit(lane3(track.direction, l)) * (tracks[row].momentum * unless_invalid));
-    }
+    if (momentum) store3(momentum[row], unit(lane3(track.direction, l)) * (p * unless_invalid));
     if (path_length) *path_length[row] = lane(track.path, l) * unless_invalid;
     if (status) *status[row] = outcome;
   }
 };
 
+// For tracks without a covariance, in vacuum, and to any goal but a line.
+struct PlainKernel : Propagation {
+  KOKKOS_FUNCTION void operator()(Index pack) const {
+    const PackRows own = rows_of(pack);
+    Track<Pack> track{.status = splat<Pack>(code(TrackStatus::invalid))};
+    for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l) {
+      const GivenTrack given = tracks[own[l]];
+      if (!given.sound()) continue;
+      set_lane3(track.position, l, given.position);
+      set_lane3(track.direction, l, given.direction);
+      set_lane(track.bending, l, given.bending());
+      set_lane(track.status, l, code(TrackStatus::ok));
+    }
+    DestinationGoal<Pack> goal(to);
+    NoTangents none;
+    follow(stepping, track, goal, none, track.status == 0, goal.aim(track));
+    if (to.kind == Kind::cylinder) settle(track, goal.course(track), track.status == 0);
+    for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l)
+      store(own[l], track, l, tracks[own[l]].momentum, lane(track.status, l));
+  }
+};
+
+struct FlightKernel : Propagation {
+  DetectorTable detector;
+  double mass;
+  Axes<double> plane;
+  ResultRows covariance, axes, perigee, perigee_covariance;
+
+  KOKKOS_FUNCTION void operator()(Index pack) const {
+    const PackRows own = rows_of(pack);
+    Flight<Pack> flight;
+    for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l)
+      flight.load(l, tracks, own[l], mass);
+    const Track<Pack>& track = flight.track;
+    DestinationGoal<Pack> goal(to);
+    flight.go(stepping, goal, detector.for_lanes<Pack>([&](int l) { return own[l].entry; }), [&] {
+      if (to.kind == Kind::cylinder) return cylinder_axes(track.position);
+      if (to.kind == Kind::line) return perigee_axes(splat<Pack>(to.axis), track.direction);
+      Axes<Pack> result{splat<Pack>(plane.u), splat<Pack>(plane.v)};
+      for (int l = 0; to.kind == Kind::length && l < lanes_of<Pack>; ++l) {
+        set_lane3(result.u, l, tracks.axes(own[l]).u);
+        set_lane3(result.v, l, tracks.axes(own[l]).v);
+      }
+      return result;
+    });
+    for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l) store_flight(own[l], flight, l);
+  }
+
+  KNODE_INLINE void store_flight(const Row& row, const Flight<Pack>& flight, int l) const {
+    const Track<Pack>& track = flight.track;
+    const Perigee at_line(to.axis, lane3(track.position, l) - to.point,
+                          unit(lane3(track.direction, l)));
+    double outcome = lane(track.status, l);
+    if (outcome == code(TrackStatus::ok) && to.kind == Kind::line && !at_line.exists())
+      outcome = code(TrackStatus::underdetermined);
+    const double p = lane(flight.momentum, l), charge = lane(flight.charge, l);
+    store(row, track, l, p, outcome);
+    if (outcome != code(TrackStatus::ok)) {
+      fill_row(covariance, row, 25, not_a_number);
+      fill_row(axes, row, 6, not_a_number);
+      fill_row(perigee, row, 5, not_a_number);
+      fill_row(perigee_covariance, row, 25, not_a_number);
+      return;
+    }
+    const auto store_errors = [&](double* result, const Symmetric<5>& matrix) {
+      store_symmetric(result, matrix);
+      if (tracks.lacks_momentum(row)) result[24] = infinity;
+    };
+    const Symmetric<5> errors = lane_matrix(flight.covariance, l);
+    if (covariance) store_errors(covariance[row], errors);
+    if (axes) store_axes(axes[row], {lane3(flight.axes.u, l), lane3(flight.axes.v, l)});
+    if (perigee) at_line.store(perigee[row], over(charge != 0 ? charge : 1, p));
+    if (perigee_covariance)
+      store_errors(perigee_covariance[row], at_line.covariance(errors, lane3(track.curvature, l)));
+  }
+};
+
+Vector vector_of(const Point& point) { return load3(point.data()); }
+
 void check_options(std::string_view function, const PropagateOptions& options) {
-  require(options.to.has_value() != options.length.has_value(), function,
-          ": it needs either a plane or a length");
+  const bool to_surface = options.to || options.to_radius;
+  require(options.to.has_value() + options.length.has_value() + options.to_radius.has_value() +
+                  options.to_line.has_value() ==
+              1,
+          function, ": it needs either a plane or a length, or else a radius or a line");
   if (options.to) options.to->check();
   require(std::isfinite(options.length.value_or(0)), function, ": the length must be finite");
-  require(options.to || options.direction == Direction::nearest, function,
-          ": a length takes no direction; a negative one goes backwards");
+  const double radius = options.to_radius.value_or(1);
+  require(radius >= 1e-6 && radius <= 1e12, function,
+          ": the radius must be from 1e-6 to 1e12 cm, not ", radius,
+          "; for the z axis itself, go to a line");
+  const auto [point, direction] = options.to_line.value_or(Line());
+  const double norm = length(vector_of(direction));
+  require(std::isfinite(size(vector_of(point)) + norm) && norm > 0, function,
+          ": a line needs a finite point, and a finite direction that is not 0");
+  require(to_surface || options.direction == Direction::nearest, function,
+          options.length ? ": a length takes no direction; a negative one goes backwards"
+                         : ": a line takes no direction; each track goes to its nearest approach");
+  check_mass(function, options.mass);
   detail::tracking::check_options(function, options.steps);
 }
 
-template <bool with_covariance>
-void launch(const Context& context, const Field& field, const Tracks<ConstArrayRef>& tracks,
-            const PropagateOptions& options, const Propagated<ArrayRef>& results, Index rows) {
-  const Plane plane = options.to.value_or(Plane());
-  const Axes<double> axes{load3(plane.u.data()), load3(plane.v.data())};
-  const Vector normal = unit(axes.normal());
-  const LinearGoal<double> goal =
-      options.length ? LinearGoal<double>{{}, *options.length, 1}
-                     : LinearGoal<double>{normal, dot(normal, load3(plane.origin.data()))};
+Destination destination_of(const PropagateOptions& options) {
   constexpr double senses[] = {0, 1, -1};
-  const Index total = rows * results.position.batch;
-  for_each_track<with_covariance ? 2 : 4>(
-      "knode::propagate", context, ceil_div(total, lanes_of<Pack>),
-      PropagateKernel<with_covariance>{{field.on_device(context.space()), options.steps},
-                                       TrackArrays(tracks),
-                                       rows,
-                                       total,
-                                       goal,
-                                       axes,
-                                       senses[static_cast<int>(options.direction)],
-                                       {results.position, 3},
-                                       {results.momentum, 3},
-                                       {results.path_length, 1},
-                                       {results.status, 1},
-                                       {results.covariance, 25}});
+  const double sense = senses[static_cast<int>(options.direction)];
+  if (options.length) return {.kind = Kind::length, .length = *options.length};
+  if (options.to_radius)
+    return {.kind = Kind::cylinder,
+            .surface = Quadric<double>::cylinder(*options.to_radius),
+            .sense = sense};
+  if (const auto& line = options.to_line)
+    return {.kind = Kind::line,
+            .point = vector_of(line->point),
+            .axis = unit(vector_of(line->direction))};
+  const auto& [origin, u, v] = options.to.value_or(Plane());
+  const Vector normal = unit(cross(vector_of(u), vector_of(v)));
+  return {.kind = Kind::plane, .surface = {normal, dot(normal, vector_of(origin))}, .sense = sense};
+}
+
+// Returns the number of tracks.
+template <class Array>
+Index checked(std::string_view function, const Array& detector, const Tracks<Array>& tracks,
+              const PropagateOptions& options) {
+  check_options(function, options);
+  if (detector) check_detector(function, *shape_of(detector));
+  return check_tracks(function, tracks);
 }
 
 struct FieldKernel {
@@ -138,43 +178,95 @@ struct FieldKernel {
 
 }  // namespace
 
+void propagate(const Context& context, const Field& field, const ConstArrayRef& detector,
+               const Tracks<ConstArrayRef>& tracks, const PropagateOptions& options,
+               const Propagated<ArrayRef>& results) {
+  const char* function = "knode::propagate";
+  const Index n = checked(function, detector, tracks, options);
+  const Index total =
+      n * check_results(function,
+                        {{"position", results.position, {n, 3}},
+                         {"momentum", results.momentum, {n, 3}},
+                         {"path_length", results.path_length, {n}},
+                         {"status", results.status, {n}},
+                         {"covariance", results.covariance, {n, 5, 5}},
+                         {"axes", results.axes, {n, 2, 3}},
+                         {"perigee", results.perigee, {n, 5}},
+                         {"perigee_covariance", results.perigee_covariance, {n, 5, 5}}},
+                        {tracks.position, tracks.momentum, tracks.charge, tracks.covariance,
+                         tracks.axes, detector});
+  const bool has_errors = results.covariance || results.perigee_covariance;
+  require(!has_errors || tracks.covariance, function,
+          ": a covariance is wanted, but the tracks have none");
+  require(options.to_line || !(results.perigee || results.perigee_covariance), function,
+          ": a perigee is wanted, but the goal is not a line");
+
+  Tracks<ConstArrayRef> used = tracks;
+  if (!has_errors) used.covariance = {};
+  const Propagation common{{field.on_device(context.space()), options.steps},
+                           TrackArrays(used),
+                           n,
+                           total,
+                           destination_of(options),
+                           {results.position, 3},
+                           {results.momentum, 3},
+                           {results.path_length, 1},
+                           {results.status, 1}};
+  const Index packs = ceil_div(total, lanes_of<Pack>);
+  if (!has_errors && !detector && !options.to_line && !results.axes)
+    return for_each_track<4>(function, context, packs, PlainKernel{common});
+  const Plane plane = options.to.value_or(Plane());
+  for_each_track<2>(function, context, packs,
+                    FlightKernel{common,
+                                 DetectorTable(detector),
+                                 options.mass,
+                                 {vector_of(plane.u), vector_of(plane.v)},
+                                 {results.covariance, 25},
+                                 {results.axes, 6},
+                                 {results.perigee, 5},
+                                 {results.perigee_covariance, 25}});
+}
+
 void propagate(const Context& context, const Field& field, const Tracks<ConstArrayRef>& tracks,
                const PropagateOptions& options, const Propagated<ArrayRef>& results) {
-  const char* function = "knode::propagate";
-  check_options(function, options);
-  const Index n = check_tracks(function, tracks);
-  check_results(function,
-                {{"position", results.position, {n, 3}},
-                 {"momentum", results.momentum, {n, 3}},
-                 {"path_length", results.path_length, {n}},
-                 {"status", results.status, {n}},
-                 {"covariance", results.covariance, {n, 5, 5}}},
-                {tracks.position, tracks.momentum, tracks.charge, tracks.covariance, tracks.axes});
-  if (!results.covariance) return launch<false>(context, field, tracks, options, results, n);
-  require(static_cast<bool>(tracks.covariance), function,
-          ": a covariance is wanted, but the tracks have none");
-  launch<true>(context, field, tracks, options, results, n);
+  propagate(context, field, {}, tracks, options, results);
+}
+
+Propagated<Value> propagate(const Field& field, const Value& detector, const Tracks<Value>& tracks,
+                            const PropagateOptions& options) {
+  const Index n = checked("propagate", detector, tracks, options);
+  const SparseInputs inputs{tracks.position,   tracks.momentum, tracks.charge,
+                            tracks.covariance, tracks.axes,     detector};
+  const bool has_errors = static_cast<bool>(tracks.covariance),
+             to_line = options.to_line.has_value();
+  const SparseOutputs outputs{Shape{n, 3},
+                              Shape{n, 3},
+                              Shape{n},
+                              Shape{n},
+                              only_if(has_errors, {n, 5, 5}),
+                              only_if(has_errors && (to_line || options.to_radius), {n, 2, 3}),
+                              only_if(to_line, {n, 5}),
+                              only_if(to_line && has_errors, {n, 5, 5})};
+  const auto gathered = [](auto port) {
+    return Propagated<decltype(port(0))>{port(0), port(1), port(2), port(3),
+                                         port(4), port(5), port(6), port(7)};
+  };
+  const Value first = tracks.position.graph().add(
+      {.op = "propagate",
+       .inputs = inputs.present(),
+       .outputs = outputs.present(),
+       .forward = [=](const Context& context, const Frame& f) {
+         propagate(context, field, inputs.at(f, 5), inputs.tracks(f), options,
+                   gathered([&](int k) { return outputs.at(f, k); }));
+       }});
+  const auto result = gathered([&](int k) { return outputs.at(first, k); });
+  first.graph().declare_integer(result.status);
+  return result;
 }
 
 Propagated<Value> propagate(const Field& field, const Tracks<Value>& tracks,
                             const PropagateOptions& options) {
-  check_options("propagate", options);
-  const Index n = check_tracks("propagate", tracks);
-  const SparseInputs inputs{tracks.position, tracks.momentum, tracks.charge, tracks.covariance,
-                            tracks.axes};
-  std::vector<Shape> shapes{{n, 3}, {n, 3}, {n}, {n}};
-  if (tracks.covariance) shapes.push_back({n, 5, 5});
-  const Value position = tracks.position.graph().add(
-      {.op = "propagate",
-       .inputs = inputs.present(),
-       .outputs = shapes,
-       .forward = [=](const Context& context, const Frame& f) {
-         propagate(context, field, inputs.tracks(f), options,
-                   {f.out[0], f.out[1], f.out[2], f.out[3], optional_output(f, 4)});
-       }});
-  return {position, position.with_port(1), position.with_port(2),
-          position.graph().declare_integer(position.with_port(3)),
-          tracks.covariance ? position.with_port(4) : Value()};
+  return propagate(field, {}, tracks, options);
 }
 
 void field_at(const Context& context, const Field& field, const ConstArrayRef& points,

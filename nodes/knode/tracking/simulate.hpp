@@ -27,6 +27,19 @@ struct Particles {
 
 Particles particle_gun(const GunOptions& options);
 
+struct DecayOptions {
+  double mass;                                         ///< of the parents, in GeV
+  std::array<double, 2> masses{pion_mass, pion_mass};  ///< of the positive and the negative track
+  double ctau = 0;                                     ///< the parents' mean life times c, in cm
+  std::uint64_t seed = 0;
+};
+
+/// Neutral parents with these positions and momenta, [n, 3] each, fly straight and decay alike in
+/// all directions of their own frame. Each gives an event of two tracks, of which the first is
+/// positive.
+Particles two_body_decay(const HostArray& position, const HostArray& momentum,
+                         const DecayOptions& options);
+
 struct SimulationOptions {
   double mass = pion_mass;
   double efficiency = 1;  ///< of each layer
@@ -41,7 +54,8 @@ struct SimulatedHits {
 };
 
 /// Takes each track through those layers, in their order, that it comes to. They scatter it as a
-/// Gaussian, and take the mean energy loss. The state may be null.
+/// Gaussian, and take the mean energy loss. A track has half a turn to come to a cylinder or a
+/// disc. The state may be null.
 void simulate_hits(const Context& context, const Field& field, const ConstArrayRef& detector,
                    const Tracks<ConstArrayRef>& tracks, const SimulationOptions& options,
                    const SimulatedHits<ArrayRef>& results);

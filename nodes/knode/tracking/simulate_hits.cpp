@@ -12,51 +12,77 @@ using namespace detail::tracking;
 struct SimulationKernel {
   Stepping stepping;
   SimulationOptions options;
-  Index rows, layers;
-  Source detector;
+  Index rows;
+  DetectorTable table;
   TrackArrays tracks;
   ResultRows hits, state;
 
   KOKKOS_FUNCTION void operator()(Index i) const {
     const Row row = Row::of(i, rows);
-    fill_row(hits, row, 2 * layers, not_a_number);
+    const auto detector = table.for_lanes<double>([&](int) { return row.entry; });
+    fill_row(hits, row, 2 * Index{detector.layers}, not_a_number);
     fill_row(state, row, 5, not_a_number);
     GivenTrack particle = tracks[row];
     if (!particle.sound()) return;
     Draws draws(options.seed, 0, row.index);
     KNODE_NO_UNROLL
-    for (Index k = 0; k < layers; ++k) {
-      const LayerRef layer(detector[row.entry], k);
-      Track<double> track{particle.position, particle.direction, particle.bending()};
-      LinearGoal<double> goal = layer.goal();
-      // The next layer may lie on this one, and so behind the track by rounding.
-      if (goal.aim(track) && goal.course(track).value < -1e-9) continue;
-      NoTangents none;
-      follow(stepping, track, goal, none, true);
-      if (track.status != 0) continue;
-
-      const Vector direction = unit(track.direction);
-      const State truth =
-          layer.state(track.position, direction, particle.charge / particle.momentum);
-      if (state && k == 0) each<5>([&](int j) { state[row][j] = truth(j, 0); });
+    for (int k = 0; k < detector.layers; ++k) {
+      const LayerRef<double> layer = detector[k];
+      if (!reach(layer, particle)) continue;
+      const Axes<double> axes = layer.axes(particle.position);
+      const double cosine = dot(particle.direction, axes.normal());
+      const double truth[] = {
+          layer.coordinate(0, particle.position), layer.coordinate(1, particle.position),
+          over(dot(particle.direction, axes.u), cosine),
+          over(dot(particle.direction, axes.v), cosine), particle.charge / particle.momentum};
+      if (state && k == 0) each<5>([&](int j) { state[row][j] = truth[j]; });
       const bool seen = draws.next() < options.efficiency && particle.charge != 0;
       double normal[4];
       KNODE_NO_UNROLL
       for (double& number : normal) number = draws.normal();
+      const Matrix<2, 2> errors = layer.error_axes(truth[0], truth[1]);
       each<2>([&](int j) {
-        if (seen && layer.resolution(j) < infinity)
-          hits[row][2 * k + j] = truth(j, 0) + layer.resolution(j) * normal[j];
+        if (!seen || layer.resolution(j) == infinity) return;
+        hits[row][2 * k + j] =
+            truth[j] + sum_of<2>([&](int m) {
+              return errors(m, j) == 0 ? 0 : errors(m, j) * layer.resolution(m) * normal[m];
+            });
       });
 
-      const Passage passage = layer.passage(particle.momentum, options.mass, particle.charge,
-                                            dot(direction, goal.normal));
+      const Passage<double> passage =
+          layer.passage(particle.momentum, options.mass, particle.charge, cosine);
       if (passage.stops) return;
-      const auto [u, v] = axes_across(direction);
-      particle.position = track.position;
+      const auto [u, v] = axes_across(particle.direction);
       particle.direction =
-          unit(direction + (u * normal[2] + v * normal[3]) * root(passage.variance));
+          unit(particle.direction + (u * normal[2] + v * normal[3]) * root(passage.variance));
       particle.momentum /= passage.slowing;
     }
+  }
+
+  // Moves the particle on to the layer, if it gets there.
+  KNODE_INLINE bool reach(const LayerRef<double>& layer, GivenTrack& particle) const {
+    Track<double> track{particle.position, particle.direction, particle.bending()};
+    const Destination to{
+        .kind = layer.is_cylinder() ? Destination::Kind::cylinder : Destination::Kind::plane,
+        .surface = layer.surface()};
+    DestinationGoal<double> goal(to);
+    const double sense = goal.aim(track);
+    // The next layer may lie on this one, and so behind the track by rounding.
+    if (sense < 0 && goal.course(track).value < -1e-9) return false;
+    NoTangents none;
+    follow(stepping, track, goal, none, true, sense);
+    if (track.status != 0) return false;
+    settle(track, goal.course(track), true);
+    if (layer.is_bounded()) {
+      // A track that curls up would cross the inner layers again, for which it has no slots.
+      const Vector b = stepping.field.sample<false, float>(particle.position).b;
+      const bool in_field = Boundary(stepping.field.grid()).contains(particle.position);
+      const double turn = in_field ? length(b) * magnitude(track.bending) * track.path : 0;
+      if (layer.beyond_edges(track.position) > 0 || turn > std::numbers::pi) return false;
+    }
+    particle.position = track.position;
+    particle.direction = unit(track.direction);
+    return true;
   }
 };
 
@@ -86,8 +112,7 @@ void simulate_hits(const Context& context, const Field& field, const ConstArrayR
                     SimulationKernel{{field.on_device(context.space()), options.steps},
                                      options,
                                      n,
-                                     layers,
-                                     detector,
+                                     DetectorTable(detector),
                                      TrackArrays(tracks),
                                      {results.hits, 2 * layers},
                                      {results.state, 5}});

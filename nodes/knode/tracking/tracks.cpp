@@ -36,6 +36,11 @@ void check_options(std::string_view function, const StepOptions& options) {
   require(options.max_turns > 0, function, ": max_turns must be positive, not ", options.max_turns);
 }
 
+void check_cut(std::string_view function, const std::optional<double>& outlier_cut) {
+  const double cut = outlier_cut.value_or(1);
+  require(cut > 0 && cut < infinity, function, ": the outlier cut must be positive, not ", cut);
+}
+
 void check_shape(std::string_view function, std::string_view name, const Shape& shape,
                  const Shape& expected) {
   require(shape.squeezed() == expected.squeezed() || (shape.size() == 0 && expected.size() == 0),
@@ -107,6 +112,13 @@ SparseInputs::SparseInputs(std::initializer_list<Value> values) {
   for (const Value& value : values) {
     positions_.push_back(value ? static_cast<int>(present_.size()) : -1);
     if (value) present_.push_back(value);
+  }
+}
+
+SparseOutputs::SparseOutputs(std::initializer_list<std::optional<Shape>> shapes) {
+  for (const std::optional<Shape>& shape : shapes) {
+    positions_.push_back(shape ? static_cast<int>(present_.size()) : -1);
+    if (shape) present_.push_back(*shape);
   }
 }
 

@@ -13,7 +13,7 @@ namespace knode {
 enum class TrackStatus {
   ok,
   invalid,          ///< a number that is not finite, no momentum, a negative variance
-  missed,           ///< it flies or turns away from where it should go
+  missed,           ///< it flies or turns away from where it should go, or stops in material
   too_many_steps,   ///< see StepOptions::max_steps
   underdetermined,  ///< too few hits or tracks, or parallel tracks
   not_converged,
@@ -38,6 +38,11 @@ struct Plane {
   static Plane at_z(double z, double angle = 0);
   /// Throws an InputError unless it is finite and its axes are orthonormal.
   void check() const;
+};
+
+/// The points point + s direction. By default it is the z axis.
+struct Line {
+  Point point{}, direction{0, 0, 1};
 };
 
 /// Tracks, as ConstArrayRefs or as Values.
@@ -69,6 +74,7 @@ namespace detail::tracking {
 inline constexpr double axes_rounding = 1e-5;
 
 void check_options(std::string_view function, const StepOptions& options);
+void check_cut(std::string_view function, const std::optional<double>& outlier_cut);
 
 /// Empty for an array that was not given.
 std::optional<Shape> shape_of(const ConstArrayRef& array);
@@ -117,9 +123,28 @@ class SparseInputs {
   std::vector<int> positions_;
 };
 
-/// Result k, or null if the node was made without it.
-inline ArrayRef optional_output(const Frame& frame, std::size_t k) {
-  return k < frame.out.size() ? frame.out[k] : ArrayRef();
+/// The results of a node, some of which may be left out.
+class SparseOutputs {
+ public:
+  SparseOutputs(std::initializer_list<std::optional<Shape>> shapes);
+
+  const std::vector<Shape>& present() const { return present_; }
+  /// The array of the k-th result, or null.
+  ArrayRef at(const Frame& frame, int k) const {
+    return positions_[k] < 0 ? ArrayRef() : frame.out[positions_[k]];
+  }
+  /// The same as a value, which may be empty. `first` is the node's first result.
+  Value at(const Value& first, int k) const {
+    return positions_[k] < 0 ? Value() : first.with_port(positions_[k]);
+  }
+
+ private:
+  std::vector<Shape> present_;
+  std::vector<int> positions_;
+};
+
+inline std::optional<Shape> only_if(bool wanted, const Shape& shape) {
+  return wanted ? std::optional(shape) : std::nullopt;
 }
 
 void add_tracking_ops(Registry& registry);

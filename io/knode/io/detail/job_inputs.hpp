@@ -2,6 +2,7 @@
 
 #include <knode/graph/graph.hpp>
 #include <knode/graph/setting.hpp>
+#include <knode/io/table.hpp>
 
 #include <filesystem>
 #include <optional>
@@ -21,11 +22,13 @@ class JobInputs {
     bool is_fatal;
   };
 
-  explicit JobInputs(Graph& graph) : graph_(graph) {}
+  /// The warnings of the files that it reads are added to `warnings`.
+  JobInputs(Graph& graph, std::vector<std::string>& warnings)
+      : graph_(graph), warnings_(warnings) {}
 
   /// The entries of the job that these two take must outlive this.
   void add_literal(const Setting& entry);
-  /// `source` is FILE:/DATASET, relative to the folder. Returns the file.
+  /// `source` is FILE:/DATASET or FILE.csv:COLUMN, relative to the folder. Returns the file.
   std::filesystem::path add_source(const Setting& entry, const std::string& source,
                                    const std::filesystem::path& folder);
 
@@ -34,6 +37,11 @@ class JobInputs {
   /// These take such a column.
   void read_whole(const std::string& name);
   Value read_rows(const std::string& name, Index first, Index count);
+
+  /// Whether this is the `halves_name` of a column of 64-bit integers.
+  bool has_halves(const std::string& name) const { return exact_.contains(name); }
+  /// For such a name. The rounding of that input is then not warned of.
+  Value halves(const std::string& name);
 
   /// The names of the inputs that come from files.
   const std::set<std::string>& stored() const { return stored_; }
@@ -57,12 +65,18 @@ class JobInputs {
     std::string integer;
   };
 
+  void add_column(const Setting& entry, const std::filesystem::path& file, const std::string& name);
   void add_rows(const Source& source, const std::string& label, Index first, HostArray rows);
 
   Graph& graph_;
+  std::vector<std::string>& warnings_;
   std::map<std::string, Source> unread_;
   std::set<std::string> stored_;
   std::vector<Rounded> rounded_;
+  std::map<std::filesystem::path, Table> tables_;
+  /// What reads an input's integers as they are, by its `halves_name`.
+  std::map<std::string, std::function<std::vector<Index>()>> exact_;
+  std::set<std::string> read_exactly_;
 };
 
 }  // namespace knode::io::detail

@@ -15,6 +15,16 @@ bool fits_a_double(std::uint64_t magnitude) {
          64 - std::numeric_limits<double>::digits;
 }
 
+std::optional<std::string> first_rounded(const std::vector<Index>& integers, bool is_signed) {
+  for (const Index integer : integers) {
+    const bool is_negative = is_signed && integer < 0;
+    const auto bits = static_cast<std::uint64_t>(integer),
+               magnitude = is_negative ? 0 - bits : bits;
+    if (!fits_a_double(magnitude)) return knode::detail::text(is_negative ? "-" : "", magnitude);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> rounded_integer(const std::filesystem::path& file,
@@ -25,14 +35,13 @@ std::optional<std::string> rounded_integer(const std::filesystem::path& file,
   if (is_floating(type) || std::ranges::none_of(rows.values(), is_large)) return std::nullopt;
   // Only rows can be read as integers, so a scalar goes by its size.
   if (rows.shape().rank() == 0) return knode::detail::text("near ", rows[0]);
-  std::vector<std::uint64_t> exact(rows.size());
+  std::vector<Index> exact(rows.size());
   read_numbers(file, path, first_row, {exact.data(), type, rows.shape()});
-  for (const std::uint64_t bits : exact) {
-    const bool is_negative = type == NumberType::int64 && static_cast<Index>(bits) < 0;
-    const std::uint64_t magnitude = is_negative ? 0 - bits : bits;
-    if (!fits_a_double(magnitude)) return knode::detail::text(is_negative ? "-" : "", magnitude);
-  }
-  return std::nullopt;
+  return first_rounded(exact, type == NumberType::int64);
+}
+
+std::optional<std::string> rounded_integer(const std::vector<Index>& integers) {
+  return first_rounded(integers, true);
 }
 
 std::optional<std::string> rounded_integer(const Setting& literal) {

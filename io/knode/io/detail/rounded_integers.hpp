@@ -14,6 +14,8 @@ namespace knode::io::detail {
 std::optional<std::string> rounded_integer(const std::filesystem::path& file,
                                            const std::string& path, Index first_row,
                                            const HostArray& rows);
+/// The first of these that would change.
+std::optional<std::string> rounded_integer(const std::vector<Index>& integers);
 
 /// The same for a number or a list in a job.
 std::optional<std::string> rounded_integer(const Setting& literal);

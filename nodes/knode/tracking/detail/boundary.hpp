@@ -30,6 +30,15 @@ struct Course {
     return discriminant < 0 ? (gap < 0 ? Real() : never)
                             : (rising || acceleration > 0 ? path : never);
   }
+
+  /// The same for 0, of a quantity that began below 0. If it is above 0 and falling, then the last
+  /// step went past its maximum, and the path leads back.
+  KNODE_INLINE Real path_to_first_zero() const {
+    const auto past = value > 0 && rate <= 0 && acceleration < 0;
+    if (!any(past)) return path_to(0);
+    return past ? over(root(rate * rate - 2 * acceleration * value) - rate, acceleration)
+                : path_to(0);
+  }
 };
 
 template <class Real>

@@ -1,12 +1,18 @@
 #pragma once
 
-// The stepper is written once for a `Real`, which is a double or a Pack of one track in each SIMD
-// lane. Comparisons give a bool or a mask, and `mask ? a : b` chooses lane by lane.
+// The stepper and the track fit are written once for a `Real`, which is a double or a Pack of one
+// track in each SIMD lane. Comparisons give a bool or a mask, and `mask ? a : b` chooses lane by
+// lane.
 
 #include <knode/config.hpp>
 #include <knode/core/detail/gpu_math.hpp>
 
+#include <concepts>
 #include <type_traits>
+
+#if defined(__SSE2__) && !defined(KNODE_BACKEND_CUDA)
+#include <immintrin.h>
+#endif
 
 // A CPU reads one lane from memory more cheaply than from a register.
 #ifdef __CUDACC__
@@ -30,6 +36,10 @@ struct LaneTypes {
 template <class Real>
 inline constexpr int lanes_of = LaneTypes<Real>::count;
 
+/// Single precision, with as many lanes.
+template <class Real>
+using SingleOf = typename LaneTypes<Real>::Single;
+
 template <class Real, class Number>
 KNODE_INLINE Real splat(Number value) {
   if constexpr (std::is_arithmetic_v<Real>) {
@@ -37,6 +47,12 @@ KNODE_INLINE Real splat(Number value) {
   } else {
     return value - Real();
   }
+}
+
+/// The same truth value in every lane.
+template <class Real>
+KNODE_INLINE MaskOf<Real> all_if(bool condition) {
+  return splat<Real>(condition ? 1.0 : 0.0) != 0;
 }
 
 /// To another type with as many lanes.
@@ -57,6 +73,8 @@ KNODE_INLINE double magnitude(double x) { return std::abs(x); }
 KNODE_INLINE float magnitude(float x) { return std::abs(x); }
 KNODE_INLINE double rounded_down(double x) { return std::floor(x); }
 KNODE_INLINE double root(double x) { return quick_sqrt(x); }
+KNODE_INLINE float root(float x) { return std::sqrt(x); }
+KNODE_INLINE float logarithm(float x) { return std::log(x); }
 KNODE_INLINE double over(double a, double b) { return quick_divide(a, b); }
 
 template <class Real>
@@ -101,9 +119,15 @@ struct LaneTypes<Pack> {
 };
 
 KNODE_INLINE bool any(const MaskOf<Pack>& mask) {
-  auto bits = mask[0];
-  for (int l = 1; l < lanes_of<Pack>; ++l) bits |= mask[l];
-  return bits != 0;
+#if defined(__AVX512F__)
+  return _mm512_test_epi64_mask(__m512i(mask), __m512i(mask)) != 0;
+#elif defined(__AVX__)
+  return _mm256_movemask_pd(__m256d(mask)) != 0;
+#elif defined(__SSE2__)
+  return _mm_movemask_pd(__m128d(mask)) != 0;
+#else
+  return (mask[0] | mask[1]) != 0;
+#endif
 }
 
 KNODE_INLINE Pack magnitude(Pack x) { return x < 0 ? -x : x; }
@@ -115,13 +139,37 @@ KNODE_INLINE Pack rounded_down(Pack x) {
   return x;
 }
 
-KNODE_INLINE Pack root(Pack x) {
+template <class Real>
+requires std::same_as<Real, Pack> || std::same_as<Real, SingleOf<Pack>> KNODE_INLINE Real
+root(Real x) {
 #pragma omp simd
   for (int l = 0; l < lanes_of<Pack>; ++l) x[l] = std::sqrt(x[l]);
   return x;
 }
 
+/// Of positive, normal numbers. The C library has no vector form for single precision everywhere.
+KNODE_INLINE SingleOf<Pack> logarithm(SingleOf<Pack> x) {
+  using Single = SingleOf<Pack>;
+  using Whole = LaneTypes<Pack>::Whole;
+  constexpr int root_of_half = 0x3f3504f3, fraction_bits = 23;
+  const Whole exponent = (Whole(x) - root_of_half) >> fraction_bits;
+  const auto rest = Single(Whole(x) - exponent * (1 << fraction_bits));
+  // ln r = 2 artanh((r - 1) / (r + 1)).
+  const Single t = (rest - 1) / (rest + 1), s = t * t;
+  return convert<Single>(exponent) * 0.69314718F +
+         t * (2 + s * (2.0F / 3 + s * (2.0F / 5 + s * (2.0F / 7))));
+}
+
 #endif
+
+/// The largest of the lanes' whole numbers.
+template <class Real>
+KNODE_INLINE int largest_of(const Real& counts) {
+  double largest = lane(counts, 0);
+  for (int l = 1; l < lanes_of<Real>; ++l)
+    largest = lane(counts, l) > largest ? lane(counts, l) : largest;
+  return static_cast<int>(largest);
+}
 
 /// If `a` is NaN, these give `b`.
 template <class Real>

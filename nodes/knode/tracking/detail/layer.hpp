@@ -1,86 +1,150 @@
 #pragma once
 
-// A row of a detector's table, and what its material does to a track.
+// The rows of a detector's table, as kernels read them.
 
-#include <knode/tracking/detail/stepper.hpp>
+#include <knode/core/detail/batched.hpp>
+#include <knode/tracking/detail/frame.hpp>
+#include <knode/tracking/detail/goals.hpp>
+#include <knode/tracking/detail/material.hpp>
+#include <knode/tracking/detail/matrix.hpp>
 #include <knode/tracking/detector.hpp>
 
 namespace knode::detail::tracking {
 
-/// The five parameters of a track on a plane.
-using State = Matrix<5, 1>;
-
-struct Passage {
-  double variance = 0;  ///< of the scattering angle in each plane
-  double slowing = 1;   ///< the momentum before, over that behind
-  double slope = 1;     ///< d(q/p behind) / d(q/p before)
-  bool stops = false;   ///< it would lose most of its momentum, so the layer is not thin
-};
-
+/// A layer for each lane.
+template <class Real>
 class LayerRef {
  public:
-  KNODE_INLINE LayerRef(const double* table, Index layer) : row_(table + layer * layer_size) {}
+  using Mask = MaskOf<Real>;
+  using Vec = Vector3<Real>;
 
-  KNODE_INLINE Vector origin() const { return load3(row_); }
-  KNODE_INLINE Axes<double> axes() const { return load_axes(row_ + 3); }
-  KNODE_INLINE double resolution(int i) const { return row_[9 + i]; }
+  /// row_of(l) is the row of lane l. `has_shapes` says that the rows go on beyond `layer_size`.
+  template <class RowOf>
+  KNODE_INLINE LayerRef(RowOf row_of, bool has_shapes) : has_shapes_(has_shapes) {
+    for (int l = 0; l < lanes_of<Real>; ++l) {
+      rows_[l] = row_of(l);
+      same_ &= rows_[l] == rows_[0];
+    }
+  }
+
+  KNODE_INLINE Real resolution(int i) const { return number(9 + i); }
+  KNODE_INLINE Real thickness() const { return number(11); }
+  /// 0 for a plane.
+  KNODE_INLINE Real radius() const { return has_shapes_ ? number(16) : Real(); }
+  KNODE_INLINE Mask is_cylinder() const { return radius() > 0; }
+
+  /// Whether it is a cylinder or a disc, which a track may pass by.
+  KNODE_INLINE Mask is_bounded() const {
+    return has_shapes_ ? is_cylinder() || number(17) > 0 || number(18) < infinity : Mask();
+  }
+
+  /// Of the plane that touches it at this point.
+  KNODE_INLINE Axes<Real> axes(const Vec& point) const {
+    const Axes<Real> flat{vector(3), vector(6)};
+    return any(is_cylinder()) ? choose_axes(is_cylinder(), cylinder_axes(point), flat) : flat;
+  }
+
+  KNODE_INLINE Quadric<Real> surface() const {
+    const Vec normal = cross(vector(3), vector(6));
+    const Mask round = is_cylinder();
+    if (!any(round)) return {normal, dot(normal, vector(0))};
+    const Quadric<Real> cylinder = Quadric<Real>::cylinder(radius());
+    return {choose<Real>(round, {}, normal), round ? cylinder.level : dot(normal, vector(0)),
+            round ? cylinder.bulge : Real()};
+  }
+
+  /// How far a point on its surface lies beyond its edges, or 0.
+  KNODE_INLINE Real beyond_edges(const Vec& point) const {
+    if (!has_shapes_) return Real();
+    const Real a = dot(point - vector(0), vector(3)), b = dot(point - vector(0), vector(6));
+    const Real place = is_cylinder() ? point.z : root(a * a + b * b);
+    return most(most(number(17) - place, place - number(18)), Real());
+  }
+
+  KNODE_INLINE Passage<Real> passage(Real momentum, Real mass, Real charge, Real cosine) const {
+    const Sheet<Real> sheet{thickness(), number(12), number(13) * number(14), number(15)};
+    if (!any(sheet.thickness * charge != 0)) return {};
+    return sheet.passage(momentum, mass, charge, cosine);
+  }
+
+  // The rest is for a single lane.
+
+  KNODE_INLINE bool measures() const {
+    return resolution(0) < infinity || resolution(1) < infinity;
+  }
 
   KNODE_INLINE Vector point(double a, double b) const {
-    return origin() + axes().u * a + axes().v * b;
+    const double r = radius();
+    if (r > 0) return {r * std::cos(over(a, r)), r * std::sin(over(a, r)), b};
+    return vector(0) + vector(3) * a + vector(6) * b;
   }
 
-  KNODE_INLINE LinearGoal<double> goal() const {
-    const Vector normal = axes().normal();
-    return {normal, dot(normal, origin())};
+  /// Coordinate i of a point that is on it, or on a surface parallel to it.
+  KNODE_INLINE double coordinate(int i, const Vector& point) const {
+    if (!is_cylinder()) return dot(point - vector(0), vector(3 + 3 * i));
+    if (i == 1) return point.z;
+    return root(point.x * point.x + point.y * point.y) * std::atan2(point.y, point.x);
   }
 
-  /// Of a track that is on it.
-  KNODE_INLINE State state(const Vector& position, const Vector& direction, double q_over_p) const {
-    const auto [u, v] = axes();
-    const Vector offset = position - origin();
-    const double inverse = over(1, dot(direction, cross(u, v)));
-    return {{{dot(offset, u)},
-             {dot(offset, v)},
-             {dot(direction, u) * inverse},
-             {dot(direction, v) * inverse},
-             {q_over_p}}};
-  }
-
-  /// Highland's scattering, and Bethe's mean loss with the asymptotic density effect, as in the
-  /// Particle Data Group's review. Single precision is far finer than either formula.
-  KNODE_INLINE Passage passage(double momentum, double particle_mass, double charge,
-                               double cosine) const {
-    if (row_[11] == 0 || charge == 0) return {};
-    constexpr float electron = 0.51099895e-3F, bethe = 0.307075e-3F, plasma = 28.816F;
-    const auto single = [](double x) { return static_cast<float>(x); };
-    const float p = single(least(momentum, 1e4)), mass = single(particle_mass);
-    const float path = single(row_[11]) / single(magnitude(cosine)), z2 = single(charge * charge);
-    const float energy = Kokkos::sqrt(p * p + mass * mass), beta2 = p * p / (energy * energy);
-
-    const float lengths = z2 * path / (single(row_[12]) * beta2);
-    const float angle = 0.0136F / p * (1 + 0.038F * Kokkos::log(most(lengths, 1e-8F)));
-
-    const float electrons = single(row_[13] * row_[14]), excitation = single(row_[15]);
-    const float eta2 = p * p / (mass * mass), ratio = electron / mass;
-    const float transfer = 2e9F * electron * eta2 / excitation;  // the largest, without recoil
-    const float recoil = 1 + 2 * ratio * energy / mass + ratio * ratio;
-    const float density =
-        most(plasma * plasma * electrons * eta2 / (excitation * excitation * 2.7182818F), 1.0F);
-    const float bracket = Kokkos::log(transfer / Kokkos::sqrt(recoil * density)) - beta2;
-    const float loss = bethe * z2 * electrons * path / beta2 * most(bracket, 0.0F);
-
-    constexpr float most_lost = 0.75F;  // of the momentum's square
-    const float lost = loss < energy ? loss * (2 * energy - loss) / (p * p) : 1;
-    const double slowing = over(1, root(1.0 - least(lost, most_lost)));
-    // The loss grows as 1 / beta^2.
-    const float response = (1 - loss / energy) * (1 + 2 * loss / (eta2 * energy));
-    const bool stops = lost > most_lost;
-    return {angle * angle * lengths, slowing,
-            stops ? slowing : slowing * slowing * slowing * response, stops};
+  /// Its rows are the directions of the two errors of a hit at (a, b), in the layer's coordinates.
+  KNODE_INLINE Matrix<2, 2> error_axes(double a, double b) const {
+    const bool polar = has_shapes_ && number(19) != 0 && a * a + b * b > 0;
+    if (!polar) return {{{1, 0}, {0, 1}}};
+    const double inverse = over(1, root(a * a + b * b));
+    return {{{-b * inverse, a * inverse}, {a * inverse, b * inverse}}};
   }
 
  private:
-  const double* row_;
+  KNODE_INLINE Real number(int column) const {
+    Real result = splat<Real>(rows_[0][column]);
+    for (int l = 1; !same_ && l < lanes_of<Real>; ++l) set_lane(result, l, rows_[l][column]);
+    return result;
+  }
+
+  KNODE_INLINE Vec vector(int column) const {
+    return {number(column), number(column + 1), number(column + 2)};
+  }
+
+  const double* rows_[lanes_of<Real>];
+  bool same_ = true, has_shapes_;
+};
+
+/// A detector for each lane. They differ only if the lanes belong to different entries of a batch.
+template <class Real>
+struct DetectorRef {
+  const double* tables[lanes_of<Real>];
+  int width, layers;
+
+  KNODE_INLINE LayerRef<Real> operator[](const Real& layer) const {
+    return {[&](int l) { return tables[l] + static_cast<int>(lane(layer, l)) * width; },
+            width > layer_size};
+  }
+
+  KNODE_INLINE DetectorRef<double> of_lane(int l) const { return {{tables[l]}, width, layers}; }
+};
+
+/// What a kernel captures of a detector. One that is null has no layers.
+class DetectorTable {
+ public:
+  DetectorTable() = default;
+  explicit DetectorTable(const ConstArrayRef& table)
+      : table_(table),
+        layers_(table ? static_cast<int>(table.shape[0]) : 0),
+        width_(table ? static_cast<int>(table.shape[1]) : 0) {}
+
+  KNODE_INLINE bool has_shapes() const { return width_ > layer_size; }
+
+  /// entry_of(l) is the batch entry of lane l.
+  template <class Real, class EntryOf>
+  KNODE_INLINE DetectorRef<Real> for_lanes(EntryOf entry_of) const {
+    DetectorRef<Real> result{{}, width_, layers_};
+    for (int l = 0; l < lanes_of<Real>; ++l) result.tables[l] = table_[entry_of(l)];
+    return result;
+  }
+
+ private:
+  Source table_;
+  int layers_ = 0, width_ = 0;
 };
 
 }  // namespace knode::detail::tracking

@@ -15,16 +15,16 @@ struct Matrix {
 };
 
 /// It keeps the lower triangle.
-template <int n>
+template <int n, class Real = double>
 struct Symmetric {
   static constexpr int size = n * (n + 1) / 2;
-  double elements[size] = {};
+  Real elements[size] = {};
 
   KNODE_INLINE static constexpr int position(int i, int j) {
     return i >= j ? i * (i + 1) / 2 + j : j * (j + 1) / 2 + i;
   }
-  KNODE_INLINE double& operator()(int i, int j) { return elements[position(i, j)]; }
-  KNODE_INLINE const double& operator()(int i, int j) const { return elements[position(i, j)]; }
+  KNODE_INLINE Real& operator()(int i, int j) { return elements[position(i, j)]; }
+  KNODE_INLINE const Real& operator()(int i, int j) const { return elements[position(i, j)]; }
 };
 
 /// Calls body(i) for each i below n, and body(i, j) for each element or for those with j <= i.
@@ -47,18 +47,18 @@ KNODE_INLINE void each_lower(Body body) {
 }
 
 template <int n, class Term>
-KNODE_INLINE double sum_of(Term term) {
-  double sum = term(0);
+KNODE_INLINE auto sum_of(Term term) {
+  auto sum = term(0);
   each<n - 1>([&](int i) { sum += term(i + 1); });
   return sum;
 }
 
 /// A S A^T, where a(i, k) is an element of A.
-template <int rows, int n, class Element>
-KNODE_INLINE Symmetric<rows> transformed(const Element& a, const Symmetric<n>& s) {
-  Symmetric<rows> result;
+template <int rows, int n, class Real, class Element>
+KNODE_INLINE Symmetric<rows, Real> transformed(const Element& a, const Symmetric<n, Real>& s) {
+  Symmetric<rows, Real> result;
   each<rows>([&](int i) {
-    double row[n];
+    Real row[n];
     each<n>([&](int l) { row[l] = sum_of<n>([&](int k) { return a(i, k) * s(k, l); }); });
     each<rows>([&](int j) {
       if (j <= i) result(i, j) = sum_of<n>([&](int l) { return row[l] * a(j, l); });
@@ -67,25 +67,52 @@ KNODE_INLINE Symmetric<rows> transformed(const Element& a, const Symmetric<n>& s
   return result;
 }
 
+/// The same for the A of a step along a track, whose last row is 0 but for its last element. With
+/// `backwards`, a(k, i) is used in place of a(i, k).
+template <bool backwards = false, class Real, class Element>
+KNODE_INLINE Symmetric<5, Real> transported(const Element& a, const Symmetric<5, Real>& s) {
+  const auto product = [&](int i, auto factor) -> Real {
+    if (!backwards && i == 4) return a(4, 4) * factor(4);
+    const Real sum = sum_of<4>([&](int k) { return (backwards ? a(k, i) : a(i, k)) * factor(k); });
+    return backwards && i < 4 ? sum : sum + a(i, 4) * factor(4);
+  };
+  Symmetric<5, Real> result;
+  each<5>([&](int i) {
+    Real row[5];
+    each<5>([&](int l) { row[l] = product(i, [&](int k) { return s(k, l); }); });
+    each<5>([&](int j) {
+      if (j <= i) result(i, j) = product(j, [&](int l) { return row[l]; });
+    });
+  });
+  return result;
+}
+
 /// Inverts it by sweeping, for as long as the pivots are clear of rounding, and returns how many
 /// were. The block of that many rows then holds its own inverse.
-template <int n>
-KNODE_INLINE int invert(Symmetric<n>& s) {
+template <int n, class Real>
+KNODE_INLINE Real invert(Symmetric<n, Real>& s) {
   constexpr double rounding = 1e-11;
-  double diagonal[n];
+  Real diagonal[n], rank{};
   each<n>([&](int k) { diagonal[k] = s(k, k); });
-  int rank = 0;
   each<n>([&](int k) {
-    if (rank < k || !(s(k, k) > rounding * diagonal[k] && s(k, k) > 1e-200)) return;
-    ++rank;
-    const double inverse = over(1, s(k, k));
+    const auto clear = rank == k && s(k, k) > rounding * diagonal[k] && s(k, k) > 1e-200;
+    if (!any(clear)) return;
+    rank = clear ? rank + 1 : rank;
+    const Real inverse = clear ? over(splat<Real>(1), s(k, k)) : Real();
     each_lower<n>([&](int i, int j) {
       if (i != k && j != k) s(i, j) -= s(i, k) * inverse * s(j, k);
     });
-    each<n>([&](int i) { s(i, k) = i == k ? -inverse : s(i, k) * inverse; });
+    each<n>([&](int i) { s(i, k) = !clear ? s(i, k) : i == k ? -inverse : s(i, k) * inverse; });
   });
   each_lower<n>([&](int i, int j) { s(i, j) = -s(i, j); });
   return rank;
+}
+
+template <int n, class Real>
+KNODE_INLINE Symmetric<n> lane_matrix(const Symmetric<n, Real>& s, int l) {
+  Symmetric<n> result;
+  each_lower<n>([&](int i, int j) { result(i, j) = lane(s(i, j), l); });
+  return result;
 }
 
 /// From the lower triangle of a row-major matrix.

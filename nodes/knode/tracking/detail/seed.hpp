@@ -2,83 +2,153 @@
 
 // A first reference for the fit. It need not be a track: the fit joins its pieces up.
 
+#include <knode/tracking/detail/stepper.hpp>
 #include <knode/tracking/detail/trail.hpp>
 
 namespace knode::detail::tracking {
 
-/// The circle through the first, the middle and the last hit that have both coordinates.
-class Arc {
- public:
-  KNODE_INLINE Arc(const Trail& trail, int points) {
-    Vector middle, end;
-    for (int k = 0, seen = 0; k < trail.size; ++k) {
-      if (!trail[k].is_space_point()) continue;
-      if (seen == 0) start_ = trail.hit(k);
-      if (seen == points / 2) middle = trail.hit(k);
-      if (++seen == points) end = trail.hit(k);
-    }
-    const Vector chord = end - start_, first = middle - start_, second = end - middle;
-    const double span2 = dot(chord, chord), first2 = dot(first, first);
-    exists_ = span2 > 1e-12;
-    if (!exists_) return;
+/// A helix, whose direction turns about a fixed vector.
+template <class Real>
+struct Arc {
+  using Vec = Vector3<Real>;
+
+  Vec start, direction, rotation;
+
+  KNODE_INLINE Vec tangent(const Vec& point) const {
+    return direction + cross(rotation, point - start);
+  }
+
+  /// The circle through three points, or a line if the middle one is near an end.
+  KNODE_INLINE static Arc circle(const Vec& start, const Vec& to_middle, const Vec& to_end) {
+    const Real span2 = dot(to_end, to_end), first2 = dot(to_middle, to_middle);
+    const Vec second = to_end - to_middle;
     // Inversion about the start makes the circle a line along its tangent there.
-    const Vector image = chord * over(1, span2);
-    const bool bends = least(first2, dot(second, second)) > 0.05 * 0.05 * span2;
-    direction_ = unit(bends ? first * over(1, first2) - image : image);
-    rotation_ = cross(direction_, image + image);
+    const Vec image = to_end * over(splat<Real>(1), span2);
+    const auto bends = least(first2, dot(second, second)) > 0.05 * 0.05 * span2;
+    const Vec direction =
+        unit(choose<Real>(bends, to_middle * over(splat<Real>(1), first2) - image, image));
+    return {start, direction, cross(direction, image + image)};
   }
 
-  KNODE_INLINE bool exists() const { return exists_; }
-  KNODE_INLINE Vector start() const { return start_; }
-  KNODE_INLINE Vector tangent(const Vector& point) const {
-    return direction_ + cross(rotation_, point - start_);
+  /// The helix about a unit vector that goes through three points.
+  KNODE_INLINE static Arc helix(const Vec& start, const Vec& to_middle, const Vec& to_end,
+                                const Vec& axis) {
+    const Real rise = dot(to_end, axis);
+    const Vec first = to_middle - axis * dot(to_middle, axis), chord = to_end - axis * rise;
+    const Arc flat = circle(start, first, chord);
+    const auto arc_over = [&](const Vec& part) {
+      // The series of arcsin(x) / x, with a last term that makes it right for half a turn.
+      const Real x2 = 0.25 * dot(part, part) * dot(flat.rotation, flat.rotation), x4 = x2 * x2;
+      return length(part) * (1 + x2 * (1.0 / 6) + x4 * (0.075 + 0.33 * x4 * x4));
+    };
+    const Real around = arc_over(first) + arc_over(chord - first);
+    const Real inverse = over(splat<Real>(1), root(around * around + rise * rise));
+    return {start, (flat.direction * around + axis * rise) * inverse,
+            flat.rotation * (around * inverse)};
   }
 
-  /// From a point near it. A chord runs along the tangent at its own middle.
-  KNODE_INLINE Vector meet(const LinearGoal<double>& plane, const Vector& from) const {
-    const double gap = plane.level - dot(plane.normal, from);
+  /// Where it meets a surface, from a point near it. A chord runs along the tangent at its middle.
+  KNODE_INLINE Vector meet(const Quadric<double>& surface, const Vector& from) const {
     Vector chord;
     KNODE_NO_UNROLL
-    for (int round = 0; round < 3; ++round) {
+    for (int round = 0; round < 4; ++round) {
       const Vector along = tangent(from + chord * 0.5);
-      chord = along * over(gap, dot(plane.normal, along));
+      const auto [value, rate, acceleration] = surface.course(from, along, {});
+      const double speed = root(most(rate * rate - 2 * acceleration * value, 0.0));
+      chord = along * over(-2 * value, rate < 0 ? rate - speed : rate + speed);
     }
     return from + chord;
   }
-
- private:
-  Vector start_, direction_, rotation_;
-  bool exists_;
 };
 
-/// With fewer than two space points, each piece follows its layer's normal. A straight track is
-/// linear in its slopes, so the first pass of the fit then finds the best one.
-KNODE_INLINE void seed(const Trail& trail, int space_points) {
-  const Arc arc(trail, space_points);
-  const Vector onward = trail.hit(trail.size - 1) - trail.hit(0);
-  Vector position = arc.start();
-  for (int k = 0; k < trail.size; ++k) {
-    const TrailPoint point = trail[k];
-    const LayerRef layer = trail.layer(k);
-    const LinearGoal<double> plane = layer.goal();
-    State state;
-    Vector direction = onward;
-    if (arc.exists()) {
-      position = point.is_space_point() ? trail.hit(k) : arc.meet(plane, position);
-      direction = arc.tangent(position);
-      // Poor hits, or a track that is no circle, may have it cross the layer the wrong way.
-      const auto beside = [&](int other) {
-        const bool is_hit = other >= 0 && other < trail.size && trail[other].is_space_point();
-        return is_hit ? trail.hit(other) : position;
-      };
-      const Vector chord = beside(k + 1) - beside(k - 1);
-      if (dot(chord, plane.normal) * dot(direction, plane.normal) < 0) direction = chord;
-      state = layer.state(position, direction, 0);
-    }
-    each<5>(
-        [&](int i) { point.state(i) = i < 2 && point.weight(i) > 0 ? point.hit(i) : state(i, 0); });
-    point.side() = dot(direction, plane.normal) < 0 ? -1 : 1;
+template <class Real>
+class Seed {
+ public:
+  using Vec = Vector3<Real>;
+
+  KNODE_INLINE Seed(const FieldLookup& field, const TrailSummary<Real>& summary)
+      : summary_(summary),
+        to_end_(summary.last - summary.first),
+        has_arc_(summary.space_points >= 2 && dot(to_end_, to_end_) > 1e-12),
+        arc_(Arc<Real>::circle(summary.first, summary.middle - summary.first, to_end_)) {
+    constexpr double least_turn = 0.05;
+    const auto turns = has_arc_ && dot(arc_.rotation, arc_.rotation) * dot(to_end_, to_end_) >
+                                       least_turn * least_turn;
+    if (any(turns)) try_helix(field, turns);
   }
-}
+
+  /// With fewer than two space points, each piece follows its layer's normal. A straight track is
+  /// linear in its slopes, so the first pass of the fit then finds the best one.
+  KNODE_INLINE void write(const Trail<Real>& trail, int points) const {
+    const auto incomplete = has_arc_ && summary_.space_points < summary_.size;
+    for (int l = 0; any(incomplete) && l < lanes_of<Real>; ++l) {
+      if (lane(incomplete, l)) locate(trail.of_lane(l), l);
+    }
+    KNODE_NO_UNROLL
+    for (int k = trail.team.member(); k < points; k += trail.team.size()) {
+      const TrailPoint<Real> point = trail[k];
+      Vec direction = arc_.tangent(point.position());
+      if (any(!has_arc_)) {
+        const Vec normal = trail.layer(point).axes(point.position()).normal();
+        direction = choose<Real>(has_arc_, direction,
+                                 normal * minus_one_where<Real>(dot(to_end_, normal) < 0));
+      }
+      point.set_direction(unit(direction));
+      point.q_over_p() = q_over_p_;
+    }
+  }
+
+ private:
+  // A field that is much the same at three hits makes the track a helix, and tells its momentum.
+  KNODE_INLINE void try_helix(const FieldLookup& field, const MaskOf<Real>& lanes) {
+    Vec sum;
+    Real squares{};
+    KNODE_NO_UNROLL
+    for (int k = 0; k < 3; ++k) {
+      const Vec point = k == 0 ? summary_.first : k == 1 ? summary_.middle : summary_.last;
+      const Vec b = choose<Real>(Boundary(field.grid()).contains(point),
+                                 field.sample<false, SingleOf<Real>>(point).b, {});
+      sum += b;
+      squares += dot(b, b);
+    }
+    const Vec mean = sum * splat<Real>(1.0 / 3);
+    const Real strength2 = dot(mean, mean);
+    const auto uniform = lanes && squares < 3.3 * strength2;
+    if (!any(uniform)) return;
+    const Arc<Real> helix =
+        Arc<Real>::helix(summary_.first, summary_.middle - summary_.first, to_end_, unit(mean));
+    const Real q_over_p = over(-dot(helix.rotation, mean), curvature_constant * strength2);
+    constexpr double least_momentum = 1e-3;
+    const auto good = uniform && magnitude(q_over_p) < 1 / least_momentum;
+    arc_.direction = choose<Real>(good, helix.direction, arc_.direction);
+    arc_.rotation = choose<Real>(good, helix.rotation, arc_.rotation);
+    q_over_p_ = good ? q_over_p : Real();
+  }
+
+  // Puts the points without a whole hit where the arc meets their layers.
+  KNODE_INLINE void locate(const Trail<double>& trail, int l) const {
+    const Arc<double> arc{lane3(arc_.start, l), lane3(arc_.direction, l), lane3(arc_.rotation, l)};
+    KNODE_NO_UNROLL
+    for (int k = trail.team.member(); k < lane(summary_.size, l); k += trail.team.size()) {
+      const TrailPoint<double> point = trail[k];
+      if (point.located() != 0) continue;
+      int before = k;
+      while (before >= 0 && trail[before].located() == 0) --before;
+      const LayerRef<double> layer = trail.layer(point);
+      const Vector met =
+          arc.meet(layer.surface(), before < 0 ? arc.start : trail[before].position());
+      each<2>([&](int i) {
+        if (point.whitening(i, i) == 0) point.hit(i) = layer.coordinate(i, met);
+      });
+      point.set_position(layer.point(point.hit(0), point.hit(1)));
+    }
+  }
+
+  const TrailSummary<Real>& summary_;
+  Vec to_end_;
+  MaskOf<Real> has_arc_;
+  Arc<Real> arc_;
+  Real q_over_p_{};
+};
 
 }  // namespace knode::detail::tracking

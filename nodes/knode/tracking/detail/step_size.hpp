@@ -32,6 +32,8 @@ struct StepSurvey {
   Real path;
   Real curvature, change;  ///< the larger at its two ends, and their difference
   Real bulge;              ///< the second difference of the curvature that the field alone gives
+  Real gyration;           ///< the square of the turn about the field, in radians for each cm
+  Real behind;             ///< the path before it
 };
 
 template <class Real>
@@ -39,27 +41,30 @@ class StepSize {
  public:
   using Mask = MaskOf<Real>;
 
-  KNODE_INLINE StepSize(const Stepping& stepping, Real tolerance)
+  /// With `for_neighbours`, the steps also suit tracks in directions near that of this one.
+  KNODE_INLINE StepSize(const Stepping& stepping, Real tolerance, bool for_neighbours)
       : stepping_(stepping),
-        tolerance_(tolerance > 0 ? tolerance : splat<Real>(stepping.tolerance)) {}
+        tolerance_(tolerance > 0 ? tolerance : splat<Real>(stepping.tolerance)),
+        for_neighbours_(for_neighbours) {}
 
   KNODE_INLINE Real next() const { return next_; }
 
-  /// Half a radian, or less if the map's shape would not allow that.
-  KNODE_INLINE void start(const Mask& lanes, Real curvature, const Course<Real>& goal) {
-    const Real turn = curvature + 1e-30, lever = lever_of(goal, Real()) + 1e-30;
-    Real path = least(over(splat<Real>(0.5), turn), splat<Real>(stepping_.longest_step));
-    if (stepping_.shape_error > 0) {
-      const Real rate = stepping_.shape_error * turn * lever * least(path, lever);
-      path = least(root(root(over(tolerance_, rate + 1e-200))), path);
-    }
-    next_ = lanes ? path : next_;
+  /// The longest first step that the turning and the map's shape are likely to allow.
+  KNODE_INLINE void start(const Mask& lanes, Real curvature, Real gyration,
+                          const Course<Real>& goal) {
+    const Real turn = root(gyration) + 1e-30, lever = lever_of(goal, Real()) + 1e-30;
+    const Real path =
+        least(over(splat<Real>(widest_turn), turn), splat<Real>(stepping_.longest_step));
+    const Real rate = lever * (stepping_.shape_error * turn * least(path, lever) +
+                               (1.5 * helix_error) * curvature * turn * gyration);
+    next_ = lanes ? least(root(root(over(tolerance_, rate + 1e-200))), path) : next_;
   }
 
   /// Returns the lanes whose step was good enough.
   KNODE_INLINE Mask judge(const Mask& lanes, const StepSurvey<Real>& step,
                           const Course<Real>& goal) {
-    const Real h = step.path, error = error_of(step, lever_of(goal, h));
+    const Real h = step.path, turn = root(step.gyration);
+    const Real error = error_of(step, turn, goal);
     const Mask good = lanes && error <= tolerance_;
     // The error grows with at least the square of the step, and at most its fourth power.
     const Real change =
@@ -67,34 +72,48 @@ class StepSize {
     // A step that was cut short says little about longer ones.
     const Real grown =
         most(0.9 * h * least(root(change), splat<Real>(4)), least(next_, h * change));
-    next_ =
-        lanes ? least(good ? grown : 0.9 * h * change, splat<Real>(stepping_.longest_step)) : next_;
+    Real longest = splat<Real>(stepping_.longest_step);
+    if (for_neighbours_) longest = least(over(splat<Real>(widest_turn), turn + 1e-30), longest);
+    next_ = lanes ? least(good ? grown : 0.9 * h * change, longest) : next_;
     return good;
   }
 
  private:
-  // How far an error of a radian in the direction would move the end of the track.
-  KNODE_INLINE static Real lever_of(const Course<Real>& goal, Real path) {
-    return most(over(magnitude(goal.value), most(magnitude(goal.rate), splat<Real>(0.25))), path);
+  static constexpr double widest_turn = 0.3;
+  /// A step that turns by x falls behind a helix by x^5 / 120 radians.
+  static constexpr double helix_error = 1.0 / 120;
+
+  // How far an error of a radian in the direction would move the end of the track. Where a track
+  // meets its goal at a shallow angle, it has farther to go, and its errors count for more.
+  KNODE_INLINE static Real lever_of(const Course<Real>& goal, Real behind) {
+    const Real inverse = over(splat<Real>(1), most(magnitude(goal.rate), splat<Real>(0.03)));
+    return (magnitude(goal.value) * inverse + behind) * most(inverse, splat<Real>(1));
   }
 
-  KNODE_INLINE Real error_of(const StepSurvey<Real>& step, Real lever) const {
-    const Real h = step.path, twist = step.change * h;
-    const Real turning =
-        least(step.curvature * lever, splat<Real>(4)) * twist * twist * (1.0 / 120);
+  KNODE_INLINE Real error_of(const StepSurvey<Real>& step, Real turn,
+                             const Course<Real>& goal) const {
+    const Real h = step.path, twist = step.change * h, angle = turn * h;
+    // The errors of turning all have one sign, so they count as if each step of the way made them.
+    // A step also changes the pitch a little, which matters after many turns.
+    const Real whole = most(lever_of(goal, step.behind), h);
+    const Real helix = angle * angle * (1 + turn * whole * angle * (1.0 / 6));
+    const Real turning = whole * twist * helix_error *
+                         most(helix, least(step.curvature * whole, splat<Real>(4)) * twist);
     const field::Grid& grid = stepping_.field.grid();
-    if (grid.kind == field::Grid::Kind::uniform) return lever * turning;
+    if (grid.kind == field::Grid::Kind::uniform) return turning;
 
-    const Real shape = step.curvature * h * (h * h) * (h * h) * stepping_.shape_error;
+    const Real lever = most(lever_of(goal, Real()), h);
+    const Real shape = angle * (h * h) * (h * h) * stepping_.shape_error;
     const Real cell = least(h, splat<Real>(grid.cell)), part = over(cell, h + 1e-30);
     const Real kink = step.bulge * part * part * cell * (1.0 / 6);
     // One kink does not grow with a step of many cells, so it must not hold the next one back.
     const Mask harmless = part < 0.5 && lever * kink < tolerance_;
-    return lever * (turning + shape + (harmless ? Real() : kink));
+    return turning + lever * (shape + (harmless ? Real() : kink));
   }
 
   const Stepping& stepping_;
   Real tolerance_, next_{};
+  bool for_neighbours_;
 };
 
 }  // namespace knode::detail::tracking

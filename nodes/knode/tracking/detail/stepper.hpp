@@ -2,71 +2,25 @@
 
 // Adaptive Runge-Kutta-Nystrom integration of r'' = bending r' x B(r).
 
+#include <knode/tracking/detail/goals.hpp>
 #include <knode/tracking/detail/step_size.hpp>
 #include <knode/tracking/detail/tangents.hpp>
 
 namespace knode::detail::tracking {
-
-KNODE_INLINE constexpr double code(TrackStatus status) { return static_cast<int>(status); }
-
-template <class Real>
-struct Track {
-  Vector3<Real> position, direction;
-  Real bending{};    ///< the curvature for each tesla
-  Real tolerance{};  ///< its own, unless 0
-  // What `follow` finds:
-  Vector3<Real> curvature;
-  Real path{}, status{};
-};
-
-// A goal is a quantity that rises through 0 where the track should stop. Its `aim` makes that
-// negative, and returns the lanes for which the goal lies behind.
-
-/// A plane, or with no normal and a `per_path` of 1 a length of path.
-template <class Real>
-struct LinearGoal {
-  Vector3<Real> normal;
-  Real level;
-  double per_path = 0;
-
-  KNODE_INLINE Course<Real> course(const Track<Real>& track) const {
-    return {dot(normal, track.position) + per_path * track.path - level,
-            dot(normal, track.direction) + per_path, dot(normal, track.curvature)};
-  }
-
-  KNODE_INLINE MaskOf<Real> aim(const Track<Real>& track) {
-    const auto beyond = course(track).value > 0;
-    normal = choose<Real>(beyond, normal * splat<Real>(-1), normal);
-    level = beyond ? -level : level;
-    return per_path != 0 ? beyond : course(track).rate < 0;
-  }
-};
-
-/// The closest approach to a point.
-struct PointGoal {
-  Vector point;
-
-  KNODE_INLINE Course<double> course(const Track<double>& track) const {
-    const Vector offset = track.position - point;
-    return {dot(offset, track.direction), 1 + dot(offset, track.curvature), 0};
-  }
-
-  KNODE_INLINE bool aim(const Track<double>& track) const { return course(track).value > 0; }
-};
 
 template <class Real, class Goal, class Derivatives>
 class Stepper {
  public:
   using Mask = MaskOf<Real>;
 
-  KNODE_INLINE Stepper(const Stepping& stepping, Track<Real>& track, const Goal& goal,
+  KNODE_INLINE Stepper(const Stepping& stepping, Track<Real>& track, Goal& goal,
                        Derivatives& tangents, const Mask& active)
       : stepping_(stepping),
         boundary_(stepping.field.grid()),
         track_(track),
         goal_(goal),
         tangents_(tangents),
-        size_(stepping, track.tolerance),
+        size_(stepping, track.tolerance, Derivatives::wanted),
         active_(active),
         inside_(boundary_.contains(track.position)) {}
 
@@ -84,7 +38,17 @@ class Stepper {
           boundary_.exit(track_.position, track_.direction, track_.curvature, horizon, active_);
       const Mask near = active_ && ahead.value != 0 && ahead.value + ahead.reach(horizon) > 0;
       Real to_goal = ahead.value == 0 ? Real() : splat<Real>(infinity);
-      if (any(near)) to_goal = near ? ahead.path_to(0) : to_goal;
+      Real longest = size_.next();
+      if (any(near)) {
+        to_goal = near ? ahead.path_to_first_zero() : to_goal;
+        // A track may just touch its goal where it turns away, so it has a look there.
+        const Mask turning = near && to_goal == infinity && ahead.rate > 0;
+        if (any(turning)) {
+          const Real apex = over(ahead.rate, -ahead.acceleration);
+          longest = turning && apex > 2 * glide_ ? least(apex, longest) : longest;
+        }
+      }
+      to_goal = next_stop(to_goal, horizon, active_);
 
       // A step that was aimed at a surface ends a little before or beyond it.
       const Real room = least(to_goal, wall.path);
@@ -92,7 +56,7 @@ class Stepper {
       if (any(landing)) land(landing, landing ? room : Real(), to_goal <= wall.path, wall);
       const Mask moving = active_ && inside_;
       if (!any(moving)) continue;
-      Real h = most(least(room, size_.next()), -size_.next());
+      Real h = most(least(room, longest), -size_.next());
       if (stepping_.field.grid().has_gap)
         h = boundary_.short_of_gaps(track_.position, track_.direction, track_.curvature, h);
       const Mask free = moving && room > h;
@@ -117,6 +81,17 @@ class Stepper {
     active_ = active_ && !lanes;
   }
 
+  KNODE_INLINE Real next_stop(Real to_goal, [[maybe_unused]] Real horizon,
+                              [[maybe_unused]] const Mask& lanes) {
+    if constexpr (Goal::has_stops) to_goal = goal_.next_stop(track_, to_goal, horizon, lanes);
+    return to_goal;
+  }
+
+  // The square of the angle by which the direction turns about the field in each cm.
+  KNODE_INLINE Real gyration(const Sample& field) const {
+    return dot(field.b, field.b) * (track_.bending * track_.bending);
+  }
+
   KNODE_INLINE Sample sample(const Vec& position) const {
     return stepping_.field.template sample<Derivatives::wanted, typename Derivatives::Number>(
         position);
@@ -130,9 +105,8 @@ class Stepper {
   KNODE_INLINE Mask fly() {
     const Mask flying = active_ && !inside_;
     const Course<Real> ahead = goal_.course(track_);
-    const Real to_goal = ahead.rate > 0     ? over(-ahead.value, ahead.rate)
-                         : ahead.value == 0 ? Real()
-                                            : splat<Real>(infinity);
+    const Real to_goal =
+        next_stop(ahead.value == 0 ? Real() : ahead.path_to(0), splat<Real>(1e100), flying);
     const WallAhead<Real> wall =
         boundary_.entry(track_.position, track_.direction, to_goal, flying);
     const Mask entering = flying && wall.path < infinity;
@@ -155,7 +129,7 @@ class Stepper {
     field_ = sample(track_.position);
     track_.curvature = choose<Real>(lanes, curvature(track_.direction, field_), track_.curvature);
     jerk_ = choose<Real>(lanes, {}, jerk_);
-    size_.start(lanes, size(track_.curvature), goal_.course(track_));
+    size_.start(lanes, size(track_.curvature), gyration(field_), goal_.course(track_));
     glide_ = lanes ? splat<Real>(rounding) : glide_;
   }
 
@@ -201,7 +175,8 @@ class Stepper {
     const Mask good =
         size_.judge(lanes,
                     {magnitude(h), most(size(k1), size(k4)), size(k4 - k1),
-                     magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b)},
+                     magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b),
+                     gyration(middle), track_.path},
                     ahead);
     const Vec mean = (k2 + k3) * splat<Real>(0.5);
     jerk_ = choose<Real>(lanes, choose<Real>(good, k4 - mean, mean - k1) * over(splat<Real>(2), h),
@@ -211,13 +186,10 @@ class Stepper {
     const Real path = good ? h : Real();
     if constexpr (Derivatives::wanted) {
       tangents_.step(path, track_.bending, directions, field_, middle, end);
-      each<3>([&](int a) {
-        if constexpr (lanes_of<Real> == 1) {
-          field_.along[a] = end.along[a];
-        } else {
-          field_.along[a] = choose<Real>(good, end.along[a], field_.along[a]);
-        }
-      });
+      using Number = typename Derivatives::Number;
+      const auto taken = convert<MaskOf<Number>>(good);
+      each<3>(
+          [&](int a) { field_.along[a] = choose<Number>(taken, end.along[a], field_.along[a]); });
     }
     Vec direction = u + (k1 + k2 + k2 + k3 + k3 + k4) * sixth;
     direction = direction * (1.5 - 0.5 * dot(direction, direction));
@@ -229,38 +201,34 @@ class Stepper {
     glide_ = good ? magnitude(h) * (1.0 / 64) + rounding : glide_;
 
     const Real detour = magnitude(path) * (size(k1) * stepping_.per_turn + 1 / longest_detour);
-    detour_ += ahead.rate > 0 ? Real() : detour;
-    stop(good && detour_ > 1, TrackStatus::missed);
+    track_.detour += ahead.rate > 0 ? Real() : detour;
+    stop(good && track_.detour > 1, TrackStatus::missed);
   }
 
   const Stepping& stepping_;
   Boundary boundary_;
   Track<Real>& track_;
-  const Goal& goal_;
+  Goal& goal_;
   Derivatives& tangents_;
 
   StepSize<Real> size_;
   Mask active_, inside_;
-  Sample field_;   ///< at the track
-  Vec jerk_;       ///< the derivative of its curvature
-  Real glide_{};   ///< how far it may go on without a new look at the field
-  Real detour_{};  ///< the part that is used up of what it may spend moving away
+  Sample field_;  ///< at the track
+  Vec jerk_;      ///< the derivative of its curvature
+  Real glide_{};  ///< how far it may go on without a new look at the field
 };
 
-/// Moves the active lanes to the goal. They go backwards for a `sense` of -1, and for 0 if the goal
-/// lies behind them.
+/// Moves the active lanes to a goal at which they were aimed. They go backwards where `sense` is
+/// -1.
 template <class Real, class Goal, class Derivatives>
-KNODE_INLINE void follow(const Stepping& stepping, Track<Real>& track, Goal goal,
-                         Derivatives& tangents, const MaskOf<Real>& active, double sense = 0) {
-  track.path = Real();
-  track.curvature = {};
-  const auto behind = goal.aim(track);
-  const Real sign = sense != 0 ? splat<Real>(sense) : (behind ? splat<Real>(-1) : splat<Real>(1));
+KNODE_INLINE void follow(const Stepping& stepping, Track<Real>& track, Goal& goal,
+                         Derivatives& tangents, const MaskOf<Real>& active, Real sense) {
+  track.curvature = choose<Real>(active, {}, track.curvature);
   const auto reverse = [&] {
-    track.direction = track.direction * sign;
-    track.bending *= sign;
-    track.path *= sign;
-    if constexpr (Derivatives::wanted) tangents.reverse(sign);
+    track.direction = track.direction * sense;
+    track.bending *= sense;
+    track.path *= sense;
+    if constexpr (Derivatives::wanted) tangents.reverse(sense);
   };
   reverse();
   Stepper<Real, Goal, Derivatives>(stepping, track, goal, tangents, active).run();

@@ -30,15 +30,21 @@ class Tangents {
   using Number = Precision;
   using Sample = FieldSample<Real, Number>;
 
+  /// The first four parameters move the start along `shifts`, and add `turns` to its direction.
   /// `bending` is the derivative of the track's own for the fifth parameter.
-  KNODE_INLINE Tangents(const Axes<Real>& axes, const Vector3<Real>& direction, Real bending)
-      : bending_(narrow(bending)) {
+  KNODE_INLINE Tangents(const Axes<Real>& shifts, const Axes<Real>& turns, Real bending)
+      : bending_(narrow(bending)),
+        position_{narrow(shifts.u), narrow(shifts.v)},
+        direction_{{}, {}, narrow(turns.u), narrow(turns.v)} {}
+
+  /// For the parameters on a plane, whose third and fourth are slopes.
+  KNODE_INLINE static Tangents on_plane(const Axes<Real>& axes, const Vector3<Real>& direction,
+                                        Real bending) {
     const Real across = dot(direction, axes.normal());
-    each<2>([&](int i) {
-      const Vector3<Real>& axis = i == 0 ? axes.u : axes.v;
-      position_[i] = narrow(axis);
-      direction_[i + 2] = narrow((axis - direction * dot(direction, axis)) * across);
-    });
+    const auto turn = [&](const Vector3<Real>& axis) {
+      return (axis - direction * dot(direction, axis)) * across;
+    };
+    return {axes, {turn(axes.u), turn(axes.v)}, bending};
   }
 
   /// For a track whose direction and charge are multiplied by `sense`.
@@ -67,7 +73,7 @@ class Tangents {
   /// The derivative of Stepper::step.
   KNODE_INLINE void step(Real path, Real bending, const Stages<Real>& directions,
                          const Sample& start, const Sample& middle, const Sample& end) {
-    const Number h = narrow(path), half = h / 2, sixth = h * splat<Number>(1.0 / 6);
+    const Number h = narrow(path), half = h / 2, sixth = h * narrow(splat<Real>(1.0 / 6));
     const Stage first = linearised(bending, directions.first, start),
                 second = linearised(bending, directions.second, middle),
                 third = linearised(bending, directions.third, middle),
@@ -99,23 +105,26 @@ class Tangents {
     });
   }
 
-  /// The derivatives of the first four parameters on a plane through the track.
-  KNODE_INLINE Matrix<4, 5, Number> jacobian(const Axes<Real>& axes, const Vector3<Real>& direction,
-                                             const Vector3<Real>& curvature) {
-    const Vector3<Real> normal = axes.normal();
-    land(Real() == 0, normal, direction, curvature);
-    const Real inverse = over(splat<Real>(1), dot(direction, normal));
+  /// The derivatives of the position along `shifts`, and of the direction along `turns`.
+  KNODE_INLINE Matrix<4, 5, Number> projected(const Axes<Real>& shifts,
+                                              const Axes<Real>& turns) const {
     Matrix<4, 5, Number> result;
     each<2>([&](int row) {
-      const Vector3<Real>& axis = row == 0 ? axes.u : axes.v;
-      const Short along = narrow(axis),
-                  slope = narrow((axis - normal * (dot(direction, axis) * inverse)) * inverse);
+      const Short shift = narrow(row == 0 ? shifts.u : shifts.v),
+                  turn = narrow(row == 0 ? turns.u : turns.v);
       each<5>([&](int i) {
-        result(row, i) = dot(along, position_[i]);
-        result(row + 2, i) = dot(slope, direction_[i]);
+        result(row, i) = dot(shift, position_[i]);
+        result(row + 2, i) = dot(turn, direction_[i]);
       });
     });
     return result;
+  }
+
+  /// The derivatives of the first four parameters on a plane through the track.
+  KNODE_INLINE Matrix<4, 5, Number> jacobian(const Axes<Real>& axes, const Vector3<Real>& direction,
+                                             const Vector3<Real>& curvature) {
+    land(Real() == 0, axes.normal(), direction, curvature);
+    return projected(axes, axes.slope_gradients(direction));
   }
 
  private:
@@ -134,7 +143,7 @@ class Tangents {
     }
   };
 
-  KNODE_INLINE static Number narrow(Real x) { return static_cast<Number>(x); }
+  KNODE_INLINE static Number narrow(Real x) { return convert<Number>(x); }
   KNODE_INLINE static Short narrow(const Vector3<Real>& a) { return a.template as<Number>(); }
 
   KNODE_INLINE Stage linearised(Real bending, const Vector3<Real>& direction,
@@ -148,12 +157,5 @@ class Tangents {
   Number bending_;
   Short position_[5], direction_[5];
 };
-
-/// The covariance after a transport that leaves q/p as it is.
-template <class Jacobian>
-KNODE_INLINE Symmetric<5> transported(const Jacobian& jacobian, const Symmetric<5>& covariance) {
-  const auto element = [&](int i, int k) -> double { return i < 4 ? jacobian(i, k) : k == 4; };
-  return transformed<5>(element, covariance);
-}
 
 }  // namespace knode::detail::tracking

@@ -41,6 +41,18 @@ struct Row {
   }
 };
 
+/// The rows of a Pack's lanes, from number `first` on. Lanes beyond the `end` repeat the last row.
+struct PackRows {
+  Index first, end, rows;
+
+  KNODE_INLINE int count() const {
+    return static_cast<int>(Kokkos::min<Index>(lanes_of<Pack>, end - first));
+  }
+  KNODE_INLINE Row operator[](int l) const {
+    return Row::of(Kokkos::min(first + l, end - 1), rows);
+  }
+};
+
 /// An array with `width` numbers in a row. It may be null, or have one row that stands for all.
 template <class T>
 class Rows {
@@ -76,8 +88,6 @@ struct GivenTrack {
     return size(position) + magnitude(charge) < infinity && momentum > 1e-100 && momentum < 1e100;
   }
   KNODE_INLINE double bending() const { return over(curvature_constant * charge, momentum); }
-  /// Its derivative for the fifth parameter.
-  KNODE_INLINE double bending_slope() const { return charge != 0 ? curvature_constant : 0; }
 };
 
 class TrackArrays {
@@ -94,6 +104,9 @@ class TrackArrays {
     const double size = length(momentum);
     return {load3(position_[row]), momentum * over(1, size), size, *charge_[row]};
   }
+
+  KNODE_INLINE double charge(const Row& row) const { return *charge_[row]; }
+  KNODE_INLINE bool has_covariance() const { return static_cast<bool>(covariance_); }
 
   KNODE_INLINE Axes<double> axes(const Row& row) const {
     return axes_ ? load_axes(axes_[row]) : Axes<double>{{1, 0, 0}, {0, 1, 0}};

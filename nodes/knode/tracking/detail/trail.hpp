@@ -3,62 +3,151 @@
 // What the fit of a track keeps for each layer that it crosses, in scratch memory.
 
 #include <knode/tracking/detail/layer.hpp>
+#include <knode/tracking/detail/team.hpp>
 
 namespace knode::detail::tracking {
 
-/// The numbers of a crossing lie `stride` apart, which interleaves those of a GPU's threads.
+/// So many tracks lie side by side in memory: those of a warp's threads, or of a Pack's lanes.
+inline constexpr int trail_width = Block::warp * lanes_of<Pack>;
+
+/// The reference track on its way into a layer, and its hit there.
+///
+/// A correction to it has five numbers: two shifts along the layer's axes, two turns along the
+/// point's `turn_axes`, and the change of q/p. Unlike slopes, turns suit any angle to the layer.
+template <class Real>
 class TrailPoint {
  public:
-  static constexpr int doubles = 7, floats = 40;
+  using Single = SingleOf<Real>;
+  static constexpr int doubles = 11, floats = 46;
+  /// Values of `layer`, for a slot that is not used and for one with invalid input.
+  static constexpr float unused = -1, invalid = -2;
 
-  KNODE_INLINE TrailPoint(double* exact, float* rounded, int stride)
-      : exact_(exact), rounded_(rounded), stride_(stride) {}
+  KNODE_INLINE TrailPoint(double* exact, float* rounded)
+      : exact_(reinterpret_cast<Real*>(exact)), rounded_(reinterpret_cast<Single*>(rounded)) {}
 
-  /// The reference track, on its way into the layer.
-  KNODE_INLINE double& state(int i) const { return exact_[i * stride_]; }
-  KNODE_INLINE double& hit(int i) const { return exact_[(5 + i) * stride_]; }
+  KNODE_INLINE Vector3<Real> position() const { return {exact(0), exact(1), exact(2)}; }
+  KNODE_INLINE Vector3<Real> direction() const { return {exact(3), exact(4), exact(5)}; }
+  KNODE_INLINE void set_position(const Vector3<Real>& value) const { set(0, value); }
+  KNODE_INLINE void set_direction(const Vector3<Real>& value) const { set(3, value); }
+  KNODE_INLINE Real& q_over_p() const { return exact(6); }
 
-  /// 1 / variance, and 0 for a coordinate without a hit.
-  KNODE_INLINE float& weight(int i) const { return rounded(i); }
-  KNODE_INLINE float& layer() const { return rounded(2); }
-  KNODE_INLINE float& slot() const { return rounded(3); }
-  /// Whether the track goes along the layer's normal, 1, or against it, -1.
-  KNODE_INLINE float& side() const { return rounded(4); }
+  /// The hit's coordinates, and those minus the track's. One that was not measured is made up.
+  KNODE_INLINE Real& hit(int i) const { return exact(7 + i); }
+  KNODE_INLINE Real& residual(int i) const { return exact(9 + i); }
+  /// Turns the residuals into independent ones with an error of 1. A row is 0 if nothing is
+  /// measured.
+  KNODE_INLINE Single& whitening(int i, int k) const { return rounded(2 * i + k); }
+
+  KNODE_INLINE Single& layer() const { return rounded(4); }
+  KNODE_INLINE Single& slot() const { return rounded(5); }
+  /// How many coordinates were measured, and 1 if the hit is a point in space.
+  KNODE_INLINE Single& measurements() const { return rounded(6); }
+  KNODE_INLINE Single& located() const { return rounded(7); }
+  /// How often the outlier cut has dropped the hit or taken it back.
+  KNODE_INLINE Single& changes() const { return rounded(8); }
+  KNODE_INLINE MaskOf<Real> is_dropped() const {
+    const Real count = convert<Real>(changes());
+    return count == 1 || count == 3;
+  }
+
+  /// The path to the next layer, and the error in cm that does no harm there.
+  KNODE_INLINE Single& path() const { return rounded(9); }
+  KNODE_INLINE Single& tolerance() const { return rounded(10); }
 
   /// A correction here gives the best one at the next layer, gain * correction + shift, with an
   /// uncertainty of noise * noise^T. They only ever multiply small corrections.
-  KNODE_INLINE float& gain(int i, int k) const { return rounded(i < 4 ? 5 + 5 * i + k : 25); }
-  KNODE_INLINE float& shift(int i) const { return rounded(26 + i); }
-  KNODE_INLINE float& noise(int i, int k) const { return rounded(31 + 2 * i + k); }
+  KNODE_INLINE Single& gain(int i, int k) const { return rounded(i < 4 ? 11 + 5 * i + k : 31); }
+  KNODE_INLINE Single& shift(int i) const { return rounded(32 + i); }
+  KNODE_INLINE Single& noise(int i, int k) const { return rounded(37 + 2 * i + k); }
 
-  KNODE_INLINE bool is_space_point() const { return weight(0) > 0 && weight(1) > 0; }
+  /// Turns the direction, and remembers along which axes.
+  KNODE_INLINE void turn(Real first, Real second) const {
+    const Vector3<Real> before = direction();
+    const Axes<Real> axes = axes_across(before);
+    rounded(45) = convert<Single>(is_near_y(before) ? splat<Real>(1) : Real());
+    set_direction(unit(before + axes.u * first + axes.v * second));
+  }
+
+  /// Those of the last correction, and so of the covariance.
+  KNODE_INLINE Axes<Real> turn_axes() const {
+    return axes_across(direction(), convert<Real>(rounded(45)) != 0);
+  }
+
+  /// What was set before the fit begins.
+  KNODE_INLINE void copy_hit(const TrailPoint& other) const {
+    set_position(other.position());
+    each<4>([&](int i) { exact(7 + i) = other.exact(7 + i); });
+    each<3, 3>([&](int i, int k) { rounded(3 * i + k) = other.rounded(3 * i + k); });
+  }
 
  private:
-  KNODE_INLINE float& rounded(int i) const { return rounded_[i * stride_]; }
+  static constexpr int stride = trail_width / lanes_of<Real>;
 
-  double* exact_;
-  float* rounded_;
-  int stride_;
+  KNODE_INLINE Real& exact(int i) const { return exact_[i * stride]; }
+  KNODE_INLINE Single& rounded(int i) const { return rounded_[i * stride]; }
+  KNODE_INLINE void set(int first, const Vector3<Real>& value) const {
+    each<3>([&](int a) { exact(first + a) = value[a]; });
+  }
+
+  Real* exact_;
+  Single* rounded_;
 };
 
+/// Member m of the team owns the points m, m + team.size() and so on, which lie in its own column.
+template <class Real>
 struct Trail {
+  using Point = TrailPoint<Real>;
+
   double* exact;
   float* rounded;
-  int stride;
-  const double* detector;
-  int size = 0;
-  float finest = 1e30F;  ///< the least error of a hit
+  Team team;
+  DetectorRef<Real> detector;
 
-  KNODE_INLINE TrailPoint operator[](int k) const {
-    return {exact + k * TrailPoint::doubles * stride, rounded + k * TrailPoint::floats * stride,
-            stride};
+  KNODE_INLINE Point operator[](int k) const {
+    const int row = (k >> team.shift()) * trail_width, column = k & (team.size() - 1);
+    return {exact + (row * Point::doubles + column), rounded + (row * Point::floats + column)};
   }
-  KNODE_INLINE LayerRef layer(int k) const {
-    return {detector, static_cast<int>((*this)[k].layer())};
+
+  /// A point that is not in use has the first layer.
+  KNODE_INLINE LayerRef<Real> layer(const Point& point) const {
+    return detector[most(convert<Real>(point.layer()), Real())];
   }
-  /// A coordinate without a hit counts as 0.
-  KNODE_INLINE Vector hit(int k) const {
-    return layer(k).point((*this)[k].hit(0), (*this)[k].hit(1));
+
+  KNODE_INLINE Trail<double> of_lane(int l) const {
+    return {exact + l, rounded + l, team, detector.of_lane(l)};
+  }
+
+  /// The smoothed covariance at the next point, from that at point k.
+  KNODE_INLINE Symmetric<5, Real> next_covariance(int k, const Symmetric<5, Real>& here) const {
+    const Point point = (*this)[k];
+    const auto noise = [&](int i, int l) { return convert<Real>(point.noise(i, l)); };
+    Symmetric<5, Real> result =
+        transported([&](int i, int j) { return convert<Real>(point.gain(i, j)); }, here);
+    each_lower<4>([&](int i, int j) {
+      result(i, j) += sum_of<2>([&](int l) { return noise(i, l) * noise(j, l); });
+    });
+    return result;
+  }
+};
+
+/// What a trail's hits come to.
+template <class Real>
+struct TrailSummary {
+  Real size{};  ///< the points up to the last hit
+  Real hits{}, measurements{}, space_points{};
+  Real finest{};  ///< the least error of a hit
+  /// Three of its space points. If it has fewer than two, then its first and last points.
+  Vector3<Real> first, middle, last;
+
+  KNODE_INLINE void set_lane(int l, const TrailSummary<double>& own) {
+    tracking::set_lane(size, l, own.size);
+    tracking::set_lane(hits, l, own.hits);
+    tracking::set_lane(measurements, l, own.measurements);
+    tracking::set_lane(space_points, l, own.space_points);
+    tracking::set_lane(finest, l, own.finest);
+    set_lane3(first, l, own.first);
+    set_lane3(middle, l, own.middle);
+    set_lane3(last, l, own.last);
   }
 };
 

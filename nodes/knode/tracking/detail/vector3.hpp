@@ -12,6 +12,7 @@ struct Vector3 {
 
   KNODE_INLINE Vector3 operator+(const Vector3& b) const { return {x + b.x, y + b.y, z + b.z}; }
   KNODE_INLINE Vector3 operator-(const Vector3& b) const { return {x - b.x, y - b.y, z - b.z}; }
+  KNODE_INLINE Vector3 operator-() const { return {-x, -y, -z}; }
   KNODE_INLINE Vector3 operator*(const Real& s) const { return {x * s, y * s, z * s}; }
   KNODE_INLINE void operator+=(const Vector3& b) { *this = *this + b; }
 
@@ -44,7 +45,10 @@ KNODE_INLINE Real length(const Vector3<Real>& a) {
   return root(dot(a, a));
 }
 
-KNODE_INLINE Vector unit(const Vector& a) { return a * over(1, length(a)); }
+template <class Real>
+KNODE_INLINE Vector3<Real> unit(const Vector3<Real>& a) {
+  return a * over(splat<Real>(1), length(a));
+}
 
 template <class Real>
 KNODE_INLINE Vector3<Real> choose(const MaskOf<Real>& mask, const Vector3<Real>& a,

@@ -1,8 +1,11 @@
 #pragma once
 
-// The fit of one vertex to tracks that are parabolas near it.
+// The chi-square of a vertex, for tracks that are parabolas near it.
 
-#include <knode/tracking/detail/stepper.hpp>
+#include <knode/tracking/detail/frame.hpp>
+#include <knode/tracking/detail/matrix.hpp>
+
+#include <Kokkos_Core.hpp>
 
 namespace knode::detail::tracking {
 
@@ -12,20 +15,29 @@ struct LocalTrack {
   Axes<double> axes;
   double curvature[2];  ///< along the axes
   Symmetric<5> covariance;
+  double momentum;
+  double path;  ///< from where the track was given
+
+  KNODE_INLINE Vector bend() const { return axes.u * curvature[0] + axes.v * curvature[1]; }
+
+  /// The variance of its position along a unit vector, or for `pair` = 1 of its direction.
+  KNODE_INLINE double variance(const Vector& aside, int pair = 0) const {
+    const double a = dot(aside, axes.u), b = dot(aside, axes.v);
+    const int k = 2 * pair;
+    return a * a * covariance(k, k) + 2 * a * b * covariance(k + 1, k) +
+           b * b * covariance(k + 1, k + 1);
+  }
 
   /// Makes its errors much larger along this vector, which lies across it and may be 0.
   KNODE_INLINE void distrust(const Vector& aside) {
     constexpr double factor = 100;
-    const double scale = over(1, length(aside) + 1e-100);
-    const double along[] = {dot(aside, axes.u) * scale, dot(aside, axes.v) * scale};
+    const Vector towards = aside * over(1, length(aside) + 1e-100);
+    const double along[] = {dot(towards, axes.u), dot(towards, axes.v)};
     each<2>([&](int pair) {
-      const auto block = [&](int i, int j) -> double& {
-        return covariance(2 * pair + i, 2 * pair + j);
-      };
-      const double variance = sum_of<2>(
-          [&](int i) { return along[i] * (block(i, 0) * along[0] + block(i, 1) * along[1]); });
-      each_lower<2>(
-          [&](int i, int j) { block(i, j) += factor * factor * variance * along[i] * along[j]; });
+      const double added = factor * factor * variance(towards, pair);
+      each_lower<2>([&](int i, int j) {
+        covariance(2 * pair + i, 2 * pair + j) += added * along[i] * along[j];
+      });
     });
   }
 };
@@ -66,6 +78,26 @@ struct VertexConstraint {
   KNODE_INLINE double refit(int m) const {
     return correlation(m, 0) * pull[0] + correlation(m, 1) * pull[1];
   }
+
+  /// The terms of half the chi-square's Hessian that Gauss and Newton leave out, with refitted
+  /// slopes. Where tracks are parallel, nothing else holds the vertex along them.
+  KNODE_INLINE Symmetric<3> second_order(const LocalTrack& track) const {
+    double growth[2], weighed[2], along = 0;
+    each<2>([&](int i) { growth[i] = correlation(0, i) * pull[0] + correlation(1, i) * pull[1]; });
+    each<2>([&](int i) {
+      weighed[i] = precision(i, 0) * growth[0] + precision(i, 1) * growth[1];
+      const double slopes =
+          sum_of<2>([&](int j) { return track.covariance(2 + i, 2 + j) * pull[j]; });
+      along += growth[i] * weighed[i] - pull[i] * (track.curvature[i] + slopes);
+    });
+    const Vector normal = track.axes.normal();
+    const Vector other =
+        normal * (0.5 * along) - derivative[0] * weighed[0] - derivative[1] * weighed[1];
+    Symmetric<3> result;
+    each_lower<3>(
+        [&](int i, int j) { result(i, j) = normal[i] * other[j] + normal[j] * other[i]; });
+    return result;
+  }
 };
 
 /// The weight of Fruehwirth and Waltenberger's adaptive fit.
@@ -94,38 +126,11 @@ struct Weights {
     if (kind != Kind::cauchy) return 1;
     return over(Kokkos::log(static_cast<float>(least(1 + over(chi2, cut), 1e30))), chi2 + 1e-30);
   }
-};
 
-/// Over the tracks of a vertex.
-struct VertexSums {
-  Symmetric<3> information;
-  Vector gradient;
-  double chi2 = 0, weight = 0, curvature2 = 0;
-
-  KNODE_INLINE void add(const LocalTrack& track, const VertexConstraint& constraint, double w) {
-    const Symmetric<3> own = transformed<3>(
-        [&](int i, int k) { return constraint.derivative[k][i]; }, constraint.precision);
-    each_lower<3>([&](int i, int j) { information(i, j) += w * own(i, j); });
-    each<2>([&](int k) {
-      gradient += constraint.derivative[k] * (w * constraint.pull[k]);
-      curvature2 += w * track.curvature[k] * track.curvature[k];
-    });
-    chi2 += w * constraint.chi2;
-    weight += w;
-  }
-
-  static constexpr int size = 12;
-
-  /// Calls body(k, number) for each of its numbers.
-  template <class Body>
-  KNODE_INLINE void visit(Body body) {
-    each<6>([&](int k) { body(k, information.elements[k]); });
-    body(6, gradient.x);
-    body(7, gradient.y);
-    body(8, gradient.z);
-    body(9, chi2);
-    body(10, weight);
-    body(11, curvature2);
+  /// A track's part of what the fit minimises. Its slope for the chi-square is the weight.
+  KNODE_INLINE double loss(double chi2, double weight) const {
+    if (kind != Kind::adaptive) return weight * chi2;
+    return weight < 1e-16 ? cut : chi2 + 2 * temperature * Kokkos::log(weight);
   }
 };
 
@@ -134,138 +139,71 @@ KNODE_INLINE Vector operator*(const Symmetric<3>& matrix, const Vector& a) {
   return {row(0), row(1), row(2)};
 }
 
-/// While its status is `not_converged`, the tracks are to be propagated to it once more.
-struct VertexEstimate {
-  double status;
+/// A Gaussian constraint on the vertex. It does not constrain a coordinate whose information is 0.
+struct BeamSpot {
   Vector position;
-  Symmetric<3> covariance;
-  double chi2 = 0, ndf = 0;
+  Symmetric<3> information;
+
+  KNODE_INLINE int constraints() const {
+    return (information(0, 0) > 0) + (information(1, 1) > 0) + (information(2, 2) > 0);
+  }
 };
 
-// In what follows, add_up(point, refits_slopes, weights) gives the VertexSums.
+/// Over the tracks of a vertex.
+struct VertexSums {
+  Symmetric<3> information, second_order;
+  Vector gradient;
+  double chi2 = 0, loss = 0, weight = 0, curvature2 = 0;
+  double tracks = 0;
 
-struct AnnealingStart {
-  Vector position;
-  double temperature;
-};
-
-/// One precise outlier can drag a fit of all tracks anywhere. So the vertices of some pairs compete
-/// with that fit and with `start`, for the least geometric mean of the tracks' chi-squares.
-template <class AddUp>
-KNODE_INLINE AnnealingStart annealing_start(const Vector& start, Index tracks, double cut,
-                                            AddUp add_up) {
-  constexpr int most_pairs = 8, steps = 3;
-  const Index pairs = tracks > 2 ? Kokkos::min<Index>(tracks, most_pairs) : 0;
-  Vector best = start;
-  double least_loss = infinity;
-  KNODE_NO_UNROLL
-  for (Index candidate = -2; candidate < pairs; ++candidate) {
-    const Index first = candidate < 0 ? 0 : candidate * tracks / pairs;
-    Weights weights{candidate < 0 ? Weights::Kind::equal : Weights::Kind::pair, cut, 0, first,
-                    first + 1 < tracks ? first + 1 : 0};
-    Vector point = start;
-    KNODE_NO_UNROLL
-    for (int step = candidate == -2 ? steps : 0; step <= steps; ++step) {
-      if (step == steps) weights.kind = Weights::Kind::cauchy;
-      VertexSums sums = add_up(point, false, weights);
-      if (step < steps) {
-        if (invert(sums.information) < 3) break;
-        point = point - sums.information * sums.gradient;
-      } else if (sums.chi2 < least_loss) {
-        least_loss = sums.chi2;
-        best = point;
-      }
+  /// With `exact`, the slopes are refitted, and the Hessian is whole.
+  KNODE_INLINE void add(const LocalTrack& track, const Vector& point, bool exact,
+                        const Weights& weights) {
+    const VertexConstraint constraint(track, point, exact);
+    const double w = weights.of(constraint.chi2);
+    const Symmetric<3> own = transformed<3>(
+        [&](int i, int k) { return constraint.derivative[k][i]; }, constraint.precision);
+    each_lower<3>([&](int i, int j) { information(i, j) += w * own(i, j); });
+    if (exact) {
+      const Symmetric<3> rest = constraint.second_order(track);
+      each_lower<3>([&](int i, int j) { second_order(i, j) += w * rest(i, j); });
     }
+    each<2>([&](int k) {
+      gradient += constraint.derivative[k] * (w * constraint.pull[k]);
+      curvature2 += w * track.curvature[k] * track.curvature[k];
+    });
+    chi2 += w * constraint.chi2;
+    loss += weights.loss(constraint.chi2, w);
+    weight += w;
+    tracks += 1;
   }
-  return {best, cut * quick_exp(least(over(least_loss, most(1.0 * tracks, 1.0)), 100.0))};
-}
 
-/// Gauss-Newton steps from `start`, where the tracks are. A `rough` fit is of tangents. With a
-/// `cut` above 0 it anneals the tracks' weights.
-template <class AddUp>
-KNODE_INLINE VertexEstimate fit_vertex(const Vector& start, Index tracks, bool rough, double cut,
-                                       AddUp add_up) {
-  constexpr int most_steps = 60, rough_steps = 3;
-  // How far the parabolas may be followed, and how far they are as good as the tracks.
-  constexpr double trusted_turn = 0.3, exact_turn = 1e-3, exact_path = 0.1;
-  VertexEstimate vertex{code(TrackStatus::not_converged), start};
-  Weights weights;
-  double& temperature = weights.temperature;
-  if (cut > 0) {
-    const AnnealingStart first = annealing_start(start, tracks, cut, add_up);
-    vertex.position = first.position;
-    weights = {Weights::Kind::adaptive, cut, most(first.temperature, 1.0)};
+  KNODE_INLINE void add(const BeamSpot& beam, const Vector& point) {
+    const Vector offset = point - beam.position, pull = beam.information * offset;
+    each_lower<3>([&](int i, int j) { information(i, j) += beam.information(i, j); });
+    gradient += pull;
+    chi2 += dot(offset, pull);
+    loss += dot(offset, pull);
   }
-  KNODE_NO_UNROLL
-  for (int step = 0; step < (rough ? rough_steps : most_steps); ++step) {
-    const VertexSums sums = add_up(vertex.position, !rough && step > 0, weights);
-    if (!(sums.chi2 < infinity)) return {code(TrackStatus::invalid)};
-    vertex.covariance = sums.information;
-    vertex.ndf = 2 * sums.weight - 3;
-    const bool determined = invert(vertex.covariance) == 3 && (vertex.ndf > 0 || temperature > 1);
-    const Vector change = determined ? vertex.covariance * sums.gradient : Vector();
-    const double gain = dot(change, sums.gradient);
-    vertex.position = vertex.position - change;
-    vertex.chi2 = most(sums.chi2 - gain, 0.0);
 
-    const Vector shift = vertex.position - start;
-    const double path = length(shift);
-    const double turn = path * root(over(sums.curvature2, most(sums.weight, 1e-200)));
-    if (turn > trusted_turn) return {vertex.status, start + shift * over(trusted_turn, turn)};
-    const bool exact = !rough && ((path < exact_path && turn < exact_turn) ||
-                                  dot(shift, sums.information * shift) < 1e-2);
-    // Far from their start, it may be the parabolas' fault that no two tracks agree.
-    if (!determined)
-      return exact || step == 0 ? VertexEstimate{code(TrackStatus::underdetermined)} : vertex;
+  static constexpr int size = 20;
 
-    if (temperature > 1) {
-      temperature = most(temperature / 3, 1.0);
-    } else if (step > 0 && gain < 1e-4) {
-      if (exact) vertex.status = code(TrackStatus::ok);
-      break;
-    }
+  /// Calls body(k, number) for each of its numbers.
+  template <class Body>
+  KNODE_INLINE void visit(Body body) {
+    each<6>([&](int k) {
+      body(k, information.elements[k]);
+      body(6 + k, second_order.elements[k]);
+    });
+    body(12, gradient.x);
+    body(13, gradient.y);
+    body(14, gradient.z);
+    body(15, chi2);
+    body(16, loss);
+    body(17, weight);
+    body(18, curvature2);
+    body(19, tracks);
   }
-  return vertex;
-}
-
-struct RefittedMomentum {
-  Vector momentum;
-  Symmetric<3> covariance;
 };
-
-/// `q_over_p` is the fifth parameter, and `momentum` what it stands for.
-KNODE_INLINE RefittedMomentum refit(const LocalTrack& track, const VertexConstraint& constraint,
-                                    double weight, const Symmetric<3>& vertex, double q_over_p,
-                                    double momentum) {
-  Matrix<3, 2> gain;
-  each<3, 2>([&](int m, int j) {
-    gain(m, j) = weight * sum_of<2>([&](int k) {
-                   return constraint.correlation(m, k) * constraint.precision(k, j);
-                 });
-  });
-  const Vector normal = track.axes.normal();
-  Vector with_vertex[3];
-  double parameters[3];
-  each<3>([&](int m) {
-    const double curvature = m < 2 ? track.curvature[m % 2] : 0;
-    with_vertex[m] = constraint.derivative[0] * gain(m, 0) + constraint.derivative[1] * gain(m, 1) +
-                     normal * curvature;
-    parameters[m] = (m < 2 ? curvature * constraint.path : q_over_p) + weight * constraint.refit(m);
-  });
-  Symmetric<3> covariance = transformed<3>([&](int m, int k) { return with_vertex[m][k]; }, vertex);
-  each_lower<3>([&](int m, int l) {
-    covariance(m, l) += track.covariance(2 + m, 2 + l) -
-                        sum_of<2>([&](int j) { return gain(m, j) * constraint.correlation(l, j); });
-  });
-
-  const Vector direction = track.axes.direction(parameters[0], parameters[1], 1);
-  const double p = magnitude(over(momentum * q_over_p, parameters[2]));
-  const auto turned = [&](const Vector& axis) {
-    return (axis - direction * dot(direction, axis)) * (p * dot(direction, normal));
-  };
-  const Vector columns[] = {turned(track.axes.u), turned(track.axes.v),
-                            direction * over(-p, parameters[2])};
-  return {direction * p, transformed<3>([&](int i, int m) { return columns[m][i]; }, covariance)};
-}
 
 }  // namespace knode::detail::tracking

@@ -1,0 +1,79 @@
+#pragma once
+
+// What is special about the vertex of two curved tracks. They may be parallel there, as those of a
+// photon conversion are, and they cross a second time.
+
+#include <knode/tracking/detail/vertex_model.hpp>
+
+namespace knode::detail::tracking {
+
+/// Parallel tracks part only by their curvatures, so the chi-square rises along them with the
+/// fourth power of the path. It has then little or no second derivative, and yet the vertex is
+/// determined.
+struct Valley {
+  bool exists = false;
+  Vector position, direction;  ///< of the first track
+  /// 1 over the square of the path on which the curvatures part the tracks by their error.
+  double least_information = 0;
+
+  KNODE_INLINE static Valley of(const LocalTrack& first, const LocalTrack& second) {
+    const Vector parting = first.bend() - second.bend();
+    const double size = length(parting) + 1e-100;
+    const Vector aside = parting * over(1, size);
+    const double error = root(first.variance(aside) + second.variance(aside));
+    return {true, first.position, first.axes.normal(), size > 1e-12 ? over(size, 2 * error) : 0};
+  }
+
+  KNODE_INLINE double information(int i, int j) const {
+    return least_information * direction[i] * direction[j];
+  }
+
+  KNODE_INLINE double chi2_of(const Vector& shift) const {
+    return least_information * dot(shift, direction) * dot(shift, direction);
+  }
+
+  /// What to take from a position in order to go a little down the valley.
+  KNODE_INLINE Vector way_down(const Vector& gradient) const {
+    return direction * over(dot(gradient, direction) < 0 ? -0.3 : 0.3, root(least_information));
+  }
+
+  /// Cuts the error along the valley down to that path.
+  KNODE_INLINE void limit(Symmetric<3>& covariance) const {
+    const Vector column = covariance * direction;
+    const double variance = dot(column, direction), excess = least_information * variance;
+    if (!(excess > 1)) return;
+    const double factor = over(excess - 1, excess * variance);
+    each_lower<3>([&](int i, int j) { covariance(i, j) -= factor * column[i] * column[j]; });
+  }
+};
+
+/// Seen along the field `b`, two tracks through one point are circles, which cross again. This is
+/// the way there, with the mean of the two tracks' ways along the field. It is not finite if there
+/// is none.
+KNODE_INLINE Vector to_second_crossing(const LocalTrack& first, const LocalTrack& second,
+                                       const Vector& b) {
+  struct Circle {
+    Vector tangent, normal;
+    double curvature, pitch;
+  };
+  const Vector axis = unit(b);
+  const auto circle_of = [&](const LocalTrack& track) {
+    const Vector direction = track.axes.normal(), aside = cross(axis, direction);
+    const double inverse = over(1, length(aside));
+    const Vector normal = aside * inverse;
+    return Circle{cross(normal, axis), normal, dot(track.bend(), normal) * inverse * inverse,
+                  dot(direction, axis) * inverse};
+  };
+  const Circle one = circle_of(first), two = circle_of(second);
+  // The chord is at right angles to the line through the centres.
+  const Vector along = two.tangent * one.curvature - one.tangent * two.curvature;
+  const Vector chord = along * (2 * dot(one.normal, two.tangent) / dot(along, along));
+  const auto rise = [&](const Circle& circle) {
+    const double sine = least(0.5 * magnitude(circle.curvature) * length(chord), 1.0) + 1e-9;
+    const double arc = length(chord) * over(Kokkos::asin(static_cast<float>(sine)), sine);
+    return circle.pitch * (dot(circle.tangent, chord) < 0 ? -arc : arc);
+  };
+  return chord + axis * (0.5 * (rise(one) + rise(two)));
+}
+
+}  // namespace knode::detail::tracking

@@ -1,0 +1,310 @@
+#pragma once
+
+// A block takes some neighbouring events through their whole fit. In each round its threads first
+// propagate a track each to its event's vertex, and then form teams that move the vertices. So the
+// host launches one kernel, and never waits to ask whether a fit has ended.
+
+#include <knode/tracking/detail/flight.hpp>
+#include <knode/tracking/detail/team.hpp>
+#include <knode/tracking/detail/vertex_data.hpp>
+
+namespace knode::detail::tracking {
+
+/// The tracks of large events are spread over many blocks, and so their rounds take several
+/// launches. These all run the same machine code, so that the way of launching changes no bit of
+/// the results.
+struct VertexLaunch {
+  enum class Work {
+    all,
+    approach,  ///< of a block's tracks
+    move,      ///< of its events, once
+    finish,    ///< all rounds that are left, beginning with a move
+    refit      ///< of a block's tracks
+  };
+
+  Work work;
+  bool is_first;  ///< the round that it begins with
+  Index share;    ///< a block's events, or its tracks
+
+  KNODE_INLINE bool is_by_tracks() const { return work == Work::approach || work == Work::refit; }
+};
+
+struct VertexKernel {
+  using Work = VertexLaunch::Work;
+  static constexpr int warps = Block::lanes / Block::warp, shared_size = warps * VertexSums::size;
+
+  Stepping stepping;
+  VertexData data;
+  DetectorTable detector;
+  bool has_material;
+  int most_rounds;
+  InputRows start, beam_spot, beam_spread, beam_covariance;
+  ResultRows position, covariance, chi2, ndf, status, second_position, second_chi2;
+  ResultRows momentum, momentum_covariance, weights;
+  VertexLaunch launch{};
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    double* partial = nullptr;
+#ifdef KNODE_BACKEND_CUDA
+    partial = block.shared(shared_size);
+#endif
+    const Index first = block.rank() * launch.share, end = first + launch.share;
+    Span events{0, data.all_events}, tracks{first, Kokkos::min(end, data.all_tracks)};
+    if (!launch.is_by_tracks()) {
+      events = {first, Kokkos::min(end, data.all_events)};
+      tracks = {first == 0 ? 0 : data.tracks_of(first).first,
+                end >= data.all_events ? data.all_tracks : data.tracks_of(end).first};
+    }
+    const Work work = launch.work;
+    KNODE_NO_UNROLL
+    for (int round = 0; work != Work::refit; ++round) {
+      const bool is_first = launch.is_first && round == 0;
+      if (round > 0 || work == Work::all || work == Work::approach) {
+        KNODE_NO_UNROLL
+        for (Index i = tracks.first + block.lane() * lanes_of<Pack>; i < tracks.end;
+             i += Block::lanes * lanes_of<Pack>) {
+          approach({i, tracks.end, data.n}, events, is_first);
+        }
+        if (work == Work::approach) return;
+        block.barrier();
+      }
+      if (!any_in_block(move(block, events, is_first, partial)) || work == Work::move) break;
+    }
+    if (work != Work::all && work != Work::refit) return;
+    KNODE_NO_UNROLL
+    for (Index i = tracks.first + block.lane(); i < tracks.end; i += Block::lanes) refit(i);
+  }
+
+ private:
+  KNODE_INLINE bool is_rough(bool is_first) const { return is_first && !start && !beam_spot; }
+
+  KNODE_INLINE bool is_open(Index event, bool is_first) const {
+    return is_first || data.searches[event].is_open();
+  }
+
+  KNODE_INLINE Vector trial(Index event, bool is_first) const {
+    if (!is_first) return data.searches[event].estimate().position;
+    if (is_rough(is_first)) return {};
+    return load3((start ? start : beam_spot)[Row::of(event, data.events)]);
+  }
+
+  KNODE_INLINE Vector field_at(const Vector& point) const {
+    return stepping.field.sample<false, float>(point).b;
+  }
+
+  // Takes a Pack of tracks to their vertices, as LocalTracks.
+  KNODE_INLINE void approach(const PackRows& rows, const Span& events, bool is_first) const {
+    const bool rough = is_rough(is_first);
+    Flight<Pack> flight;
+    PointGoal<Pack> goal;
+    for (int l = 0; l < rows.count() && l < lanes_of<Pack>; ++l) {
+      const Index i = rows.first + l;
+      if (is_first) data.event_of[i] = data.find_event(i, events);
+      const Index event = data.event_of[i];
+      if (event >= 0 && !is_open(event, is_first)) continue;
+      data.uses[i] = Use::left_out;
+      if (event < 0) continue;
+      const double mass = data.mass_of(i, event);
+      if (Kokkos::isnan(mass))
+        record(data.faults, rows[l].entry, rows[l].index, VertexData::bad_mass);
+      const Vector own = data.tracks[rows[l]].position,
+                   point = rough ? own : trial(event, is_first);
+      if (Kokkos::isnan(own.x)) continue;
+      if (size(point) < infinity) flight.load(l, data.tracks, rows[l], most(mass, 1e-4));
+      if (lane(flight.track.status, l) != 0) data.uses[i] = Use::invalid;
+      set_lane3(goal.point, l, point);
+    }
+    const Track<Pack>& track = flight.track;
+    if (!any(track.status == 0)) return;
+    flight.go(stepping, goal, detector.for_lanes<Pack>([&](int l) { return rows[l].entry; }),
+              [&] { return axes_across(unit(track.direction)); });
+    Vector3<Pack> aside;
+    if (rough)
+      aside =
+          cross(track.direction, stepping.field.sample<false, SingleOf<Pack>>(track.position).b);
+    KNODE_LANE_BY_LANE
+    for (int l = 0; l < lanes_of<Pack>; ++l) {
+      if (lane(track.status, l) != 0) continue;
+      const Axes<double> axes{lane3(flight.axes.u, l), lane3(flight.axes.v, l)};
+      const Vector curvature = rough ? Vector() : lane3(track.curvature, l);
+      LocalTrack local{lane3(track.position, l),
+                       axes,
+                       {dot(curvature, axes.u), dot(curvature, axes.v)},
+                       lane_matrix(flight.covariance, l),
+                       lane(flight.momentum, l),
+                       lane(track.path, l)};
+      if (rough && lane(flight.charge, l) != 0) local.distrust(lane3(aside, l));
+      data.save(rows.first + l, local);
+      data.uses[rows.first + l] = Use::taken;
+    }
+  }
+
+  // Who adds a vertex's tracks up depends on their number alone, and so does the sum's rounding. It
+  // is one thread, eight, a warp or the block.
+  KNODE_INLINE int tier_of(const Span& tracks) const {
+    const Index count = tracks.end - tracks.first;
+    return !on_gpu || count <= 3 ? 0 : count <= 16 ? 1 : count <= 128 ? 2 : 3;
+  }
+
+  // Returns whether one of the thread's events needs another round.
+  KNODE_INLINE bool move(const Block& block, const Span& events, bool is_first,
+                         double* partial) const {
+    bool open = false, has_large = false;
+    KNODE_NO_UNROLL
+    for (int tier = 0; tier < (on_gpu ? 4 : 1); ++tier) {
+      const bool together = tier == 3;
+      if (together && !any_in_block(has_large)) break;
+      const Team team(block.lane(), tier == 0 ? 0 : tier == 1 ? 3 : 5);
+      const int threads = together ? Block::lanes : team.size(),
+                member = block.lane() & (threads - 1);
+      KNODE_NO_UNROLL
+      for (Index event = events.first + block.lane() / threads; event < events.end;
+           event += Block::lanes / threads) {
+        const Span tracks = data.tracks_of(event);
+        has_large |= tier_of(tracks) == 3;
+        if (tier_of(tracks) != tier || !is_open(event, is_first)) continue;
+        const Row row = Row::of(event, data.events);
+        BeamSpot beam;
+        const bool sound_beam = read_beam_spot(row, beam), sound = data.has_sound_offsets(row);
+        const auto add_up = [&](const Vector& point, bool exact, const Weights& counts) {
+          VertexSums sums = own_sums(tracks, member, threads, point, exact, counts);
+          team.add_up(sums);
+          if (together) combine(block, partial, sums);
+          if (beam_spot) sums.add(beam, point);
+          return sums;
+        };
+        const int rounds = is_first ? 0 : data.searches[event].rounds();
+        const VertexProblem problem{
+            trial(event, is_first), tracks.end - tracks.first, is_rough(is_first), data.cut,
+            beam.constraints(),     valley_of(tracks),         slack(rounds)};
+        const VertexEstimate found = fit_vertex(problem, add_up);
+        if (member > 0) continue;
+        if (!sound || !sound_beam)
+          record(data.faults, row.entry, row.index,
+                 sound ? VertexData::bad_beam_spot : VertexData::bad_offsets);
+        open |=
+            advance(event, sound && sound_beam ? found : VertexEstimate{code(TrackStatus::invalid)},
+                    is_first);
+      }
+    }
+    return open;
+  }
+
+  // A layer's material makes the chi-square jump, so a vertex in a layer may go to and fro.
+  KNODE_INLINE double slack(int rounds) const { return has_material && rounds >= 4 ? 4 : 1e-2; }
+
+  KNODE_INLINE bool read_beam_spot(const Row& row, BeamSpot& beam) const {
+    if (!beam_spot) return true;
+    beam.position = load3(beam_spot[row]);
+    bool sound = size(beam.position) < infinity;
+    if (beam_covariance) {
+      beam.information = load_symmetric<3>(beam_covariance[row]);
+      return invert(beam.information) == 3 && sound;
+    }
+    each<3>([&](int a) {
+      const double sigma = beam_spread[row][a];
+      sound &= sigma > 1e-12;
+      beam.information(a, a) = 1 / (sigma * sigma);
+    });
+    return sound;
+  }
+
+  KNODE_INLINE VertexSums own_sums(const Span& tracks, int member, int threads, const Vector& point,
+                                   bool exact, const Weights& counts) const {
+    VertexSums sums;
+    KNODE_NO_UNROLL
+    for (Index i = tracks.first + member; i < tracks.end; i += threads) {
+      const Use use = data.uses[i];
+      if (use == Use::invalid) sums.chi2 = not_a_number;
+      if (use == Use::taken && counts.takes(i - tracks.first))
+        sums.add(data.load(i), point, exact, counts);
+    }
+    return sums;
+  }
+
+  KNODE_INLINE static void combine(const Block& block, double* partial, VertexSums& sums) {
+    if (block.lane() % Block::warp == 0)
+      sums.visit([&](int k, double sum) { partial[k * warps + block.lane() / Block::warp] = sum; });
+    block.barrier();
+    sums.visit([&](int k, double& sum) {
+      sum = sum_of<warps>([&](int w) { return partial[k * warps + w]; });
+    });
+    block.barrier();
+  }
+
+  // The first track from this one on that has come to the vertex, or the end.
+  KNODE_INLINE Index next_taken(Index i, Index end) const {
+    KNODE_NO_UNROLL
+    while (i < end && data.uses[i] != Use::taken) ++i;
+    return i;
+  }
+
+  KNODE_INLINE Valley valley_of(const Span& tracks) const {
+    if (tracks.end - tracks.first > 3) return {};
+    const Index first = next_taken(tracks.first, tracks.end),
+                second = next_taken(first + 1, tracks.end);
+    if (second >= tracks.end || next_taken(second + 1, tracks.end) < tracks.end) return {};
+    return Valley::of(data.load(first), data.load(second));
+  }
+
+  KNODE_INLINE MinimumReview review(const VertexEstimate& vertex, const Span& tracks) const {
+    // More tracks have a second minimum only by chance, and then its chi-square tells.
+    const bool is_doubtful = vertex.tracks == 2 || vertex.chi2 > 25 + 3 * vertex.ndf;
+    if (beam_spot || !is_doubtful) return {};
+    const Index first = next_taken(tracks.first, tracks.end),
+                second = next_taken(first + 1, tracks.end);
+    if (second >= tracks.end) return {};
+    const LocalTrack one = data.load(first), two = data.load(second);
+    const Vector way = to_second_crossing(one, two, field_at(vertex.position)),
+                 direction = one.axes.normal();
+    const double error = root(dot(direction, vertex.covariance * direction));
+    constexpr double farthest = 1e4;
+    return {size(way) < farthest && size(way) > 0.1 * error, vertex.position + way,
+            least(one.path, two.path) > 5 * error};
+  }
+
+  // Returns whether the event needs another round.
+  KNODE_INLINE bool advance(Index event, const VertexEstimate& found, bool is_first) const {
+    VertexSearch& search = data.searches[event];
+    if (is_first) search = {};
+    search.advance(found, most_rounds, static_cast<bool>(start),
+                   [&] { return review(found, data.tracks_of(event)); });
+    if (search.is_open()) return true;
+    const Row row = Row::of(event, data.events);
+    const auto unless_failed = [](const VertexEstimate& vertex) {
+      return vertex.status == code(TrackStatus::ok) ? 1 : not_a_number;
+    };
+    const double factor = unless_failed(found), other = factor * unless_failed(search.other());
+    *status[row] = found.status;
+    if (position) store3(position[row], found.position * factor);
+    if (covariance)
+      each<3, 3>(
+          [&](int i, int j) { covariance[row][3 * i + j] = found.covariance(i, j) * factor; });
+    if (chi2) *chi2[row] = found.chi2 * factor;
+    if (ndf) *ndf[row] = found.ndf * factor;
+    if (second_position) store3(second_position[row], search.other().position * other);
+    if (second_chi2) *second_chi2[row] = search.other().chi2 * other;
+    return false;
+  }
+
+  KNODE_INLINE void refit(Index i) const {
+    const Row row = Row::of(i, data.n);
+    if (!data.is_fitted(i)) {
+      fill_row(momentum, row, 3, not_a_number);
+      fill_row(momentum_covariance, row, 9, not_a_number);
+      fill_row(weights, row, 1, 0);
+      return;
+    }
+    double weight = 0;
+    const RefittedMomentum result = data.refit(i, weight);
+    if (momentum) store3(momentum[row], result.momentum);
+    if (weights) *weights[row] = weight;
+    if (!momentum_covariance) return;
+    Symmetric<3> errors =
+        result.momentum_covariance(data.searches[data.event_of[i]].estimate().covariance);
+    if (data.tracks.lacks_momentum(row)) each<3>([&](int k) { errors(k, k) = infinity; });
+    store_symmetric(momentum_covariance[row], errors);
+  }
+};
+
+}  // namespace knode::detail::tracking
