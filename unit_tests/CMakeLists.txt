@@ -52,14 +52,18 @@ add_executable(knode-tests
   templates/model.cpp
   templates/pieces.cpp
   templates/reading.cpp
+  tracking/barrel.cpp
   tracking/commands.cpp
   tracking/fields.cpp
   tracking/fit_tracks.cpp
   tracking/fit_vertices.cpp
+  tracking/goals.cpp
   tracking/map_files.cpp
   tracking/node_tables.cpp
   tracking/propagate.cpp
   tracking/reference.cpp
+  tracking/secondary_vertices.cpp
+  tracking/tables.cpp
   search/commands.cpp
   search/large.cpp
   search/neighbours.cpp

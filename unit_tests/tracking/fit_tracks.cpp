@@ -3,9 +3,7 @@
 namespace knode::test {
 namespace {
 
-struct Fitted {
-  HostArray state, covariance, chi2, ndf, status, residuals, states, covariances, momentum, charge;
-};
+using Fitted = FittedTracks<HostArray>;
 
 Fitted fitted(const Field& field, const std::vector<Layer>& layers,
               const Hits<std::optional<HostArray>>& hits, TrackFitOptions options = {}) {
@@ -17,17 +15,8 @@ Fitted fitted(const Field& field, const std::vector<Layer>& layers,
   const FittedTracks<Value> fit =
       fit_tracks(field, graph.constant(detector_table(layers)),
                  {add(hits.coordinates), add(hits.layers), add(hits.errors)}, options);
-  Evaluator e(graph);
-  return {e.read(fit.state),
-          e.read(fit.tracks.covariance),
-          e.read(fit.chi2),
-          e.read(fit.ndf),
-          e.read(fit.status),
-          e.read(fit.residuals),
-          e.read(fit.states),
-          e.read(fit.covariances),
-          e.read(fit.tracks.momentum),
-          e.read(fit.tracks.charge)};
+  Evaluator evaluator(graph);
+  return read_all(evaluator, fit);
 }
 
 // [n, width] of [n, layers, width].
@@ -39,7 +28,7 @@ HostArray on_layer(const HostArray& array, Index layer) {
 
 void check_fit(const Fitted& fit, const Simulation& truth) {
   REQUIRE(all_ok(fit.status));
-  check_pulls(fit.state, fit.covariance, on_layer(truth.states, 0));
+  check_pulls(fit.state, fit.tracks.covariance, on_layer(truth.states, 0));
   check_chi_squares(fit.chi2, fit.ndf);
   for (Index layer = 1; layer < truth.states.shape()[1]; layer += 2) {
     INFO("layer " << layer);
@@ -91,14 +80,14 @@ TEST_CASE("with no field, the fit is that of a line to correlated hits", "[track
 
   CHECK(fit.status[0] == code(TrackStatus::no_momentum));
   check_close(fit.state, {{1, 5}, {offset, 0, slope, 0, 0}}, 1e-7);
-  CHECK_THAT(fit.covariance[0], WithinRel(sum(1, 1) / determinant, 1e-4));
-  CHECK_THAT(fit.covariance[2], WithinRel(-sum(0, 1) / determinant, 1e-4));
-  CHECK_THAT(fit.covariance[12], WithinRel(sum(0, 0) / determinant, 1e-4));
+  CHECK_THAT(fit.tracks.covariance[0], WithinRel(sum(1, 1) / determinant, 1e-4));
+  CHECK_THAT(fit.tracks.covariance[2], WithinRel(-sum(0, 1) / determinant, 1e-4));
+  CHECK_THAT(fit.tracks.covariance[12], WithinRel(sum(0, 0) / determinant, 1e-4));
   CHECK_THAT(fit.chi2[0], WithinRel(sum(2, 2) - offset * sum(0, 2) - slope * sum(1, 2), 1e-4));
   CHECK_THAT(fit.residuals[0], WithinAbs(x[0] - offset, 1e-7));
-  CHECK(fit.covariance[24] == infinity);
+  CHECK(fit.tracks.covariance[24] == infinity);
   CHECK(fit.ndf[0] == 6);
-  CHECK(fit.charge[0] == 0);
+  CHECK(fit.tracks.charge[0] == 0);
 }
 
 TEST_CASE("exact hits give the track back", "[tracking]") {
@@ -114,8 +103,8 @@ TEST_CASE("exact hits give the track back", "[tracking]") {
   check_close(fit.residuals, HostArray::zeros({33, 10, 2}), 1e-4);
   check_close(fit.chi2, HostArray::zeros({33}), 1e-2);
   for (Index i = 0; i < 33; ++i) {
-    CHECK(fit.charge[i] == particles[i].charge);
-    CHECK_THAT(norm(row(fit.momentum, i)), WithinRel(norm(particles[i].momentum), 1e-4));
+    CHECK(fit.tracks.charge[i] == particles[i].charge);
+    CHECK_THAT(norm(row(fit.tracks.momentum, i)), WithinRel(norm(particles[i].momentum), 1e-4));
   }
 }
 
@@ -163,7 +152,7 @@ TEST_CASE("slow protons lose energy in the tilted layers of a barrel", "[trackin
       particles, [&](const Point&) { return b; }, layers, random, proton);
   const Fitted fit = fitted(Field(b), layers, {truth.hits}, {.mass = proton});
   check_fit(fit, truth);
-  CHECK(row(fit.momentum, 0)[0] > 0);
+  CHECK(row(fit.tracks.momentum, 0)[0] > 0);
 }
 
 TEST_CASE("tracks that turn by more than a right angle are fitted", "[tracking]") {
@@ -186,8 +175,64 @@ TEST_CASE("tracks that turn by more than a right angle are fitted", "[tracking]"
                                                    tracks_of(graph, particles), {.seed = 1});
   const Fitted fit = fitted(field, layers, {evaluate(truth.hits)});
   REQUIRE(all_ok(fit.status));
-  check_pulls(fit.state, fit.covariance, evaluate(truth.state));
+  check_pulls(fit.state, fit.tracks.covariance, evaluate(truth.state));
   check_chi_squares(fit.chi2, fit.ndf);
+}
+
+TEST_CASE("exact hits on planes that are crossed at 81 to 85 degrees give the track back",
+          "[tracking]") {
+  const Particle start{{}, {0.35, 0, 0.35 * std::sinh(2.5)}};
+  std::vector<Layer> layers;
+  for (const double radius : {3.2, 7.2, 11.6, 17.2, 26.0, 36.0, 50.0, 66.0, 82.0, 102.0}) {
+    const auto beyond = [&](const Particle& at) {
+      return std::hypot(at.position[0], at.position[1]) - radius;
+    };
+    const Point hit = helix(start, solenoid, first_crossing(start, solenoid, beyond)).position;
+    layers.push_back({{hit, {-hit[1] / radius, hit[0] / radius, 0}, {0, 0, 1}}, {0.002, 0.002}});
+  }
+  const Fitted fit = fitted(Field(solenoid), layers, {HostArray::zeros({1, 10, 2})});
+  CHECK(fit.status[0] == 0);
+  CHECK(fit.chi2[0] < 1e-3);
+  CHECK_THAT(fit.state[4], WithinAbs(0.465917806, 1e-6));
+}
+
+TEST_CASE("one hit that is 2 mm off is dropped and marked", "[tracking]") {
+  const FieldMap map = example_dipole();
+  Random random(11);
+  HostArray hits =
+      simulate(forward_events(random, 1, 10, 10).particles, trilinear(map), spectrometer(), random)
+          .hits;
+  HostArray without = hits;
+  for (Index i = 0; i < 10; ++i) {
+    hits[22 * i] += 0.2;
+    without[22 * i] = without[22 * i + 1] = not_a_number;
+  }
+  const Fitted fit = fitted(Field(map), spectrometer(), {hits}, {.outlier_cut = 16});
+  const Fitted expected = fitted(Field(map), spectrometer(), {without});
+  check_close(fit.outliers, tabulate({10, 10}, [](Index i) { return i % 11 == 0; }));
+  check_close(fit.state, expected.state, 1e-4);
+  check_close(fit.chi2, expected.chi2, 1e-2);
+  check_close(fit.ndf, expected.ndf);
+  CHECK_THAT(fit.residuals[22 * 4], WithinAbs(0.2, 0.03));
+  CHECK(std::ranges::max(fitted(Field(map), spectrometer(), {hits}).chi2.values()) > 1000);
+  CHECK_THROWS_WITH(fitted(Field(map), spectrometer(), {hits}, {.outlier_cut = 0}),
+                    ContainsSubstring("must be positive"));
+}
+
+// The scattering must be that of the fitted momentum, or slow tracks get too low a chi-square.
+TEST_CASE("the chi-square of slow tracks is not biased", "[tracking]") {
+  constexpr Index n = is_sanitized ? 500 : 60'000;
+  const Field field(example_dipole());
+  const Particles gun = particle_gun(
+      {.events = n, .vertex = {0, 0, 350}, .momentum = {1, 1.5}, .theta = {0, 0.1}, .seed = 1});
+  Graph graph;
+  const Value detector = graph.constant(detector_table(spectrometer()));
+  const Tracks<Value> tracks{graph.constant(gun.position), graph.constant(gun.momentum),
+                             graph.constant(gun.charge)};
+  const FittedTracks<Value> fit =
+      fit_tracks(field, detector, {simulate_hits(field, detector, tracks, {.seed = 1}).hits});
+  Evaluator evaluator(graph);
+  check_chi_squares(evaluator.read(fit.chi2), evaluator.read(fit.ndf));
 }
 
 TEST_CASE("very fine hits without material have true errors", "[tracking]") {
@@ -280,6 +325,10 @@ TEST_CASE("hits at random end in a status or a large chi-square", "[tracking]") 
       fitted(Field(example_dipole()), spectrometer(), {Random(7).array({200, 10, 2}, -40, 40)});
   for (Index i = 0; i < 200; ++i)
     CHECK((std::isnan(fit.chi2[i]) ? fit.status[i] > 0 : fit.chi2[i] > 100));
+  const Fitted cut = fitted(Field(example_dipole()), spectrometer(),
+                            {Random(7).array({20, 10, 2}, -1, 1)}, {.outlier_cut = 16});
+  CHECK(std::ranges::count(cut.status.values(), 0) <= 2);
+  CHECK(std::ranges::count(cut.status.values(), code(TrackStatus::bad_hits)) >= 10);
 }
 
 TEST_CASE("a detector and its hits must fit together", "[tracking]") {

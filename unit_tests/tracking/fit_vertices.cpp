@@ -3,17 +3,6 @@
 namespace knode::test {
 namespace {
 
-FittedVertices<HostArray> read_all(Evaluator& e, const FittedVertices<Value>& fit) {
-  return {e.read(fit.position),
-          e.read(fit.covariance),
-          e.read(fit.chi2),
-          e.read(fit.ndf),
-          e.read(fit.status),
-          e.read(fit.momentum),
-          e.read(fit.momentum_covariance),
-          e.read(fit.weights)};
-}
-
 HostArray momenta_of(const Sample& sample) {
   std::vector<Point> momenta;
   for (const Particle& particle : sample.particles) momenta.push_back(particle.momentum);
@@ -44,23 +33,22 @@ struct Measured {
     for (int i = 0; i < 25; ++i) covariances.push_back(i % 6 == 0 ? std::pow(sigmas[i / 6], 2) : 0);
   }
 
-  FittedVertices<HostArray> fit(const Point& b, const std::vector<double>& offsets,
-                                const VertexFitOptions& options = {},
-                                const std::optional<Point>& start = {}) const {
+  FittedVertices<HostArray> fit(
+      const Point& b, const std::vector<double>& offsets, const VertexFitOptions& options = {},
+      const std::optional<Point>& start = {},
+      const std::function<void(Graph&, Events<Value>&)>& amend = {}) const {
     Graph graph;
     const Index n = std::ssize(particles);
     Tracks<Value> tracks = tracks_of(graph, particles);
     tracks.covariance = graph.constant({{n, 5, 5}, covariances});
     tracks.axes = graph.constant({{n, 2, 3}, rows(axes).values()});
-    const FittedVertices<Value> result = fit_vertices(
-        Field(b), tracks,
-        {graph.constant(offsets), start ? graph.constant(rows({*start})) : Value()}, options);
+    Events<Value> events{graph.constant(offsets), start ? graph.constant(rows({*start})) : Value()};
+    if (amend) amend(graph, events);
+    const FittedVertices<Value> result = fit_vertices(Field(b), tracks, events, options);
     Evaluator evaluator(graph);
     return read_all(evaluator, result);
   }
 };
-
-constexpr Point solenoid{0, 0, 2};
 
 // Tracks in all directions, which are measured 3 to 30 cm on.
 Sample barrel_events(Random& random, const std::vector<Index>& sizes, Measured& measured,
@@ -125,6 +113,58 @@ TEST_CASE("vertices of curling tracks have true errors", "[tracking]") {
   const Sample sample =
       barrel_events(random, std::vector<Index>(is_sanitized ? 200 : 4000, 4), measured);
   check_fit(measured.fit(solenoid, sample.offsets), sample);
+}
+
+TEST_CASE("a large event has the same bits alone as among many", "[tracking]") {
+  Random random(9);
+  Measured measured;
+  const Sample large = barrel_events(random, {700}, measured);
+  const VertexFitOptions options{.outlier_cut =
+                                     GENERATE(std::optional<double>(), std::optional(9.0))};
+  const auto alone = measured.fit(solenoid, large.offsets, options);
+  std::vector<double> offsets = large.offsets;
+  for (const double end : barrel_events(random, std::vector<Index>(40, 5), measured).offsets)
+    offsets.push_back(700 + end);
+  const auto among = measured.fit(solenoid, offsets, options);
+  CHECK(alone.status[0] == 0);
+  CHECK(row(among.position, 0) == row(alone.position, 0));
+  CHECK(row(among.momentum, 699) == row(alone.momentum, 699));
+}
+
+TEST_CASE("a beam spot constrains a vertex, even that of one track", "[tracking]") {
+  constexpr Point centre{0.1, -0.2, 1}, spread{0.002, 0.004, 3};
+  constexpr Index events = is_sanitized ? 200 : 3000;
+  Random random(10);
+  Measured measured;
+  Sample sample;
+  for (Index e = 0; e < events; ++e) {
+    Point& vertex = sample.vertices.emplace_back(centre);
+    for (int a = 0; a < 3; ++a) vertex[a] += spread[a] * random.normal();
+    for (Index k = 0; k <= e % 4; ++k) {
+      const Point direction = unit(random_point(random, 1) + Point{1.3 * (k % 2 * 2 - 1), 0, 0});
+      sample.particles.push_back({vertex, random.uniform(0.3, 3) * direction, k % 2 * 2.0 - 1});
+      measured.add(helix(sample.particles.back(), solenoid, 4), random);
+    }
+    sample.offsets.push_back(static_cast<double>(sample.particles.size()));
+  }
+  const auto fit = [&](const HostArray& size) {
+    return measured.fit(solenoid, sample.offsets, {}, {}, [&](Graph& graph, Events<Value>& all) {
+      all.beam_spot = graph.constant(rows({centre}));
+      (size.size() == 3 ? all.beam_spread : all.beam_covariance) = graph.constant(size);
+    });
+  };
+  const auto by_spread = fit(rows({spread}));
+  check_fit(by_spread, sample);
+  check_close(by_spread.ndf, tabulate({events}, [](Index e) { return 2 * (e % 4 + 1); }));
+  const HostArray diagonal =
+      tabulate({3, 3}, [&](Index i) { return i % 4 == 0 ? std::pow(spread[i / 4], 2) : 0; });
+  check_close(fit(diagonal).position, by_spread.position, 1e-9);
+
+  const auto on_a_line = fit({spread[0], spread[1], infinity});
+  check_fit(on_a_line, sample);
+  CHECK(on_a_line.ndf[0] == 1);
+  CHECK_THROWS_WITH(fit({0.1, 0, 1}), ContainsSubstring("a spread that is not positive"));
+  CHECK_THROWS_WITH(fit(HostArray::zeros({3, 3})), ContainsSubstring("not positive definite"));
 }
 
 TEST_CASE("outliers lose their weight", "[tracking]") {

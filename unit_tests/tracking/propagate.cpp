@@ -11,8 +11,7 @@ Propagated<HostArray> moved(const Field& field, const std::vector<Particle>& par
   Graph graph;
   const Propagated<Value> result = propagate(field, tracks_of(graph, particles), options);
   Evaluator evaluator(graph);
-  return {evaluator.read(result.position), evaluator.read(result.momentum),
-          evaluator.read(result.path_length), evaluator.read(result.status)};
+  return read_all(evaluator, result);
 }
 
 void check_end(const Propagated<HostArray>& result, Index i, const Particle& expected, double cm) {
@@ -81,9 +80,36 @@ TEST_CASE("in a uniform field a track is a helix", "[tracking]") {
   const double path = GENERATE(150.0, -400.0, 0.0), tolerance = GENERATE(1e-4, 1e-9);
   const auto result = moved(Field(b), particles, {.length = path, .steps = {tolerance}});
   for (Index i = 0; i < std::ssize(particles); ++i) {
-    // The errors of its steps add up.
-    check_end(result, i, helix(particles[i], b, path), tolerance > 1e-6 ? 1e-3 : 1e-6);
+    check_end(result, i, helix(particles[i], b, path), 3 * tolerance);
     CHECK_THAT(result.path_length[i], WithinAbs(path, 1e-9));
+  }
+}
+
+TEST_CASE("the tolerance holds at any angle to the field", "[tracking]") {
+  const HostArray wide = linspace(-1e5, 1e5, 3);
+  const Field field =
+      GENERATE(false, true)
+          ? Field(solenoid)
+          : Field(tabulate_map(wide, wide, wide, [](const Point&) { return solenoid; }));
+  const auto shallow = moved(field, {{{}, {0.1, 0, 2.9}}}, {.to = Plane::at_z(300)});
+  CHECK(norm(row(shallow.position, 0) - Point{9.6941558, -3.1066957, 300}) < 1e-4);
+
+  Random random(6);
+  std::vector<Particle> particles(is_sanitized ? 40 : 400);
+  for (Particle& particle : particles) {
+    const double theta = 1.5 * std::pow(1e-4, std::pow(random.uniform(0, 1), 2)),
+                 phi = random.uniform(-pi, pi);
+    particle.momentum =
+        0.1 * std::pow(200, random.uniform(0, 1)) *
+        Point{std::sin(theta) * std::cos(phi), std::sin(theta) * std::sin(phi), std::cos(theta)};
+  }
+  const double tolerance = GENERATE(1e-2, 1e-4, 1e-6);
+  const auto on_plane = moved(field, particles, {.to = Plane::at_z(300), .steps = {tolerance}});
+  const auto after_length = moved(field, particles, {.length = -1000, .steps = {tolerance}});
+  for (Index i = 0; i < std::ssize(particles); ++i) {
+    const Particle& start = particles[i];
+    check_end(on_plane, i, helix(start, solenoid, 300 / unit(start.momentum)[2]), tolerance);
+    check_end(after_length, i, helix(start, solenoid, -1000), tolerance);
   }
 }
 

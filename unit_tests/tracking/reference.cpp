@@ -19,11 +19,12 @@ Particle runge_kutta(const Particle& start, const FieldFunction& field, double h
           start.charge};
 }
 
-void pass_through(Particle& particle, const Layer& layer, Random& random, double mass) {
+void pass_through(Particle& particle, const Layer& layer, const Point& normal, Random& random,
+                  double mass) {
   if (layer.thickness == 0) return;
   const double p = norm(particle.momentum);
   const Point along = unit(particle.momentum), aside = unit(cross(along, {0.6, 0.8, 0}));
-  const double path = layer.thickness / std::abs(dot(along, cross(layer.plane.u, layer.plane.v)));
+  const double path = layer.thickness / std::abs(dot(along, normal));
   const double angle = scattering_angle(layer.material, path, p, mass);
   const double first = angle * random.normal(), second = angle * random.normal();
   const double energy = std::hypot(p, mass) - energy_loss(layer.material, path, p, mass);
@@ -36,6 +37,10 @@ double chi_square_tail(double chi2, int ndf) {
   for (int k = ndf % 2; k < ndf; k += 2)
     tail += std::exp(k / 2.0 * std::log(chi2 / 2) - chi2 / 2 - std::lgamma(k / 2.0 + 1));
   return tail;
+}
+
+HostArray read(Evaluator& evaluator, const Value& value) {
+  return value ? evaluator.read(value) : HostArray();
 }
 
 }  // namespace
@@ -84,6 +89,28 @@ Particle helix(const Particle& start, const Point& b, double path) {
   return {
       start.position + 1 / p * (path * along + 1 / rate * (sine * across + (1 - cosine) * aside)),
       along + cosine * across + sine * aside, start.charge};
+}
+
+double first_crossing(const Particle& start, const Point& b,
+                      const std::function<double(const Particle&)>& level) {
+  const double half_turn = pi * norm(start.momentum) / (light_speed * norm(b));
+  const auto is_beyond = [&](double path) { return level(helix(start, b, path)) > 0; };
+  double low = 0, high = 0;
+  while (!is_beyond(high)) {
+    if (high > std::min(half_turn, 5000.0)) return not_a_number;
+    low = high;
+    high += std::min(1 + high / 2, half_turn / 50);
+  }
+  while (high - low > 1e-10) (is_beyond((low + high) / 2) ? high : low) = (low + high) / 2;
+  return high;
+}
+
+Parameters perigee_of(const Particle& particle) {
+  const auto [x, y, z] = particle.position;
+  const double phi = std::atan2(particle.momentum[1], particle.momentum[0]),
+               p = norm(particle.momentum);
+  return {y * std::cos(phi) - x * std::sin(phi), z, phi, std::acos(particle.momentum[2] / p),
+          particle.charge / p};
 }
 
 FieldFunction trilinear(const FieldMap& map) {
@@ -169,10 +196,100 @@ Simulation simulate(const std::vector<Particle>& particles, const FieldFunction&
         const double sigma = layer.resolution[i];
         *hit++ = sigma < infinity ? truth[i] + sigma * random.normal() : not_a_number;
       }
-      pass_through(particle, layer, random, mass);
+      pass_through(particle, layer, cross(layer.plane.u, layer.plane.v), random, mass);
     }
   }
   return result;
+}
+
+HostArray simulate_barrel(const std::vector<Particle>& particles, const Point& b,
+                          const std::vector<Layer>& layers, Random& random) {
+  const Index count = std::ssize(layers);
+  HostArray hits = tabulate({std::ssize(particles), count, 2}, [](Index) { return not_a_number; });
+  double* hit = hits.data();
+  for (Particle particle : particles) {
+    for (Index k = 0; k < count; ++k, hit += 2) {
+      const Layer& layer = layers[k];
+      const bool round = layer.radius > 0;
+      const auto level = [&](const Particle& at) {
+        const auto [x, y, z] = at.position;
+        return round ? std::hypot(x, y) - layer.radius : z / layer.plane.origin[2] - 1;
+      };
+      const double path = level(particle) > 0 ? not_a_number : first_crossing(particle, b, level);
+      const Particle end = helix(particle, b, path);
+      const auto [x, y, z] = end.position;
+      const double r = std::hypot(x, y), place = round ? z : r;
+      if (!(place >= layer.extent[0] && place <= layer.extent[1])) continue;
+      const double first = layer.resolution[0] * random.normal(),
+                   second = layer.resolution[1] * random.normal();
+      if (std::isfinite(first + second)) {
+        hit[0] = round         ? r * std::atan2(y, x) + first
+                 : layer.polar ? x + (second * x - first * y) / r
+                               : x + first;
+        hit[1] = round ? z + second : layer.polar ? y + (second * y + first * x) / r : y + second;
+      }
+      particle = end;
+      pass_through(particle, layer, round ? Point{x / r, y / r, 0} : Point{0, 0, 1}, random,
+                   pion_mass);
+    }
+  }
+  return hits;
+}
+
+std::vector<Layer> barrel() {
+  std::vector<Layer> layers{
+      {.thickness = 0.08, .material = Material::named("beryllium"), .radius = 2}};
+  for (const double radius : {3.2, 7.2, 11.6, 17.2, 26.0, 36.0, 50.0, 66.0, 82.0, 102.0})
+    layers.push_back({.resolution = {0.002, 0.005}, .thickness = 0.03, .radius = radius});
+  return layers;
+}
+
+std::vector<Particle> barrel_particles(Random& random, Index count) {
+  std::vector<Particle> particles(count);
+  for (Particle& particle : particles) {
+    const double pt = 0.2 * std::pow(500, random.uniform(0, 1)), phi = random.uniform(-3.1, 3.1);
+    const double d0 = random.uniform(-0.1, 0.1), z0 = random.uniform(-5, 5);
+    particle = {{-d0 * std::sin(phi), d0 * std::cos(phi), z0},
+                pt * Point{std::cos(phi), std::sin(phi), std::sinh(random.uniform(-2.5, 2.5))},
+                random.integer(0, 1) == 0 ? -1.0 : 1.0};
+  }
+  return particles;
+}
+
+FittedTracks<HostArray> read_all(Evaluator& e, const FittedTracks<Value>& fit) {
+  const auto& [position, momentum, charge, covariance, axes] = fit.tracks;
+  return {
+      {read(e, position), read(e, momentum), read(e, charge), read(e, covariance), read(e, axes)},
+      read(e, fit.state),
+      read(e, fit.chi2),
+      read(e, fit.ndf),
+      read(e, fit.status),
+      read(e, fit.residuals),
+      read(e, fit.states),
+      read(e, fit.covariances),
+      read(e, fit.outliers)};
+}
+
+FittedVertices<HostArray> read_all(Evaluator& e, const FittedVertices<Value>& fit) {
+  return {read(e, fit.position),
+          read(e, fit.covariance),
+          read(e, fit.chi2),
+          read(e, fit.ndf),
+          read(e, fit.status),
+          read(e, fit.momentum),
+          read(e, fit.momentum_covariance),
+          read(e, fit.weights),
+          read(e, fit.second_position),
+          read(e, fit.second_chi2),
+          read(e, fit.mass),
+          read(e, fit.mass_error),
+          read(e, fit.total_momentum)};
+}
+
+Propagated<HostArray> read_all(Evaluator& e, const Propagated<Value>& result) {
+  return {read(e, result.position), read(e, result.momentum),          read(e, result.path_length),
+          read(e, result.status),   read(e, result.covariance),        read(e, result.axes),
+          read(e, result.perigee),  read(e, result.perigee_covariance)};
 }
 
 Sample forward_events(Random& random, Index events, Index fewest, Index most) {

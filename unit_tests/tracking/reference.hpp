@@ -51,6 +51,13 @@ Particle particle_at(const Parameters& parameters, const Plane& plane);
 
 Particle helix(const Particle& start, const Point& b, double path);
 
+/// The first path, up to half a turn, at which `level` rises through 0 along a helix; or NaN.
+double first_crossing(const Particle& start, const Point& b,
+                      const std::function<double(const Particle&)>& level);
+
+/// (d0, z0, phi, theta, q/p) about the z axis, of a particle that is at its closest approach.
+Parameters perigee_of(const Particle& particle);
+
 using FieldFunction = std::function<Point(const Point&)>;
 /// From the eight nearest nodes of a Cartesian map, which must outlive it; 0 outside.
 FieldFunction trilinear(const FieldMap& map);
@@ -71,6 +78,21 @@ struct Simulation {
 
 Simulation simulate(const std::vector<Particle>& particles, const FieldFunction& field,
                     const std::vector<Layer>& layers, Random& random, double mass = pion_mass);
+
+/// [n, layers, 2] in a uniform field, for cylinders about the z axis and discs across it.
+HostArray simulate_barrel(const std::vector<Particle>& particles, const Point& b,
+                          const std::vector<Layer>& layers, Random& random);
+
+inline constexpr Point solenoid{0, 0, 2};
+/// A beam pipe, and ten cylinders of silicon that the slowest particles do not get through.
+std::vector<Layer> barrel();
+/// At their perigees, with pT from 0.2 to 100 GeV/c and |eta| up to 2.5.
+std::vector<Particle> barrel_particles(Random& random, Index count);
+
+/// These read every result that the node has.
+FittedTracks<HostArray> read_all(Evaluator& evaluator, const FittedTracks<Value>& fit);
+FittedVertices<HostArray> read_all(Evaluator& evaluator, const FittedVertices<Value>& fit);
+Propagated<HostArray> read_all(Evaluator& evaluator, const Propagated<Value>& result);
 
 struct Sample {
   std::vector<Particle> particles;

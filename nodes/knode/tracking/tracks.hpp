@@ -17,7 +17,8 @@ enum class TrackStatus {
   too_many_steps,   ///< see StepOptions::max_steps
   underdetermined,  ///< too few hits or tracks, or parallel tracks
   not_converged,
-  no_momentum  ///< a sound fit, but nothing measures q/p
+  no_momentum,  ///< a sound fit, but nothing measures q/p
+  bad_hits  ///< the outlier cut has dropped as many hits as it may, and the rest still do not fit
 };
 
 /// A few words for each, in that order.
@@ -27,7 +28,8 @@ inline constexpr const char* track_status_texts[] = {"ok",
                                                      "too many steps",
                                                      "underdetermined",
                                                      "not converged",
-                                                     "q/p unmeasured"};
+                                                     "q/p unmeasured",
+                                                     "too many bad hits"};
 
 /// The points origin + a u + b v, for orthonormal u and v. A track on it has the five parameters
 /// (a, b, da/dn, db/dn, q/p), with n along u x v; the last is 1/p if it is neutral.

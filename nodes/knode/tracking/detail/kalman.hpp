@@ -36,10 +36,11 @@ class KalmanFit {
   /// while the trail holds that lane's smoothed track.
   template <class Finish>
   KNODE_INLINE void run(Mask wanted, Real status, Finish finish) const {
-    // A gross outlier may keep a fit from converging, so the cut does not wait longer than this.
-    constexpr int patience = 5;
+    // A gross outlier may keep a fit from converging, or lead its reference astray. So the cut
+    // does not wait for more passes than this, nor after a first pass with this chi-square.
+    constexpr double patience = 5, gross_chi2 = 1e5;
     const auto all = [](TrackStatus each) { return splat<Real>(code(each)); };
-    OutlierCut<Real> outliers(summary_);
+    OutlierCut<Real> outliers(trail_, summary_, settings_.outlier_cut);
     Mask had_momentum{}, tries_momentum = wanted;
     Real passes{};  // since the hits in use have changed
     KNODE_NO_UNROLL
@@ -48,7 +49,8 @@ class KalmanFit {
       Mask ended = wanted && status != 0;
       if (const Mask active = wanted && !ended; any(active)) {
         Information<Real> information;
-        const Real failure = filter(information, active, first);
+        const Way way = filter(information, active, first);
+        const Real failure = way.failure;
         const Real q_over_p = trail_[0].q_over_p();
         solution = solve(information, q_over_p, tries_momentum);
         const Mask has_momentum = solution.has_momentum;
@@ -57,23 +59,26 @@ class KalmanFit {
         // Until then, the reference may just have passed the field by.
         tries_momentum = has_momentum || passes < 3;
 
-        const Mask is_linear = smooth(solution);
+        // A track with the other charge that flies the other way has the same hits.
+        const Mask is_reversed = way.path < 0;
+        const Mask is_linear = smooth(solution, is_reversed) && !is_reversed;
         const Mask converged =
             all_if<Real>(!first) && is_linear &&
             ((has_momentum && is_small(solution, q_over_p)) || (!has_momentum && q_over_p == 0));
         const Mask sound = active && failure == 0 && solution.is_determined;
         Mask changed{};
-        const Mask judged = sound && (converged || passes >= patience);
+        const Mask judged = sound && (converged || passes >= patience ||
+                                      (all_if<Real>(first) && solution.chi2 > gross_chi2));
         if (settings_.outlier_cut > 0 && any(judged))
-          changed =
-              outliers.apply(trail_, points_, solution.covariance, settings_.outlier_cut, judged);
+          changed = outliers.apply(solution.chi2, solution.covariance, judged);
         passes = changed ? Real() : passes;
 
         // After the first pass, a track is underdetermined because the reference has gone astray.
         const Real astray = all(first ? TrackStatus::underdetermined : TrackStatus::not_converged);
         const Real lacking =
             had_momentum ? all(TrackStatus::not_converged) : all(TrackStatus::underdetermined);
-        const Real found = has_momentum              ? all(TrackStatus::ok)
+        const Real found = outliers.has_failed()     ? all(TrackStatus::bad_hits)
+                           : has_momentum            ? all(TrackStatus::ok)
                            : solution.needs_momentum ? lacking
                                                      : all(TrackStatus::no_momentum);
         const Mask ends =
@@ -116,9 +121,13 @@ class KalmanFit {
            (square < part * part * scale && square * square < 0.01 * variance * scale);
   }
 
-  // Returns the status of a segment that has failed, or 0.
-  KNODE_INLINE Real filter(Information<Real>& information, const Mask& active, bool rough) const {
-    Real failure{};
+  struct Way {
+    Real failure{};  ///< the status of a segment that has failed, or 0
+    Real path{};
+  };
+
+  KNODE_INLINE Way filter(Information<Real>& information, const Mask& active, bool rough) const {
+    Way way;
     KNODE_NO_UNROLL
     for (int base = (points_ - 1) & -team_.size(); base >= 0; base -= team_.size()) {
       const int own = base + team_.member();
@@ -133,7 +142,8 @@ class KalmanFit {
       for (int k = Kokkos::min(base + team_.size(), points_) - 1; k >= base; --k) {
         if (k + 1 < points_) {
           const Segment<Real> segment = team_.from(k - base, own_segment);
-          failure = most(convert<Real>(segment.status), failure);
+          way = {most(convert<Real>(segment.status), way.failure),
+                 way.path + convert<Real>(segment.path)};
           information.pull_back(segment);
           const Kink<Real> kink = information.scatter(convert<Real>(segment.variance));
           if (k == own) keep_gain(trail_[k], segment, kink, settings_.keeps_noise);
@@ -141,7 +151,7 @@ class KalmanFit {
         information.measure(team_.from(k - base, own_hit));
       }
     }
-    return failure;
+    return way;
   }
 
   // q/p is unmeasured if its error exceeds both a third of it and ten times what was assumed.
@@ -175,7 +185,7 @@ class KalmanFit {
   }
 
   // Returns whether the corrections were small enough for the linearisation to hold.
-  KNODE_INLINE Mask smooth(const Solution& solution) const {
+  KNODE_INLINE Mask smooth(const Solution& solution, const Mask& is_reversed) const {
     Correction correction = solution.correction;
     Mask is_linear = Real() == 0;
     team_.sync();
@@ -200,6 +210,9 @@ class KalmanFit {
       if (own >= points_) continue;
       is_linear = is_linear && (summary_.size <= own || stays_linear(own, own_correction));
       correct(point, own_correction, solution.has_momentum);
+      if (!any(is_reversed)) continue;
+      point.set_direction(point.direction() * minus_one_where<Real>(is_reversed));
+      point.q_over_p() *= minus_one_where<Real>(is_reversed);
     }
     team_.sync();
     return team_.all(is_linear);
@@ -223,12 +236,14 @@ class KalmanFit {
     const LayerRef<Real> layer = trail_.layer(point);
     const Vector3<Real> position = point.position();
     const Axes<Real> axes = layer.axes(position);
-    Real along = correction.of[0];
-    Vector3<Real> step = axes.u * along;
+    Real part = splat<Real>(1);
+    Vector3<Real> step = axes.u * correction.of[0];
     if (const Mask round = layer.is_cylinder(); any(round)) {
+      // A point goes at most half a radian around a cylinder, and only that part of its other ways.
       const Vector3<Real> outward{position.x, position.y, Real()};
-      const Real radius = length(outward), limit = splat<Real>(0.5);
-      const Real angle = least(most(over(along, radius), -limit), limit);
+      const Real radius = length(outward), whole = over(correction.of[0], radius);
+      part = round && magnitude(whole) > 0.5 ? over(splat<Real>(0.5), magnitude(whole)) : part;
+      const Real angle = whole * part;
       // The series of the sine, and of the cosine less 1.
       Real sine = splat<Real>(1), cosine = sine;
       each<6>([&](int n) {
@@ -237,12 +252,10 @@ class KalmanFit {
         cosine = (n < 5 ? 1 : 0) - cosine * (angle * angle) * (1 / (m * (m - 1)));
       });
       step = choose<Real>(round, axes.u * (radius * angle * sine) + outward * cosine, step);
-      along = round ? radius * angle : along;
     }
-    point.set_position(position + step + axes.v * correction.of[1]);
-    point.residual(0) -= along;
-    point.residual(1) -= correction.of[1];
-    point.turn(correction.of[2], correction.of[3]);
+    point.set_position(position + step + axes.v * (correction.of[1] * part));
+    each<2>([&](int i) { point.residual(i) -= correction.of[i] * part; });
+    point.turn(correction.of[2] * part, correction.of[3] * part);
     point.q_over_p() = has_momentum ? point.q_over_p() + correction.of[4] : Real();
   }
 

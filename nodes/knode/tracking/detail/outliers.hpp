@@ -23,57 +23,113 @@ KNODE_INLINE Real chi2_of_hit(const Measurement<Real>& hit, const Symmetric<5, R
   return over(a * a * second - 2 * a * b * mixed + b * b * first, first * second - mixed * mixed);
 }
 
-/// The hits that a fit uses.
+/// Chooses the hits that a fit uses.
+///
+/// Two bad hits side by side can pass for a kink, so that the worst hit is a good one, and then the
+/// next too. If many hits have gone, the choice therefore begins again with each hit in turn
+/// dropped first. The best of these tries has the least chi-square, with the cut added for each hit
+/// it drops.
 template <class Real>
 class OutlierCut {
  public:
   using Mask = MaskOf<Real>;
 
-  KNODE_INLINE explicit OutlierCut(const TrailSummary<Real>& summary)
-      : summary_(summary), measurements_(summary.measurements) {}
+  KNODE_INLINE OutlierCut(const Trail<Real>& trail, const TrailSummary<Real>& summary, double cut)
+      : trail_(trail), summary_(summary), cut_(cut), measurements_(summary.measurements) {}
 
   KNODE_INLINE Real measurements() const { return measurements_; }
 
-  /// Drops the worst hit beyond the cut. If there is none, it takes back a hit that fits now, which
-  /// happens once at most for each hit. Returns the lanes in which a hit has changed.
-  KNODE_INLINE Mask apply(const Trail<Real>& trail, int points, Symmetric<5, Real> covariance,
-                          double cut, const Mask& lanes) {
-    Real worst = splat<Real>(cut), best = worst, to_drop = splat<Real>(-1), to_restore = to_drop;
-    Real lost{}, regained{};
+  /// Whether a bad hit was left at the last look, although others had been dropped.
+  KNODE_INLINE Mask has_failed() const { return has_failed_; }
+
+  /// Takes the chi-square and the covariance of a fit. Returns the lanes whose hits have changed.
+  KNODE_INLINE Mask apply(Real chi2, const Symmetric<5, Real>& covariance, const Mask& lanes) {
+    // With more hits, no two have the leverage to hide each other.
+    constexpr double most_hits_for_tries = 24;
+    const int points = largest_of(summary_.size);
+    const Survey found = survey(points, covariance, lanes);
+    const Mask is_exploring = first_ >= 0 && !is_last_;
+    // A try ends as soon as it cannot win.
+    const Mask drops = found.worst.point >= 0 && 2 * (dropped_ + 1) <= summary_.hits &&
+                       (!is_exploring || cut_ * (dropped_ + 1) < best_score_);
+    const Mask restores = !drops && found.best.point >= 0;
+    has_failed_ = dropped_ >= 1 && found.has_bad_hit;
+    const Mask is_suspect = (dropped_ >= 3 || has_failed_) && summary_.hits <= most_hits_for_tries;
+    const Mask retries = lanes && !drops && !restores && !is_last_ && (is_exploring || is_suspect);
+
+    const Real score = chi2 + cut_ * dropped_;
+    const Mask wins = retries && score < best_score_;
+    best_score_ = wins ? score : best_score_;
+    best_first_ = wins ? first_ : best_first_;
+    is_last_ = is_last_ || (retries && found.next.point < 0);
+    first_ = !retries ? first_ : is_last_ ? best_first_ : found.next.point;
+
+    const Real changed = retries ? first_ : drops ? found.worst.point : found.best.point;
+    Real lost{};
+    trail_.team.sync();
     KNODE_NO_UNROLL
     for (int k = 0; k < points; ++k) {
-      const TrailPoint<Real> point = trail[k];
-      const Real count = convert<Real>(point.measurements());
-      const Mask is_hit = lanes && count > 0, dropped = point.is_dropped();
-      const Real chi2 = chi2_of_hit(Measurement<Real>(point, is_hit), covariance, dropped);
-      // Without a degree of freedom left, nothing would tell which of the hits was the bad one.
-      const Mask drops = is_hit && !dropped && chi2 > worst && measurements_ - count > 5;
-      const Mask restores = is_hit && convert<Real>(point.changes()) == 1 && chi2 < best;
-      worst = drops ? chi2 : worst;
-      to_drop = drops ? splat<Real>(k) : to_drop;
-      lost = drops ? count : lost;
-      best = restores ? chi2 : best;
-      to_restore = restores ? splat<Real>(k) : to_restore;
-      regained = restores ? count : regained;
-      if (k + 1 < points) covariance = trail.next_covariance(k, covariance);
+      const TrailPoint<Real> point = trail_[k];
+      lost = changed == k ? convert<Real>(point.measurements()) : lost;
+      if (!trail_.owns(k)) continue;
+      const Real before = retries ? Real() : convert<Real>(point.changes());
+      point.changes() = convert<SingleOf<Real>>(changed == k ? before + 1 : before);
     }
-    const Mask drops = to_drop >= 0 && 2 * (dropped_ + 1) <= summary_.hits;
-    const Mask restores = !drops && to_restore >= 0;
-    measurements_ += drops ? -lost : restores ? regained : Real();
-    dropped_ += drops || restores ? minus_one_where<Real>(restores) : Real();
-
-    const Real changed = drops ? to_drop : to_restore;
-    trail.team.sync();
-    KNODE_NO_UNROLL
-    for (int k = trail.team.member(); k < points; k += trail.team.size())
-      trail[k].changes() += convert<SingleOf<Real>>(changed == k ? splat<Real>(1) : Real());
-    trail.team.sync();
-    return drops || restores;
+    trail_.team.sync();
+    const Real sign = changed < 0 ? Real() : minus_one_where<Real>(restores);
+    measurements_ = (retries ? summary_.measurements : measurements_) - sign * lost;
+    dropped_ = (retries ? Real() : dropped_) + sign;
+    return drops || restores || retries;
   }
 
  private:
+  struct Candidate {
+    Real chi2, point = splat<Real>(-1);
+
+    KNODE_INLINE void take(const Mask& lanes, Real its_chi2, int k) {
+      chi2 = lanes ? its_chi2 : chi2;
+      point = lanes ? splat<Real>(k) : point;
+    }
+  };
+
+  struct Survey {
+    Candidate worst;  ///< of the hits in use, if it is beyond the cut and can be spared
+    Candidate best;   ///< of those that were dropped once, if it is within the cut
+    Candidate next;   ///< the hit that the next try drops first
+    Mask has_bad_hit{};
+  };
+
+  KNODE_INLINE Survey survey(int points, Symmetric<5, Real> covariance, const Mask& lanes) const {
+    const Real cut = splat<Real>(cut_);
+    Survey found{{cut}, {cut}, {cut}};
+    KNODE_NO_UNROLL
+    for (int k = 0; k < points; ++k) {
+      const TrailPoint<Real> point = trail_[k];
+      const Real count = convert<Real>(point.measurements());
+      const Mask is_hit = lanes && count > 0, dropped = point.is_dropped();
+      const Real chi2 = chi2_of_hit(Measurement<Real>(point, is_hit), covariance, dropped);
+      const Mask is_bad = is_hit && !dropped && chi2 > cut;
+      found.has_bad_hit = found.has_bad_hit || is_bad;
+      // Without a degree of freedom left, nothing would tell which of the hits was the bad one.
+      found.worst.take(is_bad && chi2 > found.worst.chi2 && measurements_ - count > 5, chi2, k);
+      found.best.take(is_hit && convert<Real>(point.changes()) == 1 && chi2 < found.best.chi2, chi2,
+                      k);
+      found.next.take(
+          is_hit && first_ < k && found.next.point < 0 && summary_.measurements - count > 5, chi2,
+          k);
+      if (k + 1 < points) covariance = trail_.next_covariance(k, covariance);
+    }
+    return found;
+  }
+
+  const Trail<Real>& trail_;
   const TrailSummary<Real>& summary_;
+  double cut_;
   Real measurements_, dropped_{};
+  Real first_ = splat<Real>(-1);  ///< the point whose hit this try has dropped first
+  Real best_first_ = first_, best_score_ = splat<Real>(infinity);
+  Mask has_failed_{};
+  Mask is_last_{};  ///< this try repeats the best one
 };
 
 }  // namespace knode::detail::tracking

@@ -108,6 +108,8 @@ struct Trail {
     return {exact + (row * Point::doubles + column), rounded + (row * Point::floats + column)};
   }
 
+  KNODE_INLINE bool owns(int k) const { return (k & (team.size() - 1)) == team.member(); }
+
   /// A point that is not in use has the first layer.
   KNODE_INLINE LayerRef<Real> layer(const Point& point) const {
     return detector[most(convert<Real>(point.layer()), Real())];
