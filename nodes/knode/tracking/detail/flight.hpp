@@ -89,10 +89,10 @@ struct Flight {
     each_lower<5>([&](int i, int j) { set_lane(covariance(i, j), l, errors(i, j)); });
   }
 
-  /// axes_at_goal() gives the axes for the covariance of a track that has arrived.
+  /// axes_at_goal() gives the axes for the covariance of a track that has arrived. With `stays`, the tracks are at the goal already, and count as straight.
   template <class Goal, class AxesAtGoal>
   KNODE_INLINE void go(const Stepping& stepping, Goal& goal, const DetectorRef<Real>& detector,
-                       AxesAtGoal axes_at_goal) {
+                       AxesAtGoal axes_at_goal, bool stays = false) {
     const Real sense = goal.aim(track);
     const auto is_at_goal = [&] { return magnitude(goal.course(track).value) < on_surface; };
     Mask going = track.status == 0, crossing = going && sense > 0 && !is_at_goal();
@@ -107,7 +107,7 @@ struct Flight {
       auto tangents = Tangents<Real>::on_plane(
           axes, track.direction, charge != 0 ? splat<Real>(curvature_constant) : Real());
       Route<Real, Goal> route(goal, detector, track, sense);
-      follow(stepping, track, route, tangents, going, sense);
+      if (!stays) follow(stepping, track, route, tangents, going, sense);
       going = going && track.status == 0;
       const Mask arrived = going && (route.stop() < 0 || is_at_goal()), stopped = going && !arrived;
       settle(track, goal.course(track), arrived);

@@ -21,8 +21,7 @@ class FieldLookup {
   explicit FieldLookup(const field::Grid& grid)
       : grid_(grid),
         next_t_(grid.axes[2].cells + 1),
-        next_s_(next_t_ * (grid.axes[1].cells + 1)),
-        nodes_(grid.nodes, next_s_ * (grid.axes[0].cells + 1)) {}
+        next_s_(next_t_ * (grid.axes[1].cells + 1)) {}
 
   KNODE_INLINE const field::Grid& grid() const { return grid_; }
 
@@ -105,18 +104,23 @@ class FieldLookup {
     }
 #endif
     const auto corner = places[0].cell * next_s_ + places[1].cell * next_t_ + places[2].cell;
-    constexpr int lanes = lanes_of<Real>;
-    Components b[lanes], along[3][lanes];
-    KNODE_LANE_BY_LANE
-    for (int l = 0; l < lanes; ++l) {
-      const float s = lane(places[0].part, l), t = lane(places[1].part, l),
-                  w = lane(places[2].part, l);
+    const field::FieldNode* corners[lanes_of<Real>];
+    each<lanes_of<Real>>([&](int l) { corners[l] = grid_.nodes + lane(corner, l); });
+    using Layout = Components<Real>;
+    using Group = typename Layout::Type;
+    Group b[Layout::groups], along[3][Layout::groups];
+    each<Layout::groups>([&](int g) {
+      const auto s = Layout::spread(g, places[0].part), t = Layout::spread(g, places[1].part),
+                 w = Layout::spread(g, places[2].part);
+      const auto nodes = [&](Index offset, int k) {
+        return Layout::load(g, [&](int l) { return &(corners[l] + offset)[k]; });
+      };
       // On the cell's edges along the last axis, and then on its faces across the first.
-      Components rise[2][2], edge[2][2], slope[2], face[2], face_rise[2];
+      Group rise[2][2], edge[2][2], slope[2], face[2], face_rise[2];
       each<2, 2>([&](int i, int j) {
-        const Index n = Index{lane(corner, l)} + (i * next_s_ + j * next_t_);
-        const Components low = components_of(nodes_(n));
-        rise[i][j] = components_of(nodes_(n + 1)) - low;
+        const Index offset = i * next_s_ + j * next_t_;
+        const Group low = nodes(offset, 0);
+        rise[i][j] = nodes(offset, 1) - low;
         edge[i][j] = low + rise[i][j] * w;
       });
       each<2>([&](int i) {
@@ -124,13 +128,13 @@ class FieldLookup {
         face[i] = edge[i][0] + slope[i] * t;
         face_rise[i] = rise[i][0] + (rise[i][1] - rise[i][0]) * t;
       });
-      along[0][l] = face[1] - face[0];
-      along[1][l] = slope[0] + (slope[1] - slope[0]) * s;
-      along[2][l] = face_rise[0] + (face_rise[1] - face_rise[0]) * s;
-      b[l] = face[0] + along[0][l] * s;
-    }
-    return {across_lanes(b),
-            {across_lanes(along[0]), across_lanes(along[1]), across_lanes(along[2])}};
+      along[0][g] = face[1] - face[0];
+      along[1][g] = slope[0] + (slope[1] - slope[0]) * s;
+      along[2][g] = face_rise[0] + (face_rise[1] - face_rise[0]) * s;
+      b[g] = face[0] + along[0][g] * s;
+    });
+    return {Layout::transposed(b),
+            {Layout::transposed(along[0]), Layout::transposed(along[1]), Layout::transposed(along[2])}};
   }
 
   // From (r, phi, z) to (x, y, z).
@@ -161,9 +165,6 @@ class FieldLookup {
 
   field::Grid grid_;
   int next_t_, next_s_;  ///< the distances between nodes along the second and the first axis
-  Kokkos::View<const field::FieldNode*, ExecutionSpace::memory_space,
-               Kokkos::MemoryTraits<Kokkos::RandomAccess | Kokkos::Unmanaged>>
-      nodes_;
 };
 
 }  // namespace knode::detail::tracking

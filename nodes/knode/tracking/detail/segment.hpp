@@ -32,6 +32,33 @@ struct Segment {
   }
 };
 
+/// Does what `follow` does, for a straight track within a map and to a few digits. It returns the lanes
+/// that it has taken. Gauss's rule of two points integrates the field, which needs no gradient.
+template <class Real, class Derivatives>
+KNODE_INLINE MaskOf<Real> follow_line(const Stepping& stepping, Track<Real>& track,
+                                      const Vector3<Real>& goal, Derivatives& tangents, MaskOf<Real> lanes) {
+  constexpr double most_panels = 16, node = 0.21132486540518713;
+  const Boundary boundary(stepping.field.grid());
+  if (!any(lanes) || stepping.field.grid().has_gap) return MaskOf<Real>();
+  const Real whole = dot(goal - track.position, track.direction);
+  const Real panels = rounded_down(magnitude(whole) * (0.5 / stepping.longest_step)) + 1;
+  lanes = lanes && panels <= most_panels && boundary.contains(track.position) &&
+          boundary.contains(track.position + track.direction * whole);
+  const Real path = lanes ? whole : Real(), width = over(path, panels);
+  tangents.fly(path);
+  KNODE_NO_UNROLL
+  for (int panel = 0; any(lanes && panels > panel); ++panel) {
+    each<2>([&](int i) {
+      const Real at = width * (panel + (i == 0 ? node : 1 - node));
+      const Vector3<Real> b =
+          stepping.field.sample<false, SingleOf<Real>>(track.position + track.direction * at).b;
+      tangents.kick(track.direction, b * (panels > panel ? 0.5 * width : Real()), path - at);
+    });
+  }
+  track.advance(path);
+  return lanes;
+}
+
 /// For point k of the lanes that have another point after it. It is 0 in the other lanes.
 ///
 /// The track is followed to its closest approach to the next point, and goes on to the layer along
@@ -71,7 +98,9 @@ KNODE_INLINE Segment<Real> segment_of(const KalmanSettings& settings, const Trai
 
   Tangents<Real, Single> tangents(axes, axes_across(track.direction),
                                   curvature_constant * passage.slope);
-  follow(settings.stepping, track, goal, tangents, lanes && sound, goal.aim(track));
+  const auto is_straight = all_if<Real>(rough) && lanes && sound && q_over_p == 0;
+  const auto curved = lanes && sound && !follow_line(settings.stepping, track, goal.point, tangents, is_straight);
+  if (any(curved)) follow(settings.stepping, track, goal, tangents, curved, goal.aim(track));
 
   const Axes<Real> shifts = trail.layer(next).axes(goal.point),
                    turns = axes_across(next.direction());

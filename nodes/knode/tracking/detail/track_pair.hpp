@@ -11,8 +11,7 @@ namespace knode::detail::tracking {
 /// fourth power of the path. It has then little or no second derivative, and yet the vertex is
 /// determined.
 struct Valley {
-  bool exists = false;
-  Vector position, direction;  ///< of the first track
+  Vector direction;  ///< of the first track
   /// 1 over the square of the path on which the curvatures part the tracks by their error.
   double least_information = 0;
 
@@ -21,7 +20,7 @@ struct Valley {
     const double size = length(parting) + 1e-100;
     const Vector aside = parting * over(1, size);
     const double error = root(first.variance(aside) + second.variance(aside));
-    return {true, first.position, first.axes.normal(), size > 1e-12 ? over(size, 2 * error) : 0};
+    return {first.axes.normal(), size > 1e-12 ? over(size, 2 * error) : 0};
   }
 
   KNODE_INLINE double information(int i, int j) const {

@@ -76,6 +76,8 @@ struct VertexKernel {
   }
 
  private:
+  static constexpr Index most_for_a_start = 256;
+
   KNODE_INLINE bool is_rough(bool is_first) const { return is_first && !start && !beam_spot; }
 
   KNODE_INLINE bool is_open(Index event, bool is_first) const {
@@ -84,7 +86,11 @@ struct VertexKernel {
 
   KNODE_INLINE Vector trial(Index event, bool is_first) const {
     if (!is_first) return data.searches[event].estimate().position;
-    if (is_rough(is_first)) return {};
+    if (is_rough(is_first)) {
+      const Span tracks = data.tracks_of(event);
+      const Index first = next_taken(tracks.first, tracks.end);
+      return first < tracks.end ? data.load(first).position : Vector();
+    }
     return load3((start ? start : beam_spot)[Row::of(event, data.events)]);
   }
 
@@ -117,7 +123,7 @@ struct VertexKernel {
     const Track<Pack>& track = flight.track;
     if (!any(track.status == 0)) return;
     flight.go(stepping, goal, detector.for_lanes<Pack>([&](int l) { return rows[l].entry; }),
-              [&] { return axes_across(unit(track.direction)); });
+              [&] { return axes_across(unit(track.direction)); }, rough);
     Vector3<Pack> aside;
     if (rough)
       aside =
@@ -126,7 +132,7 @@ struct VertexKernel {
     for (int l = 0; l < lanes_of<Pack>; ++l) {
       if (lane(track.status, l) != 0) continue;
       const Axes<double> axes{lane3(flight.axes.u, l), lane3(flight.axes.v, l)};
-      const Vector curvature = rough ? Vector() : lane3(track.curvature, l);
+      const Vector curvature = lane3(track.curvature, l);
       LocalTrack local{lane3(track.position, l),
                        axes,
                        {dot(curvature, axes.u), dot(curvature, axes.v)},
@@ -139,11 +145,14 @@ struct VertexKernel {
     }
   }
 
+  // Only a few tracks are ever all parallel. One thread fits their vertex, and heeds its valley.
+  KNODE_INLINE static bool is_small(const Span& tracks) { return tracks.end - tracks.first <= 3; }
+
   // Who adds a vertex's tracks up depends on their number alone, and so does the sum's rounding. It
   // is one thread, eight, a warp or the block.
   KNODE_INLINE int tier_of(const Span& tracks) const {
     const Index count = tracks.end - tracks.first;
-    return !on_gpu || count <= 3 ? 0 : count <= 16 ? 1 : count <= 128 ? 2 : 3;
+    return !on_gpu || is_small(tracks) ? 0 : count <= 16 ? 1 : count <= 128 ? 2 : 3;
   }
 
   // Returns whether one of the thread's events needs another round.
@@ -160,14 +169,15 @@ struct VertexKernel {
       KNODE_NO_UNROLL
       for (Index event = events.first + block.lane() / threads; event < events.end;
            event += Block::lanes / threads) {
-        const Span tracks = data.tracks_of(event);
+        Span tracks = data.tracks_of(event);
         has_large |= tier_of(tracks) == 3;
         if (tier_of(tracks) != tier || !is_open(event, is_first)) continue;
+        if (is_rough(is_first)) tracks.end = Kokkos::min(tracks.first + most_for_a_start, tracks.end);
         const Row row = Row::of(event, data.events);
         BeamSpot beam;
         const bool sound_beam = read_beam_spot(row, beam), sound = data.has_sound_offsets(row);
-        const auto add_up = [&](const Vector& point, bool exact, const Weights& counts) {
-          VertexSums sums = own_sums(tracks, member, threads, point, exact, counts);
+        const auto add_up = [&](const Vector& point, bool refits, const Weights& counts) {
+          VertexSums sums = own_sums(tracks, member, threads, point, refits, counts);
           team.add_up(sums);
           if (together) combine(block, partial, sums);
           if (beam_spot) sums.add(beam, point);
@@ -210,14 +220,15 @@ struct VertexKernel {
   }
 
   KNODE_INLINE VertexSums own_sums(const Span& tracks, int member, int threads, const Vector& point,
-                                   bool exact, const Weights& counts) const {
+                                   bool refits, const Weights& counts) const {
     VertexSums sums;
     KNODE_NO_UNROLL
     for (Index i = tracks.first + member; i < tracks.end; i += threads) {
       const Use use = data.uses[i];
+      const LocalTrack track = data.load(i);
       if (use == Use::invalid) sums.chi2 = not_a_number;
       if (use == Use::taken && counts.takes(i - tracks.first))
-        sums.add(data.load(i), point, exact, counts);
+        sums.add(track, point, refits, refits && is_small(tracks), counts);
     }
     return sums;
   }
@@ -240,7 +251,7 @@ struct VertexKernel {
   }
 
   KNODE_INLINE Valley valley_of(const Span& tracks) const {
-    if (tracks.end - tracks.first > 3) return {};
+    if (!is_small(tracks)) return {};
     const Index first = next_taken(tracks.first, tracks.end),
                 second = next_taken(first + 1, tracks.end);
     if (second >= tracks.end || next_taken(second + 1, tracks.end) < tracks.end) return {};

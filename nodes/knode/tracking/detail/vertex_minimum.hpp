@@ -16,7 +16,7 @@ struct VertexEstimate {
   double loss = 0, tracks = 0;
 };
 
-// In what follows, add_up(point, exact, weights) gives the VertexSums.
+// In what follows, add_up(point, refits_slopes, weights) gives the VertexSums.
 
 struct AnnealingStart {
   Vector position;
@@ -68,7 +68,7 @@ struct VertexProblem {
 /// Newton's steps, each of which must lower the chi-square.
 template <class AddUp>
 KNODE_INLINE VertexEstimate fit_vertex(const VertexProblem& problem, AddUp add_up) {
-  constexpr int most_steps = 100, rough_steps = 3, most_retreats = 10;
+  constexpr int most_steps = 100, rough_steps = 2, most_retreats = 10;
   // How far the parabolas may be followed, and how far they are as good as the tracks.
   constexpr double trusted_turn = 0.3, exact_turn = 1e-3, exact_path = 0.1;
   const Vector& start = problem.start;
@@ -134,7 +134,7 @@ KNODE_INLINE VertexEstimate fit_vertex(const VertexProblem& problem, AddUp add_u
     is_exact = !problem.rough && ((path < exact_path && turn < exact_turn) ||
                                   (chi2_of_shift < problem.slack && turn < 0.1 * trusted_turn));
     if (!determined) {
-      if (problem.rough && valley.exists) return {vertex.status, valley.position};
+      if (problem.rough) return vertex;
       // Far from their start, it may be the parabolas' fault that no two tracks agree.
       return is_exact || step == 0 ? VertexEstimate{code(TrackStatus::underdetermined)} : vertex;
     }

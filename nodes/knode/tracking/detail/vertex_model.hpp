@@ -156,15 +156,14 @@ struct VertexSums {
   double chi2 = 0, loss = 0, weight = 0, curvature2 = 0;
   double tracks = 0;
 
-  /// With `exact`, the slopes are refitted, and the Hessian is whole.
-  KNODE_INLINE void add(const LocalTrack& track, const Vector& point, bool exact,
+  KNODE_INLINE void add(const LocalTrack& track, const Vector& point, bool refits_slopes, bool with_second_order,
                         const Weights& weights) {
-    const VertexConstraint constraint(track, point, exact);
+    const VertexConstraint constraint(track, point, refits_slopes);
     const double w = weights.of(constraint.chi2);
     const Symmetric<3> own = transformed<3>(
         [&](int i, int k) { return constraint.derivative[k][i]; }, constraint.precision);
     each_lower<3>([&](int i, int j) { information(i, j) += w * own(i, j); });
-    if (exact) {
+    if (with_second_order) {
       const Symmetric<3> rest = constraint.second_order(track);
       each_lower<3>([&](int i, int j) { second_order(i, j) += w * rest(i, j); });
     }
@@ -186,23 +185,20 @@ struct VertexSums {
     loss += dot(offset, pull);
   }
 
-  static constexpr int size = 20;
+  static constexpr int size = 14;
 
-  /// Calls body(k, number) for each of its numbers.
+  /// Calls body(k, number) for each of its numbers but `second_order`, which only a lone thread adds up.
   template <class Body>
   KNODE_INLINE void visit(Body body) {
-    each<6>([&](int k) {
-      body(k, information.elements[k]);
-      body(6 + k, second_order.elements[k]);
-    });
-    body(12, gradient.x);
-    body(13, gradient.y);
-    body(14, gradient.z);
-    body(15, chi2);
-    body(16, loss);
-    body(17, weight);
-    body(18, curvature2);
-    body(19, tracks);
+    each<6>([&](int k) { body(k, information.elements[k]); });
+    body(6, gradient.x);
+    body(7, gradient.y);
+    body(8, gradient.z);
+    body(9, chi2);
+    body(10, loss);
+    body(11, weight);
+    body(12, curvature2);
+    body(13, tracks);
   }
 };
 
