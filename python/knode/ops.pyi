@@ -18,7 +18,7 @@ from ._written_ops import generate as generate
 from ._workspace import histfactory as histfactory
 from ._written_ops import unbinned_nll as unbinned_nll
 
-__all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_fractions', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histfactory', 'histogram', 'histosys', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'normsys', 'oscillated_spectrum', 'oscillation_probability', 'pack_bits', 'particle_gun', 'poisson', 'poisson_constraint', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'sum_axis', 'survival_probability', 'take', 'top_k', 'unbinned_nll', 'weighted_sum']
+__all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_fractions', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histfactory', 'histogram', 'histosys', 'hit_table', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'normsys', 'oscillated_spectrum', 'oscillation_probability', 'pack_bits', 'particle_gun', 'poisson', 'poisson_constraint', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'sum_axis', 'survival_probability', 'take', 'top_k', 'track_table', 'two_body_decay', 'unbinned_nll', 'weighted_sum']
 
 def association(
     *arrays: Any,
@@ -113,20 +113,30 @@ def detector(
     angle: Any = ...,
     planes: Any = ...,
     *,
+    radius: Any = ...,
+    parts: Any = ...,
     resolution: Any = ...,
     thickness: Any = ...,
     material: Any = ...,
+    z_range: Any = ...,
+    r_range: Any = ...,
+    polar: Any = ...,
 ) -> Array:
-    """Thin, planar layers that measure and scatter tracks.
+    """Thin planes, discs and cylinders that measure and scatter tracks.
 
     A default is given in brackets.
 
     z: of each layer, in cm
     angle: from x to its u, in radians (0)
     planes: or any planes: [layers, 3, 3] of [origin, u, v]
+    radius: or cylinders about the z axis, whose u is r phi and whose v is z
+    parts: or a list of detectors to join, in the order of flight
     resolution: along u and v in cm, [2] or [layers, 2]; .inf for none
     thickness: cm (0)
     material: names, or [X0 cm, g/cm^3, Z/A, I eV] (silicon)
+    z_range: that a cylinder covers, [2] or [layers, 2] (all)
+    r_range: the radii that make a plane a disc, [2] or [layers, 2] (all)
+    polar: true if a disc's resolutions are along r phi and r (false)
     """
 
 def energy_resolution(
@@ -200,6 +210,8 @@ def fit_tracks(
     *,
     layers: Any = ...,
     errors: Any = ...,
+    from_: Any = ...,
+    outlier_cut: Any = ...,
     mass: Any = ...,
     assumed_momentum: Any = ...,
     max_iterations: Any = ...,
@@ -214,9 +226,11 @@ def fit_tracks(
 
     field: a magnetic field
     detector: a detector node
-    hits: [n, slots, 2] or [n, slots] cm; NaN for none
+    hits: [n, slots, 2] or [n, slots] cm, or points in space [n, slots, 3]; NaN for none
     layers: [n, slots]: each slot's layer, or -1 (slot k is layer k)
     errors: of each hit (the layers' resolutions)
+    from_: a node whose ports give what is not named here
+    outlier_cut: a hit that adds more to the chi-square is dropped; adds the port outliers
     mass: GeV (the pion's)
     assumed_momentum: where q/p is not known, in GeV/c (1)
     max_iterations: of the filter and smoother (24)
@@ -238,6 +252,11 @@ def fit_vertices(
     offsets: Any = ...,
     start: Any = ...,
     outlier_cut: Any = ...,
+    beam_spot: Any = ...,
+    beam_spread: Any = ...,
+    beam_covariance: Any = ...,
+    masses: Any = ...,
+    detector: Any = ...,
     max_iterations: Any = ...,
     tolerance: Any = ...,
     max_steps: Any = ...,
@@ -257,7 +276,12 @@ def fit_vertices(
     offsets: [events + 1]: each event's first track (one event)
     start: [3] or [events, 3] cm (about where the tangents meet)
     outlier_cut: the chi-square at which a track has half its weight
-    max_iterations: propagations to the vertex (8)
+    beam_spot: [3] or [events, 3] cm: constrains the vertex to this point (none)
+    beam_spread: its sigmas along x, y and z; .inf for none
+    beam_covariance: or its covariance, [3, 3]
+    masses: in GeV: one, [n], or one for each place in an event; adds the ports mass, mass_error and total_momentum
+    detector: whose layers' material lies between the tracks and the vertex (none)
+    max_iterations: propagations to the vertex, from each start (16)
     tolerance: of a step, in cm (1e-4)
     max_steps: for a track (100000)
     max_turns: of a track that moves away from its goal (2)
@@ -309,6 +333,47 @@ def histosys(
     low: the yields at -1
     high: the yields at +1
     nominal: the yields at 0
+    """
+
+def hit_table(
+    detector: Any = ...,
+    track: Any = ...,
+    x: Any = ...,
+    *,
+    y: Any = ...,
+    z: Any = ...,
+    u: Any = ...,
+    v: Any = ...,
+    layer: Any = ...,
+    error_u: Any = ...,
+    error_v: Any = ...,
+    event: Any = ...,
+    order: Any = ...,
+    noise: Any = ...,
+    length_unit: Any = ...,
+    max_distance: Any = ...,
+    skip_far_hits: Any = ...,
+) -> Ports:
+    """Groups a table with a row for each hit into tracks; the ports are hits, layers, rows and track.
+
+    A default is given in brackets.
+
+    detector: a detector node
+    track: the number of each hit's track
+    x: of each hit
+    y: likewise
+    z: likewise
+    u: or else its first coordinate on its layer
+    v: and perhaps its second
+    layer: its layer, counted from 0 (for x, y and z, the nearest)
+    error_u: its error along u (the layer's resolution); adds the port errors
+    error_v: and along v
+    event: the number of its event; adds the ports offsets and event
+    order: rises along a track (the distance from the origin, or the layer)
+    noise: the track number of hits without a track (-1)
+    length_unit: of the columns: um, mm, cm or m (cm)
+    max_distance: of a hit from its layer, in cm (2)
+    skip_far_hits: true to leave out the hits beyond that, which are else refused (false)
     """
 
 def integrate(
@@ -652,8 +717,12 @@ def propagate(
     axes: Any = ...,
     to_z: Any = ...,
     to_plane: Any = ...,
+    to_radius: Any = ...,
+    to_line: Any = ...,
     length: Any = ...,
     direction: Any = ...,
+    detector: Any = ...,
+    mass: Any = ...,
     tolerance: Any = ...,
     max_steps: Any = ...,
     max_turns: Any = ...,
@@ -671,8 +740,12 @@ def propagate(
     axes: u and v of its plane, [2, 3] or [n, 2, 3] (x and y)
     to_z: the plane to go to, in cm
     to_plane: or any plane, as [origin, u, v]
+    to_radius: or a cylinder about the z axis
+    to_line: or the closest approach to [point, direction]; adds the port perigee
     length: or the path, in cm; negative for backwards
-    direction: to a plane: nearest, forward or backward (nearest)
+    direction: to a plane or a cylinder: nearest, forward or backward (nearest)
+    detector: whose layers' material the tracks cross (none)
+    mass: GeV (the pion's)
     tolerance: of a step, in cm (1e-4)
     max_steps: for a track (100000)
     max_turns: of a track that moves away from its goal (2)
@@ -918,6 +991,33 @@ def top_k(
     confidence: that the first pivots hit; it changes no result (0.999)
     """
 
+def track_table(
+    x: Any = ...,
+    y: Any = ...,
+    z: Any = ...,
+    *,
+    px: Any = ...,
+    py: Any = ...,
+    pz: Any = ...,
+    charge: Any = ...,
+    length_unit: Any = ...,
+    momentum_unit: Any = ...,
+) -> Ports:
+    """Tracks from separate columns; the ports are position, momentum and charge.
+
+    A default is given in brackets.
+
+    x: of each track, or one for all
+    y: likewise
+    z: likewise
+    px: its momentum along x
+    py: along y
+    pz: along z
+    charge: in units of the proton's
+    length_unit: of the columns: um, mm, cm or m (cm)
+    momentum_unit: GeV or MeV (GeV)
+    """
+
 def transpose(
     in_: Any = ...,
 ) -> Array:
@@ -926,6 +1026,29 @@ def transpose(
     A default is given in brackets.
 
     in_: an array
+    """
+
+def two_body_decay(
+    position: Any = ...,
+    momentum: Any = ...,
+    from_: Any = ...,
+    *,
+    mass: Any = ...,
+    masses: Any = ...,
+    ctau: Any = ...,
+    seed: Any = ...,
+) -> Ports:
+    """Lets neutral particles decay, each into a positive and a negative track.
+
+    A default is given in brackets.
+
+    position: [n, 3] cm
+    momentum: [n, 3] GeV/c
+    from_: a node whose ports give what is not named here
+    mass: of the parents, in GeV
+    masses: of the positive and the negative track (the pion's)
+    ctau: the parents' mean life times c, in cm (0)
+    seed: a whole number
     """
 
 def weighted_sum(

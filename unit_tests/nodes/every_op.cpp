@@ -200,7 +200,7 @@ TEST_CASE("every op has a case here and a row in the reference", "[nodes]") {
   covered.insert({"association", "cooccurrence", "knn", "kth_distance", "pack_bits", "quantile",
                   "radius_count"});
   covered.insert({"detector", "field_at", "fit_tracks", "fit_vertices", "particle_gun", "propagate",
-                  "simulate_hits"});
+                  "simulate_hits", "hit_table", "track_table", "two_body_decay"});
   // It declares its own parameters, and is tested with its family.
   covered.insert("histfactory");
   for (const Case& each : cases()) covered.insert(each.y.substr(4, each.y.find(',') - 4));

@@ -116,6 +116,12 @@ def folder(tmp_path):
     }.items():
         with h5py.File(tmp_path / name, "w") as file:
             file.update(datasets)
+    for name, table in {
+        "particles.csv": "particle_id,vx,vy,vz,px,py,pz,q\n1,0,0,5,1,0,1,-1\n",
+        "event-hits.csv": "hit_id,x,y,z\n1,32,0.3,0\n2,72,1.6,0\n3,116,4,0\n4,0,500,0\n",
+        "event-truth.csv": "hit_id,particle_id\n1,7\n2,7\n3,7\n4,8\n",
+    }.items():
+        (tmp_path / name).write_text(table)
     for name in "inputs", "examples":
         (tmp_path / name).symlink_to(ROOT / name)
     shutil.copy(ROOT / "inputs/z_peak.h5", tmp_path)

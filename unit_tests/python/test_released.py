@@ -43,7 +43,9 @@ def test_the_tracking_job_gives_the_same_tracks():
     for name, numbers in rows((RELEASED / "printed/tracking.txt").read_text()):
         # Both are sums of squares or differences of nearly equal numbers.
         slack = 0.05 if name.endswith("chi2") else 1e-4
-        assert found[name] == pytest.approx(numbers, rel=1e-3, abs=slack), name
+        # That release's chi-squares took the scattering of a first, rough momentum.
+        part = 5e-3 if name.endswith("chi2") else 1e-3
+        assert found[name] == pytest.approx(numbers, rel=part, abs=slack), name
 
 
 def test_the_example_programs(tmp_path):

@@ -84,7 +84,7 @@ TEST_CASE("a job fits the tracks of a table of hits like TrackML's", "[tracking]
     check_failure("knode run " + folder.write("bad.yaml", content), 2, message);
   };
   check(job_with("noise: 0"), "check the unit of length");
-  check(job_with("length_unit: mm", "hits.track"), "too large for a result to hold them exactly");
+  check(job_with("length_unit: mm", "hits.track"), "'hits' has no port 'track'");
   check(job_with("length_unit: mm, layer: x"), "which is no whole number");
   check(job_with("length_unit: mm, u: x"), "either 'x', 'y' and 'z'");
   check("inputs: {a: hits.csv:X}", "it has no column 'X'");

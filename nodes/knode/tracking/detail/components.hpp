@@ -1,7 +1,7 @@
 #pragma once
 
-// Tracks read a map at unrelated places. So a CPU interpolates with the field's components in the lanes
-// of a vector, which holds those of half a Pack of tracks, and then transposes the results.
+// Tracks read a map at unrelated places. So a CPU interpolates with the field's components in the
+// lanes of a vector, which holds those of half a Pack of tracks, and then transposes the results.
 
 #include <knode/field/detail/grid.hpp>
 #include <knode/tracking/detail/vector3.hpp>
@@ -55,7 +55,9 @@ struct Components<Pack> {
 
   template <class NodeOf>
   KNODE_INLINE static Type load(int group, NodeOf node_of) {
-    const auto part = [&](int k) { return std::bit_cast<Components<double>::Type>(*node_of(group * tracks + k)); };
+    const auto part = [&](int k) {
+      return std::bit_cast<Components<double>::Type>(*node_of(group * tracks + k));
+    };
 #if defined(__AVX512F__)
     const __m512 first = _mm512_insertf32x4(_mm512_castps128_ps512(part(0)), part(1), 1);
     return _mm512_insertf32x4(_mm512_insertf32x4(first, part(2), 2), part(3), 3);
@@ -70,7 +72,8 @@ struct Components<Pack> {
     return [&]<int... k>(std::integer_sequence<int, k...>) {
       return group == 0 ? __builtin_shufflevector(numbers, numbers, (k / 4)...)
                         : __builtin_shufflevector(numbers, numbers, (k / 4 + tracks)...);
-    }(std::make_integer_sequence<int, 4 * tracks>());
+    }
+    (std::make_integer_sequence<int, 4 * tracks>());
   }
 
   KNODE_INLINE static Vector3<Single> transposed(const Type (&both)[2]) {
@@ -78,7 +81,8 @@ struct Components<Pack> {
       return Vector3<Single>{__builtin_shufflevector(both[0], both[1], (4 * l)...),
                              __builtin_shufflevector(both[0], both[1], (4 * l + 1)...),
                              __builtin_shufflevector(both[0], both[1], (4 * l + 2)...)};
-    }(std::make_integer_sequence<int, lanes_of<Pack>>());
+    }
+    (std::make_integer_sequence<int, lanes_of<Pack>>());
   }
 };
 

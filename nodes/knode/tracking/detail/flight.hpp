@@ -89,7 +89,8 @@ struct Flight {
     each_lower<5>([&](int i, int j) { set_lane(covariance(i, j), l, errors(i, j)); });
   }
 
-  /// axes_at_goal() gives the axes for the covariance of a track that has arrived. With `stays`, the tracks are at the goal already, and count as straight.
+  /// axes_at_goal() gives the axes for the covariance of a track that has arrived. With `stays`,
+  /// the tracks are at the goal already, and count as straight.
   template <class Goal, class AxesAtGoal>
   KNODE_INLINE void go(const Stepping& stepping, Goal& goal, const DetectorRef<Real>& detector,
                        AxesAtGoal axes_at_goal, bool stays = false) {

@@ -19,9 +19,7 @@ struct FieldSample {
 class FieldLookup {
  public:
   explicit FieldLookup(const field::Grid& grid)
-      : grid_(grid),
-        next_t_(grid.axes[2].cells + 1),
-        next_s_(next_t_ * (grid.axes[1].cells + 1)) {}
+      : grid_(grid), next_t_(grid.axes[2].cells + 1), next_s_(next_t_ * (grid.axes[1].cells + 1)) {}
 
   KNODE_INLINE const field::Grid& grid() const { return grid_; }
 
@@ -133,8 +131,9 @@ class FieldLookup {
       along[2][g] = face_rise[0] + (face_rise[1] - face_rise[0]) * s;
       b[g] = face[0] + along[0][g] * s;
     });
-    return {Layout::transposed(b),
-            {Layout::transposed(along[0]), Layout::transposed(along[1]), Layout::transposed(along[2])}};
+    return {
+        Layout::transposed(b),
+        {Layout::transposed(along[0]), Layout::transposed(along[1]), Layout::transposed(along[2])}};
   }
 
   // From (r, phi, z) to (x, y, z).

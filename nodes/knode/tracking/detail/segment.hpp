@@ -32,11 +32,13 @@ struct Segment {
   }
 };
 
-/// Does what `follow` does, for a straight track within a map and to a few digits. It returns the lanes
-/// that it has taken. Gauss's rule of two points integrates the field, which needs no gradient.
+/// Does what `follow` does, for a straight track within a map and to a few digits. It returns the
+/// lanes that it has taken. Gauss's rule of two points integrates the field, which needs no
+/// gradient.
 template <class Real, class Derivatives>
 KNODE_INLINE MaskOf<Real> follow_line(const Stepping& stepping, Track<Real>& track,
-                                      const Vector3<Real>& goal, Derivatives& tangents, MaskOf<Real> lanes) {
+                                      const Vector3<Real>& goal, Derivatives& tangents,
+                                      MaskOf<Real> lanes) {
   constexpr double most_panels = 16, node = 0.21132486540518713;
   const Boundary boundary(stepping.field.grid());
   if (!any(lanes) || stepping.field.grid().has_gap) return MaskOf<Real>();
@@ -99,7 +101,8 @@ KNODE_INLINE Segment<Real> segment_of(const KalmanSettings& settings, const Trai
   Tangents<Real, Single> tangents(axes, axes_across(track.direction),
                                   curvature_constant * passage.slope);
   const auto is_straight = all_if<Real>(rough) && lanes && sound && q_over_p == 0;
-  const auto curved = lanes && sound && !follow_line(settings.stepping, track, goal.point, tangents, is_straight);
+  const auto curved =
+      lanes && sound && !follow_line(settings.stepping, track, goal.point, tangents, is_straight);
   if (any(curved)) follow(settings.stepping, track, goal, tangents, curved, goal.aim(track));
 
   const Axes<Real> shifts = trail.layer(next).axes(goal.point),

@@ -92,14 +92,8 @@ Results build_hit_table(const Arguments& a) {
              {"rows", whole(grouped.rows)},
              {"offsets", a.has("event") ? whole(grouped.offsets) : Value()}});
   const auto add_numbers = [&](const std::string& key, const std::vector<Index>& numbers) {
-    if (std::ranges::any_of(numbers, [](Index n) { return n > exact_limit || n < -exact_limit; })) {
-      results.optional_ports.emplace_back(key, [key]() -> Value {
-        throw InputError("the " + key +
-                         " numbers are too large for a result to hold them exactly; look them up "
-                         "in the table, at the port 'rows'");
-      });
-      return;
-    }
+    // A rounded number could be that of another track.
+    if (std::ranges::any_of(numbers, [](Index n) { return n > exact_limit || n < -exact_limit; })) return;
     HostArray array({std::ssize(numbers)}, std::vector<double>(numbers.begin(), numbers.end()));
     results.ports.emplace_back(key, whole(array));
   };

@@ -58,9 +58,11 @@ class Tangents {
     each<5>([&](int i) { position_[i] += direction_[i] * narrow(path); });
   }
 
-  /// For a straight track, whose neighbours alone are bent: a short piece of it, with the field at its
-  /// middle times its length. The tangents must already be at the end, which lies `rest` further on.
-  KNODE_INLINE void kick(const Vector3<Real>& direction, const Vector3<Real>& field_integral, Real rest) {
+  /// For a straight track, whose neighbours alone are bent: a short piece of it, with the field at
+  /// its middle times its length. The tangents must already be at the end, which lies `rest`
+  /// further on.
+  KNODE_INLINE void kick(const Vector3<Real>& direction, const Vector3<Real>& field_integral,
+                         Real rest) {
     const Short turn = narrow(cross(direction, field_integral)) * bending_;
     position_[4] += turn * narrow(rest);
     direction_[4] += turn;

@@ -122,8 +122,9 @@ struct VertexKernel {
     }
     const Track<Pack>& track = flight.track;
     if (!any(track.status == 0)) return;
-    flight.go(stepping, goal, detector.for_lanes<Pack>([&](int l) { return rows[l].entry; }),
-              [&] { return axes_across(unit(track.direction)); }, rough);
+    flight.go(
+        stepping, goal, detector.for_lanes<Pack>([&](int l) { return rows[l].entry; }),
+        [&] { return axes_across(unit(track.direction)); }, rough);
     Vector3<Pack> aside;
     if (rough)
       aside =
@@ -172,7 +173,8 @@ struct VertexKernel {
         Span tracks = data.tracks_of(event);
         has_large |= tier_of(tracks) == 3;
         if (tier_of(tracks) != tier || !is_open(event, is_first)) continue;
-        if (is_rough(is_first)) tracks.end = Kokkos::min(tracks.first + most_for_a_start, tracks.end);
+        if (is_rough(is_first))
+          tracks.end = Kokkos::min(tracks.first + most_for_a_start, tracks.end);
         const Row row = Row::of(event, data.events);
         BeamSpot beam;
         const bool sound_beam = read_beam_spot(row, beam), sound = data.has_sound_offsets(row);

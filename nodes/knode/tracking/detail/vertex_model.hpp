@@ -156,8 +156,8 @@ struct VertexSums {
   double chi2 = 0, loss = 0, weight = 0, curvature2 = 0;
   double tracks = 0;
 
-  KNODE_INLINE void add(const LocalTrack& track, const Vector& point, bool refits_slopes, bool with_second_order,
-                        const Weights& weights) {
+  KNODE_INLINE void add(const LocalTrack& track, const Vector& point, bool refits_slopes,
+                        bool with_second_order, const Weights& weights) {
     const VertexConstraint constraint(track, point, refits_slopes);
     const double w = weights.of(constraint.chi2);
     const Symmetric<3> own = transformed<3>(
@@ -187,7 +187,8 @@ struct VertexSums {
 
   static constexpr int size = 14;
 
-  /// Calls body(k, number) for each of its numbers but `second_order`, which only a lone thread adds up.
+  /// Calls body(k, number) for each of its numbers but `second_order`, which only a lone thread
+  /// adds up.
   template <class Body>
   KNODE_INLINE void visit(Body body) {
     each<6>([&](int k) { body(k, information.elements[k]); });
