@@ -57,6 +57,7 @@ TABLES = {
     "dayabay_gpu": Table(tables.dayabay_gpu, ("gpu",)),
     "dayabay_cpu": Table(tables.dayabay_cpu, ("cpu",), one_thread=True),
     "events": Table(tables.events, ("gpu", "cpu")),
+    "reconstruction": Table(tables.reconstruction, ("gpu", "cpu")),
     "propagation": Table(tables.propagation, ("gpu", "cpu")),
     "search_inputs": Table(search_tables.inputs, ("gpu",)),
     "search_dimensions": Table(search_tables.dimensions, ("gpu",)),

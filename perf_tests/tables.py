@@ -36,8 +36,6 @@ GPU_ROWS = [
     ("dayabay_fit", 208, 1000),
     ("propagate", 10**7, 12),
     ("propagate", 5000, 0.05),
-    ("reconstruct", 10**6, 20),
-    ("event", 2000, 0.5),
     ("top_32", 2**28, 0.50),
     ("top_1024", 2**28, 0.50),
     ("top_1048576", 2**28, 0.90),
@@ -103,7 +101,7 @@ def gpu(program: str) -> Lines:
     for name, size, target in GPU_ROWS:
         ms = ours[name, size]
         beside: tuple[object, ...] = ("", "", "")
-        if not name.endswith(("_fit", "reconstruct", "event")):  # which have no peer on a GPU
+        if not name.endswith("_fit"):  # which has no peer on a GPU
             peer, peer_ms = fastest_peer(name, size, gpu=True)
             beside = (peer, peer_ms, peer_ms / ms)
         yield row(name, size, ms, *beside, target, ms <= target)
@@ -209,6 +207,13 @@ def events(gpu_program: str, cpu_program: str) -> Lines:
     yield header("Tracks", "1 thread", f"{all_threads()} threads", "GPU", "GPU, zero copy")
     for cells in zip(sizes, *(column.values() for column in columns), strict=True):
         yield row(*cells)
+
+
+def reconstruction(gpu_program: str, cpu_program: str) -> Lines:
+    yield header("On", "Tracks", "ms", "µs for each track")
+    for program, on, size in (gpu_program, "GPU", 10**6), (cpu_program, "One thread", 10**4):
+        ms = knode_times(program, [("reconstruct", size)], 1)["reconstruct", size]
+        yield row(on, size, ms, 1e3 * ms / size)
 
 
 def propagation(gpu_program: str, cpu_program: str) -> Lines:

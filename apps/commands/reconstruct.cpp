@@ -57,6 +57,11 @@ class VertexConstants {
                .beam_covariance = upload("beam_covariance", Shape{3, 3}),
                .masses = upload("masses", {}),
                .detector = upload("detector", {})};
+    // A mass for each track of the file would be taken for one of each place in an event.
+    constexpr Index most_masses = 16;
+    detail::require(events_.masses.size() <= most_masses,
+                    "the vertices' 'masses' must hold for all events here, and can be at most ",
+                    most_masses);
   }
 
   Events<ConstArrayRef> with(const ConstArrayRef& offsets) const {

@@ -78,6 +78,19 @@ TEST_CASE("two bad hits side by side do not cost the good ones", "[tracking]") {
               tabulate({100, 11}, is_bad));
 }
 
+TEST_CASE("a hit that is far off never turns a track round", "[tracking]") {
+  Random random(8);
+  const std::vector<Particle> particles = barrel_particles(random, many / 8);
+  HostArray hits = simulate_barrel(particles, solenoid, barrel(), random);
+  for (Index i = 0; i < many / 8; ++i) {
+    for (const int k : {0, 1}) hits[22 * i + 2 * (1 + i % 10) + k] += 15 * random.normal();
+  }
+  const FittedTracks<HostArray> fit = reconstructed(barrel(), hits, {.outlier_cut = 16}).fit;
+  CHECK(std::ranges::count(fit.status.values(), 0) > many / 10);
+  for (Index i = 0; i < many / 8; ++i)
+    CHECK((fit.status[i] != 0 || dot(row(fit.tracks.momentum, i), particles[i].momentum) > 0));
+}
+
 TEST_CASE("slow tracks that graze their last layer are fitted", "[tracking]") {
   std::vector<Layer> layers = barrel();
   layers.resize(8);
@@ -158,10 +171,14 @@ TEST_CASE("hits on cylinders may be given in any turn, or as points in space", "
   // A point in space brings its own radius.
   std::vector<Layer> nominal = layers;
   for (int k = 1; k <= 10; ++k) nominal[k].radius += 0.3;
-  check(nominal, tabulate({30, 11, 3}, [&](Index i) {
-          const double radius = layers[i / 3 % 11].radius, phi = hits[i / 3 * 2] / radius;
-          return Point{radius * std::cos(phi), radius * std::sin(phi), hits[i / 3 * 2 + 1]}[i % 3];
-        }));
+  const HostArray points = tabulate({30, 11, 3}, [&](Index i) {
+    const double radius = layers[i / 3 % 11].radius, phi = hits[i / 3 * 2] / radius;
+    return Point{radius * std::cos(phi), radius * std::sin(phi), hits[i / 3 * 2 + 1]}[i % 3];
+  });
+  check(nominal, points);
+  const HostArray in_mm = tabulate(points.shape(), [&](Index i) { return 10 * points[i]; });
+  CHECK(reconstructed(layers, in_mm).fit.status.values() ==
+        std::vector(30, code(TrackStatus::invalid)));
 }
 
 TEST_CASE("a track's fit has the same bits, whichever tracks are fitted with it", "[tracking]") {

@@ -163,8 +163,9 @@ TEST_CASE("a beam spot constrains a vertex, even that of one track", "[tracking]
   const auto on_a_line = fit({spread[0], spread[1], infinity});
   check_fit(on_a_line, sample);
   CHECK(on_a_line.ndf[0] == 1);
-  CHECK_THROWS_WITH(fit({0.1, 0, 1}), ContainsSubstring("a spread that is not positive"));
-  CHECK_THROWS_WITH(fit(HostArray::zeros({3, 3})), ContainsSubstring("not positive definite"));
+  CHECK_THROWS_WITH(fit({0.1, 0, 1}), ContainsSubstring("a positive spread"));
+  CHECK_THROWS_WITH(fit(HostArray::zeros({3, 3})),
+                    ContainsSubstring("a positive spread or covariance"));
 }
 
 TEST_CASE("outliers lose their weight", "[tracking]") {

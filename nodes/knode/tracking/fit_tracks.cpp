@@ -139,7 +139,11 @@ Sizes checked(std::string_view function, const Array& detector, const Hits<Array
     check_shape(function, "layers", *given, {shape[0], shape[1]});
   } else {
     require(shape[1] == layers, function, ": 'hits' has ", shape[1], " slots and the detector ",
-            layers, " layers: say in 'layers' where each slot is");
+            layers, " layers: ",
+            shape.rank() == 2 && shape[0] == layers
+                ? "a single track needs the shape [1, slots, 2], or else "
+                : "",
+            "say in 'layers' where each slot is");
   }
   return sizes;
 }

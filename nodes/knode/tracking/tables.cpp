@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <tuple>
 
 namespace knode {
 namespace {
@@ -93,7 +93,10 @@ class Grouping {
     double order;
     Index row, layer;  ///< the row is -1 without a hit
 
-    auto operator<=>(const Slot&) const = default;
+    bool operator<(const Slot& other) const {
+      return std::tie(event, track, order, row) <
+             std::tie(other.event, other.track, other.order, other.row);
+    }
   };
 
   void check() const {
@@ -149,18 +152,21 @@ class Grouping {
   }
 
   std::vector<Slot> sorted_hits() const {
+    // Collisions are spread along the beam, so a track may at first come nearer to the origin in z.
+    constexpr double weight_of_z = 1.0 / 3;
     std::vector<Slot> hits;
     for (Index row = 0; row < count_; ++row) {
       const Index layer = table_.track[row] == table_.noise ? -1 : layer_of(row);
       if (layer < 0) continue;
-      const double order = !table_.order.empty() ? table_.order[row]
-                           : width_ < 3          ? static_cast<double>(layer)
-                                        : std::hypot(point(row)[0], point(row)[1], point(row)[2]);
+      const double order =
+          !table_.order.empty() ? table_.order[row]
+          : width_ < 3          ? static_cast<double>(layer)
+                       : std::hypot(point(row)[0], point(row)[1], point(row)[2] * weight_of_z);
       require(!std::isnan(order), "'order' is NaN in row ", row);
       hits.push_back(
           {table_.event.empty() ? 0 : table_.event[row], table_.track[row], order, row, layer});
     }
-    std::ranges::sort(hits, [](const Slot& a, const Slot& b) { return a < b; });
+    std::sort(hits.begin(), hits.end());
     return hits;
   }
 
@@ -180,7 +186,7 @@ class Grouping {
       if (Placement(layers_[k], crossing).beyond == 0)
         track.push_back({last.event, last.track, part, -1, k});
     }
-    std::sort(track.begin() + before, track.end());
+    std::stable_sort(track.begin() + before, track.end());
   }
 
   void fill(const std::vector<std::vector<Slot>>& tracks, GroupedHits& result) const {

@@ -13,8 +13,8 @@ struct HitTable {
   HostArray coordinates = HostArray::zeros({0, 3});
   /// Each hit's place in the detector. By default, a point in space has the layer that is nearest.
   std::vector<Index> layer;
-  /// It rises along a track. By default it is a point's distance from the origin, or else the
-  /// layer.
+  /// It rises along a track. By default it is a point's distance from the origin, in which z counts
+  /// a third, or else the layer.
   std::vector<double> order;
   /// [hits, 2] or [hits], in place of the layers' resolutions.
   std::optional<HostArray> errors;

@@ -68,6 +68,9 @@ Index check_shapes(std::string_view function, const Tracks<std::optional<Shape>>
   require(shapes.position && shapes.momentum && shapes.charge, function,
           ": tracks need a position, a momentum and a charge");
   const Index n = point_count(function, "position", *shapes.position);
+  require(n != 1 || shapes.momentum->size() <= 3, function,
+          ": 'position' has one row, but 'momentum' has the shape ", *shapes.momentum,
+          "; each track needs its own position");
   check_shape(function, "momentum", *shapes.momentum, {n, 3});
   if (shapes.charge->size() != 1) check_shape(function, "charge", *shapes.charge, {n});
   if (shapes.covariance) check_shape(function, "covariance", *shapes.covariance, {n, 5, 5});

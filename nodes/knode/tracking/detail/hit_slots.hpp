@@ -10,6 +10,9 @@ namespace knode::detail::tracking {
 struct HitSlots {
   using Point = TrailPoint<double>;
 
+  /// A point that is more cm from its layer is probably in another unit.
+  static constexpr double farthest = 10;
+
   InputRows coordinates, layers, errors;
   int slots,
       width;  ///< the latter is 1 or 2 for coordinates on the layer, and 3 for points in space
@@ -46,8 +49,9 @@ struct HitSlots {
     const bool located = measurements == 2 || (is_in_space && measurements > 0);
     const Matrix<2, 2> axes = layer.error_axes(hit[0], hit[1]);
     // One coordinate cannot say how the errors of a polar disc lie.
-    sound &= (located || measurements == 0 || axes(0, 0) == 1) &&
-             (!is_in_space || size(in_space) < infinity);
+    sound &=
+        (located || measurements == 0 || axes(0, 0) == 1) &&
+        (!is_in_space || (size(in_space) < infinity && layer.distance_to(in_space) <= farthest));
 
     point.set_position(is_in_space ? in_space : layer.point(hit[0], hit[1]));
     each<2>([&](int i) {

@@ -60,8 +60,8 @@ class KalmanFit {
         tries_momentum = has_momentum || passes < 3;
 
         // A track with the other charge that flies the other way has the same hits.
-        const Mask is_reversed = way.path < 0;
-        const Mask is_linear = smooth(solution, is_reversed) && !is_reversed;
+        const Mask is_reversed = way.sense < 0;
+        const Mask is_linear = smooth(solution, is_reversed) && !is_reversed && way.opposed == 0;
         const Mask converged =
             all_if<Real>(!first) && is_linear &&
             ((has_momentum && is_small(solution, q_over_p)) || (!has_momentum && q_over_p == 0));
@@ -123,7 +123,8 @@ class KalmanFit {
 
   struct Way {
     Real failure{};  ///< the status of a segment that has failed, or 0
-    Real path{};
+    Real sense{};    ///< the segments that go forwards, less those that go backwards
+    Real opposed{};
   };
 
   KNODE_INLINE Way filter(Information<Real>& information, const Mask& active, bool rough) const {
@@ -143,7 +144,8 @@ class KalmanFit {
         if (k + 1 < points_) {
           const Segment<Real> segment = team_.from(k - base, own_segment);
           way = {most(convert<Real>(segment.status), way.failure),
-                 way.path + convert<Real>(segment.path)};
+                 way.sense + convert<Real>(segment.sense),
+                 way.opposed + convert<Real>(segment.opposed)};
           information.pull_back(segment);
           const Kink<Real> kink = information.scatter(convert<Real>(segment.variance));
           if (k == own) keep_gain(trail_[k], segment, kink, settings_.keeps_noise);

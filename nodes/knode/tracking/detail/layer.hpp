@@ -86,6 +86,11 @@ class LayerRef {
     return root(point.x * point.x + point.y * point.y) * std::atan2(point.y, point.x);
   }
 
+  KNODE_INLINE double distance_to(const Vector& point) const {
+    return magnitude(is_cylinder() ? root(point.x * point.x + point.y * point.y) - radius()
+                                   : surface().course(point, {}, {}).value);
+  }
+
   /// Its rows are the directions of the two errors of a hit at (a, b), in the layer's coordinates.
   KNODE_INLINE Matrix<2, 2> error_axes(double a, double b) const {
     const bool polar = has_shapes_ && number(19) != 0 && a * a + b * b > 0;

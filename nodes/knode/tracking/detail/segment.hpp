@@ -24,7 +24,9 @@ struct Segment {
   Single slope{};  ///< of q/p at its end, for q/p at its start
   Single defect[5] = {};
   Single variance{};  ///< of each angle of the kink
-  Single path{};      ///< negative if the track goes backwards
+  Single sense{};     ///< 1, or -1 if the track goes backwards
+  /// 1 if it arrives against the next point's direction, which its defect does not show.
+  Single opposed{};
   Single status{};
 
   KNODE_INLINE Real transport(int i, int k) const {
@@ -121,7 +123,8 @@ KNODE_INLINE Segment<Real> segment_of(const KalmanSettings& settings, const Trai
       {kept(dot(offset, shifts.u)), kept(dot(offset, shifts.v)), kept(dot(direction, turns.u)),
        kept(dot(direction, turns.v)), kept(q_over_p * passage.slowing - next.q_over_p())},
       kept(passage.variance),
-      kept(track.path),
+      kept(minus_one_where<Real>(track.path < 0)),
+      kept(dot(direction, next.direction()) < 0 ? one : Real()),
       kept(sound ? track.status : splat<Real>(code(TrackStatus::not_converged)))};
   each<4, 5>(
       [&](int i, int j) { segment.jacobian(i, j) = taken ? segment.jacobian(i, j) : Single(); });

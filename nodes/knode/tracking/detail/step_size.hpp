@@ -44,8 +44,8 @@ class StepSize {
   /// With `for_neighbours`, the steps also suit tracks in directions near that of this one.
   KNODE_INLINE StepSize(const Stepping& stepping, Real tolerance, bool for_neighbours)
       : stepping_(stepping),
-        tolerance_(tolerance > 0 ? tolerance : splat<Real>(stepping.tolerance)),
-        for_neighbours_(for_neighbours) {}
+        for_neighbours_(for_neighbours),
+        tolerance_(tolerance > 0 ? tolerance : splat<Real>(stepping.tolerance)) {}
 
   KNODE_INLINE Real next() const { return next_; }
 
@@ -112,8 +112,8 @@ class StepSize {
   }
 
   const Stepping& stepping_;
-  Real tolerance_, next_{};
   bool for_neighbours_;
+  Real tolerance_, next_{};
 };
 
 }  // namespace knode::detail::tracking

@@ -93,7 +93,8 @@ Results build_hit_table(const Arguments& a) {
              {"offsets", a.has("event") ? whole(grouped.offsets) : Value()}});
   const auto add_numbers = [&](const std::string& key, const std::vector<Index>& numbers) {
     // A rounded number could be that of another track.
-    if (std::ranges::any_of(numbers, [](Index n) { return n > exact_limit || n < -exact_limit; })) return;
+    if (std::ranges::any_of(numbers, [](Index n) { return n > exact_limit || n < -exact_limit; }))
+      return;
     HostArray array({std::ssize(numbers)}, std::vector<double>(numbers.begin(), numbers.end()));
     results.ports.emplace_back(key, whole(array));
   };

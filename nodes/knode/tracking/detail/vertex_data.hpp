@@ -22,8 +22,7 @@ struct VertexData {
   enum Fault { bad_offsets, bad_beam_spot, bad_mass };
   static constexpr const char* messages[] = {
       "elements {0} and {1} of 'offsets' are not two rows of the tracks, in order",
-      "the beam spot of event {0} is not finite, or has a spread that is not positive, or a "
-      "covariance that is not positive definite",
+      "the beam spot of event {0} needs a finite centre, and a positive spread or covariance",
       "track {0} has no mass in 'masses', or one that is negative or not finite"};
 
   Index n, events;  ///< in one entry of the batch

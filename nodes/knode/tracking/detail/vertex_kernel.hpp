@@ -152,8 +152,9 @@ struct VertexKernel {
   // Who adds a vertex's tracks up depends on their number alone, and so does the sum's rounding. It
   // is one thread, eight, a warp or the block.
   KNODE_INLINE int tier_of(const Span& tracks) const {
+    if (!on_gpu || is_small(tracks)) return 0;
     const Index count = tracks.end - tracks.first;
-    return !on_gpu || is_small(tracks) ? 0 : count <= 16 ? 1 : count <= 128 ? 2 : 3;
+    return count <= 16 ? 1 : count <= 128 ? 2 : 3;
   }
 
   // Returns whether one of the thread's events needs another round.
