@@ -6,6 +6,8 @@
 #include <knode/io/detail/rounded_integers.hpp>
 #include <knode/io/input_file.hpp>
 
+#include <algorithm>
+
 namespace knode::io::detail {
 namespace {
 
