@@ -188,7 +188,7 @@ TEST_CASE("a track's fit has the same bits, whichever tracks are fitted with it"
   const TrackFitOptions options{.smoothed = true, .outlier_cut = 16};
   const FittedTracks<HostArray> few = reconstructed(barrel(), hits, options).fit;
   // On a GPU, the number of tracks decides how many threads work on each.
-  const Index n = is_sanitized ? 100 : GENERATE(3000, 7000, 20'000);
+  const Index n = is_sanitized ? 100 : GENERATE(2000, 4000, 8000, 20'000);
   const FittedTracks<HostArray> all =
       reconstructed(barrel(), tabulate({n, 11, 2}, [&](Index i) { return hits[i % hits.size()]; }),
                     options)

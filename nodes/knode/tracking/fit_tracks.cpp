@@ -21,7 +21,9 @@ struct Sizes {
 // A worker is a team with scratch memory for one Pack of tracks, and fits many in turn.
 struct Workers {
   Index count;
-  int team_shift = 0;
+  /// On a GPU two threads share a track even if there are many, since half as many trails
+  /// must then stay in the cache.
+  int team_shift = on_gpu ? 1 : 0;
   Index rows;  ///< of points, in each thread's part of a trail
 
   Workers(const Context& context, Index tracks, int slots) {
@@ -29,7 +31,8 @@ struct Workers {
     constexpr Index most_points = 1 << 22;
     const Index concurrency = context.space().concurrency();
     const Index threads = on_gpu ? concurrency * resident / 16 : concurrency * 64;
-    count = std::min({ceil_div(tracks, lanes), threads, most_points / std::max(slots * lanes, 1)});
+    count = std::min(
+        {ceil_div(tracks, lanes), threads >> team_shift, most_points / std::max(slots * lanes, 1)});
     // Threads that would be idle join teams, which are done with a track sooner.
     while ((1 << team_shift) < Block::warp && count << (team_shift + 1) <= threads) ++team_shift;
     rows = ceil_div(slots, 1 << team_shift);

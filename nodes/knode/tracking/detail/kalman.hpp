@@ -134,6 +134,7 @@ class KalmanFit {
       const int own = base + team_.member();
       Segment<Real> own_segment;
       Measurement<Real> own_hit;
+      Kink<Real> own_kink{};
       if (own + 1 < points_) {
         own_segment = segment_of(settings_, trail_, own, active && summary_.size > own + 1,
                                  summary_.finest, rough);
@@ -148,10 +149,11 @@ class KalmanFit {
                  way.opposed + convert<Real>(segment.opposed)};
           information.pull_back(segment);
           const Kink<Real> kink = information.scatter(convert<Real>(segment.variance));
-          if (k == own) keep_gain(trail_[k], segment, kink, settings_.keeps_noise);
+          if (k == own) own_kink = kink;
         }
         information.measure(team_.from(k - base, own_hit));
       }
+      if (own + 1 < points_) keep_gain(trail_[own], own_segment, own_kink, settings_.keeps_noise);
     }
     return way;
   }
