@@ -32,7 +32,7 @@ struct StepSurvey {
   Real path;
   Real curvature, change;  ///< the larger at its two ends, and their difference
   Real bulge;              ///< the second difference of the curvature that the field alone gives
-  Real gyration;           ///< the turn about the field, in radians for each cm
+  Real gyration;           ///< the square of the turn about the field, in radians for each cm
   Real behind;             ///< the path before it
 };
 
@@ -52,19 +52,19 @@ class StepSize {
   /// The longest first step that the turning and the map's shape are likely to allow.
   KNODE_INLINE void start(const Mask& lanes, Real curvature, Real gyration,
                           const Course<Real>& goal) {
-    const Real turn = gyration + 1e-30, lever = lever_of(goal, Real()) + 1e-30;
+    const Real turn = root(gyration) + 1e-30, lever = lever_of(goal, Real()) + 1e-30;
     const Real path =
         least(over(splat<Real>(widest_turn), turn), splat<Real>(stepping_.longest_step));
     const Real rate = lever * (stepping_.shape_error * turn * least(path, lever) +
-                               (1.5 * helix_error) * curvature * turn * turn * turn);
+                               (1.5 * helix_error) * curvature * turn * gyration);
     next_ = lanes ? least(root(root(over(tolerance_, rate + 1e-200))), path) : next_;
   }
 
   /// Returns the lanes whose step was good enough.
   KNODE_INLINE Mask judge(const Mask& lanes, const StepSurvey<Real>& step,
                           const Course<Real>& goal) {
-    const Real h = step.path, turn = step.gyration;
-    const Real error = error_of(step, goal);
+    const Real h = step.path, turn = root(step.gyration);
+    const Real error = error_of(step, turn, goal);
     const Mask good = lanes && error <= tolerance_;
     // The error grows with at least the square of the step, and at most its fourth power.
     const Real change =
@@ -90,8 +90,9 @@ class StepSize {
     return (magnitude(goal.value) * inverse + behind) * most(inverse, splat<Real>(1));
   }
 
-  KNODE_INLINE Real error_of(const StepSurvey<Real>& step, const Course<Real>& goal) const {
-    const Real h = step.path, twist = step.change * h, turn = step.gyration, angle = turn * h;
+  KNODE_INLINE Real error_of(const StepSurvey<Real>& step, Real turn,
+                             const Course<Real>& goal) const {
+    const Real h = step.path, twist = step.change * h, angle = turn * h;
     // The errors of turning all have one sign, so they count as if each step of the way made them.
     // A step also changes the pitch a little, which matters after many turns.
     const Real whole = most(lever_of(goal, step.behind), h);

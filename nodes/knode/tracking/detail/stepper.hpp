@@ -87,9 +87,9 @@ class Stepper {
     return to_goal;
   }
 
-  // At least the angle by which the direction turns about the field in each cm.
+  // The square of the angle by which the direction turns about the field in each cm.
   KNODE_INLINE Real gyration(const Sample& field) const {
-    return size(field.b) * magnitude(track_.bending);
+    return dot(field.b, field.b) * (track_.bending * track_.bending);
   }
 
   KNODE_INLINE Sample sample(const Vec& position) const {
