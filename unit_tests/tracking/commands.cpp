@@ -109,6 +109,26 @@ TEST_CASE("reconstruct takes the settings of the job's fits, unless flags replac
       2, "events.h5:/outputs: its tracks have 3 slots");
 }
 
+TEST_CASE("reconstruct drops hits, and takes a beam spot, masses and material", "[tracking]") {
+  const Folder folder;
+  const std::string job = small_example(folder, " outlier_cut: 6,",
+                                        " masses: 0.14, beam_spot: [0, 0, 350], beam_spread: [0.1, "
+                                        "0.1, .inf], detector: detector,"),
+                    events = folder / "events.h5", out = folder / "out.h5";
+  run_or_fail(text("knode run ", job, " -o ", events));
+  CHECK(std::ranges::count(read_dataset(events, "/outputs/tracks/outliers").values(), 1) > 0);
+  const auto check = [&](const std::string& flags) {
+    run_or_fail(text("knode reconstruct ", job, ' ', events,
+                     ":/outputs --hits simulation/hits --offsets gun/offsets --chunk 50 -o ", out,
+                     flags));
+    check_same(out, events, "/outputs/tracks");
+    check_same(out, events, "/outputs/vertices");
+  };
+  check("");
+  small_example(folder, "", " detector: detector,");
+  check(" --hit-outlier-cut 6 --masses 0.14 --beam-spot 0,0,350 --beam-spread 0.1,0.1,.inf");
+}
+
 TEST_CASE("propagate's results go on as tracks, with their charge and axes", "[tracking]") {
   const Folder folder;
   const std::string file = folder.write_datasets(
