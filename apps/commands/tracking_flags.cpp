@@ -1,5 +1,7 @@
 #include "tool_flags.hpp"
 
+#include <knode/io/detail/units.hpp>
+
 namespace knode::app {
 namespace {
 
@@ -16,8 +18,8 @@ void add_stream_flags(CLI::App& command, const std::string& source, const Helps&
         ->type_name("DATASET")
         ->default_str(name);
   }
-  add_choice<double>(command, "--length-unit", flags.length_unit,
-                     {{"um", 1e-4}, {"mm", 0.1}, {"cm", 1}, {"m", 100}},
+  const io::detail::Units& lengths = io::detail::length_units();
+  add_choice<double>(command, "--length-unit", flags.length_unit, {lengths.begin(), lengths.end()},
                      "Of the datasets that name none (cm)");
   command.add_option("--chunk", flags.chunk, "Tracks at a time on each rank")
       ->check(CLI::Range(Index{1}, Index{1} << 32))

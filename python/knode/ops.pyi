@@ -369,7 +369,7 @@ def hit_table(
     error_u: its error along u (the layer's resolution); adds the port errors
     error_v: and along v
     event: the number of its event; adds the ports offsets and event
-    order: rises along a track (the distance from the origin, or the layer)
+    order: rises along a track (for points, from the inside out; else the layer)
     noise: the track number of hits without a track (-1)
     length_unit: of the columns: um, mm, cm or m (cm)
     max_distance: of a hit from its layer, in cm (2)

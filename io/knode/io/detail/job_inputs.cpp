@@ -44,8 +44,8 @@ std::filesystem::path JobInputs::add_source(const Setting& entry, const std::str
   unread_.emplace(entry.key, Source{&entry, given.file, given.path, length});
   if (length.value_or(0) <= 1) read_whole(entry.key);
   const NumberType type = dataset_type(given.file, given.path);
-  if (const auto rows = column_length(given.file, given.path);
-      rows && !is_floating(type) && bytes_of(type) == 8) {
+  const bool has_long_integers = !is_floating(type) && bytes_of(type) == 8;
+  if (const auto rows = has_long_integers ? column_length(given.file, given.path) : std::nullopt) {
     exact_[halves_name(entry.key)] = [given, type, count = *rows] {
       std::vector<Index> integers(count);
       read_numbers(given.file, given.path, 0,

@@ -96,8 +96,7 @@ Results build_detector(const Arguments& a) {
   if (a.has("z") + a.has("planes") + a.has("radius") + a.has("parts") != 1) {
     throw InputError(
         "it needs one of 'z', 'radius' and 'planes'; for layers of several kinds, make a detector "
-        "of "
-        "each kind and join them with 'parts'");
+        "of each kind and join them with 'parts'");
   }
   return a.graph().constant(detector_table(a.has("parts") ? joined_parts(a) : layers_of(a)));
 }

@@ -34,7 +34,7 @@ std::vector<Index> identifiers(const Arguments& a, const char* key) {
       setting.fail(text("'", key, "' is ", number, " in row ", in_halves ? i / 2 : i, reason));
     };
     if (number != std::floor(number)) refuse(", which is no whole number");
-    if (std::abs(number) >= (in_halves ? 0x1p32 : 0x1p53))
+    if (std::abs(number) >= (in_halves ? 0x1p32 : static_cast<double>(exact_limit)))
       refuse(
           ", which is too large to be exact as a floating-point number; store the column as "
           "integers");
@@ -130,7 +130,7 @@ void add_table_ops(Registry& registry) {
                  {"error_u", "its error along u (the layer's resolution); adds the port errors"},
                  {"error_v", "and along v"},
                  {"event", "the number of its event; adds the ports offsets and event"},
-                 {"order", "rises along a track (the distance from the origin, or the layer)"},
+                 {"order", "rises along a track (for points, from the inside out; else the layer)"},
                  {"noise", "the track number of hits without a track (-1)"},
                  unit_key,
                  {"max_distance", "of a hit from its layer, in cm (2)"},
