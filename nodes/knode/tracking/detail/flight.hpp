@@ -145,9 +145,10 @@ struct Flight {
       if (!any(on)) continue;
       on = on && layer.beyond_edges(track.position) == 0;
       // Going backwards, the loss depends on the momentum that is to be found.
+      const int rounds = any(on && sense < 0) ? 4 : 1;
       Passage<Real> passage;
       KNODE_NO_UNROLL
-      for (int round = 0; round < 4; ++round) {
+      for (int round = 0; round < rounds; ++round) {
         passage = layer.passage(sense < 0 ? momentum * passage.slowing : momentum, mass, charge,
                                 here.rate);
       }

@@ -131,12 +131,12 @@ struct DetectorRef {
 /// What a kernel captures of a detector. One that is null has no layers.
 class DetectorTable {
  public:
-  DetectorTable() = default;
   explicit DetectorTable(const ConstArrayRef& table)
       : table_(table),
         layers_(table ? static_cast<int>(table.shape[0]) : 0),
         width_(table ? static_cast<int>(table.shape[1]) : 0) {}
 
+  KNODE_INLINE bool has_layers() const { return layers_ > 0; }
   KNODE_INLINE bool has_shapes() const { return width_ > layer_size; }
 
   /// entry_of(l) is the batch entry of lane l.
@@ -149,7 +149,7 @@ class DetectorTable {
 
  private:
   Source table_;
-  int layers_ = 0, width_ = 0;
+  int layers_, width_;
 };
 
 }  // namespace knode::detail::tracking

@@ -57,9 +57,9 @@ class FieldLookup {
   // A position along an axis.
   template <class Real>
   struct Place {
-    typename LaneTypes<Real>::Whole cell;
-    // The fraction of that cell, its derivative, and -1 in the mirror image.
-    typename LaneTypes<Real>::Single part, per_cm, side;
+    // Its distance from the first node in cells, the derivative of that, and -1 in the mirror
+    // image.
+    typename LaneTypes<Real>::Single cells, per_cm, side;
   };
 
   template <class Real>
@@ -80,14 +80,11 @@ class FieldLookup {
     Real exact = ((image ? -coordinate : coordinate) - axis.first) * axis.per_cm;
     if (axis.periodic) exact -= rounded_down(over(exact, splat<Real>(axis.cells))) * axis.cells;
     const auto cells = convert<Single>(exact), one = splat<Single>(1.0F);
-    const Single clamped = least(most(cells, Single()), one * static_cast<float>(axis.cells));
-    Place<Real> place{least(convert<Whole>(clamped), splat<Whole>(axis.cells - 1))};
-    place.part = clamped - convert<Single>(place.cell);
+    Place<Real> place{least(most(cells, Single()), one * static_cast<float>(axis.cells))};
     place.side = convert<Whole>(image) ? -one : one;
     place.per_cm = place.side * static_cast<float>(axis.per_cm);
-    if (grid_.outside != Outside::zero) place.per_cm = clamped == cells ? place.per_cm : Single();
-    // The gradient stays, and stands for the jumps from node to node.
-    if (grid_.lookup == Lookup::nearest) place.part = place.part < 0.5F ? Single() : one;
+    if (grid_.outside != Outside::zero)
+      place.per_cm = place.cells == cells ? place.per_cm : Single();
     return place;
   }
 
@@ -96,20 +93,30 @@ class FieldLookup {
   KNODE_INLINE FieldSample<Single> interpolate(const Place<Real> (&places)[3]) const {
 #ifdef __CUDA_ARCH__
     if (!with_gradient && grid_.texture != 0) {
-      const auto texel = [&](int a) { return places[a].cell + places[a].part + 0.5F; };
+      const auto texel = [&](int a) { return places[a].cells + 0.5F; };
       const float4 b = tex3D<float4>(grid_.texture, texel(2), texel(1), texel(0));
       return {{b.x, b.y, b.z}};
     }
 #endif
-    const auto corner = places[0].cell * next_s_ + places[1].cell * next_t_ + places[2].cell;
+    using Whole = typename LaneTypes<Real>::Whole;
+    Whole cell[3];
+    Single part[3];
+    each<3>([&](int a) {
+      cell[a] = least(convert<Whole>(places[a].cells), splat<Whole>(grid_.axes[a].cells - 1));
+      part[a] = places[a].cells - convert<Single>(cell[a]);
+    });
+    // The gradient stays, and stands for the jumps from node to node.
+    if (grid_.lookup == Lookup::nearest)
+      each<3>([&](int a) { part[a] = part[a] < 0.5F ? Single() : splat<Single>(1.0F); });
+    const Whole corner = cell[0] * next_s_ + cell[1] * next_t_ + cell[2];
     const field::FieldNode* corners[lanes_of<Real>];
     each<lanes_of<Real>>([&](int l) { corners[l] = grid_.nodes + lane(corner, l); });
     using Layout = Components<Real>;
     using Group = typename Layout::Type;
     Group b[Layout::groups], along[3][Layout::groups];
     each<Layout::groups>([&](int g) {
-      const auto s = Layout::spread(g, places[0].part), t = Layout::spread(g, places[1].part),
-                 w = Layout::spread(g, places[2].part);
+      const auto s = Layout::spread(g, part[0]), t = Layout::spread(g, part[1]),
+                 w = Layout::spread(g, part[2]);
       const auto nodes = [&](Index offset, int k) {
         return Layout::load(g, [&](int l) { return &(corners[l] + offset)[k]; });
       };

@@ -107,6 +107,7 @@ KNODE_INLINE Segment<Real> segment_of(const KalmanSettings& settings, const Trai
       lanes && sound && !follow_line(settings.stepping, track, goal.point, tangents, is_straight);
   if (any(curved)) follow(settings.stepping, track, goal, tangents, curved, goal.aim(track));
 
+  // The axes are built again, since keeping them through the stepper would take twelve registers.
   const Axes<Real> shifts = trail.layer(next).axes(goal.point),
                    turns = axes_across(next.direction());
   const Vec normal = shifts.normal(), miss = track.position - goal.point;

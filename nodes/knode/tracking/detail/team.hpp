@@ -24,7 +24,7 @@ class Team {
   /// Afterwards each member sees what the others have written.
   KNODE_INLINE void sync() const {
 #ifdef __CUDA_ARCH__
-    if (shift_ > 0) __syncwarp(mask());
+    __syncwarp(mask());
 #endif
   }
 
@@ -32,7 +32,6 @@ class Team {
   template <class T>
   KNODE_INLINE T from([[maybe_unused]] int source, T value) const {
 #ifdef __CUDA_ARCH__
-    if (shift_ == 0) return value;
     int words[sizeof(T) / sizeof(int)];
     memcpy(words, &value, sizeof(T));
     KNODE_UNROLL
@@ -46,9 +45,10 @@ class Team {
   template <class Mask>
   KNODE_INLINE Mask all(Mask condition) const {
 #ifdef __CUDA_ARCH__
-    if (shift_ > 0) return __all_sync(mask(), condition) != 0;
-#endif
+    return __all_sync(mask(), condition) != 0;
+#else
     return condition;
+#endif
   }
 
   /// Replaces each number that sums.visit offers by its sum over the members.
