@@ -111,6 +111,34 @@ TEST_CASE("slow tracks that graze their last layer are fitted", "[tracking]") {
   CHECK(grazing > many / 40);
 }
 
+TEST_CASE("tracks that curl back are followed the long way round", "[tracking]") {
+  const std::vector<double> radii{4, 8, 20};
+  std::vector<Layer> layers;
+  for (const int k : {0, 1, 2, 2, 1})
+    layers.push_back({.resolution = {0.002, 0.005}, .radius = radii[k]});
+  Random random(9);
+  const Index n = many / 8;
+  HostArray hits = HostArray::zeros({n, 5, 2});
+  std::vector<Particle> particles;
+  for (Index i = 0; i < n; ++i) {
+    // Between its two hits on the last cylinder, it turns by 2 to 4.3 radians.
+    const double radius = random.uniform(11.5, 18.5), phi = random.uniform(-pi, pi);
+    const double pt = 0.00299792458 * solenoid[2] * radius, slope = random.uniform(-0.6, 0.6);
+    particles.push_back({{}, pt * Point{std::cos(phi), std::sin(phi), slope}, i % 2 ? -1.0 : 1.0});
+    for (int k = 0; k < 5; ++k) {
+      const double outwards = 2 * std::asin(layers[k].radius / (2 * radius));
+      const double path = (k < 3 ? outwards : 2 * pi - outwards) * radius * std::hypot(1, slope);
+      const auto [x, y, z] = helix(particles.back(), solenoid, path).position;
+      hits[10 * i + 2 * k] = layers[k].radius * std::atan2(y, x) + 0.002 * random.normal();
+      hits[10 * i + 2 * k + 1] = z + 0.005 * random.normal();
+    }
+  }
+  const Reconstructed result = reconstructed(layers, hits);
+  check_perigees(result, particles);
+  REQUIRE(all_ok(result.fit.status));
+  check_chi_squares(result.fit.chi2, result.fit.ndf);
+}
+
 TEST_CASE("one detector has cylinders and discs, whose edges the tracks heed", "[tracking]") {
   std::vector<Layer> layers = barrel();
   for (Layer& layer : layers) layer.extent = {-60, 60};

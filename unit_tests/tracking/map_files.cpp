@@ -80,6 +80,7 @@ TEST_CASE("a truncated or inconsistent text map is refused with its line", "[tra
   check("", "1: the file is empty");
   check(header + "Bx (G), By (G), Bz (G)\n" + nodes(), "6: the unit G is not the one named before");
   check("Dipol\n", "1: unknown symmetry 'Dipol'");
+  check("r,z,Br,Bz\n0,0,0,2\n", "1: a table of nodes needs x, y and z; a map in r and z must be");
   check("Dipole\nTs\n", "2: expected the unit");
   check("Dipole\nT\n0 158 2\n0 51", "4: the file ends before the number of nodes in y");
   check("Dipole\nT\n0 158 2.5\n", "3: x cannot have 2.5 nodes");

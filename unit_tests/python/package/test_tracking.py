@@ -139,11 +139,15 @@ def test_a_table_keeps_track_numbers_of_64_bits_apart():
 
 
 def test_a_detector_names_what_does_not_go_together():
+    part = kn.detector(z=[1, 2], resolution=1)
     for settings, message in [
         ({"radius": 3, "z": 10}, "join them with 'parts'"),
         ({"radius": 3, "r_range": [1, 2]}, "a cylinder has a 'z_range'"),
         ({"radius": [3, 0]}, "layer 1: its radius cannot be 0"),
-        ({"parts": [kn.detector(z=1, resolution=1)]}, "'resolution' belongs in each of the parts"),
+        ({"z": [part, part]}, "list them in 'parts'"),
+        ({"radius": part}, "list them in 'parts'"),
+        ({"z": 3, "polar": np.ones(2)}, "expected true or false but found an array"),
+        ({"parts": [part]}, "'resolution' belongs in each of the parts"),
     ]:
         with pytest.raises(kn.InputError, match=message):
             kn.detector(resolution=1, **settings)

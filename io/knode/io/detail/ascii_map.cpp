@@ -184,6 +184,9 @@ FieldMap read_ascii_map(const std::filesystem::path& file, const MapOptions& opt
         words.word() != "x" && words.word() != "X",
         "these may be the names of a table of nodes, but its rows must hold six or more numbers "
         "and nothing else");
+    require(words.word() != "r" && words.word() != "R",
+            "a table of nodes needs x, y and z; a map in r and z must be an HDF5 file with the "
+            "datasets /r, /z and /b");
     require(!options.length_unit && !options.field_unit,
             "a map of PandaRoot or CbmRoot has its own units, and takes no others");
     return parse(words);

@@ -31,16 +31,26 @@ HostArray column_or_zeros(const Arguments& a, const char* key, Index count) {
   return a.has(key) ? rows(a, key, count, 1) : HostArray::zeros({count});
 }
 
+// The layers' z or radii. In Python, detectors that are passed without a keyword arrive as 'z'.
+HostArray places_of(const Arguments& a, const char* key) {
+  const char* advice = "' takes a number for each layer; to join detectors, list them in 'parts'";
+  const Setting& given = a[key];
+  if (given.items.size() > 1 && given.items[0].contents) given.fail(text("'", key, advice));
+  HostArray places = constant(a, key);
+  if (places.shape().squeezed().rank() > 1) given.fail(text("'", key, advice));
+  return places;
+}
+
 // With only their surfaces set.
 std::vector<Layer> surfaces_of(const Arguments& a) {
   std::vector<Layer> layers;
   if (a.has("planes")) {
     for (const Plane& plane : planes_of(a, "planes")) layers.push_back({plane});
   } else if (a.has("z")) {
-    const HostArray z = constant(a, "z"), angles = column_or_zeros(a, "angle", z.size());
+    const HostArray z = places_of(a, "z"), angles = column_or_zeros(a, "angle", z.size());
     for (Index k = 0; k < z.size(); ++k) layers.push_back({Plane::at_z(z[k], angles[k])});
   } else {
-    const HostArray radii = constant(a, "radius");
+    const HostArray radii = places_of(a, "radius");
     for (const double radius : radii.values()) {
       if (!(radius > 0))
         a["radius"].fail(text("layer ", layers.size(), ": its radius cannot be ", radius));

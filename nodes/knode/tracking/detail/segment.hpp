@@ -105,7 +105,9 @@ KNODE_INLINE Segment<Real> segment_of(const KalmanSettings& settings, const Trai
   const auto is_straight = all_if<Real>(rough) && lanes && sound && q_over_p == 0;
   const auto curved =
       lanes && sound && !follow_line(settings.stepping, track, goal.point, tangents, is_straight);
-  if (any(curved)) follow(settings.stepping, track, goal, tangents, curved, goal.aim(track));
+  // After more than half a turn, the next point lies behind the track, but faces the other way.
+  const Real sense = dot(track.direction, next.direction()) < 0 ? one : goal.aim(track);
+  if (any(curved)) follow(settings.stepping, track, goal, tangents, curved, sense);
 
   // The axes are built again, since keeping them through the stepper would take twelve registers.
   const Axes<Real> shifts = trail.layer(next).axes(goal.point),
