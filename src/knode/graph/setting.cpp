@@ -10,7 +10,8 @@ namespace {
 
 [[noreturn]] void expected(const Setting& setting, std::string_view what) {
   using Kind = Setting::Kind;
-  const std::string found = setting.contents ? "an array" : setting.kind == Kind::word   ? "'" + setting.word + "'"
+  const std::string found = setting.contents             ? "an array"
+                            : setting.kind == Kind::word ? "'" + setting.word + "'"
                             : setting.kind == Kind::list ? "a list"
                             : setting.kind == Kind::map  ? "a map"
                                                          : "nothing";

@@ -145,7 +145,6 @@ def test_a_detector_names_what_does_not_go_together():
         ({"radius": 3, "r_range": [1, 2]}, "a cylinder has a 'z_range'"),
         ({"radius": [3, 0]}, "layer 1: its radius cannot be 0"),
         ({"z": [part, part]}, "list them in 'parts'"),
-        ({"radius": part}, "list them in 'parts'"),
         ({"z": 3, "polar": np.ones(2)}, "expected true or false but found an array"),
         ({"parts": [part]}, "'resolution' belongs in each of the parts"),
     ]:

@@ -31,26 +31,16 @@ HostArray column_or_zeros(const Arguments& a, const char* key, Index count) {
   return a.has(key) ? rows(a, key, count, 1) : HostArray::zeros({count});
 }
 
-// The layers' z or radii. In Python, detectors that are passed without a keyword arrive as 'z'.
-HostArray places_of(const Arguments& a, const char* key) {
-  const char* advice = "' takes a number for each layer; to join detectors, list them in 'parts'";
-  const Setting& given = a[key];
-  if (given.items.size() > 1 && given.items[0].contents) given.fail(text("'", key, advice));
-  HostArray places = constant(a, key);
-  if (places.shape().squeezed().rank() > 1) given.fail(text("'", key, advice));
-  return places;
-}
-
 // With only their surfaces set.
 std::vector<Layer> surfaces_of(const Arguments& a) {
   std::vector<Layer> layers;
   if (a.has("planes")) {
     for (const Plane& plane : planes_of(a, "planes")) layers.push_back({plane});
   } else if (a.has("z")) {
-    const HostArray z = places_of(a, "z"), angles = column_or_zeros(a, "angle", z.size());
+    const HostArray z = constant(a, "z"), angles = column_or_zeros(a, "angle", z.size());
     for (Index k = 0; k < z.size(); ++k) layers.push_back({Plane::at_z(z[k], angles[k])});
   } else {
-    const HostArray radii = places_of(a, "radius");
+    const HostArray radii = constant(a, "radius");
     for (const double radius : radii.values()) {
       if (!(radius > 0))
         a["radius"].fail(text("layer ", layers.size(), ": its radius cannot be ", radius));
@@ -103,6 +93,9 @@ std::vector<Layer> joined_parts(const Arguments& a) {
 }
 
 Results build_detector(const Arguments& a) {
+  // In Python, a list of detectors that is passed without a keyword arrives as 'z'.
+  if (a.has("z") && a["z"].items.size() > 1 && a["z"].items[0].contents)
+    a["z"].fail("'z' takes a number for each layer; to join detectors, list them in 'parts'");
   if (a.has("z") + a.has("planes") + a.has("radius") + a.has("parts") != 1) {
     throw InputError(
         "it needs one of 'z', 'radius' and 'planes'; for layers of several kinds, make a detector "
