@@ -168,6 +168,26 @@ TEST_CASE("a beam spot constrains a vertex, even that of one track", "[tracking]
                     ContainsSubstring("a positive spread or covariance"));
 }
 
+TEST_CASE("a beam spot that every track misses is no vertex", "[tracking]") {
+  Random random(11);
+  Measured measured;
+  constexpr Index events = 200;
+  const Sample sample = barrel_events(random, std::vector<Index>(events, 3), measured);
+  std::vector<Point> spots = sample.vertices;
+  for (Point& spot : spots) spot[2] += random.uniform(0, 0.3);
+  const auto fit = measured.fit(solenoid, sample.offsets, {.outlier_cut = 9}, {},
+                                [&](Graph& graph, Events<Value>& all) {
+                                  all.beam_spot = graph.constant(rows(spots));
+                                  all.beam_spread = graph.constant(rows({{1e-4, 1e-4, 1e-4}}));
+                                });
+  CHECK(std::ranges::count(fit.status.values(), code(TrackStatus::underdetermined)) > events / 2);
+  CHECK(std::ranges::count(fit.status.values(), 0) > 0);
+  for (Index e = 0; e < events; ++e) {
+    const auto [first, second, third] = row(fit.weights, e);
+    CHECK((fit.status[e] != 0 || first + second + third > 0.49));
+  }
+}
+
 TEST_CASE("outliers lose their weight", "[tracking]") {
   Random random(4);
   Measured measured;

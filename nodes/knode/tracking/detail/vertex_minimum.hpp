@@ -113,7 +113,8 @@ KNODE_INLINE VertexEstimate fit_vertex(const VertexProblem& problem, AddUp add_u
       if (rank == 3 || !is_newton) break;
     }
     vertex.ndf = 2 * sums.weight + problem.constraints - 3;
-    const bool determined = rank == 3 && (vertex.ndf > 0 || temperature > 1);
+    // A beam spot alone gives a position, but that is no vertex unless a track agrees with it.
+    const bool determined = rank == 3 && ((vertex.ndf > 0 && sums.weight > 0.5) || temperature > 1);
     Vector change = determined ? vertex.covariance * sums.gradient : Vector();
     const double gain = dot(change, sums.gradient);
     const bool is_flat = gain < 1e-4 && dot(change, change) > 1e-6;
