@@ -69,7 +69,9 @@ class CallScope : public detail::graph::Scope {
   Value resolve(const std::string& name) override {
     require(defines(name), "expected an array but found the text '", name, "'");
     const Index* number = std::get_if<Index>(&names_.at(name));
-    if (!number) throw InputError("a magnetic field is no array; field_at gives its values");
+    require(number != nullptr,
+            "expected an array but found a magnetic field; check the order of the arguments, or "
+            "get its values from field_at");
     return model_.value(*number);
   }
 

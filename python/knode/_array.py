@@ -353,7 +353,10 @@ class Ports:
     Each is an attribute and an item. Iteration gives them in order, so they can be unpacked.
     """
 
-    _is_no_array = "this op has several results: choose one of them, such as result.values"
+    _is_no_array = (
+        "this op has several results: choose one of those that its keys() lists, "
+        "or pass them all as 'from_' to an op that takes it"
+    )
 
     def __init__(self, names: Sequence[str], make: Callable[[str], Array]) -> None:
         self._names, self._make = list(names), make

@@ -137,6 +137,8 @@ TEST_CASE("a bad expression is refused with its line and cause", "[io]") {
   check_refused(
       {{with("2 * n_peek"),
         ":3: node 'y': in '2 * n_peek': nothing is named 'n_peek'; did you mean 'n_peak'?"},
+       {with("inf"), "nothing is named 'inf'; YAML writes that number as .inf"},
+       {with("hits.csv:x"), "a column or a dataset of a file, give it a name in 'inputs'"},
        {with("n_peek"), ":3: node 'y': nothing is named 'n_peek'; did you mean 'n_peak'?"},
        {with("n-peak"), ":3: node 'y': nothing is named 'n-peak'; did you mean 'n_peak'?"},
        {with("far-halls"), "nothing is named 'far-halls'; did you mean 'far-hall'?"},

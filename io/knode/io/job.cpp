@@ -247,9 +247,11 @@ class Job::Builder : public knode::detail::graph::Scope {
   // The name itself, or NODE for NODE.PORT.
   std::string owner_of(const std::string& name) const {
     std::string owner = declared_.contains(name) ? name : name.substr(0, name.rfind('.'));
-    if (!declared_.contains(owner))
-      throw InputError("nothing is named '" + name + "'" + suggestion(name, keys_of(declared_)));
-    return owner;
+    if (declared_.contains(owner)) return owner;
+    const bool is_number = name == "inf" || name == "nan";
+    throw InputError("nothing is named '" + name + "'" +
+                     (is_number ? "; YAML writes that number as ." + name
+                                : suggestion(name, keys_of(declared_))));
   }
 
   // A name or a port wins, whatever its characters are. A plain word counts as a name even if

@@ -144,7 +144,7 @@ Sizes checked(std::string_view function, const Array& detector, const Hits<Array
     require(shape[1] == layers, function, ": 'hits' has ", shape[1], " slots and the detector ",
             layers, " layers: ",
             shape.rank() == 2 && shape[0] == layers
-                ? "a single track needs the shape [1, slots, 2], or else "
+                ? text("a single track needs the shape [1, slots, ", shape[1], "], or else ")
                 : "",
             "say in 'layers' where each slot is");
   }

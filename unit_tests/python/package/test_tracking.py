@@ -150,6 +150,8 @@ def test_a_detector_names_what_does_not_go_together():
     ]:
         with pytest.raises(kn.InputError, match=message):
             kn.detector(resolution=1, **settings)
+    with pytest.raises(kn.InputError, match="for one number in each row"):
+        kn.detector(radius=[3, 4, 5], resolution=[1, 2, 3])
 
 
 def test_the_kaon_example_finds_the_mass():

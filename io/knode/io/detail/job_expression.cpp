@@ -53,6 +53,8 @@ void refuse_expression(const std::string& word, std::string_view complaint,
   require(near.empty(), "nothing is named '", abridged(word), "'", near);
   require(word.find('[') == std::string::npos, message,
           "; the nodes 'slice' and 'take' give elements of an array");
+  require(word.find(':') == std::string::npos, message,
+          "; to use a column or a dataset of a file, give it a name in 'inputs'");
   throw InputError(message);
 }
 

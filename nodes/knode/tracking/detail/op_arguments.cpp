@@ -46,8 +46,10 @@ HostArray rows(const Arguments& a, std::string_view key, Index count, Index widt
   const bool one_column =
       shape == Shape{count}.squeezed() && (width == 1 || given.shape().rank() == 2);
   if (given.size() != 1 && !one_row && !one_column && shape != Shape{count, width}.squeezed()) {
-    a[key].fail(text("'", key, "' has the shape ", given.shape(), ", which does not fit ",
-                     Shape{count, width}.squeezed()));
+    a[key].fail(
+        text("'", key, "' has the shape ", given.shape(), ", which does not fit ",
+             Shape{count, width}.squeezed(),
+             shape == Shape{count} ? "; for one number in each row, write [[a], [b], ...]" : ""));
   }
   HostArray result = HostArray::zeros({count, width});
   for (Index i = 0; i < result.size(); ++i)
