@@ -121,9 +121,9 @@ TEST_CASE("tracks that curl back are followed the long way round", "[tracking]")
   HostArray hits = HostArray::zeros({n, 5, 2});
   std::vector<Particle> particles;
   for (Index i = 0; i < n; ++i) {
-    // Between its two hits on the last cylinder, it turns by 2 to 4.3 radians.
+    // Between its two hits on the last cylinder, it turns by 2 to 4 radians.
     const double radius = random.uniform(11.5, 18.5), phi = random.uniform(-pi, pi);
-    const double pt = 0.00299792458 * solenoid[2] * radius, slope = random.uniform(-0.6, 0.6);
+    const double pt = light_speed * solenoid[2] * radius, slope = random.uniform(-0.6, 0.6);
     particles.push_back({{}, pt * Point{std::cos(phi), std::sin(phi), slope}, i % 2 ? -1.0 : 1.0});
     for (int k = 0; k < 5; ++k) {
       const double outwards = 2 * std::asin(layers[k].radius / (2 * radius));

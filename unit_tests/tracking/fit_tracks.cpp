@@ -245,7 +245,7 @@ TEST_CASE("very fine hits without material have true errors", "[tracking]") {
   for (const Particle& particle : forward_events(random, 1, many, many).particles) {
     const double p = std::hypot(particle.momentum[0], particle.momentum[2]),
                  sine = particle.momentum[0] / p;
-    const double curvature = 0.00299792458 * particle.charge / p;
+    const double curvature = light_speed * particle.charge / p;
     for (const Layer& layer : layers) {
       const double turn =
           std::asin(sine) -
@@ -340,6 +340,8 @@ TEST_CASE("a detector and its hits must fit together", "[tracking]") {
                       ContainsSubstring(message));
   };
   check({4, 9, 2}, "'hits' has 9 slots and the detector 10 layers");
+  check({10, 3}, "a single track needs the shape [1, slots, 3]");
+  check({10, 7}, "10 layers: say in 'layers'");
   check({4, 10, 4}, "'hits' has the shape [4, 10, 4]");
   check({1, 2000, 2}, "at most 1024 slots");
 }

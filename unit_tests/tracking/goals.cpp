@@ -35,7 +35,7 @@ TEST_CASE("a track stops on a cylinder, even one that it barely reaches", "[trac
   std::vector<Particle> particles = barrel_particles(random, 50);
   // The circles of these two have diameters of 80 cm, give or take a little.
   for (const double factor : {1 + 1e-6, 1 - 1e-6})
-    particles.push_back({{}, {80 * 0.00299792458 * factor, 0, 0.1}});
+    particles.push_back({{}, {80 * light_speed * factor, 0, 0.1}});
   Graph graph;
   const Propagated<Value> values =
       propagate(Field(solenoid), tracks_of(graph, particles), {.steps = {1e-7}, .to_radius = 80});

@@ -130,7 +130,7 @@ TEST_CASE("a track stops on any plane, ahead or behind", "[tracking]") {
 TEST_CASE("a track that is told its direction turns round to get there", "[tracking]") {
   const Point b{0, 1, 0};
   const Particle start{{}, {0, 0, 0.1}};
-  const double radius = 0.1 / 0.00299792458, short_way = radius * std::asin(10 / radius);
+  const double radius = 0.1 / light_speed, short_way = radius * std::asin(10 / radius);
   const auto path = [&](double z, Direction direction) {
     return moved(Field(b), {start}, {.to = Plane::at_z(z), .direction = direction}).path_length[0];
   };
@@ -182,7 +182,7 @@ TEST_CASE("tracks through a real quadrupole follow small classical steps", "[tra
 TEST_CASE("a track bends inside a map and is straight outside", "[tracking]") {
   const Point b{0, 0, 1};
   const FieldFunction uniform = [&](const Point&) { return b; };
-  const double radius = 0.3 / 0.00299792458;
+  const double radius = 0.3 / light_speed;
   const auto straight = [](Particle particle, double path) {
     particle.position = particle.position + path * unit(particle.momentum);
     return particle;
@@ -231,7 +231,7 @@ TEST_CASE("a track bends between a solenoid's map and its mirror image", "[track
 TEST_CASE("no step passes a gap by", "[tracking]") {
   const Point b{0, 1, 0};
   const FieldFunction uniform = [&](const Point&) { return b; };
-  const double gap = GENERATE(0.3, 2.0, 10.0), radius = 0.5 / 0.00299792458;
+  const double gap = GENERATE(0.3, 2.0, 10.0), radius = 0.5 / light_speed;
   const HostArray wide = linspace(0, 900, 2);
   FieldMap map = tabulate_map(wide, wide, linspace(gap, 900, 2), uniform);
   map.symmetry = Symmetry::sym3;

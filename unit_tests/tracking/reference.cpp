@@ -3,8 +3,6 @@
 namespace knode::test {
 namespace {
 
-constexpr double light_speed = 0.00299792458;
-
 Particle runge_kutta(const Particle& start, const FieldFunction& field, double h) {
   const double p = norm(start.momentum);
   const auto force = [&](const Point& position, const Point& momentum) {

@@ -15,6 +15,9 @@ namespace knode::test {
 
 using std::numbers::pi;
 
+/// The momentum, in GeV/c, that a field of 1 T bends into a circle with a radius of 1 cm.
+inline constexpr double light_speed = 0.00299792458;
+
 inline Point operator+(const Point& a, const Point& b) {
   return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
 }

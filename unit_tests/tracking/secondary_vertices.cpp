@@ -62,7 +62,7 @@ TEST_CASE("of two minima the fit takes the lower, and reports the other", "[trac
 
 TEST_CASE("a start chooses between two crossings that are equally good", "[tracking]") {
   // Mirror images of each other, which meet in the plane y = 0 at x = 0 and at x = 20.
-  const double py = 10 * 2 * 0.00299792458;
+  const double py = 10 * 2 * light_speed;
   const std::vector<Particle> tracks{helix({{}, {1, py, 1}, 1}, solenoid, 50),
                                      helix({{}, {1, -py, 1}, -1}, solenoid, 50)};
   for (const double x : {0, 20}) {

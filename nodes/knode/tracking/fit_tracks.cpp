@@ -21,8 +21,8 @@ struct Sizes {
 // A worker is a team with scratch memory for one Pack of tracks, and fits many in turn.
 struct Workers {
   Index count;
-  /// On a GPU two threads share a track even if there are many, since half as many trails
-  /// must then stay in the cache.
+  /// On a GPU two threads share a track even if there are many, because the cache then
+  /// needs to hold only half as many trails.
   int team_shift = on_gpu ? 1 : 0;
   Index rows;  ///< of points, in each thread's part of a trail
 
@@ -143,7 +143,7 @@ Sizes checked(std::string_view function, const Array& detector, const Hits<Array
   } else {
     require(shape[1] == layers, function, ": 'hits' has ", shape[1], " slots and the detector ",
             layers, " layers: ",
-            shape.rank() == 2 && shape[0] == layers
+            shape.rank() == 2 && shape[0] == layers && shape[1] <= 3
                 ? text("a single track needs the shape [1, slots, ", shape[1], "], or else ")
                 : "",
             "say in 'layers' where each slot is");
