@@ -75,8 +75,10 @@ if(KNODE_DEVICE STREQUAL "CUDA")
   set(backend_sources
     knode/bits/detail/count_cuda.cpp
     knode/linalg/detail/small_products_cuda.cpp
-    knode/pdf/detail/sweep_cuda.cpp)
+    knode/pdf/detail/sweep_cuda.cpp
+    knode/search/detail/radix_sort_cuda.cpp)
 else()
+  target_sources(knode_nodes PRIVATE knode/search/detail/radix_sort_host.cpp)
   # See knode/search/detail/unfused.hpp.
   set_source_files_properties(
     knode/search/across_ranks.cpp knode/search/top_k.cpp knode/search/detail/search.cpp
@@ -114,7 +116,8 @@ knode_kernel_sources(knode_nodes
     knode/pdf/detail/nll.cpp
     knode/pdf/detail/projection.cpp
     knode/search/top_k.cpp
-    knode/search/detail/build_tree.cpp
+    knode/search/detail/median_tree.cpp
+    knode/search/detail/morton_tree.cpp
     knode/search/detail/search.cpp
     knode/spectra/histogram.cpp
     knode/spectra/interpolate.cpp

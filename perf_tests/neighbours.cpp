@@ -125,11 +125,16 @@ Call search_nanoflann(Index size) {
 }  // namespace
 
 Workloads neighbours() {
-  Workloads all{
-      {"kd_build", Problem{even, 0}},          {"kd_build_clustered", Problem{clustered, 0}},
-      {"kd_build_nanoflann", build_nanoflann}, {"knn", Problem{even}},
-      {"knn_clustered", Problem{clustered}},   {"knn_other_points", Problem{.queries = -1}},
-      {"knn_1024", Problem{even, 1024}},       {"knn_nanoflann", search_nanoflann}};
+  Workloads all{{"kd_build", Problem{even, 0}},
+                {"kd_build_clustered", Problem{clustered, 0}},
+                {"kd_build_nanoflann", build_nanoflann},
+                {"knn", Problem{even}},
+                {"knn_clustered", Problem{clustered}},
+                {"knn_other_points", Problem{.queries = -1}},
+                {"knn_nanoflann", search_nanoflann},
+                {"kd_build_median", Problem{.k = 0, .method = SearchMethod::tree}},
+                {"knn_median", Problem{.method = SearchMethod::tree}}};
+  for (const int k : {1, 32, 64, 128, 256, 1024}) all[detail::text("knn_", k)] = Problem{even, k};
   for (const int d : {4, 6, 8, 10, 12, 16}) {
     constexpr Index queries = on_gpu ? 50000 : 500;
     all[detail::text("knn_tree_", d, 'd')] = Problem{even, 16, d, queries, SearchMethod::tree};

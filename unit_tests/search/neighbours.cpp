@@ -102,7 +102,8 @@ TEST_CASE("every search agrees with brute force", "[search]") {
     const Index dimensions = std::array{1, 2, 3, 3, 3, 5, 16, 19}[random.integer(0, 7)];
     const Index k = random.integer(1, std::min<Index>(size, trial % 2 == 0 ? 33 : 100));
     TreeOptions options{.method = dimensions > 16 || trial % 7 == 0 ? SearchMethod::brute_force
-                                                                    : SearchMethod::tree};
+                                  : random.integer(0, 1) == 0       ? SearchMethod::tree
+                                                                    : SearchMethod::morton};
     for (Index d = 0; trial % 3 == 0 && d < dimensions; ++d)
       options.box.push_back(d == 1 ? infinity : 1);
     const int kind = trial % kinds;
@@ -121,15 +122,55 @@ TEST_CASE("so do those of a large tree, and of more than 1024 neighbours", "[sea
   for (const int kind : {even, lattice, clumps}) {
     INFO("kind " << kind);
     const HostArray points = draw(random, is_sanitized ? 40009 : 140009, 3, kind);
-    check_searches(random, points, draw(random, 9, 3, kind), 1100, Metric::euclidean, {});
+    for (const SearchMethod method : {SearchMethod::tree, SearchMethod::morton}) {
+      check_searches(random, points, draw(random, 9, 3, kind), 1100, Metric::euclidean,
+                     {.method = method});
+    }
   }
   check_searches(random, draw(random, 20011, 17, lattice), draw(random, 130, 17, lattice), 2100,
                  Metric::euclidean, {});
 }
 
+TEST_CASE("each kind of list is right at both ends of its range of k", "[search]") {
+  Random random(3);
+  const HostArray points = draw(random, 9001, 3, GENERATE(even, lattice));
+  for (const Index k : {4, 5, 16, 17, 32, 33, 64, 65, 127, 128, 1536, 1537, 1728, 1729}) {
+    INFO("k = " << k);
+    check_searches(random, points, draw(random, 5, 3, lattice), k, Metric::euclidean, {});
+  }
+}
+
+TEST_CASE("Morton order is used wherever its grid separates the points", "[search]") {
+  Random random(4);
+  constexpr Index size = 5000;
+  const auto check = [&](const HostArray& points, SearchMethod expected) {
+    CHECK(KdTree(default_space(), OnDevice(points.shape(), points.values()).ref()).method() ==
+          expected);
+    check_searches(random, points, std::nullopt, 3, Metric::euclidean, {});
+  };
+  for (const int kind : {even, lattice, line, same}) {
+    for (const Index dimensions : {1, 2, 3, 4}) {
+      INFO("kind " << kind << " in " << dimensions << " dimensions");
+      check(draw(random, size, dimensions, kind), SearchMethod::morton);
+    }
+  }
+  check(draw(random, size, 5, even), SearchMethod::tree);
+
+  // One far point leaves all others in one cell.
+  HostArray points = draw(random, size, 3, even);
+  points[7] = -1e30;
+  check(points, SearchMethod::tree);
+  // In each group of 64 points, 31 close in on the others and take a leaf each. There is no room
+  // for so many leaves.
+  check(tabulate({size, 1},
+                 [](Index i) { return i / 64 + (i % 64 < 31 ? std::ldexp(0.75, -(i % 64)) : 0); }),
+        SearchMethod::tree);
+}
+
 TEST_CASE("exoplanets have exactly their stored neighbours", "[search]") {
   const std::string file = reference_file("data/points.h5");
-  const SearchMethod method = GENERATE(SearchMethod::tree, SearchMethod::brute_force);
+  const SearchMethod method =
+      GENERATE(SearchMethod::tree, SearchMethod::morton, SearchMethod::brute_force);
   Graph graph;
   const Neighbours found =
       knn(graph.constant(io::read_dataset(file, "/points")), {}, 10, {}, {.method = method});
@@ -142,14 +183,16 @@ TEST_CASE("exoplanets have exactly their stored neighbours", "[search]") {
 // With work in proportion to the duplicates, the search from all points would take minutes.
 TEST_CASE("duplicates neither unbalance a tree nor slow it down", "[search]") {
   const HostArray points = tabulate({200000}, [](Index i) { return i < 100000 ? 1 : 2; });
-  CHECK(KdTree(default_space(), OnDevice(points.shape(), points.values()).ref()).depth() <= 14);
+  const TreeOptions tree{.method = GENERATE(SearchMethod::tree, SearchMethod::morton)};
+  CHECK(KdTree(default_space(), OnDevice(points.shape(), points.values()).ref(), tree).depth() <=
+        14);
   Graph graph;
   const Value all = graph.constant(points);
-  check_close(evaluate(knn(all, graph.constant({1.9, 2.1, 1.5}), 2).indices),
+  check_close(evaluate(knn(all, graph.constant({1.9, 2.1, 1.5}), 2, {}, tree).indices),
               {{3, 2}, {100000, 100001, 100000, 100001, 0, 1}}, 0);
-  check_close(evaluate(knn(all, {}, 2).indices),
+  check_close(evaluate(knn(all, {}, 2, {}, tree).indices),
               tabulate({200000, 2}, [](Index i) { return i % 2 + i / 200000 * 100000; }), 0);
-  check_close(evaluate(radius_count(all, {}, {.radius = 0})), std::vector(200000, 1e5), 0);
+  check_close(evaluate(radius_count(all, {}, {.radius = 0}, tree)), std::vector(200000, 1e5), 0);
 }
 
 TEST_CASE("a periodic box joins its faces", "[search]") {
@@ -177,8 +220,9 @@ TEST_CASE("searches share a tree, which outlasts a change of the queries", "[sea
 
 TEST_CASE("each entry of a batch can have points of its own", "[search]") {
   Graph graph;
+  const TreeOptions tree{.method = GENERATE(SearchMethod::tree, SearchMethod::morton)};
   const Value points = sum({graph.constant(linspace(0, 99, 100)), graph.parameter("shift", 0)});
-  const Value nearest = knn(points, graph.constant({50.2, 0.0}), 1).indices;
+  const Value nearest = knn(points, graph.constant({50.2, 0.0}), 1, {}, tree).indices;
   Evaluator evaluator(graph, {.batch = 2});
   for (const double shift : {10, 20, 30}) {
     evaluator.set_points(std::vector{-shift, shift});
@@ -195,6 +239,9 @@ TEST_CASE("a search that cannot be made is refused", "[search]") {
                     ContainsSubstring("row 1 of the queries is NaN"));
   CHECK_THROWS_WITH(KdTree(default_space(), OnDevice<double>({2, 2}, {0, 0, 0, -infinity}).ref()),
                     ContainsSubstring("row 1 of the points"));
+  const Value many = graph.constant(tabulate({99}, [](Index i) { return i == 70 ? 1e151 : i; }));
+  CHECK_THROWS_WITH(evaluate(knn(many, {}, 1, {}, {.method = SearchMethod::morton}).indices),
+                    ContainsSubstring("row 70 of the points"));
   CHECK_THROWS_WITH(knn(three, {}, 4), "knn: k is 4, but there are only 3 to choose from");
   CHECK_THROWS_WITH(knn(three, graph.constant(HostArray::zeros({3, 2})), 1),
                     ContainsSubstring("[m, 1], not [3, 2]"));

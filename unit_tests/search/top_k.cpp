@@ -109,6 +109,21 @@ TEMPLATE_TEST_CASE("top_k and kth_value agree with a stable sort", "[search]", f
   }
 }
 
+TEST_CASE("the few best of a short row are found for each number of candidates", "[search]") {
+  Random random(5);
+  const std::vector<Index> ks{1, 31, 32, 33, 64, 65, 192, 193};
+  for (const Index size : {193, 255, 4095, 4096, 4097, 16384}) {
+    for (int kind = 0; kind < kinds; ++kind) {
+      INFO("kind " << kind);
+      check_against_sort(draw<float>(random, size, kind), 1, ks, {});
+    }
+    // All the best are in the elements of a few lanes, so a GPU's threshold lets many through.
+    std::vector<double> striped(size);
+    for (Index i = 0; i < size; ++i) striped[i] = random.uniform(0, 1) + (i % 64 < 30 ? 1 : 0);
+    check_against_sort(striped, 1, ks, {});
+  }
+}
+
 TEST_CASE("pivots that miss are moved, and the result stays the same", "[search]") {
   Random random(2);
   std::map<Index, int> passes;

@@ -18,15 +18,18 @@ Shape detail::search::points_shape(std::string_view function, std::string_view n
 
 Tree detail::search::plan_tree(std::string_view function, const Shape& points,
                                const TreeOptions& options) {
-  constexpr Index largest_leaf = on_gpu ? 16 : 32, most_coordinates = 1 << 16;
+  constexpr Index largest_leaf = 32, most_coordinates = 1 << 16;
   const Shape shape = points_shape(function, "points", points);
   const Index size = shape[0], dimensions = shape[1];
   require(size <= longest_row, function, ": there can be at most ", longest_row, " points, not ",
           size);
   require(dimensions <= most_coordinates, function, ": a point can have at most ", most_coordinates,
           " coordinates, not ", dimensions);
-  require(options.method != SearchMethod::tree || dimensions <= Tree::most_dimensions, function,
-          ": a tree has at most ", Tree::most_dimensions, " dimensions, not ", dimensions);
+  const bool automatic = options.method == SearchMethod::automatic;
+  require(automatic || options.method == SearchMethod::brute_force ||
+              dimensions <= Tree::most_dimensions,
+          function, ": a tree has at most ", Tree::most_dimensions, " dimensions, not ",
+          dimensions);
   require(options.box.empty() || std::ssize(options.box) == dimensions, function, ": the box has ",
           options.box.size(), " lengths, but the points have ", dimensions, " dimensions");
   for (const double length : options.box)
@@ -35,11 +38,34 @@ Tree detail::search::plan_tree(std::string_view function, const Shape& points,
   Tree tree{.size = size, .dimensions = static_cast<int>(dimensions)};
   tree.periodic = !options.box.empty();
   // A search visits some 2^d leaves, so with few points it visits them all.
-  tree.brute_force = options.method == SearchMethod::automatic
+  tree.brute_force = automatic
                          ? dimensions > Tree::most_dimensions ||
                                (dimensions > 6 && size < Index{on_gpu ? 256 : 8} << dimensions)
                          : options.method == SearchMethod::brute_force;
   while (!tree.brute_force && size > largest_leaf << tree.depth) ++tree.depth;
+  tree.most_leaves = Index{1} << tree.depth;
+
+  // With more dimensions, a Morton code has few bits for each. Few points are split by their
+  // medians in a moment, and that build does not wait for the device.
+  tree.morton = tree.depth > 0 && (automatic ? dimensions <= 4 && size > 4096
+                                             : options.method == SearchMethod::morton);
+  if (!tree.morton) return tree;
+  tree.leaf_size = largest_leaf;
+  // Leaves are typically two thirds full. This leaves room for twice as many.
+  tree.most_leaves = std::max(tree.most_leaves, 3 * size / tree.leaf_size + 16);
+  return tree;
+}
+
+Tree detail::search::build_tree(const Context& context, const double* points, const double* periods,
+                                Tree tree, Index entry, Index batch) {
+  static constexpr const char* message[] = {
+      "row {0} of the points is NaN, infinite or beyond 1e150"};
+  const TreeInput input{points, periods, context.faults(batch, message), entry};
+  const std::optional<int> depth =
+      tree.morton ? build_morton_tree(context, input, tree) : std::nullopt;
+  tree.morton = depth.has_value();
+  tree.depth = depth.value_or(tree.depth);
+  if (!tree.morton) build_median_tree(context, input, tree);
   return tree;
 }
 
@@ -56,8 +82,14 @@ KdTree::KdTree(const Context& context, const ConstArrayRef& points, const TreeOp
   detail::copy_to_device(context.space(), tree_.periods(), periods.data(),
                          std::span(periods).size_bytes());
   Status status(context.space());
-  detail::search::build_tree(context.with_status(status), points.data, tree_.periods(), tree_);
+  tree_ =
+      detail::search::build_tree(context.with_status(status), points.data, tree_.periods(), tree_);
   status.check();
+}
+
+SearchMethod KdTree::method() const {
+  if (tree_.brute_force) return SearchMethod::brute_force;
+  return tree_.morton ? SearchMethod::morton : SearchMethod::tree;
 }
 
 }  // namespace knode

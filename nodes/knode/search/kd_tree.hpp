@@ -8,10 +8,14 @@
 
 namespace knode {
 
+/// Every method finds the same neighbours. The two trees take up to 16 dimensions.
 enum class SearchMethod {
-  automatic,  ///< whichever is faster for so many evenly spread points
-  tree,       ///< for up to 16 dimensions
-  brute_force
+  automatic,    ///< the fastest of the others for this many evenly spread points
+  tree,         ///< a k-d tree with median splits, which is balanced for any points
+  brute_force,  ///< no tree: each query is compared with every point
+  /// A tree in Morton order, which is built several times faster. If its grid is too coarse to
+  /// separate the points, a tree with median splits is built in its place.
+  morton
 };
 
 struct TreeOptions {
@@ -31,6 +35,8 @@ class KdTree {
   int dimensions() const { return tree_.dimensions; }
   /// The levels of splits: 0 for brute force.
   int depth() const { return tree_.depth; }
+  /// The method that was used. It is never `automatic`.
+  SearchMethod method() const;
   Index bytes() const { return tree_.doubles() * static_cast<Index>(sizeof(double)); }
 
   const detail::search::Tree& view() const { return tree_; }

@@ -20,12 +20,14 @@ Value tree_node(const Value& points, const Tree& plan, const TreeOptions& option
   return graph.add({.op = "kd_tree",
                     .inputs = {points, graph.constant(periods)},
                     .outputs = {shape},
-                    .forward = [plan](const Context& c, const Frame& f) {
-                      for (Index b = 0; b < f.out[0].batch; ++b) {
-                        build_tree(c, f.in[0].entry(b).data, f.in[1].data,
-                                   plan.in(f.out[0].entry(b).data), b, f.out[0].batch);
-                      }
-                    }});
+                    .forward =
+                        [plan](const Context& c, const Frame& f) {
+                          for (Index b = 0; b < f.out[0].batch; ++b) {
+                            build_tree(c, f.in[0].entry(b).data, f.in[1].data,
+                                       plan.in(f.out[0].entry(b).data), b, f.out[0].batch);
+                          }
+                        },
+                    .replayable = !plan.morton});
 }
 
 // `run` gets the search and the results of one batch entry. These are [m], or [m, k] if two.
@@ -67,8 +69,8 @@ struct Settings {
       options.metric = static_cast<Metric>(a["metric"].choice({"euclidean", "manhattan"}));
     options.radius = a.settings().number_or("radius", infinity);
     if (a.has("method")) {
-      tree.method =
-          static_cast<SearchMethod>(a["method"].choice({"automatic", "tree", "brute_force"}));
+      tree.method = static_cast<SearchMethod>(
+          a["method"].choice({"automatic", "tree", "brute_force", "morton"}));
     }
     if (a.has("box")) tree.box = a["box"].array().values();
   }
@@ -80,7 +82,7 @@ std::vector<Op::Key> keys_with(std::initializer_list<Op::Key> own) {
       {"queries", "[m, d] (the points)"},
       {"metric", "euclidean or manhattan (euclidean)"},
       {"box", "[L1, ..., Ld], which makes space periodic; .inf for an open axis"},
-      {"method", "automatic, tree or brute_force (automatic)"}};
+      {"method", "automatic, tree, morton or brute_force (automatic)"}};
   keys.insert(keys.begin() + 2, own);
   return keys;
 }

@@ -5,12 +5,13 @@
 // measure of a node's box is never on the wrong side of those of its points.
 
 #include <knode/core/detail/block.hpp>
+#include <knode/core/detail/gpu_loads.hpp>
 #include <knode/search/detail/tree.hpp>
 #include <knode/search/detail/unfused.hpp>
 
 namespace knode::detail::search {
 
-/// A `plain` one is known to be Euclidean, and not periodic.
+/// The metric of a search. If `plain` is true, it is known to be Euclidean and not periodic.
 template <bool plain>
 struct Ruler {
   bool manhattan;
@@ -34,18 +35,19 @@ struct Ruler {
   }
 };
 
-/// One query's measures. If `fixed` is not 0, there are so many dimensions.
+/// Measures the points and boxes of a tree from one query. `fixed` is the number of dimensions, or
+/// 0 if that is only known at run time.
 template <int fixed, bool plain>
 class Probe {
  public:
-  /// So many points are measured at once.
-  static constexpr int group = on_gpu ? 1 : Columns::overshoot;
+  /// The number of points that are measured at once.
+  static constexpr int group = on_gpu ? 4 : Columns::overshoot;
 
   KOKKOS_FUNCTION Probe(const Tree& tree, bool manhattan, const Columns& queries, Index query)
       : ruler{manhattan},
         points_(tree.points()),
         query_{queries.data + query, queries.stride},
-        bounds_(tree.bounds(0)),
+        nodes_(&tree.links(0)),
         periods_(tree.periods()),
         dimensions_(tree.dimensions) {
     for (int d = 0; d < fixed; ++d) x_[d] = *query_[d], period_[d] = periods_[d];
@@ -54,16 +56,22 @@ class Probe {
   Ruler<plain> ruler;
 
   KOKKOS_FUNCTION Index query_index() const { return static_cast<Index>(*query_[dimensions()]); }
-  KOKKOS_FUNCTION double index(Index point) const { return points_[dimensions()][point]; }
-  KOKKOS_FUNCTION double least_index(Index node) const { return low(node)[dimensions()]; }
+  KOKKOS_FUNCTION std::uint32_t index(Index point) const {
+    return static_cast<std::uint32_t>(points_[dimensions()][point]);
+  }
+  KOKKOS_FUNCTION Links links(std::uint32_t node) const { return read_whole(*record(node)); }
+  KOKKOS_FUNCTION std::uint32_t least_index(std::uint32_t node) const {
+    return record(node)->least_index;
+  }
 
-  /// To the nearest place of a node's box, or to the farthest.
+  /// The measure to the nearest place of a node's box, or to the farthest.
   template <bool farthest = false>
-  KOKKOS_FORCEINLINE_FUNCTION double to_box(Index node) const {
-    const double *least = low(node), *greatest = least + dimensions() + 1;
+  KOKKOS_FORCEINLINE_FUNCTION double to_box(std::uint32_t node) const {
+    const auto* box = reinterpret_cast<const Extent*>(record(node) + 1);
     double measure = 0;
     for (int d = 0; d < dimensions(); ++d) {
-      const double before = least[d] - x(d), beyond = x(d) - greatest[d];
+      const Extent extent = read_whole(box[d]);
+      const double before = extent.low - x(d), beyond = x(d) - extent.high;
       const double outside = before > beyond ? before : beyond;
       const double near = outside > 0 ? outside : 0, far = -(before < beyond ? before : beyond);
       measure = ruler.add(measure, farthest ? ruler.shorter(far, near, period(d))
@@ -72,28 +80,36 @@ class Probe {
     return measure;
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void to_points(Index first, double (&measures)[group]) const {
+  template <int count>
+  KOKKOS_FORCEINLINE_FUNCTION void to_points(Index first, double (&measures)[count]) const {
     for (double& measure : measures) measure = 0;
     for (int d = 0; d < dimensions(); ++d) {
       const double *coordinates = points_[d] + first, own = x(d), length = period(d);
 #ifndef KNODE_BACKEND_CUDA
 #pragma omp simd
 #endif
-      for (int i = 0; i < group; ++i)
+      for (int i = 0; i < count; ++i)
         measures[i] = ruler.add(measures[i], own, coordinates[i], length);
     }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION double to_point(Index point) const {
+    double measure[1];
+    to_points(point, measure);
+    return measure[0];
   }
 
  private:
   KOKKOS_FUNCTION int dimensions() const { return fixed > 0 ? fixed : dimensions_; }
   KOKKOS_FUNCTION double x(int d) const { return fixed > 0 ? x_[d] : *query_[d]; }
   KOKKOS_FUNCTION double period(int d) const { return fixed > 0 ? period_[d] : periods_[d]; }
-  KOKKOS_FUNCTION const double* low(Index node) const {
-    return bounds_ + node * 2 * (dimensions() + 1);
+  KOKKOS_FUNCTION const Links* record(std::uint32_t node) const {
+    return nodes_ + Index{node} * (dimensions() + 1);
   }
 
   Columns points_, query_;
-  const double *bounds_, *periods_;
+  const Links* nodes_;
+  const double* periods_;
   int dimensions_;
   double x_[fixed + 1] = {}, period_[fixed + 1] = {};
 };

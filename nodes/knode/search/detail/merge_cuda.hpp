@@ -46,7 +46,8 @@ KOKKOS_FORCEINLINE_FUNCTION void merge_in_block(const Block& block, Word* words,
   block.barrier();
 }
 
-/// Sorts shared words, with a barrier before and after. There must be room for those of all lanes.
+/// Sorts shared words, which must all differ, with a barrier before and after. There must be room
+/// for those of all lanes.
 template <class Word>
 KOKKOS_FUNCTION void sort_in_block(const Block& block, Word* words, int size) {
   const int lane = block.lane();
@@ -54,8 +55,10 @@ KOKKOS_FUNCTION void sort_in_block(const Block& block, Word* words, int size) {
   if (size <= Block::lanes / 2) {
     const Word own = lane < size ? words[lane] : 0;
     int place = 0;
-    for (int j = 0; lane < size && j < size; ++j)
-      place += words[j] < own || (words[j] == own && j < lane);
+    if (lane < size) {
+#pragma unroll 8
+      for (int j = 0; j < size; ++j) place += words[j] < own ? 1 : 0;
+    }
     block.barrier();
     if (lane < size) words[place] = own;
     return block.barrier();

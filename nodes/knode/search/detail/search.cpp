@@ -1,10 +1,11 @@
-// A thread takes a query through the tree. Without a tree, tiles of distances go to top_k.
+// A thread takes a query through the tree, or a block does if many neighbours are wanted. Without a
+// tree, tiles of distances go to top_k.
 
 #include <knode/core/runtime.hpp>
+#include <knode/search/detail/block_search.hpp>
+#include <knode/search/detail/neighbour_lists.hpp>
+#include <knode/search/detail/radix_sort.hpp>
 #include <knode/search/detail/search.hpp>
-#include <knode/search/detail/sort.hpp>
-#include <knode/search/detail/walk.hpp>
-#include <knode/search/detail/words.hpp>
 #include <knode/search/top_k.hpp>
 
 namespace knode::detail::search {
@@ -37,47 +38,52 @@ struct Task {
   Index entry;
 };
 
-// The leaf that a query would lie in, above its index.
-struct FindLeaf {
-  Tree tree;
-  const double* queries;
-
-  KOKKOS_FUNCTION std::uint64_t operator()(Index /*list*/, Index i) const {
-    std::uint32_t node = 1;
-    for (int level = 0; level < tree.depth; ++level) {
-      double gaps[2] = {};
-      for (int d = 0; d < tree.dimensions; ++d) {
-        const double x = wrapped(queries[i * tree.dimensions + d], tree.periods()[d]);
-        for (int side = 0; side < 2; ++side) {
-          const double* low = tree.bounds(2 * node + side) + d;
-          gaps[side] += Kokkos::max(0.0, Kokkos::max(*low - x, x - low[tree.rows()]));
-        }
+// Returns the position of the first point of the leaf that a query would lie in.
+KOKKOS_FUNCTION std::uint32_t find_leaf(const Tree& tree, const double* query) {
+  Links at = tree.links(1);
+  while (at.child != 0) {
+    double gaps[2] = {};
+    for (int d = 0; d < tree.dimensions; ++d) {
+      const double x = wrapped(query[d], tree.periods()[d]);
+      for (int side = 0; side < 2; ++side) {
+        const Extent extent = tree.box(at.child + side)[d];
+        gaps[side] += Kokkos::max(0.0, Kokkos::max(extent.low - x, x - extent.high));
       }
-      node = 2 * node + (gaps[1] < gaps[0] ? 1 : 0);
     }
-    return make_word(node, static_cast<std::uint32_t>(i));
+    at = tree.links(at.child + (gaps[1] < gaps[0] ? 1 : 0));
   }
-};
+  return at.begin;
+}
 
-// Queries that follow each other then take much the same way, which suits a warp and a cache.
+// Copies the queries in the order of their leaves. Successive queries then take much the same way
+// through the tree, which suits a warp and a cache.
 void arrange_queries(const Context& context, const Search& search, const Task& task) {
   const Tree tree = search.tree;
   const double* queries = search.queries;
   constexpr Index worth_sorting = 1024;
-  const bool sorted = tree.depth > 0 && search.count >= worth_sorting;
-  ScratchLists<std::uint64_t> order(context, 1, sorted ? search.count : 0);
-  order.sort("knode::knn::sort_queries", context, FindLeaf{tree, queries});
-  const std::uint64_t* words = order.lists().words;
+  const Index sorted = tree.depth > 0 && search.count >= worth_sorting ? search.count : 0;
+  KeyedIndices by_leaf(context, sorted);
+  std::uint64_t* leaves = by_leaf.keys();
+  std::uint32_t* order = by_leaf.indices();
+  for_each_tile(
+      "knode::knn::find_leaves", context, {1, sorted, tree.depth * transcendental},
+      KOKKOS_LAMBDA(const Tile& tile) {
+        tile.inspect([&](Index i) {
+          leaves[i] = find_leaf(tree, queries + i * tree.dimensions);
+          order[i] = static_cast<std::uint32_t>(i);
+        });
+      });
+  by_leaf.sort(context, bit_width(static_cast<std::uint64_t>(tree.size)));
+  order = by_leaf.indices();
   for_each_tile(
       "knode::knn::load_queries", context, {1, search.count, tree.dimensions},
       KOKKOS_LAMBDA(const Tile& tile) {
         tile.inspect([&](Index place) {
-          const Index i = sorted ? index_of(words[place]) : place;
+          const Index i = sorted > 0 ? order[place] : place;
           for (int d = 0; d < tree.dimensions; ++d) {
             const double x = queries[i * tree.dimensions + d];
-            const bool is_sound = Kokkos::abs(x) <= largest_coordinate;
-            if (!is_sound) record(task.faults, task.entry, i, bad_query);
-            task.queries[d][place] = is_sound ? wrapped(x, tree.periods()[d]) : 0;
+            if (!is_valid_coordinate(x)) record(task.faults, task.entry, i, bad_query);
+            task.queries[d][place] = wrapped(x, tree.periods()[d]);
           }
           task.queries[tree.dimensions][place] = static_cast<double>(i);
         });
@@ -115,23 +121,41 @@ struct QueryKernel {
   }
 };
 
-template <class Body>
-void for_each_query(const char* label, const Context& context, Index first, Index count,
-                    const Body& body) {
-  const auto launch = [&]<class Probe>(std::type_identity<Probe>) {
-    constexpr Index cost = 1000;
-    for_each_tile<3>(label, context, {1, count, cost, on_gpu ? Block::lanes : 16},
-                     QueryKernel<Probe, Body>{body, first});
-  };
-  if (body.tree.dimensions != 3) return launch(std::type_identity<Probe<0, false>>());
-  if (body.manhattan || body.tree.periodic) return launch(std::type_identity<Probe<3, false>>());
-  launch(std::type_identity<Probe<3, true>>());
+// Calls use(std::type_identity<Probe>()) with the most specialised Probe that suits the task.
+template <class Use>
+void with_probe(const Task& task, Use use) {
+  if (task.tree.dimensions != 3) return use(std::type_identity<Probe<0, false>>());
+  if (task.manhattan || task.tree.periodic) return use(std::type_identity<Probe<3, false>>());
+  use(std::type_identity<Probe<3, true>>());
 }
 
-template <class List>
-struct FindNearest : Task {
+constexpr Index cost_of_a_query = 1000;
+
+template <int resident = 3, class Body>
+void for_each_query(const char* label, const Context& context, Index first, Index count,
+                    const Body& body) {
+  with_probe(body, [&]<class Probe>(std::type_identity<Probe>) {
+    for_each_tile<resident>(label, context, {1, count, cost_of_a_query, on_gpu ? Block::lanes : 16},
+                            QueryKernel<Probe, Body>{body, first});
+  });
+}
+
+// A search for the nearest points, and where its results go.
+struct NearestTask : Task {
   Found found;
 
+  KOKKOS_FUNCTION double distance(const Candidate& candidate) const {
+    return candidate.index == no_point ? infinity
+                                       : Ruler<false>{manhattan}.distance(candidate.measure);
+  }
+  KOKKOS_FUNCTION void write(Index place, const Candidate& candidate) const {
+    found.distances[place] = distance(candidate);
+    found.indices.set(place, candidate.index == no_point ? Index{-1} : Index{candidate.index});
+  }
+};
+
+template <NeighbourList List>
+struct FindNearest : NearestTask {
   template <class Probe>
   KOKKOS_FUNCTION void operator()(const Probe& probe, Index place) const {
     const Index query = probe.query_index();
@@ -144,25 +168,34 @@ struct FindNearest : Task {
       if (k == 0) return;
     }
     List list = make_list(k, first);
-    collect(tree, probe, list);
+    collect(probe, list);
     if (found.kth) {
-      found.kth[query] =
-          list.worst.index == nobody ? infinity : probe.ruler.distance(list.worst.measure);
+      found.kth[query] = distance(list.worst());
       return;
     }
-    const Index size = list.sort();
-    for (Index j = 0; j < k; ++j) {
-      const Candidate candidate = j < size ? list[j] : Candidate{infinity, -1};
-      found.distances[first + j] = probe.ruler.distance(candidate.measure);
-      found.indices.set(first + j, static_cast<Index>(candidate.index));
-    }
+    list.drain([&](Index j, const Candidate& candidate) { write(first + j, candidate); });
   }
 
   KOKKOS_FUNCTION List make_list(Index k, [[maybe_unused]] Index first) const {
-    if constexpr (std::is_same_v<List, ShortList>) {
-      return {static_cast<int>(k), limit};
-    } else {
+    if constexpr (std::is_same_v<List, HeapList>) {
       return {k, limit, found.distances, found.indices, first};
+    } else {
+      return {static_cast<int>(k), limit};
+    }
+  }
+};
+
+template <class Probe>
+struct FindNearestByBlock : NearestTask {
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    KNODE_SHARED BlockSearch search;
+    const Probe probe(tree, manhattan, queries, block.rank());
+    const Index query = probe.query_index(), k = found.k;
+    search.run(block, probe, static_cast<int>(k), limit);
+    if (!found.kth) {
+      for (Index j = block.lane(); j < k; j += Block::lanes) write(query * k + j, search[j]);
+    } else if (block.lane() == 0) {
+      found.kth[query] = distance(search[k - 1]);
     }
   }
 };
@@ -172,26 +205,56 @@ struct CountWithin : Task {
 
   template <class Probe>
   KOKKOS_FUNCTION void operator()(const Probe& probe, Index /*place*/) const {
-    counts.set(probe.query_index(), count_points(tree, probe, limit));
+    counts.set(probe.query_index(), count_points(probe, limit));
   }
 };
 
-void search_tree(const Context& context, const Task& task, Index count, Found found) {
-  constexpr const char* label = "knode::knn::search";
-  if (!found.offsets && found.k <= ShortList::longest)
-    return for_each_query(label, context, 0, count, FindNearest<ShortList>{task, found});
+constexpr const char* search_label = "knode::knn::search";
+
+// Returns false, and does nothing, if the List is too short.
+template <class List, int resident = 3>
+bool search_with(const Context& context, const NearestTask& task, Index count) {
+  if (task.found.k > List::longest) return false;
+  for_each_query<resident>(search_label, context, 0, count, FindNearest<List>{task});
+  return true;
+}
+
+// For the k-th distances, the heaps are in temporary memory, for a chunk of the queries at a time.
+void search_with_heaps(const Context& context, NearestTask task, Index count) {
+  Found& found = task.found;
   const Index chunk =
       found.kth ? std::min(std::max<Index>(4 * scratch_size / found.k, 1), count) : count;
   const Index places = found.kth ? chunk * found.k : 0;
   const Scratch measures(context, places), indices(context, places);
   if (found.kth) {
     found.distances = measures.data();
-    found.indices = {label, {indices.data(), NumberType::int64, {}}};
+    found.indices = {search_label, {indices.data(), NumberType::int64, {}}};
   }
   for (Index first = 0; first < count; first += chunk) {
-    for_each_query(label, context, first, std::min(chunk, count - first),
-                   FindNearest<LongList>{task, found});
+    for_each_query(search_label, context, first, std::min(chunk, count - first),
+                   FindNearest<HeapList>{task});
   }
+}
+
+void search_tree(const Context& context, const NearestTask& task, Index count) {
+  const Index k = task.found.k;
+  if (task.found.offsets) return search_with_heaps(context, task, count);
+#ifdef KNODE_BACKEND_CUDA
+  if (search_with<RegisterList<4>>(context, task, count) ||
+      search_with<RegisterList<16>, 2>(context, task, count) ||
+      search_with<RegisterList<32>, 1>(context, task, count) ||
+      search_with<RegisterList<64>, 1>(context, task, count))
+    return;
+#else
+  if (search_with<InsertionList>(context, task, count)) return;
+#endif
+  // On a GPU, a block's selections cost more than a thread's heap unless there are many neighbours.
+  if ((on_gpu && k < 128) || k > BlockSearch::longest)
+    return search_with_heaps(context, task, count);
+  with_probe(task, [&]<class Probe>(std::type_identity<Probe>) {
+    for_each_block(search_label, context, count, count * cost_of_a_query,
+                   FindNearestByBlock<Probe>{task});
+  });
 }
 
 // The measures of `count` queries to all points. A lane has several queries and points in hand.
@@ -274,7 +337,7 @@ void find_nearest(const Context& context, const Search& search, const Found& fou
   with_task(context, search, [&](const Task& task) {
     const bool in_tiles = search.tree.brute_force && !found.offsets;
     (in_tiles ? search_all(context, task, search.count, found)
-              : search_tree(context, task, search.count, found));
+              : search_tree(context, {task, found}, search.count));
   });
 }
 

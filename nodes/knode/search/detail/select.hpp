@@ -5,14 +5,16 @@
 // the host never waits.
 
 #include <knode/core/detail/random.hpp>
+#include <knode/search/detail/best_of_row.hpp>
 #include <knode/search/detail/block_select.hpp>
 #include <knode/search/detail/index_target.hpp>
 #include <knode/search/detail/sift.hpp>
 
 namespace knode::detail::search {
 
-/// One word from each of the sample's equal parts of a row. That varies less than independent draws
-/// do, so the binomial distribution errs on the safe side. It clears the row's tallies too.
+/// Draws one word from each of the sample's equal parts of a row. Such a stratified sample varies
+/// less than independent draws do, so the binomial distribution errs on the safe side. The row's
+/// counts are cleared here too, which saves a launch.
 template <class Rows>
 struct DrawSample {
   Selection<Rows> selection;
@@ -23,15 +25,10 @@ struct DrawSample {
     if (i < tallies) selection.tallies[r * tallies + i] = {};
     const auto row = selection.rows[r];
     const double part = static_cast<double>(row.size) / static_cast<double>(selection.plan.sample);
-    const double place = part * (static_cast<double>(i) + uniform(seed, r, i));
-    return words_of(row)(Kokkos::min(static_cast<Index>(place), row.size - 1));
+    const auto start = [&](Index k) { return static_cast<Index>(part * static_cast<double>(k)); };
+    const auto length = static_cast<double>(start(i + 1) - start(i));
+    return words_of(row)(start(i) + static_cast<Index>(length * uniform(seed, r, i)));
   }
-};
-
-template <class Word>
-struct ReadList {
-  Lists<Word> lists;
-  KOKKOS_FUNCTION Word operator()(Index list, Index i) const { return lists[list][i]; }
 };
 
 /// A list of words as a row.
@@ -44,39 +41,11 @@ struct ListRow {
   KOKKOS_FUNCTION std::uint32_t index(Index i) const { return index_of(words[i]); }
 };
 
-#ifndef KNODE_BACKEND_CUDA
-/// One thread finds a few best in one pass, with a bar that falls whenever its buffer is full.
-template <class Row, class Word>
-void gather_best(const Row& row, Index count, Word* out) {
-  constexpr Index group = 32;
-  Word best[2 * sort_tile + group], bar = ~Word{0};
-  Index size = 0;
-  const auto lower_bar = [&] {
-    std::nth_element(best, best + count - 1, best + size);
-    bar = best[(size = count) - 1];
-  };
-  for (Index first = 0; first < row.size; first += group) {
-    if (first + group <= row.size && least_key(row, first, first + group) > bar >> 32) continue;
-    for (Index i = first; i < std::min(first + group, row.size); ++i) {
-      best[size] = words_of(row)(i);
-      size += best[size] < bar ? 1 : 0;
-    }
-    if (size >= 2 * count) lower_bar();
-  }
-  lower_bar();
-  std::copy_n(best, count, out);
-}
-#endif
-
 /// Writes the words of `length` ranks from `first` on, in any order.
 template <class Word, class Row>
 KOKKOS_FUNCTION void gather_run(const Block& block, BlockSelector<Word>& selector, const Row& row,
                                 Index first, Index length, Word* out) {
   const Index size = row.size;
-#ifndef KNODE_BACKEND_CUDA
-  if (first == 0 && length <= sort_tile && 64 * length <= size)
-    return gather_best(row, length, out);
-#endif
   const auto word = words_of(row);
   const Index last = first + length - 1;
   const Word least = first > 0 || length == 1 ? selector.find(block, word, size, first) : 0;
@@ -88,28 +57,70 @@ KOKKOS_FUNCTION void gather_run(const Block& block, BlockSelector<Word>& selecto
   selector.gather(block, word, size, least, greatest, out);
 }
 
-/// A block for each task takes its run from the words that were kept. If the rows are short, or
-/// every round has missed, it takes it from the row itself.
+/// The shared memory in which one block selects and sorts a run. Declare it KNODE_SHARED.
+template <class Word>
+struct RunSorter {
+  alignas(16) Word words[sort_tile];
+  BlockSelector<Word> selector;
+
+  /// Calls emit(j, word) for the words of `length` ranks from `first` on.
+  template <class Row, class Emit>
+  KOKKOS_FUNCTION void operator()(const Block& block, const Row& row, Index first, Index length,
+                                  Emit emit) {
+    int size = gather_best(block, row, first + length, words);
+    if (size == 0) {
+      gather_run(block, selector, row, first, length, words);
+      size = static_cast<int>(length), first = 0;
+    }
+    sort_in_block(block, words, size);
+    for (int j = block.lane(); j < length; j += Block::lanes) emit(j, words[first + j]);
+  }
+};
+
+/// For rows that are too short for a sample, a block takes each task's run from the row itself.
+template <class Rows, class Emit>
+struct ShortRowsKernel : Selection<Rows> {
+  Emit emit;
+  IndexTarget passes;
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    KNODE_SHARED RunSorter<WordOf<typename Rows::Key>> sorter;
+    const Index task = block.rank();
+    sorter(block, this->rows[this->row_of(task)], this->first_rank(task), this->runs.length,
+           [&](Index j, auto word) { emit(task, j, word); });
+    if (block.lane() == 0) passes.set(task, 1);
+  }
+};
+
+/// Takes each task's run from the words that were kept, or from the row if every round has missed.
+///
+/// One block does that, unless the task has several `parts` and few enough words were kept for
+/// them. Each part then ranks some of the words.
 template <class Rows, class Emit>
 struct FinishKernel : Selection<Rows> {
   using Word = WordOf<typename Rows::Key>;
   Emit emit;
   IndexTarget passes;
+  int parts;
 
   KOKKOS_FUNCTION void operator()(const Block& block) const {
-    KNODE_SHARED BlockSelector<Word> selector;
-    KNODE_SHARED Word run[sort_tile];
-    const Index task = block.rank(), first = this->first_rank(task), length = this->runs.length;
+    KNODE_SHARED RunSorter<Word> sorter;
+    const Index task = block.rank() / parts, part = block.rank() % parts;
     const auto state = this->state(task, this->plan.rounds);
-    if (state.hit) {
-      const ListRow<typename Rows::Key> kept{this->kept[task], state.tally.kept};
-      gather_run(block, selector, kept, first - state.tally.below, length, run);
-    } else {
-      gather_run(block, selector, this->rows[this->row_of(task)], first, length, run);
+    const Index first = this->first_rank(task) - (state.hit ? state.tally.below : 0);
+    const Index length = this->runs.length;
+    const ListRow<typename Rows::Key> kept{this->kept[task], state.tally.kept};
+    const auto emit_own = [&](Index j, Word word) { emit(task, j, word); };
+    if (part == 0 && block.lane() == 0) passes.set(task, state.passes + (state.hit ? 0 : 1));
+    if (on_gpu && state.hit && kept.size <= parts * ranked_by_a_block) {
+      rank_part(block, words_of(kept), static_cast<int>(kept.size), static_cast<int>(part),
+                sorter.words, [&](int rank, Word word) {
+                  if (rank >= first && rank < first + length) emit_own(rank - first, word);
+                });
+    } else if (part == 0) {
+      state.hit ? sorter(block, kept, first, length, emit_own)
+                : sorter(block, this->rows[this->row_of(task)], first, length, emit_own);
     }
-    sort_in_block(block, run, static_cast<int>(length));
-    for (Index j = block.lane(); j < length; j += Block::lanes) emit(task, j, run[j]);
-    if (block.lane() == 0) passes.set(task, state.passes + (state.hit ? 0 : 1));
   }
 };
 
@@ -190,7 +201,18 @@ void select(const Context& context, const Rows& rows, const Runs& runs, const Lu
                   CountRanksKernel<Rows, Emit>{rows, runs, emit, luck.passes});
     return;
   }
-  const PivotPlan plan = plan_pivots(size, runs, luck.confidence);
+  PivotPlan plan = plan_pivots(size, runs, luck.confidence);
+  const Index work = tasks * size;
+  if (plan.sample == 0 && runs.length <= sort_tile) {
+    // Wide words need the registers that a fifth block would take.
+    constexpr int resident = sizeof(Word) == 8 ? 5 : 4;
+    return for_each_block<resident>(
+        "knode::select::short_rows", context, tasks, work,
+        ShortRowsKernel<Rows, Emit>{{rows, runs, plan}, emit, luck.passes});
+  }
+  // On a small input, the launch of a second round costs more than the misses that it mends.
+  if (on_gpu && (1 - luck.confidence) * static_cast<double>(work) < 2048)
+    plan.rounds = std::min(plan.rounds, 1);
   constexpr Index most_for_a_block = 1 << 16, tasks_to_fill_a_gpu = 128;
   const bool in_blocks = runs.length <= sort_tile && (plan.capacity <= most_for_a_block ||
                                                       tasks >= tasks_to_fill_a_gpu || !on_gpu);
@@ -199,21 +221,24 @@ void select(const Context& context, const Rows& rows, const Runs& runs, const Lu
                           !in_blocks);
   const Scratch tallies(context, 2 * tasks * plan.rounds);
   Selection<Rows> selection{rows, runs, plan, {}, kept.lists(), tallies.data<Tally>()};
-  samples.sort("knode::select::sample", context, DrawSample<Rows>{selection, luck.seed});
+  samples.fill_sorted("knode::select::sample", context, DrawSample<Rows>{selection, luck.seed});
   selection.samples = samples.lists();
   for (int round = 0; round < plan.rounds; ++round) sift(context, selection, round);
 
-  const Index work = tasks * size;
   if (in_blocks) {
-    for_each_block("knode::select::finish", context, tasks, work,
-                   FinishKernel<Rows, Emit>{selection, emit, luck.passes});
+    // Enumeration is the faster way for up to 2^26 comparisons in all.
+    const auto enumerated = static_cast<Index>(std::sqrt(0x1p26 / static_cast<double>(tasks)));
+    const bool enumerates = on_gpu && 4 * enumerated >= plan.capacity;
+    const Index parts = enumerates ? ceil_div(enumerated, ranked_by_a_block) : 1;
+    for_each_block("knode::select::finish", context, tasks * parts, work,
+                   FinishKernel<Rows, Emit>{selection, emit, luck.passes, static_cast<int>(parts)});
     return;
   }
   const Scratch sizes(context, tasks), starts(context, tasks);
   for_each_block(
       "knode::select::rescue", context, tasks, work,
       RescueKernel<Rows>{selection, sizes.data<Index>(), starts.data<Index>(), luck.passes});
-  kept.sort("knode::select::sort", context, ReadList<Word>{kept.lists()}, sizes.data<Index>());
+  kept.sort("knode::select::sort", context, sizes.data<Index>());
   for_each_tile("knode::select::emit", context, {tasks, runs.length, transcendental},
                 EmitKernel<Word, Emit>{kept.lists(), starts.data<Index>(), emit});
 }

@@ -34,23 +34,27 @@ struct Selection {
   };
 
   KOKKOS_FUNCTION Index tasks() const { return rows.count * runs.count; }
-  KOKKOS_FUNCTION Index row_of(Index task) const { return task / runs.count; }
-  KOKKOS_FUNCTION Index first_rank(Index task) const { return runs.first[task % runs.count]; }
+  KOKKOS_FUNCTION Index row_of(Index task) const {
+    return runs.count > 1 ? task / runs.count : task;
+  }
+  KOKKOS_FUNCTION Index run_of(Index task) const { return task - row_of(task) * runs.count; }
+  KOKKOS_FUNCTION Index first_rank(Index task) const { return runs.first[run_of(task)]; }
 
   /// After so many rounds. A miss tells the true rank of each pivot, which then moves through the
   /// sample by as much as it was off the rank that it was expected to have.
   KOKKOS_FUNCTION State state(Index task, int rounds) const {
     const Index first = first_rank(task), size = rows[row_of(task)].size;
-    const Index low = plan.low[task % runs.count], high = plan.high[task % runs.count];
+    const Index low = plan.low[run_of(task)], high = plan.high[run_of(task)];
     State state{false, 0, {}, low, high};
     const auto moved = [&](Index place, Index planned, Index rank) {
       if (planned < 0 || planned >= plan.sample) return planned;
       const Index expected_place = rank * (plan.sample + 1) / size - 1;
       return Kokkos::clamp<Index>(place + planned - expected_place, -1, plan.sample);
     };
-    while (state.passes < rounds && !state.hit) {
+    while (state.passes < rounds) {
       const auto [below, count] = state.tally = tallies[task * plan.rounds + state.passes++];
       state.hit = below <= first && first + runs.length <= below + count && count <= kept.capacity;
+      if (state.hit) break;
       state.low = moved(state.low, low, below);
       state.high = moved(state.high, high, below + count);
     }

@@ -4,6 +4,7 @@
 // device, and neither allocates nor waits.
 
 #include <knode/core/detail/launch.hpp>
+#include <knode/search/detail/enumeration_sort.hpp>
 
 #ifdef KNODE_BACKEND_CUDA
 #include <knode/search/detail/merge_cuda.hpp>
@@ -35,6 +36,26 @@ struct Lists {
 
   KOKKOS_FUNCTION Word* operator[](Index list) const { return words + list * capacity; }
   KOKKOS_FUNCTION Index size(Index list) const { return sizes ? sizes[list] : capacity; }
+};
+
+template <class Word>
+struct ReadList {
+  Lists<Word> lists;
+  KOKKOS_FUNCTION Word operator()(Index list, Index i) const { return lists[list][i]; }
+};
+
+template <class Word, class Make>
+struct EnumerationSortKernel {
+  Lists<Word> lists;
+  Make make;
+
+  KOKKOS_FUNCTION void operator()(const Tile& tile) const {
+    KNODE_SHARED Word buffer[sort_tile];
+    rank_part(
+        tile.block, [&](Index i) { return make(tile.entry, i); }, static_cast<int>(lists.capacity),
+        static_cast<int>(tile.begin / ranked_by_a_block), buffer,
+        [&](int rank, Word word) { lists[tile.entry][rank] = word; });
+  }
 };
 
 template <class Word, class Make>
@@ -87,10 +108,27 @@ class ScratchLists {
   /// Their place may change with a sort.
   const Lists<Word>& lists() const { return lists_; }
 
-  /// Fills them with make(list, i), in order. That may read word i of the list itself.
+  /// Fills each list with the words make(list, i), which must all differ, in rising order.
   template <class Make>
-  void sort(const char* label, const Context& context, const Make& make,
-            const Index* sizes = nullptr) {
+  void fill_sorted(const char* label, const Context& context, const Make& make) {
+    const Index count = lists_.count, capacity = lists_.capacity;
+    if constexpr (on_gpu) {
+      if (capacity <= sort_tile && count * capacity <= sort_tile) {
+        return for_each_tile(label, context, {count, capacity, capacity, ranked_by_a_block},
+                             EnumerationSortKernel<Word, Make>{lists_, make});
+      }
+    }
+    merge_sort(label, context, make, nullptr);
+  }
+
+  /// Sorts the first `sizes[list]` words of each list. The sizes are on the device.
+  void sort(const char* label, const Context& context, const Index* sizes) {
+    merge_sort(label, context, ReadList<Word>{lists_}, sizes);
+  }
+
+ private:
+  template <class Make>
+  void merge_sort(const char* label, const Context& context, const Make& make, const Index* sizes) {
     constexpr Index cost = 64;
     lists_.sizes = sizes;
     const Index count = lists_.count, capacity = lists_.capacity;
@@ -105,7 +143,6 @@ class ScratchLists {
     }
   }
 
- private:
   Scratch memory_;
   Lists<Word> lists_;
 };

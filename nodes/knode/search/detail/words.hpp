@@ -57,11 +57,15 @@ class KeyOrder {
 
   KNODE_INLINE bool is_nan(Key bits) const { return (bits & ~sign) > infinity_; }
 
-  // With masks, since GCC would turn conditions into branches, and then not vectorise.
   KNODE_INLINE Key operator()(Key bits) const {
+#ifdef __CUDA_ARCH__
+    return is_nan(bits) ? ~Key{0} : ((bits & float_sign_) != 0 ? sign - bits : bits) ^ flip_;
+#else
+    // This uses masks, since GCC would turn conditions into branches, and then not vectorise.
     const Key negative = spread_sign(bits & float_sign_);
     const Key twos_complement = (bits ^ (negative & ~sign)) - negative;
     return (twos_complement ^ flip_) | spread_sign(infinity_ - (bits & ~sign));
+#endif
   }
 
  private:

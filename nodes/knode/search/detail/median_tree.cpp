@@ -1,3 +1,7 @@
+// A k-d tree with median splits. Node m has the children 2 m and 2 m + 1, and the nodes of a level
+// share the points equally. Points with the same coordinate are ordered by their index, so no data
+// can unbalance the tree.
+//
 // Each level bounds its nodes' points, finds their median along the widest axis, and moves them to
 // the other of two buffers. A block takes a node, unless the level has too few to fill the device.
 
@@ -7,8 +11,6 @@
 
 namespace knode::detail::search {
 namespace {
-
-constexpr const char* messages[] = {"row {0} of the points is NaN, infinite or beyond 1e150"};
 
 struct Median {
   double x, index;
@@ -58,15 +60,20 @@ struct Level {
   KOKKOS_FUNCTION Columns points() const {
     return {(tree.depth - level) % 2 == 0 ? tree.memory : spare, tree.points().stride};
   }
-  KOKKOS_FUNCTION Index begin(Index j) const { return tree.begin(level, j); }
+  KOKKOS_FUNCTION Index begin(Index j) const { return j * tree.size >> level; }
   KOKKOS_FUNCTION Index left_size(Index j) const { return next().begin(2 * j + 1) - begin(j); }
-  KOKKOS_FUNCTION double* bounds(Index j) const { return tree.bounds(count + j); }
+  KOKKOS_FUNCTION Extent* box(Index j) const { return tree.box(count + j); }
+  KOKKOS_FUNCTION Links& links(Index j) const { return tree.links(count + j); }
+  KOKKOS_FUNCTION void set_links(Index j, std::uint32_t least_index) const {
+    links(j) = {static_cast<std::uint32_t>(begin(j)), static_cast<std::uint32_t>(begin(j + 1)),
+                static_cast<std::uint32_t>(2 * (count + j)), least_index};
+  }
 
   KOKKOS_FUNCTION int widest_axis(Index j) const {
-    const double *low = bounds(j), *high = low + tree.rows();
+    const auto width = [extents = box(j)](int d) { return extents[d].high - extents[d].low; };
     int axis = 0;
     for (int d = 1; d < tree.dimensions; ++d) {
-      if (high[d] - low[d] > high[axis] - low[axis]) axis = d;
+      if (width(d) > width(axis)) axis = d;
     }
     return axis;
   }
@@ -182,10 +189,9 @@ struct SplitKernel {
   }
 
   KOKKOS_FUNCTION static void split(const Block& block, const Level& level, Index j) {
-    double *low = level.bounds(j), *high = low + level.tree.rows();
-    level.bound(block, level.begin(j), level.begin(j + 1), [&](int row, double a, double b) {
-      low[row] = a;
-      high[row] = b;
+    level.bound(block, level.begin(j), level.begin(j + 1), [&](int row, double low, double high) {
+      if (row == level.tree.dimensions) return level.set_links(j, static_cast<std::uint32_t>(low));
+      level.box(j)[row] = {low, high};
     });
     block.barrier();
     const Index left = level.left_size(j);
@@ -195,9 +201,8 @@ struct SplitKernel {
   KOKKOS_FUNCTION static Median median(const Block& block, const Level& level, Index j) {
     const Segment segment = level[j];
 #ifndef KNODE_BACKEND_CUDA
-    const double* low = level.bounds(j) + level.widest_axis(j);
-    if (const auto found =
-            median_by_histogram(segment, *low, low[level.tree.rows()], level.left_size(j)))
+    const auto [low, high] = level.box(j)[level.widest_axis(j)];
+    if (const auto found = median_by_histogram(segment, low, high, level.left_size(j)))
       return *found;
 #endif
     KNODE_SHARED BlockSelector<WideWord> selector;
@@ -247,18 +252,23 @@ void split_in_tiles(const Context& context, const Level& level) {
       "knode::kd_tree::clear", context, {1, level.count}, KOKKOS_LAMBDA(const Tile& tile) {
         tile.inspect([&](Index j) {
           moved[2 * j] = moved[2 * j + 1] = 0;
-          for (int k = 0; k < 2 * rows; ++k) level.bounds(j)[k] = k < rows ? infinity : -infinity;
+          level.set_links(j, ~0U);
+          for (int d = 0; d < rows - 1; ++d) level.box(j)[d] = {infinity, -infinity};
         });
       });
   const Tiling tiling{level.count, level.longest, rows, 1 << 13};
   for_each_tile(
       "knode::kd_tree::bound", context, tiling, KOKKOS_LAMBDA(const Tile& tile) {
         const Index first = level.begin(tile.entry), end = level.begin(tile.entry + 1);
-        double *low = level.bounds(tile.entry), *high = low + rows;
         level.bound(tile.block, first + tile.begin, Kokkos::min(first + tile.end, end),
                     [&](int row, double least, double greatest) {
-                      Kokkos::atomic_min(low + row, least);
-                      Kokkos::atomic_max(high + row, greatest);
+                      if (least > greatest) return;  // The last tile can be empty.
+                      if (row == rows - 1) {
+                        return Kokkos::atomic_min(&level.links(tile.entry).least_index,
+                                                  static_cast<std::uint32_t>(least));
+                      }
+                      Kokkos::atomic_min(&level.box(tile.entry)[row].low, least);
+                      Kokkos::atomic_max(&level.box(tile.entry)[row].high, greatest);
                     });
       });
   const Index rank = level.left_size(0);
@@ -268,53 +278,45 @@ void split_in_tiles(const Context& context, const Level& level) {
                 PartitionTilesKernel{level, medians.data<Median>(), moved});
 }
 
-void load_points(const Context& context, const double* points, const double* periods,
-                 const Level& root, const FaultSink& faults, Index entry) {
+// It also makes the root a leaf, which is all that brute force needs.
+void load_points(const Context& context, const TreeInput& input, const Level& root) {
   const Tree tree = root.tree;
   const int dimensions = tree.dimensions;
   for_each_tile(
       "knode::kd_tree::load", context, {1, std::max<Index>(tree.size, dimensions), dimensions},
       KOKKOS_LAMBDA(const Tile& tile) {
         tile.inspect([&](Index i) {
-          if (i < dimensions && periods != tree.periods()) tree.periods()[i] = periods[i];
+          if (i == 0) tree.links(1) = {.end = static_cast<std::uint32_t>(tree.size)};
+          if (i < dimensions && input.periods != tree.periods())
+            tree.periods()[i] = input.periods[i];
           if (i >= tree.size) return;
           for (int d = 0; d < dimensions; ++d) {
-            const double x = points[i * dimensions + d];
-            const bool is_sound = Kokkos::abs(x) <= largest_coordinate;
-            if (!is_sound) record(faults, entry, i);
-            root.points()[d][i] = is_sound ? wrapped(x, periods[d]) : 0;
+            const double x = input.points[i * dimensions + d];
+            if (!is_valid_coordinate(x)) record(input.faults, input.entry, i);
+            root.points()[d][i] = wrapped(x, input.periods[d]);
           }
           root.points()[dimensions][i] = static_cast<double>(i);
         });
       });
 }
 
-void bound_leaves(const Context& context, const Level& leaves) {
-  const int rows = leaves.tree.rows();
+void make_leaves(const Context& context, const Level& leaves) {
   for_each_tile(
-      "knode::kd_tree::bound_leaves", context, {1, leaves.count * rows, leaves.longest},
+      "knode::kd_tree::leaves", context, {1, leaves.count, leaves.longest * leaves.tree.rows()},
       KOKKOS_LAMBDA(const Tile& tile) {
-        tile.inspect([&](Index task) {
-          const Index j = task & (leaves.count - 1), row = task >> leaves.level;
-          const double* x = leaves.points()[static_cast<int>(row)];
-          double least = infinity, greatest = -infinity;
-          for (Index i = leaves.begin(j); i < leaves.begin(j + 1); ++i) {
-            least = x[i] < least ? x[i] : least;
-            greatest = x[i] > greatest ? x[i] : greatest;
-          }
-          leaves.bounds(j)[row] = least;
-          leaves.bounds(j)[rows + row] = greatest;
+        tile.inspect([&](Index j) {
+          leaves.tree.make_leaf(leaves.count + j, static_cast<std::uint32_t>(leaves.begin(j)),
+                                static_cast<std::uint32_t>(leaves.begin(j + 1)));
         });
       });
 }
 
 }  // namespace
 
-void build_tree(const Context& context, const double* points, const double* periods,
-                const Tree& tree, Index entry, Index batch) {
+void build_median_tree(const Context& context, const TreeInput& input, const Tree& tree) {
   const Scratch spare(context, tree.depth > 0 ? tree.rows() * tree.points().stride : 0);
   Level level(tree, spare.data(), 0);
-  load_points(context, points, periods, level, context.faults(batch, messages), entry);
+  load_points(context, input, level);
   if (tree.depth == 0) return;
 
   constexpr Index longest_for_a_block = 1 << 15;
@@ -329,7 +331,7 @@ void build_tree(const Context& context, const double* points, const double* peri
                       SplitKernel{level, last});
     level = {tree, spare.data(), last + 1};
   }
-  bound_leaves(context, level);
+  make_leaves(context, level);
 }
 
 }  // namespace knode::detail::search
