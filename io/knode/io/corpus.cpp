@@ -6,9 +6,11 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
-#include <numeric>
+#include <deque>
 #include <unordered_map>
+#include <utility>
 
 namespace knode::io {
 namespace {
@@ -21,6 +23,10 @@ const utf8proc_uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
+bool is_plain_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c > 0 && c < 0x80; });
+}
+
 // Calls use(code point, its bytes) for each character.
 template <class Use>
 void for_each_character(std::string_view text, Use use) {
@@ -28,13 +34,23 @@ void for_each_character(std::string_view text, Use use) {
     utf8proc_int32_t code = bytes_of(text)[at];
     const auto length =
         code < 0x80 ? 1 : utf8proc_iterate(bytes_of(text) + at, std::ssize(text) - at, &code);
-    require(length > 0 && code != 0, "byte ", at + 1, " of the text is not UTF-8");
-    use(code, text.substr(at, length));
+    if (length <= 0 || code == 0)
+      throw InputError(knode::detail::text("byte ", at + 1, " of the text is not UTF-8"));
+    use(code, std::string_view(text.data() + at, length));
     at += length;
   }
 }
 
-// It also drops what is invisible, such as soft hyphens. A space of no width still parts words.
+// The lower case of each ASCII letter or digit, and 0 for every other ASCII character.
+constexpr std::array<char, 0x80> ascii_in_terms = [] {
+  std::array<char, 0x80> table{};
+  for (char c = '0'; c <= '9'; ++c) table[c] = c;
+  for (char c = 'a'; c <= 'z'; ++c) table[c] = table[c - 'a' + 'A'] = c;
+  return table;
+}();
+
+// Case-folds and composes a text, and drops invisible characters such as soft hyphens. A space of
+// no width still separates words.
 std::string folded(std::string_view text) {
   const auto keep_space = [](utf8proc_int32_t code, void*) { return code == 0x200B ? ' ' : code; };
   const auto steps = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE |
@@ -52,14 +68,14 @@ struct Contents {
   bool symbols = false;  ///< anything but terms and spaces
 };
 
-// Calls use(term) for each.
+// Calls use(term) for each term of a line.
 template <class Use>
 Contents for_each_term(std::string_view line, bool ascii, Use use) {
-  bool is_plain = true;
-  for_each_character(line,
-                     [&](utf8proc_int32_t code, std::string_view) { is_plain &= code < 0x80; });
   std::string normal, term;
-  if (!is_plain && !ascii) line = normal = folded(line);
+  if (!ascii && !is_plain_ascii(line)) {
+    for_each_character(line, [](auto...) {});  // Its error names the byte, unlike that of folding.
+    line = normal = folded(line);
+  }
   Contents contents;
   const auto end_term = [&] {
     if (term.empty()) return;
@@ -68,31 +84,34 @@ Contents for_each_term(std::string_view line, bool ascii, Use use) {
     term.clear();
   };
   for_each_character(line, [&](utf8proc_int32_t code, std::string_view bytes) {
-    const std::string_view category = utf8proc_category_string(code);
-    const bool belongs =
-        category[0] == 'L' || category[0] == 'N' || (category[0] == 'M' && !term.empty());
-    if (belongs && code < 0x80) {
-      term += static_cast<char>(utf8proc_tolower(code));
-    } else if (belongs && !ascii) {
+    if (code < 0x80) {
+      if (ascii_in_terms[code] != 0) return term.push_back(ascii_in_terms[code]);
+      contents.symbols |= code > ' ';
+      return end_term();
+    }
+    const char category = utf8proc_category_string(code)[0];
+    if (!ascii && (category == 'L' || category == 'N' || (category == 'M' && !term.empty()))) {
       term += bytes;
     } else {
       end_term();
-      contents.symbols |= code > ' ' && code != 0xFEFF && category[0] != 'Z';
+      contents.symbols |= code != 0xFEFF && category != 'Z';
     }
   });
   end_term();
   return contents;
 }
 
-// The documents of each term.
+// Collects the terms of each document, and turns them into the documents of each term.
 class Postings {
  public:
   explicit Postings(const CorpusOptions& options) : options_(options) {
+    terms_.max_load_factor(0.5);
     if (!options.vocabulary) return;
     for_each_line(*options.vocabulary, [&](std::string_view line) {
       const Index before = found();
       const auto [terms, symbols] =
-          for_each_term(line, options.ascii, [&](const std::string& term) { list_of(term); });
+          for_each_term(line, options.ascii,
+                        [&](const std::string& term) { terms_.try_emplace(term, Term{found()}); });
       require(terms <= 1 && !symbols, "'", line, "' is not one term");
       require(found() == before + terms, "'", line, "' is there twice");
     });
@@ -100,34 +119,46 @@ class Postings {
 
   void read(const fs::path& file) {
     for_each_line(file, [&](std::string_view line) {
-      const Contents contents = for_each_term(line, options_.ascii, [&](const std::string& term) {
-        if (options_.vocabulary && !numbers_.contains(term)) return;
-        std::vector<Index>& documents = list_of(term);
-        if (documents.empty() || documents.back() != documents_) documents.push_back(documents_);
-      });
+      const Contents contents =
+          for_each_term(line, options_.ascii, [&](const std::string& term) { add(term); });
       if (options_.document_per_file) return;
-      if (contents.terms == 0 && !contents.symbols) return gaps_.push_back(documents_);
-      ++documents_;
+      if (contents.terms == 0 && !contents.symbols) return gaps_.push_back(documents());
+      ends_.push_back(std::ssize(occurrences_));
     });
-    if (options_.document_per_file) ++documents_;
+    if (options_.document_per_file) ends_.push_back(std::ssize(occurrences_));
   }
 
   TermMatrix matrix() {
-    const std::vector<Index> numbers = chosen();
-    std::erase(gaps_, documents_);
-    TermMatrix matrix{
-        HostBitMatrix::sparse(std::ssize(numbers), documents_,
-                              [&](Index row) { return std::move(lists_[numbers[row]]); }),
-        {},
-        gaps_,
-        warnings_};
-    for (const Index number : numbers) matrix.terms.push_back(terms_[number]);
-    return matrix;
+    // Each kept term gets the place of its next document among the indices.
+    std::vector<Index> offsets{0}, places(found(), -1);
+    std::vector<std::string> names;
+    for (const Entry* entry : chosen()) {
+      places[entry->second.number] = offsets.back();
+      offsets.push_back(offsets.back() + entry->second.documents);
+      names.push_back(entry->first);
+    }
+    std::vector<Index> indices(offsets.back());
+    for (Index document = 0, i = 0; document < documents(); ++document) {
+      for (; i < ends_[document]; ++i) {
+        if (Index& place = places[occurrences_[i]]; place >= 0) indices[place++] = document;
+      }
+    }
+    std::erase(gaps_, documents());
+    return {HostBitMatrix::sparse(documents(), std::move(offsets), std::move(indices)),
+            std::move(names), gaps_, warnings_};
   }
 
   Index found() const { return std::ssize(terms_); }
 
  private:
+  struct Term {
+    Index number;  ///< in the order in which the terms were first seen
+    Index documents = 0, last_document = -1;
+  };
+  using Entry = std::pair<const std::string, Term>;
+
+  Index documents() const { return std::ssize(ends_); }
+
   template <class Use>
   void for_each_line(const fs::path& file, Use use) {
     // The bytes, their decoded copy and the lists of documents must fit together.
@@ -149,41 +180,47 @@ class Postings {
     }
   }
 
-  std::vector<Index>& list_of(const std::string& term) {
-    const auto [entry, is_new] = numbers_.try_emplace(term, found());
-    if (is_new) terms_.push_back(term), lists_.emplace_back();
-    return lists_[entry->second];
+  void add(const std::string& name) {
+    const auto entry =
+        options_.vocabulary ? terms_.find(name) : terms_.try_emplace(name, Term{found()}).first;
+    if (entry == terms_.end()) return;
+    Term& term = entry->second;
+    if (std::exchange(term.last_document, documents()) == documents()) return;
+    ++term.documents;
+    occurrences_.push_back(term.number);
   }
 
-  std::vector<Index> chosen() const {
-    std::vector<Index> numbers(found());
-    std::iota(numbers.begin(), numbers.end(), 0);
-    const auto count = [&](Index number) { return std::ssize(lists_[number]); };
-    const auto in_order = [&](Index a, Index b) {
-      return options_.vocabulary ? a < b : terms_[a] < terms_[b];
-    };
-    std::erase_if(numbers, [&](Index number) {
-      return count(number) < options_.min_documents ||
-             static_cast<double>(count(number)) / static_cast<double>(documents_) >
-                 options_.max_fraction;
-    });
-    if (const Index most = options_.max_terms.value_or(found()); most < std::ssize(numbers)) {
-      std::ranges::nth_element(numbers, numbers.begin() + most, [&](Index a, Index b) {
-        return count(a) != count(b) ? count(a) > count(b) : in_order(a, b);
-      });
-      numbers.resize(most);
+  // Returns the terms that pass the cuts, in the order of the matrix's rows.
+  std::vector<const Entry*> chosen() const {
+    std::vector<const Entry*> entries;
+    for (const Entry& entry : terms_) {
+      const Index count = entry.second.documents;
+      const bool is_dropped =
+          count < options_.min_documents ||
+          static_cast<double>(count) / static_cast<double>(documents()) > options_.max_fraction;
+      if (!is_dropped) entries.push_back(&entry);
     }
-    std::ranges::sort(numbers, in_order);
-    return numbers;
+    const auto in_order = [&](const Entry* a, const Entry* b) {
+      return options_.vocabulary ? a->second.number < b->second.number : a->first < b->first;
+    };
+    if (const Index most = options_.max_terms.value_or(found()); most < std::ssize(entries)) {
+      std::ranges::nth_element(entries, entries.begin() + most,
+                               [&](const Entry* a, const Entry* b) {
+                                 const Index lead = a->second.documents - b->second.documents;
+                                 return lead != 0 ? lead > 0 : in_order(a, b);
+                               });
+      entries.resize(most);
+    }
+    std::ranges::sort(entries, in_order);
+    return entries;
   }
 
   const CorpusOptions& options_;
-  std::unordered_map<std::string, Index> numbers_;
-  std::vector<std::string> terms_;
-  std::vector<std::vector<Index>> lists_;
+  std::unordered_map<std::string, Term> terms_;
+  std::deque<Index> occurrences_;  ///< the numbers of the terms of each document in turn
+  std::vector<Index> ends_;        ///< where each document's occurrences end
   std::vector<Index> gaps_;
   std::vector<std::string> warnings_;
-  Index documents_ = 0;
 };
 
 }  // namespace

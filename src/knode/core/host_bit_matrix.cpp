@@ -35,7 +35,7 @@ HostBitMatrix HostBitMatrix::sparse(Index columns, std::vector<Index> offsets,
   Index kept = 0;
   for (Index row = 0; row < matrix.rows_; ++row) {
     const auto own = std::span(indices).subspan(offsets[row], offsets[row + 1] - offsets[row]);
-    std::ranges::sort(own);
+    if (!std::ranges::is_sorted(own)) std::ranges::sort(own);
     offsets[row] = kept;
     for (const Index column : own) {
       require(column >= 0 && column < columns, "row ", row, " has the index ", column,
