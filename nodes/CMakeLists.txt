@@ -7,6 +7,7 @@ knode_library(nodes
   knode/bits/tiles.cpp
   knode/bits/detail/count_host.cpp
   knode/bits/detail/count_x86.cpp
+  knode/bits/detail/sparse_product.cpp
   knode/bits/detail/tile_counter.cpp
   knode/density/detail/acceptance.cpp
   knode/density/detail/application.cpp
@@ -77,6 +78,18 @@ if(KNODE_DEVICE STREQUAL "CUDA")
     knode/linalg/detail/small_products_cuda.cpp
     knode/pdf/detail/sweep_cuda.cpp
     knode/search/detail/radix_sort_cuda.cpp)
+  # Hopper's wgmma needs the target sm_90a, and nvcc_wrapper takes only one target. So this file is
+  # compiled without Kokkos's flags. The definition has Kokkos's launcher pass it on to nvcc.
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.5 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_library(knode_wgmma OBJECT knode/bits/detail/count_wgmma_cuda.cpp)
+    target_include_directories(knode_wgmma PRIVATE $<TARGET_PROPERTY:knode_nodes,INCLUDE_DIRECTORIES>)
+    target_compile_definitions(knode_wgmma PRIVATE KOKKOS_DEPENDENCE)
+    target_compile_options(knode_wgmma PRIVATE
+      --expt-relaxed-constexpr -gencode=arch=compute_90a,code=sm_90a)
+    target_sources(knode_nodes PRIVATE $<TARGET_OBJECTS:knode_wgmma>)
+    set_source_files_properties(knode/bits/detail/count_cuda.cpp
+      PROPERTIES COMPILE_DEFINITIONS KNODE_HAS_WGMMA)
+  endif()
 else()
   target_sources(knode_nodes PRIVATE knode/search/detail/radix_sort_host.cpp)
   # See knode/search/detail/unfused.hpp.

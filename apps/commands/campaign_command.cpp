@@ -5,7 +5,6 @@
 #include <knode/parallel/ranks.hpp>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cmath>
 #include <iostream>
@@ -31,11 +30,6 @@ GridAxis read_axis(const std::string& word) {
   return {name, linspace(numbers[0], numbers[1], static_cast<Index>(count)).values()};
 }
 
-detail::inference::ProgressMeter meter_for(const JobFlags& flags) {
-  if (flags.quiet) return {nullptr, false};
-  return {[](const std::string& text) { std::cerr << text; }, isatty(STDERR_FILENO) != 0};
-}
-
 }  // namespace
 
 CampaignCommand::CampaignCommand(const std::string& name, const JobFlags& job_flags,
@@ -44,7 +38,7 @@ CampaignCommand::CampaignCommand(const std::string& name, const JobFlags& job_fl
                                  const std::string& own_settings)
     : job_(job_flags, {}, JobCommand::Events::whole),
       options_(flags.toys),
-      meter_(meter_for(job_flags)) {
+      meter_(progress_meter(job_flags.quiet)) {
   job_.require_objective(name);
   printed_.insert(job().warnings().begin(), job().warnings().end());
   warnings_ = warnings_of(graph());

@@ -33,6 +33,11 @@ void warn(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) std::cerr << "warning: " + one_line(warning) + '\n';
 }
 
+detail::inference::ProgressMeter progress_meter(bool quiet) {
+  if (quiet) return {nullptr, false};
+  return {[](const std::string& text) { std::cerr << text; }, isatty(STDERR_FILENO) != 0};
+}
+
 // A signal that is ignored, as under nohup, stays so.
 void handle_signals() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXCPU, SIGXFSZ}) {

@@ -2,6 +2,8 @@
 
 // What a command prints, and how it keeps its results safe from trouble with printing.
 
+#include <knode/inference/detail/progress.hpp>
+
 #include <sstream>
 #include <string>
 #include <vector>
@@ -13,6 +15,9 @@ std::string one_line(std::string message);
 
 /// Prints each on a line of standard error, behind "warning: ".
 void warn(const std::vector<std::string>& warnings);
+
+/// Returns a meter that writes to standard error, or nowhere if `quiet`.
+detail::inference::ProgressMeter progress_meter(bool quiet);
 
 /// Has the signals that end a program remove its unfinished output files first. A reader that
 /// leaves a pipe, as `head` does, no longer ends the program.

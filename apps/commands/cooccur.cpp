@@ -1,3 +1,4 @@
+#include "console.hpp"
 #include "search_tools.hpp"
 #include "tool_output.hpp"
 
@@ -111,7 +112,10 @@ void cooccur_command(const JobFlags& job_flags, const CooccurFlags& flags) {
                                             DataSource(flags.with.value_or("")).file};
   for (const std::string& word : flags.sources) inputs.emplace_back(DataSource(word).file);
   ToolOutput output(job_flags, inputs);
-  TileOptions options{flags.memory, split_of(job_flags)};
+  detail::inference::ProgressMeter meter = progress_meter(job_flags.quiet);
+  TileOptions options{
+      flags.memory, split_of(job_flags), flags.method,
+      [&](std::string_view items, Index done, Index total) { meter.show(items, done, total); }};
 
   check_flags(flags);
   const io::TermMatrix all = read_matrix(flags.sources, flags);

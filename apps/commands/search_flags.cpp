@@ -67,6 +67,7 @@ Program::Tool add_knn(CLI::App& app, JobFlags& job, KnnFlags& flags) {
   add_choice<SearchMethod>(command, "--method", flags.tree.method,
                            {{"automatic", SearchMethod::automatic},
                             {"tree", SearchMethod::tree},
+                            {"morton", SearchMethod::morton},
                             {"brute_force", SearchMethod::brute_force}},
                            "(automatic)");
   command.add_option("--chunk", flags.chunk, "Queries at a time on each rank")->check(at_least_one);
@@ -95,6 +96,11 @@ Program::Tool add_cooccur(CLI::App& app, JobFlags& job, CooccurFlags& flags) {
       .add_option("--min-count", flags.min_count,
                   "Leaves out pairs with fewer documents in common (1 with --top)")
       ->check(CLI::Range(Index{0}, Shape::max_size, "0 or more"));
+  add_choice<CountMethod>(command, "--method", flags.method,
+                          {{"automatic", CountMethod::automatic},
+                           {"dense", CountMethod::dense},
+                           {"sparse", CountMethod::sparse}},
+                          "How pairs are counted; it changes no result (automatic)");
   const std::map<std::string, double> units{{"B", 1},       {"kB", 1e3},     {"MB", 1e6},
                                             {"GB", 1e9},    {"KiB", 0x1p10}, {"MiB", 0x1p20},
                                             {"GiB", 0x1p30}};

@@ -37,6 +37,7 @@ struct CooccurFlags {
   std::optional<Index> top, min_count;
   std::optional<Score> score;
   Index memory = 0;
+  CountMethod method = CountMethod::automatic;
 };
 
 void topk_command(const JobFlags& job_flags, const TopKFlags& flags);

@@ -16,7 +16,7 @@ HEADER = '"""{doc}"""\n\n# `python -m knode._stubs` writes this file.\n# fmt: of
 COSTS = {"chi2", "poisson", "poisson_constraint"}
 PORTS = {
     *("fit_tracks", "fit_vertices", "gauss_legendre", "inverse_beta_decay", "knn", "kth_value"),
-    *("particle_gun", "propagate", "simulate_hits", "top_k"),
+    *("particle_gun", "propagate", "simulate_hits", "strongest_associations", "top_k"),
     *("hit_table", "track_table", "two_body_decay"),
 }
 

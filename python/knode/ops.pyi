@@ -18,7 +18,7 @@ from ._written_ops import generate as generate
 from ._workspace import histfactory as histfactory
 from ._written_ops import unbinned_nll as unbinned_nll
 
-__all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_fractions', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histfactory', 'histogram', 'histosys', 'hit_table', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'normsys', 'oscillated_spectrum', 'oscillation_probability', 'pack_bits', 'particle_gun', 'poisson', 'poisson_constraint', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'sum_axis', 'survival_probability', 'take', 'top_k', 'track_table', 'two_body_decay', 'unbinned_nll', 'weighted_sum']
+__all__ = ['association', 'bin_centers', 'chi2', 'cholesky', 'concatenate', 'cooccurrence', 'covariance', 'detector', 'energy_resolution', 'energy_scale', 'field_at', 'fit_fractions', 'fit_tracks', 'fit_vertices', 'formula', 'gauss_legendre', 'generate', 'histfactory', 'histogram', 'histosys', 'hit_table', 'integrate', 'interpolate', 'inverse_beta_decay', 'knn', 'kth_distance', 'kth_value', 'log_determinant', 'matrix_product', 'normalize', 'normsys', 'oscillated_spectrum', 'oscillation_probability', 'pack_bits', 'particle_gun', 'poisson', 'poisson_constraint', 'product', 'product_axis', 'propagate', 'quantile', 'radius_count', 'rebin', 'renormalize', 'reshape', 'scatter_add', 'self_power', 'simulate_hits', 'slice', 'strongest_associations', 'sum_axis', 'survival_probability', 'take', 'top_k', 'track_table', 'two_body_decay', 'unbinned_nll', 'weighted_sum']
 
 def association(
     *arrays: Any,
@@ -458,7 +458,7 @@ def knn(
     radius: beyond which no point counts (none)
     metric: euclidean or manhattan (euclidean)
     box: [L1, ..., Ld], which makes space periodic; .inf for an open axis
-    method: automatic, tree or brute_force (automatic)
+    method: automatic, tree, morton or brute_force (automatic)
     """
 
 def kth_distance(
@@ -481,7 +481,7 @@ def kth_distance(
     radius: beyond which no point counts (none)
     metric: euclidean or manhattan (euclidean)
     box: [L1, ..., Ld], which makes space periodic; .inf for an open axis
-    method: automatic, tree or brute_force (automatic)
+    method: automatic, tree, morton or brute_force (automatic)
     """
 
 def kth_value(
@@ -781,7 +781,7 @@ def radius_count(
     radius: a point on it counts too
     metric: euclidean or manhattan (euclidean)
     box: [L1, ..., Ld], which makes space periodic; .inf for an open axis
-    method: automatic, tree or brute_force (automatic)
+    method: automatic, tree, morton or brute_force (automatic)
     """
 
 def rebin(
@@ -910,6 +910,31 @@ def slice(
     stop: the position after the last (the end)
     step: at least 1 (1)
     axis: (0)
+    """
+
+def strongest_associations(
+    indptr: Any = ...,
+    indices: Any = ...,
+    documents: Any = ...,
+    *,
+    k: Any = ...,
+    score: Any = ...,
+    min_count: Any = ...,
+    self: Any = ...,
+    method: Any = ...,
+) -> Ports:
+    """The k terms that go best with each term of a sparse matrix; ports values and indices.
+
+    A default is given in brackets.
+
+    indptr: [terms + 1]: where each term's indices start
+    indices: the documents of each term in turn
+    documents: how many there are
+    k: how many terms to find for each
+    score: count, jaccard, cosine or pmi (jaccard)
+    min_count: pairs with fewer documents in common are left out (1)
+    self: true lets a term be paired with itself (false)
+    method: automatic, dense or sparse (automatic)
     """
 
 def sum(

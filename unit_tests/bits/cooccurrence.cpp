@@ -2,6 +2,7 @@
 #include "support/support.hpp"
 
 #include <knode/bits/detail/count.hpp>
+#include <knode/bits/detail/sparse_product.hpp>
 #include <knode/core/activity.hpp>
 
 namespace knode::test {
@@ -34,6 +35,15 @@ HostBitMatrix sparse_of(const HostArray& dense) {
   return HostBitMatrix::sparse(documents, offsets, indices);
 }
 
+// Term i is in about one document in `rarity` * (i + 1), as the words of a text are.
+HostBitMatrix draw_text(Random& random, Index terms, Index documents, Index rarity) {
+  return HostBitMatrix::sparse(terms, documents, [&](Index term) {
+    std::vector<Index> list(random.integer(0, 2 + documents / (rarity * (term + 1))));
+    for (Index& document : list) document = random.integer(0, documents - 1);
+    return list;
+  });
+}
+
 void check_same(std::vector<double> actual, std::vector<double> expected) {
   for (auto* values : {&actual, &expected})
     std::ranges::replace_if(
@@ -47,8 +57,8 @@ TEST_CASE("every form of the product agrees with a naive loop", "[bits]") {
   Random random(1);
   std::mt19937_64 engine(1);
   const std::vector<std::array<Index, 3>> sizes{
-      {1, 1, 1},     {3, 2, 0},     {5, 67, 3},   {49, 97, 17},  {257, 129, 8},
-      {530, 70, 21}, {2100, 30, 2}, {7, 9, 2051}, {2, 3, 40000}, {40, 300, 200}};
+      {1, 1, 1},     {3, 2, 0},    {5, 67, 3},    {49, 97, 17},   {257, 129, 8}, {530, 70, 21},
+      {2100, 30, 2}, {7, 9, 2051}, {2, 3, 40000}, {40, 300, 200}, {513, 258, 70}};
   for (const auto& size : sizes) {
     for (const bool symmetric : {false, true}) {
       const Index rows = size[0], columns = size[symmetric ? 0 : 1], words = size[2];
@@ -76,14 +86,16 @@ TEST_CASE("every form of the product agrees with a naive loop", "[bits]") {
               {{a.data(), rows, words}, {b.data(), columns, words}, out.data(), accumulate}, form);
           check(out, accumulate);
         }
-        for (const bool portable : {false, true}) {
+        using enum detail::bits::DeviceForm;
+        for (const auto form : {portable, mma, wgmma}) {
+          INFO("device form " << static_cast<int>(form));
           const OnDevice<double> out({rows, columns});
           detail::bits::count_on_device(default_space(),
                                         {{left.ref().data, rows, words},
                                          {(symmetric ? left : right).ref().data, columns, words},
                                          out.ref().data,
                                          accumulate},
-                                        portable);
+                                        form);
           check(out.values(), accumulate);
         }
       }
@@ -161,11 +173,13 @@ TEST_CASE("tiles under any budget and split give what the whole does", "[bits]")
                                   symmetric ? Value() : pack_bits(graph.constant(second)), score);
   const Selected best = top_k(whole, 7);
   const HostArray best_values = evaluate(best.values), best_indices = evaluate(best.indices);
-  for (const TileOptions& options : {TileOptions(),
-                                     {2048},
-                                     {20000, Split::parse("2+1")},
-                                     {0, Split::parse("0+1")},
-                                     {0, balanced_split(a, b)}}) {
+  const CountMethod method = GENERATE(CountMethod::dense, CountMethod::sparse);
+  for (TileOptions options : {TileOptions(),
+                              {2048},
+                              {20000, Split::parse("2+1")},
+                              {0, Split::parse("0+1")},
+                              {0, balanced_split(a, b)}}) {
+    options.method = method;
     INFO(options.memory << " bytes, split " << options.split);
     std::vector<double> tiled(a.rows() * b.rows());
     Index written = 0;
@@ -188,11 +202,73 @@ TEST_CASE("tiles under any budget and split give what the whole does", "[bits]")
   }
 }
 
+TEST_CASE("the sparse method finds the same best pairs as the dense one", "[bits]") {
+  Random random(5);
+  for (int trial = 0; trial < 60; ++trial) {
+    const Index documents = random.integer(1, 300), rarity = random.integer(1, 9);
+    const HostBitMatrix a = draw_text(random, random.integer(1, 200), documents, rarity);
+    const HostBitMatrix other = draw_text(random, random.integer(1, 200), documents, rarity);
+    const HostBitMatrix& b = trial % 3 == 0 ? other : a;
+    const Index k = random.integer(1, trial % 5 == 0 ? b.rows() : std::min<Index>(b.rows(), 8));
+    const ScoreOptions score{static_cast<Score>(trial % 4), random.integer(0, 2),
+                             random.integer(0, 1) == 1};
+    INFO("trial " << trial);
+    const Associations dense =
+        strongest_associations(a, b, k, score, {.method = CountMethod::dense});
+    const Associations sparse =
+        strongest_associations(a, b, k, score, {.method = CountMethod::sparse});
+    CHECK(sparse.indices == dense.indices);
+    check_same(sparse.scores.values(), dense.scores.values());
+  }
+}
+
+TEST_CASE("the density chooses the method, and either reports its progress", "[bits]") {
+  Random random(6);
+  const HostBitMatrix words = draw_text(random, 20000, 30000, 20);
+  const HostBitMatrix full = sparse_of(draw_dense(random, 200, 2000));
+  for (const auto& [matrix, unit] : {std::pair(&words, "terms"), std::pair(&full, "tiles")}) {
+    std::vector<Index> left;
+    const auto note = [&, unit = unit](std::string_view items, Index done, Index total) {
+      CHECK(items == unit);
+      left.push_back(total - done);
+    };
+    strongest_associations(*matrix, *matrix, 3, {}, {.memory = 100000, .progress = note});
+    REQUIRE(left.size() > 2);
+    CHECK(std::ranges::is_sorted(left, std::greater()));
+    CHECK(left.back() == 0);
+  }
+  // One document with every term has as many pairs as the whole matrix.
+  const HostBitMatrix one_long =
+      HostBitMatrix::sparse(5000, 64, [](Index) { return std::vector<Index>{0}; });
+  CHECK_FALSE(detail::bits::suits_sparse_product(one_long, one_long, false));
+}
+
+TEST_CASE("a job finds the strongest associations of a sparse matrix", "[bits]") {
+  const Folder folder;
+  const auto best = [&](const std::string& settings, const std::string& port) {
+    const io::Job job(
+        folder.write("job.yaml", "nodes: {best: {op: strongest_associations, documents: 4, k: 2, " +
+                                     settings + "}}"),
+        builtin_ops());
+    return evaluate(job.graph()["best." + port]).values();
+  };
+  const std::string matrix = "indptr: [0, 2, 5, 7], indices: [1, 2, 1, 2, 3, 0, 3], ";
+  for (const std::string method : {"method: dense", "method: sparse"}) {
+    check_same(best(matrix + method, "indices"), {1, -1, 0, 2, 1, -1});
+    check_same(best(matrix + method, "values"),
+               {2.0 / 3, not_a_number, 2.0 / 3, 0.25, 0.25, not_a_number});
+  }
+  CHECK_THROWS_WITH(best("indptr: [0, 1, 2], indices: [0, 1.5]", "values"),
+                    ContainsSubstring("element 1 of the indices is 1.5"));
+  CHECK_THROWS_WITH(best("indptr: [0, 1, 2], indices: [0, 4]", "values"),
+                    ContainsSubstring("strongest_associations: row 1 has the index 4"));
+}
+
 TEST_CASE("tiles keep to their budget, and only the best come down", "[bits]") {
   Random random(4);
   const HostBitMatrix a = sparse_of(draw_dense(random, 300, 9000));
   const Activity activity(true);
-  strongest_associations(a, a, 2, {}, {200000});
+  strongest_associations(a, a, 2, {}, {.memory = 200000, .method = CountMethod::dense});
   // Beside a GPU, the host has a copy of it.
   CHECK(activity.bytes(Event::Kind::allocation) <= (on_gpu ? 2 : 1) * 200000);
   CHECK(activity.bytes(Event::Kind::download) < 300 * 300);

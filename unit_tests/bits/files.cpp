@@ -183,7 +183,9 @@ TEST_CASE("cooccur gives the same under a tiny budget, and on three ranks", "[bi
   };
   check("", " --memory 1.5kB");
   check("", " --balance");
+  check("", " --method sparse");
   if (!has_mpi) return;
+  check(mpirun(3), " --method sparse --memory 8KiB --split 0,2+1,5");
   check(mpirun(3), "");
   check(mpirun(3), " --memory 8KiB --split 0,2+1,5");
   check(mpirun(3), " --balance");

@@ -198,7 +198,7 @@ TEST_CASE("every op has a case here and a row in the reference", "[nodes]") {
                                 "inverse_beta_decay", "kth_value",      "top_k"};
   // These have no derivative, and are tested with their families.
   covered.insert({"association", "cooccurrence", "knn", "kth_distance", "pack_bits", "quantile",
-                  "radius_count"});
+                  "radius_count", "strongest_associations"});
   covered.insert({"detector", "field_at", "fit_tracks", "fit_vertices", "particle_gun", "propagate",
                   "simulate_hits", "hit_table", "track_table", "two_body_decay"});
   // It declares its own parameters, and is tested with its family.

@@ -22,9 +22,11 @@ constexpr int registers = 65536, register_unit = 8, threads_of_a_block = 1024;
 constexpr int shared_without_asking = 48 << 10;
 
 bool fits(const detail::GpuLaunch& launch, const Gpu& gpu) {
-  // Only this kernel asks for more shared memory, and it leaves older GPUs to the portable form.
-  const bool asks = launch.label == std::string_view(detail::bits::tensor_core_label);
-  if (asks && gpu.capability < 80) return true;
+  // Only these kernels ask for more shared memory, and each leaves other GPUs to another form.
+  const bool is_mma = launch.label == std::string_view(detail::bits::mma_label);
+  const bool is_wgmma = launch.label == std::string_view(detail::bits::wgmma_label);
+  if ((is_mma && gpu.capability < 80) || (is_wgmma && gpu.capability != 90)) return true;
+  const bool asks = is_mma || is_wgmma;
   const int reserved = gpu.capability >= 80 ? 1 << 10 : 0;  // for the system, in each block
   const int threads = launch.threads * launch.resident_blocks;
   const int own_registers = (launch.registers + register_unit - 1) / register_unit * register_unit;

@@ -1,5 +1,6 @@
 #include <knode/bits/cooccurrence.hpp>
 #include <knode/bits/detail/count.hpp>
+#include <knode/bits/detail/scores.hpp>
 #include <knode/core/detail/launch.hpp>
 
 namespace knode {
@@ -112,6 +113,12 @@ struct SquareKernel {
 // A vector's logarithm rounds differently, which would make a score depend on its place in a tile.
 KNODE_OUTLINE double single_log(double x) { return Kokkos::log(x); }
 
+KOKKOS_FUNCTION void take_logarithms_of(const Tile& tile, double* ratios) {
+  tile.inspect([&](Index j) {
+    if (ratios[j] > 0) ratios[j] = single_log(ratios[j]);
+  });
+}
+
 struct ScoreKernel {
   Source counts, a_totals, b_totals;
   Target out;
@@ -125,23 +132,20 @@ struct ScoreKernel {
     const double a = a_totals[entry][i], *totals = b_totals[entry];
     const double* row = counts[entry] + i * columns;
     double* scores = out[entry] + i * columns;
-    const auto fill = [&](double of_none, auto function) {
+    // Each score gets a loop of its own, which can then be vectorised.
+    const auto fill = [&](auto kind) {
       tile.for_each([&](Index j) {
-        const double c = row[j], value = function(c, totals[j]);
-        scores[j] = c < min_count || j == i + diagonal ? not_a_number : c > 0 ? value : of_none;
+        const double c = row[j], value = score_of(kind(), c, a, totals[j], documents);
+        const bool is_left_out = c < min_count || j == i + diagonal;
+        scores[j] = is_left_out ? not_a_number : c > 0 ? value : score_of_none(kind());
       });
     };
-    // Each divides two exact numbers once, so equal ratios tie on every back end.
-    if (score == Score::count) fill(0, [](double c, double) { return c; });
-    if (score == Score::jaccard) fill(0, [&](double c, double b) { return c / (a + b - c); });
-    if (score == Score::cosine)
-      fill(0, [&](double c, double b) { return Kokkos::sqrt(c * c / (a * b)); });
-    if (score == Score::pmi) {
-      fill(-infinity, [&](double c, double b) { return c * documents / (a * b); });
-      tile.inspect([&](Index j) {
-        if (scores[j] > 0) scores[j] = single_log(scores[j]);
-      });
-    }
+    if (score == Score::count) fill([] { return Score::count; });
+    if (score == Score::jaccard) fill([] { return Score::jaccard; });
+    if (score == Score::cosine) fill([] { return Score::cosine; });
+    if (score != Score::pmi) return;
+    fill([] { return Score::pmi; });
+    take_logarithms_of(tile, scores);
   }
 };
 
@@ -191,11 +195,11 @@ void count_bits(const Context& context, const ConstBitMatrixRef& in, const Array
 }
 
 void detail::bits::count_on_device(const Context& context, const BitProduct& product,
-                                   bool portable) {
+                                   DeviceForm limit) {
   if (context.dry_run() || product.a.count == 0 || product.b.count == 0) return;
-  if (!portable) {
+  if (limit != DeviceForm::portable) {
 #ifdef KNODE_BACKEND_CUDA
-    if (count_on_tensor_cores(context, product)) return;
+    if (count_on_tensor_cores(context, product, limit)) return;
 #else
     return count_on_host(context.space(), product);
 #endif
@@ -220,6 +224,13 @@ void cooccurrence(const Context& context, const ConstBitMatrixRef& a, const Cons
                               {b.entry(entry).data, b.shape[0], words},
                               out.entry(entry).data});
   }
+}
+
+void detail::bits::take_logarithms(const Context& context, const ArrayRef& ratios) {
+  double* data = ratios.data;
+  for_each_tile(
+      "knode::association::logarithms", context, {1, ratios.size(), transcendental},
+      KOKKOS_LAMBDA(const Tile& tile) { take_logarithms_of(tile, data); });
 }
 
 void detail::bits::score_tile(const Context& context, const ConstArrayRef& counts,

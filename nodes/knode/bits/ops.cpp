@@ -1,5 +1,8 @@
-#include <knode/bits/cooccurrence.hpp>
+#include <knode/bits/tiles.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/search/detail/selection.hpp>
+
+#include <cmath>
 
 namespace knode {
 namespace {
@@ -49,6 +52,38 @@ std::pair<Value, Value> matrices(const Arguments& a) {
   return {in.front(), in.back()};
 }
 
+ScoreOptions score_options(const Arguments& a, ScoreOptions options) {
+  options.min_count = a.integer_or("min_count", options.min_count);
+  if (a.has("score"))
+    options.score = static_cast<Score>(a["score"].choice({"count", "jaccard", "cosine", "pmi"}));
+  if (a.has("self")) options.self = a["self"].boolean();
+  return options;
+}
+
+// Copies an array of offsets or indices to the host.
+std::vector<Index> download_integers(const ExecutionSpace& space, const ConstArrayRef& array,
+                                     const char* name) {
+  std::vector<double> numbers(array.size());
+  detail::copy_to_host(space, numbers.data(), array.data, std::span(numbers).size_bytes());
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    require(std::abs(numbers[i]) < 0x1p53 && numbers[i] == std::floor(numbers[i]), "element ", i,
+            " of the ", name, " is ", numbers[i], ", which is not a whole number");
+  }
+  return {numbers.begin(), numbers.end()};
+}
+
+HostBitMatrix download_matrix(const ExecutionSpace& space, const ConstArrayRef& offsets,
+                              const ConstArrayRef& indices, Index documents) try {
+  return HostBitMatrix::sparse(documents, download_integers(space, offsets, "offsets"),
+                               download_integers(space, indices, "indices"));
+} catch (const InputError& error) {
+  throw InputError(detail::text("strongest_associations: ", error.what()));
+}
+
+void upload(const ExecutionSpace& space, const std::vector<double>& numbers, const ArrayRef& out) {
+  detail::copy_to_device(space, out.data, numbers.data(), std::span(numbers).size_bytes());
+}
+
 }  // namespace
 
 Value pack_bits(const Value& in) {
@@ -95,6 +130,32 @@ Value association(const Value& a, const Value& b, const ScoreOptions& options) {
                         }});
 }
 
+Selected strongest_associations(const Value& offsets, const Value& indices, Index documents,
+                                Index k, const ScoreOptions& score, CountMethod method) {
+  constexpr const char* op = "strongest_associations";
+  require(documents >= 0, op, ": there cannot be ", documents, " documents");
+  require(offsets.shape().size() > 0, op, ": there must be one more offset than terms");
+  const Shape shape{offsets.shape().size() - 1, k};
+  detail::search::check_k(op, shape[0], k, 1);
+  const auto forward = [=](const Context& c, const Frame& f) {
+    for (Index b = 0; b < f.out[0].batch && !c.dry_run(); ++b) {
+      const HostBitMatrix matrix =
+          download_matrix(c.space(), f.in[0].entry(b), f.in[1].entry(b), documents);
+      const Associations best =
+          strongest_associations(matrix, matrix, k, score, {.method = method});
+      upload(c.space(), best.scores.values(), f.out[0].entry(b));
+      upload(c.space(), {best.indices.begin(), best.indices.end()}, f.out[1].entry(b));
+    }
+  };
+  Graph& graph = offsets.graph();
+  const Value values = graph.add({.op = op,
+                                  .inputs = {offsets, indices},
+                                  .outputs = {shape, shape},
+                                  .forward = forward,
+                                  .replayable = false});
+  return {values, graph.declare_integer(values.with_port(1))};
+}
+
 void detail::bits::add_bit_ops(Registry& registry) {
   registry.add({"pack_bits",
                 "A bit matrix, of 64 documents to a word",
@@ -125,16 +186,31 @@ void detail::bits::add_bit_ops(Registry& registry) {
                  {"min_count", "a pair with fewer documents in common gets NaN (0)"},
                  {"self", "false gives NaN to a term's pair with itself (true)"}},
                 [](const Arguments& a) {
-                  ScoreOptions options{.min_count = a.integer_or("min_count", 0)};
-                  if (a.has("score")) {
-                    options.score = static_cast<Score>(
-                        a["score"].choice({"count", "jaccard", "cosine", "pmi"}));
-                  }
-                  if (a.has("self")) options.self = a["self"].boolean();
                   const auto [first, second] = matrices(a);
-                  return association(first, second, options);
+                  return association(first, second, score_options(a, {}));
                 },
                 true});
+  registry.add(
+      {"strongest_associations",
+       "The k terms that go best with each term of a sparse matrix; ports values and indices",
+       {{"indptr", "[terms + 1]: where each term's indices start"},
+        {"indices", "the documents of each term in turn"},
+        {"documents", "how many there are"},
+        {"k", "how many terms to find for each"},
+        {"score", "count, jaccard, cosine or pmi (jaccard)"},
+        {"min_count", "pairs with fewer documents in common are left out (1)"},
+        {"self", "true lets a term be paired with itself (false)"},
+        {"method", "automatic, dense or sparse (automatic)"}},
+       [](const Arguments& a) {
+         const auto method = static_cast<CountMethod>(
+             a.has("method") ? a["method"].choice({"automatic", "dense", "sparse"}) : 0);
+         const Selected best = strongest_associations(
+             a.value("indptr"), a.value("indices"), a["documents"].integer(), a["k"].integer(),
+             score_options(a, {.min_count = 1, .self = false}), method);
+         Results results;
+         results.ports = {{"values", best.values}, {"indices", best.indices}};
+         return results;
+       }});
 }
 
 }  // namespace knode

@@ -5,15 +5,29 @@
 
 #include <knode/bits/cooccurrence.hpp>
 #include <knode/parallel/split.hpp>
+#include <knode/search/top_k.hpp>
 
 namespace knode {
 
+/// How the documents that two terms share are counted. Every method gives the same results.
+enum class CountMethod {
+  automatic,  ///< the one that is expected to be faster at the density of the matrices
+  dense,      ///< ANDs and counts whole rows of bits, on the device
+  sparse      ///< visits only the pairs of terms that share a document, on the host's threads
+};
+
 struct TileOptions {
+  /// Gets the name of what is counted, how many of them this rank has done, and how many it has.
+  using Progress = std::function<void(std::string_view items, Index done, Index total)>;
+
   /// The bytes of a rank's device that the tiles may take; 0 for half of what is free, up to 8 GiB.
   /// Beside a GPU, as many are pinned on the host.
   Index memory = 0;
   /// How the rows of each tile are shared out. Only ranks that hold a share compute.
   Split split;
+  CountMethod method = CountMethod::automatic;
+  /// If it is set, it is called now and then, on the caller's thread.
+  Progress progress;
 };
 
 /// Gets the part of the result from (row, column) on, in host memory.
@@ -31,10 +45,19 @@ struct Associations {
   HostArray scores;
 };
 
-/// For each of a's terms the k of b's with the highest scores. Only these leave the device.
+/// Finds for each term of `a` the k terms of `b` with the highest scores. Only these leave the
+/// device. With the sparse method, the time follows the number of pairs that share a document.
 Associations strongest_associations(const HostBitMatrix& a, const HostBitMatrix& b, Index k,
                                     const ScoreOptions& score = {.min_count = 1, .self = false},
                                     const TileOptions& options = {});
+
+/// A node for the same. Term i is in the documents indices[offsets[i]] to
+/// indices[offsets[i + 1] - 1], and is paired with all terms. The node copies its inputs to the
+/// host, waits for the device, and has no derivative.
+Selected strongest_associations(const Value& offsets, const Value& indices, Index documents,
+                                Index k,
+                                const ScoreOptions& score = {.min_count = 1, .self = false},
+                                CountMethod method = CountMethod::automatic);
 
 /// The split under which one tile is counted soonest, by `balance`.
 Split balanced_split(const HostBitMatrix& a, const HostBitMatrix& b, Index memory = 0);

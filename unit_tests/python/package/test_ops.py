@@ -95,6 +95,12 @@ CALLS = {
     "pack_bits": {"in": MATRIX},
     "cooccurrence": {"in": ["@pack_bits"]},
     "association": {"in": ["@pack_bits"], "score": "cosine", "self": False},
+    "strongest_associations": {
+        "indptr": [0, 2, 5, 6],
+        "indices": [1, 2, 1, 2, 3, 0],
+        "documents": 4,
+        "k": 2,
+    },
 }
 REGISTRY = list(_registry.OPS)
 

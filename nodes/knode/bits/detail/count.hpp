@@ -86,11 +86,18 @@ std::vector<HostForm> x86_forms();
 void count_on_host(const ExecutionSpace& space, const BitProduct& product,
                    const HostForm& form = host_forms().front());
 
-/// On a GPU, `portable` does without the tensor cores.
-void count_on_device(const Context& context, const BitProduct& product, bool portable = false);
+/// The ways in which a GPU can count, from the slowest to the fastest. The last two use tensor
+/// cores: `mma` from sm_80 on, and `wgmma` on sm_90.
+enum class DeviceForm { portable, mma, wgmma };
 
-/// Returns false if the device has none for bits, or too little shared memory for this kernel.
-bool count_on_tensor_cores(const Context& context, const BitProduct& product);
-inline constexpr const char* tensor_core_label = "knode::cooccurrence::tensor_cores";
+/// Uses the fastest form up to `limit` that the device can run. In a CPU build, any limit above
+/// `portable` means the fastest HostForm.
+void count_on_device(const Context& context, const BitProduct& product,
+                     DeviceForm limit = DeviceForm::wgmma);
+
+/// Returns false if the device has no tensor cores for bits, or too little shared memory.
+bool count_on_tensor_cores(const Context& context, const BitProduct& product, DeviceForm limit);
+inline constexpr const char* mma_label = "knode::cooccurrence::tensor_cores";
+inline constexpr const char* wgmma_label = "knode::cooccurrence::wgmma";
 
 }  // namespace knode::detail::bits

@@ -1,7 +1,7 @@
 // The product on the 1-bit tensor cores of sm_80 and later. It is launched without Kokkos, whose
 // teams cannot have more than 48 KiB of shared memory.
 
-#include <knode/bits/detail/count.hpp>
+#include <knode/bits/detail/tile_grid.hpp>
 #include <knode/core/detail/launch.hpp>
 
 namespace knode::detail::bits {
@@ -107,19 +107,14 @@ __device__ void await_stage() {
 #endif
 
 template <int piece>
-__global__ __launch_bounds__(threads, 1) void count_tiles(BitProduct product, int down, int across,
-                                                          int slice) {
+__global__ __launch_bounds__(threads, 1) void count_tiles(BitProduct product, TileGrid grid) {
 #if __CUDA_ARCH__ >= 800
-  // The blocks that run together form a square, and so share their rows in the second-level cache.
-  constexpr int band = 8, parts = step / 4;
-  const int first_down = blockIdx.x / (band * across) * band,
-            in_band = blockIdx.x % (band * across);
-  const int band_height = min(band, down - first_down);
-  const Index row = Index{first_down + in_band % band_height} * height;
-  const Index column = Index{in_band / band_height} * width;
+  constexpr int parts = step / 4;
+  const int2 tile = grid.place_of(blockIdx.x);
+  const Index row = Index{tile.y} * height, column = Index{tile.x} * width;
   if (product.skips(row, column + width)) return;
-  const Index first = Index{blockIdx.y} * slice;
-  const int words = static_cast<int>(Kokkos::min<Index>(slice, product.words() - first));
+  const Index first = grid.first_word();
+  const int words = grid.words(product);
 
   extern __shared__ __align__(128) char memory[];
   const auto ring = static_cast<unsigned>(__cvta_generic_to_shared(memory));
@@ -150,18 +145,46 @@ __global__ __launch_bounds__(threads, 1) void count_tiles(BitProduct product, in
   asm volatile("cp.async.wait_all;");  // for the zeros beyond the end
 
   const int lane = threadIdx.x % 32;
-  const bool adds = product.accumulate || gridDim.y > 1;
 #pragma unroll
   for (int k = 0; k < 128; ++k) {
-    const double count = counts[k / 32][k / 4 % 8][k % 4];
-    product.elements(row + warp_row + k / 32 * 16 + k / 2 % 2 * 8 + lane / 4,
-                     column + warp_column + k / 4 % 8 * 8 + lane % 4 * 2 + k % 2,
-                     [&](double& element) {
-                       if (adds) return void(atomicAdd(&element, count));
-                       element = count;
-                     });
+    grid.store(product, row + warp_row + k / 32 * 16 + k / 2 % 2 * 8 + lane / 4,
+               column + warp_column + k / 4 % 8 * 8 + lane % 4 * 2 + k % 2,
+               counts[k / 32][k / 4 % 8][k % 4]);
   }
 #endif
+}
+
+template <int piece>
+cudaError_t launch(const BitProduct& product, const TileGrid& grid, cudaStream_t stream) {
+  const dim3 blocks(grid.down * grid.across, grid.slices);
+  count_tiles<piece><<<blocks, threads, stages * stage_bytes, stream>>>(product, grid);
+  return cudaGetLastError();
+}
+
+template <int piece>
+TileKernelShape mma_kernel() {
+  return {mma_label,    reinterpret_cast<const void*>(count_tiles<piece>),
+          height,       width,
+          step,         1,
+          threads,      stages * stage_bytes,
+          launch<piece>};
+}
+
+TileKernelShape choose_kernel(const BitProduct& product,
+                              [[maybe_unused]] const cudaDeviceProp& device,
+                              [[maybe_unused]] DeviceForm limit) {
+  const auto is_aligned = [](const BitRows& rows) {
+    return rows.stride % 2 == 0 && reinterpret_cast<std::uintptr_t>(rows.data) % 16 == 0;
+  };
+  if (!is_aligned(product.a) || !is_aligned(product.b)) return mma_kernel<1>();
+#ifdef KNODE_HAS_WGMMA
+  // The TMA's coordinates have 32 bits.
+  const bool fits = std::max({product.a.count, product.b.count, product.words()}) < 1 << 30;
+  if (limit == DeviceForm::wgmma && device.major == 9 && device.minor == 0 && fits &&
+      product.words() > 0)
+    return wgmma_kernel();
+#endif
+  return mma_kernel<2>();
 }
 
 void check(cudaError_t error) {
@@ -170,36 +193,35 @@ void check(cudaError_t error) {
 
 }  // namespace
 
-bool count_on_tensor_cores(const Context& context, const BitProduct& product) {
-  const auto is_aligned = [](const BitRows& rows) {
-    return rows.stride % 2 == 0 && reinterpret_cast<std::uintptr_t>(rows.data) % 16 == 0;
-  };
-  const auto kernel =
-      is_aligned(product.a) && is_aligned(product.b) ? count_tiles<2> : count_tiles<1>;
+bool count_on_tensor_cores(const Context& context, const BitProduct& product, DeviceForm limit) {
   const cudaDeviceProp& device = context.space().cuda_device_prop();
+  const TileKernelShape kernel = choose_kernel(product, device, limit);
   cudaFuncAttributes compiled{};
-  check(cudaFuncGetAttributes(&compiled, kernel));
-  if (compiled.ptxVersion < 80 || device.sharedMemPerBlockOptin < stages * stage_bytes)
+  check(cudaFuncGetAttributes(&compiled, kernel.function));
+  if (compiled.ptxVersion < 80 ||
+      static_cast<Index>(device.sharedMemPerBlockOptin) < kernel.shared_bytes)
     return false;
 
-  // Few tiles are cut along the words too, to fill the device.
-  constexpr Index least_slice = 64 * step;
-  const Index down = ceil_div(product.a.count, height), across = ceil_div(product.b.count, width);
-  const Index wanted = std::max<Index>(2 * device.multiProcessorCount / (down * across), 1);
-  const Index slice = std::clamp(round_up(ceil_div(product.words(), wanted), step), least_slice,
-                                 most_words_in_a_count);
-  const dim3 blocks(down * across, std::max<Index>(ceil_div(product.words(), slice), 1));
+  // If there are few tiles, they are cut along the words too, to fill the device.
+  constexpr Index least_slice = 512;
+  const Index down = ceil_div(product.a.count, kernel.height);
+  const Index across = ceil_div(product.b.count, kernel.width);
+  const Index wanted =
+      std::max<Index>(2 * device.multiProcessorCount / (kernel.blocks * down * across), 1);
+  const Index slice = std::clamp(round_up(ceil_div(product.words(), wanted), kernel.step),
+                                 least_slice, most_words_in_a_count);
+  const TileGrid grid{static_cast<int>(down), static_cast<int>(across), static_cast<int>(slice),
+                      static_cast<int>(std::max<Index>(ceil_div(product.words(), slice), 1))};
   const cudaStream_t stream = context.space().cuda_stream();
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                             stages * stage_bytes));
+  check(cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             kernel.shared_bytes));
   if (gpu_launch_observer)
-    gpu_launch_observer({tensor_core_label, threads, stages * stage_bytes, compiled.numRegs, 1});
-  const AnnouncedLaunch announced(tensor_core_label, context.space());
-  if (blocks.y > 1 && !product.accumulate)
+    gpu_launch_observer({kernel.label, kernel.threads, kernel.shared_bytes, compiled.numRegs, 1});
+  const AnnouncedLaunch announced(kernel.label, context.space());
+  if (grid.slices > 1 && !product.accumulate)
     check(cudaMemsetAsync(product.out, 0, product.a.count * product.b.count * sizeof(double),
                           stream));
-  kernel<<<blocks, threads, stages * stage_bytes, stream>>>(product, down, across, slice);
-  check(cudaGetLastError());
+  check(kernel.launch(product, grid, stream));
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <knode/core/runtime.hpp>
 #include <knode/parallel/ranks.hpp>
 
+#include <atomic>
 #include <chrono>
 #include <utility>
 
@@ -28,12 +29,7 @@ Index even_piece(Index size, Index most) {
 
 TilePlan::TilePlan(const HostBitMatrix& a, const HostBitMatrix& b, Index k,
                    const TileOptions& options) {
-  require(a.columns() == b.columns(), "cooccurrence: the matrices have ", a.columns(), " and ",
-          b.columns(), " documents");
-  constexpr Index least_memory = 1024, usual_memory = Index{8} << 30;
-  require(options.memory == 0 || options.memory >= least_memory,
-          "cooccurrence: the memory must be at least ", least_memory, " bytes, not ",
-          options.memory);
+  constexpr Index usual_memory = Index{8} << 30;
   const double free = std::min(device_memory_bytes(), host_memory_bytes()) / Ranks::neighbours();
   std::vector<Index> memories{
       options.memory > 0 ? options.memory : std::min(static_cast<Index>(free / 2), usual_memory)};
@@ -61,26 +57,35 @@ TilePlan::TilePlan(const HostBitMatrix& a, const HostBitMatrix& b, Index k,
   words = round_up(even_piece(a.words(), words), 2);
 }
 
-TileCounter::TileCounter(const HostBitMatrix& a, const HostBitMatrix& b, const TilePlan& plan)
+TileCounter::TileCounter(const HostBitMatrix& a, const HostBitMatrix& b, const TilePlan& plan,
+                         bool sparse)
     : space_(default_space()),
       plan_(plan),
-      a_{a, Mirrored(plan.height * plan.words)},
-      b_{b, Mirrored(plan.width * plan.words)},
+      a_{a, Mirrored(sparse ? 0 : plan.height * plan.words)},
+      b_{b, Mirrored(sparse ? 0 : plan.width * plan.words)},
       result_(plan.height * plan.width),
       totals_(plan.height + plan.width),
       a_totals_(totals_of(a)),
-      b_totals_(&a == &b ? a_totals_ : totals_of(b)) {}
+      b_totals_(&a == &b ? a_totals_ : totals_of(b)) {
+  if (sparse) b_index_.emplace(b);
+}
 
 TileCounter::~TileCounter() { fence(space_); }
 
-void TileCounter::for_each_tile(const Split& split,
+void TileCounter::for_each_tile(const TileOptions& options,
                                 const std::function<void(const TilePart&)>& use) const {
   const bool symmetric = &a_.matrix == &b_.matrix;
+  const Index down = ceil_div(a_.matrix.rows(), plan_.height);
+  const Index tiles =
+      symmetric ? down * (down + 1) / 2 : down * ceil_div(b_.matrix.rows(), plan_.width);
+  Index done = 0;
+  if (options.progress) options.progress("tiles", done, tiles);
   for (Index row = 0; row < a_.matrix.rows(); row += plan_.height) {
     const Index height = std::min(plan_.height, a_.matrix.rows() - row);
     for (Index column = symmetric ? row : 0; column < b_.matrix.rows(); column += plan_.width) {
       use({row, column, height, std::min(plan_.width, b_.matrix.rows() - column),
-           split.rows(height, 1), symmetric && column > row});
+           options.split.rows(height, 1), symmetric && column > row});
+      if (options.progress) options.progress("tiles", ++done, tiles);
     }
   }
 }
@@ -116,12 +121,28 @@ void TileCounter::count(const TilePart& part, Index first_word, bool on_device, 
   if (on_host) count_on_host(space_, product(&Mirrored::host, device_rows, rows));
 }
 
+void TileCounter::count_sparsely(const TilePart& part, const InvertedIndex& index) {
+  fence(space_);  // The last copy reads the host's result.
+  std::atomic<Index> next = 0;
+  on_host_threads("knode::cooccurrence::sparse", space_, host_threads(space_), [&](int) {
+    for (Index i = next++; i < part.share.size(); i = next++) {
+      index.count(a_.matrix.set_columns(part.first_row() + i), part.column,
+                  std::span(result_.host().data() + i * part.width, part.width));
+    }
+  });
+  result_.copy(space_, up, part.shape().size());
+}
+
 void TileCounter::score(const TilePart& part, const ScoreOptions& options) {
   const auto [first, middle, end] = part.share;
   if (first == end) return;
-  for (Index w = 0; w < std::max<Index>(a_.matrix.words(), 1); w += plan_.words)
-    count(part, w, true, true);
-  result_.copy(space_, up, (end - middle) * part.width, (middle - first) * part.width);
+  if (b_index_) {
+    count_sparsely(part, *b_index_);
+  } else {
+    for (Index w = 0; w < std::max<Index>(a_.matrix.words(), 1); w += plan_.words)
+      count(part, w, true, true);
+    result_.copy(space_, up, (end - middle) * part.width, (middle - first) * part.width);
+  }
   if (options.score == Score::count && options.min_count <= 0 && options.self) return;
 
   const Index rows = end - first;

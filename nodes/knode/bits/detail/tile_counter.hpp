@@ -1,6 +1,6 @@
 #pragma once
 
-#include <knode/bits/tiles.hpp>
+#include <knode/bits/detail/sparse_product.hpp>
 #include <knode/core/detail/mirrored.hpp>
 #include <knode/parallel/balance.hpp>
 
@@ -25,15 +25,17 @@ struct TilePart {
   Shape shape() const { return {share.size(), width}; }
 };
 
-/// Counts and scores tiles, a run of words at a time.
+/// Counts and scores tiles. The dense method takes a run of words at a time.
 class TileCounter {
  public:
-  TileCounter(const HostBitMatrix& a, const HostBitMatrix& b, const TilePlan& plan);
+  TileCounter(const HostBitMatrix& a, const HostBitMatrix& b, const TilePlan& plan,
+              bool sparse = false);
   ~TileCounter();
   TileCounter(const TileCounter&) = delete;
   TileCounter& operator=(const TileCounter&) = delete;
 
-  void for_each_tile(const Split& split, const std::function<void(const TilePart&)>& use) const;
+  void for_each_tile(const TileOptions& options,
+                     const std::function<void(const TilePart&)>& use) const;
 
   /// Puts the part's scores into `result().for_kernels()`.
   void score(const TilePart& part, const ScoreOptions& options);
@@ -53,10 +55,12 @@ class TileCounter {
 
   void load(Panel& panel, Index first_row, Index rows, Index first_word);
   void count(const TilePart& part, Index first_word, bool on_device, bool on_host);
+  void count_sparsely(const TilePart& part, const InvertedIndex& index);
 
   const ExecutionSpace& space_;
   TilePlan plan_;
   Panel a_, b_;
+  std::optional<InvertedIndex> b_index_;  ///< for the sparse method
   Mirrored result_, totals_;
   std::vector<double> a_totals_, b_totals_;
 };
