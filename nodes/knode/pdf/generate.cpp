@@ -11,7 +11,8 @@ namespace {
 
 using namespace detail;
 
-// Both of these give a vector for each observable, and then the species.
+// This function and the next return a vector for each observable, followed by the vector of the
+// events' species.
 std::vector<Value> plain_events(Graph& graph, const Model& model, Index count, std::uint64_t seed,
                                 const std::map<std::string, double>& at) {
   const auto plan = std::make_shared<pdf::Plan>(pdf::make_plan(graph, model, {}));

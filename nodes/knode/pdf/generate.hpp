@@ -7,10 +7,10 @@
 namespace knode {
 
 struct GeneratedEvents {
-  /// A vector for each observable, as EventData takes them.
+  /// A vector for each observable, in the form of EventData::columns.
   std::map<std::string, Value> columns;
-  /// The number of each event's species. A species with a negative yield has no events: it takes
-  /// some away from the others.
+  /// The index of each event's species. A species with a negative yield has no events of its own,
+  /// but takes some away from the other species.
   Value species;
 };
 
@@ -20,8 +20,9 @@ struct GeneratedEvents {
 GeneratedEvents generate(Graph& graph, const Model& model, Index count, std::uint64_t seed,
                          const std::map<std::string, double>& at = {});
 
-/// The same for a model with conditional observables, for each of which `given` has a vector. Event
-/// i takes row i of those, and the rows begin again if there are more events.
+/// Draws events like `generate`, from a model with conditional observables. `given` must have a
+/// vector for each of those observables. Event i takes row i of the vectors, and the rows are used
+/// again from the start if there are more events than rows.
 GeneratedEvents generate_given(Graph& graph, const Model& model,
                                const std::map<std::string, Value>& given, Index count,
                                std::uint64_t seed, const std::map<std::string, double>& at = {});

@@ -1,6 +1,7 @@
 #pragma once
 
-// The description of a sum of species, each a product of PDFs. docs/shapes.md lists the shapes.
+// The description of an unbinned model, which is a sum of species. Each species is a yield times a
+// product of PDFs. docs/shapes.md lists the shapes that a PDF can have.
 
 #include <knode/graph/value.hpp>
 
@@ -17,20 +18,24 @@ struct Interval {
 
 struct Observable {
   std::string name;
-  /// Both ends belong to it. PDFs are normalised on it, and yields count the events in it.
+  /// PDFs are normalised on this range, and yields count the events in it. Both ends belong to the
+  /// range.
   Interval range;
 };
 
-/// A scalar that stands for the observable of this name, and has no value of its own. Whatever
-/// operators, formulas and `elementwise` compute from it can be a formula, a setting or a yield.
+/// Returns a scalar that stands for the observable of this name, and has no value of its own.
+/// Anything that operators, `formula` and `elementwise` compute from such symbols can be a model's
+/// formula, setting or yield.
 Value symbol(Graph& graph, const std::string& observable);
 
-/// The choice that belongs to the present category of a discrete observable, which is given as its
-/// symbol. `choices` is a vector with an element for each of the categories.
+/// Returns the element of `choices` that belongs to an event's category. `observable` is the symbol
+/// of a discrete observable, and `categories` are its values in rising order. `choices` is a vector
+/// with one element for each category.
 Value by_category(const Value& observable, const std::vector<double>& categories,
                   const Value& choices);
 
-/// The value of a setting: a number, a Value, or a list of them. An array stands for its elements.
+/// The value of a setting: a number, a Value, or a list of those. An array in the list stands for
+/// all of its elements.
 struct Operands {
   std::vector<Operand> items;
 
@@ -42,50 +47,58 @@ struct Operands {
 };
 
 /// A function that is normalised over its observables, such as
-/// {"gauss", "mass", {{"mean", m}, {"sigma", 2}}}. It is conditional on any others that it uses.
+///   {"gauss", "mass", {{"mean", m}, {"sigma", 2}}}
+/// If the function uses any other observables, it is conditional on those.
 struct Factor {
+  /// The name of the shape.
   std::string pdf;
-  /// The observable. A component of a mixture may leave it empty.
+  /// The name of the observable. A component of a mixture may leave it empty.
   std::string of;
-  /// For a formula that is a text, these bind names; its other names are the graph's.
+  /// The shape's settings. If `formula` is a text, the settings give values to the names in that
+  /// text, and any other name refers to an observable or to a value of the graph.
   std::map<std::string, Operands> settings;
-  /// Of the pdfs "formula" and "acceptance". If it is empty, their setting "formula" is a Value
-  /// that is computed from symbols.
+  /// The text of the formula, for the shapes "formula" and "acceptance". If the text is empty, the
+  /// formula is the setting "formula", which is a Value that is computed from symbols.
   std::string formula;
-  /// Of the pdfs "mixture" and "convolution".
+  /// The components of the shapes "mixture" and "convolution".
   std::vector<Factor> components;
-  /// In place of `of`, for a factor of several observables.
+  /// A factor of several observables lists them here, and leaves `of` empty.
   std::vector<std::string> observables;
-  /// Of a formula, if it is known: its integral over the whole range of its observables.
+  /// The integral of a formula over the whole range of its observables, if that is known.
   std::optional<Operand> integral;
 };
 
+/// One kind of event, such as the signal or a background.
 struct Species {
-  /// In a model that is not extended, the last species may leave it out, and gets 1 less the
-  /// others.
+  /// The expected number of events. In a model that is not extended, the last species may leave its
+  /// yield out, and then gets 1 minus the sum of the other yields.
   std::optional<Operand> yield;
-  /// At most one for each observable, and any acceptances. It is flat in those that have none.
+  /// At most one factor for each observable, plus any acceptances. The species is flat in an
+  /// observable that has no factor.
   std::vector<Factor> factors;
 };
 
 /// Simulated events on which PDFs are normalised, in place of the range of some observables.
 struct MonteCarloSample {
   std::map<std::string, Value> columns;
-  /// Optional.
+  /// A weight for each row. It is optional.
   Value weights;
 };
 
 struct Model {
   std::vector<Observable> observables;
   std::vector<Species> species;
-  /// Whether the number of events tells something about the yields, or only their ratios count.
+  /// Whether the number of events is part of the likelihood. If it is not, only the ratios of the
+  /// yields count.
   bool extended = true;
-  /// The values that each discrete observable can take, in rising order. Its range is not used.
+  /// The values that each discrete observable can take, in rising order. The range of a discrete
+  /// observable is ignored.
   std::map<std::string, std::vector<double>> categories;
-  /// The observables that have no PDF. The others are normalised for each event's values of these.
+  /// The observables that have no PDF. The model is normalised over the other observables, at each
+  /// event's values of these.
   std::vector<std::string> conditional;
   MonteCarloSample sample;
-  /// Multiplies the number of points in each direction of numerical integrals and tables.
+  /// Multiplies the number of points along each observable in numerical integrals and tables.
   double fineness = 1;
 };
 

@@ -1,4 +1,4 @@
-// unbinned_nll, generate and fit_fractions, as a job writes them.
+// The ops unbinned_nll, generate and fit_fractions of a job.
 
 #include <knode/arrays/axes.hpp>
 #include <knode/core/detail/text.hpp>
@@ -14,7 +14,7 @@
 namespace knode::detail::pdf {
 namespace {
 
-// An interval, or one category.
+// Reads an interval, or a single category.
 Interval read_part(const Setting& setting) {
   return setting.kind == Setting::Kind::word ? Interval{setting.number(), setting.number()}
                                              : read_interval(setting);
@@ -82,7 +82,7 @@ class Pictures {
     for (const Setting& item : a["species"].list()) legend_.push_back(text_or_empty(item, "name"));
   }
 
-  // One for each observable that has a PDF.
+  // Adds a projection for each observable that is not conditional.
   void add_defaults(const Model& model) {
     const Setting* bins = a_.has("bins") ? &a_["bins"] : nullptr;
     const bool by_name = bins && bins->kind == Setting::Kind::map;

@@ -15,7 +15,8 @@
 
 namespace knode {
 
-/// A model as a general density. One that fits a Plan needs that form only for some projections.
+/// Holds a model in the form of a general density, which is built when it is first needed. A plain
+/// model needs that form only for slices and maps.
 struct detail::pdf::GeneralForm {
   Model model;
   std::map<std::string, Value> columns;
@@ -32,7 +33,7 @@ namespace {
 using namespace detail;
 using namespace detail::pdf;
 
-// Element or row `position` of an array.
+// Returns the element or the row of an array at `position`.
 Value part(const Value& array, Index position) {
   const Shape shape = array.shape();
   return array.graph().view(slice(array, {.start = position, .stop = position + 1}),
@@ -58,7 +59,7 @@ std::vector<Interval> intervals_along(const Regions& regions, int observable) {
   return intervals;
 }
 
-// The parts of the fitted regions that lie in a slice.
+// Returns the parts of the fitted regions that lie in a slice.
 Regions fitted_in(const Domain& domain, const SubRange& slice) {
   const std::vector<Limits> own = domain.limits_of(slice);
   Regions regions;
@@ -88,8 +89,8 @@ std::vector<Interval> union_of(std::vector<Interval> intervals) {
   return joined;
 }
 
-// A cut on a conditional observable is harmless, and so is one that only removes unlisted
-// categories.
+// Makes fits warn if the cut uses an observable. A cut on a conditional observable is harmless, and
+// so is a cut that only removes events of categories that the model does not list.
 void warn_of_cut_observables(const Value& nll, const Dataset& data, const GeneralForm& given) {
   for (const std::string& name : data.cut_observables) {
     if (std::ranges::count(given.model.conditional, name) > 0) continue;
@@ -114,16 +115,16 @@ void warn_of_cut_observables(const Value& nll, const Dataset& data, const Genera
   }
 }
 
-// Room for any toy whose mean size is at most this.
+// Returns a number of rows that has room for any toy whose mean size is at most `most`.
 Index toy_rows(double most) {
-  // A Poisson number passes this in fewer than one of 10^13 toys.
+  // A Poisson number exceeds this bound in fewer than one of 10^13 toys.
   const double rows = most + 7.5 * std::sqrt(most) + 20;
   require(rows <= ModelLimits::events, "a toy would have ", most, " events, but a likelihood ",
           "takes at most ", ModelLimits::events);
   return static_cast<Index>(rows);
 }
 
-// The same likelihood of a toy's events, or of Asimov data.
+// Builds the likelihood of the same model for a toy's events, or for Asimov data.
 Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real, const GeneralForm& general,
                      const graph::Vertex& nll) {
   require(!real.is_weighted(), "toys cannot draw the weights of events");
@@ -268,7 +269,8 @@ Curve UnbinnedLikelihood::curve(const std::string& observable) const {
   return curve_in_slice(observable, {});
 }
 
-// The regions that end at a window are stretched across it.
+// The curve continues through the windows between the sub-ranges, so each region that ends at a
+// window is stretched across that window.
 Curve UnbinnedLikelihood::curve_in_slice(const std::string& observable,
                                          const SubRange& slice) const {
   Graph& graph = data_->census.graph();
@@ -290,7 +292,8 @@ Curve UnbinnedLikelihood::curve_in_slice(const std::string& observable,
           table};
 }
 
-// As in Pivk and Le Diberder's sPlot: the ratios times the inverse of their matrix.
+// As in Pivk and Le Diberder's sPlot, the sWeights are the ratios of RatioTerms times the inverse
+// of their matrix.
 Value UnbinnedLikelihood::sweights() const {
   require(data_->domain->extended, "sWeights need an extended model");
   const Value first = data_->plan ? add_ratios(data_) : Value();

@@ -12,7 +12,7 @@ namespace {
 
 using Numbers = std::vector<Expression>;
 
-// The second derivatives of the natural cubic spline at the knots, by the Thomas algorithm.
+// Returns the second derivatives of the natural cubic spline at the knots, by the Thomas algorithm.
 Numbers spline_bends(const std::vector<double>& x, const Numbers& y) {
   const Index last = std::ssize(x) - 1;
   Numbers bends(x.size());
@@ -77,7 +77,7 @@ Piecewise piecewise_of(const ShapeInput& input) {
   return function;
 }
 
-// A histogram with equal bins over the ranges of the observables.
+// Builds an acceptance from a histogram with equal bins over the ranges of the observables.
 Part map_of(const ShapeInput& input) {
   Calculus& calculus = input.calculus;
   const std::vector<Operand>& items = input.factor.settings.at("contents").items;

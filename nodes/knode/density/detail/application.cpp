@@ -26,8 +26,9 @@ bool depends_on_parameters(const Value& value) {
 
 }  // namespace
 
-// Among events, a stored array has all axes up to its last one. Its adjoint is then no sum over the
-// events, and only scalars and tables need such sums.
+// If the points are events, a stored array keeps the full extent of all axes up to the last one
+// that it needs. Its adjoint is then not a sum over the events, so only scalars and tables need
+// such sums.
 Points Calculus::restricted(const Points& points, const Variables& variables) const {
   Points part{ones(points.shape.rank())};
   for (const Variable v : variables) {

@@ -15,7 +15,7 @@ using expression::Opcode;
 
 namespace {
 
-// The expression's value, if `input` knows those of its inputs.
+// Returns the expression's value, if `input` knows the values of all its inputs.
 std::optional<double> folded(const Expression& expression,
                              const std::function<std::optional<double>(int)>& input) {
   expression::Tape own, numbers;
@@ -194,7 +194,8 @@ Features Calculus::substitute(const Features& features, const Assignment& assign
 }
 
 Expression Calculus::substitute(const Expression& expression, const Assignment& assignment) {
-  // Only the variables that a symbol needs are replaced in it, so those of a sum's own axes stay.
+  // Only the variables that a symbol needs are replaced in it, so the variables of a sum's own axes
+  // stay.
   const auto replaced = [&](int input) -> Expression {
     Assignment own = assignment;
     std::erase_if(own,

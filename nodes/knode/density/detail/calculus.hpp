@@ -1,8 +1,8 @@
 #pragma once
 
-// Expressions of variables, such as a model's observables. Beside the variables, their leaves are
-// scalars of a graph, lookups in tables, and sums over other variables, which is what integrals
-// are. An expression becomes nodes of the graph when it is applied to points.
+// Expressions of variables, such as a model's observables. The leaves of an expression are
+// variables, scalars of a graph, lookups in tables, and sums over other variables. An integral is
+// such a sum. An expression becomes nodes of the graph when it is applied to points.
 
 #include <knode/density/detail/panels.hpp>
 #include <knode/expression/detail/tape.hpp>
@@ -20,14 +20,14 @@ using Variable = int;
 using Variables = std::set<Variable>;
 using Assignment = std::map<Variable, Expression>;
 
-/// The variables take the elements of these vectors, row by row.
+/// An axis along which the variables take the elements of these vectors, row by row.
 struct Rows {
   std::map<Variable, Value> columns;
 
   Index size() const { return columns.begin()->second.shape().size(); }
 };
 
-/// The places along one variable where a mesh needs care. PanelInputs explains the kinds.
+/// The places along one variable that a mesh must resolve. PanelInputs explains the kinds.
 struct Features {
   struct Peak {
     Expression center, width;
@@ -43,12 +43,13 @@ struct Features {
   std::vector<Edges> edges;
 
   void add(const Features& others);
-  /// With `place` applied to each place, and `width` to each width.
+  /// Returns a copy with `place` applied to each place, and `width` applied to each width.
   Features changed(const std::function<Expression(const Expression&)>& place,
                    const std::function<Expression(const Expression&)>& width) const;
 };
 
-/// The variables `x` and `weight` take the points and the weights of a rule.
+/// An axis along which the variables `x` and `weight` take the points and the weights of a
+/// quadrature rule.
 struct Quadrature {
   Variable x, weight;
   Expression low, high;
@@ -62,22 +63,23 @@ using Axis = std::variant<Rows, Quadrature>;
 struct Points {
   Shape shape;
   std::map<Variable, Value> values;
-  /// If it is set, the first axis runs over events.
+  /// If this is set, the first axis runs over events.
   std::optional<EventAxis> events;
-  /// The terms that have been computed on these points, and are read from there.
+  /// The terms that have already been computed on these points, and need not be computed again.
   std::map<expression::Id, Value> stored;
 };
 
-/// What becomes of an expression that is applied to points.
+/// The options of the node that Calculus::apply adds.
 struct Application {
   std::string op = "density";
-  /// So many of the last axes are summed.
+  /// The number of trailing axes that are summed.
   int summed = 0;
-  /// As in a Description.
+  /// The message for a result that is not finite, as in a Description.
   std::string not_finite;
   double objective_scale = 1;
 };
 
+/// Owns the expressions of one density, and turns them into nodes.
 class Calculus {
  public:
   struct Free {
@@ -101,10 +103,11 @@ class Calculus {
 
   explicit Calculus(Graph& graph, double fineness = 1) : graph_(&graph), fineness_(fineness) {}
 
-  /// A copy that adds its nodes to another graph, into which `bind` brings this one's values.
+  /// Returns a copy that adds its nodes to another graph. `bind` must translate a value of this
+  /// graph into a value of the other graph.
   Calculus in(Graph& graph, std::function<Value(const Value&)> bind) const;
   Graph& graph() const { return *graph_; }
-  /// The values of the graph that its expressions rest on.
+  /// Returns the values of the graph that the expressions use.
   std::vector<Value> values() const;
 
   // Building expressions.
@@ -113,53 +116,58 @@ class Calculus {
   const Free& variable(Variable v) const { return std::get<Free>(symbols_[v].meaning); }
   bool is_discrete(Variable v) const { return !variable(v).categories.empty(); }
   Expression scalar(const Value& value);
-  /// See add_lookup.
+  /// Returns a lookup in a piecewise polynomial, which add_lookup describes.
   Expression lookup(const Value& coefficients, const Expression& position, const Value& edges = {});
-  /// The element of a vector that a whole number picks.
+  /// Returns the element of a vector at `index`, which must be a whole number.
   Expression element(const Value& vector, const Expression& index);
-  /// Adds a variable that takes the elements of a vector in a sum over these rows.
+  /// Adds a vector to `rows`, and returns the variable that takes its elements in a sum over those
+  /// rows.
   Expression add_column(Rows& rows, const Value& vector);
-  /// The sum over the grid of the axes. The term of a quadrature must hold its weight.
+  /// Returns the sum of the term over the grid of the axes. For a quadrature, the term must include
+  /// the weight.
   Expression sum(const Expression& term, std::vector<Axis> axes);
   Expression integral(const Expression& integrand, Variable x, const Expression& low,
                       const Expression& high, const Features& features, const Rule& rule);
   Expression substitute(const Expression& expression, const Assignment& assignment);
   Features substitute(const Features& features, const Assignment& assignment);
-  /// The same function. If it needs no variable, or only discrete ones, its values are computed
-  /// once and not at each point.
+  /// Returns an equivalent expression. If the expression needs no variable, or only discrete ones,
+  /// its values are computed once and not at each point.
   Expression settled(const Expression& expression);
 
-  /// The number of a mesh's panels or a table's cells, for the model's fineness. It counts the
-  /// approximations that are made.
+  /// Returns the number of a mesh's panels or a table's cells, multiplied by the model's fineness.
+  /// Each call counts as one of the `approximations`.
   int refined(int count);
   int approximations() const { return approximations_; }
 
   // Questions about expressions.
+  /// Returns the variables that an expression depends on.
   Variables needs(const Expression& expression) const;
   Variables needs(const Features& features) const;
   bool are_discrete(const Variables& variables) const;
-  /// Its value at the parameters' present values, if the host can tell that without any array. It
-  /// serves to choose the size of a mesh.
+  /// Returns the expression's value at the parameters' present values, if the host can compute it
+  /// without any array. The estimate serves to choose the size of a mesh.
   std::optional<double> estimate(const Expression& expression) const;
-  /// All combinations of the categories, and the position of the present one among those.
+  /// Returns all combinations of the variables' categories.
   std::vector<Assignment> combinations(const Variables& discrete) const;
+  /// Returns the position of a point's categories among those combinations.
   Expression combination_index(const Variables& discrete) const;
 
-  // Their terms.
+  // Access to the terms of expressions.
   expression::Tape& tape() const { return *tape_; }
   Expression handle(expression::Id id) const { return expression::Tape::handle(tape_, id); }
   const Symbol& symbol(int input) const { return symbols_[input]; }
-  /// The terms that a root is made of, in rising order. The search does not enter `leaves`.
+  /// Returns the terms that a root is made of, in rising order. The search does not enter `leaves`.
   std::vector<expression::Id> terms_of(expression::Id root,
                                        const std::map<expression::Id, Value>& leaves = {}) const;
 
-  // Applying them.
-  /// The points with one more axis for each of these.
+  // Applying expressions to points.
+  /// Returns the points with one more axis for each of the `axes`.
   Points extended(Points points, const std::vector<Axis>& axes);
   Panels panels(const Points& points, const Quadrature& quadrature);
-  /// An array of the points' shape, without the axes that are summed.
+  /// Adds a node that computes the expression at the points. The result has the shape of the
+  /// points, without the axes that are summed.
   Value apply(const Expression& expression, Points& points, const Application& how = {});
-  /// Of an expression that needs no variable.
+  /// Returns the value of an expression that needs no variable.
   Value value_of(const Expression& expression, const Application& how = {});
 
  private:
@@ -169,7 +177,7 @@ class Calculus {
     return value && &value.graph() != graph_ ? bind_(value) : value;
   }
   Value symbol_at(int input, const Points& points);
-  /// The smallest part of the grid on which a function of these variables can be computed.
+  /// Returns the smallest part of the grid on which a function of these variables can be computed.
   Points restricted(const Points& points, const Variables& variables) const;
 
   Graph* graph_;
@@ -180,25 +188,26 @@ class Calculus {
   std::deque<Symbol> symbols_;
 };
 
-/// The choice at a position that is a whole number.
+/// Returns the choice at `index`, which must be a whole number.
 Expression choose(const Expression& index, const std::vector<Expression>& choices);
 
-/// 1 where x is one of these values.
+/// Returns an expression that is 1 where x is one of the values, and 0 elsewhere.
 Expression is_among(const Expression& x, const std::vector<double>& values);
 
-/// A product that is 0 where the weight is, whatever the other factor is there.
+/// Returns weight * value, which is 0 where the weight is 0, even if the value is not finite there.
 inline Expression weighted(const Expression& weight, const Expression& value) {
   return expression::Tape::apply(expression::Opcode::gate, weight, value);
 }
 
-/// `check` with a message that may hold a user's braces. It can be asked to name the row.
+/// Calls `check` with a message that may contain a user's braces. If `before_row` is given, the
+/// message continues with that text and the number of the row.
 Expression checked(const Expression& value, const Expression& condition, const std::string& message,
                    const char* before_row = nullptr);
 
-/// 0, 1, 2 and so on.
+/// Returns the vector 0, 1, ..., size - 1.
 HostArray counting(Index size);
 
-/// Where the nodes are so few, a chain of `where` is faster than a lookup.
+/// For up to this many choices, a chain of `where` is faster than a lookup.
 inline constexpr Index few_choices = 8;
 
 }  // namespace knode::detail::density

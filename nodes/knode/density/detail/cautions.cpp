@@ -1,4 +1,4 @@
-// What a fit of a general density warns of.
+// The warnings that a fit of a general density can give.
 
 #include <knode/arrays/axes.hpp>
 #include <knode/arrays/operators.hpp>
@@ -24,8 +24,8 @@ Expression Likelihood::mean_over_events(const Expression& expression, Index rows
   return where(total, calculus_.sum(weighted(abs(weight), expression), {some}) / total, 0);
 }
 
-// From the scatter among consecutive parts of the sample, which is right for quasi-random points
-// too.
+// Estimates the error from the scatter among consecutive parts of the sample, which is right for
+// quasi-random points too.
 Expression Likelihood::sample_error(const Block& block) {
   constexpr Index parts = 16;
   Integrator& integrator = density_.integrator;
@@ -84,7 +84,7 @@ const std::vector<Likelihood::Probe>& Likelihood::error_probes() {
       const Expression exact =
           calculus_.add_column(rows, finer->calculus.apply(other.value / other.norm, points));
       const Expression own = block.value / block.norm;
-      // An event counts by the share that this species has in it.
+      // Each event is weighted with this species' share of the event's density.
       const Expression share = abs(weight * density_.species[j].value / density_.total);
       const Expression total = calculus_.sum(abs(weight), {some});
       probes.push_back(
@@ -134,7 +134,7 @@ std::vector<Likelihood::Probe> Likelihood::sign_probes() {
   return probes;
 }
 
-// The mean share of the sub-ranges is found from the fitted events, but counts as exact in the
+// The mean share of the sub-ranges is estimated from the fitted events, but counts as exact in the
 // Hessian.
 std::vector<Likelihood::Probe> Likelihood::yield_probes() {
   if (!density_.domain.extended || calculus_.needs(density_.expected).empty()) return {};
@@ -151,7 +151,8 @@ std::vector<Likelihood::Probe> Likelihood::yield_probes() {
            }}};
 }
 
-// The share of the events that lie in cells of a coarse grid in which the sample has no row.
+// Finds the share of the events that lie in those cells of a coarse grid in which the sample has no
+// row.
 std::vector<Likelihood::Probe> Likelihood::coverage_probes() {
   const Integrator& integrator = density_.integrator;
   if (integrator.sampled().empty()) return {};

@@ -1,7 +1,7 @@
-// The convolution of a true distribution with a resolution, as an integral over the true value. It
-// is computed at a few hundred places that crowd around its peaks. The polynomials through those
-// fill a finer table of equal cells, in which an event needs no search, unless a peak is too narrow
-// for that.
+// The convolution of a true distribution with a resolution, as an integral over the true value. The
+// integral is computed at a few hundred places that crowd around the peaks. The polynomials through
+// those places fill a finer table of equal cells, in which an event needs no search. The finer
+// table is left out if a peak is too narrow for it.
 
 #include <knode/core/detail/text.hpp>
 #include <knode/density/detail/integrator.hpp>
@@ -22,8 +22,8 @@ Interval true_range_of(const ShapeInput& input) {
   return {ends[0], ends[1]};
 }
 
-// The peaks of the result: those of the true distribution, and its steps, as the resolution shows
-// them.
+// Returns the features of the convolution. Its peaks are the peaks and the steps of the true
+// distribution, shifted and widened by the resolution.
 Features smeared_features(const Features& truth, const Features& resolution,
                           const Interval& true_range, const Interval& range) {
   std::vector<Features::Peak> sources = truth.peaks;
@@ -43,7 +43,7 @@ Features smeared_features(const Features& truth, const Features& resolution,
         features.peaks.push_back({center + bias, hypot(width, spread)});
     }
   }
-  // A kink of the resolution makes one of each step and kink of the true distribution.
+  // Each kink of the resolution turns each step and kink of the true distribution into a kink.
   std::vector<Expression> steps = truth.kinks;
   steps.insert(steps.end(), {true_range.low, true_range.high});
   for (const Expression& kink : resolution.kinks) {
@@ -59,7 +59,8 @@ Features smeared_features(const Features& truth, const Features& resolution,
   return features;
 }
 
-// Far out, two Gaussians have their largest product between their centres.
+// Returns the peaks of the integrand in the tails. Far from a peak, the product of two Gaussians is
+// largest between their centres.
 std::vector<Features::Peak> overlaps(const Features& truth, const Features& resolution,
                                      const Expression& place) {
   constexpr std::size_t most = 4;
@@ -74,8 +75,8 @@ std::vector<Features::Peak> overlaps(const Features& truth, const Features& reso
   return peaks;
 }
 
-// The width of the narrowest peak at the parameters' present values. It is empty if one is not
-// known.
+// Returns the width of the narrowest peak at the parameters' present values. The result is empty if
+// any width is not known.
 std::optional<double> narrowest(const ShapeInput& input, const std::vector<Features::Peak>& peaks) {
   double least = infinity;
   for (const auto& [center, width] : peaks) {
@@ -86,15 +87,16 @@ std::optional<double> narrowest(const ShapeInput& input, const std::vector<Featu
   return least;
 }
 
-// So many that each panel is at most e times as far from the peak as the one before.
+// Returns enough panels that each is at most e times as far from the peak as the one before.
 int panels_for_peak(double length, std::optional<double> width) {
   return width ? static_cast<int>(
                      std::clamp(std::ceil(2 * std::asinh(length / 2 / *width)), 10.0, 40.0))
                : 16;
 }
 
-// The mesh stays where it is in a derivative. If the integrand has a step that moves, Leibniz's
-// rule adds its height. This term has the value 0, and that derivative.
+// The mesh counts as a constant in a derivative. If the integrand has a step that moves, Leibniz's
+// rule adds the step's height to the derivative. This function returns a term whose value is 0, and
+// whose derivative is that height.
 Expression moving_step(Calculus& calculus, const Expression& integrand, Variable m,
                        const Expression& place, const Interval& range) {
   const double gap = 1e-10 * (range.high - range.low);
@@ -104,7 +106,7 @@ Expression moving_step(Calculus& calculus, const Expression& integrand, Variable
                           {{place, where((place > range.low) & (place < range.high), height, 0)}});
 }
 
-// The function in a table, for each combination of the categories that it depends on.
+// Tabulates the part for each combination of the categories that it depends on.
 Expression tabulated(const ShapeInput& input, const Part& part, const Variables& categories,
                      const Rule& rule, bool takes_logs) {
   Calculus& calculus = input.calculus;
@@ -153,8 +155,8 @@ Part convolution_shape(const ShapeInput& input) {
   if (resolution.features.peaks.empty())
     resolution.features.peaks = {{0, (range.high - range.low) / 200}};
 
-  // The integral over the true value of its density times a response, which changes quickly where
-  // the resolution is centred on one of the `places`.
+  // `smear` returns the integral over the true value of the true density times a response. The
+  // response changes quickly where the resolution is centred on one of the `places`.
   const Expression true_density = calculus.substitute(truth.value, {{x, calculus[m]}});
   const bool has_peaks = !truth.features.peaks.empty();
   const std::optional<double> blur = narrowest(input, resolution.features.peaks);
@@ -213,7 +215,7 @@ Part convolution_shape(const ShapeInput& input) {
   if (is_per_event) return part;
   int per_peak =
       panels_for_peak(range.high - range.low, narrowest(input, part.features.peaks)) * 3 / 2;
-  // A narrow peak shows the kinks of the resolution, and its own tails take over suddenly.
+  // A narrow peak reveals the kinks of the resolution, and the peak's own tails take over suddenly.
   for (const Features::Peak& peak : truth.features.peaks) {
     if (!(4 * narrowest(input, {peak}).value_or(0) < blur.value_or(infinity))) continue;
     per_peak = std::max(per_peak, 48);
@@ -224,7 +226,8 @@ Part convolution_shape(const ShapeInput& input) {
   const double length = range.high - range.low;
   const Rule rule{8, calculus.refined(is_known ? 4 : cells_for(length, blur, 32, 512)),
                   calculus.refined(per_peak), false};
-  // A polynomial follows the logarithm far into the tails.
+  // The table holds the logarithm where possible, since a polynomial follows that far into the
+  // tails.
   part.value = tabulated(input, part, others, rule, resolution.sign == Part::Sign::positive);
   return part;
 }

@@ -18,7 +18,7 @@ using Complex = ComplexExpression;
 using expression::Opcode;
 using expression::Tape;
 
-// The Gaussian at one distance u from its mean. A sigma that is the number 0 means no smearing.
+// The Gaussian at the distance u from its mean. If sigma is the constant 0, there is no smearing.
 class Resolution {
  public:
   Resolution(const Expression& u, const Expression& sigma)
@@ -32,8 +32,9 @@ class Resolution {
                      ? 0
                      : bell_ * (inverse_ * (std::numbers::inv_sqrtpi / std::numbers::sqrt2))) {}
 
-  /// R, and then so many of its antiderivatives. `offset` is taken from the cumulative Gaussian. It
-  /// is 1 where the whole interval lies behind the mean, so that the far tail loses no digits.
+  /// Returns R, followed by its first `count` antiderivatives. `offset` is subtracted from the
+  /// cumulative Gaussian. It is 1 if the whole interval lies beyond the mean, so that the far tail
+  /// loses no digits.
   std::vector<Complex> antiderivatives(const Complex& rate, int count,
                                        const Expression& offset = 0) const {
     const Complex inverse = known(rate.imag) == 0 ? Complex{1 / rate.real, 0} : 1 / rate;
@@ -89,7 +90,7 @@ class Resolution {
   Expression inverse_, scaled_, bell_, density_;
 };
 
-// The real part of R times `even`, plus its imaginary part times `odd`.
+// One term of the decay rate: the real part of R times `even`, plus its imaginary part times `odd`.
 struct Term {
   Complex rate;
   Expression even, odd;
@@ -103,8 +104,8 @@ struct Term {
 
   Resolution at(const Expression& t) const { return {direction * (t - bias), sigma}; }
 
-  // The sum over d of (-1)^d factors[d] times antiderivative d + 1 at t, as partial integration has
-  // it.
+  // Returns the boundary term of an integration by parts: the sum over d of (-1)^d factors[d] times
+  // antiderivative d + 1 at t.
   Complex boundary(const Expression& t, const std::vector<Expression>& factors,
                    const Expression& offset) const {
     const std::vector<Complex> all =
@@ -129,8 +130,8 @@ struct Term {
     const Index last = std::ranges::lower_bound(knots, range.high) - knots.begin();
     const int orders = static_cast<int>(weight.pieces[1].size());
     Complex sum{0, 0};
-    // Each place adds the derivatives of the piece on its left, less those of the piece on its
-    // right.
+    // Each knot or end of the range adds the derivatives of the piece on its left, minus those of
+    // the piece on its right.
     for (Index left = first - 1; left <= last; ++left) {
       const double t = left < first ? range.low : left == last ? range.high : knots[left];
       const bool is_outer = left == 0 || left + 1 == std::ssize(knots);
@@ -145,7 +146,7 @@ struct Term {
   }
 };
 
-// The terms for one Gaussian and one sign of the true time.
+// Adds the terms for one Gaussian and one sign of the true time.
 void add_terms(std::vector<Term>& terms, const ShapeInput& input, const Expression& share,
                Term term) {
   const Expression gamma = 1 / input.number("lifetime"),

@@ -167,7 +167,7 @@ Block Density::build_block(const Factor& factor, const std::string& species_name
   }
 }
 
-// The product, normalised as a whole.
+// Returns the product of the factors and the acceptances, as a block that is normalised as a whole.
 Block Density::joined(const std::vector<Block>& factors, const std::vector<Block>& acceptances,
                       const Variables& over, const std::string& species_name) {
   Block block;
@@ -204,7 +204,8 @@ Block Density::joined(const std::vector<Block>& factors, const std::vector<Block
   return block;
 }
 
-// An acceptance, and the Monte Carlo sample, join the factors of all observables that they have.
+// Groups the factors into blocks. An acceptance joins the factors of all observables that it uses,
+// and so does the Monte Carlo sample.
 void Density::arrange(SpeciesDensity& one, const std::vector<Block>& factors,
                       const std::vector<Block>& acceptances) {
   Variables covered = one.counted;
@@ -292,8 +293,8 @@ Part Density::as_one_part() const {
   return all;
 }
 
-// From the last block to the first. A block on whose observables nothing else depends is integrated
-// on its own. The others are gathered for one integral at the end.
+// Goes from the last block to the first. A block is integrated on its own if nothing else depends
+// on its observables. The other blocks are gathered for one integral at the end.
 Expression Density::marginal_in(const SpeciesDensity& one, const Variables& kept, const Box& box,
                                 Integrator::Effort effort, const Expression& yield) {
   Part rest{.value = integrator.is_inside(kept, box) *

@@ -9,28 +9,29 @@ namespace knode::detail::density {
 /// factors and acceptances.
 struct Block : Part {
   Expression norm = 1;
-  /// Whether it rests on a numerical integral, a table or an integral that the user gives.
+  /// Whether the block relies on a numerical integral, a table or an integral that the user gives.
   bool is_approximate = false;
 };
 
 struct SpeciesDensity {
   std::string name;
   Expression yield;
-  /// The discrete observables in each of whose categories the yield counts the events.
+  /// The discrete observables that the yield depends on. The yield counts the events in each of
+  /// their categories.
   Variables counted;
-  /// Each comes after those whose observables it is conditional on.
+  /// Each block comes after the blocks whose observables it is conditional on.
   std::vector<Block> blocks;
   /// The yield times the normalised blocks.
   Expression value;
-  /// The same as a factor times exp(exponent), which lets a logarithm do without the exp.
+  /// `value` equals factor * exp(exponent). In this form, its logarithm needs no exp.
   Expression factor, exponent;
 };
 
 /// A model of any form, as expressions. Observable o is the variable o.
 class Density {
  public:
-  /// With `checks_another`, its meshes are finer, and it computes the integrals that the user
-  /// gives.
+  /// With `is_reference`, the density serves to estimate the error of another one. Its meshes are
+  /// then finer, and it computes the integrals that the user gives instead of using them.
   Density(Graph& graph, const Model& model, const pdf::Domain& domain,
           const std::map<std::string, Value>& columns, bool checks_another = false);
   Density(const Density&) = delete;
@@ -44,19 +45,19 @@ class Density {
   std::vector<Box> fitted;
   std::vector<SpeciesDensity> species;
 
-  /// The sum of the species, and its integral over the fitted regions. That may depend on the
-  /// conditional observables.
+  /// The sum of the species, and its integral over the fitted regions. The integral may depend on
+  /// the conditional observables.
   Expression total, expected;
-  /// 1 in the fitted regions.
+  /// This is 1 in the fitted regions, and 0 elsewhere.
   Expression is_fitted;
 
   Box box_of(const std::vector<pdf::Limits>& limits) const;
   Box whole() const { return box_of(domain.limits_of({})); }
-  /// The total with the features of all its blocks, and with the borders of the fitted regions as
-  /// kinks.
+  /// Returns the total with the features of all its blocks, and with the borders of the fitted
+  /// regions as kinks.
   Part as_one_part() const;
-  /// A species' PDF within these regions, integrated over all modelled observables but the `kept`
-  /// ones. It is times the yield unless `yield` gives another factor.
+  /// Returns a species' PDF within these regions, integrated over all modelled observables except
+  /// the `kept` ones. The result is multiplied by `yield`, or by default by the species' own yield.
   Expression marginal(const SpeciesDensity& one, const Variables& kept,
                       const std::vector<Box>& regions, Integrator::Effort effort,
                       const std::optional<Expression>& yield = {});

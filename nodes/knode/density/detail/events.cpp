@@ -18,7 +18,7 @@ struct SelectionKernel {
   pdf::Sample sample;
   const Limits* boxes;  ///< [region, observable]; the fitted ones follow the whole range
   int regions;
-  /// Those of observable o lie from first_category[o] to first_category[o + 1].
+  /// The categories of observable o lie from first_category[o] to first_category[o + 1].
   const double* categories;
   int first_category[ModelLimits::observables + 1];
   Target first_fitted;
@@ -50,7 +50,7 @@ struct SelectionKernel {
     return is_known;
   }
 
-  // A block finds the first fitted row of a batch entry.
+  // Each block finds the first fitted row of one batch entry.
   KOKKOS_FUNCTION void operator()(const Block& block) const {
     const Index entry = block.rank();
     double* first = first_fitted[entry];
@@ -84,7 +84,7 @@ std::vector<double> downloaded(const Context& context, const ConstArrayRef& arra
   return numbers;
 }
 
-// The rows to take, and their weights. Spare rows repeat the first one, without a weight.
+// Returns the rows to take, and their weights. Spare rows repeat the first row, with the weight 0.
 std::pair<std::vector<Index>, std::vector<double>> systematic_sample(
     const std::vector<double>& weights, Index size) {
   std::vector<Index> rows;
@@ -108,7 +108,7 @@ std::pair<std::vector<Index>, std::vector<double>> systematic_sample(
   return {rows, shares};
 }
 
-// The last array has the weights.
+// The last input and the last output are the weights.
 void take_subsample(const Context& context, const Frame& frame, bool all_ranks) {
   for (Index entry = 0; entry < frame.out[0].batch && !context.dry_run(); ++entry) {
     const auto column = [&](std::size_t k) {
@@ -185,7 +185,8 @@ void weighted_backward(const Context& context, const Frame& frame) {
       "knode::density::weighted::backward", context, {frame.out[0].batch, frame.in.back().size()},
       KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry;
-        // The usual factor on the NLL is 2. Any other enters the variance of its gradient twice.
+        // The usual factor on the NLL is 2. Any other factor enters the variance of the gradient
+        // squared.
         const double factor = terms.anchor ? *seed[b] * *seed[b] / 2 : *seed[b];
         if (by_count && !terms.anchor && tile.begin + tile.block.lane() == 0)
           *by_count[b] += factor;
@@ -217,7 +218,7 @@ Events select_events(Calculus& calculus, const pdf::Dataset& data) {
             .inputs = {graph.constant(boxes), graph.constant(categories)},
             .outputs = std::vector(domain.width() + 1, shape),
             .events = axis};
-  // A fault's element counts the observables of each row.
+  // A fault's element is the row times ModelLimits::observables, plus the observable.
   node.events->first *= ModelLimits::observables;
   data.attach(node);
   node.forward = [kernel, data](const Context& context, const Frame& frame) {

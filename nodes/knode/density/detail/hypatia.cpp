@@ -7,8 +7,9 @@
 namespace knode::detail::density {
 namespace {
 
-// ln K(z) + z for the Bessel function of this order, from the integral of exp(-z cosh t) cosh(order
-// t). The integrand is divided by its largest value, and is cut off about e^-45 below that.
+// Returns ln K(z) + z for the Bessel function K of this order, from the integral of
+// exp(-z cosh t) cosh(order t). The integrand is divided by its largest value, and is cut off where
+// it has fallen to about e^-45.
 Expression log_scaled_bessel_k(Calculus& calculus, const Expression& order, const Expression& z) {
   const Expression nu = abs(order), top = asinh(nu / z);
   const auto exponent = [&](const Expression& t) { return nu * t - 2 * z * pow(sinh(t / 2), 2); };
@@ -33,7 +34,7 @@ Core power_core(const Expression& lambda) {
           [=](const Expression&) { return 2 * lambda - 1; }};
 }
 
-// `reach` is the largest distance from the mean, in sigmas, at which it is needed.
+// `reach` is the largest distance from the mean, in sigmas, at which the core is needed.
 Core bessel_core(Calculus& calculus, const Expression& lambda, const Expression& zeta,
                  const Expression& reach) {
   const auto log_k = [&calculus](const Expression& order, const Expression& z) {

@@ -90,7 +90,8 @@ std::vector<double> Integrator::categories_in(Variable variable, const Box& box)
   return categories;
 }
 
-// A low value suits a resolution, whose narrowest peaks need the most care.
+// The typical value of a positive variable is a low one. That suits a resolution, whose narrowest
+// peaks are the hardest to integrate.
 Assignment Integrator::typical_values(const Variables& variables) const {
   Assignment values;
   for (const Variable v : variables) {
@@ -112,13 +113,13 @@ Expression Integrator::typical(const Expression& expression) {
 
 Rule Integrator::rule_for(const Features& features, std::size_t dimensions, Effort effort) {
   constexpr int most_order = 16;
-  // For 1 to 4 dimensions: the equal panels, and those of a peak.
+  // For 1 to 4 dimensions, these are the numbers of equal panels, and of the panels around a peak.
   constexpr int equal[] = {16, 8, 3, 2}, for_picture[] = {16, 3, 2, 2}, for_peak[] = {12, 8, 4, 3};
   const std::size_t d = std::min<std::size_t>(dimensions, 4) - 1;
   const int order = effort == Effort::picture ? most_order / 2 : d == 3 ? 12 : most_order;
   Rule rule{order, calculus_.refined(effort == Effort::picture ? for_picture[d] : equal[d]),
             calculus_.refined(for_peak[d]), true};
-  // A mesh that each event has for itself takes much memory.
+  // If each event has its own mesh, the meshes take much memory, so the rule is smaller.
   if (d == 0 && !calculus_.are_discrete(calculus_.needs(features)))
     rule = {12, calculus_.refined(6), rule.peak_panels, true};
   // Many kinks make short panels, in which few points are enough.
@@ -129,7 +130,8 @@ Rule Integrator::rule_for(const Features& features, std::size_t dimensions, Effo
   return rule;
 }
 
-// The additive recurrence of the generalised golden ratio, folded by the tent transform.
+// Returns quasi-random points from the additive recurrence of the generalised golden ratio, folded
+// by the tent transform.
 Integrator::Measure Integrator::low_discrepancy_measure(const Variables& over, const Box& box,
                                                         Effort effort) {
   const Index size =
@@ -167,8 +169,8 @@ Integrator::Measure Integrator::measure(const Part& part, const Variables& over,
     measure.axes.push_back(scattered.axes[0]);
     measure.weight = scattered.weight;
   }
-  // A peak may follow the variables that the integral depends on, and those of the axes before its
-  // own.
+  // A peak may depend on the variables that the integral depends on, and on the variables of
+  // earlier axes.
   Variables given = calculus_.needs(part.value);
   std::erase_if(given, [&](Variable v) {
     return over.contains(v) && (!calculus_.is_discrete(v) || sampled_.contains(v));

@@ -8,7 +8,8 @@ namespace knode::detail::density {
 /// Monte Carlo sample. Discrete observables are summed.
 class Integrator {
  public:
-  /// The points of a rule along each continuous variable, before any features are added.
+  /// Chooses the number of points of a rule along each continuous variable, before any features are
+  /// added.
   enum class Effort { normalisation, picture };
 
   /// Axes that cover some variables, and the weight of each point.
@@ -17,10 +18,11 @@ class Integrator {
     Expression weight = 1;
   };
 
-  /// With `trusts_claims`, an integral that a user gives is used. Otherwise it is computed.
+  /// With `uses_given_integrals`, an integral that the user gives is used. Otherwise that integral
+  /// is computed.
   Integrator(Calculus& calculus, const Model& model, bool trusts_claims);
 
-  /// The same for a copy of its calculus.
+  /// Copies an integrator for use with a copy of its calculus.
   Integrator(const Integrator& other, Calculus& calculus)
       : calculus_(calculus),
         trusts_claims_(other.trusts_claims_),
@@ -28,31 +30,32 @@ class Integrator {
         sample_(other.sample_),
         sample_weight_(other.sample_weight_) {}
 
-  /// The observables of the Monte Carlo sample, its rows, and the weights of those, which add up
-  /// to 1.
+  /// These return the observables of the Monte Carlo sample, its rows, and the rows' weights, which
+  /// add up to 1.
   const Variables& sampled() const { return sampled_; }
   const Rows& sample() const { return sample_; }
   const Expression& sample_weight() const { return sample_weight_; }
   bool is_sampled(const Variables& variables) const;
 
+  /// Returns the integral that the user gives, or nothing if the integral must be computed instead.
   std::optional<Expression> claimed(const Expression& integral);
 
-  /// The integral over some of its variables, within a box.
+  /// Returns the integral of a part over the variables `over`, within a box.
   Expression integral(const Part& part, const Variables& over, const Box& box,
                       Effort effort = Effort::normalisation);
-  /// The integral over all of them. It is a fault if that is not positive, or if a setting is
-  /// invalid.
+  /// Returns the integral of a part over all its variables. It is a fault if the integral is not
+  /// positive, or if a setting is invalid.
   Expression norm(const Part& part, const Box& box);
 
   Measure measure(const Part& part, const Variables& over, const Box& box, Effort effort);
-  /// The features with typical values in place of the variables that they depend on.
+  /// Returns the features with typical values in place of the variables that they depend on.
   Features typical(const Features& features);
   Expression typical(const Expression& expression);
 
-  /// 1 where these variables lie in the box.
+  /// Returns an expression that is 1 where these variables lie in the box, and 0 elsewhere.
   Expression is_inside(const Variables& variables, const Box& box) const;
   std::vector<double> categories_in(Variable variable, const Box& box) const;
-  /// Whether the box has the variable's whole range.
+  /// Returns whether the box covers the variable's whole range.
   bool is_whole(Variable variable, const Box& box) const;
 
  private:

@@ -15,7 +15,8 @@ Value sum_over_events(Calculus& calculus, Events& events, const Expression& term
   return calculus.apply(weighted(events.weight, term), events.points, {"unbinned_nll", 1});
 }
 
-// The logarithm shows a negative sum, but not a negative factor beside others.
+// The logarithm reveals a negative total, but not a negative factor among several, so those factors
+// are checked one by one.
 Expression with_sign_checks(const Density& density, const Expression& weight, Expression term) {
   for (const SpeciesDensity& one : density.species) {
     for (const Block& block : one.blocks) {
@@ -61,8 +62,9 @@ Value census_count(const pdf::Dataset& data, Index slot) {
 
 }  // namespace
 
-// Sub-ranges may hold a share of the events that depends on the conditional observables. The fitted
-// events' values of those are then biased by that share, so its mean among all events is harmonic.
+// The share of the events that lies in the sub-ranges may depend on the conditional observables.
+// The fitted events' values of those observables are then biased by that share. The mean share
+// among all events is therefore the harmonic mean among the fitted events.
 Expression expected_events(Calculus& calculus, const Density& density, Events& events) {
   if (calculus.needs(density.expected).empty()) return density.expected;
   const Expression weights = calculus.scalar(sum_over_events(calculus, events, 1));
@@ -134,7 +136,7 @@ std::pair<Value, Value> Likelihood::ratios() {
           "observable");
   std::vector<Expression> ratios;
   for (const SpeciesDensity& one : density_.species) {
-    // Without its yield, a species has a PDF even where that yield is 0.
+    // The yield is left out, so that a species has a PDF even if its yield is 0.
     const Expression scale = one.counted.empty() ? 1 : one.yield;
     Expression pdf = scale / density_.marginal(one, {}, density_.fitted,
                                                Integrator::Effort::normalisation, scale);

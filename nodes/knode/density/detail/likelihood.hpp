@@ -9,41 +9,44 @@ namespace knode::detail::density {
 /// A general density and its events. Each function adds nodes to the graph.
 class Likelihood {
  public:
-  /// `columns` are as the user has given them.
+  /// `columns` are the observables' vectors as the user has given them, before any cut.
   Likelihood(const Model& model, std::shared_ptr<const pdf::Dataset> data,
              const std::map<std::string, Value>& columns);
 
   Value nll();
-  /// The values that a toy's likelihood shares with this one.
+  /// Returns the values that a toy's likelihood shares with this likelihood.
   std::vector<Value> model_values() const { return density_.calculus.values(); }
-  /// The same likelihood of a toy's events or of Asimov data, in the builder's second graph.
-  /// `rows_for` gives the rows that any toy of this mean size fits into.
+  /// Builds the likelihood of a toy's events or of Asimov data, in the builder's graph for fitting.
+  /// `rows_for` must return a number of rows that has room for any toy of a given mean size.
   Value toy_nll(graph::ToyBuilder& builder,
                 const std::function<Index(const Value&)>& rows_for) const;
 
-  /// The matrix of the species' ratios and this rank's rows of them, as pdf::add_ratios has them.
+  /// Returns the matrix of the species' ratios and this rank's rows of ratios, as pdf::add_ratios
+  /// does.
   std::pair<Value, Value> ratios();
 
-  /// The expected events [species, bins...] within these regions. Equal bins are given by their
-  /// edges.
+  /// Returns the expected events within these regions, as an array [species, bins...]. The `edges`
+  /// must describe equal bins.
   Value expected_in_bins(const std::vector<int>& observables,
                          const std::vector<std::vector<double>>& edges,
                          const std::vector<std::vector<pdf::Limits>>& regions,
                          bool is_curve = false);
-  /// The same as [species, Curve::points].
+  /// Returns the expected events per unit of one observable, as an array [species, Curve::points].
   Value curve(int observable, const std::vector<std::vector<pdf::Limits>>& regions);
-  /// The fitted events in a box, as [2, bins...]: the sums of their weights and of the squares.
+  /// Returns two histograms of the fitted events in a box: the sums of their weights, and the sums
+  /// of their squared weights.
   std::pair<Value, Value> observed_in_bins(const std::vector<int>& observables,
                                            const std::vector<std::vector<double>>& edges,
                                            const std::vector<pdf::Limits>& box);
 
-  /// The sum of the estimates that the warnings rest on.
+  /// Returns the sum of the error estimates on which the warnings are based.
   Value integral_error();
-  /// Has a fit warn of integrals that are too rough, and of densities that are negative.
+  /// Makes a fit warn of inaccurate integrals and of negative densities.
   void add_cautions(const Value& nll);
 
  private:
-  /// A number that is found at the best fit, and the warning that it may call for.
+  /// A number that is computed at the best fit, and a function that returns its warning or an empty
+  /// text.
   struct Probe {
     Expression value;
     std::function<std::string(double value, double events)> warning;
@@ -54,16 +57,17 @@ class Likelihood {
   std::vector<Probe> yield_probes();
   std::vector<Probe> coverage_probes();
   Expression sample_error(const Block& block);
-  /// The mean over a few of the events.
+  /// Returns the mean of an expression over a subsample of at most `rows` events.
   Expression mean_over_events(const Expression& expression, Index rows);
   const Subsample& some_events(Index rows);
-  /// Events whose conditional observables lie in these boxes. Their weights add up to the share
-  /// that such events have among all.
+  /// Returns a subsample of the events whose conditional observables lie in these boxes. Its
+  /// weights add up to the share that such events have among all events.
   Subsample conditions_in(const std::vector<Box>& boxes, Index rows);
-  /// The number of the bin that a point lies in.
+  /// Returns the index of the bin that a point lies in.
   Expression bin_of(const std::vector<int>& observables,
                     const std::vector<std::vector<double>>& edges);
-  /// The continuous observables of its largest block that is integrated by quadrature.
+  /// Returns the largest number of observables in any block that are neither discrete nor columns
+  /// of the Monte Carlo sample.
   int dimensions() const;
 
   Model model_;
@@ -76,7 +80,7 @@ class Likelihood {
   std::optional<std::vector<Probe>> error_probes_;
 };
 
-/// The number of events that an extended model expects in the fitted regions.
+/// Returns the number of events that an extended model expects in the fitted regions.
 Expression expected_events(Calculus& calculus, const Density& density, Events& events);
 
 }  // namespace knode::detail::density

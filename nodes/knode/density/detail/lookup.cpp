@@ -111,7 +111,7 @@ struct SlopeKernel {
   }
 };
 
-// Finds the largest power of 2 in any seed of each cell. That of NaN is infinity.
+// Finds the largest power of 2 among the seeds of each cell. A NaN counts as infinity.
 struct ScaleKernel {
   Cells cells;
   Source seeds;
@@ -165,7 +165,7 @@ struct ScatterKernel {
   }
 };
 
-// Adds up so many copies of a table into another one.
+// Adds up `copy_count` copies of a table into another table.
 struct CollectKernel {
   Source copies;
   Index copy_count, size;
@@ -189,7 +189,7 @@ void exchange(const Context& context, const ArrayRef& array, void (*combine)(std
   copy_to_device(context.space(), array.data, numbers.data(), std::span(numbers).size_bytes());
 }
 
-// `points` counts those of all ranks.
+// `points` is the number of points on all ranks.
 void add_table_adjoint(const Context& context, const Frame& frame, Index points, bool all_ranks) {
   constexpr const char* label = "knode::lookup::backward";
   const Cells cells(frame);

@@ -7,8 +7,8 @@
 namespace knode::detail::density {
 namespace {
 
-// A block makes the mesh of one row. The inputs are the rule's nodes and weights, the two ends, a
-// centre and a width for each peak, the roots, and the other kinks.
+// Each block makes the mesh of one row. The inputs are the rule's nodes and weights, the two ends,
+// a centre and a width for each peak, the roots, and the other kinks.
 struct PanelKernel {
   enum Input { nodes_input, weights_input, low_input, high_input, first_peak };
 
@@ -50,7 +50,7 @@ struct PanelKernel {
       add(counts[k], [&](int i) { return input(k)[i]; });
     block.barrier();
 
-    // An edge's place in the order is the number of those before it.
+    // Sort the edges: an edge's position is the number of edges that come before it.
     double* sorted = edges[entry] + row * edge_count;
     Tile{block, entry, 0, edge_count}.inspect([&](Index e) {
       Index before = 0;

@@ -14,18 +14,18 @@ struct Rule {
   bool crowds_ends;
 };
 
-/// Where a function changes quickly. Each Value has the same numbers for all rows of the mesh, or
-/// else its own numbers for each row.
+/// The places where a function changes quickly. Each Value has either the same numbers for all rows
+/// of the mesh, or its own numbers for each row.
 struct PanelInputs {
-  /// So many places for each row.
+  /// The places of `count` kinks for each row.
   struct Kinks {
     Value places;
     Index count;
   };
 
   Value low, high;
-  /// Centres and widths. Around a peak, the edges are equally spaced in asinh((x - centre) /
-  /// width).
+  /// The centre and the width of each peak. Around a peak, the panels' edges are equally spaced in
+  /// asinh((x - centre) / width).
   std::vector<std::pair<Value, Value>> peaks;
   std::vector<Kinks> kinks;
   /// Kinks at which the function behaves like a square root. In the panels that end there, the
@@ -40,7 +40,8 @@ struct Panels {
   Value points, weights, edges;
 };
 
-/// The results count as constants in a derivative, since an integral does not depend on its mesh.
+/// Adds a node that computes a mesh for each of the rows. The results count as constants in a
+/// derivative, since an integral does not depend on its mesh.
 Panels add_panels(const PanelInputs& inputs, const Shape& rows, const Rule& rule);
 
 }  // namespace knode::detail::density

@@ -22,13 +22,13 @@ Expression power_tail(const Expression& s, const Expression& alpha, const Expres
   return -0.5 * core * core - n * log(1 + (s - core) * (alpha / n));
 }
 
-// (exp(x) - 1) / x.
+// Returns (exp(x) - 1) / x.
 Expression relative_exp(const Expression& x) {
   const Expression is_small = abs(x) < 1e-3, safe = where(is_small, 1, x);
   return where(is_small, 1 + x / 2 * (1 + x / 3 * (1 + x / 4 * (1 + x / 5))), expm1(safe) / safe);
 }
 
-// The integral of exp(power_tail) from a to b.
+// Returns the integral of exp(power_tail) from a to b.
 Expression tail_area(const Expression& a, const Expression& b, const Expression& alpha,
                      const Expression& n) {
   const Expression ratio = alpha / n, start = max(a, alpha), rise = (start - alpha) * ratio;
@@ -38,7 +38,7 @@ Expression tail_area(const Expression& a, const Expression& b, const Expression&
              exp((1 - n) * log1p(rise) - alpha * alpha / 2);
 }
 
-// A Gauss rule with enough points is exact.
+// A Gauss-Legendre rule with enough points integrates a polynomial exactly.
 Area polynomial_area(const ShapeInput& input, const Expression& value, std::size_t degree) {
   require(degree <= most_coefficients, "in a general density its degree can be at most ",
           most_coefficients);
@@ -53,8 +53,8 @@ Area polynomial_area(const ShapeInput& input, const Expression& value, std::size
   };
 }
 
-// Sets the area, the features and the demands of a peak whose first two settings are a mean and a
-// width.
+// Sets the integral, the features and the conditions of a peak whose first two settings are a mean
+// and a width.
 void describe_peak(Part& part, std::string_view name, const Settings& p) {
   const Expression &mean = p[0], &width = p[1];
   const auto in_widths = [=](const Area& area) -> Area {

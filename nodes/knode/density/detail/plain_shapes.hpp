@@ -7,14 +7,14 @@
 
 namespace knode::detail::density {
 
-/// amplitude * e^exponent, where no exponent stands for 0.
+/// The value amplitude * e^exponent. A missing exponent stands for 0.
 struct Factors {
   Expression amplitude = 1;
   std::optional<Expression> exponent;
 };
 
-/// What `at` computes in the files of pdf/shapes, with the same normalisation. `p` has the
-/// settings. It is empty for a shape that needs more than a short expression.
+/// Returns the function that a shape's `at` computes in pdf/shapes, with the same normalisation.
+/// `p` has the settings. The result is empty for a shape that needs more than a short expression.
 std::optional<Factors> plain_shape(std::string_view name, const Expression& x,
                                    const std::vector<Expression>& p, const Interval& range);
 

@@ -76,7 +76,7 @@ Subsample Likelihood::conditions_in(const std::vector<Box>& boxes, Index rows) {
   return taken;
 }
 
-// Each species' marginal density is taken at weighted points, and those are added to the bins.
+// Each species' marginal density is evaluated at weighted points, which are then added to the bins.
 Value Likelihood::expected_in_bins(const std::vector<int>& observables, const Edges& edges,
                                    const std::vector<std::vector<pdf::Limits>>& regions,
                                    bool is_curve) {
@@ -130,7 +130,7 @@ Value Likelihood::expected_in_bins(const std::vector<int>& observables, const Ed
                                     : calculus_.scalar(slice(data_->census, {slot, slot + 1}));
   weight = weight * (extended && is_common ? 1 : count / density_.expected);
 
-  // The model is averaged over so many events that its noise is small beside that of the data,
+  // The model is averaged over enough events that its noise is small beside that of the data,
   // unless each point needs a costly integral.
   const double cost = static_cast<double>(grid.shape.size()) *
                       std::pow(20, std::max(dimensions() - static_cast<int>(edges.size()), 0));

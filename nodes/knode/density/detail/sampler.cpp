@@ -23,10 +23,11 @@ struct Grid {
   const double* edges[most_axes];
 };
 
-// What a round of proposals reports, in this order.
+// The counters that a round of proposals reports, in this order.
 enum Tally { waiting_rows, trials, exceeded, invalid, tallies };
 
-// The random numbers of a row's attempt: the cell, the acceptance, and then the coordinates.
+// The random numbers of one attempt of a row. They choose the cell, then decide the acceptance, and
+// then give the coordinates.
 struct Attempt {
   std::uint64_t seed;
   std::uint32_t toy;
@@ -46,7 +47,7 @@ struct Kernels {
   const double *heights, *cumulative;
   double* seen;  ///< the largest density in each cell, or that above the envelope
 
-  /// The proposals in hand: `tries` for each of the rows from `first` on.
+  /// The present proposals. There are `tries` of them for each of the rows from `first` on.
   double *coordinates[most_axes + 1], *cells;
   const double* densities;
   Index first, tries;
@@ -72,7 +73,7 @@ struct Kernels {
   }
 };
 
-// Trial points, which go round the cells and are the same for all seeds.
+// Places the trial points. They visit the cells in turn, and are the same for all seeds.
 struct ProbeKernel : Kernels {
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
     tile.inspect([&](Index slot) {
@@ -248,7 +249,8 @@ class Sampler {
     for_each_tile(label, context, {1, size, 8 * transcendental}, Kernel{kernels_});
   }
 
-  // Toys of one truth share their envelope.
+  // Copies the model's inputs. The envelope is kept if they have not changed, so toys with the same
+  // true parameters share it.
   void take_model(const Frame& frame, Index entry) {
     const std::size_t inputs = sampling_.inputs.size();
     model_.resize(inputs + sampling_.axes.size());
@@ -264,7 +266,8 @@ class Sampler {
     }
   }
 
-  // Those of the proposals in hand. The slots beyond them still hold earlier ones.
+  // Computes the densities of the present proposals, and returns false if that has a fault. The
+  // slots beyond the present proposals still hold earlier ones.
   bool compute_densities() {
     for (const Value& coordinate : std::span(externals_).subspan(sampling_.inputs.size()))
       evaluator_->touch(coordinate);
@@ -312,7 +315,7 @@ class Sampler {
     if (std::ranges::count(heights, infinity) > 0 ||
         is_invalid(downloaded(kernels_.tally, tallies)))
       return negative;
-    // If one trial point stands for much of the probability, others have missed as much.
+    // If one trial point stands for much of the probability, the points may have missed as much.
     const bool is_smooth = std::ranges::any_of(sampling_.axes, &Sampling::Axis::is_smooth);
     for (Index cell = 0; is_smooth && cell < grid.cells; ++cell) {
       if (heights[cell] * volumes_[cell] > 0.05 * static_cast<double>(per_cell)) return incomplete;
@@ -337,8 +340,7 @@ class Sampler {
     is_raised_ = &heights != &envelope_;
   }
 
-  // An envelope that was raised for one toy is not kept, so a toy does not depend on those before
-  // it.
+  // An envelope that was raised for one toy is not kept, so a toy does not depend on earlier toys.
   Failure draw(const Context& context, Index events) {
     if (const Failure failure = envelope_.empty() ? find_envelope(context) : no_failure;
         failure != no_failure)
@@ -371,9 +373,9 @@ class Sampler {
     return unbounded;
   }
 
-  // An event takes a geometric number of trials, whose mean is the envelope's volume. The bounds
-  // are 7 standard deviations, with room for the long tail and for the error of a numerical
-  // integral.
+  // Returns the most trials that the events can plausibly take. The number of trials of one event
+  // has a geometric distribution, whose mean is the envelope's volume. The bound is 7 standard
+  // deviations, with room for the long tail and for the error of a numerical integral.
   double most_trials(Index events) const {
     const auto n = static_cast<double>(events);
     return volume_ * (1.01 * n + 7 * std::sqrt(n * std::max(1 - 1 / volume_, 0.0)) + 30);
@@ -384,7 +386,7 @@ class Sampler {
            count >= 2 * volume_ * static_cast<double>(events) - most_trials(events);
   }
 
-  // Goes on until every row has its event or something is wrong, and returns the tally.
+  // Proposes points until every row has its event or something is wrong, and returns the tally.
   Numbers propose(const Context& context, Index events) {
     Numbers tally(tallies);
     kernels_.waiting = nullptr;

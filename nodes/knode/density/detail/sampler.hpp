@@ -1,9 +1,9 @@
 #pragma once
 
 // Rejection sampling from any normalised density. The envelope is constant in each cell of a grid,
-// and is found from trial points. If a proposal exceeds it, it is raised and all events are drawn
-// again. The share of the proposals that are accepted must also agree with the envelope's volume,
-// which tells of a peak that no point has met.
+// and is found from trial points. If the density at a proposal exceeds the envelope, the envelope
+// is raised and all events are drawn again. The share of the proposals that are accepted must also
+// agree with the envelope's volume. A disagreement reveals a peak that no point has hit.
 
 #include <knode/graph/graph.hpp>
 
@@ -11,7 +11,7 @@
 
 namespace knode::detail::density {
 
-/// A density as a graph of its own. Its externals have no memory: they only hold places.
+/// A density as a graph of its own. Its externals are placeholders without memory.
 struct SampledDensity {
   Graph graph;
   /// The values that stand for the node's `inputs`.
@@ -40,8 +40,9 @@ struct Sampling {
   bool is_poisson;
 };
 
-/// The first ports are the events' coordinates and their rows of conditions. The last port has a
-/// random number between 0 and 1 for each event, and -1 in the spare rows.
+/// Adds a node that draws the events. Its first ports are the events' coordinates and their rows of
+/// conditions. The last port has a random number between 0 and 1 for each event, and -1 in the
+/// spare rows.
 Value add_sampler(const Sampling& sampling);
 
 }  // namespace knode::detail::density

@@ -32,7 +32,7 @@ class Expansion {
     result = of(root);
   }
 
-  /// Empty if the expression is no polynomial, or has too many terms.
+  /// This is empty if the expression is not a polynomial, or has too many terms.
   Polynomial result;
   /// The functions whose products make up the basis.
   std::set<Id> factors;
@@ -56,7 +56,7 @@ class Expansion {
     switch (term.op) {
       case Opcode::add:
       case Opcode::subtract:
-        // Multiplied out, the powers of x - mean would cancel.
+        // The powers of x - mean are not multiplied out, because their digits would cancel.
         if (is_variable(a) != is_variable(b) && !facts_[is_variable(a) ? b : a].varies) return {};
         return sum(of(a), term.op == Opcode::add ? of(b) : product(of(b), {{{}, -1}}));
       case Opcode::negate:
@@ -143,7 +143,7 @@ Expression plus_product(const Expression& sum, const Expression& a, const Expres
   return expression::Tape::apply(Opcode::multiply_add, a, b, sum);
 }
 
-// The terms of an expression that depend on a variable.
+// Returns the terms of an expression that depend on a variable.
 std::set<Id> dependent_terms(const Calculus& calculus, Id root, Variable variable) {
   std::set<Id> found;
   for (const Id id : calculus.terms_of(root)) {
@@ -227,7 +227,7 @@ Features kinks_of(Calculus& calculus, const Expression& expression, Variable x) 
   const std::set<Id> dependent = dependent_terms(calculus, root, x);
   const auto is_line = [&](Id id) { return lines.contains(id) || !dependent.contains(id); };
   Features features;
-  // Where a straight line is 0.
+  // Returns the place where a straight line is 0.
   const auto crossing = [&](const Expression& line) {
     const Expression start = calculus.substitute(line, {{x, 0}});
     return start / (start - calculus.substitute(line, {{x, 1}}));

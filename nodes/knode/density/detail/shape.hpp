@@ -13,7 +13,7 @@ struct Piecewise {
   std::vector<double> knots;
   /// The coefficients of the rising powers of x - origin(k). Piece k ends at knot k.
   std::vector<std::vector<Expression>> pieces;
-  /// So many of its derivatives, from the 0th on, are continuous at the inner knots.
+  /// The number of derivatives, from the 0th on, that are continuous at the inner knots.
   int continuous = 0;
 
   double origin(Index piece) const { return knots[std::max<Index>(piece - 1, 0)]; }
@@ -27,23 +27,23 @@ struct Part {
 
   Expression value;
   Sign sign = Sign::not_negative;
-  /// If it has a closed form, its integral along `x` from a to b.
+  /// Returns the integral along `x` from a to b. It is null if the integral has no closed form.
   std::function<Expression(const Expression& a, const Expression& b)> area;
-  /// The same for its product with a piecewise polynomial.
+  /// Returns the integral of the product with a piecewise polynomial. It may be null too.
   std::function<Expression(const Piecewise&, const Interval&)> weighted_area;
-  /// Its integral over the whole range of all its variables, if that is known.
+  /// The integral over the whole range of all variables, if that is known.
   std::optional<Expression> total;
-  /// Along `x`.
+  /// The peaks and kinks along `x`.
   Features features;
-  /// Which settings it can take, and how to say that to a user.
+  /// The condition that valid settings meet, and the text that tells the user of that condition.
   Expression is_valid = 1;
   std::string demand;
-  /// Its logarithm, if that can be had where the value underflows.
+  /// The logarithm of the value, if it can be computed even where the value underflows.
   std::optional<Expression> log_value;
-  /// If it is an acceptance of this form.
+  /// This is set if the part is an acceptance that is a piecewise polynomial.
   std::optional<Piecewise> piecewise;
 
-  // The builder of a shape need not set these.
+  // The builder of a shape need not set the remaining members.
   Variables of;
   /// The first of its variables that is continuous, or else -1.
   Variable x = -1;
@@ -56,20 +56,20 @@ struct Part {
 
 class Integrator;
 
-/// What a shape is built from. Its functions throw an InputError for settings that are missing.
+/// The input of a shape's builder. Its functions throw an InputError if a setting is missing.
 struct ShapeInput {
   Integrator& integrator;
   Calculus& calculus;
   Tracer& tracer;
   const Factor& factor;
-  /// In the order in which the user lists them.
+  /// The shape's observables, in the order in which the user lists them.
   std::vector<Variable> of;
   Box box;
   std::string description;
-  /// Where its value is needed, if that is beyond its range.
+  /// The interval in which the shape's value is needed, if that reaches beyond the shape's range.
   std::optional<Interval> reach;
 
-  /// Its one continuous variable.
+  /// Returns the shape's continuous variable. Throws unless there is exactly one.
   Variable variable() const;
   Expression x() const { return calculus[variable()]; }
   Interval range() const { return box.at(variable()); }
@@ -78,16 +78,16 @@ struct ShapeInput {
   Expression number(const std::string& key) const;
   Expression number_or(const std::string& key, double fallback) const;
   std::vector<Expression> list(const std::string& key) const;
-  /// All numbers of a setting that is the same for all events, in one array.
+  /// Returns all numbers of a setting in one array. The setting must be the same for all events.
   Value array(const std::string& key) const;
-  /// Throws if a setting is a matrix with another number of rows.
+  /// Throws if the setting is a matrix that does not have `rows` rows.
   void check_rows(const std::string& key, Index rows) const;
-  /// Those of a setting that must be known now.
+  /// Returns the numbers of a setting that must be known while the shape is built.
   std::vector<double> constants(const std::string& key) const;
   bool flag(const std::string& key) const;
-  /// The setting "edges", or else equal bins over the range.
+  /// Returns the setting "edges", or else the edges of equal bins over the range.
   Value edges(Index bins) const;
-  /// One of the factor's components, on another box.
+  /// Builds component k of the factor on another box.
   Part component(std::size_t k, const Box& its_box, std::optional<Interval> its_reach) const;
 };
 
@@ -98,20 +98,21 @@ struct ShapeKind {
 };
 
 const std::vector<ShapeKind>& shape_kinds();
-/// Throws for an unknown name.
+/// Returns the kind of shape with this name. Throws an InputError for an unknown name.
 const ShapeKind& shape_named(const std::string& name);
 Part build_part(const ShapeInput& input);
 
-/// Below this, exp is near the smallest double, and its vector form is slow.
+/// Below this exponent, exp is near the smallest double, and its vector form is slow.
 inline constexpr double lowest_exponent = -700;
-/// exp(a), or 0 below that exponent.
+/// Returns exp(a), or 0 if a is below lowest_exponent.
 Expression flushed_exp(const Expression& a);
-/// The integral of exp(-t^2 / 2), which keeps its relative accuracy in both tails.
+/// Returns the integral of exp(-t^2 / 2) from a to b. It keeps its relative accuracy in both tails.
 Expression bell_area(const Expression& a, const Expression& b);
-/// With one weight fewer than parts they are fractions, and else they are scaled to add up to 1.
+/// Returns the fractions of N parts. Given N - 1 weights, those are fractions, and the last part
+/// gets the rest. Given N weights, it scales them to add up to 1.
 std::vector<Expression> fractions_of(std::vector<Expression> weights, std::size_t parts);
 
-// The builders, by the files that have them.
+// The builders of the shapes, in the order of the files that define them.
 Part basic_shape(const ShapeInput& input);
 Part voigt_shape(const ShapeInput& input);
 Part bernstein_shape(const ShapeInput& input);

@@ -9,13 +9,14 @@
 namespace knode::detail::density {
 namespace {
 
-// An axis of the sampler. Its coordinate is a continuous observable, or else it counts some rows.
+// An axis of the sampler. Its coordinate is a continuous observable, or else an index into some
+// rows.
 struct Coordinate {
   Variable variable = -1;
   Rows rows;
 };
 
-// The values of the variables at the coordinates, which are vectors.
+// Returns the values of the variables, given a vector for each coordinate.
 Points points_at(Calculus& calculus, const std::vector<Coordinate>& coordinates,
                  const std::vector<Value>& values) {
   Points points{values[0].shape()};
@@ -137,7 +138,8 @@ Expression Simulation::excess() {
   return all / density_.expected;
 }
 
-// Every species gets an event in every row, and the row then keeps that of its own species.
+// An event of every species is drawn in every row, and the row then keeps the event of its own
+// species.
 Points Simulation::draw_in_steps(const Request& request, Variable species) {
   std::vector<Expression> yields;
   Expression all = 0;
@@ -226,7 +228,7 @@ std::vector<Value> Simulation::asimov_data(const Expression& count,
   require(points.shape.size() <= most_points, "its mesh would have ", points.shape.size(),
           " points, and the limit is ", most_points,
           " (a lower 'fineness' or a smaller sample has fewer, and toys need no mesh)");
-  // A point that stands for next to nothing would only let the density underflow in a fit.
+  // A point with a negligible weight is dropped, since the density could underflow there in a fit.
   const Expression share = weighted(weight, pdf()),
                    total = calculus_.scalar(
                        calculus_.apply(share, points, {"asimov_data", points.shape.rank()}));

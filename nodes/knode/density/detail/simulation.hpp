@@ -13,7 +13,7 @@ class Simulation {
   struct Request {
     Index rows;
     std::uint64_t seed;
-    /// As in Sampling.
+    /// These three are as in Sampling.
     Value toy, size;
     bool is_poisson = false;
     /// Vectors of the conditional observables, and the number of their rows that are in use.
@@ -22,7 +22,7 @@ class Simulation {
   };
 
   struct Drawn {
-    /// For each observable. They are infinite in the spare rows.
+    /// A vector for each observable, which is infinite in the spare rows.
     std::vector<Value> columns;
     Value species;
   };
@@ -31,26 +31,27 @@ class Simulation {
   Simulation(const Density& density, Calculus& calculus)
       : density_(density), calculus_(calculus), integrator_(density.integrator, calculus) {}
 
-  /// Its events may lie outside the fitted regions too. `excess` is how many it needs for each one
-  /// inside.
+  /// Draws the events. Some of them may lie outside the fitted regions.
   Drawn draw(const Request& request);
+  /// Returns the number of events that `draw` must draw for each event inside the fitted regions.
   Expression excess();
 
-  /// A column for each observable, and then one with the share of the `count` events that each
-  /// point stands for. `events` gives the conditional observables, if there are any.
+  /// Returns a column for each observable, and a last column with the number of events that each
+  /// point stands for, out of `count` in all. `events` gives the conditional observables, if there
+  /// are any.
   std::vector<Value> asimov_data(const Expression& count, const std::optional<Events>& events);
 
  private:
-  /// Events of a PDF of some variables, with its features. The result also has the conditions, and
-  /// `lot_`.
+  /// Draws events from a PDF of some variables, on a grid that follows its features. The result
+  /// also has the conditions and `uniform_`.
   Points draw_part(const Part& part, const Request& request);
-  /// Whether the species are drawn first and then each of their blocks, and not all observables at
-  /// once.
+  /// Returns true if the species is drawn first and then each of its blocks, and false if all
+  /// observables are drawn at once.
   bool draws_in_steps() const;
   Points draw_in_steps(const Request& request, Variable species);
   Expression total_yield(const SpeciesDensity& one);
 
-  /// The total, normalised on the fitted regions and 0 outside.
+  /// Returns the total, normalised on the fitted regions and 0 outside them.
   Expression pdf() const {
     return weighted(density_.is_fitted, density_.total) / density_.expected;
   }

@@ -21,7 +21,8 @@ HostArray lagrange_polynomials(const HostArray& nodes) {
   return all;
 }
 
-// From the values at the Gauss-Legendre nodes of each cell.
+// Returns the coefficients of each cell's polynomial, given the values at the cell's Gauss-Legendre
+// nodes.
 Value coefficients_of(const Value& values, int order) {
   const HostArray nodes = spectra::legendre_rule(order).first;
   return matrix_product(

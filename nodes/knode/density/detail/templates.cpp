@@ -22,7 +22,8 @@ Value row_of(const Value& vector, Index row, Index length) {
   return slice(vector, {row * length, (row + 1) * length});
 }
 
-// It has no fault of its own, since `are_sound` tells the cause of one.
+// Returns each bin's content divided by its width. Invalid edges are not a fault here, since
+// `is_valid_histogram` reports them with their cause.
 Value heights_of(const Value& contents, const Value& edges) {
   const auto [content, low, high] = Expression::inputs<3>();
   return elementwise("template", {contents, without_last(edges), without_first(edges)},
@@ -89,7 +90,7 @@ class Polyline {
   Value centers_, heights_, mean_, coefficients_;
 };
 
-// The polyline, stretched about its mean and then moved so that the mean lies at `mean`.
+// Returns the polyline, stretched about its mean and then moved so that the mean lies at `mean`.
 Part moved(Calculus& calculus, const Polyline& line, const Expression& x, const Expression& mean,
            const Expression& stretch) {
   const Expression origin = calculus.scalar(line.mean());
@@ -189,8 +190,8 @@ Part interpolated_template_shape(const ShapeInput& input) {
   return part;
 }
 
-// Baak, Gadatsch, Harrington and Verkerke, Nucl. Instrum. Meth. A 771 (2015) 39, in its linear
-// form.
+// The linear form of the method of Baak, Gadatsch, Harrington and Verkerke, Nucl. Instrum. Meth.
+// A 771 (2015) 39.
 Part moment_morph_shape(const ShapeInput& input) {
   Calculus& calculus = input.calculus;
   const std::vector<double> points = input.constants("points");
@@ -276,7 +277,8 @@ Part kde_shape(const ShapeInput& input) {
   if (input.flag("mirror"))
     kernels.centers = {center, 2 * range.low - center, 2 * range.high - center};
 
-  // By Abramson's rule, a kernel's width goes as the inverse root of a first estimate at its place.
+  // By Abramson's rule, a kernel's width is inversely proportional to the square root of a first
+  // estimate of the density at its centre.
   if (input.flag("adaptive")) {
     require(calculus.needs(bandwidth).empty(),
             "an adaptive bandwidth cannot depend on an observable");

@@ -18,7 +18,7 @@ bool is_elementwise(const Node& node) {
   return node.description && node.description->shape.size() == node.outputs[0].size();
 }
 
-// The expression with these in place of its inputs, on the tape of the calculus.
+// Returns the expression on the tape of the calculus, with `inputs` in place of its own inputs.
 Expression with_inputs(Calculus& calculus, const Expression& expression,
                        const std::vector<Expression>& inputs) {
   expression::Tape own;

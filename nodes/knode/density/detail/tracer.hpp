@@ -7,17 +7,18 @@ namespace knode::detail::density {
 /// Turns the values that a user has computed from the symbols of observables into expressions.
 class Tracer {
  public:
-  /// It adds a variable for each of the model's observables, numbered as they are. An array that is
-  /// computed from one of the `columns` counts as computed from that observable.
+  /// Adds a variable for each of the model's observables, with the observable's index as its
+  /// number. An array that is computed from one of the `columns` counts as computed from that
+  /// observable.
   Tracer(Calculus& calculus, const Model& model, std::map<std::string, Value> columns);
 
-  /// Whether the value depends on an observable.
+  /// Returns whether the value depends on an observable.
   bool is_per_event(const Value& value);
-  /// Of one number.
+  /// Returns the expression of an operand that is one number.
   Expression operator()(const Operand& operand);
-  /// Of each number in a list of scalars and vectors.
+  /// Returns an expression for each number in a list of scalars and vectors.
   std::vector<Expression> elements(const Operands& operands);
-  /// A factor's formula, whether it is a text or a Value.
+  /// Returns a factor's formula, whether that is given as a text or as a Value.
   Expression formula(const Factor& factor);
 
  private:
@@ -37,7 +38,7 @@ class Tracer {
 /// The op of a symbol's node.
 inline constexpr const char* symbol_op = "observable";
 
-/// The numbers of a value that is an input from the host.
+/// Returns the numbers of a value that is an input from the host, and null for any other value.
 const HostArray* numbers_of(const Value& value);
 
 }  // namespace knode::detail::density

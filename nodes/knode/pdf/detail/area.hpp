@@ -1,6 +1,6 @@
 #pragma once
 
-// The integral of any shape, in closed form or by quadrature.
+// Computes the integral of any shape, in closed form or by quadrature.
 
 #include <knode/expression/detail/parser.hpp>
 #include <knode/pdf/detail/layout.hpp>
@@ -12,7 +12,7 @@ namespace knode::detail::pdf {
 /// The rough cost of an integral on a CPU, in additions.
 inline constexpr Index area_cost = 500;
 
-/// amplitude * e^exponent. A quadrature's exponent is 0.
+/// An integral, whose value is amplitude * e^exponent. The exponent of a quadrature is 0.
 struct Area {
   double amplitude, exponent = 0, doubt = 0;
 };
@@ -28,8 +28,9 @@ KNODE_INLINE Density density_at(const Shape& shape, double x) {
   }
 }
 
-/// Unless they are null, `slopes` and `errors` get the derivatives and estimates of their errors.
-/// Each lane of the team has its own.
+/// Integrates a shape from a to b by quadrature. Unless they are null, `slopes` receives the
+/// derivatives of the integral, and `errors` the estimates of their errors. Each lane of the team
+/// passes its own arrays.
 template <class Shape, class Team>
 KNODE_OUTLINE Quadrature quadrature_of(Team team, const Setup& setup, double a, double b,
                                        double tolerance, double* slopes, double* errors) {
@@ -59,8 +60,9 @@ KNODE_OUTLINE Quadrature quadrature_of(Team team, const Setup& setup, double a, 
   return result;
 }
 
-/// A derivative can be too singular for the nodes that suit the function, as that of (x - t)^0.1
-/// for t is. A difference of two integrals is then taken instead, if it promises the smaller error.
+/// Integrates a shape by quadrature, with accurate derivatives. A derivative can be too singular
+/// for the nodes that suit the function, such as the derivative of (x - t)^0.1 with respect to t. A
+/// finite difference of two integrals is then used instead, if its expected error is smaller.
 template <class Shape, class Team>
 KNODE_INLINE Area area_by_quadrature(Team team, const Setup& setup, double a, double b,
                                      double* slopes) {
@@ -101,8 +103,8 @@ KNODE_OUTLINE Area closed_area(const Setup& setup, double a, double b, double* s
   }
 }
 
-/// From a to b, which must be above it. Unless `slopes` is null, it gets the amplitude's
-/// derivatives.
+/// Returns the integral of a shape from a to b, where a < b. Unless `slopes` is null, it receives
+/// the derivatives of the amplitude.
 template <class Team = NodeTeam<1>>
 KNODE_INLINE Area area_of(int kind, const Setup& setup, double a, double b, double* slopes,
                           Team team = {}) {
@@ -118,8 +120,8 @@ KNODE_INLINE Area area_of(int kind, const Setup& setup, double a, double b, doub
   return area;
 }
 
-/// The value of the normalised factor f. It may also be one component of a mixture, which counts
-/// with its weight unless it is taken `alone`.
+/// Returns the value of the normalised factor f at x. The index f may also be that of one component
+/// of a mixture. The component is then multiplied by its weight, unless `alone` is true.
 KNODE_INLINE double factor_density(const ModelView& model, const Table& table, int f, double x,
                                    bool alone = false) {
   double sum = 0;
@@ -133,13 +135,14 @@ KNODE_INLINE double factor_density(const ModelView& model, const Table& table, i
   return sum;
 }
 
-/// The probability that the normalised factor f gives to the values from a to b.
+/// Returns the integral of the normalised factor f from a to b. `alone` is as in factor_density.
 KNODE_OUTLINE double probability(const ModelView& model, const Table& table, int f, double a,
                                  double b, bool alone = false) {
   double sum = 0;
   if (!(a < b)) return sum;
   model.for_each_part(f, [&](int c) {
-    // In pieces no wider than those of the normalisation, so that it sees the same peaks.
+    // The pieces are no wider than those of the normalisation, so both integrals see the same
+    // peaks.
     const Setup setup = table.setup(c);
     const int pieces =
         1 + static_cast<int>((model.components[c].panels - 1) * (b - a) / (setup.high - setup.low));

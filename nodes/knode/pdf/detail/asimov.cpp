@@ -13,9 +13,9 @@ namespace {
 
 constexpr Index lattice_points = 131071;
 
-// Coordinate o of point i of a rank-1 lattice, folded by the tent transform. The generating vector
-// minimises the criterion P2 with product weights of 0.1, component by component. The shift by a
-// quarter makes each coordinate alone the midpoint rule.
+// Returns coordinate o of point i of a rank-1 lattice, folded by the tent transform. The generating
+// vector minimises the criterion P2 with product weights of 0.1, component by component. Because of
+// the shift by a quarter, each coordinate on its own is the midpoint rule.
 KOKKOS_INLINE_FUNCTION double lattice(Index i, int o) {
   constexpr Index generator[ModelLimits::observables] = {1,     49763, 21432, 15971, 52704, 48065,
                                                          28689, 37858, 34723, 9027,  29273, 2100};
@@ -38,7 +38,7 @@ struct MeshNodes {
   }
 };
 
-// A block takes one factor at the nodes of its observable.
+// Each block evaluates one factor at the nodes of its observable.
 struct FactorKernel {
   ModelView model;
   Source tables;
@@ -98,8 +98,8 @@ struct PointKernel {
     });
   }
 
-  // These two choose a node of each observable for row i, and return the volume that the point
-  // stands for. That is 0 for a spare row.
+  // This function and the next choose a node of each observable for row i. They return the volume
+  // that the point stands for, which is 0 for a spare row.
   KOKKOS_FUNCTION double enumerate(Index entry, Index i, Index* chosen) const {
     double volume = 1;
     for (int o = 0; o < model.observables; i /= nodes.size(entry, o++)) {
@@ -134,13 +134,14 @@ struct PointKernel {
     return 1 / points_per_volume;
   }
 
-  // The integral of factor f over its mesh.
+  // Returns the integral of factor f over its mesh.
   KOKKOS_FUNCTION double mass(Index entry, int f) const {
     return cumulative[entry][f * nodes.capacity + nodes.size(entry, f % model.observables) - 1];
   }
 };
 
-// The panels, their counts and the number of fitted events follow the model's inputs.
+// The node's inputs are the model's, followed by the panels, their counts and the number of fitted
+// events.
 void place_points(const Context& context, const Frame& frame, bool is_sampled) {
   const auto& model = state_of<DeviceModel>(frame);
   const ModelView& view = model.view();

@@ -4,12 +4,13 @@
 
 namespace knode::detail::pdf {
 
-/// Returns the largest value that a scalar has at any truth that toys are drawn from.
+/// A function that returns the largest value that a scalar has at any of the true parameter points
+/// from which toys are drawn.
 using Largest = std::function<double(const Value&)>;
 
-/// Adds the Asimov data of a model to its graph: a port for each observable with
-/// the points of a quadrature, and a last one with the number of events that each point stands for.
-/// A model that is not extended expects `fitted` events in its sub-ranges.
+/// Adds a node that computes the Asimov data of a model. The node has a port for each observable,
+/// with the points of a quadrature rule. Its last port has the number of events that each point
+/// stands for. A model that is not extended expects `fitted` events in its sub-ranges.
 Value add_asimov_data(const std::shared_ptr<const Plan>& plan, const Value& fitted,
                       const Largest& largest);
 

@@ -9,7 +9,7 @@
 namespace knode::detail::pdf {
 namespace {
 
-// The column where the event passes, and else `filler`.
+// Returns a copy of the column in which the events that fail the cut have the value `filler`.
 Value replace_failing(const Value& column, const Value& cut, double filler) {
   const auto forward = [filler](const Context& context, const Frame& frame) {
     static constexpr const char* message[] = {"the cut is NaN in row {0}"};
@@ -30,7 +30,8 @@ Value replace_failing(const Value& column, const Value& cut, double filler) {
       {.op = "cut", .inputs = {column, cut}, .outputs = {column.shape()}, .forward = forward});
 }
 
-// The columns may be ports of one node, so a common ancestor does not tell.
+// Returns whether the cut uses the column. Several columns may be ports of one node, so it is not
+// enough to look for the column's node among the ancestors of the cut.
 bool is_computed_from(const Value& cut, const Value& column) {
   const std::vector<bool> used = graph::ancestors(cut.graph(), {cut});
   for (int n = column.node() + 1; n <= cut.node(); ++n) {

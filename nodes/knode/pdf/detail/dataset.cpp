@@ -8,7 +8,7 @@ namespace {
 
 using Data = std::shared_ptr<const Dataset>;
 
-// For a pass that needs only the model's ranges.
+// The state of a sweep that needs only the model's ranges.
 struct RangeState {
   Buffer limits;
   ModelView model;
@@ -22,7 +22,8 @@ struct RangeState {
         sums(space, static_cast<int>(out.size()), out.batch) {}
 };
 
-// make_terms(ranges, frame) returns the terms. The columns follow the node's own inputs.
+// Adds a node that makes such a sweep. make_terms(ranges, frame) must return the sweep's terms. The
+// columns follow the node's own inputs.
 template <class MakeTerms>
 Value add_range_tally(const Data& data, Node node, MakeTerms make_terms) {
   node.prepare = [data](const ExecutionSpace& space, const Frame& frame) {
@@ -46,7 +47,8 @@ struct RatioState {
 
 }  // namespace
 
-// Enough chunks to fill a GPU many times over, and each long enough to outweigh its exact addition.
+// There are enough chunks to fill a GPU many times over, and each chunk is long enough to outweigh
+// the cost of its exact addition.
 Index chunk_of(Index total) {
   constexpr Index shortest = Sample::shortest_chunk, most_chunks = 1 << 14;
   static_assert(most_chunks <= ExactSum::most_terms);

@@ -1,7 +1,8 @@
 #pragma once
 
-// The nodes that make a pass over the events. Their inputs are the model's, if they need it, then
-// the observables' columns, the weights if there are any, and the census.
+// The events of a likelihood, and the nodes that make a pass over them. The inputs of such a node
+// are, in this order: the model's inputs if the node needs them, the observables' columns, the
+// weights if there are any, and the event counts.
 
 #include <knode/pdf/detail/device_model.hpp>
 #include <knode/pdf/detail/sweep.hpp>
@@ -10,15 +11,17 @@ namespace knode::detail::pdf {
 
 struct Dataset {
   std::shared_ptr<const Domain> domain;
-  /// The same object, unless the model is a general density.
+  /// The same object as `domain` if the model is plain, and null if it is a general density.
   std::shared_ptr<const Plan> plan;
-  /// The observables', and then the weights.
+  /// The columns of the observables, followed by the weights if there are any.
   std::vector<Value> columns;
-  /// The sums of CensusTerms. As an input it has the events checked, once, before they are used.
+  /// The sums of CountTerms. A node that takes this value as an input can rely on the events having
+  /// been checked, which happens only once.
   Value census;
+  /// The number of events on all ranks, and the number of events in a chunk (see chunk_of).
   Index total = 0, chunk = 0;
   Split::Rows rows;
-  /// The number of the event in the columns' first row.
+  /// The number of the event in the columns' first row, among the events of all ranks.
   Index first_held = 0;
   bool spans_ranks = false;
   /// The cut that has been applied to the columns, if any, and the observables that it uses.
@@ -31,45 +34,53 @@ struct Dataset {
   /// Whether the rows are weighted events, so that the errors of a fit need a correction.
   bool is_weighted() const { return has_weights() && !is_asimov; }
 
-  /// Shares the rows out, and has them checked. `held_of` is EventData::total.
+  /// Divides the rows among the ranks, and adds the node that counts and checks the events.
+  /// `held_of` is EventData::total.
   void arrange(std::optional<Index> held_of, bool drop_nan);
-  /// Appends the columns and the census to the node's inputs.
+  /// Appends the columns and the event counts to the node's inputs.
   void attach(Node& node) const;
-  /// The events from `first` to `end`, for a node whose columns begin at this input.
+  /// Returns the events from `first` to `end`, for a node whose columns begin at the input `input`.
   Sample sample(const Frame& frame, std::size_t input, Index first, Index end) const;
-  /// Adds up the terms for this rank's events on the device, and writes the sums of all ranks.
+  /// Adds up the terms of this rank's events on the device, and writes the sums over all ranks to
+  /// the node's first output.
   void tally(const Context& context, const Frame& frame, std::size_t input, const Terms& terms,
              EventSums& sums) const;
 };
 
-/// The events that make one term of the exact sums, if there are so many in all.
+/// Returns the number of events in a chunk, if there are `total` events in all. The sum over one
+/// chunk is one term of the exact sums.
 Index chunk_of(Index total);
 
 /// Replaces the columns by ones in which the events that fail the cut lie outside the range.
 void apply_cut(Dataset& data, const Value& cut);
 
-/// The nodes, with the results that their terms describe.
+/// Adds a node that computes the sums of CountTerms.
 Value add_census(const std::shared_ptr<const Dataset>& data, bool drop_nan);
+/// Adds a node that computes the sums of HistogramTerms, as an array [2, bin].
 Value add_histogram(const std::shared_ptr<const Dataset>& data, int observable, const Value& edges);
-/// The matrix, of which only the lower triangle is filled, and as port 1 this rank's rows.
+/// Adds a node that computes the results of RatioTerms. Port 0 is the matrix, of which only the
+/// lower triangle is filled. Port 1 has the ratios of this rank's rows.
 Value add_ratios(const std::shared_ptr<const Dataset>& data);
-/// An array of this rank's rows, with those of the others around it.
+/// Returns an array with the rows of all ranks, given the array `own` of this rank's rows.
 Value add_all_rows(const std::shared_ptr<const Dataset>& data, const Value& own);
 
+/// Adds the node that computes the negative log-likelihood of a plain model.
 Value add_nll(const std::shared_ptr<const Dataset>& data);
-/// Has a fit of this likelihood warn if it ends where a PDF or the whole model is negative.
+/// Makes a fit of this likelihood warn if it ends where a PDF or the whole model is negative.
 void warn_of_negative_densities(const Value& nll, const std::shared_ptr<const Plan>& plan);
-/// An array [intervals, 2].
+/// Returns the intervals as an array [intervals, 2].
 HostArray table_of(const std::vector<Interval>& intervals);
-/// The expected events [species, bin], if the fitted regions had these intervals in the observable.
+/// Adds a node that computes the expected events as an array [species, bin]. Along the observable,
+/// each fitted region is replaced by its entry in `intervals`.
 Value add_model_projection(const std::shared_ptr<const Dataset>& data, int observable,
                            const Value& edges, const std::vector<Interval>& intervals);
 
-/// The mean number of a toy's events in the whole range. A model that is not extended expects
-/// `fitted` of them in its sub-ranges.
+/// Adds a node that computes the mean number of a toy's events in the whole range. A model that is
+/// not extended expects `fitted` events in its sub-ranges.
 Value add_toy_size(const std::shared_ptr<const Plan>& plan, const Value& fitted);
-/// A port for each observable, and one for the species. With a toy's number and size, only that
-/// many rows are events, or for an extended model a Poisson number of them.
+/// Adds a node that draws `rows` events. The node has a port for each observable, and a last port
+/// for the species. If a toy's number and size are given, only `size` of the rows are events, or
+/// for an extended model a Poisson number with that mean.
 Value add_events(Graph& graph, const std::shared_ptr<const Plan>& plan, Index rows,
                  std::uint64_t seed, const Value& toy = {}, const Value& size = {});
 

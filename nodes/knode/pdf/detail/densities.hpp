@@ -1,6 +1,6 @@
 #pragma once
 
-// The model's density at the events in hand, and its derivatives.
+// Computes the model's density and its derivatives at one group of events (see events.hpp).
 
 #include <knode/core/detail/gpu_loads.hpp>
 #include <knode/core/detail/gpu_math.hpp>
@@ -20,16 +20,18 @@ class Densities {
                          Shifts& shift)
       : lanes_(lanes), events_(events), model_(model), shift_(shift) {}
 
-  /// Whether the last evaluation had to take a factor of e^shift out of every event's density.
+  /// Returns whether the last evaluation had to factor e^shift out of every event's density.
   KNODE_INLINE bool is_shifted() const { return shifted_; }
-  /// The PDF of species j over e^shift, in one of the events' spare rows.
+  /// Returns the spare row of the events that holds the PDF of species j, divided by e^shift.
   KNODE_INLINE auto pdf(int j) const { return events_.spare_row(j); }
-  /// For derivatives: each event's weight over its total.
+  /// Returns the row that holds each event's weight divided by its total, while the derivatives are
+  /// computed.
   KNODE_INLINE auto scale() const { return events_.weight(); }
 
-  /// Sets total[k] to the sum of yield times PDF, or to 1 for an event of weight 0. Unless it is
-  /// shifted, any eight totals can be multiplied. With `keep`, the PDFs are kept. It returns false
-  /// if an event is beyond the lanes' reach.
+  /// Sets total[k] to the sum of yield times PDF over the species, or to 1 for an event of weight
+  /// 0. Unless the totals are shifted, any eight of them can be multiplied without overflow or
+  /// underflow. With `keep`, the PDFs are stored for `pdf`. Returns false if an event is beyond the
+  /// Reach of the lanes.
   KNODE_INLINE bool evaluate(const Table& table, bool keep, double* total) {
     const auto weight = events_.weight();
     shifted_ = false;
@@ -38,7 +40,7 @@ class Densities {
       return true;
     if constexpr (Lanes::reach == Reach::usual) return false;
 
-    // An event lies in a far tail: the logarithm of each one's largest term is taken out first.
+    // An event lies in a far tail, so the largest term of each event is factored out first.
     each<width>([&](int k) { total[k] = -infinity; });
     for_each_species(table, [&](int j, const double* amplitude, const double* exponent) {
       each<width>([&, yield = table.yield(j)](int k) {
@@ -53,8 +55,8 @@ class Densities {
     return true;
   }
 
-  /// After `evaluate` with `keep`: adds to each argument's slot the derivative of the sum of
-  /// weight * ln(total), with the normalisations held fixed. The weights are used up.
+  /// Adds to each argument's slot the derivative of the sum of weight * ln(total), with the
+  /// normalisations held fixed. Call `evaluate` with `keep` first. The weights are overwritten.
   KNODE_INLINE void add_derivatives(const Table& table, const double* total) {
     each<width>([&](int k) { scale()[k] = quick_divide(scale()[k], total[k]); });
     KNODE_NO_UNROLL
@@ -79,7 +81,7 @@ class Densities {
   static constexpr bool heavy = Lanes::reach == Reach::everything;
   static constexpr double negligible = -1e300;  // an exponent
 
-  /// Component c, of observable o.
+  /// The component c, which is a shape of the observable o.
   struct Part : ComponentHead {
     int c, o;
   };
@@ -110,7 +112,7 @@ class Densities {
     });
   }
 
-  /// Multiplies the amplitudes by e^(exponent - shift). The exponents are used up.
+  /// Multiplies the amplitudes by e^(exponent - shift). The exponents are overwritten.
   KNODE_INLINE void exponentiate(double* amplitude, double* exponent) const {
     if (shifted_) {
       // Only a species whose yield or amplitude is 0 can lie far above the peak.
@@ -119,7 +121,7 @@ class Densities {
     lanes_.multiply_by_exp(amplitude, exponent);
   }
 
-  /// Calls use(shape).
+  /// Calls use(shape) with the shape object of a component.
   template <class Use>
   KNODE_INLINE static void with_shape(const Table& table, const Part& part, Use use) {
     shapes::All::with<heavy>(part.kind, [&](auto type) {
@@ -132,8 +134,8 @@ class Densities {
     });
   }
 
-  /// Multiplies by a shape, without its normalisation. A negative value counts as NaN. Without
-  /// `any_shape`, it is a ListShape that is not heavy.
+  /// Multiplies amplitude * e^exponent by a shape, without the shape's normalisation. A negative
+  /// value becomes NaN. If `any_shape` is false, the shape must be a ListShape that is not heavy.
   template <bool any_shape = true>
   KNODE_INLINE void multiply(const Table& table, const Part& part, double* amplitude,
                              double* exponent) const {
@@ -153,7 +155,7 @@ class Densities {
     });
   }
 
-  /// The components are added relative to the largest exponent so far.
+  /// Multiplies by a mixture. Its components are added relative to the largest exponent so far.
   KNODE_INLINE void multiply_mixture(const Table& table, const Part& mixture, double* amplitude,
                                      double* exponent) const {
     double sum[width], top[width];
@@ -181,7 +183,8 @@ class Densities {
     });
   }
 
-  /// The product of the factors of species j, with all normalisations, but for one observable's.
+  /// Computes the product of the factors of species j, with all normalisations. The factor of the
+  /// observable `skipped` is left out, unless `skipped` is negative.
   KNODE_INLINE void multiply_factors(const Table& table, int j, int but, double* amplitude,
                                      double* exponent) const {
     each<width>([&, e = table.species_log_norm(j)](int k) { amplitude[k] = 1, exponent[k] = e; });
@@ -208,7 +211,8 @@ class Densities {
     } while (++j < model_.species);
   }
 
-  /// Divides by a ListShape, unless it is 0 at one of the events.
+  /// Divides the values by a ListShape. Returns false, and changes nothing, if the shape is nearly
+  /// 0 at one of the events.
   KNODE_INLINE bool divide(const Table& table, const Part& factor, double* values) const {
     double own[width];
     each<width>([&](int k) { own[k] = 1; });
@@ -218,9 +222,10 @@ class Densities {
     return true;
   }
 
-  /// `share` is each event's weight times the part of its density that species j has. The slopes of
-  /// a ListShape, or of a mixture's components, go with the product of the other factors instead.
-  /// That is found afresh unless a division is safe and cheaper.
+  /// Adds the derivatives with respect to one factor's arguments. `share` is each event's weight
+  /// times the fraction of its density that comes from species j. The slopes of a ListShape, or of
+  /// a mixture's components, must be multiplied by the product of the other factors instead. That
+  /// product is computed again, unless a division is safe and cheaper.
   KNODE_INLINE void add_factor_derivatives(const Table& table, int j, const Part& factor,
                                            const double* share) {
     double amplitude[width], exponent[width];
@@ -241,7 +246,8 @@ class Densities {
     add_slopes(table, factor, amplitude);
   }
 
-  /// For a component of a mixture, given the product of the yield and the other factors.
+  /// Adds the derivatives of one component of a mixture. The amplitudes and exponents are the
+  /// product of the yield and the other factors.
   KNODE_INLINE void add_component_derivatives(const Table& table, const Part& component,
                                               const double* amplitude, const double* exponent) {
     const int slot = model_.arguments[model_.components[component.c].weight].slot;
@@ -260,7 +266,8 @@ class Densities {
     add_slopes(table, component, weight);
   }
 
-  /// Adds the weighted slopes of a shape: those of its logarithm, if it is a PositiveShape.
+  /// Adds the weighted derivatives of a shape. For a PositiveShape, they are the derivatives of its
+  /// logarithm.
   KNODE_INLINE void add_slopes(const Table& table, const Part& part, const double* weight) {
     double x[width];
     each<width>([&](int k) { x[k] = events_.x(part.o)[k]; });

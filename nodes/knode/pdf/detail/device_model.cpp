@@ -33,7 +33,8 @@ DeviceModel::DeviceModel(const ExecutionSpace& space, const Plan& plan, const Fr
   const std::vector<AreaTask> tasks = place_areas();
   tasks_ = static_cast<int>(tasks.size());
 
-  // One allocation and one copy serve all the lists, since on a GPU each waits for the device.
+  // All lists share one allocation and one copy, because on a GPU each of those waits for the
+  // device.
   std::vector<std::byte> packed;
   const auto pack = [&](const auto& items) {
     const std::size_t start = round_up(std::ssize(packed), alignof(std::max_align_t));
@@ -61,7 +62,8 @@ ModelView DeviceModel::host_view() const {
   return view;
 }
 
-// A shape's normalisation needs the sum for its weight or yield, even if that is fixed.
+// The derivative of a shape's normalisation needs the sum of the shape's weight or yield, so that
+// argument gets a slot even if it is fixed.
 void DeviceModel::assign_slots(const Frame& frame) {
   const auto need = [&](int p) {
     if (arguments_[p].slot < 0) arguments_[p].slot = slots_++;
@@ -106,7 +108,8 @@ void DeviceModel::add_programs(Component& component, const Expression& formula,
   component.programs.end = add(slopes);
 }
 
-// The lanes of a warp get tasks of one kind, so that different kinds are worked on side by side.
+// All lanes of a warp get tasks of the same kind of shape, so that different kinds run in parallel
+// in different warps.
 std::vector<AreaTask> DeviceModel::place_areas() {
   std::vector<AreaTask> tasks;
   table_size_ = Table::head_size(view_);

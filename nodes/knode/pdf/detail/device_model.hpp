@@ -5,7 +5,7 @@
 
 namespace knode::detail::pdf {
 
-/// One integral of a table. A task without a component only fills a warp.
+/// One integral that a table needs. A task without a component is padding that fills up a warp.
 struct AreaTask {
   int component = -1, region = 0, panel = 0;
 };
@@ -16,13 +16,14 @@ class DeviceModel {
   DeviceModel(const ExecutionSpace& space, const Plan& plan, const Frame& frame);
 
   const ModelView& view() const { return view_; }
-  /// The same for the host's threads.
+  /// Returns a view of the model in host memory, for the host's threads.
   ModelView host_view() const;
   int slots() const { return slots_; }
   bool is_heavy() const { return heavy_; }
   Shape table_shape() const { return {table_size_}; }
 
-  /// Computes a table for each batch entry from the model's inputs, and records what is invalid.
+  /// Computes a table for each batch entry from the model's inputs, and records a fault for each
+  /// invalid entry.
   void fill(const Context& context, const Frame& frame, const ArrayRef& tables) const;
 
  private:
@@ -42,7 +43,8 @@ class DeviceModel {
   bool heavy_ = false, has_panels_ = false;
 };
 
-/// The tables for one call of a node, until the end of the scope.
+/// The filled tables for one call of a node. They live in scratch memory until the end of the
+/// scope.
 struct Tables : ScratchArray {
   Tables(const Context& context, const DeviceModel& model, const Frame& frame)
       : ScratchArray(context, model.table_shape(), frame.out[0].batch) {
@@ -50,11 +52,11 @@ struct Tables : ScratchArray {
   }
 };
 
-/// A node whose first inputs are the plan's, whose state is a DeviceModel, and which explains its
-/// ModelFaults.
+/// Returns a node whose first inputs are the plan's, whose state is a DeviceModel, and which turns
+/// its ModelFaults into messages.
 Node model_node(const char* op, const std::shared_ptr<const Plan>& plan);
 
-/// The state that a node's `prepare` made with std::make_shared.
+/// Returns the state that a node's `prepare` made with std::make_shared.
 template <class State>
 State& state_of(const Frame& frame) {
   return *std::any_cast<const std::shared_ptr<State>&>(frame.state);

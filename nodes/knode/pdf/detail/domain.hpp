@@ -11,19 +11,23 @@ struct Domain {
   std::vector<Observable> observables;
   std::map<std::string, std::vector<double>> categories;
   bool extended = true;
-  /// [region, observable]. Region 0 is the whole range, and the others are the sub-ranges.
+  /// An array [region, observable]. Region 0 is the whole range, and the others are the sub-ranges.
   std::vector<Limits> limits;
 
   explicit Domain(const Model& model, const std::vector<SubRange>& sub_ranges = {});
 
+  /// Returns the number of observables.
   int width() const { return static_cast<int>(observables.size()); }
   int regions() const { return static_cast<int>(limits.size()) / width(); }
+  /// Returns the index of an observable. Throws an InputError for an unknown name.
   int position_of(const std::string& observable) const;
-  /// The limits of each observable in a box. Those of a discrete one lie between its categories.
+  /// Returns the limits of each observable in a box. The limits of a discrete observable lie
+  /// between its categories.
   std::vector<Limits> limits_of(const SubRange& box) const;
-  /// The same for each fitted region.
+  /// Returns the limits of each observable in each fitted region.
   std::vector<std::vector<Limits>> fitted() const;
-  /// Of equal bins, or of one bin for each category.
+  /// Returns the edges of equal bins over the range. A discrete observable gets one bin for each
+  /// category instead.
   std::vector<double> edges(int observable, Index bins) const;
 };
 

@@ -11,11 +11,11 @@
 namespace knode::detail::pdf {
 namespace {
 
-// A value is drawn by inverting the factor's cumulative distribution: a table of it gives the cell,
-// and Newton's method on the exact integral the place in the cell.
+// A value is drawn by inverting the factor's cumulative distribution. A table of that distribution
+// gives the cell, and Newton's method on the exact integral gives the place within the cell.
 constexpr int cells = 2048;
 
-// A block fills the row of one factor.
+// Each block fills the row of one factor.
 struct CumulativeKernel {
   ModelView model;
   Source tables;
@@ -49,7 +49,8 @@ KOKKOS_INLINE_FUNCTION double total_yield(const ModelView& model, const Table& t
   return sum;
 }
 
-// `row` is the cumulative distribution of factor f.
+// Returns the value at which the cumulative distribution of factor f reaches the fraction u. `row`
+// is the table of that distribution.
 KNODE_OUTLINE double quantile(const ModelView& model, const Table& table, int f, const double* row,
                               double u) {
   u *= row[cells];
@@ -65,20 +66,21 @@ KNODE_OUTLINE double quantile(const ModelView& model, const Table& table, int f,
     const double step = excess / factor_density(model, table, f, x), newton = x - step;
     const bool is_bracketed = low <= newton && newton <= high;
     x = is_bracketed ? newton : (low + high) / 2;
-    // The step just taken squares both errors.
+    // Newton's method converges quadratically, so the step just taken squares both errors.
     if (is_bracketed && Kokkos::abs(excess) <= 1e-5 * mass && Kokkos::abs(step) <= 1e-5 * width)
       break;
   }
   return x;
 }
 
-// Out of line, so that the code of all shapes is there only once.
+// This function is not inlined, so that the kernel has the code of all shapes only once.
 KNODE_OUTLINE SpeciesSum sum_at(const ModelView& model, const Table& table, const double* x) {
   return {model, table, [&](int f, int o) { return factor_density(model, table, f, x[o]); }};
 }
 
-// A block searches for a place where one species' negative yield makes the density negative. It
-// looks where that species has its events, and all over the range. No toy changes those places.
+// Each block searches for a place where one species' negative yield makes the density negative. It
+// looks where that species has its events, and all over the range. Those places are the same in all
+// toys.
 struct NegativeSumKernel {
   static constexpr int points = 1024;
 
@@ -109,8 +111,9 @@ struct NegativeSumKernel {
   }
 };
 
-// An event is proposed by the species with positive yields. If there are negative yields, it is
-// accepted with the share of the proposed density that they leave, and else proposed again.
+// An event is proposed by the species with positive yields. If there are negative yields, the event
+// is accepted with the share of the proposed density that the negative species leave. Otherwise a
+// new event is proposed.
 struct DrawKernel {
   static constexpr double least_acceptance = 1e-5;
 
@@ -156,7 +159,7 @@ struct DrawKernel {
     });
   }
 
-  // The species at this place in the row of the positive yields.
+  // Lays the positive yields end to end, and returns the species that lies at `place`.
   KOKKOS_FUNCTION int species_at(const Table& table, double place) const {
     int found = 0;
     for (int j = 0; j < model.species && place >= 0; ++j) {
@@ -165,7 +168,7 @@ struct DrawKernel {
     return found;
   }
 
-  // A row beyond a toy's events lies outside the range.
+  // Marks a row that a toy does not use, by giving it values outside the range.
   KOKKOS_FUNCTION void leave_out(Index entry, Index i) const {
     for (int o = 0; o < model.observables; ++o) {
       const Limits range = model.interval(0, o);
@@ -174,7 +177,7 @@ struct DrawKernel {
   }
 };
 
-// A toy's number and size follow the model's inputs.
+// For a toy, its number and its size follow the model's inputs.
 void draw(const Context& context, const Frame& frame, std::size_t inputs, std::uint64_t seed) {
   const auto& model = state_of<DeviceModel>(frame);
   const ModelView& view = model.view();

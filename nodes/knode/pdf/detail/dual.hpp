@@ -1,12 +1,12 @@
 #pragma once
 
-// Forward differentiation, for the integrals of shapes.
+// Forward-mode automatic differentiation with dual numbers, for the integrals of shapes.
 
 #include <knode/core/detail/special_functions.hpp>
 
 namespace knode::detail::pdf {
 
-/// A number with its derivatives for N parameters.
+/// A number together with its derivatives with respect to N parameters.
 template <int N>
 struct Dual {
   double value;
@@ -14,7 +14,7 @@ struct Dual {
 
   KNODE_INLINE Dual(double value = 0) : value(value) {}
 
-  /// f(x) and f(x, y), from f's value and its partial derivatives.
+  /// Applies the chain rule to f(x) or f(x, y), given the value of f and its partial derivatives.
   KNODE_INLINE static Dual chain(double f, double by_x, const Dual& x) {
     Dual result = f;
     for (int i = 0; i < N; ++i) result.slope[i] = by_x * x.slope[i];
@@ -60,12 +60,12 @@ struct Dual {
     const double bell = std::exp(-x.value * x.value);
     return chain(std::erf(x.value), 2 * std::numbers::inv_sqrtpi * bell, x);
   }
-  /// exp(x^2) erfc(x), for x >= 0.
+  /// Returns exp(x^2) erfc(x), for x >= 0.
   KNODE_INLINE friend Dual erfcx(const Dual& x) {
     const double f = scaled_erfc(x.value);
     return chain(f, 2 * (x.value * f - std::numbers::inv_sqrtpi), x);
   }
-  /// (exp(x) - 1) / x, for x <= 0.
+  /// Returns (exp(x) - 1) / x, for x <= 0.
   KNODE_INLINE friend Dual exprel(const Dual& x) {
     const double z = x.value, f = z == 0 ? 1 : std::expm1(z) / z;
     const double near_0 = 1.0 / 2 + z * (1.0 / 3 + z * (1.0 / 8 + z * (1.0 / 30 + z / 144)));
@@ -73,8 +73,8 @@ struct Dual {
   }
 };
 
-/// amplitude * e^exponent, which reaches far beyond a double's range. Only the amplitude has
-/// derivatives.
+/// The number amplitude * e^exponent, which can lie far beyond the range of a double. Only the
+/// amplitude has derivatives.
 template <class T>
 struct Scaled {
   T amplitude = 0;
@@ -95,14 +95,14 @@ KNODE_INLINE Scaled<T> scaled(const T& amplitude, const T& exponent = 0) {
   return {amplitude * T::chain(1, 1, exponent), exponent.value};
 }
 
-/// The integral of exp(rate * t) from 0 to `length`.
+/// Returns the integral of exp(rate * t) from 0 to `length`.
 template <class T>
 KNODE_INLINE Scaled<T> exponential_area(const T& rate, const T& length) {
   const T rise = rate * length;
   return rise.value > 0 ? scaled(length * exprel(-rise), rise) : scaled(length * exprel(rise));
 }
 
-/// The integral of exp(-t^2 / 2) from `from` to `to`.
+/// Returns the integral of exp(-t^2 / 2) from `from` to `to`.
 template <class T>
 KNODE_INLINE Scaled<T> bell_area(const T& from, const T& to) {
   constexpr double unit = std::numbers::sqrt2 / 2, half_area = unit / std::numbers::inv_sqrtpi;

@@ -37,7 +37,7 @@ void EventSums::join(const Context& context, Index batch, bool all_ranks) {
   host_.clear();
   if (all_ranks) parallel::sum_over_ranks(joined_);
 
-  // Added up, the faults' words only tell that there is one.
+  // The sum of the ranks' fault words only tells that there is a fault, so their maximum is needed.
   bool any_fault = false;
   for (Index entry = 0; entry < batch; ++entry) any_fault |= *joined.fault(entry) != 0;
   if (all_ranks && any_fault) parallel::max_over_ranks(faults);

@@ -1,25 +1,28 @@
 #pragma once
 
-// A pass over the events takes them a few at a time. `Lanes` stands for who does that: a warp on a
-// GPU, whose lanes hold `width` events each, and one thread with vector loops on a CPU. It has
-//   place(k)                       the position of its event k among the `size` that are in hand
-//   row(r)[k]                      working memory: the observables, the weights, and what follows
-//   Rare                           the type of numbers that need not be quick to reach
-//   fetch(r, from, count)          starts to fill row r
-//   synchronize()                  waits for that, and for the other lanes
-//   add(slot, term)                adds term(k) for all events to one of the pass's sums
-//   add_weighted(slot, w, term)    the same for times(w[k], term(k))
-//   any(test)                      whether test(k) holds for any event
-//   multiply_by_exp(a, e)          multiplies a[k] by exp(e[k]), or by up to exp(-600) if that is
-//   more complain(code)                 records a fault, of which the lowest code is kept reach
-//   which events and models it can take
+// A pass over the events works on one small group of events at a time. The type `Lanes` stands for
+// the hardware that does so. On a GPU it is a warp, whose lanes hold `width` events each. On a CPU
+// it is one thread with vector loops. It has these members:
+//   place(k)                     the position of the lane's event k in the group of `size` events
+//   row(r)[k]                    working memory: the observables, the weights, and spare rows
+//   Rare                         the type of numbers that are seldom read, and may be slow to read
+//   fetch(r, from, count)        starts to fill row r
+//   synchronize()                waits for the fetches, and for the other lanes
+//   add(slot, term)              adds term(k) for all events to one of the pass's sums
+//   add_weighted(slot, w, term)  does the same for times(w[k], term(k))
+//   any(test)                    returns whether test(k) holds for any event
+//   multiply_by_exp(a, e)        multiplies a[k] by exp(e[k]); a factor below exp(-600) may be
+//                                replaced by any factor up to exp(-600)
+//   record_fault(code)           records a fault; the one with the lowest code is kept
+//   reach                        the Reach, which says what events and models the lanes can handle
 
 #include <knode/core/detail/batched.hpp>
 #include <knode/pdf/detail/layout.hpp>
 
 namespace knode::detail::pdf {
 
-/// Each takes more than the one before, and on a GPU needs more registers.
+/// The events and models that a pass can handle. Each level handles more than the one before, and
+/// needs more registers on a GPU.
 enum class Reach {
   usual,  ///< no far tails, anchors, mixtures or heavy shapes
   far_tails,
@@ -34,12 +37,14 @@ struct Sample {
   Index size, batch;
   /// The number of its first row among the events of all ranks.
   Index first;
-  /// This many events make one term of the exact sums. It depends only on the number of all events.
+  /// The number of events that make one term of the exact sums. It depends only on the number of
+  /// events on all ranks.
   Index chunk;
   static constexpr int shortest_chunk = 512;
 };
 
-/// The events in hand. Those beyond the end of the sample repeat its last one.
+/// The group of events that the lanes work on. Places beyond the end of the sample repeat the
+/// sample's last event.
 template <class Lanes>
 class Events {
  public:
@@ -68,10 +73,11 @@ class Events {
   KNODE_INLINE Index entry() const { return entry_; }
   KNODE_INLINE bool exists(int k) const { return lanes_.place(k) < count_; }
   KNODE_INLINE bool are_all_there() const { return count_ == Lanes::size; }
-  /// True if no weight can be 0.
+  /// Returns true if no weight can be 0.
   KNODE_INLINE bool all_count() const { return all_count_; }
-  /// In the sample, and among the events of all ranks.
+  /// Returns the row of event k in the sample.
   KNODE_INLINE Index row(int k) const { return row_ + lanes_.place(k); }
+  /// Returns the number of event k among the events of all ranks.
   KNODE_INLINE Index number(int k) const { return sample_.first + row(k); }
   KNODE_INLINE Row x(int observable) const { return lanes_.row(observable); }
   KNODE_INLINE bool is_weighted() const { return static_cast<bool>(sample_.weights); }
@@ -95,7 +101,7 @@ class Events {
     }
   }
 
-  /// Gives the others the weight 0.
+  /// Sets the weight to 0 for each event that is not fitted.
   KNODE_INLINE void select(const ModelView& model) {
     all_count_ = false;
     double inside[width];

@@ -21,7 +21,7 @@ KOKKOS_FUNCTION void integrate_task(const ModelView& model, const BasicTable<dou
   out[2] = area.doubt;
 }
 
-// The integrals that have no closed form. Each panel has a team.
+// Computes the integrals that have no closed form. One team integrates each panel.
 struct PanelKernel {
   using Team = NodeTeam<on_gpu ? 8 : 1>;
   static constexpr int teams = Block::lanes / Team::size;
@@ -40,8 +40,8 @@ struct PanelKernel {
   }
 };
 
-// One block makes one entry's table, in steps with a barrier between them. With panels, it is
-// launched before and after their kernel.
+// Each block fills the table of one batch entry, in steps with a barrier between them. If some
+// integrals need quadrature, this kernel is launched both before and after the PanelKernel.
 struct FillKernel {
   using Table = BasicTable<double>;
 
@@ -64,7 +64,7 @@ struct FillKernel {
       record(faults, entry, ModelFault::code(cause, place));
     };
 
-    // Gaps in the table are read too, by wide loads and by copies to the host, so it starts as 0.
+    // Wide loads and copies to the host also read the gaps in the table, so the table starts as 0.
     step(begins ? table_size : 0, [&](int i) {
       const auto p = static_cast<int>(tables[entry] + i - table.arguments());
       tables[entry][i] = 0;
@@ -132,7 +132,7 @@ struct FillKernel {
     if (component.kind == Component::mixture) return;
     const double amplitude = table.area(c, 0)[0], exponent = table.area(c, 0)[1];
     table.log_norm(c) = -Kokkos::log(amplitude) - exponent;
-    // A larger amplitude could lift a term whose exp has underflowed back into view.
+    // A larger amplitude could make a term matter whose exp has underflowed.
     if (!Kokkos::isfinite(table.log_norm(c)) || amplitude > 1e150)
       complain(ModelFault::bad_integral, c);
     for (int region = 0; region < model.regions; ++region) {

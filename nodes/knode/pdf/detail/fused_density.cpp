@@ -27,7 +27,8 @@ class EventTerms {
         table_(model_, numbers_.data()),
         columns_(static_cast<int>(data.columns.size())) {}
 
-  /// weight * ln(density), and the weight. It is empty if a shape has no expression.
+  /// Returns code with two outputs: weight * ln(density), and the weight. The result is empty if a
+  /// shape has no expression.
   std::optional<fusion::Code> value_code() {
     Expression total = 0;
     for (int j = 0; j < model_.species; ++j) {
@@ -43,7 +44,7 @@ class EventTerms {
     return fusion::Code{*tape_, outputs};
   }
 
-  /// The inputs that have a slot for their derivative, in the order of those slots.
+  /// Returns the inputs that have a slot for their derivative, in the order of those slots.
   std::vector<int> wanted(int slots) {
     std::vector<int> inputs(slots - fixed_slots);
     for (int p = 0; p < model_.argument_count; ++p) {

@@ -7,18 +7,20 @@
 
 namespace knode::detail::pdf {
 
-/// The first sums of a likelihood. Those for derivatives follow.
+/// A slot is the index of one sum of a pass over the events. These are the first slots of a
+/// likelihood, and the slots of the derivatives follow them.
 enum LikelihoodSlot { log_density_slot, weight_slot, fixed_slots };
 
 /// One number that the model takes: a yield, a mixture's weight or a shape's parameter. The yields
 /// come first.
 struct Argument {
   int input, element;
-  /// The component that it belongs to.
+  /// The component that the argument belongs to, or -1 for a yield.
   int owner = -1;
-  /// The sum that gives the derivative, if one is needed.
+  /// The slot of the sum that gives the derivative, or -1 if no derivative is needed.
   int slot = -1;
-  /// The next argument with the same input and element, and whether there is an earlier one.
+  /// The next argument with the same input and element, or -1, and whether an earlier argument has
+  /// the same input and element.
   int twin = -1;
   bool is_repeat = false;
 };
@@ -28,29 +30,32 @@ struct alignas(16) ComponentHead {
   static constexpr int mixture = -1;
 
   int kind = 0;
-  /// Its arguments or, for a mixture, its components.
+  /// The range of its arguments or, for a mixture, the range of its components.
   int first = 0, count = 0;
-  /// Whether a derivative is wanted for any of them, or for a mixture's weights.
+  /// Whether a derivative is needed for any of those, or for a mixture's weights.
   bool free = false;
   bool positive = false;  ///< a PositiveShape
   bool heavy = true;      ///< a heavy shape or a mixture
 };
 
-/// A shape of one observable. Factor o of species j is component j * observables + o; those of
-/// mixtures follow.
+/// A shape of one observable. The factor of observable o in species j is the component
+/// j * observables + o. The components of mixtures follow those of all factors.
 struct Component : ComponentHead {
   int species = 0, observable = 0;
   /// In a mixture, the argument that is its weight.
   int weight = -1;
-  /// Where its integrals lie in the table, and in how many pieces each is found.
+  /// The position of its integrals in the table, and the number of pieces in which each integral is
+  /// computed.
   int areas = 0, panels = 1;
   Programs programs;
 
-  /// The numbers of one integral: amplitude, exponent, doubt and the derivatives.
+  /// Returns how many numbers one integral takes: the amplitude, the exponent, the error estimate
+  /// and the derivatives.
   KNODE_INLINE int area_size() const { return 3 + (free ? count : 0); }
 };
 
-/// Region 0 is the observables' ranges, and the others are the sub-ranges.
+/// The fixed description of a model. Region 0 is the observables' whole ranges, and the other
+/// regions are the sub-ranges.
 struct ModelView {
   const Component* components;
   const Argument* arguments;
@@ -59,7 +64,7 @@ struct ModelView {
   int observables, species, component_count, argument_count, regions;
   bool extended;
 
-  /// The regions from this one on make up the part that is fitted.
+  /// Returns the first of the fitted regions. All later regions are fitted too.
   KNODE_INLINE int first_fitted() const { return regions > 1 ? 1 : 0; }
   KNODE_INLINE Limits interval(int region, int observable) const {
     return limits[region * observables + observable];
@@ -76,7 +81,7 @@ struct ModelView {
   }
 };
 
-/// What is computed once for each evaluation. T is double or const double.
+/// The numbers that are computed once for each evaluation of a model. T is double or const double.
 template <class T>
 class BasicTable {
  public:
@@ -85,26 +90,28 @@ class BasicTable {
   KNODE_INLINE BasicTable(const ModelView& model, T* data)
       : model_(model), data_(data), arguments_(shape(model.component_count)) {}
 
-  /// The part that a pass over the events reads. The integrals follow it.
+  /// Returns the size of the part that a pass over the events reads. The integrals follow that
+  /// part.
   KNODE_INLINE static int head_size(const ModelView& model) {
     return record_size * model.component_count + model.argument_count + model.species + 1;
   }
 
-  /// The constructed object of a PositiveShape.
+  /// Returns the memory that holds the constructed object of a PositiveShape.
   KNODE_INLINE T* shape(int c) const { return data_ + c * record_size; }
-  /// Minus the logarithm of the integral over the range.
+  /// Returns minus the logarithm of the component's integral over the range.
   KNODE_INLINE T& log_norm(int c) const { return shape(c)[shape_size]; }
-  /// Its weight in a mixture, or 1.
+  /// Returns the component's weight in a mixture, or 1 outside a mixture.
   KNODE_INLINE T& weight(int c) const { return shape(c)[shape_size + 1]; }
   KNODE_INLINE T* arguments() const { return arguments_; }
   KNODE_INLINE T& yield(int j) const { return arguments()[j]; }
-  /// The sum of log_norm over the factors that are no mixtures.
+  /// Returns the sum of log_norm over those factors of species j that are not mixtures.
   KNODE_INLINE T& species_log_norm(int j) const { return arguments()[model_.argument_count + j]; }
-  /// The number of events that the fitted regions should hold.
+  /// Returns the expected number of events in the fitted regions.
   KNODE_INLINE T& expected() const { return species_log_norm(model_.species); }
 
-  /// In the end, the first number is the share of the integral over the range that lies in this
-  /// region, and the derivatives too are in units of that integral.
+  /// Returns the numbers of one integral. Once the table is complete, the first number is the
+  /// integral over this region divided by the integral over the range. The derivatives are divided
+  /// by the integral over the range too.
   KNODE_INLINE T* area(int c, int region, int panel = 0) const {
     const Component& component = model_.components[c];
     return data_ + component.areas + (region * component.panels + panel) * component.area_size();
@@ -122,7 +129,8 @@ class BasicTable {
             component.programs};
   }
 
-  /// The probability that an event of species j lies in a region, in all observables but one.
+  /// Returns the probability that an event of species j lies in a region. The observable `skipped`
+  /// is ignored, unless `skipped` is negative.
   KNODE_INLINE double coverage(int j, int region, int but = -1) const {
     double product = 1;
     for (int o = 0; region > 0 && o < model_.observables; ++o) {
@@ -135,7 +143,7 @@ class BasicTable {
     return product;
   }
 
-  /// The probability that it lies in any of the fitted regions.
+  /// Returns the probability that an event of species j lies in any of the fitted regions.
   KNODE_INLINE double acceptance(int j) const {
     double sum = 0;
     for (int r = model_.first_fitted(); r < model_.regions; ++r) sum += coverage(j, r);
@@ -149,7 +157,8 @@ class BasicTable {
 
 using Table = BasicTable<const double>;
 
-/// A model's kernels record a fault's place and cause as its element, for Plan::explain.
+/// A model's kernels encode the cause and the place of a fault in the fault's element.
+/// Plan::explain turns that code into a message.
 struct ModelFault {
   enum Cause {
     not_finite,    ///< at an argument
@@ -167,7 +176,8 @@ struct ModelFault {
   static constexpr int place_bits = 34;
   static constexpr const char* messages[] = {"{0}"};
 
-  /// A species, and one of so many equal steps along the first observable's range.
+  /// A `sum_place` encodes a species and one of `sum_steps` equal steps along the range of the
+  /// first observable.
   static constexpr int sum_steps = 1 << 20;
   KNODE_INLINE static Index sum_place(int species, Limits range, double x) {
     const double step = std::floor((x - range.low) / (range.high - range.low) * sum_steps + 0.5);

@@ -7,9 +7,9 @@ namespace knode::detail::pdf {
 
 struct ModelLimits {
   static constexpr int observables = 12, species = 24, components = 64, sub_ranges = 64;
-  /// Of one discrete observable.
+  /// The most categories of one discrete observable.
   static constexpr int categories = 512;
-  /// Of the sums that one pass over the events makes.
+  /// The most sums that one pass over the events computes.
   static constexpr int slots = 1024;
   /// A kernel's arguments have room for this many arrays.
   static constexpr int inputs = 192;
@@ -19,7 +19,7 @@ struct ModelLimits {
 struct Limits {
   double low, high;
 
-  /// Where part k of so many equal ones begins.
+  /// Divides the interval into `parts` equal parts, and returns the lower end of part k.
   KNODE_INLINE double edge(int k, int parts) const {
     return k == parts ? high : low + (high - low) * k / parts;
   }

@@ -11,14 +11,14 @@
 namespace knode::detail::pdf {
 namespace {
 
-// A formula of one observable as a Plan takes it: its inputs are the scalars, and then the
-// observable.
+// A formula of one observable in the form that a Plan needs. Its inputs are the scalars, followed
+// by the observable.
 struct PlainFormula {
   Expression expression;
   std::vector<Value> scalars;
 };
 
-// It is empty if the formula needs more than that.
+// The result is empty if the formula is too long, or uses anything but scalars and the observable.
 std::optional<PlainFormula> plain_formula(const density::Calculus& calculus,
                                           const Expression& formula, int observable) {
   const auto tape = std::make_shared<expression::Tape>();
@@ -41,7 +41,7 @@ std::optional<PlainFormula> plain_formula(const density::Calculus& calculus,
                       scalars};
 }
 
-// A factor that is wrong in itself counts as plain, and the Planner then says what is wrong.
+// An invalid factor counts as plain, so that the Planner reports what is wrong with it.
 bool is_plain(const Factor& factor, int observable, density::Calculus& calculus,
               density::Tracer& tracer) {
   if (!shape_kind(factor.pdf) || !factor.observables.empty() || factor.integral) return false;
@@ -119,7 +119,7 @@ class Planner {
     for (int i = 0; i < value.shape().size(); ++i) plan_.arguments.push_back({input, i, owner});
   }
 
-  // 1 less the sum of the values' elements.
+  // Returns 1 minus the sum of the values' elements.
   Value remainder(const std::vector<Value>& values) {
     if (values.empty()) return graph_.constant(1);
     return weighted_sum({sum_all(joined(values))}, {-1}, 1);
@@ -255,7 +255,8 @@ class Planner {
     for (int k = 0; k < count; ++k) add_component(first + k, factor.components[k]);
   }
 
-  // Makes room by passing all scalars as one vector, at the price of a derivative for each.
+  // Reduces the number of inputs by passing all scalars as one vector. The price is that each of
+  // those scalars then gets a derivative.
   void merge_scalars() {
     const std::vector<Value> inputs = std::exchange(plan_.inputs, {Value()});
     std::vector<Value> scalars;

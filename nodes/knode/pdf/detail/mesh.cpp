@@ -6,8 +6,9 @@
 namespace knode::detail::pdf {
 namespace {
 
-// The exact integrals show a peak even if it lies between all nodes. A mixture's components count
-// alone, because a fit also needs those whose weight is 0.
+// Returns the panel with its best rule and that rule's error. The comparison with the exact
+// integrals reveals a peak even if the peak lies between all nodes. A mixture's components are
+// compared without their weights, because a fit also needs the components whose weight is 0.
 KNODE_OUTLINE Panel assessed(const ModelView& model, const Table& table, int o, double low,
                              double high) {
   Panel rules[] = {{low, high, 0, 0}, {low, high, -1, 0}, {low, high, 1, 0}};
@@ -69,7 +70,8 @@ class Axis {
     return found;
   }
 
-  // Sub-ranges may lie in a far tail, so an error is compared with what a shape has in them.
+  // Sub-ranges may lie in a far tail, so an error is divided by the largest probability that a
+  // shape has in them.
   KOKKOS_FUNCTION double relative_error(int p) const {
     double most = 1e-290;
     for (int c = 0; c < model_.component_count; ++c) {
@@ -99,7 +101,7 @@ class Axis {
     ++count_;
   }
 
-  // Leaves no slivers.
+  // Splits the panel that contains x, unless one of the two parts would be tiny.
   KOKKOS_FUNCTION void cut(double x) {
     int p = size() - 1;
     while (p > 0 && x < panels_[p].low) --p;

@@ -15,8 +15,9 @@ struct Panel {
   };
 
   double low, high;
-  /// With -1 or 1, the rule is taken in the root of the distance from the low or the high end. That
-  /// integrates a threshold such as that of the Argus shape. It is 0 for the plain rule.
+  /// With -1 or 1, the rule is applied to the square root of the distance from the low or the high
+  /// end. That integrates a threshold such as that of the Argus shape accurately. It is 0 for the
+  /// plain rule.
   double singular_end;
   /// The largest error of a normalised shape's integral over the panel.
   double error;
@@ -37,9 +38,10 @@ struct Panel {
 static_assert(sizeof(Panel) == Panel::numbers * sizeof(double));
 
 struct PanelMesh {
-  /// [observable, panel, Panel::numbers]. They are in rising order, and cover what is fitted.
+  /// An array [observable, panel, Panel::numbers]. The panels are in rising order, and cover the
+  /// fitted regions.
   Value panels;
-  /// [observable]: how many of the panels are used.
+  /// The number of panels in use for each observable.
   Value counts;
   /// The number of points in the product of all observables' rules.
   Value points;
@@ -47,8 +49,9 @@ struct PanelMesh {
   Value error;
 };
 
-/// Cuts the ranges at the shapes' kinks and the ends of the sub-ranges, and halves the worst panel
-/// until all are accurate or the product of the rules would have more than `most_points`.
+/// Adds a node that computes the mesh. It cuts the ranges at the shapes' kinks and at the ends of
+/// the sub-ranges. It then halves the worst panel until all panels are accurate, or the product of
+/// the rules would have more than `most_points` points.
 PanelMesh add_mesh(Graph& graph, const std::shared_ptr<const Plan>& plan, double most_points);
 
 }  // namespace knode::detail::pdf

@@ -10,7 +10,7 @@ namespace {
 
 using Kind = Setting::Kind;
 
-// The settings that a shape must know while it is built.
+// Returns whether a shape needs the numbers of this setting while the shape is built.
 bool is_constant(const std::string& key) {
   return key == "knots" || key == "points" || key == "degree" || key == "true_range";
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A model, as a job writes it.
+// Reads a Model from the settings of a job.
 
 #include <knode/expression/detail/parser.hpp>
 #include <knode/graph/registry.hpp>
@@ -8,7 +8,7 @@
 
 namespace knode::detail::pdf {
 
-/// Gives an error from `action` the line of this setting.
+/// Calls `action`, and adds the line of this setting to an InputError that `action` throws.
 template <class Action>
 auto at_line(const Setting& setting, Action action) {
   try {
@@ -25,14 +25,16 @@ Interval read_interval(const Setting& setting);
 
 class ModelReader {
  public:
-  /// It reads the observables, the definitions and the sample.
+  /// Reads the observables, the definitions and the sample.
   explicit ModelReader(const Arguments& arguments);
 
   const Model& without_species() const { return model_; }
+  /// Reads the species, and returns the whole model.
   Model read();
-  /// A number, a name, an expression that may use the observables, or a value for each category.
+  /// Reads a number, a name, an expression that may use the observables, or a map with a value for
+  /// each category.
   Value value(const Setting& setting);
-  /// An expression that may be complex, or a list of its two parts.
+  /// Reads an expression that may be complex, or a list of the real and the imaginary part.
   Amplitude amplitude(const Setting& setting);
 
  private:

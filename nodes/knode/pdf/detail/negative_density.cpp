@@ -1,6 +1,6 @@
-// A likelihood looks at a density only where there are events. Elsewhere a fit can make it
-// negative, which lowers its integral and so raises its normalised value at the events. This node
-// searches the whole range for that.
+// A likelihood evaluates a density only where there are events. Elsewhere a fit can make the
+// density negative, which lowers its integral and so raises its normalised value at the events. The
+// node in this file searches the whole range for negative values.
 
 #include <knode/core/detail/launch.hpp>
 #include <knode/pdf/detail/area.hpp>
@@ -11,8 +11,8 @@ namespace {
 
 constexpr int cells = 2048;
 
-// A block takes one curve. The first curves are the factors. One more follows for each observable:
-// the whole model, integrated over the others.
+// Each block searches one curve. The first curves are the factors. One more curve follows for each
+// observable, which is the whole model integrated over the other observables.
 struct NegativeRangeKernel {
   ModelView model;
   Source tables;
@@ -20,7 +20,7 @@ struct NegativeRangeKernel {
 
   KOKKOS_FUNCTION int curves() const { return (model.species + 1) * model.observables; }
 
-  // Out of line, so that the code of all shapes is there only once.
+  // This function is not inlined, so that the kernel has the code of all shapes only once.
   KNODE_OUTLINE static bool is_negative(const ModelView& model, const Table& table, int curve,
                                         double x) {
     const int own = curve / model.observables, o = curve % model.observables;
@@ -54,7 +54,7 @@ struct NegativeRangeKernel {
     ends[0] = ends[1] = not_a_number;
     if (found == 0) return;
 
-    // This is rare, so one lane looks again.
+    // A negative value is rare, so a single lane searches again to find its range.
     int first = 0;
     while (first < cells && !negative_at(first)) ++first;
     int last = first;

@@ -45,7 +45,8 @@ struct FinishKernel {
     return p < model.species || p == model.components[model.arguments[p].owner].weight;
   }
 
-  // For a shape's parameter, the events' sum lacks the change of the normalisation.
+  // For a shape's parameter, the sum over the events lacks the derivative of the normalisation,
+  // which is added here.
   KOKKOS_FUNCTION double log_density_slope(const Table& table, const double* total, int p) const {
     const double sum = total[model.arguments[p].slot];
     if (is_coefficient(p)) return sum;
@@ -86,7 +87,8 @@ struct BackwardKernel {
       double sum = 0;
       for (Index twin = p; twin >= 0; twin = arguments[twin].twin)
         sum += derivatives[tile.entry][twin];
-      // The usual factor on the NLL is 2. Any other enters the variance of its gradient twice.
+      // The usual factor on the NLL is 2. Any other factor enters the variance of the gradient
+      // squared.
       const double factor = *seed[tile.entry];
       adjoints[argument.input][tile.entry][argument.element] +=
           (scores ? factor * factor / 2 : factor) * sum;
@@ -94,10 +96,11 @@ struct BackwardKernel {
   }
 };
 
-// What the host's threads need for their share of the events.
+// The copies of the tables and the events that the host's threads need for their share.
 class HostShare {
  public:
-  // Waits for the tables. The events come down only when they have changed.
+  // Waits for the tables, and copies them to the host. The events are copied only when they have
+  // changed.
   void download(const Context& context, const Frame& frame, const Sample& on_device,
                 const ConstArrayRef& tables) {
     tables_.resize(tables.batch * tables.size());

@@ -15,12 +15,14 @@ struct ShapeInfo {
   bool positive, heavy, closed_area;
 };
 
-/// By Component::kind.
+/// Returns the descriptions of the basic shapes, indexed by Component::kind.
 const std::vector<ShapeInfo>& shape_infos();
-/// Component::mixture for "mixture". It is empty for a shape that only general densities have.
+/// Returns the Component::kind of a shape's name, which is Component::mixture for "mixture". The
+/// result is empty for a shape that only general densities have.
 std::optional<int> shape_kind(const std::string& pdf);
 
-/// A checked Model, flattened. Its `inputs` are the first inputs of every node that uses it.
+/// A plain Model, checked and flattened into arrays. Its `inputs` are the first inputs of every
+/// node that uses it.
 struct Plan : Domain {
   using Domain::Domain;
 
@@ -29,18 +31,20 @@ struct Plan : Domain {
   std::vector<int> constant_inputs;
   std::vector<Argument> arguments;
   std::vector<Component> components;
-  /// By component. A formula's inputs are the component's arguments, and then the observable.
+  /// The formula of each component that has one. A formula's inputs are the component's arguments,
+  /// followed by the observable.
   std::map<int, Expression> formulas;
   std::vector<std::string> species_names;
 
-  /// Such as "species 0 ('n_sig'), gauss of 'mass'".
+  /// Returns a component's name for messages, such as "species 0 ('n_sig'), gauss of 'mass'".
   std::string describe(int component) const;
-  /// For a ModelFault.
+  /// Writes the message of a ModelFault.
   void explain(Fault& fault) const;
 };
 
-/// Whether each species is a product of shapes of one observable that a Plan has. Any other model
-/// is a general density. Settings that are computed from the `columns` differ from event to event.
+/// Returns whether the model is plain, which means that each species is a product of basic shapes
+/// of one observable. Any other model is a general density. That includes a model with a setting
+/// that is computed from the `columns`, since such a setting differs from event to event.
 bool fits_plan(Graph& graph, const Model& model, const std::map<std::string, Value>& columns);
 
 Plan make_plan(Graph& graph, const Model& model, const std::vector<SubRange>& sub_ranges);

@@ -12,7 +12,8 @@ struct Quadrature {
   double doubt = 0;
 };
 
-/// So many neighbouring lanes of a warp, which share the nodes of one integral. On a CPU it is one.
+/// A team of `lanes` neighbouring lanes of a warp, which share the nodes of one integral. On a CPU,
+/// a team has one lane.
 template <int lanes>
 struct NodeTeam {
   static constexpr int size = lanes;
@@ -20,7 +21,7 @@ struct NodeTeam {
 
   KNODE_INLINE int rank() const { return lane % size; }
 
-  /// Each of them gets the same bits.
+  /// Returns the sum of the value over the team. Each lane gets the same bits.
   KNODE_INLINE double sum(double value) const {
 #ifdef __CUDA_ARCH__
     const unsigned members = ((1U << size) - 1) << (lane % 32 - rank());
@@ -31,9 +32,10 @@ struct NodeTeam {
 };
 
 /// Integrates f(x) from a to b by the 15-point Gauss-Kronrod rule. Each piece is halved until the
-/// embedded 7-point rule, and the values at its ends, agree with it to `tolerance` of the whole.
-/// For its own final nodes, a lane calls accept(x, weight, that less the weight in the 7-point
-/// rule).
+/// embedded 7-point rule, and the values at the piece's ends, agree with the 15-point rule. The
+/// `tolerance` is relative to the whole integral. Each lane calls accept(x, weight, difference) for
+/// its own nodes of the final pieces, where `difference` is the weight minus the node's weight in
+/// the 7-point rule.
 template <class Team, class Function, class Accept>
 KNODE_INLINE Quadrature integrate(Team team, double a, double b, double tolerance, Function f,
                                   Accept accept) {
@@ -81,7 +83,8 @@ KNODE_INLINE Quadrature integrate(Team team, double a, double b, double toleranc
     fine = team.sum(fine), coarse = team.sum(coarse);
     at_low = team.sum(at_low), at_high = team.sum(at_high);
     if (depth == 0) whole = std::abs(fine);
-    // A step between the last node and the end shows only there.
+    // A step between the outermost node and the end of the piece shows only in the value at the
+    // end.
     const auto unseen = [&](double gap) {
       return std::isfinite(gap) ? std::abs(gap) * half * (1 - nodes[0]) : 0;
     };

@@ -1,9 +1,12 @@
 #pragma once
 
-// What a file in pdf/shapes defines. A shape is a function of one observable, not yet normalised.
-// It has a `name`, the `keys` of its settings, a constructor from a Setup, and `valid()`, whose
-// `demand` is told to the user. See gauss.hpp and polynomial.hpp for the two kinds.
-// A shape that is not smooth everywhere also has `kinks(use)`, which calls use(x) at those places.
+// The interface of the shapes in pdf/shapes. A shape is a function of one observable that is not
+// yet normalised. Each shape has a `name`, the `keys` of its settings, a constructor from a Setup,
+// and `valid()`. If `valid()` is false, the user gets the text `demand` as the reason. A shape that
+// is not smooth everywhere also has `kinks(use)`, which calls use(x) at each kink.
+//
+// There are two kinds of shape. gauss.hpp is an example of a PositiveShape, and polynomial.hpp is
+// an example of a ListShape.
 
 #include <knode/expression/detail/instruction.hpp>
 #include <knode/pdf/detail/dual.hpp>
@@ -13,17 +16,19 @@
 
 namespace knode::detail::pdf {
 
-/// amplitude * e^exponent. The exponents of a species' factors are added, for a single exp.
+/// The value amplitude * e^exponent. The exponents of a species' factors are added, so that the
+/// species needs only one exp.
 struct Density {
   double amplitude = 1;
   double exponent = -0.0;  ///< which, unlike 0, the compiler may leave out of a sum
 };
 
-/// Positions in an array of the formulas' instructions.
+/// The positions of a formula's two programs in the array of all instructions.
 struct Programs {
   int value = 0, slopes = 0, end = 0;
 };
 
+/// The arguments of a shape's constructor.
 struct Setup {
   /// The values of the keys, one after another.
   const double* p;
@@ -42,7 +47,8 @@ struct Setup {
 /// Without `area` it is integrated by quadrature.
 struct alignas(16) PositiveShape {
   static constexpr bool positive = true;
-  /// A GPU runs models without any heavy shape in a leaner kernel.
+  /// Whether the shape is costly in a kernel. A GPU runs a model without heavy shapes in a leaner
+  /// kernel.
   static constexpr bool heavy = false;
 };
 
@@ -57,16 +63,18 @@ struct ListShape {
   KNODE_INLINE static bool valid() { return true; }
 };
 
-/// Unlike the branches of `?:`, these arguments are always computed, so a loop can be vectorised.
+/// Returns a or b. Unlike the branches of `?:`, both arguments are always computed, so a loop can
+/// be vectorised.
 KNODE_INLINE double chosen(bool condition, double a, double b) { return condition ? a : b; }
 KNODE_INLINE double kept_if(bool condition, double value) { return chosen(condition, value, 0); }
 
-/// An event that does not count may have any value, even NaN.
+/// Returns weight * value, or 0 if the weight is 0. An event of weight 0 may have any value, even
+/// NaN.
 KNODE_INLINE double times(double weight, double value) {
   return kept_if(weight != 0, weight * value);
 }
 
-/// Calls body(0) to body(count - 1), with numbers that the compiler knows.
+/// Calls body(0) to body(count - 1), with arguments that are compile-time constants.
 template <int count, class Body>
 KNODE_INLINE void unrolled(Body body) {
   if constexpr (count > 1) unrolled<count - 1>(body);

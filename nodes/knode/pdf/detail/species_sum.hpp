@@ -4,13 +4,14 @@
 
 namespace knode::detail::pdf {
 
-/// The density of a model at one point, for making data from it. Some yields may be negative. It is
-/// given in events for each volume of the whole range.
+/// The density of a model at one point, for generating data. Some yields may be negative. The
+/// density is in events per volume of the whole range.
 struct SpeciesSum {
-  /// The sum over all species, and over those with a positive yield.
+  /// The sum over all species, and the sum over the species with a positive yield.
   double value = 0, positive = 0;
 
-  /// density(f, o) is the value at that point of the normalised factor f, whose observable is o.
+  /// density(f, o) must return the value at the point of the normalised factor f, whose observable
+  /// is o.
   template <class FactorDensity>
   KNODE_INLINE SpeciesSum(const ModelView& model, const Table& table, FactorDensity density) {
     double lowest = 0;
@@ -29,12 +30,12 @@ struct SpeciesSum {
     }
   }
 
-  /// Whether negative yields take it below 0 by more than a rounding error.
+  /// Returns whether negative yields take the sum below 0 by more than a rounding error.
   KNODE_INLINE bool is_negative() const {
     return most_negative_ >= 0 && value < -1e-9 * std::fmax(yields_, positive);
   }
 
-  /// The code of that fault, if the point has this value of the first observable.
+  /// Returns the fault code of a negative sum. x is the point's value of the first observable.
   KNODE_INLINE Index fault(const ModelView& model, double x) const {
     return ModelFault::code(ModelFault::negative_sum,
                             ModelFault::sum_place(most_negative_, model.interval(0, 0), x));

@@ -1,8 +1,9 @@
 #pragma once
 
-// A pass over the events. They are cut into chunks that depend only on their number. Each chunk is
-// added up in a fixed order, and the chunks' sums are added exactly, so the bits do not depend on
-// which thread, block or rank had which chunk.
+// A sweep is a pass over the events. The events are divided into chunks whose size depends only on
+// the number of events. Each chunk is added up in a fixed order, and the chunks' sums are added
+// exactly. The bits of the result therefore do not depend on which thread, block or rank had which
+// chunk.
 
 #include <knode/core/context.hpp>
 #include <knode/core/detail/exact_sum.hpp>
@@ -10,12 +11,14 @@
 
 namespace knode::detail::pdf {
 
-/// For each batch entry, the bins of `slots` exact sums and a word for its first fault.
+/// Refers to the sums of a sweep. Each batch entry has the bins of `slots` exact sums, and one word
+/// for its first fault.
 struct SumsRef {
   double* data;
   int slots;
 
-  /// A fault is stored as this less its code, so that 0 is none and the maximum is the first.
+  /// A fault is stored as this number minus its code. So 0 means no fault, and the largest word
+  /// belongs to the lowest code.
   static constexpr double no_fault = 0x1p52;
 
   KNODE_INLINE Index entry_size() const { return slots * ExactSum::bins + 1; }
@@ -36,13 +39,14 @@ struct SumsRef {
 
 inline constexpr const char* sweep_label = "knode::pdf::sweep";
 
-/// These add to the sums. Everything that they are given must lie in their own memory.
+/// These functions add the terms of the sample to `sums`. All arrays must lie in host memory for
+/// the first function, and in device memory for the second.
 void sweep_on_host(const ExecutionSpace& space, const Sample& sample, const Terms& terms,
                    const SumsRef& sums);
 void sweep_on_gpu(const ExecutionSpace& space, const Sample& sample, const Terms& terms,
                   const SumsRef& sums);
 
-/// The sums of one node. Whoever reads them empties them.
+/// Owns the sums of one node. Reading the sums resets them to 0.
 class EventSums {
  public:
   EventSums(const ExecutionSpace& space, int slots, Index capacity);
@@ -51,11 +55,12 @@ class EventSums {
 
   /// Starts a pass on the device.
   void add(const Context& context, const Sample& sample, const Terms& terms) const;
-  /// Makes one on the host's threads meanwhile.
+  /// Makes a pass on the host's threads, while the device works on its own events.
   void add_on_host(const Context& context, const Sample& sample, const Terms& terms);
-  /// Brings what the host, and with `all_ranks` the other ranks, have added into the device's sums.
+  /// Adds the host's sums to those on the device. With `all_ranks`, it adds the sums of the other
+  /// ranks too.
   void join(const Context& context, Index batch, bool all_ranks);
-  /// Writes the sums, and records a fault with its code as the element.
+  /// Writes the sums to `out`. A fault is recorded with its code as the element.
   void collect(const Context& context, const ArrayRef& out) const;
 
  private:

@@ -4,14 +4,15 @@
 namespace knode::detail::pdf {
 namespace {
 
-// The doubles of shared memory for one warp.
+// Returns the number of doubles of shared memory that one warp needs.
 template <class Lanes>
 KOKKOS_FUNCTION int warp_doubles(int rows, int slots) {
   return rows * Lanes::size + slots * Lanes::parts;
 }
 
-// As many warps as the shortest chunk can use and a Kokkos team's 48 KiB can hold; perhaps none.
-// That decides the order of the additions, so it must not depend on whether derivatives are wanted.
+// Returns as many warps as the shortest chunk can use and a Kokkos team's 48 KiB can hold, which
+// may be none. That number decides the order of the additions, so it must not depend on whether
+// derivatives are wanted.
 template <class Lanes>
 int warps_for(const ModelView& model) {
   constexpr int room = (48 << 10) / sizeof(double) - 192;  // Kokkos keeps some for itself
@@ -23,8 +24,8 @@ int warps_for(const ModelView& model) {
   return warps;
 }
 
-// A block has one chunk of one entry, or several if most are known already. The entries of a chunk
-// run together, and share it in the cache.
+// Each block takes one chunk of one batch entry, or several chunks if most sums are known already.
+// The blocks of one chunk's entries run together, and so share the chunk's events in the cache.
 template <class Kind, class Lanes>
 struct SweepKernel {
   using Team = Kokkos::TeamPolicy<ExecutionSpace>::member_type;
@@ -38,7 +39,7 @@ struct SweepKernel {
     return warps * warp_doubles<Lanes>(rows, sums.slots) * sizeof(double);
   }
 
-  // Takes a warp's events of the chunk from `first` on, and returns where it had to stop.
+  // Adds up a warp's events of the chunk from `first` on, and returns the row where it had to stop.
   template <class Own>
   KNODE_INLINE int add_up(Own lanes, int entry, Index chunk, int first, int count) const {
     KNODE_NO_UNROLL
@@ -53,8 +54,8 @@ struct SweepKernel {
     return first;
   }
 
-  // Out of line and with a copy, so that the usual events keep their registers and nvcc can read
-  // the kernel's arguments in place.
+  // This function is not inlined and takes a copy of the kernel, so that the usual events keep
+  // their registers and nvcc can read the kernel's arguments in place.
   KNODE_OUTLINE static void add_far_tails(SweepKernel copy, WarpMemory memory, int entry,
                                           Index chunk, int first, int count) {
     copy.add_up(WarpLanes<Reach::far_tails>{memory}, entry, chunk, first, count);
@@ -142,7 +143,7 @@ struct SweepKernel {
   }
 };
 
-// 16 warps to a multiprocessor leave a lane 128 registers, and 12 leave it 168.
+// With 16 warps on a multiprocessor, a lane has 128 registers. With 12 warps, it has 168.
 template <class Lanes, int warps_at_once = 16, class Kind>
 void launch(const ExecutionSpace& space, const Sample& sample, const Kind& terms,
             const SumsRef& sums, int warps, int chunks_in_block = 1) {
@@ -167,8 +168,8 @@ void sweep_on_gpu(const ExecutionSpace& space, const Sample& sample, const Terms
     if (warps > 0) return launch<Lean>(space, sample, *likelihood, sums, warps);
   }
   const int warps = likelihood ? warps_for<General>(likelihood->model) : 1;
-  // Starting a block costs more than adding known sums. So many blocks still keep a GPU busy if no
-  // sum is known.
+  // Starting a block costs more than adding known sums, so a block takes several chunks. This
+  // number of blocks still keeps a GPU busy if no sum is known.
   constexpr Index enough_blocks = 512;
   const Index chunks = sample.batch * ceil_div(sample.size, sample.chunk);
   const int in_block =

@@ -10,12 +10,12 @@
 namespace knode::detail::pdf {
 namespace {
 
-// A sum in as many parts on any CPU, whatever the width of its vectors.
+// A sum that is kept in the same number of parts on any CPU, whatever the width of its vectors.
 struct alignas(64) Parts {
   static constexpr int count = 32;
   double values[count];
 
-  // Adds them as a tree, and empties them.
+  // Adds the parts pairwise, and resets them to 0.
   template <int half = count / 2>
   KNODE_INLINE double take() {
     each<half>([&](int k) { values[k] += std::exchange(values[k + half], 0); });
@@ -24,7 +24,8 @@ struct alignas(64) Parts {
   }
 };
 
-// The arrays of a species at 128 events lie in the first-level cache.
+// The Lanes of events.hpp on a CPU. With 128 events, the arrays of a species fit into the
+// first-level cache.
 struct HostLanes {
   static constexpr int width = 128, size = width;
   static constexpr Reach reach = Reach::everything;
@@ -41,7 +42,7 @@ struct HostLanes {
   static void synchronize() {}
 
   void fetch(int r, const double* from, int count) const {
-    // The next events arrive while these are worked on. A hint beyond the end does no harm.
+    // Prefetch the next events while these are worked on. A hint beyond the end does no harm.
     for (int k = width; k < 2 * width; k += 8) __builtin_prefetch(from + k);
     if (count == width) return each<width>([to = row(r), from](int k) { to[k] = from[k]; });
     std::fill(std::copy_n(from, count, row(r)), row(r + 1), from[count - 1]);
@@ -82,7 +83,7 @@ struct HostLanes {
   void complain(Index code) const { *fault = std::max(*fault, SumsRef::fault_word(code)); }
 };
 
-// What one thread has added up for one batch entry.
+// The sums of one thread for one batch entry.
 class ThreadSums {
  public:
   explicit ThreadSums(int slots)
@@ -132,8 +133,8 @@ void sweep_on_host(const ExecutionSpace& space, const Sample& sample, const Term
   const Index chunks = ceil_div(sample.size, sample.chunk), items = sample.batch * chunks;
   if (items == 0) return;
   const int threads = static_cast<int>(std::min<Index>(host_threads(space), items));
-  // Threads take the next run when they are done, since cores that others use too are not equally
-  // fast.
+  // Each thread takes the next run of chunks when it is done, because cores that are shared with
+  // other programs are not equally fast.
   const Index run = ceil_div(items, 32 * threads);
   std::atomic<Index> next = 0;
   std::mutex joining;

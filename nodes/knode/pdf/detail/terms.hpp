@@ -1,6 +1,7 @@
 #pragma once
 
-// What each kind of pass adds up for the events in hand, and how many rows it needs for that.
+// The kinds of sweep. Each struct says what the sweep adds up for a group of events, and `rows()`
+// returns the number of rows of working memory that it needs.
 
 #include <knode/pdf/detail/densities.hpp>
 #include <knode/spectra/detail/binning.hpp>
@@ -9,10 +10,11 @@
 
 namespace knode::detail::pdf {
 
-/// Counts the events, and complains of a NaN: its code is the event times `places` plus the column.
+/// Counts the events, and records a fault for a NaN. The fault's code is the event's number times
+/// `places`, plus the column.
 struct CensusTerms {
   enum Slot { inside, outside, dropped, sum_of_weights, slots };
-  /// Behind the observables' columns come a NaN weight and an infinite one.
+  /// The two places after the observables' columns stand for a NaN weight and an infinite weight.
   static constexpr int nan_weight = ModelLimits::observables, places = nan_weight + 2;
 
   ModelView model;
@@ -44,30 +46,32 @@ struct CensusTerms {
   }
 };
 
-/// The sum of w ln f and, with `gradient`, of its derivatives.
+/// Adds up w ln f and, with `gradient`, its derivatives.
 ///
-/// With an `anchor`, the table of a point 0, it is minus half the sum of (w ln(f / f0))^2 instead.
-/// The Hessian of that at point 0 is minus the sum of w^2 (grad ln f) (grad ln f)^T.
+/// The `anchor` is the table of a reference point, at which the density is f0. If there is an
+/// anchor, the terms are -(w ln(f / f0))^2 / 2 instead. At the anchor, the Hessian of their sum is
+/// minus the sum of w^2 (grad ln f) (grad ln f)^T.
 struct LikelihoodTerms {
   ModelView model;
   Source tables;
   const double* anchor;
-  /// The sums of CensusTerms, if they are at hand: often no event needs to be tested.
+  /// The sums of CountTerms; they may be null. If they show that all events are fitted, no event
+  /// needs to be tested.
   Source census;
   bool gradient, is_heavy;
-  /// What a FusedDensity has added up, as [slot, chunk]; it may be null.
+  /// The sums that a FusedDensity has computed, as an array [slot, chunk]; they may be null.
   Source chunk_sums;
 
   int rows() const { return model.observables + 1 + (gradient ? model.species : 0); }
 
-  /// How many of a pass's slots `chunk_sums` has.
+  /// Returns how many of the sweep's slots `chunk_sums` has.
   KNODE_INLINE int known_slots(int slots) const { return gradient ? slots : fixed_slots; }
 
   KNODE_INLINE double known_sum(const Sample& sample, Index entry, int slot, Index chunk) const {
     return chunk_sums[entry][slot * ((sample.size + sample.chunk - 1) / sample.chunk) + chunk];
   }
 
-  /// Whether `chunk_sums` has finite sums for the chunk, whose events then need no pass.
+  /// Returns whether `chunk_sums` has finite sums for the chunk, whose events then need no pass.
   KNODE_INLINE bool is_known(const Sample& sample, Index entry, Index chunk, int slots) const {
     if (!chunk_sums || chunk * sample.chunk >= sample.size) return false;
     bool are_finite = true;
@@ -76,7 +80,7 @@ struct LikelihoodTerms {
     return are_finite;
   }
 
-  /// Returns false, and has added nothing, if an event is beyond the lanes' reach.
+  /// Returns false, and adds nothing, if an event is beyond the Reach of the lanes.
   template <class Lanes>
   KNODE_INLINE bool operator()(Lanes& lanes, Events<Lanes> events) const {
     constexpr int width = Lanes::width;
@@ -95,7 +99,7 @@ struct LikelihoodTerms {
       if (densities.is_shifted()) each<width>([&](int k) { log[k] += shift[k]; });
     };
 
-    // A loop of one or two rounds, so that the code of `evaluate` is there only once.
+    // This loop has one or two rounds. It exists so that `evaluate` is inlined only once.
     const bool scores = Lanes::reach == Reach::everything && anchor;
     KNODE_NO_UNROLL
     for (int round = scores ? 0 : 1; round < 2; ++round) {
@@ -130,8 +134,8 @@ struct LikelihoodTerms {
   }
 };
 
-/// For each bin of one observable the sum of the weights, and behind those the sums of their
-/// squares.
+/// Adds up the weights in each bin of one observable. The sums of the squared weights follow in the
+/// next `bins` slots.
 struct HistogramTerms {
   ModelView model;
   int observable, bins;
@@ -153,8 +157,9 @@ struct HistogramTerms {
   }
 };
 
-/// With r_j a species' PDF, normalised on the fitted regions, over the whole density: writes w r_j
-/// for each event, and adds up the matrix w r_i r_j.
+/// Computes the ingredients of sWeights. Let r_j be the PDF of species j, normalised on the fitted
+/// regions, divided by the whole density. The sweep writes w r_j for each event, and adds up the
+/// matrix w r_i r_j.
 struct RatioTerms {
   ModelView model;
   Source tables;

@@ -12,14 +12,15 @@ namespace knode::detail::pdf {
 
 inline constexpr int warp_size = 32;
 
-/// What a warp works in. Rows and sums lie in shared memory, since what a lane writes to local
-/// memory goes through to the device's.
+/// The working memory of a warp. The rows and the sums lie in shared memory, because whatever a
+/// lane writes to local memory is written through to device memory.
 struct WarpMemory {
   int lane;
   double *rows, *sums, *fault;
 };
 
-/// A lane's events share each look-up of a factor, and keep the arithmetic units busy between them.
+/// Each lane works on several events. Those events share each look-up of a factor, and keep the
+/// arithmetic units busy between the look-ups.
 template <Reach kernel_reach>
 struct WarpLanes : WarpMemory {
   static constexpr Reach reach = kernel_reach;
@@ -31,13 +32,13 @@ struct WarpLanes : WarpMemory {
     double* first;
     KNODE_INLINE double& operator[](int k) const { return first[k * warp_size]; }
   };
-  /// Which keeps it out of the registers.
+  /// A volatile number stays out of the registers.
   using Rare = volatile double;
 
   KNODE_INLINE int place(int k) const { return k * warp_size + lane; }
   KNODE_INLINE Row row(int r) const { return {rows + r * size + lane}; }
 
-  // Copies of 16 bytes pass the first-level cache by, and leave it to the model's table.
+  // Copies of 16 bytes bypass the first-level cache, which leaves that cache to the model's table.
   KNODE_INLINE void fetch([[maybe_unused]] int r, [[maybe_unused]] const double* from,
                           [[maybe_unused]] int count) const {
 #ifdef __CUDA_ARCH__
@@ -46,7 +47,7 @@ struct WarpLanes : WarpMemory {
       for (int k = 0; k < width; ++k) row(r)[k] = from[min(place(k), count - 1)];
       return;
     }
-    // The lines that this warp is likely to need next. A hint beyond the end does no harm.
+    // Prefetch the lines that this warp is likely to need next. A hint beyond the end does no harm.
     constexpr int line = 16;
     if (lane < size / line)
       asm("prefetch.global.L2 [%0];" ::"l"(from + Sample::shortest_chunk + lane * line));

@@ -22,7 +22,7 @@ struct Argus : PositiveShape {
         low(s.low) {}
   KNODE_INLINE bool valid() const { return 0 <= low && low < endpoint; }
 
-  /// u, or 0 if that is larger.
+  /// Returns u, or 0 where u would be negative.
   KNODE_INLINE double room(double x) const {
     const double half = (endpoint - x) * (half_inverse + x * half_inverse_square);
     return half + std::abs(half);
@@ -50,14 +50,14 @@ struct Argus : PositiveShape {
     return square * 0.5 * (up_to(to, c) + -1 * up_to(from, c));
   }
 
-  /// The integral of sqrt(t) exp(c t) from u to infinity, for c < 0.
+  /// Returns the integral of sqrt(t) exp(c t) from u to infinity, for c < 0.
   template <class T>
   KNODE_OUTLINE static Scaled<T> beyond(const T& u, const T& c) {
     const T root = sqrt(-c * u);
     return scaled((root + erfcx(root) * (0.5 / std::numbers::inv_sqrtpi)) / (-c * sqrt(-c)), c * u);
   }
 
-  /// The same from 0 to u.
+  /// Returns the integral of sqrt(t) exp(c t) from 0 to u.
   template <class T>
   KNODE_OUTLINE static Scaled<T> up_to(const T& u, const T& c) {
     const T z = c * u;

@@ -24,7 +24,8 @@ struct BreitWigner : PositiveShape {
     slopes[1] = -half_width * at(x).amplitude;
   }
 
-  // The difference of two arc tangents as one, which does not cancel in the tails.
+  // The difference of two arc tangents is written as a single one, so no digits cancel in the
+  // tails.
   template <class T>
   KNODE_INLINE Scaled<T> area(const T* p, double a, double b) const {
     const T half = p[1] * 0.5;

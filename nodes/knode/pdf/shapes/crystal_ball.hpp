@@ -13,7 +13,7 @@ struct PowerTail {
   KNODE_INLINE PowerTail(double alpha, double n, double ratio) : alpha(alpha), n(n), ratio(ratio) {}
   KNODE_INLINE bool valid() const { return alpha > 0 && n > 0; }
 
-  // Written for s on both sides of alpha, so that a vector loop needs no branch.
+  // These formulas hold on both sides of alpha, so that a vector loop needs no branch.
   KNODE_INLINE double core(double s) const { return chosen(s < alpha, s, alpha); }
   KNODE_INLINE double base(double s) const { return 1 + (s - core(s)) * ratio; }
   KNODE_INLINE double exponent(double s) const {

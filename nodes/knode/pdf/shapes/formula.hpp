@@ -4,8 +4,8 @@
 
 namespace knode::detail::pdf::shapes {
 
-/// A user's expression of the observable and of scalars, run by an interpreter. A likelihood
-/// takes its events through a FusedDensity instead, where it can.
+/// A user's expression of the observable and of scalars, which an interpreter runs. Where possible,
+/// a likelihood evaluates its events with a FusedDensity instead.
 struct Formula : ListShape {
   static constexpr const char* name = "formula";
   static constexpr std::array keys{"formula"};
@@ -19,7 +19,7 @@ struct Formula : ListShape {
 
   template <int W, class Use>
   KNODE_INLINE void at(auto x, Use use) const {
-    // Adding 0 turns -0 into it.
+    // Adding 0 turns -0 into 0.
     run<W>(setup.programs.value, setup.programs.slopes, x,
            [&](int, auto value) { each<W>([&](int k) { use(k, value(k) + 0.0); }); });
   }

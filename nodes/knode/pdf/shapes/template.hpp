@@ -27,7 +27,8 @@ struct Template : ListShape {
 
   KNODE_INLINE double width(Index bin) const { return edges[bin + 1] - edges[bin]; }
 
-  /// Without the bins above the range, whose upper end then belongs to the bin below it.
+  /// Returns the binning without the bins above the range. The upper end of the range then belongs
+  /// to the bin below it.
   KNODE_INLINE spectra::Binning in_range() const {
     const Index last = spectra::Binning(edges, bins).find(high);
     return {edges, last > 0 && edges[last] == high ? last : bins};

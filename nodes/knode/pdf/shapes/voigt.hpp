@@ -33,10 +33,11 @@ struct Voigt : PositiveShape {
     double real, slope_real, slope_imaginary;
   };
 
-  /// w = (i / pi) Int exp(-t^2) / (z - t) dt, and w' with another factor of -2 t, by the
-  /// trapezoidal rule plus the residue at t = z. A step of 1/2 errs by exp(-4 pi^2). Of two grids,
-  /// the one whose nodes are further from z is taken. The real part is a sum of positive terms, so
-  /// it keeps its relative accuracy in the tails.
+  /// Computes w = (i / pi) Int exp(-t^2) / (z - t) dt, and the derivative w', whose integrand has
+  /// another factor of -2 t. It uses the trapezoidal rule plus the residue at t = z. With a step of
+  /// 1/2, the error is exp(-4 pi^2). There are two grids, and the one whose nodes are further from
+  /// z is used. The real part is a sum of positive terms, so it keeps its relative accuracy in the
+  /// tails.
   KNODE_INLINE Faddeeva faddeeva(double x) const {
     constexpr double pi = std::numbers::pi, step = 0.5;
     constexpr double sixteenth = 0.9394130628134758, quarter = 0.7788007830714049;  // exp(-those)
@@ -61,7 +62,8 @@ struct Voigt : PositiveShape {
     const double matters = std::abs(x) < 25 && y < pi / step ? 1 : 0;
     const double damping = matters * 2 * pi * y / step, turn = 2 * pi * turns;
     const double phase = matters * (turn - square_imaginary), q = std::exp(-damping);
-    // As sines, since a compiler would merge a sine and a cosine into a call with no vector form.
+    // The cosines are written as sines, because a compiler would merge a sine and a cosine into a
+    // call that has no vector form.
     const double below_real = q * std::sin(turn + pi / 2) + 2 * offset - 1;
     const double below_imaginary = q * std::sin(turn);
     const double cosine = std::sin(phase + pi / 2), sine = std::sin(phase);
