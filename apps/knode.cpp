@@ -44,7 +44,7 @@ class JobProgram : public app::Program {
   }
 
  private:
-  // It refuses the flags of the other kind of file.
+  // Returns true if the file is a workspace. Throws if flags for the other kind of file were given.
   bool is_workspace() const {
     const bool is_one = io::is_workspace(file_);
     if (!is_one) workspace_.refuse(file_);

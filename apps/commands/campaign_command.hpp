@@ -12,12 +12,13 @@
 
 namespace knode::app {
 
-/// What scans, toys, intervals and tests share: the grid, the checkpoint and the display of
-/// progress.
+/// The parts that the commands for scans, toys, intervals and hypothesis tests share: the grid, the
+/// checkpoint and the display of progress.
 class CampaignCommand {
  public:
-  /// `warnings_of` gives the warnings for the job. They are printed as soon as the work has begun.
-  /// `own_settings` spells out what else the checkpoint depends on.
+  /// `warnings_of` returns the warnings for the job, which are printed as soon as the work has
+  /// begun. `own_settings` is a text with the command's further settings on which the checkpoint
+  /// depends.
   CampaignCommand(const std::string& name, const JobFlags& job_flags, const CampaignFlags& flags,
                   std::vector<std::string> (*warnings_of)(const Graph&),
                   const std::string& own_settings = "");
@@ -26,7 +27,7 @@ class CampaignCommand {
   const Graph& graph() const { return job_.graph(); }
   const Grid& grid() const { return grid_; }
   const ToyOptions& options() const { return options_; }
-  /// Such as "1000 toys in 2.5 s".
+  /// Returns a summary of the work done, such as "1000 toys in 2.5 s".
   std::string effort() const { return meter_.effort(); }
 
   /// Prints those of the warnings that have not been printed yet.

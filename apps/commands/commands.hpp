@@ -1,6 +1,7 @@
 #pragma once
 
-// The drivers' commands. program.cpp parses the command line into these, and each has its own file.
+// The commands that all drivers have, and their flags. program.cpp parses the command line into
+// these structs, and calls the command.
 
 #include <knode/inference/signal_grid.hpp>
 #include <knode/io/job.hpp>
@@ -14,13 +15,14 @@ namespace knode::app {
 struct SignalJobs {
   SignalPoints points;
   std::function<std::unique_ptr<io::Job>(Index point)> load;
-  /// It changes with the signal of any point.
+  /// A hash that changes if the signal of any point changes.
   std::string digest;
 };
 
+/// The flags that many commands share, and the functions that load the job.
 struct JobFlags {
   std::function<std::unique_ptr<io::Job>(const Split&)> load;
-  /// It returns nothing unless the flags name a whole patchset.
+  /// Returns nothing unless the flags name a whole patchset.
   std::function<std::optional<SignalJobs>()> load_signals;
   std::optional<std::string> output;
   std::vector<std::string> values;  ///< NAME=VALUE
@@ -31,7 +33,8 @@ struct JobFlags {
   bool quiet = false;
   MinimizerOptions minimizer;
   std::string command_line;
-  /// Without the program's path and Kokkos's flags, which may differ from rank to rank.
+  /// The command line without the program's path and Kokkos's flags, which may differ from rank to
+  /// rank.
   std::string arguments;
   bool asimov = false;
 };
@@ -51,6 +54,7 @@ struct FitFlags {
   std::uint64_t seed = 0;
 };
 
+/// The flags of the commands that make many fits: scans, toys, intervals and hypothesis tests.
 struct CampaignFlags {
   std::vector<std::string> over;  ///< NAME=LO:HI:N
   bool profile = false;
@@ -63,6 +67,7 @@ struct CampaignFlags {
   std::optional<TestStatistic> statistic;
 };
 
+/// The flags of cls, limit, significance and impacts.
 struct TestFlags {
   std::string poi;
   Index toys = 0, points = 15;
@@ -83,14 +88,14 @@ void significance_command(const JobFlags& job_flags, const CampaignFlags& campai
 void impacts_command(const JobFlags& job_flags, const CampaignFlags& campaign,
                      const TestFlags& flags);
 void graph_command(const JobFlags& job_flags);
-/// All ops if the name is empty.
+/// Describes the op with this name, or all ops if the name is empty.
 void ops_command(const std::string& name);
 void info_command();
 
-/// The two sides of a flag's NAME=...
+/// Splits a flag's NAME=TEXT at the equals sign. `flag` is the flag's name for the error message.
 std::pair<std::string, std::string> split_assignment(const char* flag,
                                                      const std::string& assignment);
-/// The same for NAME=NUMBER.
+/// Splits a flag's NAME=NUMBER, and parses the number.
 std::pair<std::string, double> split_number(const char* flag, const std::string& assignment);
 
 }  // namespace knode::app

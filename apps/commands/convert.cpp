@@ -19,7 +19,7 @@ using detail::require;
 using detail::text;
 using Kind = ConvertFlags::Kind;
 
-// Such a file is more likely a faulty map than a text.
+// A file that starts with mostly digits is more likely a faulty field map than a text.
 bool starts_with_mostly_digits(const std::filesystem::path& file) {
   const std::string start = io::detail::read_start(file, 1 << 12);
   return std::ranges::count_if(start, [](unsigned char c) { return std::isdigit(c) != 0; }) >
@@ -59,7 +59,7 @@ std::string report(const std::vector<std::string>& warnings) {
   return text("\nThe encoding was assumed to be ", assumed_encoding, "; --encoding names another");
 }
 
-// These return what they have written, in words.
+// Each of the converters returns a summary of what it has written.
 std::string convert_table(io::OutputFile& output, const ConvertFlags& flags) {
   const io::Table table = io::read_table(flags.files[0], flags.table);
   std::string summary = text("A table of ", table.rows, table.rows == 1 ? " row" : " rows");

@@ -9,13 +9,16 @@ const CLI::App& add_table_flags(CLI::App& command, ConvertFlags& flags) {
   add_choice<std::optional<char>>(
       group, "--separator", options.separator,
       {{",", ','}, {";", ';'}, {"|", '|'}, {":", ':'}, {"*", '*'}, {"tab", '\t'}, {"space", ' '}},
-      "(found out)");
-  add_choice<std::optional<char>>(group, "--decimal", options.decimal, {{".", '.'}, {",", ','}},
-                                  "The other may then set thousands apart (found out)");
-  group.add_option("--header", options.header, "The line of the columns' names; 0 for none");
+      "The separator of the columns. Default: detected");
+  add_choice<std::optional<char>>(
+      group, "--decimal", options.decimal, {{".", '.'}, {",", ','}},
+      "The decimal mark. The other mark may then separate thousands. Default: detected");
+  group.add_option("--header", options.header,
+                   "The line with the columns' names, or 0 if there is none");
   group.add_option("--first-row", options.first_row, "The line where the data starts");
-  group.add_option("--last-row", options.last_row, "The line where it ends");
-  add_list(group, "--text-column", options.text_columns, "NAME", "Keeps a column as texts");
+  group.add_option("--last-row", options.last_row, "The line where the data ends");
+  add_list(group, "--text-column", options.text_columns, "NAME",
+           "Keeps a column as text, even if most of its cells are numbers");
   group.add_option("--matrix", flags.matrix, "Writes the numbers as one dataset, [rows, columns]")
       ->type_name("DATASET");
   return group;
@@ -23,14 +26,17 @@ const CLI::App& add_table_flags(CLI::App& command, ConvertFlags& flags) {
 
 const CLI::App& add_map_flags(CLI::App& command, ConvertFlags& flags) {
   CLI::App& group = *command.add_option_group("For a field map");
-  group.add_option("--symmetry", flags.symmetry, "In place of the file's")->type_name("NAME");
+  group.add_option("--symmetry", flags.symmetry, "The map's symmetry. Default: the file's")
+      ->type_name("NAME");
   group
       .add_option("--length-unit", flags.map.length_unit,
-                  "Of a table of nodes: um, mm, cm, m or inch (the file's, or else cm)")
+                  "The length unit of a table of nodes: um, mm, cm, m or inch. Default: the "
+                  "file's, or else cm")
       ->type_name("UNIT");
   group
-      .add_option("--field-unit", flags.map.field_unit,
-                  "Of a table of nodes: T, mT, uT, kG or G (the file's, or else T)")
+      .add_option(
+          "--field-unit", flags.map.field_unit,
+          "The field unit of a table of nodes: T, mT, uT, kG or G. Default: the file's, or else T")
       ->type_name("UNIT");
   return group;
 }
@@ -39,8 +45,9 @@ const CLI::App& add_map_flags(CLI::App& command, ConvertFlags& flags) {
 
 void add_encoding_flag(CLI::App& command, std::optional<std::string>& encoding) {
   command
-      .add_option("--encoding", encoding,
-                  "Of the text, such as WINDOWS-1251 (UTF-8, UTF-16, or else WINDOWS-1252)")
+      .add_option(
+          "--encoding", encoding,
+          "The text's encoding, such as WINDOWS-1251. Default: UTF-8, UTF-16, or else WINDOWS-1252")
       ->type_name("NAME");
 }
 
@@ -51,13 +58,16 @@ Program::Tool add_convert(CLI::App& app, JobFlags& job, ConvertFlags& flags) {
   command
       .add_option_function<std::vector<std::string>>(
           "FILE", [&](const auto& files) { flags.files.assign(files.begin(), files.end()); },
-          "CSV, a map of PandaRoot, CbmRoot or Opera, or text files")
+          "A CSV file, a field map of PandaRoot, CbmRoot or Opera, or text files")
       ->required();
   add_choice<std::optional<Kind>>(
       command, "--from", flags.kind,
       {{"table", Kind::table}, {"map", Kind::map}, {"text", Kind::text}},
-      "(table for .csv and .tsv; text for several files, or a .txt that is no map)");
-  command.add_option("-o,--output", job.output, "The HDF5 file")->type_name("OUT.h5")->required();
+      "The kind of input. Default: table for .csv and .tsv, text for several files or a .txt that "
+      "is not a map, and otherwise map");
+  command.add_option("-o,--output", job.output, "The HDF5 file to write")
+      ->type_name("OUT.h5")
+      ->required();
   add_encoding_flag(command, flags.table.encoding);
   const CLI::App& map = add_map_flags(command, flags);
   const CLI::App& table = add_table_flags(command, flags);

@@ -9,7 +9,7 @@
 namespace knode::app {
 namespace {
 
-// A value that --set gives comes before that of the earlier fit.
+// Reads the earlier fit of --start. A value that --set gives overrides that of the earlier fit.
 FitResult read_start(const std::string& file, const JobFlags& flags, const Parameters& parameters) {
   FitResult start = io::read_fit(file);
   for (const std::string& word : flags.values) {

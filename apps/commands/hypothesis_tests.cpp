@@ -15,7 +15,8 @@ using detail::require;
 
 std::vector<std::string> no_warnings(const Graph& /*graph*/) { return {}; }
 
-// The command of a whole patchset has the job of its first point, for the files and the warnings.
+// For a whole patchset, the command loads the job of the first point, from which it takes the list
+// of input files and the warnings.
 JobFlags with_first_point(JobFlags flags, const std::optional<SignalJobs>& signals) {
   if (signals) flags.load = [load = signals->load](const Split&) { return load(0); };
   return flags;

@@ -11,7 +11,7 @@
 namespace knode::app {
 namespace {
 
-// Gives an error of the action the flag that it came from.
+// Runs the action, and puts the flag and its word in front of any InputError that it throws.
 template <class Action>
 void under_flag(const char* flag, const std::string& word, Action action) try {
   action();
@@ -67,7 +67,7 @@ std::pair<std::string, std::string> split_assignment(const char* flag,
 }
 
 std::pair<std::string, double> split_number(const char* flag, const std::string& assignment) {
-  // A workspace's names may hold this sign, but no number does.
+  // A workspace's names may contain an equals sign, but no number does.
   const std::size_t equals = assignment.rfind('=');
   const std::string word =
       split_assignment(flag, assignment.substr(equals == std::string::npos ? 0 : equals)).second;

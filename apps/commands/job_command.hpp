@@ -11,10 +11,11 @@
 
 namespace knode::app {
 
-/// What the commands that take a job share: reading it with the flags applied, and the output file.
+/// The parts that all commands on a job share: reading the job, applying the flags to it, and
+/// writing the output file.
 class JobCommand {
  public:
-  /// Whether the ranks share the events out, or each has them all.
+  /// Says whether the ranks share the events among them, or each rank has all events.
   enum class Events { shared, whole };
 
   /// `other_inputs` are further files that the output must not replace.
@@ -27,16 +28,17 @@ class JobCommand {
   const std::string& text() const { return job_->text(); }
   /// Throws an InputError that names the job unless the condition holds.
   void require(bool condition, const std::string& message) const;
+  /// Throws unless the job has an objective. `user` names what needs it, such as "a fit".
   void require_objective(const std::string& user) const;
-  /// Unless there is no output file, what the job's nodes add to it.
+  /// Returns the arrays that the job's nodes add to the output file, or none if there is no file.
   std::vector<io::Job::Output> attachments() const;
 
-  /// Prints what the nodes have to say, such as how many events lie outside the range.
+  /// Prints the notes of the job's nodes, such as how many events lie outside the range.
   void print_notes(Evaluator& evaluator) const;
-  /// Has `write` fill the output file, if there is one, and puts that in place. Only the first rank
-  /// has the file, so `write` must not evaluate anything.
+  /// Calls `write` to fill the output file, if there is one, and then commits the file. Only the
+  /// first rank has the file, so `write` must not evaluate anything.
   void save(const std::function<void(io::OutputFile&)>& write);
-  /// With --report, prints it.
+  /// Prints the report if --report was given.
   void report(const Evaluator& evaluator) const;
 
  private:
@@ -49,18 +51,22 @@ class JobCommand {
   std::optional<Activity> activity_;
 };
 
-/// The graph of a job with the flags applied, as JobCommand would have it. It keeps the job alive.
+/// Applies the flags to a job as JobCommand does, and returns its graph. The pointer keeps the job
+/// alive.
 std::shared_ptr<const Graph> graph_of(std::unique_ptr<io::Job> job, const JobFlags& flags);
-/// That of --split, or else equal shares.
+/// Returns the split that --split gives, or else equal shares.
 Split split_of(const JobFlags& flags);
-/// Ranks with different jobs would wait for each other at different exchanges.
+/// Throws unless this rank has the same text as the first rank. Ranks with different jobs would
+/// wait for each other at different exchanges.
 void check_same_on_all_ranks(const std::string& text);
-/// Says in the file how it was made, and puts it in place.
+/// Records the back end and the command line in the file, and commits the file.
 void commit_results(io::OutputFile& file, const JobFlags& flags);
 
+/// The number of an array's values that are printed.
 inline constexpr std::size_t shown_values = 6;
 
-/// A line with the array's first values, which are all that it needs.
+/// Prints a line with an array's shape and first values. `values` needs to hold only the first
+/// `shown_values` of them.
 void print_array(const std::string& label, const Shape& shape, std::span<const double> values);
 void print_activity(const Activity& activity);
 void print_report(const Evaluator& evaluator, const Activity& activity);

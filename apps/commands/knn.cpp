@@ -14,7 +14,7 @@ namespace {
 
 using detail::parallel::Pipeline;
 
-// Every rank has the whole tree, and they take chunks of the queries in turn.
+// Every rank has the whole tree, and the ranks take chunks of the queries in turn.
 class KnnCommand {
  public:
   KnnCommand(const JobFlags& job_flags, const KnnFlags& flags)
@@ -72,7 +72,8 @@ class KnnCommand {
     return {default_space(), {on_device.data(), shape}, flags_.tree};
   }
 
-  // `start` gives the first place of a query in the results. A chunk has at least one query.
+  // Runs the queries in chunks, each with at least one query. `start` returns the index in the
+  // results at which a query's results begin.
   void stream(const std::function<Index(Index)>& start,
               const std::function<std::vector<Shape>(Index first, Index end)>& results,
               const Compute& compute, const Write& write) {
@@ -101,7 +102,7 @@ class KnnCommand {
          [&](Index chunk, const auto& out) { write(cuts[chunk], out); }});
   }
 
-  // For `arrays` results of so many numbers for each query, or of one if `row` is a scalar.
+  // Streams `arrays` results, each of which has the shape `row` for every query.
   void stream_rows(const Shape& row, int arrays, const Compute& compute, const Write& write) {
     stream([&](Index i) { return i * row.size(); },
            [&](Index first, Index end) { return std::vector(arrays, row.batched(end - first)); },

@@ -14,27 +14,31 @@ namespace {
 constexpr int computation_failed = 1, bad_input = 2;
 
 void add_minimizer_flags(CLI::App& command, MinimizerOptions& options) {
-  command.add_option("--tolerance", options.tolerance, "On the estimated distance to the minimum")
+  command
+      .add_option("--tolerance", options.tolerance,
+                  "A fit has converged when its estimated distance to the minimum is below this")
       ->capture_default_str();
   command
       .add_option("--max-evaluations", options.max_evaluations,
-                  "1000 + 100 for each free parameter, if not given")
+                  "The most evaluations of a fit. Default: 1000, plus 100 for each free parameter")
       ->check(CLI::PositiveNumber);
-  command.add_flag("--kinks", options.kinks, "For an objective with many small kinks");
+  command.add_flag("--kinks", options.kinks, "Fits an objective that has many small kinks");
 }
 
 void add_campaign_flags(CLI::App& command, JobFlags& job, CampaignFlags& flags) {
   add_result_flags(command, job);
   add_minimizer_flags(command, job.minimizer);
   command
-      .add_option("--batch", flags.toys.batch, "Fits at a time on each rank (by the free memory)")
+      .add_option("--batch", flags.toys.batch,
+                  "The number of fits at a time on each rank. Default: chosen from the free memory")
       ->check(CLI::PositiveNumber);
   command
       .add_option("--checkpoint", flags.checkpoint,
-                  "Saves to and resumes from it (OUT.h5.checkpoint)")
+                  "The file that the run saves to and resumes from. Default: OUT.h5.checkpoint")
       ->type_name("FILE");
   command
-      .add_option("--checkpoint-every", flags.checkpoint_seconds, "The least time between saves")
+      .add_option("--checkpoint-every", flags.checkpoint_seconds,
+                  "The least time between two saves of the checkpoint")
       ->type_name("SECONDS")
       ->capture_default_str();
 }
@@ -42,28 +46,32 @@ void add_campaign_flags(CLI::App& command, JobFlags& job, CampaignFlags& flags) 
 void add_grid_flag(CLI::App& command, CampaignFlags& flags) {
   command
       .add_option("--over", flags.over,
-                  "N values of a parameter, with both ends; one for each axis")
+                  "An axis of the grid: N values of a parameter, including LO and HI. Give one for "
+                  "each axis")
       ->type_name("NAME=LO:HI:N")
       ->required();
 }
 
 void add_toy_flags(CLI::App& command, ToyOptions& options) {
-  command.add_option("--seed", options.seed, "Another one for each independent run")
+  command
+      .add_option("--seed", options.seed,
+                  "The seed of the random numbers. Give each independent run its own")
       ->capture_default_str();
-  add_choice<ToyKind>(command, "--kind", options.kind,
-                      {{"natural", ToyKind::natural},
-                       {"asimov", ToyKind::asimov},
-                       {"poisson", ToyKind::poisson},
-                       {"gaussian", ToyKind::gaussian},
-                       {"covariance", ToyKind::covariance}},
-                      "How binned data is drawn (natural: as its statistic assumes)");
+  add_choice<ToyKind>(
+      command, "--kind", options.kind,
+      {{"natural", ToyKind::natural},
+       {"asimov", ToyKind::asimov},
+       {"poisson", ToyKind::poisson},
+       {"gaussian", ToyKind::gaussian},
+       {"covariance", ToyKind::covariance}},
+      "How binned data is drawn. Default: natural, which is as its statistic assumes");
 }
 
 // A program may have a flag of that name already, as knode-dayabay has.
 void add_asimov_flag(CLI::App& command, JobFlags& job) {
   if (command.get_option_no_throw("--asimov")) return;
   command.add_flag("--asimov", job.asimov,
-                   "Replaces the data by what the parameters' values let one expect");
+                   "Replaces the data by the expectation at the parameters' values");
 }
 
 void add_save_data_flag(CLI::App& command, ToyOptions& options) {
@@ -76,13 +84,14 @@ void add_statistic_flag(CLI::App& command, CampaignFlags& flags,
   std::map<std::string, std::optional<TestStatistic>> words;
   for (const TestStatistic each : choices) words[name_of(each)] = each;
   add_choice(command, "--test-statistic", flags.statistic, words,
-             detail::text("The test statistic (", name_of(choices[0]), ")"));
+             detail::text("The test statistic. Default: ", name_of(choices[0])));
 }
 
 void add_poi_flags(CLI::App& command, JobFlags& job, CampaignFlags& campaign, TestFlags& flags) {
   command
       .add_option("--poi", flags.poi,
-                  "The parameter of interest (the job's, or the only one without a constraint)")
+                  "The parameter of interest. Default: the job's, or the only free one without a "
+                  "constraint")
       ->type_name("NAME");
   add_asimov_flag(command, job);
   add_campaign_flags(command, job, campaign);
@@ -93,12 +102,14 @@ void add_test_flags(CLI::App& command, CampaignFlags& campaign, TestFlags& flags
   add_statistic_flag(command, campaign, statistics);
   command.add_option("--null", flags.null, "The parameter's value without a signal")
       ->capture_default_str();
-  command.add_option("--toys", flags.toys,
-                     "How many for each hypothesis; without toys the test is asymptotic");
+  command.add_option(
+      "--toys", flags.toys,
+      "The number of toys for each hypothesis. Without toys, the test is asymptotic");
   add_toy_flags(command, campaign.toys);
 }
 
-// CLI11 would read 010 as eight, and an empty word as 0.
+// Makes the flags drop the leading zeros of integers and refuse empty values. CLI11 would read 010
+// as eight, and an empty word as 0.
 void guard_numbers(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
     if (option->get_positional() || option->get_expected_min() == 0) continue;
@@ -133,8 +144,9 @@ void add_split_flags(CLI::App& command, JobFlags& flags, const std::string& work
 void add_result_flags(CLI::App& command, JobFlags& flags) {
   command.add_option("-o,--output", flags.output, "Writes the results to an HDF5 file")
       ->type_name("OUT.h5");
-  command.add_flag("--report", flags.report,
-                   "Prints each node's time, the launches and the bytes across the bus");
+  command.add_flag(
+      "--report", flags.report,
+      "Prints each node's time, the kernel launches and the bytes copied to and from the device");
   command.add_flag("-q,--quiet", flags.quiet, "Prints no results");
 }
 
@@ -159,9 +171,10 @@ void Program::drive(const std::vector<std::string>& words) {
   CLI::App* run = add_job_command("run", "Evaluates a job's outputs");
   add_result_flags(*run, job);
   add_split_flags(*run, job, "events");
-  run->add_flag("--gradient", run_flags.gradient, "Also the objective's derivatives");
-  run->add_option("--points", run_flags.points,
-                  "Evaluates at every row of one dataset for each parameter")
+  run->add_flag("--gradient", run_flags.gradient, "Also computes the objective's derivatives");
+  run->add_option(
+         "--points", run_flags.points,
+         "Evaluates at every row of this file, which has a dataset for each parameter that it sets")
       ->type_name("FILE.h5");
 
   FitFlags fit_flags;
@@ -171,17 +184,19 @@ void Program::drive(const std::vector<std::string>& words) {
   add_minimizer_flags(*fit, job.minimizer);
   fit->add_option("--minos", fit_flags.minos, "Finds profile errors for these parameters")
       ->type_name("NAME");
-  fit->add_option("--minimizer", fit_flags.minimizer, "knode's own, or Minuit2 for a cross-check")
+  fit->add_option("--minimizer", fit_flags.minimizer,
+                  "knode's own minimiser, or Minuit2 for a cross-check. Default: builtin")
       ->check(CLI::IsMember({"builtin", "minuit2"}));
-  fit->add_option("--refresh", fit_flags.refreshes,
-                  "So many times, takes the frozen covariances at the best fit and fits again")
+  fit->add_option(
+         "--refresh", fit_flags.refreshes,
+         "How often to recompute the frozen covariances at the best fit and fit again. Default: 0")
       ->check(CLI::Range(0, 100));
   fit->add_flag("--no-errors", fit_flags.no_errors,
                 "Leaves out the errors, which saves most of a large fit's time and memory");
   fit->add_option("--start", fit_flags.start, "Starts from the values of an earlier fit")
       ->type_name("FIT.h5");
   fit->add_option("--starts", fit_flags.starts,
-                  "Fits from so many starts, all but one of them random, and keeps the best")
+                  "The number of starts, all but one of which are random. The best fit is kept")
       ->capture_default_str();
   fit->add_option("--seed", fit_flags.seed, "The seed of the random starts")->capture_default_str();
 
@@ -193,7 +208,7 @@ void Program::drive(const std::vector<std::string>& words) {
   add_campaign_flags(*scan, job, campaign);
 
   CLI::App* toys = add_job_command("toys", "Draws and fits pseudo-experiments, and reports pulls");
-  toys->add_option("-n,--toys", campaign.toys.count, "How many")->capture_default_str();
+  toys->add_option("-n,--toys", campaign.toys.count, "The number of toys")->capture_default_str();
   add_toy_flags(*toys, campaign.toys);
   add_list(*toys, "--fit-set", campaign.fit_values, "NAME=VALUE",
            "Changes a parameter's value in the fits, but not in the data");
@@ -210,10 +225,10 @@ void Program::drive(const std::vector<std::string>& words) {
   interval->add_option("--level", campaign.level, "The confidence level")->capture_default_str();
   interval
       ->add_option("--starts", campaign.starts,
-                   "Points of the grid at which a toy's free fit looks for a lower start (none if "
-                   "the real data has one minimum)")
+                   "The number of grid points at which a toy's free fit looks for a lower start. "
+                   "Default: none if the real data has one minimum")
       ->check(CLI::NonNegativeNumber);
-  interval->add_option("--toys", campaign.toys.count, "How many at each point")
+  interval->add_option("--toys", campaign.toys.count, "The number of toys at each point")
       ->capture_default_str();
   add_toy_flags(*interval, campaign.toys);
   using enum TestStatistic;
@@ -230,18 +245,22 @@ void Program::drive(const std::vector<std::string>& words) {
   CLI::App* limit = add_job_command("limit", "Finds the observed and expected CLs upper limits");
   limit->add_option("--level", test.level, "The confidence level")->capture_default_str();
   CLI::Option* points =
-      limit->add_option("--points", test.points, "Points of the curve of CLs, around the limits")
+      limit
+          ->add_option("--points", test.points,
+                       "The number of points of the CLs curve, which lie around the limits")
           ->capture_default_str();
-  add_list(*limit, "--over", campaign.over, "NAME=LO:HI:N", "The points of that curve")
+  add_list(*limit, "--over", campaign.over, "NAME=LO:HI:N",
+           "The points of the CLs curve: N values, including LO and HI")
       ->excludes(points);
   add_test_flags(*limit, campaign, test, {q_tilde, q});
 
   CLI::App* significance = add_job_command("significance", "Finds the significance of an excess");
-  significance->add_option("--signal", test.signal,
-                           "The parameter's value for the expected significance (the job's)");
   significance->add_option(
-      "--starts", campaign.starts,
-      "Places at which the fits look for a signal whose position is free (100)");
+      "--signal", test.signal,
+      "The parameter's value for the expected significance. Default: its value in the job");
+  significance->add_option("--starts", campaign.starts,
+                           "The number of places at which the fits look for a signal whose "
+                           "position is free. Default: 100");
   add_test_flags(*significance, campaign, test, {q0, t});
   add_save_data_flag(*significance, campaign.toys);
 
@@ -253,7 +272,7 @@ void Program::drive(const std::vector<std::string>& words) {
   const CLI::App* graph = add_job_command("graph", "Prints a job's graph for Graphviz");
   std::string op;
   CLI::App* ops = app.add_subcommand("ops", "Lists the nodes and their settings");
-  ops->add_option("OP", op, "Only this one");
+  ops->add_option("OP", op, "Lists only this kind of node");
   const CLI::App* info =
       app.add_subcommand("info", "Prints the back end, the device and the versions");
 
@@ -282,7 +301,7 @@ void Program::drive(const std::vector<std::string>& words) {
   const auto tool = std::ranges::find_if(tools, [](const Tool& t) { return t.command->parsed(); });
   std::optional<HeldOutput> held;
   if (job.output) held.emplace();
-  // What needs no device also works on a login node.
+  // A command that needs no device does not start Kokkos, so it also works on a login node.
   if (tool != tools.end() && !tool->needs_device) {
     tool->run();
   } else if (*graph) {
@@ -315,7 +334,8 @@ void Program::drive(const std::vector<std::string>& words) {
 }
 
 int Program::main(int argc, char** argv) {
-  // The ranks outlive the message, which all of them know but only the first prints.
+  // MPI stays initialised until an error has been printed. All ranks know the error, but only the
+  // first prints it.
   std::optional<Ranks> ranks;
   try {
     ranks.emplace();

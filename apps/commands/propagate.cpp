@@ -30,7 +30,8 @@ void propagate_command(const JobFlags& job_flags, const PropagateFlags& flags) {
   if (stream.add_input("covariance", Need::optional, Shape{5, 5})) {
     detail::require(length_unit == 1 && momentum_unit == 1, flags.stream.source,
                     ": tracks with a covariance must be in cm and GeV/c, since it names no units");
-    // After a length it stays on the tracks' own axes, and after --to-z it is on x and y.
+    // After --length the covariance stays on the tracks' own axes, and after --to-z it is on x and
+    // y.
     if (stream.add_shared_input("axes", Need::optional, {2, 3}) && options.length)
       stream.add_copy("propagate/axes");
     if (options.to_radius || options.to_line) add("axes", {2, 3});

@@ -15,7 +15,8 @@ namespace {
 using Need = TrackStream::Need;
 using Per = TrackStream::Per;
 
-// Null unless the job has an input of this name, or a node that is one.
+// Returns the data of the input with this name, or of a node that is a constant. Otherwise it
+// returns null.
 const HostArray* constant_of(const Graph& graph, const std::string& name) {
   if (!graph.contains(name)) return nullptr;
   const detail::graph::Vertex& vertex = graph.vertex(graph[name].node());
@@ -29,8 +30,8 @@ const HostArray& detector_of(const io::Job& job) {
                    ": it needs a node named 'detector', of the op 'detector'");
 }
 
-// The flags, and then the settings of the job's node of this op: its only one, or that of this
-// name.
+// Returns the flags' settings, completed by those of the job's node with this op. If the job has
+// several such nodes, the one with this name counts.
 Setting settings_of(const io::Job& job, std::vector<Setting> nodes, const std::string& op,
                     const std::string& name, Setting flags) {
   std::erase_if(nodes, [&](const Setting& node) { return node["op"].text() != op; });
@@ -57,7 +58,8 @@ class VertexConstants {
                .beam_covariance = upload("beam_covariance", Shape{3, 3}),
                .masses = upload("masses", {}),
                .detector = upload("detector", {})};
-    // A mass for each track of the file would be taken for one of each place in an event.
+    // A list with a mass for each track of the file would be misread as one with a mass for each
+    // place in an event, so long lists are refused.
     constexpr Index most_masses = 16;
     detail::require(events_.masses.size() <= most_masses,
                     "the vertices' 'masses' must hold for all events here, and can be at most ",

@@ -16,7 +16,7 @@ struct Column {
   std::string label, path;
   Shape row_shape;
   HostArray data;
-  Value source;  ///< of an output
+  Value source;  ///< the value, if the column is an output
 
   Column(std::string label, std::string path, const Shape& shape,
          const std::optional<io::Points>& points)
@@ -91,7 +91,7 @@ class Run {
     }
     check(evaluator_->compute(outputs), first);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
-      // An output that is the same at all points comes down once.
+      // An output that is the same at all points is downloaded only once.
       const HostArray values = evaluator_->read(outputs[k]);
       const Index size = columns_[k].row_shape.size(), stride = values.size() > size ? size : 0;
       for (Index r = 0; r < count; ++r)

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each adds a command whose flags fill the struct.
+// Each of these functions adds a command to the program. The command's flags fill the given struct.
 
 #include "program.hpp"
 #include "search_tools.hpp"
@@ -9,7 +9,7 @@
 namespace knode::app {
 
 Program::Tool add_propagate(CLI::App& app, JobFlags& job, PropagateFlags& flags);
-/// The program adds the options that choose the job.
+/// `program` adds the options that choose the job.
 Program::Tool add_reconstruct(CLI::App& app, JobFlags& job, ReconstructFlags& flags,
                               Program& program);
 Program::Tool add_topk(CLI::App& app, JobFlags& job, TopKFlags& flags);
@@ -18,7 +18,7 @@ Program::Tool add_cooccur(CLI::App& app, JobFlags& job, CooccurFlags& flags);
 Program::Tool add_convert(CLI::App& app, JobFlags& job, ConvertFlags& flags);
 
 void add_encoding_flag(CLI::App& command, std::optional<std::string>& encoding);
-/// Returns their group.
+/// Adds the flags for reading text, and returns their option group.
 const CLI::App& add_corpus_flags(CLI::App& command, io::CorpusOptions& options);
 
 }  // namespace knode::app

@@ -8,28 +8,30 @@ namespace knode::app {
 
 using io::detail::DataSource;
 
-/// The results of a command that evaluates no graph, which may come in parts. Only the first rank's
-/// go anywhere.
+/// Prints and saves the results of a command that evaluates no graph. A result may be written in
+/// parts. Only the first rank's results are printed and saved.
 class ToolOutput {
  public:
   /// The output must not replace the inputs.
   ToolOutput(const JobFlags& flags, const std::vector<std::filesystem::path>& inputs);
 
-  /// It becomes /outputs/NAME.
+  /// Creates the result /outputs/NAME, which `write` must then fill.
   void reserve(const std::string& name, const Shape& shape, NumberType type = NumberType::float64);
+  /// Writes a part of a reserved result, starting at this row and column.
   void write(const std::string& name, const ConstNumberArrayRef& part, Index row = 0,
              Index column = 0);
-  /// Both, for one that comes whole.
+  /// Creates a result and writes all of it.
   void add(const std::string& name, const ConstNumberArrayRef& array);
   void add_texts(const std::string& name, const std::vector<std::string>& texts);
 
-  /// Has `print` say this in place of its values, or leave it out if this is empty.
+  /// Makes `print` show this summary in place of the result's values. An empty summary hides the
+  /// result.
   void summarize(const std::string& name, const std::string& summary);
   bool has_file() const { return file_.has_value(); }
 
-  /// A line with the first values of each, unless the user wants none.
+  /// Prints a line with the first values of each result, unless --quiet was given.
   void print() const;
-  /// Puts the file in place, and prints the report.
+  /// Commits the file, and prints the report if --report was given.
   void finish();
 
  private:

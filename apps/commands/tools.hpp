@@ -14,11 +14,11 @@ namespace knode::app {
 
 struct StreamFlags {
   std::string source;  ///< FILE or FILE:/GROUP
-  /// The datasets that are not named like the inputs that they hold.
+  /// The path of an input's dataset, for each input whose dataset does not have the input's name.
   std::map<std::string, std::string> datasets;
   Index chunk = 1 << 18;
   bool zero_copy = false;
-  /// In cm and GeV/c: those of the datasets that name no unit.
+  /// The units of the datasets that name no unit, in cm and GeV/c.
   double length_unit = 1, momentum_unit = 1;
 };
 
@@ -30,7 +30,7 @@ struct PropagateFlags {
 
 struct ReconstructFlags {
   StreamFlags stream;
-  /// Settings in place of those of the job's nodes.
+  /// Settings that override those of the job's nodes.
   Setting tracks{.kind = Setting::Kind::map}, vertices{.kind = Setting::Kind::map};
 };
 

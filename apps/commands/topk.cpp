@@ -50,7 +50,7 @@ class TopKCommand {
     return ceil_div(elements * bytes_of(type_), sizeof(double));
   }
 
-  // Each rank has a slice of it.
+  // Selects from a vector, of which each rank reads one slice.
   void select_from_vector(Index size) {
     const Split::Rows own = Split::equal().rows(size, 1);
     detail::search::check_row_length(source_.name(), own.size());
@@ -99,7 +99,7 @@ class TopKCommand {
     if (shown < count) std::cout << fmt::format("{:>8}\n", "...");
   }
 
-  // The ranks take chunks of the first axis in turn.
+  // Selects from each row. The ranks take chunks of the first axis in turn.
   void select_from_rows() {
     Shape result = outer_shape();
     if (!flags_.kth) result.push_back(flags_.k.value_or(std::ssize(flags_.levels)));

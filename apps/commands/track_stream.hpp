@@ -8,13 +8,14 @@
 
 namespace knode::app {
 
-/// Takes the tracks of a file through kernels and into the output file, a chunk at a time.
+/// Reads the tracks of a file one chunk at a time, runs kernels on each chunk, and writes the
+/// results to the output file.
 class TrackStream {
  public:
   enum class Need { required, optional };
   enum class Per { track, event };
 
-  /// A chunk's arrays by their names. One that was not added is null.
+  /// A chunk's arrays by their names. The array for a name that was not added is null.
   class Arrays {
    public:
     ArrayRef operator[](const std::string& name) const;
@@ -29,25 +30,30 @@ class TrackStream {
   TrackStream(const JobFlags& job_flags, const StreamFlags& flags,
               std::vector<std::filesystem::path> other_inputs);
 
-  /// Adds a dataset whose rows have this shape, or any if none is given, and returns the
-  /// shape that they have. The first input sets the number of tracks.
+  /// Adds an input whose rows must have the shape `wanted`, if that is given. Returns the shape of
+  /// its rows, or nothing if an optional dataset is missing. The first input sets the number of
+  /// tracks.
   std::optional<Shape> add_input(const std::string& name, Need need,
                                  const std::optional<Shape>& wanted = {});
-  /// Adds a required input with rows of three. Its flag may name three columns, as in "px,py,pz".
+  /// Adds a required input with three numbers in each row. Its flag may name three columns, as in
+  /// "px,py,pz".
   void add_vectors(const std::string& name);
-  /// Like `add_input`, for one that may also hold a single row for all tracks, or be a number.
+  /// Adds an input like `add_input`, and returns true if it exists. This input may also hold a
+  /// single row for all tracks, or its flag may give a number.
   bool add_shared_input(const std::string& name, Need need, const Shape& row);
-  /// Has the input that was added last read in the unit that it names, or else in `usual`, and
-  /// returns that.
+  /// Converts the input that was added last from the unit that its dataset names, or else from the
+  /// unit `usual`. Returns the size of that unit.
   double convert(const io::detail::Units& units, double usual);
-  /// Adds the input "offsets" if the file has it. Chunks then hold whole events.
+  /// Adds the input "offsets" and returns true, if the file has it. Chunks then hold whole events.
   bool add_events();
 
-  /// It becomes /outputs/NAME. One whose name ends in "/status" is counted up for the user.
+  /// Adds the result /outputs/NAME. If the name ends in "/status", the summary counts how often
+  /// each status occurs.
   void add_result(const std::string& name, Per per, const Shape& row);
-  /// A result that is the input that was added last.
+  /// Adds a result that is a copy of the input that was added last.
   void add_copy(const std::string& name);
 
+  /// Calls `compute` for each chunk, and then prints and saves the results.
   void run(const Compute& compute);
 
  private:
@@ -85,14 +91,14 @@ class TrackStream {
 
   const StreamFlags& flags_;
   DataSource group_;
-  std::vector<std::string> names_;  ///< in the group
+  std::vector<std::string> names_;  ///< the names of the datasets in the group
   ToolOutput output_;
   std::vector<Input> inputs_;
   std::vector<Result> results_;
   std::map<std::string, Input> copies_;  ///< by the results' names
   Index tracks_ = 0;
   std::vector<double> offsets_;
-  std::vector<Cut> cuts_;  ///< and one behind the last chunk
+  std::vector<Cut> cuts_;  ///< the start of each chunk, and the end of the last
 };
 
 }  // namespace knode::app

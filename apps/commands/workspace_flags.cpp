@@ -17,7 +17,8 @@ void WorkspaceFlags::add_to(CLI::App& command) {
   add_list(command, "--patch", words_, "FILE[:NAME]",
            "Patches a workspace. 'cls' and 'limit' also take a whole patchset");
   command
-      .add_option("--measurement", measurement_, "Chooses a workspace's measurement (the first)")
+      .add_option("--measurement", measurement_,
+                  "Chooses a workspace's measurement. Default: the first")
       ->type_name("NAME");
   command.add_flag("--barlow-beeston", barlow_beeston_,
                    "Solves for one of a workspace's per-bin factors in each bin");

@@ -10,11 +10,11 @@ namespace knode::app {
 class WorkspaceFlags {
  public:
   void add_to(CLI::App& command);
-  /// Throws if any of them was given with this file, which is a job.
+  /// Throws if any of these flags was given. Call this if the file is a job and not a workspace.
   void refuse(const std::string& file) const;
 
   std::unique_ptr<io::Job> load(const std::string& file) const;
-  /// It returns nothing unless the last patch is a whole patchset.
+  /// Returns nothing unless the last patch is a whole patchset.
   std::optional<SignalJobs> load_signals(const std::string& file) const;
 
  private:

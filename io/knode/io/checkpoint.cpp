@@ -29,7 +29,7 @@ std::vector<double> fingerprint_of(const Graph& graph, const std::string& settin
   return print.halves();
 }
 
-// Each step of a Fingerprint can be undone, so a change of any one number changes it.
+// Each step of a Fingerprint is invertible, so changing any one number changes the checksum.
 std::vector<double> checksum_of(std::span<const double> results) {
   Fingerprint print;
   print.add(static_cast<double>(results.size()));
@@ -64,7 +64,7 @@ std::vector<double> CheckpointFile::load() {
   const std::string damaged = "the checkpoint is damaged; remove it to start again";
   try {
     std::vector<double> results = read_dataset(file_, "/checkpoint/results").values();
-    // The first release wrote only the fingerprint and the results.
+    // A checkpoint of the first release has no checksum, but only a fingerprint and results.
     if (list_group(file_, "/checkpoint").size() == 2 ||
         read_dataset(file_, "/checkpoint/checksum").values() == checksum_of(results)) {
       return results;
@@ -83,7 +83,7 @@ void CheckpointFile::offer(std::span<const double> results) {
   file.write("/checkpoint/results", std::vector(results.begin(), results.end()));
   file.write("/checkpoint/checksum", checksum_of(results));
   file.commit();
-  // However large it grows, saving takes at most a tenth of the time.
+  // However large the checkpoint grows, saving it takes at most a tenth of the run time.
   const auto end = Clock::now();
   due_ = end + std::max<std::chrono::duration<double>>(period_, 9 * (end - start));
 }

@@ -10,15 +10,18 @@ namespace knode::io {
 /// A checkpoint in an HDF5 file, which is replaced whole or not at all.
 class CheckpointFile : public Checkpoint {
  public:
-  /// `settings` is any text that, with the graph's data and parameters, decides the results. A file
-  /// that is there and was saved for other ones is refused. It saves at most every `seconds`.
+  /// `settings` is any text that, together with the graph's data and parameters, determines the
+  /// results. Throws an InputError if the file exists and was saved for other data, parameters or
+  /// settings. At least `seconds` pass between two saves.
   CheckpointFile(std::filesystem::path file, const Graph& graph, const std::string& settings,
                  double seconds);
 
-  /// Throws an InputError if the results do not match their checksum.
+  /// Returns the saved results, or an empty vector if there is no file. Throws an InputError if the
+  /// results do not match their checksum.
   std::vector<double> load() override;
+  /// Saves the results if a save is due.
   void offer(std::span<const double> results) override;
-  /// For when the results are safe elsewhere.
+  /// Removes the file. Call this once the results have been saved elsewhere.
   void remove() const;
 
  private:

@@ -30,7 +30,7 @@ HostArray read_in_units(const fs::path& file, const std::string& path, const det
   return array;
 }
 
-// Gives an error of the action the file's name.
+// Runs the action, and puts the file's name in front of any InputError that it throws.
 template <class Action>
 void in_file(const fs::path& file, Action action) try {
   action();

@@ -7,21 +7,26 @@
 
 namespace knode::io {
 
-/// For a map in text.
+/// Options for reading a field map from a text file.
 struct MapOptions {
-  /// Of a table of nodes, such as "mm" and "kG". They replace any that the file names.
+  /// The units of a table of grid nodes, such as "mm" and "kG". They override any units that the
+  /// file names.
   std::optional<std::string> length_unit, field_unit;
-  /// A name that iconv knows, such as "WINDOWS-1251". docs/files.md says what holds without one.
+  /// The file's encoding, by a name that iconv knows, such as "WINDOWS-1251". Without a name, the
+  /// encoding is detected as docs/files.md describes.
   std::optional<std::string> encoding;
 };
 
-/// Reads and checks a map in HDF5, in the ASCII form of PandaRoot or CbmRoot, or in a table with a
-/// row for each node, as Opera writes it. docs/fields.md describes them.
+/// Reads a field map and checks it. The file may be HDF5, the ASCII format of PandaRoot or CbmRoot,
+/// or a table with a row for each grid node, as Opera writes it. docs/fields.md describes the
+/// formats.
 FieldMap read_field_map(const std::filesystem::path& file);
-/// `warnings` gets a line for each unit that had to be assumed.
+/// Reads a field map with these options, and appends a line to `warnings` for each unit that had to
+/// be assumed.
 FieldMap read_field_map(const std::filesystem::path& file, const MapOptions& options,
                         std::vector<std::string>& warnings);
 
+/// Checks the map, and writes it in the HDF5 layout that `read_field_map` reads.
 void write_field_map(OutputFile& file, const FieldMap& map);
 
 }  // namespace knode::io

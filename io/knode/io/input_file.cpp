@@ -30,7 +30,8 @@ Handle open_file(const std::filesystem::path& file) {
   return handle;
 }
 
-// Opens the file, finds the path and calls use(located), with the place in any error.
+// Opens the file, follows the path and returns use(location). The file and the path are put in
+// front of any InputError.
 template <class Use>
 auto with_object(const std::filesystem::path& file, const std::string& path, Use use) {
   detail::open_for_reading(file);

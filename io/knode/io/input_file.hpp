@@ -1,5 +1,7 @@
 #pragma once
 
+// Functions that read HDF5 files. If a read fails, they throw an InputError that names the file.
+
 #include <knode/core/host_array.hpp>
 #include <knode/core/number_array_ref.hpp>
 
@@ -11,52 +13,57 @@
 
 namespace knode::io {
 
-/// Reads an HDF5 dataset of any numeric type as doubles. The path may go on into a field of a
-/// compound dataset or to a column of a pandas frame, as in "/events/mass".
+/// Reads an HDF5 dataset of any numeric type as doubles. The path may continue into a field of a
+/// compound dataset or a column of a pandas frame, as in "/events/mass".
 HostArray read_dataset(const std::filesystem::path& file, const std::string& path);
 
-/// The shape that `read_dataset` would give.
+/// Returns the shape of the array that `read_dataset` would return, without reading the data.
 Shape dataset_shape(const std::filesystem::path& file, const std::string& path);
-/// The length of a dataset that has one number in each row; empty for any other shape.
+/// Returns the number of rows of a dataset that has one number in each row, such as [n] or [n, 1].
+/// Returns nothing for any other shape.
 std::optional<Index> column_length(const std::filesystem::path& file, const std::string& path);
-/// Reads only these rows of a dataset's first axis.
+/// Reads `count` rows of a dataset's first axis, starting at row `first`.
 HostArray read_rows(const std::filesystem::path& file, const std::string& path, Index first,
                     Index count);
-/// The same into memory that has room for them.
+/// Reads those rows into `values`, which must have exactly their size.
 void read_rows(const std::filesystem::path& file, const std::string& path, Index first, Index count,
                std::span<double> values);
 
-/// The narrowest type that holds a dataset's numbers as they are.
+/// Returns the narrowest type that holds a dataset's numbers without changing them.
 NumberType dataset_type(const std::filesystem::path& file, const std::string& path);
-/// Reads as many rows as `on_host` has, from row `first` on, as its type of number.
+/// Fills `on_host` with a dataset's rows, starting at row `first`. The numbers are converted to the
+/// type of `on_host`.
 void read_numbers(const std::filesystem::path& file, const std::string& path, Index first,
                   const NumberArrayRef& on_host);
-/// Calls use(row, column, block) for the parts of a matrix, in whatever shape the file reads best.
+/// Reads a matrix in blocks, and calls use(row, column, block) with each block and the position of
+/// its first element. The blocks have the shape in which the file is read fastest.
 void read_blocks(const std::filesystem::path& file, const std::string& path,
                  const std::function<void(Index, Index, const ConstArrayRef&)>& use);
-/// A dataset of texts, of fixed or variable length, or of integers in their place.
+/// Reads a dataset of strings of fixed or variable length. A dataset of integers is returned as
+/// their decimal digits.
 std::vector<std::string> read_texts(const std::filesystem::path& file, const std::string& path);
 
-/// An attribute of a group or a dataset that holds one text; empty if there is none of that name.
+/// Reads an attribute of a group or a dataset that holds one string. Returns nothing if there is no
+/// attribute of that name.
 std::optional<std::string> read_attribute(const std::filesystem::path& file,
                                           const std::string& path, const std::string& name);
-/// The same for one that holds numbers.
+/// Reads an attribute that holds numbers. Returns nothing if there is no attribute of that name.
 std::optional<std::vector<double>> read_number_attribute(const std::filesystem::path& file,
                                                          const std::string& path,
                                                          const std::string& name);
 
-/// False too if there is nothing of that name.
+/// Returns true if the path names a dataset, and false if it names a group or nothing at all.
 bool is_dataset(const std::filesystem::path& file, const std::string& path);
 
-/// Throws if the file cannot be read at all.
+/// Returns true if the file is in HDF5's format. Throws if the file cannot be read at all.
 bool is_hdf5(const std::filesystem::path& file);
 
-/// The names in a group of an HDF5 file, or the columns of a pandas frame or a compound table, in
-/// alphabetical order.
+/// Returns the names in a group of an HDF5 file, or the columns of a pandas frame or a compound
+/// table, in alphabetical order.
 std::vector<std::string> list_group(const std::filesystem::path& file,
                                     const std::string& group = "/");
 
-/// Of the library in use.
+/// Returns the version of the HDF5 library in use, such as "1.10.8".
 std::string hdf5_version();
 
 }  // namespace knode::io

@@ -128,7 +128,8 @@ class Job::Builder : public knode::detail::graph::Scope {
 
   std::string place(int line) const { return file_.string() + ":" + std::to_string(line); }
 
-  // Gives errors from `action` the place of this setting, unless they have a better one.
+  // Runs the action, and puts the file and the line of this setting in front of any InputError. An
+  // error that already has a more precise place keeps it.
   template <class Action>
   void within(const Setting& setting, const std::string& what, Action action) const {
     try {
@@ -229,7 +230,7 @@ class Job::Builder : public knode::detail::graph::Scope {
     return detail::make_field(setting, file, job_.warnings_);
   }
 
-  // A number or a literal array, or else the contents of the input of that name.
+  // Returns the number or the literal array in a setting, or the contents of the input it names.
   HostArray read_numbers(const Setting& setting) {
     const std::string& word = setting.word;
     if (setting.kind != Setting::Kind::word || knode::detail::parse_number(word))
@@ -244,7 +245,7 @@ class Job::Builder : public knode::detail::graph::Scope {
                  "', which names no input" + near_miss(word, inputs));
   }
 
-  // The name itself, or NODE for NODE.PORT.
+  // Returns the declaration that a name belongs to: the name itself, or NODE for NODE.PORT.
   std::string owner_of(const std::string& name) const {
     std::string owner = declared_.contains(name) ? name : name.substr(0, name.rfind('.'));
     if (declared_.contains(owner)) return owner;
@@ -254,8 +255,9 @@ class Job::Builder : public knode::detail::graph::Scope {
                                 : suggestion(name, keys_of(declared_))));
   }
 
-  // A name or a port wins, whatever its characters are. A plain word counts as a name even if
-  // nothing has it.
+  // Returns true if the word is to be read as an expression. An existing name or port is never an
+  // expression, whatever its characters are. A plain word counts as a name even if nothing has that
+  // name.
   bool is_expression(const std::string& word) {
     if (defines(word) || knode::detail::is_numeral(word)) return false;
     if (is_plain(word)) return word == "pi";
@@ -264,13 +266,14 @@ class Job::Builder : public knode::detail::graph::Scope {
     if (owner == declared_.end() || !owner->second.is_node()) return true;
     const auto end = std::find_if_not(word.begin() + dot, word.end(), is_name_character);
     if (end == word.end()) return false;
-    // If 'a.b' is declared, then 'a.b * 2' does not need the node 'a', which may be its user.
+    // If 'a.b' is declared, then 'a.b * 2' must not build the node 'a', which may be the node that
+    // uses this expression.
     if (defines({word.begin(), end}) && !owner->second.built) return true;
     build_node(*owner->second.entry);
     return !graph_.contains(word);
   }
 
-  // Refuses a word that is no formula of the job's names, with the likeliest cause.
+  // Throws unless the word is a formula of the job's names. The error gives the likeliest cause.
   void check_expression(const std::string& word) const {
     try {
       const auto is_defined = [&](const std::string& name) { return defines(name); };
@@ -351,7 +354,8 @@ class Job::Builder : public knode::detail::graph::Scope {
     }
   }
 
-  // A map gives each quantity a name. In a list, its text is its name.
+  // Adds the derived quantities. A map gives each quantity a name. In a list, the text of an item
+  // is its name.
   void add_derived(const Setting& section) {
     const bool is_list = section.kind == Setting::Kind::list || section.kind == Setting::Kind::word;
     for (const Setting& item : is_list ? section.list() : section.entries()) {
@@ -389,7 +393,7 @@ class Job::Builder : public knode::detail::graph::Scope {
   detail::JobInputs inputs_{graph_, job_.warnings_};
   std::deque<Field> fields_in_place_;
   std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
-  int item_line_ = 0;  ///< of the item of a section such as `outputs` that is being read
+  int item_line_ = 0;              ///< the line of the current item of a section such as `outputs`
 };
 
 Job::Job(const fs::path& file, const Registry& registry,

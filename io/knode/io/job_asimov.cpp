@@ -1,4 +1,4 @@
-// The form of a job that has Asimov data.
+// The constructor that copies a job with Asimov data in place of its real data.
 
 #include <knode/core/detail/text.hpp>
 #include <knode/graph/detail/asimov_builder.hpp>
@@ -13,7 +13,8 @@
 namespace knode::io {
 namespace {
 
-// Such as "/projections/nll", for all that the node 'nll' adds to that group.
+// Returns the first two parts of a path. For example, "/projections/nll" holds everything that the
+// node 'nll' adds to /projections.
 std::string group_of(const std::string& path) {
   return path.substr(0, path.find('/', path.find('/', 1) + 1));
 }
@@ -48,7 +49,7 @@ Job::Job(const Job& real, const std::vector<double>& truth)
   copy(real.outputs_, outputs_);
   copy(real.derived_, derived_);
 
-  // What a node adds to the output is of use only as a whole.
+  // A node's attachments are useful only together, so a group that lacks one is left out whole.
   std::set<std::string> incomplete;
   for (const auto& [name, path, original] : real.attachments_) {
     attachments_.push_back({name, path, path.starts_with("/asimov/") ? Value() : asimov(original)});

@@ -11,7 +11,7 @@
 namespace knode::io {
 namespace {
 
-// It has the workspace, and no names.
+// A scope that provides one workspace and defines no names.
 class WorkspaceScope : public knode::detail::graph::Scope {
  public:
   explicit WorkspaceScope(const HistFactoryModel& model) : model_(model) {}

@@ -21,10 +21,10 @@ using knode::detail::text;
 
 namespace {
 
-// The paths of the drafts. Any beyond these are only not removed at a signal.
+// The paths of the temporary files. Further files still work, but a signal does not remove them.
 std::array<std::atomic<const char*>, 8> unfinished;
 
-// Lists a path there while it lives.
+// Keeps a path in `unfinished` for the lifetime of this object.
 class Unfinished {
  public:
   explicit Unfinished(const fs::path& path) {
@@ -54,7 +54,8 @@ Handle text_type() {
   throw InputError(destination.string() + ": it cannot be written: " + why);
 }
 
-// The file that a link leads to is replaced, not the link.
+// Returns the file to replace, or throws if it cannot be written. For a symbolic link, that is the
+// link's target and not the link.
 fs::path checked_destination(const fs::path& given) {
   std::error_code error;
   fs::path path = detail::final_target(given, error);

@@ -7,16 +7,19 @@
 
 namespace knode::io {
 
-/// Parameter values from an HDF5 file that has one dataset for each parameter that it sets, named
-/// after it and with a row for each point.
+/// Points in the space of parameters, read from an HDF5 file. The file has one dataset for each
+/// parameter that it sets. The dataset has the parameter's name, and a row for each point.
 class Points {
  public:
   Points(const std::filesystem::path& file, const Graph& graph);
 
+  /// Returns the number of points.
   Index rows() const { return rows_; }
+  /// Returns the parameters that the file sets.
   const std::vector<Value>& parameters() const { return parameters_; }
 
-  /// Makes these rows the batch of an Evaluator in which the parameters vary.
+  /// Loads `count` points, starting at `first`, as the evaluator's batch. `parameters()` must be
+  /// among the evaluator's varying parameters.
   void load(Evaluator& evaluator, Index first, Index count) const;
 
  private:

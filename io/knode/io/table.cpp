@@ -103,7 +103,8 @@ class Reader {
     }
   }
 
-  // The first cell that leaves no doubt decides. Beside semicolons, even 1.234 leaves one.
+  // Returns the decimal mark, which the first unambiguous cell decides. Between semicolons, even
+  // 1.234 is ambiguous.
   char find_decimal() const {
     const char* doubtful = layout_.separator == ';' ? ".," : ",";
     std::optional<std::pair<Index, std::string>> doubt;

@@ -13,7 +13,7 @@ namespace {
 
 using knode::detail::text;
 
-// An object of the file, which errors name.
+// A group or a dataset of the file. Its checks name it in their errors.
 struct Place {
   std::filesystem::path file;
   std::string path;
@@ -86,7 +86,7 @@ std::vector<Index> read_shape(const Place& group) {
   return (group / "shape").integers_below(shape.value_or(std::vector<double>()), Shape::max_size);
 }
 
-// 0 for compressed rows, and 1 for columns.
+// Returns 0 for a matrix of compressed rows (CSR), and 1 for one of compressed columns (CSC).
 int compressed_axis(const Place& group, const std::vector<Index>& shape, Index lists) {
   for (const char* name : {"format", "encoding-type", "h5sparse_format"}) {
     std::string format = read_attribute(group.file, group.path, name).value_or("");
@@ -157,7 +157,7 @@ HostBitMatrix read_sparse(const Place& group, bool transposed) {
   return HostBitMatrix::sparse(entries.shape[1 - axis], std::move(offsets), std::move(indices));
 }
 
-// The first list of names that is there and fits.
+// Returns the first list of names that exists and has one name for each term.
 std::vector<std::string> read_names(const Place& matrix, bool is_sparse, bool transposed,
                                     const HostBitMatrix& bits) {
   const std::string folder =
@@ -170,7 +170,7 @@ std::vector<std::string> read_names(const Place& matrix, bool is_sparse, bool tr
     std::vector<std::string> terms = read_texts(names.file, names.path);
     const Index count = std::ssize(terms);
     if (count == bits.rows()) return terms;
-    // Another matrix may have a use for those that are shared.
+    // A shared list of another length is no error, because it may belong to another matrix.
     names.require(names.path != own.path && count != bits.columns(), "it names ", count,
                   " terms, but the matrix has ", bits.rows(),
                   count == bits.columns() ? "; is it transposed?" : "");

@@ -20,7 +20,8 @@ struct JsonDocument::Contents {
 
   JsonValue value() const { return {root, origin.description}; }
 
-  // A copy with a patch, which lies in the document `source` and is called `name` in messages.
+  // Returns a copy with the patch applied. The patch is a part of the document `source`, and
+  // messages call it `name`.
   JsonDocument patched(const Contents& source, const JsonValue& patch, const std::string& name,
                        const std::vector<std::string>& warnings = {}) const {
     const auto result = std::make_shared<Contents>(*this);

@@ -1,6 +1,6 @@
 #pragma once
 
-// HistFactory workspaces and their patches, in the JSON format of pyhf. What is invalid throws an
+// HistFactory workspaces and their patches, in the JSON format of pyhf. Invalid input throws an
 // InputError with the JSON path of the fault. docs/workspaces.md describes the format.
 
 #include <knode/inference/signal_grid.hpp>
@@ -11,9 +11,9 @@ namespace knode::io {
 /// JSON that has been parsed: a workspace, a JSON Patch or a patchset. Copies share their contents.
 class JsonDocument {
  public:
-  /// The file may be gzipped.
+  /// Reads and parses a file, which may be gzipped.
   explicit JsonDocument(const std::filesystem::path& file);
-  /// `name` stands for the text in messages.
+  /// Parses a text. Error messages call the text `name`.
   JsonDocument(const std::string& text, const std::string& name);
 
   bool is_patchset() const;
@@ -29,7 +29,8 @@ class JsonDocument {
   std::shared_ptr<const Contents> contents_;
 };
 
-/// A JSON Patch, or the patch of this name in a patchset. A patchset of one patch needs no name.
+/// A JSON Patch, or the patch with this name in a patchset. The name may be empty if the patchset
+/// has only one patch.
 struct Patch {
   JsonDocument document;
   std::string name;
@@ -39,14 +40,17 @@ struct Patch {
   bool is_whole_patchset() const { return name.empty() && document.is_patchset(); }
 };
 
+/// A HistFactory workspace, which can be patched and then turned into a model.
 class Workspace {
  public:
   explicit Workspace(const std::filesystem::path& file) : document_(file) {}
   explicit Workspace(JsonDocument document) : document_(std::move(document)) {}
 
-  /// A patchset that was made for another workspace adds a warning to the model.
+  /// Returns a copy with the patch applied. If the patch comes from a patchset that was made for
+  /// another workspace, the model gets a warning.
   Workspace patched(const Patch& patch) const;
-  /// With the measurement of this name, or else the first.
+  /// Checks the workspace, and returns its model for the measurement with this name. An empty name
+  /// chooses the first measurement.
   HistFactoryModel model(const std::string& measurement = "") const;
 
  private:
@@ -60,14 +64,14 @@ class Patchset {
  public:
   Patchset(Workspace background, JsonDocument patchset);
 
-  /// A coordinate that is no number is NaN.
+  /// Returns the names and coordinates of the points. A coordinate that is not a number is NaN.
   const SignalPoints& points() const { return points_; }
-  /// A hash of all patches, by which a checkpoint knows them.
+  /// Returns a hash of all patches, by which a checkpoint recognises the patchset.
   std::string digest() const;
 
-  /// The workspace of the point at this position.
+  /// Returns the workspace with the patch of the point at this index.
   Workspace operator[](Index point) const;
-  /// The position of the point with this name.
+  /// Returns the index of the point with this name, or throws an InputError.
   Index find(const std::string& name) const;
 
  private:
@@ -77,8 +81,8 @@ class Patchset {
   SignalPoints points_;
 };
 
-/// Whether a file is to be read as a workspace and not as a job: its name ends in .json.gz, or it
-/// ends in .json and the file does not start as a job does.
+/// Returns true if a file is to be read as a workspace and not as a job. That is the case if its
+/// name ends in .json.gz, or if its name ends in .json and the file does not start as a job does.
 bool is_workspace(const std::filesystem::path& file);
 
 }  // namespace knode::io

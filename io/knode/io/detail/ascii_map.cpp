@@ -24,7 +24,7 @@ bool is_symmetry(const std::string& word) try {
   return false;
 }
 
-// A symmetry, perhaps a unit, and so many numbers.
+// Returns true if the next words are a symmetry, an optional unit, and this count of numbers.
 bool starts_header(Words words, int numbers) {
   if (!is_symmetry(words.word())) return false;
   words.advance();
@@ -33,14 +33,14 @@ bool starts_header(Words words, int numbers) {
   return numbers == 0;
 }
 
-// A symmetry, and then a unit or a number.
+// Returns true if the next words are a symmetry, and then a unit or a number.
 bool starts_like_header(Words words) {
   if (!is_symmetry(words.word())) return false;
   words.advance();
   return words.number() || field_units().contains(words.word());
 }
 
-// Goes to the header, if one starts in the first lines.
+// Advances to the header and returns true, if a header starts within the first lines.
 bool skip_titles(Words& words) {
   constexpr int most_titles = 100, numbers_in_header = 9;
   Words trial = words;
@@ -52,7 +52,8 @@ bool skip_titles(Words& words) {
   return false;
 }
 
-// Such as "Bx By Bz" or "Bx[kG] By[kG] Bz[kG]". `tesla` is the unit, once one is named.
+// Reads a line such as "Bx By Bz" or "Bx[kG] By[kG] Bz[kG]", if there is one. `tesla` holds the
+// field's unit in tesla, once the file has named a unit.
 void read_column_titles(Words& words, std::optional<double>& tesla) {
   Words trial = words;
   std::string titles;
@@ -96,7 +97,8 @@ std::vector<double> read_axis(Words& words, const char* name, double& nodes) {
   return linspace(ends[0], ends[1], static_cast<Index>(count)).values();
 }
 
-// Finds the line to blame if the count is wrong: the first with another length than the first.
+// Finds the first line whose length differs from that of the first line. If the total count of
+// numbers is wrong, the error points to that line.
 class LineLengths {
  public:
   void count(Index line) {
@@ -166,7 +168,7 @@ bool starts_like_ascii_map(const std::filesystem::path& file) try {
 
 FieldMap read_ascii_map(const std::filesystem::path& file, const MapOptions& options,
                         std::vector<std::string>& warnings) {
-  std::vector<std::string> ignored;  // no word of a map that is not ASCII is kept
+  std::vector<std::string> ignored;  // a map keeps no text, so its encoding cannot matter
   const std::string content =
       read_text(file,
                 {"a map in text", most_text_bytes, "write it as HDF5",

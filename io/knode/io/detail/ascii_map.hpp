@@ -6,11 +6,13 @@
 
 namespace knode::io::detail {
 
-/// PandaRoot's or CbmRoot's, or a table of nodes. An error names the line.
+/// Reads a field map in the format of PandaRoot or CbmRoot, or from a table of grid nodes. An error
+/// names the line.
 FieldMap read_ascii_map(const std::filesystem::path& file, const MapOptions& options,
                         std::vector<std::string>& warnings);
 
-/// With a symmetry, and then a unit or a number. A CSV file needs the whole header.
+/// Returns true if the file starts with a symmetry, followed by a unit or a number. A file that is
+/// named like a CSV file must have the whole header of a map.
 bool starts_like_ascii_map(const std::filesystem::path& file);
 
 }  // namespace knode::io::detail

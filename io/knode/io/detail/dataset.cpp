@@ -13,7 +13,7 @@ using knode::detail::join;
 using knode::detail::require;
 using knode::detail::suggestion;
 
-/// How many numbers are read at a time, where they cannot go straight to their place.
+/// How many numbers are read at a time if they must pass through a buffer.
 constexpr Index slab = 1 << 22;
 
 NumberType narrowest_type(hid_t stored) {
@@ -44,7 +44,8 @@ Dataset::Dataset(Located found) : found_(std::move(found)) {
   }
 }
 
-// A field that is an array adds its axes to the shape.
+// Follows `fields` from this type down to the numbers, and records the steps. A field that is an
+// array adds its axes to the shape.
 void Dataset::describe(hid_t type, std::span<const std::string> fields) {
   if (!fields.empty()) {
     const std::vector<std::string> names = fields_of(type);
@@ -74,7 +75,7 @@ void Dataset::describe(hid_t type, std::span<const std::string> fields) {
       throw InputError("it is a table: add one of its fields to the path (" +
                        join(fields_of(type)) + ")");
     case H5T_VLEN:
-      // pandas keeps pickled objects so.
+      // pandas stores pickled objects with a type of variable length.
       require(found_.column.has_value(),
               "its rows may differ in length: save them flattened, or padded to one length");
       [[fallthrough]];
@@ -98,8 +99,8 @@ Handle Dataset::memory_type(hid_t number) const {
   return type;
 }
 
-// HDF5 turns a bit field, which is PyTables' boolean, only into another. `values` must then have
-// room for 8 bytes a number.
+// PyTables stores booleans as bit fields, which HDF5 converts only to other bit fields. For those,
+// `values` must have room for 8 bytes for each number.
 void Dataset::read_part(NumberType wanted, Index row, Index column, const Shape& part,
                         void* values) const {
   const Handle type = memory_type(is_bitfield_ ? H5T_NATIVE_B64 : native_type(wanted));
@@ -149,7 +150,7 @@ void Dataset::read_blocks(
   require(shape_.rank() == 2 && stored_.rank() == 2, "its shape is ",
           found_.column ? shape_ : stored_, ", not that of a matrix");
   if (shape_.size() == 0) return;
-  // Whole chunks, so that none is decompressed twice.
+  // A block consists of whole chunks, so that no chunk is decompressed twice.
   std::array<hsize_t, 2> chunk{1, 1};
   const Handle creation(H5Dget_create_plist(found_.object));
   if (H5Pget_layout(creation) == H5D_CHUNKED) H5Pget_chunk(creation, 2, chunk.data());

@@ -6,17 +6,18 @@
 
 namespace knode::io::detail {
 
-/// The numbers at a path of an HDF5 file: a dataset, a field of one, or a column of pandas.
+/// Reads the numbers at a path of an HDF5 file: a dataset, a field of a compound dataset, or a
+/// column of a pandas frame.
 class Dataset {
  public:
   explicit Dataset(Located found);
 
   const Shape& shape() const { return shape_; }
-  /// The narrowest type that holds the numbers as they are.
+  /// Returns the narrowest type that holds the numbers without changing them.
   NumberType type() const { return narrowest_; }
-  /// False for a scalar, even if that is an array.
+  /// Returns false for a scalar dataset, even if its one element is of an array type.
   bool has_rows() const { return stored_.rank() > 0; }
-  /// Throws unless it has those rows.
+  /// Returns the shape of `count` rows. Throws unless the dataset has them, starting at `first`.
   Shape shape_of_rows(Index first, Index count) const;
 
   void read(double* values) const;
@@ -24,7 +25,7 @@ class Dataset {
   void read_blocks(const std::function<void(Index, Index, const ConstArrayRef&)>& use) const;
 
  private:
-  /// From the stored type towards the numbers: into a field, or into an array.
+  /// One step from the stored type towards the numbers: into a field, or into an array.
   struct Step {
     std::string field;
     std::vector<hsize_t> extents;
@@ -36,9 +37,9 @@ class Dataset {
 
   Located found_;
   std::vector<Step> steps_;
-  Shape stored_;  ///< of the dataset
-  Shape whole_;   ///< with the axes of its arrays
-  Shape shape_;   ///< without the block's other columns
+  Shape stored_;  ///< the shape of the HDF5 dataset
+  Shape whole_;   ///< `stored_`, followed by the axes of array types
+  Shape shape_;   ///< `whole_`, without the other columns of a pandas block
   NumberType narrowest_ = NumberType::float64;
   bool is_bitfield_ = false;
 };

@@ -36,7 +36,8 @@ void check_external_storage(hid_t dataset, hid_t creation) {
   }
 }
 
-// A source's name has %% for a percent sign. In a series of sources, %b is the number of each.
+// Expands the name of a source, in which %% stands for a percent sign. In a series of sources, %b
+// stands for the number of the source.
 std::string filled_in(std::string_view pattern, Index number) {
   std::string name;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
@@ -47,7 +48,8 @@ std::string filled_in(std::string_view pattern, Index number) {
   return name;
 }
 
-// In the places where HDF5 looks, and in their order.
+// Looks for a source file in the same places as HDF5, in the same order. Returns an invalid handle
+// if the file is in none of them.
 Handle open_source_file(hid_t dataset, const fs::path& name) {
   if (name == ".") return Handle(H5Iget_file_id(dataset));
   std::vector<fs::path> candidates;
@@ -72,7 +74,7 @@ Handle open_source_file(hid_t dataset, const fs::path& name) {
   return Handle();
 }
 
-// Whether a source has all the elements that mapping k takes from it.
+// Returns true if a source has all the elements that mapping k takes from it.
 bool covers(hid_t source, hid_t creation, std::size_t k) {
   const hssize_t wanted = H5Sget_select_npoints(Handle(H5Pget_virtual_vspace(creation, k)));
   if (wanted <= 0) return true;  // an unlimited mapping takes what there is

@@ -4,9 +4,9 @@
 
 namespace knode::io::detail {
 
-/// A virtual dataset and one with external storage keep their elements elsewhere, and HDF5 reads
-/// zeros for those that it does not find there. This throws unless all are there, and notes the
-/// files that hold them.
+/// Throws unless all elements of a virtual dataset, or of a dataset with external storage, can be
+/// found. HDF5 itself would read zeros for the missing ones. The files that hold the elements are
+/// recorded as parts of the current input (see reached_files.hpp).
 void check_sources(hid_t dataset);
 
 }  // namespace knode::io::detail

@@ -27,7 +27,7 @@ std::ifstream open_for_reading(const fs::path& file) {
   return stream;
 }
 
-// A pipe does not know its size.
+// The file is read in blocks, because the size of a pipe is not known in advance.
 std::string read_start(const fs::path& file, std::size_t count) {
   std::ifstream stream = open_for_reading(file);
   std::string bytes;
@@ -82,7 +82,8 @@ fs::path path_from(const fs::path& folder, std::string path) {
   return folder / path;
 }
 
-// Either side may hold a colon, so the file is the longest start that exists.
+// Both the file's name and the path may contain colons, so the file is the longest prefix of the
+// word that exists.
 DataSource::DataSource(const std::string& word, const char* usual, const fs::path& folder) {
   std::size_t colon = word.size();
   while (colon != std::string::npos && !is_there(path_from(folder, word.substr(0, colon))))

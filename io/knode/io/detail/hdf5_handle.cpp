@@ -11,7 +11,7 @@ bool holds(const std::string& text, const char* part) {
   return text.find(part) != std::string::npos;
 }
 
-// The system's own words stand amid a long report.
+// Returns the operating system's message from within a long report, or else the first line.
 std::string phrase_of(std::string report) {
   const std::string marker = "error message = '";
   const auto at = report.find(marker);

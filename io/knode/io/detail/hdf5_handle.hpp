@@ -10,7 +10,8 @@
 
 namespace knode::io::detail {
 
-/// Owns an HDF5 identifier of any kind; it may be the negative one of a failed call.
+/// Owns an HDF5 identifier of any kind. It also accepts the negative result of a failed call, and
+/// is then not valid.
 class Handle {
  public:
   explicit Handle(hid_t id = H5I_INVALID_HID) : id_(id) {}
@@ -37,8 +38,8 @@ inline hid_t native_type(NumberType type) {
   return types[static_cast<int>(type)];
 }
 
-/// The spaces for reading or writing rows of this shape, from row `first` of a dataset on, and from
-/// that place of its second axis.
+/// The dataspaces for reading or writing a block of this shape, which starts at row `first` and at
+/// this column of a dataset.
 struct RowSelection {
   Handle in_file, in_memory;
 
@@ -52,7 +53,7 @@ struct RowSelection {
   }
 };
 
-/// Keeps HDF5 from printing its error stack while it lives.
+/// Keeps HDF5 from printing its error stack for the lifetime of this object.
 class Silence {
  public:
   Silence() {
@@ -70,7 +71,8 @@ class Silence {
   void* argument_ = nullptr;
 };
 
-/// The root cause of the last failed call, in one phrase, with the remedy if one is known.
+/// Returns the root cause of the last failed HDF5 call in one phrase, with a remedy if one is
+/// known.
 std::string last_cause();
 
 }  // namespace knode::io::detail

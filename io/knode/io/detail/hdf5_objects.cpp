@@ -12,7 +12,8 @@ namespace {
 using knode::detail::require;
 using knode::detail::text;
 
-// Why a read failed. HDF5 would blame a missing filter on its folder of plug-ins.
+// Returns the reason why a read failed. For a missing filter, HDF5's own message would blame its
+// folder of plug-ins.
 std::string read_failure(hid_t dataset) {
   std::string cause = last_cause();
   const Handle creation(H5Dget_create_plist(dataset));
@@ -28,7 +29,7 @@ std::string read_failure(hid_t dataset) {
   return cause;
 }
 
-// `read` gets the memory for so many texts of that type.
+// Returns `count` strings of this type. `read` is called with the memory that it must fill.
 template <class Read>
 std::vector<std::string> read_texts(hid_t type, Index count, Read read) {
   const bool is_variable = H5Tis_variable_str(type) > 0;
@@ -53,7 +54,7 @@ void read_attribute_into(hid_t attribute, const std::string& name, hid_t type, v
     throw InputError(text("its attribute '", name, "' cannot be read (", last_cause(), ")"));
 }
 
-// Calls use(attribute, its number of elements), if there is one of that name.
+// Returns use(attribute, number of elements), or nothing if there is no attribute of that name.
 template <class Use>
 auto with_attribute(hid_t object, const std::string& name, Use use)
     -> std::optional<decltype(use(0, 0))> {

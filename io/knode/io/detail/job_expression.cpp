@@ -15,7 +15,7 @@ using knode::detail::expression::is_name_character;
 
 namespace {
 
-// Whether the name is in the text, and not only as a part of a longer one.
+// Returns true if the name occurs in the text, and not only as a part of a longer name.
 bool mentions(const std::string& text, const std::string& name) {
   const std::size_t at = text.find(name);
   return at != std::string::npos && (at == 0 || !is_name_character(text[at - 1])) &&

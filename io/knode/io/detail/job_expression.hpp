@@ -9,10 +9,10 @@
 
 namespace knode::io::detail {
 
-/// Whether an expression can use this word as a name.
+/// Returns true if the word has only characters that an expression allows in a name.
 bool is_plain(std::string_view word);
 
-/// An expression as messages show it: on one line, and without its end if it is long.
+/// Returns an expression as messages show it: on one line, and cut short if it is long.
 std::string abridged(const std::string& expression);
 
 /// Throws an InputError for a word that is no formula of these names, and gives the likeliest

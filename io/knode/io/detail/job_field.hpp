@@ -7,13 +7,13 @@
 
 namespace knode::io::detail {
 
-/// Whether this input of a job is a magnetic field.
+/// Returns true if this input of a job is a magnetic field.
 bool is_field(const Setting& input);
 
-/// The file that it names, if any. The job is in `folder`.
+/// Returns the map file that the input names, or an empty path. `folder` is the job's folder.
 std::filesystem::path field_file(const Setting& input, const std::filesystem::path& folder);
 
-/// The map comes from `file`, unless that is empty.
+/// Makes the field that the input describes. Its map is read from `file`, unless that is empty.
 Field make_field(const Setting& input, const std::filesystem::path& file,
                  std::vector<std::string>& warnings);
 

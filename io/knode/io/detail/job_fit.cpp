@@ -13,7 +13,7 @@ namespace {
 
 using namespace knode::detail::graph;
 
-// The declared values of the constrained parameters, with the covariance of their constraints.
+// Returns the declared values of the constrained parameters, and their constraints' covariance.
 FitResult before_fit(const Graph& graph) {
   const std::vector<Prior> priors = priors_of(graph);
   FitResult prior;
@@ -39,7 +39,8 @@ FitResult before_fit(const Graph& graph) {
   return prior;
 }
 
-// A parameter on its limit has an error that knows nothing of the others, so it counts as fixed.
+// Returns the fit for propagating its errors. The error of a parameter at its limit ignores the
+// other parameters, so that parameter is treated as fixed.
 FitResult after_fit(const FitResult& fit) {
   FitResult held{
       .names = fit.names, .values = fit.values, .errors = fit.errors, .covariance = fit.covariance};
@@ -56,7 +57,7 @@ HostArray at_best_fit(const std::string& name, const Value& value, Evaluator& ev
   return reveals_blind_parameter(value) ? derive(name, value, fit).value : evaluator.read(value);
 }
 
-// A fit without errors leaves out those before the fit too, because they take as much memory.
+// After a fit without errors, the prefit errors are left out too, because they need as much memory.
 HostArray compute(const Job::FitAttachment& attachment, Evaluator& evaluator,
                   const FitResult& fit) {
   using Quantity = Job::FitAttachment::Quantity;
@@ -108,7 +109,7 @@ JobFit fit_job(const Job& job, Evaluator& evaluator, const FitOptions& options, 
   }
   JobFit done{fit(evaluator, next)};
   done.failure = done.result.failure;
-  // What is invalid at the best fit does not cost the fit itself.
+  // A value that is invalid at the best fit is left out, and the rest of the fit is kept.
   const auto unless_invalid = [&](const std::string& consequence, const auto& compute) {
     try {
       compute();

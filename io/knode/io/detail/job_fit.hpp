@@ -7,22 +7,24 @@
 
 namespace knode::io::detail {
 
-/// What the job's nodes have to say, such as "3 events lie outside the range in 'nll'".
+/// Returns the notes of the job's nodes, such as "3 events lie outside the range in 'nll'".
 std::vector<std::string> notes_of(const Job& job, Evaluator& evaluator);
 
-/// The texts that the job's nodes add to an output file.
+/// Returns the lists of strings that the job's nodes add to an output file.
 Contents labels_of(const Job& job);
 
 struct JobFit {
-  /// With the job's derived quantities.
+  /// The result of the fit, including the job's derived quantities.
   FitResult result;
-  /// That of the result, or else why an output or a derived quantity is left out.
+  /// Why the fit failed, or else why an output or a derived quantity is left out. It is empty on
+  /// success.
   std::string failure;
-  /// Empty unless they were asked for.
+  /// The datasets of the output file, if `with_contents` asked for them.
   Contents contents;
 };
 
-/// Before the last fit, it fits and takes the frozen covariances again `refreshes` times.
+/// Fits a job. Before the final fit, it repeats two steps `refreshes` times: it fits, and then
+/// recomputes the frozen covariances at the best point.
 JobFit fit_job(const Job& job, Evaluator& evaluator, const FitOptions& options, int refreshes,
                bool with_contents);
 

@@ -14,11 +14,11 @@ namespace knode::io::detail {
 /// it is used, so that a likelihood can read only its own rank's rows.
 class JobInputs {
  public:
-  /// An integer that changed on its way into a double.
+  /// An integer that was rounded when it was converted to a double.
   struct Rounding {
     int line;
     std::string message;
-    /// Whether a selection or a search uses it, and so could find the wrong elements.
+    /// True if a selection or a search uses the integer, and so could find the wrong elements.
     bool is_fatal;
   };
 
@@ -26,29 +26,32 @@ class JobInputs {
   JobInputs(Graph& graph, std::vector<std::string>& warnings)
       : graph_(graph), warnings_(warnings) {}
 
-  /// The entries of the job that these two take must outlive this.
+  /// Adds an input that is written out in the job. Here and in `add_source`, the entry must outlive
+  /// this object.
   void add_literal(const Setting& entry);
-  /// `source` is FILE:/DATASET or FILE.csv:COLUMN, relative to the folder. Returns the file.
+  /// Adds an input from `source`, which is FILE:/DATASET or FILE.csv:COLUMN relative to the folder.
+  /// Returns the path of the file.
   std::filesystem::path add_source(const Setting& entry, const std::string& source,
                                    const std::filesystem::path& folder);
 
-  /// The length of a column that is still in its file.
+  /// Returns the length of a column that has not been read yet, and nothing for any other name.
   std::optional<Index> unread_rows(const std::string& name) const;
-  /// These take such a column.
+  /// These read all or a part of a column that has not been read yet.
   void read_whole(const std::string& name);
   Value read_rows(const std::string& name, Index first, Index count);
 
-  /// Whether this is the `halves_name` of a column of 64-bit integers.
+  /// Returns true if this is the `halves_name` of a column of 64-bit integers.
   bool has_halves(const std::string& name) const { return exact_.contains(name); }
-  /// For such a name. The rounding of that input is then not warned of.
+  /// Returns the exact integers for such a name, split into halves. There is then no warning that
+  /// the input is rounded.
   Value halves(const std::string& name);
 
-  /// The names of the inputs that come from files.
+  /// Returns the names of the inputs that come from files.
   const std::set<std::string>& stored() const { return stored_; }
 
   /// Looks for a rounded integer among the literals of the entry that made this value.
   void check_literals(const Value& value, const Setting& entry);
-  /// For when the graph is complete.
+  /// Returns the rounded integers that must be reported. Call this once the graph is complete.
   std::vector<Rounding> roundings() const;
 
  private:
@@ -74,7 +77,7 @@ class JobInputs {
   std::set<std::string> stored_;
   std::vector<Rounded> rounded_;
   std::map<std::filesystem::path, Table> tables_;
-  /// What reads an input's integers as they are, by its `halves_name`.
+  /// For the `halves_name` of an input, a function that reads the input's integers exactly.
   std::map<std::string, std::function<std::vector<Index>()>> exact_;
   std::set<std::string> read_exactly_;
 };

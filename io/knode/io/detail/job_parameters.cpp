@@ -14,7 +14,8 @@ Shape shape_of(const Setting& setting, const Shape& of_value) {
   return shape;
 }
 
-// A phrase, or a map with a phrase and a scale. Every spelling of `true` is the phrase "true".
+// Reads the key `blind`, which is a phrase or a map with a phrase and a scale. Every spelling of
+// `true` stands for the phrase "true".
 std::optional<Blinding> blinding_of(const Setting& setting) {
   if (setting.kind == Setting::Kind::map) {
     setting.allow_keys({"phrase", "scale"});

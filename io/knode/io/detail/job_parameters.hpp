@@ -5,13 +5,13 @@
 
 namespace knode::io::detail {
 
-/// Gives the numbers of a literal, or those of the input that a setting names.
+/// Returns the numbers of a literal, or those of the input that a setting names.
 using ReadNumbers = std::function<HostArray(const Setting&)>;
 
-/// One entry of a job's `parameters`.
+/// Adds one entry of a job's `parameters` to the graph.
 void add_parameter(Graph& graph, const Setting& entry, const ReadNumbers& read);
 
-/// One item of a job's `correlations`.
+/// Adds one item of a job's `correlations` to the graph.
 void add_correlation(Graph& graph, const Setting& item);
 
 }  // namespace knode::io::detail

@@ -5,8 +5,8 @@
 
 namespace knode::io::detail {
 
-/// The workspace that a job's node names with `file`, `patch` and `measurement`. The job is in
-/// `folder`.
+/// Reads the workspace that a job's node names with `file`, `patch` and `measurement`. `folder` is
+/// the job's folder.
 HistFactoryModel read_workspace(const Setting& node, const std::filesystem::path& folder);
 
 }  // namespace knode::io::detail

@@ -24,8 +24,8 @@ std::string place_in(const std::string& name, const std::string& path) {
   return path.empty() ? name : name + ": " + path;
 }
 
-// Takes the events of the library's parser. Unlike the library's own builder, it stops at a limit
-// and knows the path of a syntax error.
+// Builds a document from the events of nlohmann's SAX parser. Unlike that library's own builder, it
+// stops at a limit and knows the path of a syntax error.
 class DocumentBuilder {
  public:
   DocumentBuilder(Json& root, const std::string& name, std::vector<std::string>& warnings)
@@ -62,7 +62,7 @@ class DocumentBuilder {
   }
 
  private:
-  // Of the value that comes next.
+  // Returns the place of the value that comes next.
   std::string place() const {
     if (open_.empty()) return name_;
     if (member_) return place_in(name_, path_of(root_, *member_));
@@ -104,7 +104,7 @@ class DocumentBuilder {
   const std::string& name_;
   std::vector<std::string>& warnings_;
   std::vector<Json*> open_;
-  Json* member_ = nullptr;  ///< whose key has been read, but not its value
+  Json* member_ = nullptr;  ///< the member whose key has been read, but not yet its value
   Index count_ = 0;
   bool has_repeated_key_ = false;
 };

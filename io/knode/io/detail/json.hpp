@@ -14,25 +14,27 @@ namespace knode::io::detail {
 using Json = nlohmann::json;
 
 struct JsonLimits {
-  /// Of the unpacked text.
+  /// The size of the text after it has been unpacked.
   static constexpr std::size_t bytes = std::size_t{256} << 20;
-  /// Numbers, texts, lists and objects, all counted alike.
+  /// The count of numbers, strings, lists and objects together.
   static constexpr Index values = Index{1} << 24;
   static constexpr Index depth = 32;
 };
 
-/// Throws an InputError that starts with `name` if the text is no JSON or passes a limit.
+/// Parses a text. Throws an InputError that starts with `name` if the text is not JSON or exceeds a
+/// limit.
 Json parse_json(const std::string& text, const std::string& name,
                 std::vector<std::string>& warnings);
 
-/// The JSON Pointer from a document's root to one of its values. It searches the whole document.
+/// Returns the JSON Pointer from a document's root to one of its values. This searches the whole
+/// document.
 std::string path_of(const Json& root, const Json& value);
 
-/// A value within a document. What does not fit throws an InputError with the document's name and
-/// the value's path.
+/// A value within a document. If the value is not what an accessor expects, the accessor throws an
+/// InputError with the document's name and the value's path.
 class JsonValue {
  public:
-  /// Both must outlive it.
+  /// The root and the name must outlive this object.
   JsonValue(const Json& root, const std::string& name)
       : root_(&root), name_(&name), value_(&root) {}
 
@@ -41,17 +43,17 @@ class JsonValue {
   double number() const;
   bool boolean() const;
   std::vector<double> numbers() const;
-  /// The same for a list that must have so many; `each` is a word such as "bin".
+  /// Reads a list of exactly `count` numbers. `each` is a word for the error, such as "bin".
   std::vector<double> numbers(std::size_t count, const char* each) const;
   std::vector<JsonValue> items() const;
   std::vector<JsonValue> at_least_one_item() const;
 
   bool has(const char* key) const { return object().contains(key); }
   JsonValue operator[](const char* key) const;
-  /// Refuses any other key, and suggests the nearest of these.
+  /// Throws if the object has any other key, and suggests the nearest of these keys.
   void allow_keys(std::initializer_list<std::string_view> keys) const;
 
-  /// Such as "file.json: /channels/0/name".
+  /// Returns the document's name and the value's path, such as "file.json: /channels/0/name".
   std::string place() const;
   [[noreturn]] void fail(const std::string& message) const;
 

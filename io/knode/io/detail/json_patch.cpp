@@ -37,7 +37,8 @@ std::string cause_of(const Json::exception& error) {
   return message.substr(message.find("] ") + 2);
 }
 
-// A path that must exist in the document or, for a value to be added, whose parent must.
+// Parses a path, and throws unless it exists in the document. For a new value, only the path's
+// parent must exist.
 Json::json_pointer pointer_into(const Json& document, const JsonValue& word, bool is_new) try {
   Json::json_pointer pointer(word.text());
   const Json::json_pointer needed = is_new ? pointer.parent_pointer() : pointer;

@@ -8,8 +8,9 @@ namespace knode::io::detail {
 /// that is invalid, does not fit the document or takes it past a limit.
 void apply_patch(Json& document, const JsonValue& patch);
 
-/// The hash that a patchset has of its workspace, in hexadecimal digits. It is that of the text
-/// which Python's json.dumps writes with sorted keys. It is empty if the algorithm is not known.
+/// Returns the hash by which a patchset identifies its workspace, in hexadecimal digits. The hashed
+/// text is what Python's json.dumps writes with sorted keys. Returns an empty string if the
+/// algorithm is unknown.
 std::string digest_of(const Json& document, const std::string& algorithm);
 
 }  // namespace knode::io::detail

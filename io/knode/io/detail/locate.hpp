@@ -4,28 +4,29 @@
 
 namespace knode::io::detail {
 
-/// Where a path leads.
+/// The HDF5 object that a path leads to, and the part of that object which the path selects.
 struct Located {
   struct Column {
     Index index, of;
   };
 
   Handle object;
-  std::vector<std::string> fields;  ///< the parts of the path that go on inside a dataset
-  std::optional<Column> column;     ///< in a block of pandas
+  std::vector<std::string> fields;  ///< the parts of the path that continue inside a dataset
+  std::optional<Column> column;     ///< the column within a pandas block
 };
 
+/// Follows a path from the root of a file. Throws an InputError if the path leads nowhere.
 Located locate(hid_t file, const std::string& path);
 
-/// The names that a path can go on with: for a frame of pandas, its columns.
+/// Returns the names with which a path can continue. For a pandas frame, those are its columns.
 std::vector<std::string> names_in(hid_t group);
-/// The first of the paths under a group, for a message.
+/// Returns the first few paths under a group, as a list for an error message.
 std::string contents(hid_t group);
 
-/// The name that the first parts of a path spell. A slash in a name may be written as it is, or as
-/// `path_part` does.
+/// The name that matches the first parts of a path. A slash in a name may be written as it is, or
+/// encoded as by `path_part`.
 struct NameMatch {
-  std::size_t index = 0, parts = 0;  ///< no parts if there is none
+  std::size_t index = 0, parts = 0;  ///< `parts` is 0 if no name matches
 };
 NameMatch match_name(std::span<const std::string> parts, const std::vector<std::string>& names);
 

@@ -24,8 +24,9 @@ bool gets_whole_chunks(hid_t dataset) {
   return false;  // as for a virtual dataset, whose sources have the filters
 }
 
-// Returns the length, or 0 for damaged data; without `out` it only counts. A run starts with a byte
-// whose top three bits are 0 for literal bytes, and otherwise give the length of a repetition.
+// Decompresses `in`, and returns the length of the result, or 0 for damaged data. If `out` is null,
+// it only computes the length. Each run starts with a byte whose top three bits are 0 for literal
+// bytes, and otherwise give the length of a repetition.
 std::size_t expand(std::span<const unsigned char> in, unsigned char* out) {
   std::size_t size = 0;
   for (std::size_t at = 0; at < in.size();) {
@@ -47,7 +48,8 @@ std::size_t expand(std::span<const unsigned char> in, unsigned char* out) {
   return size;
 }
 
-// h5py's third value is the size of a chunk, and HDF5 would read that much whatever came out.
+// h5py stores the size of a chunk as the filter's third value. HDF5 reads that many bytes from the
+// buffer, however few the filter has produced.
 std::size_t filter(unsigned flags, std::size_t count, const unsigned* values, std::size_t bytes,
                    std::size_t* room, void** buffer) {
   const std::span in(static_cast<const unsigned char*>(*buffer), bytes);

@@ -4,8 +4,9 @@
 
 namespace knode::io::detail {
 
-/// Lets HDF5 read this dataset if h5py has compressed it with LZF, unless HDF5 already has that
-/// filter. h5py brings its own, so its users seldom have the plug-in. Call it before each read.
+/// Registers a decoder for h5py's LZF compression unless HDF5 already has that filter, and prepares
+/// it for this dataset. h5py brings its own filter, so its users seldom have the plug-in. Call this
+/// before each read.
 void offer_lzf(hid_t dataset);
 
 }  // namespace knode::io::detail

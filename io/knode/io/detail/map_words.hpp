@@ -8,14 +8,14 @@
 
 namespace knode::io::detail {
 
-/// The words of a map in text, without comments from '#' on.
+/// Splits the text of a field map into words, and skips comments, which start with '#'.
 class Words {
  public:
   explicit Words(std::string_view content) : rest_(content) { advance(); }
 
   bool at_end() const { return word_.empty(); }
   std::string word() const { return std::string(word_.substr(0, 64)); }
-  /// That of the word, or at the end that of the last one.
+  /// Returns the line of the current word. At the end of the text, that is the last word's line.
   Index line() const { return line_; }
 
   void advance() {
@@ -40,13 +40,14 @@ class Words {
   std::optional<double> number() const {
     return read_number(word_, {word_.find(',') == npos ? '.' : ','});
   }
-  /// The word's decimal mark, or 0.
+  /// Returns the word's decimal mark, or 0 if it has none.
   char mark() const { return word_.find(',') != npos ? ',' : word_.find('.') != npos ? '.' : '\0'; }
 
  private:
   static constexpr auto npos = std::string::npos;
 
-  // A comma is decimal if all of those in its line stand alone between digits.
+  // Returns true if the commas in this line separate words. They are decimal marks if each of them
+  // is the only mark in its number and stands between digits.
   static bool commas_separate(std::string_view rest) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\n#"));
     if (line.find('"') != npos && line.find('.') == npos) return false;

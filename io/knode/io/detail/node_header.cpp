@@ -21,7 +21,8 @@ std::string lower_case(std::string_view word) {
   return lower;
 }
 
-// In any case, and by its symbol or its full name. Opera may name a whole system of units.
+// Returns the size of a unit in cm or tesla. The word may be the unit's symbol or its full name, in
+// upper or lower case. Opera may name a whole system of units.
 std::optional<double> unit_named(std::string_view word, bool of_field) {
   static const Units lengths{{"inch", 2.54},    {"inches", 2.54},  {"in", 2.54}, {"micron", 1e-4},
                              {"\u00B5m", 1e-4}, {"\u03BCm", 1e-4}, {"cgs", 1},   {"mks", 100}};
@@ -44,7 +45,7 @@ std::optional<double> unit_named(std::string_view word, bool of_field) {
   return std::nullopt;
 }
 
-// Of a word that stands by itself.
+// Returns true if a word that stands by itself names a unit.
 bool is_unit(std::string_view word) {
   return lower_case(word) != "in" && (unit_named(word, false) || unit_named(word, true));
 }
@@ -59,8 +60,8 @@ struct Label {
   int line = 0;
 };
 
-// Such as "x [mm]", "Bx(T)", "B_x/kG", "x_mm" and "x mm". A unit without a name before it makes a
-// label of its own.
+// Returns the labels in a line, such as "x [mm]", "Bx(T)", "B_x/kG", "x_mm" and "x mm". A unit
+// without a name before it makes a label of its own.
 std::vector<Label> labels_in(std::string_view line, int number) {
   std::vector<Label> labels;
   for (std::size_t at = 0; (at = line.find_first_not_of(" \t\r,;|\"#%", at)) != line.npos;) {
@@ -108,11 +109,11 @@ class Labels {
         add_line(line, std::move(labels));
       }
     }
-    // Names that were not understood must not pass for a title.
+    // Names that were not understood must not be mistaken for a title.
     if (columns.empty()) columns = last_title_;
   }
 
-  // For a column without a unit of its own: the one that the rest of the header agrees on.
+  // Returns the unit for a column that has none, on which the rest of the header must agree.
   double shared_unit(bool of_field, std::vector<LineWarning>& warnings) const {
     const char* kind = of_field ? "the field" : "the lengths";
     std::optional<double> shared;
@@ -192,8 +193,9 @@ class Labels {
   }
 
   std::size_t width_;
-  // Units that stand by no column's name: in a line that speaks of units or ends Opera's header, in
-  // brackets in a title, and as plain words of a title, as in "a 2 T magnet".
+  // Units that belong to no column's name. `stated_` are in a line that mentions units or ends
+  // Opera's header, `bracketed_` are in brackets in a title, and `possible_` are plain words of a
+  // title, as in "a 2 T magnet".
   std::vector<Label> stated_, bracketed_, possible_;
   std::vector<Label> last_title_;
 };

@@ -18,7 +18,7 @@ constexpr std::size_t least_width = 6;
   throw SettingError(static_cast<int>(line), message);
 }
 
-// Takes the numbers that a line starts with, and says whether they are all of it.
+// Reads the numbers with which a line starts, and returns true if the line has nothing else.
 bool read_row(Words& words, std::vector<double>& row) {
   row.clear();
   for (const Index line = words.line(); !words.at_end() && words.line() == line; words.advance()) {
@@ -29,7 +29,7 @@ bool read_row(Words& words, std::vector<double>& row) {
   return true;
 }
 
-// Goes to the first row and returns its width, or 0 if none comes soon.
+// Advances to the first row and returns its width, or 0 if the first lines have no row.
 std::size_t find_first_row(Words& words) {
   constexpr int most_titles = 100;
   std::vector<double> row;
@@ -66,7 +66,7 @@ std::vector<NodeRow> read_rows(Words& words, std::size_t width, const NodeHeader
   return rows;
 }
 
-// The different values of a coordinate. Those that differ only by their rounding count as one.
+// Returns the distinct values of a coordinate. Values that differ only by rounding count as one.
 std::vector<double> axis_of(const std::vector<NodeRow>& rows, int axis) {
   std::vector<double> values(rows.size());
   std::ranges::transform(rows, values.begin(),

@@ -9,10 +9,10 @@
 
 namespace knode::io::detail {
 
-/// Whether one of the first lines and the next could be such rows.
+/// Returns true if one of the first lines, and the line after it, could be such rows.
 bool has_node_rows(std::string_view content);
 
-/// Throws a SettingError, for its line.
+/// Reads such a table. Throws a SettingError with the line of a fault.
 FieldMap read_node_table(std::string_view content, const MapOptions& options,
                          std::vector<LineWarning>& warnings);
 

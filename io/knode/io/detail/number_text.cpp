@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view digits = "0123456789";
 constexpr auto npos = std::string::npos;
 
-// Takes the marks out of 1,234,567, and says whether they stood so.
+// Removes the separators of thousands, as from 1,234,567. Returns false if they are misplaced.
 bool ungroup(std::string& word, char mark, NumberStyle style) {
   const std::size_t start = word.find_first_not_of("+-"), first = word.find(mark);
   const std::size_t end = std::min(word.find(style.decimal), word.size());
@@ -27,7 +27,7 @@ bool ungroup(std::string& word, char mark, NumberStyle style) {
   return true;
 }
 
-// Says whether there was any.
+// Replaces every occurrence of `part`, and returns true if there was one.
 bool replace_all(std::string& word, std::string_view part, char by) {
   const std::size_t before = word.size();
   for (std::size_t at = 0; (at = word.find(part)) != npos;) word.replace(at, part.size(), 1, by);

@@ -8,26 +8,26 @@
 
 namespace knode::io::detail {
 
-/// Of a table or a field map in text, which is read whole.
+/// The largest size of a table or a field map in a text file, which is read whole.
 inline constexpr std::size_t most_text_bytes = std::size_t{4} << 30;
 
 struct NumberStyle {
   char decimal = '.';
-  /// Whether a lone other mark before three digits, as in 1,234, sets thousands apart. It always
-  /// does where there are two, or a decimal mark follows.
+  /// True if the other mark separates thousands even where it occurs once, before three digits, as
+  /// in 1,234. It always separates thousands if it occurs twice, or if a decimal mark follows.
   bool grouped = false;
 };
 
-/// Also with Fortran's exponents (1.5D3, 1.5-100), a typographic minus, and thousands between
-/// no-break spaces.
+/// Parses a number, or returns nothing. It also accepts Fortran's exponents (1.5D3, 1.5-100), a
+/// typographic minus, and no-break spaces between thousands.
 std::optional<double> read_number(std::string_view word, NumberStyle style = {});
 
-/// Whether a word that `read_number` takes for Fortran's form without a letter may as well be a
-/// range, as 62.5-100 may. With a mantissa like that of 1.500000-100, it may not.
+/// Returns true if a word that `read_number` reads as a Fortran number without an exponent's letter
+/// could also be a range. 62.5-100 could be a range, but 1.500000-100 could not.
 bool may_be_range(std::string_view word);
 
-/// The decimal mark without which the word would be no number; 0 if either will do, as for 12 and
-/// 1,234, or neither.
+/// Returns the decimal mark with which the word is a number. Returns 0 if both marks work, as for
+/// 12 and 1,234, or if neither does.
 char evident_decimal(std::string_view word);
 
 }  // namespace knode::io::detail

@@ -10,14 +10,15 @@ namespace {
 
 using knode::detail::text;
 
-// Another program may use the name for something else.
+// Returns a string attribute, or an empty string. Another type of attribute is no error, because
+// another program may use the same name.
 std::string label(hid_t object, const std::string& name) try {
   return text_attribute(object, name).value_or("");
 } catch (const InputError&) {
   return "";
 }
 
-// Python's raw-unicode-escape: Latin-1, with \uXXXX and \UXXXXXXXX for the rest.
+// Decodes Python's raw-unicode-escape, which is Latin-1 with \uXXXX and \UXXXXXXXX for the rest.
 std::string unescaped(std::string_view raw) {
   std::string result;
   while (!raw.empty()) {
@@ -32,7 +33,8 @@ std::string unescaped(std::string_view raw) {
   return result;
 }
 
-// The texts and integers of a list in pickle's protocol 0. None if it holds anything else.
+// Returns the strings and integers of a list in pickle's protocol 0. Returns no items if the list
+// holds anything else.
 std::vector<std::string> unpickled(const std::string& pickle) {
   if (!pickle.starts_with("(l")) return {};
   std::vector<std::string> items;

@@ -1,7 +1,8 @@
 #pragma once
 
-// What pandas's to_hdf writes. It keeps the columns of one type together in a block, which is a
-// matrix in the fixed format, and a field of the dataset "table" in the table format.
+// Reads the layout that pandas's to_hdf writes. pandas keeps the columns of one type together in a
+// block. A block is a matrix in the fixed format, and a field of the dataset "table" in the table
+// format.
 
 #include <knode/io/detail/locate.hpp>
 
@@ -11,14 +12,15 @@ struct FrameColumn {
   std::string name;
   std::string dataset, field;
   Located::Column place;
-  std::string coded;  ///< "categories" or "times" if its numbers only stand for such
+  std::string coded;  ///< "categories" or "times" if the numbers are only codes for those
 };
 
-/// None unless the group is a frame or a series.
+/// Returns the columns of a frame or a series, and no columns for any other group.
 std::vector<FrameColumn> frame_columns(hid_t group);
 bool is_pandas(hid_t group);
 bool is_series(hid_t group);
-/// In the fixed format, an array without elements is written as one arbitrary number.
+/// Returns true if the dataset stands for an array without elements, which the fixed format writes
+/// as one arbitrary number.
 bool stands_for_empty(hid_t dataset);
 
 }  // namespace knode::io::detail

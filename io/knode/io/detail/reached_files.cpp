@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A file that is written again is another input.
+// A file that has been written again counts as a different input.
 using Version = std::pair<fs::path, fs::file_time_type>;
 
 Version version_of(const fs::path& file) {

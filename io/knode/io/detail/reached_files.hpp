@@ -1,13 +1,13 @@
 #pragma once
 
-// An HDF5 file can lead to others, by external links, virtual datasets and external storage. These
-// are remembered as reads come upon them, so that no output takes their place.
+// An HDF5 file can refer to other files by external links, virtual datasets and external storage.
+// Reads record the files that they reach, so that no output replaces one of them.
 
 #include <filesystem>
 
 namespace knode::io::detail {
 
-/// While it lives, the files that this thread notes count as parts of `input`.
+/// For the lifetime of this object, the files that this thread records count as parts of `input`.
 class ReadingOf {
  public:
   explicit ReadingOf(const std::filesystem::path& input);
@@ -22,7 +22,7 @@ class ReadingOf {
   const ReadingOf* outer_;
 };
 
-/// Whether a read of `input`, as that is now, has led to the file.
+/// Returns true if a read of the current version of `input` has reached the file.
 bool has_reached(const std::filesystem::path& input, const std::filesystem::path& file);
 
 }  // namespace knode::io::detail

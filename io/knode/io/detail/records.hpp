@@ -9,26 +9,26 @@
 
 namespace knode::io::detail {
 
-/// Cuts CSV into records and cells, with the quotes of RFC 4180. The separator ' ' stands for any
-/// run of blanks. Records without content are passed over, and cells lose the blanks around them.
+/// Splits CSV into records and cells, with the quoting of RFC 4180. The separator ' ' stands for
+/// any run of blanks. Empty records are skipped, and the blanks around a cell are removed.
 class Records {
  public:
   Records(std::string_view text, char separator) : text_(text), separator_(separator) {}
 
-  /// False at the end.
+  /// Advances to the next record. Returns false at the end of the text.
   bool next();
 
   const std::vector<std::string_view>& cells() const { return cells_; }
-  /// Where the record starts, from 1.
+  /// Returns the line in which the record starts, counted from 1.
   Index line() const { return line_; }
-  /// How many records without content came just before it.
+  /// Returns the number of empty records just before this one.
   Index skipped() const { return skipped_; }
-  /// How many of its cells are in quotes.
+  /// Returns the number of the record's cells that are in quotes.
   std::size_t quoted() const { return quoted_; }
-  /// Whether it starts with '#', but not with an error of a spreadsheet. It is then one line,
-  /// whatever its quotes.
+  /// Returns true if the record starts with '#', unless it starts with a spreadsheet's error such
+  /// as #N/A. Such a record is always one line, whatever quotes it has.
   bool is_marked() const { return is_marked_; }
-  /// Why the cells may not be what was meant, or nothing.
+  /// Returns the reason why the record is malformed, or an empty string.
   std::string_view flaw() const { return flaw_; }
 
   static constexpr std::size_t most_cells = 1 << 16;

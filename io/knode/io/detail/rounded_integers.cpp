@@ -33,7 +33,7 @@ std::optional<std::string> rounded_integer(const std::filesystem::path& file,
   const NumberType type = dataset_type(file, path);
   const auto is_large = [](double x) { return std::abs(x) >= 0x1p53; };
   if (is_floating(type) || std::ranges::none_of(rows.values(), is_large)) return std::nullopt;
-  // Only rows can be read as integers, so a scalar goes by its size.
+  // Only rows can be read as integers, so a scalar is judged by its magnitude alone.
   if (rows.shape().rank() == 0) return knode::detail::text("near ", rows[0]);
   std::vector<Index> exact(rows.size());
   read_numbers(file, path, first_row, {exact.data(), type, rows.shape()});

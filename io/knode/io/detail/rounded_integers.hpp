@@ -10,14 +10,14 @@
 
 namespace knode::io::detail {
 
-/// The first integer among some rows of a dataset that has changed on its way into `rows`.
+/// Returns the first integer that was rounded when `rows` was read from the dataset, if any.
 std::optional<std::string> rounded_integer(const std::filesystem::path& file,
                                            const std::string& path, Index first_row,
                                            const HostArray& rows);
-/// The first of these that would change.
+/// Returns the first of these integers that a double would round, if any.
 std::optional<std::string> rounded_integer(const std::vector<Index>& integers);
 
-/// The same for a number or a list in a job.
+/// Returns the first such integer in a number or a list of a job, if any.
 std::optional<std::string> rounded_integer(const Setting& literal);
 
 }  // namespace knode::io::detail

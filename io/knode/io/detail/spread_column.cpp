@@ -6,7 +6,7 @@
 namespace knode::io::detail {
 namespace {
 
-// The input from a file that a value has its shape from, if any.
+// Returns the name of the file input from which a value has its shape, or an empty name.
 std::string stored_origin(const Graph& graph, Value value, const std::set<std::string>& stored) {
   while (!stored.contains(graph.vertex(value.node()).name)) {
     const std::vector<Value>& inputs = graph.vertex(value.node()).node.inputs;

@@ -7,20 +7,22 @@
 
 namespace knode::io::detail {
 
-/// Notices where a second table starts in a file, so that the two are not read as one. Files that
-/// were joined repeat their names too, but they have the same comments above those each time.
+/// Detects where a second table starts in a file, so that the two are not read as one. Concatenated
+/// files of one table repeat the header too, but they have the same comments above it each time.
 class TableBreaks {
  public:
-  /// `may_repeat` allows the names to come again under any comments.
+  /// If `may_repeat` is true, the header may be repeated under any comments.
   TableBreaks(const TableLayout& layout, bool may_repeat)
       : layout_(layout), may_repeat_(may_repeat) {}
 
-  /// Takes each record that is no row. Throws a SettingError if it heads a second table.
+  /// Call this for each record that is not a row. Throws a SettingError if the record is the header
+  /// of a second table.
   void pass_over(const Records& record);
-  /// Takes each row that was read. It warns if a comment may have named other columns for it.
+  /// Call this for each row that was read. It adds a warning if the comment above the row may be
+  /// the header of a second table.
   void add_row(const Records& record, std::vector<LineWarning>& warnings);
-  /// For a row that cannot be read, for this cause. Throws a better SettingError if it may be a
-  /// title or names.
+  /// Call this for a row that cannot be read because of `cause`. Throws a more helpful SettingError
+  /// if the row may be a title or a header.
   void explain(const Records& record, const char* cause) const;
 
  private:
@@ -31,7 +33,7 @@ class TableBreaks {
   bool may_repeat_;
   std::set<std::vector<std::string>> first_comments_;
   Index last_row_ = 0;
-  Index other_names_ = 0;  ///< the line of a comment that may hold them
+  Index other_names_ = 0;  ///< the line of a comment that may be another table's header
   bool names_are_comment_ = false, has_blank_ = false, has_warned_ = false;
   bool has_gap_ = false, has_new_comment_ = false;  ///< since the last row
 };

@@ -42,7 +42,7 @@ void ColumnReader::add(std::string_view cell, Index line, NumberStyle style) {
   }
 }
 
-// A column holds integers until the first cell that is none.
+// A column holds integers until the first cell that is not an integer. Returns false from then on.
 bool ColumnReader::add_integer(std::string_view cell, Index line) {
   auto* integers = std::get_if<Integers>(&column_.values);
   if (!integers) return false;
@@ -96,7 +96,8 @@ Table::Column ColumnReader::finish(std::vector<LineWarning>& warnings) {
   if (rounded_.line > 0 && std::holds_alternative<Reals>(column_.values)) {
     const std::string cause =
         text("only a column of 64-bit integers without a missing one is kept exactly; ", as_text);
-    // Among integers of its size it is a label, and otherwise more likely a measurement.
+    // Among integers, a number of up to this length is probably an identifier, which must not be
+    // rounded. Otherwise it is more likely a measurement.
     constexpr std::size_t longest_label = 20;
     if (!has_fraction_ && !has_exponent_ && rounded_.cell.size() <= longest_label)
       fail(rounded_.line, rounded_.cell, "would be rounded, since " + cause);

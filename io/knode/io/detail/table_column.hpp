@@ -6,17 +6,17 @@
 
 namespace knode::io::detail {
 
-/// A cell in quotes, cut short for a message of one line.
+/// Returns a cell in quotes, cut short so that it fits into a message of one line.
 std::string shown(std::string_view cell);
 
-/// Turns the cells of one column into its values. Errors are SettingErrors, for their line.
+/// Converts the cells of one column to its values. Errors are SettingErrors with the cell's line.
 class ColumnReader {
  public:
   ColumnReader(std::string name, bool is_numeric);
 
   const std::string& name() const { return column_.name; }
   void add(std::string_view cell, Index line, NumberStyle style);
-  /// Throws if the column as a whole leaves the meaning of a cell open.
+  /// Returns the column. Throws if a cell is still ambiguous after all cells have been seen.
   Table::Column finish(std::vector<LineWarning>& warnings);
 
  private:
@@ -33,7 +33,7 @@ class ColumnReader {
   [[noreturn]] void fail(Index line, std::string_view cell, const std::string& message) const;
 
   Table::Column column_;
-  Doubt rounded_, range_;  ///< the first such cells
+  Doubt rounded_, range_;  ///< the first rounded integer, and the first possible range
   bool has_fraction_ = false, has_exponent_ = false;
 };
 

@@ -14,7 +14,8 @@ namespace {
 using knode::detail::text;
 using Cells = std::vector<std::string_view>;
 
-/// The separator and the width are judged by so many records, and titles can take as many.
+/// The number of records from which the separator and the width are detected. The titles above a
+/// table can take up as many records.
 constexpr Index sample = 1000;
 
 bool is_word(std::string_view cell, std::initializer_list<std::string_view> words) {
@@ -25,12 +26,13 @@ bool is_word(std::string_view cell, std::initializer_list<std::string_view> word
 
 bool has_digit(std::string_view cell) { return cell.find_first_of("0123456789") != cell.npos; }
 
-// A number that could not be a name, as `true` and `inf` could.
+// Returns true for a number that cannot be a column's name, as `true` and `inf` can.
 bool is_numeral(std::string_view cell) { return has_digit(cell) && is_number(cell); }
 
 bool is_truth(std::string_view cell) { return read_truth(cell).has_value(); }
 
-// What people write for a missing number. It is no name, and too unclear to be read as NaN.
+// Returns true for marks such as "-" and "?", which people write for a missing number. They are not
+// names, and are too unclear to be read as NaN.
 bool is_placeholder(std::string_view cell) {
   return cell.find_first_not_of("-?.*/_") == cell.npos || cell == "\u2013" || cell == "\u2014";
 }
@@ -41,13 +43,14 @@ Index count_numbers(const Cells& cells) { return std::ranges::count_if(cells, is
   throw SettingError(static_cast<int>(line), message);
 }
 
-// What a separator makes of the records with numbers that have the usual width.
+// Statistics of a text when it is split at one separator. They describe the records that hold
+// numbers and have the most common width.
 struct Survey {
   std::size_t width = 0;
   Index numbers = 0;
   bool has_only_numbers = false;
-  bool is_named = false;   ///< by a line of that width above the first
-  bool is_steady = false;  ///< they are half of all records, or more
+  bool is_named = false;   ///< a line of names of that width precedes the first record
+  bool is_steady = false;  ///< these records are at least half of all records
 
   Survey(std::string_view content, char separator, Index first_line) {
     struct Tally {
@@ -85,7 +88,8 @@ struct Survey {
   }
 };
 
-// Commas and blanks also stand inside cells, so they come last, and lose a tie.
+// Returns the separator that fits best. Commas and blanks also occur inside cells, so they are
+// tried last and lose a tie.
 char find_separator(std::string_view content, Index first_line) {
   if (content.starts_with("sep=") && content.size() > 4) return content[4];  // as Excel has it
   char best = ',';
@@ -106,13 +110,13 @@ char find_separator(std::string_view content, Index first_line) {
   return is_one_column ? ',' : best;
 }
 
-// What the first cells of a column hold.
+// Counts of the kinds of cells at the top of a column.
 struct ColumnTally {
   Index seen = 0, numbers = 0, numerals = 0;
 };
 
-// Of the records that hold a number. Those that start with '#' count only if there are no others:
-// the first column then has such labels.
+// Counts the cells of the records that hold a number. Records that start with '#' count only if
+// there are no others, in which case the first column holds labels such as #12.
 std::vector<ColumnTally> tally_columns(std::string_view content, char separator, std::size_t width,
                                        Index first_line, bool marked = false) {
   std::vector<ColumnTally> tallies(width);
@@ -135,8 +139,8 @@ std::vector<ColumnTally> tally_columns(std::string_view content, char separator,
   return tallies;
 }
 
-// The line of the names, if the table holds texts and no number at all. Nothing tells a title from
-// the names there, so they are the first line that is no comment.
+// Returns the line of the header if the table holds texts and no number at all. Nothing tells a
+// title from a header in such a table, so the header is the first line that is not a comment.
 std::optional<Index> header_of_texts(std::string_view content, const TableOptions& options,
                                      char separator) {
   std::optional<Index> header = options.header;
@@ -183,7 +187,8 @@ std::vector<std::string> names_of(const Records& record, const TableLayout& layo
   return names;
 }
 
-// A row whose numbers are all missing has none either.
+// Returns true if these cells, which hold no number, can be the header. A row whose numbers are all
+// missing holds no number either, and must not be mistaken for the header.
 bool can_be_names(const std::vector<std::string>& names, const TableLayout& layout) {
   if (names.size() != layout.is_numeric.size() ||
       2 * std::ranges::count(names, "") > std::ssize(names))
@@ -194,7 +199,8 @@ bool can_be_names(const std::vector<std::string>& names, const TableLayout& layo
   return std::ranges::count(layout.is_numeric, true) == 0;
 }
 
-// Names that are numbers show by an empty corner, or by quotes that the next row lacks.
+// Returns true if a line of numbers looks like a header: its first cell is empty or all its cells
+// are quoted, and the next record differs in that. Advances to the next record.
 bool differs_from_next(Records& record) {
   const bool has_corner = record.cells().size() > 1 && record.cells()[0].empty();
   const bool is_quoted = record.quoted() == record.cells().size();
@@ -202,7 +208,7 @@ bool differs_from_next(Records& record) {
                            (is_quoted && record.quoted() < record.cells().size()));
 }
 
-// pandas names columns by their numbers, behind an index without a name.
+// Returns true for pandas's default header, which is an empty cell for the index and then 0, 1, ...
 bool counts_columns(const Cells& cells) {
   for (std::size_t k = 1; k < cells.size(); ++k) {
     if (cells[k] != std::to_string(k - 1)) return false;
@@ -210,7 +216,7 @@ bool counts_columns(const Cells& cells) {
   return cells.size() > 1 && cells[0].empty();
 }
 
-// Whether a line has no digits, and a word such as `true` above a column of numerals.
+// Returns true if a line has no digits, and a word such as `true` above a column of numerals.
 bool has_words_above_numerals(const Cells& cells, const std::vector<ColumnTally>& tallies) {
   if (std::ranges::any_of(cells, is_numeral)) return false;
   for (std::size_t k = 0; k < std::min(cells.size(), tallies.size()); ++k) {
@@ -219,7 +225,7 @@ bool has_words_above_numerals(const Cells& cells, const std::vector<ColumnTally>
   return false;
 }
 
-// The header is the last line of names above the first sound row.
+// Finds the header, which is the last line of names above the first valid row.
 void find_header(std::string_view content, const TableOptions& options,
                  const std::vector<ColumnTally>& tallies, TableLayout& layout) {
   const std::size_t width = layout.is_numeric.size();
@@ -292,7 +298,7 @@ void take_header(std::string_view content, Index line, TableLayout& layout) {
   fail(line, "--header names this line, but no record starts in it");
 }
 
-// Such as 1,5 in every line, without a header of two names.
+// Returns true if every line looks like 1,5 and there is no header with two names.
 bool may_be_decimal_commas(std::string_view content, const TableLayout& layout) {
   if (layout.separator != ',' || layout.is_numeric.size() != 2 || !layout.header.empty())
     return false;

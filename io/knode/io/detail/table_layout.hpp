@@ -5,30 +5,31 @@
 
 namespace knode::io::detail {
 
-/// Where a table stands in its text.
+/// The position and the structure of a table within its text.
 struct TableLayout {
   char separator = ',';
   std::vector<std::string> header;  ///< a name, perhaps empty, for each column
   std::vector<bool> is_numeric;
   Index header_line = 0, first_row = 0;
 
-  /// Whether the record is one of the table's rows, sound or not: neither a title, a comment nor
-  /// the header again.
+  /// Returns true if the record is one of the table's rows, valid or not. Titles, comments and
+  /// repeated headers are not rows.
   bool is_row(const Records& record) const;
-  /// Whether the record is the header again.
+  /// Returns true if the record repeats the header.
   bool repeats_names(const Records& record) const;
-  /// Whether it has a cell for each column, and nothing but empty ones beyond.
+  /// Returns true if the record has a cell for each column, and any further cells are empty.
   bool fits(const Records& record) const;
 };
 
-/// Throws a SettingError, for its line.
+/// Detects the layout by the rules of docs/files.md. Throws a SettingError with the line that is
+/// ambiguous or faulty.
 TableLayout find_layout(std::string_view text, const TableOptions& options);
 
-/// With either decimal mark; also true and false.
+/// Returns true for a number with either decimal mark, and for the words true and false.
 bool is_number(std::string_view cell);
-/// Empty, or a word such as NA.
+/// Returns true for an empty cell, or a word such as NA.
 bool is_missing(std::string_view cell);
-/// 1 or 0 for true or false.
+/// Returns 1 for the word true, 0 for false, and nothing for any other cell.
 std::optional<int> read_truth(std::string_view cell);
 
 }  // namespace knode::io::detail

@@ -21,7 +21,7 @@ void add_toys(Contents& contents, const std::string& group, const TestToys& toys
   add_toy_data(contents, group, toys.data);
 }
 
-// One member of each row: a vector, or a matrix if that member is an array.
+// Collects one member of each row into a vector, or into a matrix if that member is an array.
 template <class Row>
 HostArray column(const std::vector<Row>& rows, double Row::*member) {
   Numbers numbers;

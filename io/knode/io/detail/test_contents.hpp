@@ -1,6 +1,6 @@
 #pragma once
 
-// The groups /cls, /limit, /significance and /impacts of an output file.
+// The datasets of the groups /cls, /limit, /significance, /patchset and /impacts of an output file.
 
 #include <knode/inference/impacts.hpp>
 #include <knode/inference/signal_grid.hpp>

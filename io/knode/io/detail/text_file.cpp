@@ -21,7 +21,7 @@ class NotText : public InputError {
   using InputError::InputError;
 };
 
-// As much of the bytes as is valid in an encoding.
+// Converts the bytes to UTF-8, up to the first byte that is invalid in the encoding.
 struct Conversion {
   std::string utf8;
   bool is_whole = false;
@@ -48,7 +48,7 @@ struct Conversion {
   std::size_t last_line() const { return std::ranges::count(utf8, '\n') + 1; }
 };
 
-// CRs before an LF are a part of that line's end. Any other ends a line itself.
+// CRs before an LF are a part of that line's ending. Any other CR ends a line, and becomes an LF.
 void end_lines_with_lf(std::string& content) {
   for (std::size_t at = 0; (at = content.find('\r', at)) != std::string::npos;) {
     const std::size_t end = std::min(content.find_first_not_of('\r', at), content.size());

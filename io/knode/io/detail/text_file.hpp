@@ -1,6 +1,7 @@
 #pragma once
 
-// The one way in which jobs, tables, maps and corpora become text.
+// Reads and decodes text files. Jobs, tables, field maps and corpora all go through these
+// functions.
 
 #include <cstdint>
 #include <filesystem>
@@ -11,20 +12,20 @@
 namespace knode::io::detail {
 
 struct DecodedText {
-  /// In UTF-8 without a byte-order mark. Its lines end in LF, perhaps behind a CR.
+  /// The text in UTF-8, without a byte-order mark. Its lines end in LF, which may follow a CR.
   std::string content;
   /// If Windows-1252 was assumed, the first line that is not UTF-8; otherwise 0.
   std::size_t foreign_line = 0;
 };
 
-/// `encoding` is a name that iconv knows. Without one, the bytes are UTF-16 if they start with its
-/// byte-order mark, and otherwise UTF-8 or, failing that, Windows-1252. Throws an InputError if
-/// they are no text.
+/// Converts bytes to UTF-8. `encoding` is a name that iconv knows. Without a name, the bytes are
+/// UTF-16 if they start with its byte-order mark, and otherwise UTF-8 or, failing that,
+/// Windows-1252. Throws an InputError if the bytes are not text.
 DecodedText decode_text(std::string bytes, const std::optional<std::string>& encoding = {});
 
 inline constexpr const char* assumed_encoding = "Windows-1252";
 
-/// What a reader warns of, before it knows the file's name.
+/// A warning from a reader that knows the line, but not the file's name.
 struct LineWarning {
   std::int64_t line;
   std::string message;
@@ -34,16 +35,16 @@ struct LineWarning {
   }
 };
 
-/// What a file is read as.
+/// Describes a kind of text file, for its size limit and its messages.
 struct TextKind {
   const char* name;    ///< such as "a table"
   std::size_t limit;   ///< in bytes
-  const char* advice;  ///< for a file past the limit
-  /// For a file that is not UTF-8.
+  const char* advice;  ///< what to do about a file that exceeds the limit
+  /// What to do about a file that is not UTF-8.
   const char* remedy = "save it as UTF-8, or name its encoding with --encoding";
 };
 
-/// A whole file, decoded. If Windows-1252 is assumed, `warnings` gets a line that says so.
+/// Reads and decodes a whole file. If Windows-1252 is assumed, `warnings` gets a line that says so.
 std::string read_text(const std::filesystem::path& file, const TextKind& kind,
                       const std::optional<std::string>& encoding,
                       std::vector<std::string>& warnings);

@@ -7,7 +7,7 @@
 
 namespace knode::io::detail {
 
-/// What each is in knode's own unit.
+/// Maps the name of a unit to its size in knode's own unit, which is cm, rad, GeV/c or tesla.
 using Units = std::map<std::string, double, std::less<>>;
 
 const Units& length_units();
@@ -15,7 +15,8 @@ const Units& angle_units();
 const Units& momentum_units();
 const Units& field_units();
 
-/// What a dataset's attribute `units` says, if it has one. Throws for any other unit.
+/// Returns the size of the unit that a dataset's attribute `units` names, or nothing if there is no
+/// such attribute. Throws if the unit is not among `units`.
 std::optional<double> unit_of(const std::filesystem::path& file, const std::string& path,
                               const Units& units);
 

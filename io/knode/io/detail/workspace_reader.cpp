@@ -92,9 +92,10 @@ struct OpenSet {
   JsonValue first_use;
   /// For each element of a staterror or a shapesys, the sums over its samples.
   std::vector<double> nominal, variance;
-  /// The channel that has last used it, and that channel's first element.
+  /// The last channel that used the set, and the index of that channel's first element.
   Index channel = -1, first = 0;
-  /// For a normsys and for any other type: the sample that has last used it, and in which modifier.
+  /// The last sample that used the set, and the index of its modifier. The first entry is for a
+  /// normsys, and the second for any other type.
   std::array<std::pair<Index, std::size_t>, 2> last_use{{{-1, 0}, {-1, 0}}};
 
   void set_defaults() {
@@ -118,7 +119,7 @@ struct OpenSet {
   }
 };
 
-// A constraint without a width leaves no freedom, as for a luminosity that has no error.
+// A constraint of width 0 fixes its parameter, as for a luminosity that has no error.
 void configure_constraint(ParameterSet& set, const JsonValue& config) {
   const std::size_t size = set.elements.size();
   const bool is_poisson = set.type == ModifierType::shapesys;
@@ -336,7 +337,7 @@ class Reader {
     }
   }
 
-  // By type and then by name, which is the order of pyhf's parameters.
+  // Sorts the sets by type and then by name, which is the order of pyhf's parameters.
   void sort_sets() {
     std::vector<Index> order = knode::detail::first_indices(std::ssize(sets_)),
                        places(order.size());

@@ -6,7 +6,7 @@
 namespace knode::io::detail {
 
 /// Checks a workspace, and gives its parameters their defaults and the settings of a measurement.
-/// That is the first one if the name is empty.
+/// An empty name chooses the first measurement.
 knode::detail::workspace::Specification read_specification(const JsonValue& workspace,
                                                            const std::string& measurement,
                                                            std::vector<std::string>& warnings);

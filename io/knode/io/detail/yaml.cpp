@@ -74,8 +74,8 @@ class Converter {
   std::size_t bytes_ = 0;
 };
 
-// At a token that can start no value, as a comma outside all brackets, yaml-cpp 0.7 finds empty
-// documents without end.
+// Throws if the parser stops advancing. At a token that cannot start a value, such as a comma
+// outside all brackets, yaml-cpp 0.7 finds an endless series of empty documents.
 class ProgressCheck : YAML::EventHandler {
  public:
   explicit ProgressCheck(const std::string& text) {
@@ -105,7 +105,8 @@ class ProgressCheck : YAML::EventHandler {
   int last_start_ = -1;
 };
 
-// The usual causes of a syntax error that an editor does not show, in its line or the one before.
+// Returns a hint at the usual causes of a syntax error that an editor does not show. It looks at
+// the error's line and the line before.
 std::string hint(const std::string& job, int line) {
   std::istringstream lines(job);
   std::string content;
@@ -121,7 +122,7 @@ std::string hint(const std::string& job, int line) {
   return "";
 }
 
-// The signs of arithmetic that mean something else at the start of a value.
+// Returns a hint about '*' and '-', which mean something else to YAML at the start of a value.
 std::string sign_hint(const std::string& error) {
   if (error.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR) || error == YAML::ErrorMsg::ALIAS_NOT_FOUND)
     return "; YAML takes a '*' at the start of a value for an alias, not for a product";

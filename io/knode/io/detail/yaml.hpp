@@ -15,14 +15,15 @@ struct JobLimits {
   static constexpr Index parameters = 1 << 20;  ///< unless their values are written out
 };
 
-/// As UTF-8, however it was saved. `warnings` gets a line if its encoding had to be assumed.
+/// Returns the text of a job file in UTF-8. `warnings` gets a line if the file's encoding had to be
+/// assumed.
 std::string read_job_text(const std::filesystem::path& file, std::vector<std::string>& warnings);
 
-/// Throws a SettingError. Aliases and `<<` merges are written out.
+/// Parses a job's text, and expands its aliases and `<<` merges. Throws a SettingError.
 Setting parse_yaml(const std::string& text);
 
-/// The end of a message about a word that YAML may have cut off at a comma, such as "max(a".
-/// Nothing if the word leaves no parenthesis open.
+/// Returns a hint to append to an error about a word that YAML may have cut off at a comma, such as
+/// "max(a". The hint is empty if the word leaves no parenthesis open.
 std::string comma_hint(const std::string& word);
 
 }  // namespace knode::io::detail
