@@ -45,7 +45,7 @@ from ._workspace import HistFactory as HistFactory, Patchset as Patchset, patchs
 
 __version__ = _core.version
 
-# NumPy's functions come last, and so take the places of the ops with the same names.
+# NumPy's functions are imported last, so they replace the ops that have the same names.
 from .ops import *
 from ._functions import *
 
@@ -54,7 +54,7 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """matplotlib takes long to import, so `plot` is loaded when it is first used."""
+        """Loads `plot` when it is first used, because matplotlib takes long to import."""
         if name == "plot":
             return _importlib.import_module(".plot", __name__)
         raise AttributeError(f"module 'knode' has no attribute '{name}'")

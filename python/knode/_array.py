@@ -29,7 +29,7 @@ def wrap(value: Value) -> "Array":
 
 
 def apply(name: str, *given: ArrayLike) -> "Array":
-    """An element-wise function. If an operand is complex, the result may be a Complex."""
+    """Applies an element-wise function. If an operand is complex, the result may be a Complex."""
     if any(map(is_complex, given)):
         return Array._call_complex(name, *given)
     return wrap(call_function(name, *given))
@@ -48,7 +48,11 @@ def _operator(name: str, reflected: bool = False) -> Callable[["Array", ArrayLik
 
 
 def join_conditions(name: str, *given: ArrayLike) -> "Array":
-    """For &, | and ~. NumPy applies those to the bits of whole numbers, so such data is refused."""
+    """Applies &, | or ~ to conditions.
+
+    NumPy applies these operators to the bits of whole numbers. To avoid a different result, data
+    and numbers other than 0 and 1 are refused.
+    """
     operands = [asarray(each) for each in given]
     for each in operands:
         is_data = isinstance(each._node, DataNode) and ((each != 0) * (each != 1)).sum()
@@ -89,9 +93,9 @@ class Array(Value):
 
     __slots__ = ()
     __pandas_priority__ = 5000  # so that `series * x` is an Array too
-    #: What numpy's functions of the same names do with lazy arrays. _functions.py fills it.
+    #: The lazy version of each NumPy function, by its name. _functions.py fills this dict.
     _numpy_functions: ClassVar[dict[str, Callable[..., Any]]] = {}
-    #: What they do with complex operands. _complex.py sets it.
+    #: Applies an element-wise function to complex operands. _complex.py sets it.
     _call_complex: ClassVar[Callable[..., "Array"]]
 
     @property
@@ -113,7 +117,7 @@ class Array(Value):
         return self
 
     def compute(self, values: Settings = None) -> "Array":
-        """Computes it now. The result stays on the device, and depends on no parameter."""
+        """Computes the array now. The result stays on the device, and depends on no parameter."""
         return Array(DataNode(read(self, values, to_host=False)), self._shape)
 
     if TYPE_CHECKING:  # A Cost or a Model on the right does the operation, and gives its own type.
@@ -194,24 +198,24 @@ class Array(Value):
         return (self[k] for k in range(len(self)))
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> "Array":
-        """The sum along the axes, by default all of them."""
+        """Returns the sum along the axes, by default all of them."""
         return wrap(_indexing.reduce("sum_axis", self, axis, keepdims))
 
     def prod(self, axis: Axes = None, *, keepdims: bool = False) -> "Array":
-        """The product along the axes, by default all of them."""
+        """Returns the product along the axes, by default all of them."""
         return wrap(_indexing.reduce("product_axis", self, axis, keepdims))
 
     def mean(self, axis: Axes = None, *, keepdims: bool = False) -> "Array":
-        """The mean along the axes, by default all of them."""
+        """Returns the mean along the axes, by default all of them."""
         count = math.prod(self._shape[k] for k in _indexing.axes_of(axis, self.ndim))
         return self.sum(axis, keepdims=keepdims) / count
 
     def max(self, axis: int | None = None) -> "Array":
-        """The largest element, or the largest along one axis. A NaN is passed over."""
+        """Returns the largest element, or the largest along one axis. A NaN is ignored."""
         return self._extreme(axis, largest=True)
 
     def min(self, axis: int | None = None) -> "Array":
-        """The smallest element, or the smallest along one axis. A NaN is passed over."""
+        """Returns the smallest element, or the smallest along one axis. A NaN is ignored."""
         return self._extreme(axis, largest=False)
 
     def _extreme(self, axis: int | None, largest: bool) -> "Array":
@@ -222,32 +226,32 @@ class Array(Value):
         return wrap(port_of(node, "values"))
 
     def reshape(self, *shape: int | Sequence[int]) -> "Array":
-        """The same elements under another shape, in which one extent may be -1."""
+        """Returns the same elements under another shape, in which one extent may be -1."""
         extents: Any = shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape
         return wrap(_indexing.reshape(self, [_checks.integer("an extent", n) for n in extents]))
 
     def ravel(self) -> "Array":
-        """The elements as a vector."""
+        """Returns the elements as a vector."""
         return self.reshape(self.size)
 
     flatten = ravel
 
     def squeeze(self) -> "Array":
-        """Without its axes of extent 1."""
+        """Returns the array without its axes of extent 1."""
         return self.reshape([extent for extent in self._shape if extent != 1])
 
     def transpose(self, *axes: int | Sequence[int]) -> "Array":
-        """With its axes in this order, by default the reverse one."""
+        """Returns the array with its axes in the given order, by default the reverse one."""
         order: Any = axes[0] if len(axes) == 1 and isinstance(axes[0], Sequence) else axes
         return wrap(_indexing.permute(self, order or range(self.ndim)[::-1]))
 
     @property
     def T(self) -> "Array":
-        """With its axes in reverse order."""
+        """The array with its axes in reverse order."""
         return self.transpose()
 
     def __getattr__(self, port: str) -> "Array":
-        """Another result of the op that made it, such as the `matrix` of an energy_resolution."""
+        """Returns another port of the array's op, such as the `matrix` of an energy_resolution."""
         node = None if port.startswith("_") else self._node
         if isinstance(node, OpCall) and self._port == MAIN and port in node.shapes:
             return wrap(port_of(node, port))
@@ -270,7 +274,7 @@ class Array(Value):
         return (2, _core.device()[0]) if _core.on_gpu else (1, 0)
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
-        """The result is complete when this returns, so it is ready for any stream."""
+        """Exports the array. It is complete when this returns, so any stream may use it."""
         if options.get("dl_device") == (1, 0) and _core.on_gpu:
             if copy is False:
                 raise BufferError("the array is on the GPU, so the host can only have a copy")
@@ -350,7 +354,8 @@ def evaluate_array(value: Value, values: Settings) -> Numbers:
 class Ports:
     """The results of an op that has several, such as the `values` and `indices` of top_k.
 
-    Each is an attribute and an item. Iteration gives them in order, so they can be unpacked.
+    Each result is both an attribute and an item. Iteration gives the results in order, so they can
+    be unpacked.
     """
 
     _is_no_array = (
@@ -388,10 +393,12 @@ class Ports:
 def asarray(array: ArrayLike, *, copy: bool = False) -> Array:
     """Makes a lazy array from numbers, from another library's array or from a histogram.
 
-    A contiguous array of 32-bit or 64-bit numbers that lies where knode computes is used in place.
-    Any other is converted or uploaded once, now. knode keeps what it has computed from an array, so
-    after changing the array call `knode.refresh`; until then, results may mix old and new numbers.
-    With `copy=True` knode takes a copy, which later changes never reach.
+    A contiguous array of 32-bit or 64-bit numbers on knode's device is used in place. Any other
+    array is converted or uploaded once, during this call.
+
+    knode keeps what it has computed from an array, so call `knode.refresh` after changing the
+    array. Until then, results may mix old and new numbers. With `copy=True`, knode takes a copy
+    that later changes never reach.
     """
     if isinstance(array, list | tuple) and _holds_values(array):
         return stack([asarray(item) for item in array])

@@ -12,7 +12,7 @@ from ._nodes import Value
 
 
 class Asimov(Problem):
-    """A cost or a job with Asimov data. Whatever takes a cost takes it too. See `asimov`."""
+    """A cost or a job with Asimov data, which can be used like any other cost. See `asimov`."""
 
     _is_no_array = "a cost with Asimov data is no array; its attribute 'data' holds that data"
 
@@ -31,7 +31,7 @@ class Asimov(Problem):
 
     @property
     def data(self) -> dict[str, Numbers]:
-        """The Asimov data of each statistic, by the names that the saved data of toys has."""
+        """The Asimov data of each statistic, under the same names as the saved data of toys."""
         self._current()
         return {name: array.copy() for name, array in self._data.items()}
 
@@ -61,14 +61,15 @@ class Asimov(Problem):
 
 
 def asimov(cost: Problem | ArrayLike, at: Settings = None) -> Asimov:
-    """The same cost with Asimov data, which is the expectation itself.
+    """Returns the same cost with Asimov data, which is the expectation itself.
 
-    The expectation is taken at the values that the parameters have now, or at those of `at`, a dict
-    or the result of a fit. The constraints are centred on those values too. The real data is not
-    read, except that a model that is not extended takes its number of events from it.
+    The expectation is computed at the parameters' present values, or at the values of `at`, which
+    is a dict or the result of a fit. The constraints are centred on those values too. The real data
+    is not read, except that a model that is not extended takes its number of events from the real
+    data.
 
-    `at` decides only the data. A fit of the result has the parameters' own settings at the time of
-    that fit, so a fixed parameter can have one value in the data and another in the fit. No
-    parameter of the result is blind.
+    `at` decides only the data. A fit of the returned cost uses the settings that the parameters
+    have at the time of that fit. So a fixed parameter can have one value in the data and another in
+    the fit. No parameter of the returned cost is blind.
     """
     return Asimov(cost, at)

@@ -1,4 +1,4 @@
-"""Makes nodes from Python's arguments, and checks them at once, so that an error has its line."""
+"""Makes nodes from Python's arguments. They are checked at once, so an error points to its line."""
 
 import math
 from collections.abc import Mapping
@@ -38,14 +38,14 @@ def word_of(number: float) -> str:
 
 
 def _contents(key: str, value: Value) -> Numbers:
-    """For a setting that an op must know while it is built."""
+    """Computes the numbers of a setting that an op must know while it is being built."""
     if name := free_parameter_of(value):
         raise InputError(f"'{key}' cannot depend on the free parameter '{name}'")
     return np.array(read(value), dtype=np.float64, order="C")
 
 
 class Settings:
-    """Turns Python's objects into the words, lists and maps of a job, with names for the arrays."""
+    """Turns Python's objects into the words, lists and maps of a job, and names each array."""
 
     def __init__(self, names: Mapping[str, Value] | None = None) -> None:
         self.names: dict[str, Value | NativeObject] = dict(names or {})
@@ -90,7 +90,10 @@ class Settings:
 def call_op(
     op: str, arguments: Mapping[str, Any], names: Mapping[str, Value] | None = None
 ) -> OpCall:
-    """`names` are those that the op looks up by itself, as a formula does."""
+    """Makes and checks the node of an op.
+
+    `names` has the arrays that the op looks up by itself, as a formula does.
+    """
     try:
         settings = Settings(names)
         node = OpCall(op, settings.of("", arguments), settings.names)
@@ -120,7 +123,10 @@ def port_of(node: OpCall, port: str = MAIN) -> Value:
 
 
 def call_function(name: str, *given: Any) -> Value:
-    """A number stays a number, so that x ** 2 becomes a product."""
+    """Makes the node of an element-wise function.
+
+    An operand that is a number does not become a node, so that x ** 2 can become a product.
+    """
     operands = [as_value(each) if (n := as_number(each)) is None else n for each in given]
     shapes = [each._shape for each in operands if isinstance(each, Value)]
     try:

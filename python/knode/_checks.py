@@ -44,7 +44,7 @@ def text(what: str, given: Any) -> str:
 
 
 def unicode(what: str, given: str) -> str:
-    """Python keeps bytes that it could not decode as lone surrogates, which are not text."""
+    """Refuses a text with lone surrogates, by which Python keeps bytes that it cannot decode."""
     try:
         given.encode()
     except UnicodeEncodeError:
@@ -53,12 +53,12 @@ def unicode(what: str, given: str) -> str:
 
 
 def name_of(key: object) -> str:
-    """A Parameter or an Observable can be a key, in place of its name."""
+    """Returns the name that a key stands for. A Parameter or an Observable can be a key."""
     return str(getattr(key, "name", key))
 
 
 def doubles(what: str, given: Any) -> Numbers:
-    """A copy, which is contiguous."""
+    """Returns a contiguous copy of the given numbers, as doubles."""
     try:
         if given is None or np.asarray(given).dtype.kind not in "biufO":
             raise TypeError
@@ -68,6 +68,6 @@ def doubles(what: str, given: Any) -> Numbers:
 
 
 def unknown(what: str, word: object, known: Iterable[str]) -> str:
-    """A message such as "there is no parameter 'mean'; did you mean 'means'?"."""
+    """Returns a message such as "there is no parameter 'mean'; did you mean 'means'?"."""
     word = str(word).encode(errors="replace").decode()
     return f"{what} '{word}'{_core.suggestion(word, [str(each) for each in known])}"

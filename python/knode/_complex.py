@@ -12,7 +12,10 @@ from ._inputs import NotAnArray, as_number, is_complex
 
 
 def from_formula(template: str, *operands: Any) -> Array:
-    """A formula in which each {} stands for an operand. Numbers stay numbers in it."""
+    """Builds a formula in which each {} stands for an operand.
+
+    Numbers are written into its text.
+    """
     names: dict[str, Any] = {}
 
     def written(operand: Any) -> str:
@@ -33,7 +36,7 @@ def complex_formula(template: str, *operands: Any) -> "Complex":
 
 
 def _times(a: Any, b: Any) -> Any:
-    """A part that is the number 0 or 1 leaves no node behind."""
+    """Returns a * b, without making a node if either factor is the number 0 or 1."""
     x, y = as_number(a), as_number(b)
     return 0.0 if 0 in (x, y) else b if x == 1 else a if y == 1 else a * b
 
@@ -79,8 +82,9 @@ def _power(a: "Complex", b: "Complex") -> "Complex":
 class Complex:
     """A lazy complex array, made from its two parts or by arithmetic such as `x + 1j * y`.
 
-    It has the operators + - * / and **, and `abs`, `knode.exp`, `log`, `sqrt`, `where` and `wofz`
-    take it. A cost or a PDF needs a real array, such as its `real`, its `imag` or `knode.abs2(z)`.
+    A complex array has the operators + - * / and **. The functions `abs`, `knode.exp`, `log`,
+    `sqrt`, `where` and `wofz` accept it. A cost or a PDF needs a real array, such as `z.real`,
+    `z.imag` or `knode.abs2(z)`.
     """
 
     __array_ufunc__ = None  # so that NumPy's arrays leave the arithmetic to this class
@@ -109,13 +113,13 @@ class Complex:
         return np.broadcast_shapes(np.shape(self._real), np.shape(self._imag))
 
     def conj(self) -> "Complex":
-        """The complex conjugate."""
+        """Returns the complex conjugate."""
         return Complex(self._real, -self._imag)
 
     conjugate = conj
 
     def sum(self, axis: Any = None) -> "Complex":
-        """The sum along the axes, by default all of them."""
+        """Returns the sum along the axes, by default all of them."""
         return Complex(self.real.sum(axis), self.imag.sum(axis))
 
     def __getitem__(self, key: Any) -> "Complex":
@@ -147,7 +151,7 @@ def as_complex(given: Any) -> Complex:
 
 
 def call_complex(name: str, *given: Any) -> Any:
-    """One of NumPy's functions, for operands of which at least one is complex."""
+    """Applies one of NumPy's functions to operands of which at least one is complex."""
     operations = {
         "add": _add,
         "subtract": _subtract,
@@ -168,20 +172,20 @@ Array._call_complex = staticmethod(call_complex)
 
 
 def polar(magnitude: ArrayLike, phase: ArrayLike, /) -> Complex:
-    """magnitude exp(i phase)."""
+    """Returns the complex array magnitude * exp(i phase)."""
     return complex_formula("polar({}, {})", magnitude, phase)
 
 
 def abs2(z: Complex | ArrayLike, /) -> Array:
-    """The squared magnitude of each element."""
+    """Returns the squared magnitude of each element."""
     return from_formula("abs2({})", z)
 
 
 def angle(z: Complex | ArrayLike, /) -> Array:
-    """The phase of each element, from -pi to pi."""
+    """Returns the phase of each element, from -pi to pi."""
     return from_formula("arg({})", z)
 
 
 def wofz(z: Complex | ArrayLike, /) -> Complex:
-    """Faddeeva's function exp(-z^2) erfc(-i z) of each element."""
+    """Returns Faddeeva's function exp(-z^2) erfc(-i z) of each element."""
     return complex_formula("wofz({})", z)

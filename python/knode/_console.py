@@ -1,4 +1,4 @@
-"""What knode says to the user: warnings and progress, and the place in the user's code."""
+"""Warnings and progress messages, and the place in the user's code that they refer to."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ shows_progress = True
 
 
 def _user_frame() -> tuple[FrameType, int]:
-    """The innermost frame outside this package, and how far up from our caller it is."""
+    """Returns the innermost frame outside this package, and its stack level for the caller."""
     frame, level = sys._getframe(1), 1
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
@@ -20,14 +20,14 @@ def _user_frame() -> tuple[FrameType, int]:
 
 
 def place() -> str:
-    """The line of the user's code that is running, such as "fit.py:12"."""
+    """Returns the line of the user's code that is running, such as "fit.py:12"."""
     frame, _ = _user_frame()
     file = os.path.basename(frame.f_code.co_filename).encode(errors="replace").decode()
     return f"{file}:{frame.f_lineno}"
 
 
 def calling_package() -> str:
-    """The package whose code has called knode, such as "scipy"."""
+    """Returns the package whose code has called knode, such as "scipy"."""
     return str(_user_frame()[0].f_globals.get("__name__")).partition(".")[0]
 
 
@@ -37,7 +37,7 @@ def warn(messages: Iterable[str]) -> None:
 
 
 def is_terminal() -> bool:
-    """Whether a carriage return goes back to the start of the line, as it does in a notebook."""
+    """Returns whether a carriage return restarts the line, as in a terminal or a notebook."""
     try:
         return type(sys.stderr).__module__.startswith("ipykernel") or bool(sys.stderr.isatty())
     except (AttributeError, ValueError):  # There is no such stream, or it is closed.
@@ -45,7 +45,7 @@ def is_terminal() -> bool:
 
 
 def write_progress(text: str) -> None:
-    """A stream that cannot be written does not cost the result."""
+    """Writes to standard error. A failure is ignored, so that the computation is not lost."""
     try:
         if shows_progress:
             sys.stderr.write(text)

@@ -1,4 +1,4 @@
-"""What is minimised: costs, and the common ground that they share with loaded jobs."""
+"""Costs, which are what a fit minimises, and the base class that they share with loaded jobs."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -22,7 +22,7 @@ class Problem:
     """An objective on the scale of -2 ln L, which keeps its program for the next call."""
 
     _program: Program | None = None
-    #: The root attribute 'job' of its output files, and the files that they must not replace.
+    #: The attribute 'job' of its output files, and the input files that those must not replace.
     _text = ""
     _files: tuple[Path, ...] = ()
 
@@ -46,9 +46,10 @@ class Problem:
 class Cost(Problem):
     """A sum of terms on the scale of -2 ln L, as `poisson`, `chi2` and `unbinned_nll` give them.
 
-    The sum of two costs is a simultaneous fit. A cost can also be multiplied by a number, and a
-    scalar array can be added to it, or made a cost with `Cost(array)`. Such an array must be on the
-    scale of -2 ln L, as a chi-square is. The constraints of the parameters are added by themselves.
+    The sum of two costs is a simultaneous fit. A cost can also be multiplied by a number. A scalar
+    array can be added to a cost, or be made into a cost with `Cost(array)`. Such an array must be
+    on the scale of -2 ln L, as a chi-square is. The constraints of the parameters are added
+    automatically.
     """
 
     __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to this class
@@ -79,7 +80,7 @@ class Cost(Problem):
 
     @property
     def array(self) -> Array:
-        """Its terms as a lazy scalar on the scale of -2 ln L, without the constraints."""
+        """The terms' sum as a lazy scalar on the scale of -2 ln L, without the constraints."""
         first, *others = (
             weight * _scale_of(value) * wrap(value).reshape(()) for value, weight in self._terms
         )
@@ -127,7 +128,7 @@ class Cost(Problem):
         return program.native.objective(program.defaults, None)
 
     def __getattr__(self, port: str) -> Array:
-        """Another result of its op, such as the `sweights` of an unbinned_nll."""
+        """Returns another port of the cost's op, such as the `sweights` of an unbinned_nll."""
         node = None if port.startswith("_") else self._statistic()
         if node and port in node.shapes:
             return wrap(port_of(node, port))
@@ -176,7 +177,7 @@ def _scale_of(value: Value) -> float:
 
 
 def _statistics(lowering: Lowering) -> dict[str, OpCall]:
-    """Each by a name of its own. One without a name is called by its op."""
+    """Returns the statistics under unique names. One without a name is named after its op."""
     named: dict[str, OpCall] = {}
     for node in lowering.nodes:
         if isinstance(node, OpCall) and node.scale:
@@ -196,7 +197,7 @@ def _refuse_unfitted(name: str, native: _core.Program, fitted: set[Any]) -> None
 
 
 def as_problem(cost: Problem | ArrayLike) -> Problem:
-    """A scalar array keeps its cost, and with that its program."""
+    """Returns the argument as a Problem. A scalar array keeps its program for the next call."""
     if isinstance(cost, Problem):
         return cost
     if not isinstance(cost, Array):

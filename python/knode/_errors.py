@@ -1,4 +1,4 @@
-"""What knode raises, and what it warns with."""
+"""The exceptions and the warning that knode raises."""
 
 
 class Error(Exception):

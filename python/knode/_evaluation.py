@@ -20,7 +20,8 @@ def evaluate(array: ArrayLike | Problem, values: Settings = None) -> Any:
     """Computes an array or a cost, and returns a NumPy array; for Ports, a dict of them.
 
     `values` is a dict of parameters' values by their names, or the result of a fit. The other
-    parameters keep their own values. A cost is -2 ln L, with the constraints of its parameters.
+    parameters keep their own values. The value of a cost is -2 ln L, including the constraints of
+    its parameters.
     """
     if isinstance(array, Problem):
         program = array._current()
@@ -35,9 +36,10 @@ def evaluate(array: ArrayLike | Problem, values: Settings = None) -> Any:
 def value_and_gradient(
     cost: Problem | ArrayLike, values: Settings = None
 ) -> tuple[float, dict[str, Any]]:
-    """A cost on the scale of -2 ln L, and its derivatives by the names of the free parameters.
+    """Returns a cost's value, and a dict of its derivatives by the names of the free parameters.
 
-    `values` is as for `evaluate`. An invalid point raises a ComputeError.
+    The value is on the scale of -2 ln L. `values` is as for `evaluate`. An invalid point raises a
+    ComputeError.
     """
     program = (cost if isinstance(cost, Problem) else as_problem(cost))._current()
     gradient = np.empty(len(program.free))
@@ -56,14 +58,15 @@ class Objective:
 
     Each method takes one point, or a matrix with a point in each row, which is computed as a batch.
     An invalid point has the value infinity and a gradient of zeros. The function keeps the settings
-    that the parameters have when it is made; `values` changes some, as for `evaluate`.
+    that the parameters have when it is made. `values` gives some parameters other values, as for
+    `evaluate`.
 
         f = Objective(cost)
         scipy.optimize.minimize(f.value_and_gradient, f.start, jac=True, bounds=f.bounds)
         iminuit.Minuit(f, *f.start).migrad()
     """
 
-    #: The rise that is one standard deviation. iminuit reads this attribute.
+    #: The rise of the cost that corresponds to one standard deviation. iminuit reads this.
     errordef = 1.0
 
     def __init__(self, cost: Problem | ArrayLike, values: Settings = None) -> None:
@@ -107,18 +110,18 @@ class Objective:
         return values if values.ndim else float(values), gradients
 
     def __call__(self, *point: ArrayLike) -> Any:
-        """The value, at a vector or at as many separate numbers."""
+        """Returns the value at a point, which is given as a vector or as separate numbers."""
         return self._compute(point, False)[0]
 
     def gradient(self, *point: ArrayLike) -> Numbers:
-        """The derivatives, in the order of `names`."""
+        """Returns the derivatives, in the order of `names`."""
         gradients: Numbers = self._compute(point, True)[1]
         return gradients
 
     grad = gradient  # iminuit looks for this name.
 
     def value_and_gradient(self, *point: ArrayLike) -> tuple[Any, Numbers]:
-        """Both, from one pass."""
+        """Returns the value and the gradient, which are computed in one pass."""
         return self._compute(point, True)
 
 
@@ -145,6 +148,6 @@ def refresh(*arrays: ArrayLike | Cost) -> None:
 
 
 def graphviz(array: ArrayLike | Problem) -> str:
-    """The graph of an array or a cost in Graphviz's language, with its fused groups."""
+    """Returns the graph of an array or a cost in Graphviz's language, with its fused groups."""
     program = array._current() if isinstance(array, Problem) else program_of(asarray(array)._node)
     return program.native.graphviz()

@@ -14,10 +14,11 @@ from ._nodes import NativeObject
 class Field(NativeObject):
     """A magnetic field for the tracking ops, with the settings that a job gives one.
 
-    Give one of `uniform`, a vector in tesla; `field_map`, the path of a map; and
-    `example="dipole"`. `position` is that of the map's origin in cm, and `scale` multiplies the
-    field. `lookup` is "linear", "nearest" or "texture", and `outside` is "zero", "clamp" or "wrap".
-    A map goes to the device once, however many ops use it.
+    Give exactly one of three settings: `uniform` is a vector in tesla, `field_map` is the path of a
+    map, and `example="dipole"` is a built-in field. `position` is the position of the map's origin
+    in cm, and `scale` multiplies the field. `lookup` is "linear", "nearest" or "texture", and
+    `outside` is "zero", "clamp" or "wrap". A map is uploaded to the device once, however many ops
+    use it.
     """
 
     def __init__(

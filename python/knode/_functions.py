@@ -1,4 +1,4 @@
-"""NumPy's functions for lazy arrays. numpy.exp(x) and the like lead here too."""
+"""NumPy's functions for lazy arrays. A call such as numpy.exp(x) is dispatched to them too."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -99,36 +99,40 @@ logical_or = _binary("logical_or", "1 where a or b is not 0, and else 0")
 
 
 def where(condition: ArrayLike, then: ArrayLike, otherwise: ArrayLike, /) -> Array:
-    """`then` where the condition is not 0, and else `otherwise`. The other may be invalid."""
+    """Returns `then` where the condition is not 0, and `otherwise` elsewhere.
+
+    The branch that is not chosen may be invalid.
+    """
     return apply("where", *map(_operand, (condition, then, otherwise)))
 
 
 def square(x: ArrayLike, /) -> Array:
-    """The square of each element."""
+    """Returns the square of each element."""
     return power(x, 2)
 
 
 def ceil(x: ArrayLike, /) -> Array:
-    """The ceiling of each element."""
+    """Returns the ceiling of each element."""
     return -floor(negative(x))
 
 
 def isnan(x: ArrayLike, /) -> Array:
-    """1 for each element of an input that is NaN, and else 0."""
+    """Returns 1 for each element of an input that is NaN, and 0 for the others."""
     array = asarray(x)
     return not_equal(array, array)
 
 
 def clip(x: ArrayLike, min: ArrayLike = None, max: ArrayLike = None) -> Array:
-    """Each element, or the limit that it passes."""
+    """Returns the array with each element limited to the range from `min` to `max`."""
     array = asarray(x) if min is None else maximum(x, min)
     return array if max is None else minimum(array, max)
 
 
 def sum(x: ArrayLike, /, *more: ArrayLike, axis: Axes = None, keepdims: bool = False) -> Array:
-    """The sum of one array along the axes, as in NumPy.
+    """Returns the sum of one array along the axes, as in NumPy.
 
-    Given several arrays or a list of them, it is the op `sum`, which adds them element by element.
+    Given several arrays or a list of arrays, this function is the op `sum`, which adds them element
+    by element.
     """
     is_list = isinstance(x, list | tuple) and any(as_number(each) is None for each in x)
     if len(more) == 1 and isinstance(more[0], int | tuple | None) and axis is None:
@@ -139,27 +143,30 @@ def sum(x: ArrayLike, /, *more: ArrayLike, axis: Axes = None, keepdims: bool = F
 
 
 def prod(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """The product along the axes, by default all of them."""
+    """Returns the product along the axes, by default all of them."""
     return asarray(x).prod(axis, keepdims=keepdims)
 
 
 def mean(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """The mean along the axes, by default all of them."""
+    """Returns the mean along the axes, by default all of them."""
     return asarray(x).mean(axis, keepdims=keepdims)
 
 
 def max(x: ArrayLike, /, axis: int | None = None) -> Array:
-    """The largest element, or the largest along one axis. `maximum` compares two arrays."""
+    """Returns the largest element, or the largest along one axis. `maximum` compares two arrays."""
     return Array.max(asarray(x), axis)
 
 
 def min(x: ArrayLike, /, axis: int | None = None) -> Array:
-    """The smallest element, or the smallest along one axis. `minimum` compares two arrays."""
+    """Returns the smallest element, or the smallest along one axis.
+
+    `minimum` compares two arrays.
+    """
     return Array.min(asarray(x), axis)
 
 
 def matmul(a: ArrayLike, b: ArrayLike, /) -> Array:
-    """The product of two matrices or vectors."""
+    """Returns the product of two matrices or vectors."""
     return asarray(a) @ asarray(b)
 
 
@@ -167,12 +174,12 @@ dot = matmul
 
 
 def outer(a: ArrayLike, b: ArrayLike, /) -> Array:
-    """The matrix of all products of an element of a with one of b."""
+    """Returns the matrix of all products of an element of a with one of b."""
     return asarray(a).reshape(-1, 1) * asarray(b).ravel()
 
 
 def diff(x: ArrayLike, /, n: int = 1, axis: int = -1) -> Array:
-    """The differences of neighbours along an axis, taken n times over."""
+    """Returns the differences of neighbouring elements along an axis, taken n times."""
     array = asarray(x)
     before = (slice(None),) * _indexing.axes_of(axis, array.ndim)[0]
     for _ in range(_checks.integer("'n'", n, 0, array.shape[len(before)])):
@@ -181,7 +188,7 @@ def diff(x: ArrayLike, /, n: int = 1, axis: int = -1) -> Array:
 
 
 def transpose(in_: ArrayLike, axes: Sequence[int] | None = None) -> Array:
-    """An array with its axes in this order, by default the reverse one."""
+    """Returns the array with its axes in the given order, by default the reverse one."""
     return asarray(in_).transpose(axes or ())
 
 

@@ -59,14 +59,16 @@ def cls(
 ) -> ClsResult | Any:
     """Tests whether the parameter of interest can be as large as the number `at`.
 
-    `poi` is that parameter: by default the job's, or else the only free one without a constraint.
-    `null` is its value without a signal, and the `statistic` is "qtilde" or "q". The test uses the
-    asymptotic formulas, unless it is to draw so many `toys` under each hypothesis.
+    `poi` names the parameter of interest. By default it is the job's, or else the only free
+    parameter without a constraint. `null` is its value without a signal. The `statistic` is
+    "qtilde" or "q". The test uses the asymptotic formulas, unless `toys` gives a number of toys to
+    draw under each hypothesis.
 
     The fits begin at `start`, a dict or the result of a fit. If a fit of the real data fails, a
     ComputeError says why. The other arguments are as for `scan` and `toys`.
 
-    In place of a cost, a Patchset has all of its signal points tested, and gives a PatchsetResult.
+    If `cost` is a Patchset, all of its signal points are tested, and the result is a
+    PatchsetResult.
     """
     options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
     options |= _testing(poi, statistic, null) | {"save_data": bool(save_data)}
@@ -99,9 +101,9 @@ def limit(
 ) -> LimitResult | Any:
     """Finds the observed and the expected upper limits, at which CLs falls to 1 - level.
 
-    The result also has the curve of CLs at the rising `values`, or else at so many `points` around
-    the asymptotic limits. With `toys`, the limits are interpolated on that curve. The other
-    arguments are as for `cls`.
+    The result also has the curve of CLs. The curve is computed at the increasing `values`, or else
+    at a number of `points` around the asymptotic limits. With `toys`, the limits are interpolated
+    on that curve. The other arguments are as for `cls`.
     """
     tested = [] if values is None else _checks.doubles("'values'", values).tolist()
     if values is not None and not (
@@ -140,10 +142,12 @@ def significance(
     """Finds by how many standard deviations the data rejects the null value of a parameter.
 
     The `statistic` is "q0" for an excess, or "t" for a deviation to either side. The expected
-    significance is the median if the parameter has the value `signal`, which by default is the one
-    that it starts from. If a parameter has no effect without a signal, as a peak's position has
-    not, the fits also look for the signal at so many `starts` within that parameter's limits. The
-    other arguments are as for `cls`.
+    significance is the median for experiments in which the parameter has the value `signal`. By
+    default, that is the parameter's starting value.
+
+    Some parameters, such as the position of a peak, have no effect without a signal. The fits then
+    also look for the signal from several starting points within such a parameter's limits, and
+    `starts` is the number of those points. The other arguments are as for `cls`.
     """
     options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
     options |= _testing(poi, statistic, null) | {"save_data": bool(save_data)}
@@ -168,9 +172,9 @@ def impacts(
 ) -> ImpactResult:
     """Finds each nuisance parameter's pull, and how far it moves the parameter of interest.
 
-    Each is held below and above its best value while the others are fitted again: by its
-    constraint's sigma for the prefit impact, and by its error for the postfit impact. The arguments
-    are as for `cls`.
+    Each nuisance parameter is held below and above its best value, while the others are fitted
+    again. It is moved by its constraint's sigma for the prefit impact, and by its error for the
+    postfit impact. The arguments are as for `cls`.
     """
     options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(0, 0, "natural")
     options |= _testing(poi, "t", 0)

@@ -11,7 +11,7 @@ from ._calls import call_op, port_of
 from ._errors import InputError
 from ._nodes import Function, Value
 
-#: These give 1 or 0, which NumPy receives as True or False.
+#: These functions give 1 or 0, which NumPy receives as True or False.
 TESTS = {
     *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"),
     *("logical_and", "logical_or", "logical_not"),
@@ -56,7 +56,7 @@ def permute(value: Value, axes: Sequence[int]) -> Value:
 
 
 def _along(value: Value, axis: int, index: Any) -> Value:
-    """An int leaves its axis in place, with the extent 1."""
+    """Applies one index to one axis. An int leaves the axis in place, with the extent 1."""
     extent = value._shape[axis]
     if isinstance(index, int):
         if not -extent <= index < extent:
@@ -73,7 +73,10 @@ def _along(value: Value, axis: int, index: Any) -> Value:
 
 
 def _plain(index: Any) -> Any:
-    """An int, a slice, None, an ellipsis, a lazy array, or a NumPy array of ints or flags."""
+    """Checks one index, and returns it in a standard form.
+
+    That is an int, a slice, None, an ellipsis, a lazy array, or a NumPy array of ints or booleans.
+    """
     if isinstance(index, Value) and is_test(index):
         raise InputError(
             "a lazy array of flags cannot select elements, since the shape would not be known; "

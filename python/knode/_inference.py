@@ -22,7 +22,7 @@ Path = str | os.PathLike[str]
 Name = str | Parameter
 #: A communicator of mpi4py.
 Communicator = Any
-#: In the order of the C++ enumeration.
+#: The choices of these two types are in the order of their C++ enumerations.
 ToyKind = Literal["natural", "asimov", "poisson", "gaussian", "covariance"]
 Statistic = Literal["t", "q", "qtilde", "q0"]
 
@@ -66,7 +66,7 @@ def _together(comm: Communicator, work: Callable[[], _T]) -> _T:
 def _report(
     problem: Problem, program: Program, comm: Communicator, found: tuple[Any, str, list[str]]
 ) -> Report:
-    """`found` holds the datasets, the table and the warnings."""
+    """Makes a Report from `found`, which holds the datasets, the table and the warnings."""
     is_first = comm is None or comm.Get_rank() == 0
     return Report(*found, list(program.blind), problem._text, problem._files, is_first)
 
@@ -107,16 +107,18 @@ def fit(
 ) -> FitResult:
     """Minimises a cost, a scalar array on the scale of -2 ln L, or a job.
 
-    `minos` names the parameters that get profile errors, or is True for all. Without `errors`, a
+    `minos` names the parameters that get profile errors, or is True for all. With `errors=False`, a
     large fit takes far less time and memory. The expressions in `derived` are reported with their
     errors, and the arrays in `outputs` are computed at the best fit. The result keeps both.
 
-    `start` is a dict of starting values, an earlier result, or the file that one was saved to. With
-    several `starts`, the others are drawn at random with this `seed`, and the best fit is kept.
+    `start` is a dict of starting values, an earlier result, or the file that a result was saved to.
+    If `starts` is more than 1, the further starting points are drawn at random with this `seed`,
+    and the best fit is kept.
 
-    `tolerance` is on the estimated distance to the minimum. `kinks` is for a cost with many small
-    kinks, and `refresh` takes frozen covariances again at the best fit so many times. With `comm`,
-    all ranks of that communicator make the same call and share the events of unbinned likelihoods.
+    The fit ends when its estimated distance to the minimum is below `tolerance`. Set `kinks` for a
+    cost with many small kinks. `refresh` is the number of times that frozen covariances are
+    computed again at the best fit. With `comm`, all ranks of that communicator make the same call
+    and share the events of unbinned likelihoods.
 
     An invalid start raises a ComputeError. A fit that does not converge gives a ResultWarning, and
     its result says so.
@@ -218,12 +220,13 @@ def scan(
 ) -> ScanResult:
     """Computes a cost on a grid, such as {"mean": numpy.linspace(90, 92, 21)}.
 
-    With `profile` it is minimised over the other free parameters at each point. Otherwise those
-    keep their values, or have those of `at`, a dict or the result of a fit.
+    With `profile`, the cost is minimised over the other free parameters at each point. Otherwise
+    those parameters keep their values, or have the values of `at`, a dict or the result of a fit.
 
-    `batch` limits the points that are computed at a time. A run that is stopped goes on from its
-    `checkpoint`, a file that is saved at most every so many seconds and removed at the end. With
-    `comm`, all ranks of that communicator make the same call, share the work and get the result.
+    `batch` limits the number of points that are computed at a time. A run that was stopped
+    continues from its `checkpoint`. That file is saved at most every `checkpoint_every` seconds,
+    and is removed at the end. With `comm`, all ranks of that communicator make the same call, share
+    the work and get the result.
     """
     options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(1, 0, "natural")
     options |= {"grid": _grid(grid), "profile": bool(profile)}
@@ -252,16 +255,16 @@ def toys(
     checkpoint_every: float = 10,
     comm: Communicator = None,
 ) -> ToyResult:
-    """Draws so many pseudo-experiments and fits each of them, all on the device.
+    """Draws `count` pseudo-experiments and fits each of them, all on the device.
 
-    They are drawn at the parameters' own values, or at those of `at`, a dict or the result of a
-    fit. `kind` says how binned data is drawn. Without `errors` the fits are faster, and there are
-    no pulls. With `save_data` the result keeps the data of each toy.
+    The toys are drawn at the parameters' own values, or at the values of `at`, a dict or the result
+    of a fit. `kind` says how binned data is drawn. With `errors=False` the fits are faster, and
+    there are no pulls. With `save_data` the result keeps the data of each toy.
 
-    The fits can have another hypothesis. `fit_at` gives them the values of fixed parameters and the
-    starts of free ones, in place of the truth. `fit_fixed` and `fit_free` name parameters that are
-    fixed or free in the fits only. None of these changes a toy's data, so the `minimum` of two
-    runs can be subtracted toy by toy. The other arguments are as for `scan`.
+    The fits can use another hypothesis than the truth. `fit_at` gives them the values of fixed
+    parameters and the starting values of free ones. `fit_fixed` and `fit_free` name parameters that
+    are fixed or free in the fits only. None of these arguments changes a toy's data, so the
+    `minimum` of two runs can be subtracted toy by toy. The other arguments are as for `scan`.
     """
     options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(count, seed, kind, errors)
     problem = as_problem(cost)
@@ -294,10 +297,13 @@ def interval(
 ) -> IntervalResult:
     """Finds a Feldman-Cousins interval or region of this confidence level, on a grid.
 
-    At each point it draws so many `toys` and fits each twice. The fit of the real data starts from
-    `at`. A toy's free fit also looks for a lower start at `starts` points of the grid, by default
-    only if the real data have several minima. With one axis, the `statistic` "q" or "qtilde" gives
-    an upper limit, and "q0" a lower one. The other arguments are as for `scan` and `toys`.
+    `toys` is the number of toys that are drawn at each point, and each toy is fitted twice. The fit
+    of the real data starts from `at`. A toy's free fit also tries `starts` points of the grid, in
+    search of a better starting point. By default it does so only if the real data have several
+    minima.
+
+    If the grid has one axis, the `statistic` "q" or "qtilde" gives an upper limit, and "q0" gives a
+    lower limit. The other arguments are as for `scan` and `toys`.
     """
     options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
     options |= {"grid": _grid(grid), "level": _checks.number("'level'", level)}

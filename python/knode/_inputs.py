@@ -15,28 +15,29 @@ from ._nodes import Constant, DataNode, Value
 # DLPack's kinds of device.
 CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
 NATIVE_TYPES = [np.dtype(code) for code in ("f8", "f4", "i8", "i4", "u8", "u4")]
-#: By the id of the user's array. A node keeps its array alive, so no other array can have that id.
+#: The node of each user's array, by the array's id. A node keeps its array alive, so no other array
+#: can have that id.
 _nodes_by_id: WeakValueDictionary[int, DataNode] = WeakValueDictionary()
 
 
 class NotAnArray(InputError):
-    """An operator lets the other operand try after this error."""
+    """An argument is not an array. After this error, an operator lets its other operand try."""
 
 
 def is_histogram(given: Any) -> bool:
-    """By the UHI protocol, which hist, boost-histogram and uproot follow."""
+    """Returns whether the object follows the UHI protocol of hist, boost-histogram and uproot."""
     kind = type(given)
     return callable(getattr(kind, "values", None)) and hasattr(kind, "variances")
 
 
 def is_counts_and_edges(given: Any) -> bool:
-    """Whether it is the pair that numpy.histogram returns."""
+    """Returns whether the object is the pair that numpy.histogram returns."""
     is_pair = type(given) is tuple and [type(each) for each in given] == [np.ndarray] * 2
     return is_pair and given[0].ndim == 1 and given[1].shape == (len(given[0]) + 1,)
 
 
 def edges_of(axis: Any) -> Numbers | None:
-    """Of a UHI axis, unless its bins are categories."""
+    """Returns the edges of a UHI axis, or None if its bins are categories."""
     if axis.traits.discrete:
         return None
     bins = [axis[k] for k in range(len(axis))]
@@ -44,7 +45,7 @@ def edges_of(axis: Any) -> Numbers | None:
 
 
 def _widened(array: Any) -> Any:
-    """With single precision, which holds every narrower type exactly."""
+    """Returns the array in single precision, which holds every narrower type exactly."""
     if "complex" in str(array.dtype):
         raise InputError("knode takes real numbers, not complex ones")
     return array.float() if hasattr(array, "float") else array.astype("float32")
@@ -87,7 +88,10 @@ def _from_host(given: Any, copy: bool) -> _core.Data:
 
 
 def _from_device(given: Any, copy: bool) -> _core.Data:
-    """The producer makes knode's stream wait for its own work, as DLPack prescribes."""
+    """Imports an array that is on the GPU.
+
+    The array's library makes knode's stream wait for its own work, as DLPack prescribes.
+    """
     device, stream = _core.device()
     if (own := given.__dlpack_device__()[1]) != device:
         raise InputError(
@@ -134,7 +138,7 @@ def as_number(given: Any) -> float | None:
 
 
 def is_complex(given: Any) -> bool:
-    """Whether it is a complex number, a complex array of NumPy, or a lazy one."""
+    """Returns whether the object is a complex number, a complex NumPy array or a Complex."""
     if isinstance(given, np.ndarray | np.generic):
         return given.dtype.kind == "c"
     return isinstance(given, complex) or hasattr(type(given), "_part")
@@ -165,7 +169,7 @@ def _new_node(given: Any, copy: bool = False) -> DataNode:
 
 
 def _shared_node(given: Any) -> DataNode:
-    """An array that is passed again, unchanged, gets the node that it got before.
+    """Returns the array's node. An array that is passed again, unchanged, gets the same node.
 
     A model then reads that array once, and computes a repeated term such as sin(x) once.
     """
@@ -177,7 +181,10 @@ def _shared_node(given: Any) -> DataNode:
 
 
 def column_names(table: Any) -> list[str] | None:
-    """Of a dict, a DataFrame, an array of records, a tree or the like; None for anything else."""
+    """Returns the names of a table's columns, or None if the object is not a table.
+
+    A table is a dict, a DataFrame, an array of records, a tree or the like.
+    """
     if isinstance(table, Mapping):
         return [name_of(key) for key in table.keys()]  # noqa: SIM118
     names = getattr(getattr(table, "dtype", None), "names", None)

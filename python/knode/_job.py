@@ -20,12 +20,12 @@ def _names(given: str | Iterable[str]) -> list[str]:
 
 
 def fixed_flags(fix: str | Iterable[str], free: str | Iterable[str]) -> dict[str, bool]:
-    """Whether each of these parameters is to be fixed."""
+    """Returns, for each named parameter, whether it is to be fixed."""
     return dict.fromkeys(_names(free), False) | dict.fromkeys(_names(fix), True)
 
 
 class Job(Problem):
-    """A job file that has been read. Whatever takes a cost takes a job too. See `load_job`."""
+    """A job file that has been read, which can be used like a cost. See `load_job`."""
 
     _is_no_array = "a job is no array; its method 'evaluate' computes its nodes"
 

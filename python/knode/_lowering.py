@@ -15,7 +15,7 @@ from ._nodes import DataNode, Node, ParameterNode, Shape, Source, Value, ancesto
 
 
 class Lowering:
-    """A graph that is being built. A `probe` is never computed: it only checks arguments."""
+    """A graph that is being built. With `probe`, it only checks arguments and is never computed."""
 
     def __init__(self, shares_events: bool = False, probe: bool = False) -> None:
         self.native = _core.new_program(shares_events)
@@ -33,7 +33,7 @@ class Lowering:
         return self.native.add_placeholder(value._shape)
 
     def add(self, nodes: Iterable[Node]) -> None:
-        """Adds them with all that they need. Parameters come in the order of their making."""
+        """Adds the nodes and their ancestors. Parameters are declared in the order of creation."""
 
         def is_wanted(node: Node) -> bool:
             is_needed = not self._probe or not node.is_plain or node.has_observables
@@ -72,8 +72,8 @@ class Lowering:
 class Point:
     """Values of parameters that a result has found."""
 
-    #: By the names of elements. A blind parameter has its true value in the first of these, and its
-    #: shifted value in the second.
+    #: The values by the names of the elements. A blind parameter has its true value in the first
+    #: dict, and its shifted value in the second.
     _true_values: dict[str, float]
     _shown_values: dict[str, float]
     blind: list[str]
@@ -83,12 +83,12 @@ Settings = Mapping[Any, Any] | Point | None
 
 
 class Program:
-    """A finished graph. Its point has one number for each element of each parameter."""
+    """A finished graph. A point of it is a vector of all elements of all its parameters."""
 
     def __init__(self, native: _core.Program, nodes: Iterable[Node] = ()) -> None:
         self.native = native
         self._checked_at = -1
-        #: The parameters and the data, whose changes outdate it.
+        #: The nodes of the parameters and the data. A change to one makes the program out of date.
         self.sources = [node for node in nodes if isinstance(node, Source)]
         self._versions = [(node, node.version) for node in self.sources]
         arrays, elements = native.parameters()
@@ -125,13 +125,13 @@ class Program:
         return True
 
     def has_old_data(self) -> bool:
-        """Whether an array has been refreshed since the graph was built."""
+        """Returns whether an array has been refreshed since the graph was built."""
         return not self.is_current() and any(
             isinstance(node, DataNode) and node.version != old for node, old in self._versions
         )
 
     def point(self, values: Settings, shown: bool = False) -> Numbers:
-        """The parameters' own values, apart from those that are given."""
+        """Returns a point with the given values. All other parameters keep their own values."""
         if values is None:
             return self.defaults
         point = self.defaults.copy()
@@ -159,7 +159,7 @@ class Program:
         return point
 
     def start(self, values: Settings) -> Numbers:
-        """Like `point`, but an earlier result moves only the parameters that are free now."""
+        """Works like `point`, but an earlier result changes only the parameters that are free."""
         if not isinstance(values, Point):
             return self.point(values)
         self._refuse_unblinding(values, self.free_names)
@@ -168,7 +168,7 @@ class Program:
         return point
 
     def given(self, values: Settings) -> dict[str, float]:
-        """The elements that `start` takes from these values, by their names."""
+        """Returns the elements that `start` takes from these values, by their names."""
         blank = copy.copy(self)
         blank.defaults = np.full(len(self.names), np.inf)
         pairs = zip(self.names, blank.start(values).tolist(), self.start(values), strict=True)
@@ -196,7 +196,7 @@ class Program:
         point[elements] = numbers.ravel()
 
     def by_name(self, numbers: Numbers) -> dict[str, Any]:
-        """From a number for each free element. A fixed element of an array gets 0."""
+        """Groups a number for each free element by parameter. An array's fixed elements get 0."""
         if self._has_only_scalars:
             return dict(zip(self.free_names, numbers.tolist()))  # noqa: B905, as a keyword is slow
         if len(numbers) < len(self.names):
@@ -215,7 +215,7 @@ class Program:
 
 
 def program_of(node: Node) -> Program:
-    """All ports of a node share it, so that they are computed together."""
+    """Returns the node's program. All ports share it, so that they are computed together."""
     if (program := node.program) is None or not program.is_current():
         lowering = Lowering()
         lowering.add([node])
@@ -226,13 +226,13 @@ def program_of(node: Node) -> Program:
 
 
 def read(value: Value, values: Settings = None, to_host: bool = True) -> Any:
-    """A NumPy array, or else a copy on the device."""
+    """Computes a value, and returns a NumPy array or, without `to_host`, a copy on the device."""
     program = program_of(value._node)
     return program.read(program.ports[value._port], values, to_host)
 
 
 def fingerprint(values: Iterable[Value]) -> str:
-    """A digest of the expressions and their data, by which a checkpoint knows its model."""
+    """Returns a digest of the expressions and their data, which identifies a checkpoint's model."""
     digest = hashlib.sha256()
     nodes = ancestors(value._node for value in values)
     order = {node.serial: k for k, node in enumerate(nodes)}

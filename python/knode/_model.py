@@ -17,10 +17,12 @@ from ._nodes import ObservableNode, ParameterNode, Value, observables_of
 class Observable(Array):
     """A quantity that is measured for each event, and the range on which PDFs are normalised.
 
-    Its name is that of a column in the data. `label` and `unit` are for the axes of pictures. An
-    expression of it, written with the operators of arrays, becomes a PDF through `pdf.formula`, and
-    can be a setting of another observable's shape. A `conditional` observable has no PDF: the
-    others are normalised for each event's value of it, as for a per-event error.
+    The observable has the name of a column in the data. `label` and `unit` are for the axes of
+    pictures. An expression of observables is written with the operators of arrays. It becomes a PDF
+    through `pdf.formula`, or can be a setting of another observable's shape.
+
+    A `conditional` observable, such as a per-event error, has no PDF. The PDFs of the other
+    observables are normalised at each event's value of it.
     """
 
     __slots__ = ("_region", "conditional", "high", "label", "low", "unit")
@@ -46,11 +48,11 @@ class Observable(Array):
     def _declare(self, name: str, label: str, unit: str, conditional: bool) -> None:
         super().__init__(ObservableNode(_checks.text("the name of an observable", name), self), ())
         self.label, self.unit, self.conditional = str(label), str(unit), bool(conditional)
-        #: 1 where events can lie, if that is only a part of the ranges, as in a Dalitz plot.
+        #: If events can lie in only a part of the ranges, as in a Dalitz plot, this is 1 there.
         self._region: Array | None = None
 
     def _written(self) -> dict[str, Any]:
-        """What a job would say of it, apart from its texts."""
+        """Returns its settings as a job writes them, without the label and the unit."""
         return {"range": [self.low, self.high], "conditional": self.conditional}
 
     @property
@@ -64,7 +66,7 @@ class Observable(Array):
 class Category(Observable):
     """A discrete observable, such as a tag of -1 or +1, or the number of a run.
 
-    Where another observable is integrated, this one is summed over its `values`.
+    To normalise a PDF, knode sums over a category's `values` in place of integrating.
     """
 
     __slots__ = ("values",)
@@ -85,7 +87,7 @@ class Category(Observable):
         return {"categories": sorted(self.values), "conditional": self.conditional}
 
     def select(self, choices: ArrayLike) -> Array:
-        """The choice that belongs to an event's category. There is one for each of the `values`."""
+        """Returns the choice for each event's category, given one choice for each of `values`."""
         if isinstance(choices, list | tuple) and any(isinstance(each, Model) for each in choices):
             raise InputError(
                 "select chooses numbers, not models; for another shape in each category, add up "
@@ -110,7 +112,7 @@ class Factor:
     settings: Mapping[str, Any]
 
     def written(self) -> dict[str, Any]:
-        """As a job writes it."""
+        """Returns the factor's settings as a job writes them."""
         of = [each.name for each in self.observables] or None
         settings = {"pdf": self.pdf, "of": of, **self.settings}
         if "components" in settings:
@@ -118,7 +120,7 @@ class Factor:
         return settings
 
     def values(self) -> Iterator[Value]:
-        """Its observables, and the arrays among its settings."""
+        """Yields the factor's observables, and the arrays among its settings."""
         yield from self.observables
         waiting = list(self.settings.values())
         while waiting:
@@ -149,8 +151,8 @@ class Species:
 class Model:
     """A PDF, or a sum of species that each have a yield. The functions of knode.pdf make one.
 
-    A number or a scalar array times a model gives it a yield, the sum of two models has the species
-    of both, and their product is a model of the observables of both.
+    Multiplying a model by a number or a scalar array gives it a yield. The sum of two models has
+    the species of both. The product of two models is a model of the observables of both.
     """
 
     __array_ufunc__ = None
@@ -160,7 +162,7 @@ class Model:
         self._species = tuple(species)
 
     def named(self, name: str) -> "Model":
-        """The same single species, with a name for the legends of pictures."""
+        """Returns the same single species, with a name for the legends of pictures."""
         if len(self._species) > 1:
             raise InputError("a sum of species has no name of its own; name each of them")
         return Model([replace(self._species[0], name=_checks.text("a name", name))])
@@ -229,7 +231,7 @@ def _is_extended(species: Sequence[Species]) -> bool:
 
 
 def _trial_values(total: Array) -> Iterator[float]:
-    """Its value now and after a small step of each free parameter, for a few trial events."""
+    """Yields the total for a few trial events, before and after a small step of the parameters."""
     choices = {
         each.name: each.values
         if isinstance(each, Category)
@@ -250,7 +252,7 @@ def _trial_values(total: Array) -> Iterator[float]:
 
 
 def written_observables(values: Iterable[Value]) -> dict[str, dict[str, Any]]:
-    """The observables that these values use, in their order, as a job writes them."""
+    """Returns the observables that these values use, in their order, as a job writes them."""
     found: dict[str, Observable] = {}
     for each in (observable for value in values for observable in observables_of([value])):
         if found.setdefault(each.name, each)._written() != each._written():
@@ -266,7 +268,7 @@ def model_settings(
     species: Sequence[Mapping[str, Any]] | None,
     extended: bool | None,
 ) -> dict[str, Any]:
-    """The settings of unbinned_nll or generate for a model."""
+    """Returns the settings of unbinned_nll or generate for a model."""
     if model is None and isinstance(observables, Mapping) and species is not None:
         return {"observables": observables, "species": species, "extended": extended}
     if not isinstance(model, Model) or species is not None or isinstance(observables, Mapping):

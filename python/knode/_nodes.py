@@ -27,10 +27,10 @@ class Value:
 
 
 class Node:
-    """Nodes are numbered as they are made, so inputs come before their users."""
+    """A step of an expression. Nodes are numbered as they are made, so inputs come first."""
 
     _serials = itertools.count()
-    #: Whether an op can be checked with any other array of the same shape in its place.
+    #: Whether a placeholder of the same shape can stand in for it while an op is checked.
     is_plain = True
 
     def __init__(self, inputs: Iterable[Value] = ()) -> None:
@@ -39,18 +39,18 @@ class Node:
         self.name = ""
         self.place = _console.place()
         self.program: Program | None = None
-        #: The programs in which one of its ports is the cost.
+        #: The programs that have one of this node's ports as their cost, by the port.
         self.objectives: dict[str, Program] = {}
         #: Whether a parameter or an observable is among its ancestors.
         self.has_parameters: bool = any(value._node.has_parameters for value in self.inputs)
         self.has_observables: bool = any(value._node.has_observables for value in self.inputs)
 
     def lower(self, lowering: "Lowering") -> dict[str, int]:
-        """Adds itself to a graph, and returns the number of each port."""
+        """Adds the node to a graph, and returns the number of each port."""
         raise NotImplementedError
 
     def signature(self) -> object:
-        """What decides its results, apart from its inputs."""
+        """Returns what decides the node's results, apart from its inputs."""
         return None
 
 
@@ -58,7 +58,7 @@ class Source(Node):
     """A node whose contents can change after it was made."""
 
     is_plain = False
-    #: Counts the changes of all sources, so that a program can tell at a glance that there is none.
+    #: Counts the changes of all sources, so that a program can quickly tell that there were none.
     changes = 0
     version = 0
 
@@ -82,9 +82,9 @@ class Constant(Node):
 
 
 class DataNode(Source):
-    """An array on the device. `load` reads the user's array again, unless this is its only copy."""
+    """An array on the device. `load` reads the user's array again, and is None for a copy."""
 
-    #: Of a histogram: its edges and the title of its axis, and with weights the bins' variances.
+    #: A histogram also has its edges, the title of its axis and, if it has weights, its variances.
     edges: Numbers | None = None
     label = ""
     is_weighted = False
@@ -111,8 +111,8 @@ class DataNode(Source):
 
 
 class ParameterNode(Source):
-    #: Every name that a parameter has had, by which a spelling mistake is told from a parameter
-    #: that an expression merely does not use.
+    #: The name of every parameter that has been made. This set tells a spelling mistake from a
+    #: parameter that an expression merely does not use.
     known_names: set[str] = set()  # noqa: RUF012
     #: The parameters whose constraints are correlated with this one's, and their matrix.
     group: tuple[Sequence["ParameterNode"], Numbers] | None = None
@@ -161,7 +161,7 @@ class Function(Node):
 
 
 class NativeObject:
-    """A magnetic field or a workspace, as the ops see it. Its repr tells it from any other."""
+    """A magnetic field or a workspace, as the ops see it. Its repr must identify its contents."""
 
     _native: _core.Field | _core.HistFactoryModel
     #: The files that it was read from, which no result may replace.
@@ -169,12 +169,12 @@ class NativeObject:
 
 
 class OpCall(Node):
-    """A node of the registry. Its settings name the values and objects in `names`."""
+    """A call of an op of the registry. Its settings refer to the values and objects in `names`."""
 
     #: The factor that turns a statistic into -2 ln L. It is 0 for any other node.
     scale = 0.0
     shapes: dict[str, Shape | None]  # None for a port that is made only on request
-    #: As the user gave them, for the ops whose pictures need them.
+    #: The arguments as the user gave them. They are kept only for ops whose pictures need them.
     arguments: dict[str, Any]
 
     def __init__(
@@ -226,7 +226,10 @@ class OptionalPort(Node):
 
 
 def ancestors(nodes: Iterable[Node], enters: Callable[[Node], bool] = lambda _: True) -> list[Node]:
-    """The nodes and all that they need, inputs first. It skips a node unless it `enters` it."""
+    """Returns the nodes and their ancestors, inputs first.
+
+    The search skips each node for which `enters` is false, and does not visit that node's inputs.
+    """
     found: dict[int, Node] = {}
     waiting = list(nodes)
     while waiting:
@@ -253,5 +256,5 @@ def uses_sweights(value: Value) -> bool:
 
 
 def free_parameter_of(value: Value) -> str | None:
-    """The name of a free parameter that the value depends on, if there is one."""
+    """Returns the name of a free parameter that the value depends on, if there is one."""
     return next((node.name for node in parameters_of([value]) if not node.table[3].all()), None)

@@ -71,7 +71,10 @@ class _Setting:
 
 
 def _complete(name: str, table: Numbers, blind: tuple[str, float] | None) -> None:
-    """Gives each constraint its centre, which stays when the value changes, and checks all."""
+    """Gives each constraint without a centre the present value, and checks all settings.
+
+    The centre then stays in place when the value changes.
+    """
     table[5] = np.where(np.isnan(table[5]) & ~np.isnan(table[4]), table[0], table[5])
     _core.new_program(False).add_parameter(name, table.shape[1:], table, blind)
 
@@ -79,10 +82,13 @@ def _complete(name: str, table: Numbers, blind: tuple[str, float] | None) -> Non
 class Parameter(Array):
     """A number, or an array of numbers, that a fit may change.
 
-    `value` is where a fit starts; a fit leaves it as it is. `min` and `max` are limits, and a
-    `fixed` parameter is not fitted. `sigma` adds a Gaussian constraint about `center`, by default
-    the value. Each of them is one number for all elements, or an array of the parameter's shape,
-    which is `shape` or else that of the value. All six are attributes that can be assigned to.
+    `value` is the value at which a fit starts, and a fit does not change this attribute. `min` and
+    `max` are limits, and a `fixed` parameter is not fitted. `sigma` adds a Gaussian constraint
+    around `center`, which by default is the value. All six settings are attributes that can be
+    assigned to.
+
+    The parameter's shape is `shape`, or else the shape of the value. Each setting is one number for
+    all elements, or an array of that shape.
 
     `blind` hides the fitted value behind a secret offset. It is a phrase, or a pair of a phrase and
     the largest size of the offset, which is otherwise 1.
@@ -125,7 +131,7 @@ class Parameter(Array):
 
     @classmethod
     def _of(cls, name: str, table: Numbers) -> "Parameter":
-        """From the table of a ParameterNode that has been checked already."""
+        """Makes a parameter from the table of a ParameterNode, which must already be checked."""
         parameter = cls.__new__(cls)
         Array.__init__(parameter, ParameterNode(name, table, None), table.shape[1:])
         return parameter
@@ -151,7 +157,7 @@ def correlate(parameters: Sequence[Parameter], correlation: ArrayLike) -> None:
     """Joins the constraints of parameters that have a sigma, with this matrix of correlations.
 
     An array of parameters stands for all its elements. A cost that uses one of the parameters then
-    has all of them.
+    includes all of them.
     """
     listed: Any = parameters if isinstance(parameters, list | tuple) else [parameters]
     if not all(isinstance(each, Parameter) for each in listed):

@@ -11,12 +11,13 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-# From the package's folder to the programs: in a wheel, in a build folder, and under a prefix.
+# The paths from the package's folder to the programs: in a wheel, in a build folder, and under an
+# installation prefix.
 _PLACES = ("bin", "../../bin", "../../../../bin")
 
 
 def find(name: str) -> str | None:
-    """The path of a program that was built with this package, or None if there is none."""
+    """Returns the path of a program that was built with this package, or None if there is none."""
     package = importlib.util.find_spec("knode")
     folders = list(package.submodule_search_locations or []) if package else []
     if not __package__:  # the wheel's copy lies beside the package
@@ -46,10 +47,10 @@ def run(name: str, arguments: Sequence[str]) -> NoReturn:
 
 
 def knode() -> NoReturn:
-    """The command `knode`."""
+    """Runs the command `knode`."""
     run("knode", sys.argv[1:])
 
 
 def dayabay() -> NoReturn:
-    """The command `knode-dayabay`."""
+    """Runs the command `knode-dayabay`."""
     run("knode-dayabay", sys.argv[1:])

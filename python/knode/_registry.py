@@ -20,7 +20,7 @@ from ._parameter import Parameter
 
 
 def argument_name(key: str) -> str:
-    """Python cannot have an argument `in` or `from`."""
+    """Returns the argument's name for a key. Python reserves the words `in` and `from`."""
     return f"{key}_" if keyword.iskeyword(key) else key
 
 
@@ -55,7 +55,7 @@ class Op:
         return inspect.Signature(arguments)
 
     def arguments(self, positional: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
-        """By the op's own keys."""
+        """Returns the arguments of a call, by the op's own keys."""
         if self.takes_list and len(positional) > 1:
             positional = (list(positional),)
         if len(positional) > len(self.positional):
@@ -117,7 +117,7 @@ def _checked(key: str, given: Any) -> Array:
 
 
 def _in_halves(given: Any) -> Any:
-    """Identifiers may need all 64 bits, so an op takes their upper and lower halves."""
+    """Splits identifiers into their upper and lower 32 bits, since a double cannot hold all 64."""
     if isinstance(given, Value) or hasattr(given, "__cuda_array_interface__"):
         return given
     numbers = np.asarray(given)
@@ -134,7 +134,7 @@ def _field_of(settings: Mapping[str, Any]) -> Field:
 
 
 def _find_parameters(arguments: dict[str, Any]) -> None:
-    """Lets a name stand for a parameter of the prediction."""
+    """Replaces each name in `parameters` by the prediction's parameter of that name."""
     prediction, given = arguments.get("in"), arguments.get("parameters")
     if not isinstance(prediction, Value) or isinstance(given, Parameter | None):
         return
@@ -144,7 +144,7 @@ def _find_parameters(arguments: dict[str, Any]) -> None:
 
 
 def _prepare_binned(op: str, arguments: dict[str, Any]) -> None:
-    """Takes what a histogram object knows about its errors."""
+    """Converts the arrays of a poisson or a chi2, and uses what a histogram knows of its errors."""
     arrays = arguments.get("in")
     if not isinstance(arrays, list | tuple):
         return

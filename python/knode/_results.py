@@ -35,12 +35,12 @@ class Report:
 
 
 class Result:
-    """What all results have: a table when printed, and the contents of an output file."""
+    """The base of all results. Each prints as a table, and holds the contents of an output file."""
 
     def __init__(self, report: Report) -> None:
         #: The datasets of the output file, by their paths.
         self.datasets = report.datasets
-        #: Why the result may mislead. Each was also given as a ResultWarning.
+        #: The reasons why the result may mislead. Each was also given as a ResultWarning.
         self.warnings = report.warnings
         #: The names of the free elements that are blind, and whose values are therefore shifted.
         self.blind = report.blind
@@ -52,7 +52,10 @@ class Result:
         self._table, self._inputs, self._writes = report.table, report.inputs, report.writes
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the output file that the `knode` command would. It appears whole or not at all."""
+        """Writes the output file that the `knode` command would write.
+
+        The file appears complete or not at all.
+        """
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"save: it takes a path, not {_checks.described(path)}")
         texts = {key: item for key, item in self.datasets.items() if isinstance(item, list)}
@@ -69,7 +72,7 @@ class Result:
         return {name: self.datasets[f"{group}/grid/{_core.path_part(name)}"] for name in axes}
 
     def _toy_data(self, group: str) -> tuple["ByName", "ByName"]:
-        """The toys' data by the names of the statistics, and their centres by the parameters."""
+        """Returns the toys' data by statistic, and their constraints' centres by parameter."""
         arrays = self._group(f"{group}/data/")
         names = self.datasets.get(f"{group}/constrained", [])
         centers = (
@@ -97,7 +100,7 @@ def _html_table(caption: str, titles: Sequence[str], rows: Iterable[Sequence[str
 
 
 def _resolved(value: float, error: float) -> str:
-    """With enough digits to show three of the error's."""
+    """Formats the value with enough digits to show three digits of its error."""
     if not (value and error > 0 and math.isfinite(value * error)):
         return f"{value:.6g}"
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 3
@@ -140,7 +143,7 @@ class Estimate:
 
     value: Any
     error: Any
-    #: Of its elements, unless there are more than 1000.
+    #: The covariance of its elements, or None if there are more than 1000.
     covariance: Numbers | None
     #: Whether it was computed from the shifted value of a blind parameter.
     blind: bool
@@ -159,7 +162,10 @@ def _plain(array: Numbers) -> Any:
 
 
 def _by_name(program: Program, elements: Numbers, free: set[int]) -> ByName:
-    """From an array whose last axis has all elements of all parameters. `free` ones are listed."""
+    """Splits an array by parameter. Its last axis has all elements of all parameters.
+
+    Only the parameters with an element in `free` are listed in the result.
+    """
     everything = {name: _plain(elements[..., k]) for k, name in enumerate(program.names)}
     listed = {}
     for name, (part, shape) in program.arrays.items():
@@ -170,7 +176,10 @@ def _by_name(program: Program, elements: Numbers, free: set[int]) -> ByName:
 
 
 def _spread(program: Program, others: Any, names: Sequence[str], numbers: Numbers) -> ByName:
-    """The last axis of `numbers` has those elements, and the rest get `others`."""
+    """Returns the numbers by parameter, with `others` for the elements that are not in `names`.
+
+    The last axis of `numbers` has the elements in `names`.
+    """
     elements = np.empty(numbers.shape[:-1] + (len(program.names),))
     elements[...] = others
     positions = [program.positions[name] for name in names]
@@ -179,7 +188,7 @@ def _spread(program: Program, others: Any, names: Sequence[str], numbers: Number
 
 
 class FitResult(Result, Point):
-    """The result of `fit`. It can stand for the best values wherever a dict of values is taken."""
+    """The result of `fit`. Every function that takes a dict of values also takes this result."""
 
     def __init__(
         self, report: Report, failure: str, program: Program, start: Numbers, best: list[float]
@@ -195,18 +204,19 @@ class FitResult(Result, Point):
         #: The free elements, in the order of the rows of `covariance`.
         self.names: list[str] = fit["names"]
         self.covariance: Numbers = fit["covariance"]
-        #: By name. The errors are parabolic, and NaN unless the fit has converged.
+        #: The values and errors by name. The errors are parabolic, and NaN unless the fit has
+        #: converged.
         self.values = _spread(program, start, self.names, fit["values"])
         self.errors = _spread(program, 0, self.names, fit["errors"])
         #: The names of the elements that lie at a limit.
         self.at_limit = [
             name for name, flag in zip(self.names, fit["at_limit"], strict=True) if flag
         ]
-        #: The names of the elements whose error means little, since the cost is no parabola there.
+        #: The names of the elements whose error is unreliable, as the cost is not a parabola there.
         self.irregular = [self.names[k] for k in np.flatnonzero(fit.get("irregular", []))]
         #: With several starts, the minimum that each has reached, or NaN if it has reached none.
         self.start_minima: Numbers = fit.get("start_minima", np.empty(0))
-        #: The ProfileErrors of the elements that they were asked for.
+        #: The ProfileErrors of the elements that the argument `minos` has named.
         self.minos = ByName(
             (unquote(name), ProfileErrors(*map(float, offsets)))
             for name, offsets in self._group("/fit/minos/").items()
@@ -238,9 +248,9 @@ class FitResult(Result, Point):
         return matrix
 
     def derive(self, array: ArrayLike) -> Estimate:
-        """Any expression of the parameters at the best fit, with errors from the covariance.
+        """Computes any expression of the parameters at the best fit, with its error.
 
-        The errors are propagated linearly, for each element, so an array gets an error band.
+        The fit's covariance is propagated linearly to each element, so an array gets an error band.
         """
         value = asarray(array)
         program = program_of(value._node)
@@ -294,7 +304,7 @@ class ScanResult(Result):
         self.grid = self._grid("/scan")
         #: -2 ln L, which is NaN where the point is invalid or its fit failed.
         self.objective: Numbers = self.datasets["/scan/objective"]
-        #: Of a profile: the value of each parameter at each point. It is empty otherwise.
+        #: For a profile, the value of each parameter at each point. It is empty otherwise.
         self.values = ByName()
         if names := self.datasets.get("/scan/names"):
             self.values = _spread(program, start, names, self.datasets["/scan/values"])
@@ -308,13 +318,13 @@ class ToyResult(Result):
     ) -> None:
         super().__init__(report)
         toys = self._group("/toys/")
-        # Also where the fits fix it, a blind parameter is given as its difference from the truth.
+        # A blind parameter is given as its difference from the truth, even if the fits fix it.
         origin = np.where(np.isin(program.names, program.blind), start, 0)
         held = np.array([*map(fit_at.get, program.names, start)]) - origin
         self.names: list[str] = toys["names"]
         self.converged: Numbers = toys["converged"].astype(bool)
         self.minimum: Numbers = toys["minimum"]
-        #: By name. A pull is (value - truth) / error.
+        #: These are dicts by the parameters' names. A pull is (value - truth) / error.
         self.truth = _spread(program, start - origin, self.names, toys["truth"])
         self.values = _spread(program, held, self.names, toys["values"])
         self.errors = _spread(program, 0, self.names, toys["errors"])
@@ -340,5 +350,5 @@ class IntervalResult(Result):
         self.accepted: Numbers = interval["accepted"].astype(bool)
         #: How many toys are left out of each p-value, because a fit failed.
         self.failed: Numbers = interval["failed"]
-        #: The two ends for a single parameter, and None for several.
+        #: The two ends of the interval for a single parameter, and None for several parameters.
         self.bounds = tuple(interval["bounds"].tolist()) if "bounds" in interval else None

@@ -1,4 +1,4 @@
-"""The device that knode computes on, and what crosses over to it."""
+"""Chooses and describes the device, and counts the copies and launches on it."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def configure(
 
 
 def info() -> dict[str, Any]:
-    """The back end, the device, the threads, the versions and the build's options."""
+    """Returns the back end, the device, the threads, the versions and the build's options."""
     return {"knode": _core.version, **_core.info()}
 
 
@@ -30,7 +30,7 @@ class Activity:
     """Counts what knode does within a `with` block, on any thread. The counts are set at its end.
 
     `uploaded`, `downloaded` and `allocated` are in bytes, and `launches` counts kernels. A CPU
-    counts its copies as a GPU would. Everything runs more slowly meanwhile.
+    counts its copies as a GPU would. Everything runs more slowly within the block.
     """
 
     uploaded = downloaded = allocated = launches = 0

@@ -82,11 +82,11 @@ def shape_function(pdf: str, keys: Sequence[str], optional: Sequence[str]) -> Ca
 
 
 def formula(observable: Observables, formula: ArrayLike | str, **names: ArrayLike) -> Model:
-    """Any expression, which knode normalises over an observable or a list of them.
+    """Returns a shape from any expression, normalised over an observable or a list of them.
 
-    Write it with operators and element-wise functions, as in formula(t, kn.exp(-t / tau)). It may
-    also be a text in the syntax of jobs, whose other names are given as keyword arguments. It is
-    conditional on any other observables that it uses.
+    Write it with operators and element-wise functions, as in formula(t, kn.exp(-t / tau)). The
+    expression may also be a text in the syntax of jobs, whose other names are given as keyword
+    arguments. The shape is conditional on any other observables that the expression uses.
 
     Two more keywords help the normalisation. `integral` is the integral over the whole range, if
     you know it. `peaks` lists a (centre, width) for each narrow peak along the first observable.
@@ -116,13 +116,18 @@ def acceptance(
     coefficients: ArrayLike = None,
     contents: ArrayLike = None,
 ) -> Model:
-    """An efficiency. A model that is multiplied by it is normalised again, as a whole.
+    """Returns an efficiency. A model that is multiplied by it is normalised again, as a whole.
 
-    Give an expression of observables, as in acceptance(1 - 0.2 * x**2). Or give an observable with
-    `knots` and `values`, which are joined by lines, by a natural spline with `degree=3`, or by
-    steps with `degree=0`. In place of the values, `coefficients` can have a row for each piece,
-    with the factors on the powers of the distance from its first knot. Or give observables and the
-    `contents` of a map with equal bins over their ranges.
+    There are three ways to describe the efficiency. The first is an expression of observables, as
+    in acceptance(1 - 0.2 * x**2).
+
+    The second is an observable with `knots` and `values`. The values are joined by straight lines,
+    by a natural spline with `degree=3`, or by steps with `degree=0`. In place of the values,
+    `coefficients` can have a row for each piece between two knots. The row has the factors on the
+    powers of the distance from the piece's first knot.
+
+    The third is a list of observables with the `contents` of a map, whose equal bins cover their
+    ranges.
     """
     if more:
         raise InputError("acceptance: give an expression alone, or else observables and keywords")
@@ -153,7 +158,7 @@ def _components(pdf: str, models: Sequence[Model]) -> list[Factor]:
 
 
 def mixture(components: Sequence[Model], weights: ArrayLike) -> Model:
-    """A weighted sum of shapes of the same observables, which counts as one species.
+    """Returns a weighted sum of shapes of the same observables, which counts as one species.
 
     With N components, give N - 1 fractions, and the last component gets the rest. Or give N
     weights, which are scaled to add up to 1.
@@ -165,11 +170,11 @@ def mixture(components: Sequence[Model], weights: ArrayLike) -> Model:
 def convolution(
     truth: Model, resolution: Model, *, true_range: Sequence[float] | None = None
 ) -> Model:
-    """A shape smeared with a resolution, by numerical integration. Nothing wraps around.
+    """Returns a shape smeared with a resolution, by numerical integration. Nothing wraps around.
 
-    Both are shapes of one observable, which in the resolution stands for the measured value less
-    the true one. The true values lie in `true_range`. By default that is the observable's range,
-    made three times as wide.
+    Both arguments are shapes of the same observable. In the resolution, that observable stands for
+    the measured value minus the true one. The true values lie in `true_range`, which by default is
+    the observable's range, made three times as wide.
     """
     factors = _components("convolution", [truth, resolution])
     return _model("convolution", factors[0].observables, components=factors, true_range=true_range)

@@ -32,7 +32,7 @@ def _is_weighted(data: Value) -> bool:
 
 
 def _squared_weights(data: Value) -> Value | None:
-    """Their sum in each bin, if the data is itself a histogram with weights."""
+    """Returns each bin's sum of squared weights, if the data is itself a weighted histogram."""
     node = data._node
     if isinstance(node, OpCall) and node.op == "histogram" and "weights" in node.arguments:
         squares = call_function("power", node.arguments["weights"], 2)
@@ -42,7 +42,7 @@ def _squared_weights(data: Value) -> Value | None:
 
 
 def attach_spectra(lowering: Lowering, name: str, node: OpCall) -> dict[str, Any]:
-    """Has the fit compute the group /binned/NAME, and returns the datasets that are known now."""
+    """Makes the fit compute the group /binned/NAME, and returns the datasets that are known."""
     known: dict[str, Any] = {}
     arrays = node.arguments.get("in", [])
     for k, (model, data) in enumerate(zip(arrays[::2], arrays[1::2], strict=True)):
@@ -69,7 +69,7 @@ def attach_spectra(lowering: Lowering, name: str, node: OpCall) -> dict[str, Any
 
 
 def as_vectors(datasets: dict[str, Any]) -> None:
-    """Gives the computed datasets of each such group one element for each bin."""
+    """Turns the computed datasets of each group in /binned into vectors with one element a bin."""
     for path in [path for path in datasets if path.startswith("/binned/")]:
         group, key = path.rsplit("/", 1)
         if key in ("model", "data", "variance") and f"{group}/data" in datasets:

@@ -28,7 +28,7 @@ def _function(name: str, arguments: list[str], result: str, doc: str) -> str:
 
 
 def _written(module: ModuleType) -> dict[str, str]:
-    """The import of each function that has a source of its own."""
+    """Returns the import of each function that has a source of its own."""
     homes = {name: getattr(module, name).__module__ for name in module.__all__}
     return {
         name: f"from .{home.rpartition('.')[2]} import {name} as {name}\n"

@@ -5,7 +5,7 @@ from ._results import ByName, Report, Result
 
 
 class HypothesisTestResult(Result):
-    """What the results of `cls`, `limit` and `significance` all have."""
+    """The base of the results of `cls`, `limit` and `significance`."""
 
     def __init__(self, report: Report, group: str) -> None:
         super().__init__(report)
@@ -29,7 +29,8 @@ class _SingleTest(HypothesisTestResult):
         #: The statistic of each toy without and with the signal, or None if there are no such toys.
         self.null_toys: Numbers | None = self._found.get("null_toys")
         self.signal_toys: Numbers | None = self._found.get("signal_toys")
-        #: As for `toys`, with a first axis for the null hypothesis and the signal.
+        #: These are as in a ToyResult, but with a first axis for the null and the signal
+        #: hypothesis.
         self.data, self.centers = self._toy_data(group)
 
 
@@ -86,20 +87,20 @@ class PatchsetResult(Result):
         #: CLs or the limit. It is NaN if a fit has failed, and a limit is infinite if even the
         #: largest allowed value is not excluded.
         self.observed: Numbers = found["observed"]
-        #: The same without a signal, at -2, -1, 0, +1 and +2 standard deviations.
+        #: The expected result without a signal, at -2, -1, 0, +1 and +2 standard deviations.
         self.expected: Numbers = found["expected"]
         #: How many toys each hypothesis of each point had, and how many of all have a failed fit.
         self.toys, self.failed = int(found["toys"]), int(found["failed"])
 
 
 class ImpactResult(Result):
-    """The result of `impacts`. Its dicts list the nuisance parameters by their ranks."""
+    """The result of `impacts`. Its dicts list the nuisance parameters, largest impact first."""
 
     def __init__(self, report: Report) -> None:
         super().__init__(report)
         found = self._group("/impacts/")
         self.poi: str = found["poi"][0]
-        #: Of the parameter of interest.
+        #: The best value and the error of the parameter of interest.
         self.value, self.error = float(found["poi_value"]), float(found["poi_error"])
         #: The nuisance parameters, with the largest postfit impact first.
         self.names: list[str] = found["names"]
@@ -110,6 +111,7 @@ class ImpactResult(Result):
         self.values, self.errors = by_name("values"), by_name("errors")
         #: (value - center) / sigma and error / sigma, which are NaN without a constraint.
         self.pulls, self.pull_errors = by_name("pulls"), by_name("pull_errors")
-        #: How far the parameter of interest moves if this one is held below and above its best
-        #: value: by its constraint's sigma, and by its error.
+        #: How far the parameter of interest moves if a nuisance parameter is held below and above
+        #: its best value. The nuisance parameter is moved by its constraint's sigma for `prefit`,
+        #: and by its error for `postfit`.
         self.prefit, self.postfit = by_name("prefit"), by_name("postfit")

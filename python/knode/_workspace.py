@@ -134,7 +134,10 @@ class HistFactory(Cost):
         return {name: list(samples) for name, (_, samples) in self._channels.items()}
 
     def yields(self, channel: str, sample: str | None = None) -> Array:
-        """The expectation in each bin of a channel, of one sample or of all, as a lazy array."""
+        """Returns the expectation in each bin of a channel, for one sample or for their sum.
+
+        The result is a lazy array.
+        """
         first_bin = first_cell = 0
         for name, (bins, samples) in self._channels.items():
             if name == channel:
@@ -161,12 +164,13 @@ def histfactory(
 ) -> HistFactory:
     """Reads a HistFactory workspace from a JSON file, a dict or a pyhf.Workspace, as a cost.
 
-    `patch` is a JSON Patch, as a file or as a list of operations. One patch of a patchset is
-    "FILE:NAME", or a pair of the patchset and the name. A list of patches is applied in its order.
-    The `measurement` is the first one by default.
+    `patch` is a JSON Patch, as a file or as a list of operations. To choose one patch of a
+    patchset, give "FILE:NAME", or a pair of the patchset and the name. The patches in a list are
+    applied in order. The `measurement` is the workspace's first one by default.
 
-    `barlow_beeston` solves for one per-bin factor in each bin, which is then no parameter. The dict
-    `parameters` has parameters or expressions of your own that take the places of the workspace's.
+    With `barlow_beeston`, knode solves for one per-bin factor in each bin, so that the factor is
+    not a parameter of the fit. The dict `parameters` has parameters or expressions of your own,
+    which replace the workspace's parameters of those names.
     """
     model = _patched(file, patch).model(_measurement(measurement))
     return HistFactory(model, _switch(barlow_beeston), parameters)
@@ -203,7 +207,7 @@ class Patchset:
         #: The names of the points, and those of their coordinates.
         self.names: list[str] = names
         self.labels: list[str] = labels
-        #: A row of coordinates for each point. One that is no number is NaN.
+        #: A row of coordinates for each point. A coordinate that is not a number is NaN.
         self.values: Numbers = coordinates
         first = native.load(measurement, barlow_beeston, values, list(fixed.items()))
         self._problem = _AllPoints(first, native)

@@ -1,4 +1,7 @@
-"""The ops that look names up by themselves, and so need more than the registry's keys."""
+"""The ops whose functions are written out, because they need more than the registry's keys.
+
+These ops look names up by themselves.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -39,9 +42,9 @@ def _names_in(text: str, given: Mapping[str, Any], table: Table = None) -> dict[
 
 
 def formula(text: str | None = None, /, *parameters: Array, **arrays: ArrayLike) -> Array:
-    """An element-wise expression in the syntax of jobs, such as formula("a * x^2", a=2, x=x).
+    """Returns an element-wise expression in the syntax of jobs, as in formula("a * x^2", a=2, x=x).
 
-    Its names are the keyword arguments, and those of any parameters that follow the text.
+    The text can use the keyword arguments, and the names of any parameters that follow the text.
     """
     text = _checks.text("the formula", arrays.pop("formula", None) if text is None else text)
     named = {as_value(each)._node.name: each for each in parameters} | arrays
@@ -49,7 +52,10 @@ def formula(text: str | None = None, /, *parameters: Array, **arrays: ArrayLike)
 
 
 def _per_event(given: Any, table: Table, columns: Mapping[str, Value]) -> Any:
-    """A text is the name of a column, or a formula of columns."""
+    """Returns the array for a cut or for weights.
+
+    A text names a column, or is a formula of them.
+    """
     if isinstance(given, Value) and uses_sweights(given) and free_parameter_of(given):
         raise InputError(
             "unbinned_nll: sWeights must be computed first, at the best fit; write "
@@ -69,7 +75,7 @@ def _is_conditional(written: Any) -> bool:
 def _integration(
     settings: Mapping[str, Any], sample: Table, weights: str | ArrayLike, fineness: float | None
 ) -> dict[str, Any]:
-    """The settings `sample` and `fineness` for a model's observables."""
+    """Returns the settings `sample` and `fineness` for a model's observables."""
     if sample is None and weights is None:
         return {"fineness": fineness}
     known = column_names(sample) or []
@@ -81,7 +87,7 @@ def _integration(
 
 
 def _projections(given: Any) -> Any:
-    """With the names of observables in their place."""
+    """Returns the setting with each Observable replaced by its name."""
     if isinstance(given, Mapping):
         return {key: _projections(item) for key, item in given.items()}
     if isinstance(given, list | tuple):
@@ -97,11 +103,12 @@ def fit_fractions(
     region: ArrayLike = None,
     fineness: float | None = None,
 ) -> dict[str, Array]:
-    """The share of each complex amplitude in their coherent sum, by its name.
+    """Returns the share of each complex amplitude in their coherent sum, by its name.
 
-    That is the integral of its squared magnitude over that of the sum's. The integrals run over a
-    `sample` of the phase space, or else over the observables' ranges, times a `region` that is 1 or
-    0. For a ThreeBody, that is by default its phase space.
+    The share is the integral of the amplitude's squared magnitude, divided by the same integral for
+    the sum. The integrals run over a `sample` of the phase space, or else over the observables'
+    ranges. The integrand is multiplied by `region`, which is 1 or 0. For a ThreeBody, the default
+    region is its phase space.
 
     Give the result to `fit` as `derived`, to get the fractions with their errors.
     """
@@ -138,20 +145,23 @@ def unbinned_nll(
     fineness: float | None = None,
     define: Mapping[str, str] | None = None,
 ) -> Cost:
-    """The likelihood of events under a model of knode.pdf, as a cost on the scale of -2 ln L.
+    """Returns the cost of events under a model of knode.pdf, on the scale of -2 ln L.
 
-    `data` has a column for each observable: it is a dict, a DataFrame, what uproot returns, or the
+    `data` has a column for each observable. It is a dict, a DataFrame, what uproot returns, or the
     result of `generate`. For a single observable it may be one array. `where` is a cut, and
-    `weights` weigh the events; each is an array, or a text such as "pt > 25" that uses the columns.
-    `ranges` fits only in sub-ranges, as in {"mass": [(60, 80), (100, 120)]}. The fit is `extended`
-    if every species has a yield, unless these are fractions that always add up to 1. `drop_nan`
-    leaves out events with a NaN, and `bins` is the number of bins in pictures. `observables` adds
-    any in which all species are flat.
+    `weights` has the weights of the events. Each of the two is an array, or a text such as "pt >
+    25" that uses the columns. `drop_nan` leaves out events with a NaN.
 
-    `projections` names more pictures, as in {"top": {"of": [x, y], "bins": 30, "slice": {z: (0,
-    1)}}}. `sample` is a table of simulated events, with optional `sample_weights`. The PDFs are
-    then normalised on it, in the observables that it has columns for. `fineness` multiplies the
-    points of numerical integrals in each direction.
+    `ranges` fits only in sub-ranges, as in {"mass": [(60, 80), (100, 120)]}. By default the fit is
+    `extended` if every species has a yield, unless the yields are fractions that always add up to
+    1. `observables` adds further observables, in which all species are flat.
+
+    `bins` is the number of bins in pictures. `projections` asks for further pictures by name, as in
+    {"top": {"of": [x, y], "bins": 30, "slice": {z: (0, 1)}}}.
+
+    `sample` is a table of simulated events, with optional `sample_weights`. The PDFs are then
+    normalised on the sample, in the observables that it has columns for. `fineness` multiplies the
+    number of points of numerical integrals in each direction.
 
     In place of the model, `observables`, `species` and `define` may be given as a job writes them.
     The cost has the ports `sweights`, `integral_error`, `inside`, `outside`, `dropped` and, with a
@@ -174,7 +184,7 @@ def unbinned_nll(
 
 
 def _listed(setting: Any) -> Any:
-    """With lists in place of NumPy's arrays."""
+    """Returns the setting with lists in place of NumPy's arrays."""
     if isinstance(setting, Mapping):
         return {key: _listed(item) for key, item in setting.items()}
     if isinstance(setting, list | tuple):
@@ -197,14 +207,15 @@ def generate(
     fineness: float | None = None,
     define: Mapping[str, str] | None = None,
 ) -> Ports:
-    """Draws exactly so many events from a model, now, and keeps them on the device.
+    """Draws exactly `events` events from a model immediately, and keeps them on the device.
 
-    The result has a port for each observable, and `species` with each event's place in the model's
-    sum. The parameters have their own values, or those of `at`, a dict or the result of a fit.
-    Independent samples need different seeds.
+    The result has a port for each observable. Its port `species` has the index of each event's
+    species in the model's sum. The parameters have their own values, or the values of `at`, a dict
+    or the result of a fit. Independent samples need different seeds.
 
-    `given` is a table with the conditional observables. Event i takes its row i, and the rows begin
-    again if there are more events. The other arguments are those of `unbinned_nll`.
+    `given` is a table with the conditional observables. Event i takes row i of the table, and the
+    rows are used again if there are more events than rows. The other arguments are those of
+    `unbinned_nll`.
     """
     settings = model_settings(model, observables, species, extended)
     settings |= _integration(settings, sample, sample_weights, fineness) | {"define": define}

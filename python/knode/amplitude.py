@@ -35,12 +35,15 @@ def _call(name: str, count: int) -> str:
 
 
 def breakup_momentum(s: ArrayLike, m_a: ArrayLike, m_b: ArrayLike) -> Array:
-    """The momentum of a and b in their common rest frame; below the threshold, its magnitude."""
+    """Returns the momentum of a and b in their common rest frame.
+
+    Below the threshold the momentum is imaginary, and its magnitude is returned.
+    """
     return from_formula(_call("breakup_momentum", 3), s, m_a, m_b)
 
 
 def barrier_factor(q: ArrayLike, q0: ArrayLike, spin: int, radius: ArrayLike) -> Array:
-    """The Blatt-Weisskopf factor for the momentum q, which is 1 at q0."""
+    """Returns the Blatt-Weisskopf factor for the momentum q, which is 1 at q0."""
     return from_formula(_call("barrier_factor", 4), q, q0, _spin(spin), radius)
 
 
@@ -53,7 +56,10 @@ def relativistic_breit_wigner(
     spin: int,
     radius: ArrayLike,
 ) -> Complex:
-    """A resonance that decays to a and b, with its barrier factor and a width that depends on s."""
+    """Returns the amplitude of a resonance that decays to a and b.
+
+    It includes the barrier factor, and its width depends on s.
+    """
     return complex_formula(
         _call("relativistic_breit_wigner", 7), s, mass, width, m_a, m_b, _spin(spin), radius
     )
@@ -62,7 +68,10 @@ def relativistic_breit_wigner(
 def flatte(
     s: ArrayLike, mass: ArrayLike, first: Sequence[ArrayLike], second: Sequence[ArrayLike]
 ) -> Complex:
-    """A resonance with two channels, each given as (coupling, m_a, m_b). A coupling is a mass."""
+    """Returns the amplitude of a resonance with two decay channels.
+
+    Each channel is given as (coupling, m_a, m_b), where the coupling has the dimension of a mass.
+    """
     if not all(isinstance(each, list | tuple) and len(each) == 3 for each in (first, second)):
         raise InputError("flatte: each channel must be given as (coupling, m_a, m_b)")
     return complex_formula(_call("flatte", 8), s, mass, *first, *second)
@@ -101,11 +110,14 @@ class ThreeBody:
         self.s12._region = self.s13._region = self.inside
 
     def s(self, a: int, b: int) -> Array:
-        """The squared mass of a pair."""
+        """Returns the squared mass of a pair."""
         return {3: self.s12, 4: self.s13, 5: self.s23}[sum(_pair((a, b)))]
 
     def spin_factor(self, pair: tuple[int, int], spin: int) -> Array:
-        """The Zemach factor of a resonance in a pair, whose order decides an odd spin's sign."""
+        """Returns the Zemach factor of a resonance in a pair of the particles.
+
+        For an odd spin, the order of the pair decides the sign.
+        """
         a, b = _pair(pair)
         s_ab, c = self.s(a, b), 6 - a - b
         masses = [self.parent, *(self.masses[k] for k in (a, b, c))]
@@ -120,12 +132,12 @@ class ThreeBody:
         spin: int,
         radius: ArrayLike,
     ) -> Complex:
-        """The spin factor times the relativistic Breit-Wigner."""
+        """Returns the spin factor times the relativistic Breit-Wigner."""
         s, (m_a, m_b) = self.s(*_pair(pair)), (self.masses[k] for k in pair)
         return relativistic_breit_wigner(s, mass, width, m_a, m_b, spin, radius) * self.spin_factor(
             pair, spin
         )
 
     def phase_space(self, events: int, *, seed: int) -> Ports:
-        """Events that are spread evenly over the Dalitz plot."""
+        """Draws events that are spread evenly over the Dalitz plot."""
         return generate(formula(self.observables, self.inside), events, seed=seed)

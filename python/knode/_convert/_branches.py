@@ -34,7 +34,10 @@ class Branch:
         return self.dtype.itemsize * math.prod(self.shape)
 
     def edges(self, entries: int) -> list[int]:
-        """Where its pieces start and end. Each basket is in one piece, so it is unpacked once."""
+        """Returns the entries at which the pieces start and end.
+
+        Each basket lies in one piece, so it is unpacked only once.
+        """
         step = max(PIECE_BYTES // max(self.entry_bytes, 8), 1)
         edges = [0]
         for start in self.baskets:

@@ -58,7 +58,7 @@ def command_parser() -> argparse.ArgumentParser:
 
 
 def is_for_root(arguments: Sequence[str]) -> bool:
-    """Whether these arguments of `convert` are for this module, and not for the program `knode`."""
+    """Returns whether these arguments of `convert` are for this module, and not for the program."""
     for before, word in pairwise(["", *arguments]):
         if word.partition("=")[0] in ("--branches", "--cut", "--where", "-h", "--help"):
             return True

@@ -14,7 +14,7 @@ def one_line(text: str) -> str:
 
 
 def valid_text(text: str) -> str:
-    """Names of files and branches can have bytes that are not UTF-8."""
+    """Replaces the bytes that are not UTF-8, which names of files and branches can have."""
     return text.encode(errors="replace").decode()
 
 

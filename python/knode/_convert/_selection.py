@@ -27,7 +27,7 @@ def refuse(tree: Tree, branch: Branch, why: str) -> NoReturn:
 
 
 def choose_branches(tree: Tree, patterns: list[str]) -> tuple[list[Branch], list[str]]:
-    """The branches to write, and the warnings about those that match but are left out."""
+    """Returns the branches to write, and the warnings about those that match but are left out."""
     chosen: dict[str, Branch] = {}
     for pattern in patterns:
         if branch := tree.branches.get(pattern):
@@ -72,7 +72,7 @@ class Cut:
                 refuse(tree, branch, "a cut needs one number for each entry")
 
     def passes(self, piece: dict[str, Numbers], start: int) -> Mask:
-        """Which entries pass, in a piece of the tree that begins at the entry `start`."""
+        """Returns which entries pass, in a piece of the tree that begins at the entry `start`."""
         try:
             return np.asarray(evaluate(formula(self._text, **piece)) != 0)
         except ComputeError as error:

@@ -31,7 +31,7 @@ class Tree:
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:
-    """uproot and its decompressors raise errors of many types when a file is damaged."""
+    """Turns errors into an InputError. For a damaged file, uproot raises errors of many types."""
     try:
         yield
     except (Error, MemoryError):
@@ -42,7 +42,7 @@ def reading(what: str) -> Iterator[None]:
 
 
 def split_source(source: str) -> tuple[str, str]:
-    """The file and the tree of FILE:TREE. The name of a file may have colons too."""
+    """Returns the file and the tree of FILE:TREE. The name of a file may have colons too."""
     colons = [at for at, character in enumerate(source) if character == ":"]
     for at in [len(source), *reversed(colons)]:
         if os.path.exists(source[:at]):

@@ -22,7 +22,7 @@ FORMAT_VERSION = 1
 
 
 def checked_destination(given: str, source: str) -> str:
-    """If `given` is a link, the file that it leads to is replaced, and not the link."""
+    """Returns the path to write. If `given` is a link, its target is replaced, and not the link."""
     path = os.path.realpath(given)
     folder, exists = os.path.dirname(path), os.path.lexists(path)
     if not os.path.basename(given) or (exists and not os.path.isfile(path)):
@@ -40,7 +40,7 @@ def checked_destination(given: str, source: str) -> str:
 
 @contextmanager
 def draft_of(destination: str) -> Iterator[str]:
-    """A path beside the destination. Its file replaces the destination if the block succeeds."""
+    """Yields a temporary path, whose file replaces the destination if the block succeeds."""
     draft = os.path.join(os.path.dirname(destination), f".knode-{secrets.randbits(64)}.partial")
 
     def remove() -> None:

@@ -28,42 +28,45 @@ def setting(name: Any) -> Any:
 
 
 def text_size() -> float:
-    """The size of the style's tick labels in points. Markers and notes are scaled by it."""
+    """Returns the size of the style's tick labels in points. Markers and notes are scaled by it."""
     return float(FontProperties(size=setting("xtick.labelsize")).get_size_in_points())
 
 
 def ink() -> Rgb:
-    """The colour of data and of guiding lines."""
+    """Returns the colour of data and of guiding lines."""
     colour: Rgb = to_rgb(setting("text.color"))
     return colour
 
 
 def paper() -> Array:
-    """The colour of the background."""
+    """Returns the colour of the background."""
     *background, opacity = to_rgba(setting("axes.facecolor"))
     return np.array(background) if opacity else np.ones(3)
 
 
 def palette() -> list[Rgb]:
-    """The style's colours, without that of the data and those that fade into the background."""
+    """Returns the style's colours, except the data's and those that fade into the background."""
     cycle = map(to_rgb, setting("axes.prop_cycle").by_key().get("color", []))
     visible = (colour for colour in cycle if abs(LUMA @ (colour - paper())) > 0.2)
     return [colour for colour in visible if colour != ink()] or [ink()]
 
 
 def tint(strength: float) -> Rgb:
-    """The style's first colour, faded into the background. It is opaque, as EPS requires."""
+    """Returns the style's first colour, faded into the background.
+
+    It is opaque, as EPS requires.
+    """
     red, green, blue = paper() + strength * (palette()[0] - paper())
     return red, green, blue
 
 
 def scaled(size: Size) -> Size:
-    """A figure's size in inches for text of 10 points, grown for the style's text."""
+    """Scales a figure's size in inches from text of 10 points to the style's text."""
     return size[0] * text_size() / 10, size[1] * text_size() / 10
 
 
 def layout() -> ConstrainedLayoutEngine:
-    """A layout whose margins grow with the style's text."""
+    """Returns a layout whose margins grow with the style's text."""
     margin = 0.005 * text_size()
     return ConstrainedLayoutEngine(w_pad=1.5 * margin, h_pad=margin)
 
@@ -75,12 +78,12 @@ def pyplot_figure(size: Size | None = None) -> Figure:
 
 
 def bare_figure(size: Size) -> Figure:
-    """A figure that pyplot does not know of, and that needs no display."""
+    """Returns a figure that pyplot does not know of, and that needs no display."""
     return Figure(figsize=size, layout=layout())
 
 
 def axes_for(ax: Axes | None, size: Size | None = None) -> Axes:
-    """The user's axes, or those of a new figure."""
+    """Returns the user's axes, or those of a new figure."""
     if ax is None:
         return pyplot_figure(size).add_subplot()
     if not isinstance(ax, Axes):
@@ -109,7 +112,7 @@ def name_axes(ax: Axes, x: Caption | None = None, y: Caption | None = None) -> N
 
 
 def room_for_ticks(least: Size, captions: Sequence[Caption]) -> Size:
-    """A figure's size in inches, grown so that `name_ticks` can turn its texts upright."""
+    """Returns a figure's size in inches, grown so that `name_ticks` can turn its texts upright."""
     line, longest = text_size() / 72, max(len(caption.text) for caption in captions)
     if 0.65 * longest * line * len(captions) < 0.6 * least[0]:
         return least

@@ -26,12 +26,15 @@ class Caption:
 
 
 def plain(name: str) -> Caption:
-    """A text that is never parsed. Control characters become spaces, since SVG cannot hold them."""
+    """Returns a text that is never parsed.
+
+    Control characters become spaces, since SVG cannot hold them.
+    """
     return Caption(re.sub(r"[\x00-\x1f\x7f]", " ", name))
 
 
 def formatted(label: str) -> Caption:
-    """A label with mathtext, or a plain text if it has none or does not parse."""
+    """Returns a label with mathtext, or a plain text if it has none or does not parse."""
     text = plain(label).text
     dollars = len(re.findall(r"(?<!\\)\$", text))
     if dollars == 0 or dollars % 2:
@@ -44,7 +47,7 @@ def formatted(label: str) -> Caption:
 
 
 def joined(*parts: Caption | str) -> Caption:
-    """The parts in a row. Plain parts stay plain beside mathtext."""
+    """Joins the parts into one caption. Plain parts stay plain beside mathtext."""
     captions = [plain(part) if isinstance(part, str) else part for part in parts]
     if not any(each.is_math for each in captions):
         return Caption("".join(each.text for each in captions))
@@ -55,7 +58,10 @@ def joined(*parts: Caption | str) -> Caption:
 def captions_of(
     names: Collection[str], rename: Mapping[str, str] | None, blind: Collection[str] = ()
 ) -> dict[str, Caption]:
-    """What is shown for each name: its label in `rename` or else itself, marked if it is blind."""
+    """Returns each name's caption, which is its label in `rename` or else the name itself.
+
+    A blind parameter is marked as such.
+    """
     rename = {} if rename is None else rename
     if not isinstance(rename, Mapping) or not all(isinstance(v, str) for v in rename.values()):
         raise InputError(f"rename must map names to texts; the names are {listing(names)}")
@@ -71,7 +77,7 @@ def captions_of(
 
 
 def resolved(value: float, step: float) -> str:
-    """The value with at least four digits, and with enough to show two digits of the step."""
+    """Formats the value with at least four digits, and with enough to show two of the step."""
     if not (value and step and math.isfinite(value * step)):
         return f"{value:.4g}"
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(step))) + 2

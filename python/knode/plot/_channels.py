@@ -27,12 +27,12 @@ class Stack:
 
 
 def natural_key(name: str) -> list[str | int]:
-    """A key by which "SR2" is sorted before "SR10"."""
+    """Returns a key by which "SR2" is sorted before "SR10"."""
     return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
 def channel_paths(source: Source) -> dict[str, dict[str, str]]:
-    """The group of each channel, by workspace and channel.
+    """Returns the path of each channel's group, by workspace and channel.
 
     The names are sorted, because an output file does not keep the order of its groups.
     """
@@ -51,7 +51,7 @@ def channel_paths(source: Source) -> dict[str, dict[str, str]]:
 
 
 def sample_names(source: Source, paths: Collection[str]) -> list[str]:
-    """The samples of these channels, in the order in which they first appear."""
+    """Returns the samples of these channels, in the order in which they first appear."""
     return list(dict.fromkeys(name for path in paths for name in source.texts(f"{path}/names")))
 
 
@@ -86,17 +86,18 @@ def read_stack(source: Source, paths: dict[str, str], prefit: bool) -> Stack:
 
 
 def appearance(colours: Array) -> Array:
-    """The colours in Ottosson's Oklab space, where a distance says how different two look."""
+    """Converts colours to Ottosson's Oklab space, where a distance says how different two look."""
     to_cones = [[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]]
     to_lab = [[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]]
     return np.asarray(np.cbrt(colours**2.2 @ np.transpose(to_cones)) @ np.transpose(to_lab))
 
 
 def fill_colours(names: Sequence[str]) -> dict[str, Rgb]:
-    """A colour for each name. The style's come first, faded so that the data stand out on them.
+    """Returns a colour for each name.
 
-    A colour of the style that looks like an earlier one is passed over. Each further colour is
-    the one that looks least like those that are taken.
+    The style's colours come first, faded so that the data stand out on them. A colour of the style
+    that looks like an earlier one is skipped. Each further colour is the one that looks least like
+    those that are taken.
     """
     taken = [np.array(ink()), paper()]
     for colour in palette():

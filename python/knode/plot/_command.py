@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def save(figure: "Figure", path: Path) -> None:
-    """The file appears whole or not at all. A symbolic link is followed, and not replaced."""
+    """Saves a figure, whose file appears complete or not at all.
+
+    A symbolic link is followed, and not replaced.
+    """
     from matplotlib import rc_context
 
     target = Path(os.path.realpath(path))
@@ -29,7 +32,7 @@ def save(figure: "Figure", path: Path) -> None:
 
 
 def announce(path: Path) -> None:
-    """The other pictures are still drawn if the reader of a pipe has left."""
+    """Prints the path. If the reader of a pipe has left, the other pictures are still drawn."""
     try:
         print(path, flush=True)
     except BrokenPipeError:

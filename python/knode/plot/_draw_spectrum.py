@@ -61,7 +61,7 @@ def without_unit(label: str) -> tuple[str, str]:
 def axis_caption(
     axis: str | None, own_label: str, own_unit: str, options: Options
 ) -> tuple[Caption, Caption]:
-    """Such as "mass [GeV]", and its unit alone."""
+    """Returns the caption of an axis, such as "mass [GeV]", and its unit alone."""
     label, label_unit = without_unit(own_label)
     label, given_unit = (label, "") if options.label is None else without_unit(options.label)
     written_unit = given_unit or own_unit or label_unit
@@ -74,7 +74,7 @@ def axis_caption(
 
 
 def in_slice(caption: Caption, cuts: str) -> Caption:
-    """The caption of an axis, with a second line that says which events are shown."""
+    """Returns the caption of an axis, with a second line that says which events are shown."""
     return joined(caption, Caption("\n"), "for ", cuts) if cuts else caption
 
 
@@ -86,7 +86,7 @@ def mark_categories(axis: Axis, categories: Array) -> None:
 
 
 def axis_captions(spectrum: Spectrum, options: Options) -> tuple[Caption, Caption]:
-    """Such as "mass [GeV]" and "Events / 2 GeV"."""
+    """Returns the captions of both axes, such as "mass [GeV]" and "Events / 2 GeV"."""
     x, unit = axis_caption(spectrum.axis, spectrum.label, spectrum.unit, options)
     x = in_slice(x, spectrum.slice)
     width = f"{float(f'{spectrum.width:.3g}'):g}"
@@ -132,7 +132,7 @@ def draw_points(
 
 
 def pieces(line: Line, intervals: Array) -> Line:
-    """The parts of a line within the intervals, with a NaN between one and the next."""
+    """Returns the parts of a line within the intervals, with a NaN between one and the next."""
     x, y = line
     parts = [np.r_[np.nan, a, x[(x > a) & (x < b)], b] for a, b in intervals if a < b]
     shown = np.concatenate([[], *parts])[1:]
@@ -194,7 +194,7 @@ def draw_model(ax: Axes, spectrum: Spectrum, captions: list[Caption]) -> list[tu
 
 
 def set_heights(ax: Axes, bars: Array, lines: Sequence[Line], log: bool) -> None:
-    """Shows all bars and lines. A logarithmic axis does not follow a vanishing tail."""
+    """Sets the y axis to show all bars and lines. A logarithmic axis cuts off a vanishing tail."""
     values = np.concatenate([bars.ravel(), *(y for _, y in lines)])
     values = values[np.isfinite(values)]
     low, high = values.min(initial=0), values.max(initial=0)
@@ -214,14 +214,14 @@ def set_heights(ax: Axes, bars: Array, lines: Sequence[Line], log: bool) -> None
 
 
 def set_heights_of_measurements(ax: Axes, bars: Array, lines: Sequence[Line]) -> None:
-    """Unlike counts, measurements need no zero on their axis."""
+    """Sets the y axis for measurements, which unlike counts need no zero on their axis."""
     values = np.concatenate([bars.ravel(), *(y for _, y in lines)])
     if len(values := values[np.isfinite(values)]) and (margin := 0.06 * np.ptp(values)):
         ax.set_ylim(values.min() - margin, values.max() + margin)
 
 
 def tick_within(reach: float) -> float:
-    """A round distance for a panel's outer ticks, which must not meet those of the main axes."""
+    """Returns a round distance for a panel's outer ticks, clear of the ticks of the main axes."""
     candidates = np.outer(10.0 ** (np.floor(np.log10(reach)) - np.array([1, 0])), [1, 2, 3, 5])
     return float(candidates[candidates <= 0.75 * reach].max())
 

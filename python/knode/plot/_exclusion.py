@@ -126,7 +126,7 @@ def draw_series(ax: Axes, points: Points, x: Array, is_joined: bool, marks: bool
     results, valid = shown_results(ax, points), ~points.failed
     across, heights = x[valid], results[:, valid]
     if not is_joined:
-        # A NaN parts each column from the next.
+        # A NaN separates each column from the next.
         across = np.add.outer(x, [-0.5, 0.5, np.nan]).ravel()
         heights = np.repeat(results, 3, axis=1)
     for low, high, colour in BANDS:
@@ -159,7 +159,7 @@ def counted(count: int, singular: str, plural: str) -> list[str]:
 
 
 def exclusion_size(points: Points, labels: list[str], least: Size) -> Size:
-    """A figure's size with room for the points' names, if the x axis shows them."""
+    """Returns a figure's size with room for the points' names, if the x axis shows them."""
     if labels or len(points.names) > MOST_NAMES:
         return least
     return room_for_ticks(least, [plain(name) for name in points.names])
@@ -224,7 +224,7 @@ def name_series(ax: Axes, points: Points, coordinate: Caption | None, poi: Capti
 
 
 def usual_coordinates(points: Points) -> list[str]:
-    """The one or two coordinates that vary if the points can be drawn over them, or else none."""
+    """Returns the one or two coordinates that vary, or none if they cannot serve as axes."""
     if not 1 <= len(labels := points.varying) <= 2:
         return []
     try:
@@ -237,7 +237,7 @@ def usual_coordinates(points: Points) -> list[str]:
 
 
 def chosen_coordinates(points: Points, x: str | None, y: str | None) -> list[str]:
-    """The labels of the x axis and of the y axis, as far as those axes show coordinates."""
+    """Returns the labels of the x axis and of the y axis, as far as those axes show coordinates."""
     named = [choose("coordinate", each, points.coordinates) for each in (x, y) if each is not None]
     if len(named) == 2:
         if x == y:

@@ -15,7 +15,7 @@ Groups = dict[str, dict[str, str]]
 
 
 def unused(name: str, taken: Collection[str]) -> str:
-    """The name, with a number appended if it is taken."""
+    """Returns the name, with a number appended if it is taken."""
     repeats = (f"{name}_{k}" for k in range(2, len(taken) + 3))
     return next(each for each in (name, *repeats) if each not in taken)
 
@@ -29,14 +29,14 @@ def names_in(paths: Groups) -> list[str]:
 
 
 def choose_group(kind: str, name: str | None, node: str | None, paths: Groups) -> tuple[str, str]:
-    """The likelihood and the name that the user means."""
+    """Returns the likelihood and the name that the user means."""
     choices = names_in(paths) if node is None else list(paths[choose("node", node, paths)])
     name = choose(kind, name, choices)
     return choose("node", node, [each for each in paths if name in paths[each]]), name
 
 
 def categories_of(source: Source, node: str, observable: str) -> Array | None:
-    """The values of a discrete observable, if one of the likelihood's projections has them."""
+    """Returns the values of a discrete observable, if a projection of the likelihood has them."""
     for name, path in projection_paths(source).get(node, {}).items():
         if (source.text(f"{path}/of") or name) == observable:
             return source.get(f"{path}/categories")
@@ -48,7 +48,7 @@ def are_counts(data: Array, variance: Array) -> bool:
 
 
 def species_names(source: Source, node: str, path: str, count: int) -> list[str]:
-    """Each species' own name, or else that of its yield, or else its number."""
+    """Returns each species' own name, or else that of its yield, or else its number."""
     own = dict(enumerate(source.texts(f"{path}/names")))
     is_complete = all(own.get(k) for k in range(count))
     of_yields = {} if is_complete else dict(enumerate(yields(source.job, node)))
@@ -108,7 +108,7 @@ def are_edges(edges: Array, bins: int) -> bool:
 
 
 def axis_of(name: str, edges: Array | None, bins: int) -> tuple[str | None, Array]:
-    """The name and the edges if they can be drawn, or else the numbers of the bins."""
+    """Returns the name and the edges if they can be drawn, or else the numbers of the bins."""
     if edges is not None and are_edges(edges, bins):
         return name, edges.astype(float)
     return None, numbered_edges(bins)
@@ -139,7 +139,7 @@ def stored_term(source: Source, path: str) -> Spectrum:
 
 
 def job_terms(source: Source, node: dict[str, Any]) -> Iterator[Spectrum]:
-    """Each pair of a poisson or a chi2 whose two sides are outputs, or written out in the job."""
+    """Yields each pair of a poisson or a chi2 whose data and model are outputs or job literals."""
     names = listed(node.get("in")) if node.get("op") in ("poisson", "chi2") else []
     for expected, observed in zip(names[::2], names[1::2], strict=False):
         model, data = array_of(source, expected), array_of(source, observed)
@@ -164,7 +164,7 @@ def job_terms(source: Source, node: dict[str, Any]) -> Iterator[Spectrum]:
 
 
 def binned_terms(source: Source) -> dict[str, Spectrum]:
-    """The binned terms by name. A node's second pair is NAME_2, and so on."""
+    """Returns the binned terms by name. A node's second pair is NAME_2, and so on."""
     stored = source.members("/binned")
     terms = {
         name: stored_term(source, path)

@@ -135,7 +135,10 @@ def binned(
 
 
 def is_map(name: str | None, node: str | None, lines: Groups, maps: Groups) -> bool:
-    """Without a node, a name that is a projection in any likelihood is not taken for a map."""
+    """Returns whether the name is a map's.
+
+    Without a node, a projection of that name comes first.
+    """
     if node is None:
         return name in names_in(maps) and name not in names_in(lines)
     return any(name == each for own, group in maps.items() if own == node for each in group)

@@ -36,13 +36,13 @@ def has_grid(source: Source, group: str) -> bool:
 
 
 def long_axes(source: Source, group: str) -> list[str]:
-    """The axes with more than one point, or else the first one."""
+    """Returns the axes with more than one point, or else the first one."""
     names, shape = source.texts(f"{group}/axes"), source[HEIGHTS[group]].shape
     return [name for name, extent in zip(names, shape, strict=True) if extent > 1] or names[:1]
 
 
 def default_views(source: Source, group: str) -> list[list[str]]:
-    """Each pair of the grid's axes, or its only axis."""
+    """Returns each pair of the grid's axes, or its only axis."""
     names = long_axes(source, group) if has_grid(source, group) else []
     return [list(kept) for kept in combinations(names, min(len(names), 2)) if kept]
 
@@ -78,7 +78,7 @@ def view_of(
 
 
 def draw_profile(ax: Axes, view: View, values: Array, quantity: str) -> None:
-    """A line with a dot for each point of the grid, unless the dots would merge."""
+    """Draws a line with a dot for each point of the grid, unless the dots would merge."""
     size = 0.33 * text_size() if len(values) <= 100 else 0
     ax.plot(view.grids[0], values, "o-", color=palette()[0], markersize=size, markeredgewidth=0)
     if np.ptp(view.grids[0]):
@@ -133,7 +133,7 @@ def draw_scan(
 ) -> Axes:
     objective = source["/scan/objective"]
     view = view_of(source, "/scan", names, objective - np.nanmin(objective), rename)
-    # With weights, no rise of the objective stands for a confidence level.
+    # With weights, a rise of the objective does not correspond to a confidence level.
     weighted = bool(source.number("/scan/weighted")) or has_weighted_data(source.job)
     ax = axes_for(ax)
 
@@ -208,8 +208,9 @@ def scan(
 ) -> Axes:
     """Draws the objective above its lowest point, and returns the axes.
 
-    One parameter gives a curve with lines at 1, 2 and 3 σ. Two give the regions for 68.3, 95.4
-    and 99.7%. A likelihood with weights shows no confidence levels, since its rise stands for none.
+    One parameter gives a curve with lines at 1, 2 and 3 σ. Two give the regions for 68.3, 95.4 and
+    99.7%. A likelihood with weights shows no confidence levels, because its rise does not
+    correspond to a confidence level.
 
     Args:
         result: The result of a scan, or the path of its output file.

@@ -14,7 +14,7 @@ def listed(setting: Any) -> list[Any]:
 
 
 def is_weighted(job: dict[str, Any], name: Any) -> bool:
-    """Whether a node is a histogram with weights, or has one in its `in` or its formula."""
+    """Returns whether a node is a weighted histogram, or uses one through `in` or a formula."""
     nodes, inputs = job["nodes"], job.get("inputs") or {}
     seen, waiting = set(), [name]
     while waiting:
@@ -35,7 +35,7 @@ def takes_counts(node: dict[str, Any]) -> bool:
 
 
 def has_weighted_data(job: dict[str, Any]) -> bool:
-    """Whether a likelihood has weighted events, or takes sums of weights for counts."""
+    """Returns whether a likelihood has weighted events, or takes sums of weights for counts."""
     for node in job.get("nodes", {}).values():
         if node.get("op") == "unbinned_nll" and "weights" in node:
             return True
@@ -46,7 +46,7 @@ def has_weighted_data(job: dict[str, Any]) -> bool:
 
 
 def yields(job: dict[str, Any], node: str) -> list[str]:
-    """The yield of each species of an unbinned likelihood, or "" where it is a plain number."""
+    """Returns the yield of each species of an unbinned likelihood, or "" for a plain number."""
     species = listed(job.get("nodes", {}).get(node, {}).get("species", []))
     written = (each.get("yield") for each in species)
     return [
@@ -56,7 +56,7 @@ def yields(job: dict[str, Any], node: str) -> list[str]:
 
 
 def array_of(source: Source, setting: Any) -> Array | None:
-    """A setting's numbers, if they are among the outputs or are written out in the job."""
+    """Returns a setting's numbers, if they are among the outputs or are written out in the job."""
     if isinstance(setting, str):
         if (path := member("/outputs", setting)) in source:
             return np.squeeze(source[path]) if source.size(path) <= MOST_POINTS else None

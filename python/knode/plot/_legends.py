@@ -46,7 +46,7 @@ def lay_out(ax: Axes) -> None:
 
 
 def covered(ax: Axes, legend: Legend) -> Bbox:
-    """What a legend covers, with a margin, in fractions of the axes."""
+    """Returns the box that a legend covers, with a margin, in fractions of the axes."""
     return legend.get_window_extent().transformed(ax.transAxes.inverted()).padded(0.02)
 
 
@@ -63,7 +63,7 @@ def legend_above(ax: Axes, entries: Entries, outline: Sequence[tuple[Array, Arra
     lines = [line[np.isfinite(line).all(axis=1)] for line in lines]
 
     def stretch(box: Bbox) -> float:
-        """The factor by which the y axis must grow to clear the box."""
+        """Returns the factor by which the y axis must grow to clear the box."""
         if box.y0 <= 0 or box.x0 < -0.02 or box.x1 > 1.02:
             return np.inf
         heights = [box.y0]

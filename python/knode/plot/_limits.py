@@ -73,7 +73,7 @@ def tested_group(source: Source) -> str | None:
 
 
 def asymptotic_shares(source: Source, group: str, edges: Array, with_signal: bool) -> Array:
-    """The probability of each bin by the asymptotic formulas. The first bin has the peak at 0."""
+    """Returns each bin's probability by the asymptotic formulas. The first has the peak at 0."""
     name, roots = source.text(f"{group}/test_statistic"), np.sqrt(edges)
     separation = np.sqrt(source.number(f"{group}/asimov_statistic"))
     is_tested = with_signal == (group == "/cls")

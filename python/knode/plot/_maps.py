@@ -31,7 +31,7 @@ class Side:
     unit: str
 
     def starts(self, factor: int) -> Array:
-        """The first of each `factor` neighbouring bins. Categories are never merged."""
+        """Returns the first bin of each group of `factor` bins. Categories are never merged."""
         bins = len(self.edges) - 1
         return np.arange(0, bins, min(factor, bins) if self.categories is None else 1)
 
@@ -69,7 +69,10 @@ class Map:
         return np.asarray(areas[0, 0] / areas)
 
     def pulls(self) -> Array:
-        """They are NaN where undefined, and infinite for counts where the model expects none."""
+        """Returns the pulls, which are NaN where undefined.
+
+        A pull is infinite if a bin has counts where the model expects none.
+        """
         if self.is_poisson:
             is_empty = (self.data == 0) & (self.model == 0)
             return np.where(is_empty, np.nan, deviance_residuals(self.data, self.model))
@@ -109,7 +112,10 @@ def map_size(panels: int) -> Size:
 
 
 def content_norm(data: Array, model: Array, log: bool) -> Normalize:
-    """One scale for both. A logarithmic scale does not follow a vanishing tail of the model."""
+    """Returns one colour scale for the data and the model.
+
+    A logarithmic scale cuts off a vanishing tail of the model.
+    """
     values = np.r_[data.ravel(), model.ravel()]
     values = values[np.isfinite(values)]
     high = values.max(initial=0) or 1
@@ -120,7 +126,7 @@ def content_norm(data: Array, model: Array, log: bool) -> Normalize:
 
 
 def draw_cells(ax: Axes, shown: Map, values: Array, norm: Normalize, cmap: str | None) -> QuadMesh:
-    """A cell whose value is NaN stays blank."""
+    """Draws the values as coloured cells. A cell whose value is NaN stays blank."""
     x, y = shown.sides
     ax.grid(False)
     cells = np.ma.masked_invalid(values.T)
@@ -144,7 +150,7 @@ def draw_pulls(ax: Axes, shown: Map) -> None:
 
 
 def panels_for(ax: object, count: int) -> list[Axes]:
-    """The user's axes, or those of a new figure."""
+    """Returns the user's axes, or those of a new figure."""
     if ax is None:
         return list(pyplot_figure(map_size(count)).subplots(1, count, sharex=True, sharey=True))
     given = list(ax) if isinstance(ax, Sequence | np.ndarray) else [ax]
@@ -157,7 +163,7 @@ def panels_for(ax: object, count: int) -> list[Axes]:
 def draw_map(
     ax: object, shown: Map, options: Options, caveats: Sequence[str], title: str | None = None
 ) -> list[Axes]:
-    """Of the options, it reads `pulls`, `log`, `rebin` and `rename`."""
+    """Draws the panels of a map. It uses only the options `pulls`, `log`, `rebin` and `rename`."""
     shown, rename = shown.rebinned(int(options.rebin)), options.rename or {}
     titles = captions_of([*PANELS, *(side.name for side in shown.sides)], options.rename)
     x, y = (

@@ -50,7 +50,7 @@ class Points:
         return [label for label, each in columns if len(set(each[np.isfinite(each)])) > 1]
 
     def only(self, kept: Array) -> "Points":
-        """The points that a mask or a list of indices picks."""
+        """Returns the points that a mask or a list of indices picks."""
         return Points(
             [self.names[k] for k in np.arange(len(self.names))[kept]],
             {label: values[kept] for label, values in self.coordinates.items()},
@@ -60,7 +60,7 @@ class Points:
         )
 
     def margins(self) -> Array:
-        """The results on a scale that suits interpolation, and is positive where they exclude."""
+        """Returns the results on a scale that suits interpolation. Positive values exclude."""
         if self.tested is None:
             # An infinite limit lies above the parameter's bound, as no finite limit does.
             largest = self.results[np.isfinite(self.results)].max(initial=10)
@@ -94,7 +94,7 @@ def read_points(source: Source, level: float | None = None) -> Points:
 
 
 def sliced(points: Points, where: Mapping[str, float] | None) -> Points:
-    """The points whose coordinates have the given values."""
+    """Returns the points whose coordinates have the given values."""
     if where is None:
         return points
     if not isinstance(where, Mapping) or not all(isinstance(v, Real) for v in where.values()):
@@ -111,7 +111,10 @@ def sliced(points: Points, where: Mapping[str, float] | None) -> Points:
 
 
 def placed(points: Points, labels: list[str]) -> Points:
-    """The points that have numbers for these coordinates. No two may be in the same place."""
+    """Returns the points that have numbers for these coordinates.
+
+    No two may be in the same place.
+    """
     places = np.column_stack([points.coordinates[label] for label in labels])
     if not (kept := np.isfinite(places).all(axis=1)).any():
         raise InputError(f"no point has numbers for {listing(labels)}")
@@ -127,7 +130,7 @@ def placed(points: Points, labels: list[str]) -> Points:
 
 
 def unit_square(points: Points, labels: list[str]) -> Array:
-    """The points' places [N, 2], with each coordinate scaled to run from 0 to 1."""
+    """Returns the points' places [N, 2], with each coordinate scaled to run from 0 to 1."""
     places = np.column_stack([points.coordinates[label] for label in labels])
     spans = np.ptp(places, axis=0)
     return np.asarray((places - places.min(axis=0)) / np.where(spans > 0, spans, 1))
@@ -139,9 +142,10 @@ def are_collinear(points: Points, labels: list[str]) -> bool:
 
 
 def triangulated(points: Points, labels: list[str]) -> Triangulation:
-    """Delaunay's triangles for points that are scaled to a like spread in every direction.
+    """Returns the Delaunay triangles of the points, after scaling them to the same spread.
 
-    So the coordinates' units do not matter, and in a grid along a diagonal the triangles follow it.
+    The spread is made equal in every direction. So the coordinates' units do not matter, and the
+    triangles follow a grid that lies along a diagonal.
     """
     if (count := len(points.names)) < 3:
         raise InputError(f"a contour needs at least 3 points that have not failed, but has {count}")
@@ -160,7 +164,10 @@ def triangulated(points: Points, labels: list[str]) -> Triangulation:
 
 
 def positive_part(corners: list[Array], column: int) -> list[Array]:
-    """Cuts a convex polygon where a column of its corners, which is linear, turns negative."""
+    """Returns the part of a convex polygon in which a linear function is positive.
+
+    The function's value at each corner is in the given column.
+    """
     kept = []
     for start, end in zip(corners, corners[1:] + corners[:1], strict=True):
         if start[column] > 0:
@@ -171,7 +178,7 @@ def positive_part(corners: list[Array], column: int) -> list[Array]:
 
 
 def region_between(mesh: Triangulation, outer: Array, inner: Array) -> Path:
-    """The region that the outer margins exclude and the inner margins do not.
+    """Returns the region that the outer margins exclude and the inner margins do not.
 
     The pieces of all triangles make up one path, so that no seams show between them.
     """

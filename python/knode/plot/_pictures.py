@@ -34,7 +34,7 @@ def new_picture() -> tuple[Figure, Axes]:
 
 
 def spectra(source: Source) -> Iterator[tuple[str, str, Spectrum]]:
-    """The name of each spectrum's picture, its title and the spectrum."""
+    """Yields the name of each spectrum's picture, its title and the spectrum."""
     for node, paths in projection_paths(source).items():
         for name, path in paths.items():
             yield f"projection_{node}_{name}", node, read_projection(source, node, name, path)
@@ -56,7 +56,7 @@ def fits(source: Source, options: Options) -> Pictures:
 
 
 def before_and_after(source: Source, channel: str, path: str, key: Key, log: bool) -> Figure:
-    """A channel before and after the fit, with the same y axes and one legend."""
+    """Draws a channel before and after the fit, with the same y axes and one legend."""
     stacks = [read_stack(source, {channel: path}, prefit) for prefit in (True, False)]
     figure = bare_figure(stack_size(stacks[0], key, scaled((10, 4.8)), True))
     title = plain(channel)
@@ -150,7 +150,7 @@ def tests(source: Source) -> Pictures:
 
 
 def outputs(source: Source) -> Pictures:
-    """Vectors as curves, and matrices as images."""
+    """Draws the outputs that are vectors as curves, and those that are matrices as images."""
     for path in source.datasets:
         if not path.startswith("/outputs/") or not 1 < source.size(path) <= MOST_POINTS:
             continue
@@ -173,7 +173,7 @@ def outputs(source: Source) -> Pictures:
 def pictures(
     source: Source, with_outputs: bool = False, log: bool = False, rebin: int = 1
 ) -> Pictures:
-    """The pictures by their names. The outputs are drawn if asked for, or if nothing else is."""
+    """Yields each picture with its name. Outputs are drawn if asked for, or if nothing else is."""
     options, drawn = Options(log=log, rebin=rebin), False
     kinds = (
         fits(source, options),

@@ -11,7 +11,7 @@ TAIL = math.erfc(math.sqrt(0.5)) / 2
 
 
 def gamma_quantile(shape: Array, side: int) -> Array:
-    """The point of a gamma distribution that leaves TAIL below it (side -1) or above it (+1)."""
+    """Returns the gamma quantile that leaves TAIL below it (side -1) or above it (side +1)."""
     # Wilson and Hilferty's approximation is good to 2e-4 standard deviations from a shape of 100.
     quantile: Array = shape * (1 - 1 / (9 * shape) + side / (3 * np.sqrt(shape))) ** 3
     small = shape < 100
@@ -37,9 +37,10 @@ def gamma_quantile(shape: Array, side: int) -> Array:
 
 
 def garwood_errors(counts: Array) -> Array:
-    """The distances [below, above] from each count to the ends of its central 68.27% interval.
+    """Returns the distances [below, above] from each count to the ends of its 68.27% interval.
 
-    A count need not be whole, as in Asimov data. A negative one gets the root of its size.
+    The interval is central. A count need not be whole, as in Asimov data. A negative count gets the
+    square root of its magnitude.
     """
     errors = np.tile(np.sqrt(np.abs(counts)), (2, 1))
     some, valid = counts > 0, counts >= 0
@@ -49,6 +50,9 @@ def garwood_errors(counts: Array) -> Array:
 
 
 def deviance_residuals(data: Array, model: Array) -> Array:
-    """Pulls whose squares add up to the Poisson likelihood ratio. They also suit empty bins."""
+    """Returns pulls whose squares add up to the Poisson likelihood ratio.
+
+    They also suit empty bins.
+    """
     deviance = 2 * (model - data + np.where(data > 0, data * np.log(data / model), 0))
     return np.asarray(np.sign(data - model) * np.sqrt(np.maximum(deviance, 0)))

@@ -36,7 +36,7 @@ def decoded(text: object) -> str:
 
 
 def member(group: str, name: str) -> str:
-    """The path under which a user's name is stored in a group."""
+    """Returns the path under which a user's name is stored in a group."""
     return f"{group}/" + ("%2E" if name == "." else name.replace("%", "%25").replace("/", "%2F"))
 
 
@@ -66,21 +66,21 @@ class Source:
         return float(self[path].flat[0]) if path in self else default
 
     def texts(self, path: str) -> list[str]:
-        """The texts of a dataset, or none if the result lacks it."""
+        """Returns the texts of a dataset, or none if the result lacks it."""
         return [decoded(text) for text in self[path].flat] if path in self else []
 
     def text(self, path: str) -> str:
         return "".join(self.texts(path)[:1])
 
     def members(self, group: str) -> dict[str, str]:
-        """The users' names in a group, each with its path."""
+        """Returns the users' names in a group, each with its path."""
         prefix = f"{group}/"
         inside = (path.removeprefix(prefix) for path in self.datasets if path.startswith(prefix))
         stored = (path.partition("/")[0] for path in inside)
         return {unquote(name): prefix + name for name in stored}
 
     def blind(self, group: str, names: list[str]) -> set[str]:
-        """Those of a group's parameters that are blind."""
+        """Returns those of a group's parameters that are blind."""
         if (flags := self.get(f"{group}/blind")) is None:
             return set()
         return {name for name, flag in zip(names, flags, strict=True) if flag}

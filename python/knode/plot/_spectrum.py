@@ -9,7 +9,7 @@ from ._source import Array
 
 
 def numbered_edges(bins: int) -> Array:
-    """The edges of bins whose centres are 0, 1, 2 and so on."""
+    """Returns the edges of bins whose centres are 0, 1, 2 and so on."""
     return np.arange(bins + 1) - 0.5
 
 
@@ -100,14 +100,17 @@ class Spectrum:
         return self.is_poisson or self.variance is not None
 
     def errors(self) -> Array:
-        """The lengths [below, above] of the error bars."""
+        """Returns the lengths [below, above] of the error bars."""
         if self.is_poisson:
             return garwood_errors(self.data)
         variance = np.zeros(len(self.data)) if self.variance is None else self.variance
         return np.tile(np.sqrt(variance), (2, 1))
 
     def residuals(self) -> Array:
-        """Pulls, or plain differences if the errors are unknown. They are NaN where undefined."""
+        """Returns the pulls, or plain differences if the errors are unknown.
+
+        Undefined ones are NaN.
+        """
         if self.is_poisson:
             residuals = deviance_residuals(self.data, self.model)
         elif self.variance is not None:

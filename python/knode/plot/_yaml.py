@@ -25,7 +25,7 @@ class JobLoader(yaml.BaseLoader):  # type: ignore[misc, unused-ignore]
 
 
 def parse_job(text: str) -> dict[str, Any]:
-    """The job, or an empty one if it has no nodes or cannot be read."""
+    """Returns the job, or an empty one if it has no nodes or cannot be read."""
     try:
         # PyYAML takes no tab for a space, as knode's parser does.
         job = yaml.load(text.replace("\t", " "), JobLoader)

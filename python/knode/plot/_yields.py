@@ -63,7 +63,7 @@ def key_of(source: Source, rename: Mapping[str, str] | None = None) -> Key:
 
 
 def stack_size(stack: Stack, key: Key, least: Size, has_legend_outside: bool) -> Size:
-    """A figure's size with room for the channels' names, and for a legend beside the axes."""
+    """Returns a figure's size with room for the channels' names and a legend beside the axes."""
     width, height = least
     if len(stack.bins) > 1:
         width, height = room_for_ticks(least, [key.captions[name] for name in stack.bins])
@@ -107,7 +107,10 @@ def draw_band(ax: Axes, edges: Array, middle: Array, errors: Array, label: str) 
 
 
 def set_logarithmic_heights(ax: Axes, points: Array, total: Array, outline: list[Line]) -> None:
-    """Leaves room for the samples under the lowest total, but does not follow vanishing counts."""
+    """Sets the y axis with room for the samples under the lowest total.
+
+    The axis does not reach down to vanishing counts.
+    """
     tops = np.concatenate([y for _, y in outline])
     high = tops[np.isfinite(tops)].max(initial=0) or 1
     lows = np.r_[points, total]
@@ -206,7 +209,7 @@ def draw_stack(
 def chosen_channels(
     source: Source, channel: str | Sequence[str] | None, node: str | None
 ) -> dict[str, str]:
-    """The groups of the wanted channels, by their names."""
+    """Returns the paths of the wanted channels' groups, by the channels' names."""
     if not (nodes := channel_paths(source)):
         raise InputError("the result has no channels, which only the fit of a workspace has")
     if channel is None:
