@@ -25,7 +25,8 @@ Shape shape_of(const Array& array) {
   return Shape(std::span(array.shape_ptr(), array.ndim()));
 }
 
-// Nothing if the array must be converted first.
+// Returns the array's numbers if knode can use them as they are, and nothing if the array must be
+// converted first.
 template <class Array>
 std::optional<ConstNumberArrayRef> numbers_of(const Array& array) {
   Index stride = 1;
@@ -85,7 +86,8 @@ nb::object wrap_for_numpy(Owner owner, const ConstNumberArrayRef& numbers) {
   return wrap<nb::numpy>(std::move(owner), numbers, nb::device::cpu::value, 0);
 }
 
-// The wait lets a consumer use the array on any stream.
+// Returns the array for DLPack. It first waits for the device, so that a consumer may use the array
+// on any stream.
 nb::object export_array(const Data& data) {
   int device = 0;
   compute([&] {

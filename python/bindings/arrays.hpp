@@ -1,6 +1,6 @@
 #pragma once
 
-// Arrays on their way between Python's libraries and the device.
+// Moves arrays between Python's libraries and the device.
 
 #include "session.hpp"
 
@@ -20,18 +20,18 @@ struct DeviceArray {
   ConstNumberArrayRef numbers;
 };
 
-/// The form in which Python holds one.
+/// The handle through which Python holds a DeviceArray.
 struct Data {
   std::shared_ptr<const DeviceArray> array;
 };
 
-/// Within `compute`: a copy of an array on the device, with this type of number.
+/// Returns a copy of a device array, converted to this type of number. Call it within `compute`.
 Data copy_on_device(const ConstNumberArrayRef& numbers, NumberType type);
 
 /// Host memory that is filled without the GIL, and then given to NumPy.
 class Download {
  public:
-  /// Within `compute`.
+  /// Copies a device array to the host, converted to this type. Call it within `compute`.
   Download(const ConstNumberArrayRef& on_device, NumberType type);
   nb::object to_numpy() &&;
 
@@ -43,9 +43,10 @@ class Download {
 
 HostArray to_host_array(const Doubles& array);
 nb::object to_numpy(HostArray array);
-/// By their paths. Texts become lists of str.
+/// Returns a dict of the datasets by their paths. Texts become lists of str.
 nb::dict to_datasets(io::detail::Contents contents);
-/// Bytes that are not UTF-8, as a file may hold them, become replacement characters.
+/// Decodes a text. Bytes that are not UTF-8, as a file may hold them, become replacement
+/// characters.
 nb::str to_str(const std::string& text);
 nb::list to_list(const std::vector<std::string>& texts);
 

@@ -35,8 +35,8 @@ struct MagneticField {
   std::shared_ptr<const Field> field;
 };
 
-// Python gives a word as a str, and the name of an array as a tuple: the name, and a function that
-// returns the numbers.
+// Converts a setting from Python, which gives a word as a str. An array is given as a tuple of its
+// name and a function that returns its numbers.
 Setting to_setting(nb::handle object, const std::string& key) {
   using Kind = Setting::Kind;
   Setting setting{.kind = Kind::word, .key = key};
@@ -59,7 +59,7 @@ Setting to_setting(nb::handle object, const std::string& key) {
 
 using Names = std::map<std::string, std::variant<Index, MagneticField, const HistFactoryModel*>>;
 
-// The names of one call of an op.
+// Resolves the names in the settings of one call of an op.
 class CallScope : public detail::graph::Scope {
  public:
   CallScope(Model& model, const Names& names) : model_(model), names_(names) {}
@@ -99,8 +99,9 @@ class CallScope : public detail::graph::Scope {
   const Names& names_;
 };
 
-// Returns the node's number, that of its main result, those of its ports, and the factor that turns
-// a statistic into -2 ln L, or else 0. A port that is made only on request has no number.
+// Builds an op, and returns four things: the number of the call, the number of its main result, the
+// numbers of its ports, and the factor that turns a statistic into -2 ln L. That factor is 0 for
+// any other op. A port that is made only on request has no number.
 nb::tuple add_op(const Program& program, const std::string& name, const nb::dict& arguments,
                  const Names& names) {
   const Op& op = registry()[name];
@@ -133,7 +134,7 @@ Index add_optional_port(const Program& program, Index node, const std::string& n
 using Unary = Value (*)(const Operand&);
 using Binary = Value (*)(const Operand&, const Operand&);
 
-// By NumPy's names.
+// The element-wise functions, by NumPy's names.
 // clang-format off
 const std::map<std::string, Unary> unary_functions{
     {"negative", operator-}, {"logical_not", operator~}, {"absolute", abs}, {"sign", sign},
@@ -150,7 +151,8 @@ const std::map<std::string, Binary> binary_functions{
     {"hypot", hypot}, {"minimum", min}, {"maximum", max}};
 // clang-format on
 
-// An int is the number of a value, and a float is itself.
+// Adds an element-wise function. An operand that is an int is the number of a value, and one that
+// is a float is a constant.
 Index add_function(const Program& program, const std::string& name,
                    const std::vector<std::variant<Index, double>>& given) {
   std::vector<Operand> in;
@@ -183,14 +185,15 @@ Index add_parameter(const Program& program, const std::string& name,
   return program->number_of(program->graph().parameter(name, shape, settings));
 }
 
-// Graph::external wants a name, and parameters have the plain ones.
+// Graph::external needs a name. The angle brackets keep it apart from the names of parameters.
 Index add_external(const Program& program, const ConstNumberArrayRef& numbers) {
   Graph& graph = program->graph();
   return program->number_of(external_numbers(graph, text("<array ", graph.size(), '>'), numbers));
 }
 
-// For each parameter or array of them: its name, shape and first element. Then, for each element:
-// its name, value, minimum, maximum, and whether it is fixed and blind.
+// Returns two lists. The first has the name, the shape and the first element of each declared
+// parameter. The second has the name, the value and the limits of each element, and whether the
+// element is fixed and whether it is blind.
 nb::tuple describe_parameters(const Program& program) {
   const Graph& graph = program->graph();
   nb::list arrays, elements;

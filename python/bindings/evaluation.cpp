@@ -52,7 +52,8 @@ nb::tuple read(const Program& program, Index number, const Doubles& point, bool 
                         to_list(warnings));
 }
 
-// With `gradient`, it writes a derivative for each free parameter there.
+// Returns the objective. If `gradient` is given, it receives the derivative for each free
+// parameter.
 double objective(const Program& program, const Doubles& point,
                  const std::optional<Target>& gradient) {
   double value = 0;
@@ -71,7 +72,8 @@ double objective(const Program& program, const Doubles& point,
   return value;
 }
 
-// For each row of free parameters. An invalid point gets NaN. Returns whether there was one.
+// Computes the objective for each row of free parameters, and perhaps its gradient. An invalid
+// point gets NaN. Returns whether any point was invalid.
 bool objectives(const Program& program, const Doubles& point, const Doubles& rows,
                 const Target& values, const std::optional<Target>& gradients) {
   const auto count = static_cast<Index>(values.size());

@@ -37,7 +37,8 @@ T option(const nb::dict& options, const char* key) {
   return nb::cast<T>(options[key]);
 }
 
-// For one that is left out if it has its default, as it is in the fingerprints of checkpoints.
+// Reads an option that Python leaves out if it has its default value. Such an option is then
+// missing from the fingerprint of a checkpoint too.
 template <class T>
 void read_if_given(const nb::dict& options, const char* key, T& setting) {
   if (options.contains(key)) setting = option<T>(options, key);
@@ -49,7 +50,8 @@ MinimizerOptions minimizer_of(const nb::dict& options) {
           .kinks = option<bool>(options, "kinks")};
 }
 
-// Gives a graph's parameters other values while it lives. The limits apply to them.
+// Gives a graph's parameters other values for its own lifetime. It throws if a value lies outside
+// its limits.
 class MovedParameters {
  public:
   MovedParameters(Graph& graph, std::span<const double> point)
@@ -70,7 +72,8 @@ class MovedParameters {
   Parameters before_;
 };
 
-// It also returns the failure, the notes, and the true values of the free parameters.
+// Runs a fit. The tuple also has the failure, the notes, and the true values of the free
+// parameters.
 nb::tuple run_fit(const Program& program, const Doubles& start, const nb::dict& options) {
   FitOptions settings{option<std::vector<std::string>>(options, "minos"), minimizer_of(options),
                       option<bool>(options, "minuit2") ? FitMethod::minuit2 : FitMethod::builtin,
@@ -132,7 +135,8 @@ struct Outcome {
   std::vector<Failures> failures;
 };
 
-// `run` gets the graph at the point, and the options with their checkpoint and progress.
+// Calls `run` with the graph at the point, and with the options including their checkpoint and
+// their progress.
 nb::tuple run_campaign(const Program& program, const Doubles& point, const nb::dict& options,
                        const std::function<Outcome(const Graph&, const ToyOptions&)>& run) {
   ToyOptions settings;
@@ -213,7 +217,7 @@ nb::tuple run_interval(const Program& program, const Doubles& point, const nb::d
   });
 }
 
-// `test` gets the graph and the TestOptions.
+// Runs a hypothesis test, by calling `test` with the graph and the TestOptions.
 template <class Test>
 nb::tuple run_test(const Program& program, const Doubles& point, const nb::dict& options,
                    Test test) {

@@ -25,7 +25,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   using namespace knode::python;
-  // Objects that a daemon thread or a traceback still holds at the exit are no fault.
+  // A daemon thread or a traceback may still hold objects at the exit, which is not an error.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = KNODE_VERSION;

@@ -7,7 +7,7 @@
 
 namespace knode::python {
 
-/// An Evaluator that was made for one of these also serves those before it.
+/// What an Evaluator is needed for. One that was made for a purpose also serves the earlier ones.
 enum class Purpose { values, gradients, fit };
 
 /// A graph with all that it needs, and the Evaluator of its last computation.
@@ -18,25 +18,26 @@ class Model {
   io::Job& job() { return *job_; }
   Graph& graph() { return job_->graph(); }
 
-  /// Python knows a value by this number.
+  /// Registers a value, and returns the number by which Python refers to it.
   Index number_of(const Value& value);
   Value value(Index number) const { return values_.at(number); }
   /// Keeps something alive that the graph points to.
   void keep(std::shared_ptr<const void> object) { kept_.push_back(std::move(object)); }
-  /// Each node that an op has built.
+  /// Returns the results of each call of an op, in the order of the calls.
   std::vector<Results>& built() { return built_; }
-  /// For the first point of a patchset: all of its points.
+  /// Returns all points of a patchset, if this is the model of the patchset's first point.
   std::optional<SignalGrid>& signal_grid() { return signal_grid_; }
 
   /// Calls `work` within `compute`, and discards the Evaluator if that throws.
   void run(const Work& work, const Work& tick = {});
 
-  // These are for that work. `point` has a value for each of the graph's parameters.
+  // Call the following functions only within `run`. Their `point` has a value for each of the
+  // graph's parameters.
 
-  /// An Evaluator with one entry at the point.
+  /// Returns an Evaluator whose single entry is set to the point.
   Evaluator& evaluator(std::span<const double> point, Purpose purpose);
-  /// One whose fixed parameters are at the point, and whose rows the caller must set. It has room
-  /// for `batch` entries if the memory allows.
+  /// Returns an Evaluator whose fixed parameters are set to the point. The caller must set the rows
+  /// of the free parameters. The Evaluator has room for `batch` entries if the memory allows.
   Evaluator& evaluator_for_rows(std::span<const double> point, Purpose purpose, Index batch);
   void discard_evaluator() { evaluator_.reset(); }
 
@@ -52,7 +53,8 @@ class Model {
   std::vector<double> point_, row_;
 };
 
-/// The form in which Python holds one. One thread builds it, and then any thread may compute it.
+/// The handle through which Python holds a Model. One thread builds the Model, and then any thread
+/// may compute it.
 struct Program {
   std::shared_ptr<Model> model;
 

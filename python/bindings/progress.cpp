@@ -19,7 +19,7 @@ Progress::~Progress() {
   try {
     meter_.clear();
   } catch (const std::exception&) {
-    // The call's own result or error matters more than a line that stays.
+    // The call's own result or error matters more than a progress line that was not cleared.
   }
 }
 

@@ -6,7 +6,8 @@
 
 namespace knode::python {
 
-/// The progress of one call on sys.stderr. The call holds the GIL when it makes and destroys this.
+/// Shows the progress of one call on sys.stderr. The caller must hold the GIL when it makes and
+/// when it destroys this object.
 class Progress {
  public:
   /// `activity` is a literal, such as "fitting".
@@ -16,7 +17,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   detail::inference::ProgressMeter& meter() { return meter_; }
-  /// For `compute`.
+  /// Returns the `tick` for `compute`, which shows the elapsed time.
   Work tick() {
     return [this] { meter_.show_time(activity_); };
   }

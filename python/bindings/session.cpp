@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 using Retired = std::unique_ptr<void, void (*)(void*)>;
 
 struct Session {
-  /// Recursive, since Python code makes further calls within `together`.
+  /// Lets one thread at a time use knode. It is recursive, because Python code makes further calls
+  /// within `together`.
   std::recursive_timed_mutex turn;
   RuntimeOptions options;
   std::optional<Runtime> runtime;
@@ -33,7 +34,8 @@ struct Session {
   std::optional<std::thread::id> closer;  ///< the thread that is shutting the interpreter down
 };
 
-// It is never destroyed, since objects may be dropped at any point of the interpreter's exit.
+// The session is never destroyed, since objects may be dropped at any point of the interpreter's
+// exit.
 Session& session = *new Session;
 thread_local bool is_computing = false;
 
@@ -49,7 +51,7 @@ class AtExit {
   Action action_;
 };
 
-// The caller has the turn.
+// The caller must hold `session.mutex`.
 void destroy_retired() {
   while (true) {
     std::vector<Retired> objects;
@@ -64,14 +66,17 @@ void destroy_retired() {
   }
 }
 
-// The caller has the GIL. SystemExit ends a daemon thread in silence.
+// Runs Python's signal handlers, and throws any exception that is pending. The caller must hold the
+// GIL. While the interpreter shuts down, other threads get SystemExit, which ends a daemon thread
+// silently.
 void raise_pending() {
   if (session.closer && session.closer != std::this_thread::get_id())
     PyErr_SetNone(PyExc_SystemExit);
   if (PyErr_Occurred() || PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
-// A daemon thread must be out of knode before the interpreter ends, which would kill it in place.
+// Waits until all calls have left knode. The interpreter would otherwise kill a daemon thread in
+// the middle of a call.
 void close() {
   session.closer = std::this_thread::get_id();
   while (session.calls > 0 && !session.is_forked) {
@@ -198,7 +203,7 @@ void compute(const Work& work, const Work& tick) {
 }
 
 void retire(Retired object) {
-  // Kokkos can free nothing any more, and the memory goes with the process.
+  // Kokkos can no longer free anything, so the memory is released when the process ends.
   if (session.has_ended || session.is_forked) {
     [[maybe_unused]] void* const abandoned = object.release();
     return;

@@ -1,8 +1,8 @@
 #pragma once
 
-// knode as a guest in the interpreter. One thread at a time uses the device and HDF5, and it does
-// so without the GIL. A thread that waits for its turn has released the GIL, so the two cannot
-// deadlock.
+// Lets knode share the process with the interpreter. A lock lets one thread at a time use the
+// device and HDF5, and that thread works without the GIL. A thread releases the GIL before it waits
+// for the lock, so the two cannot deadlock.
 
 #include <knode/core/runtime.hpp>
 
@@ -17,17 +17,20 @@ namespace nb = nanobind;
 
 using Work = std::function<void()>;
 
-/// Waits for this thread's turn and calls `work` without the GIL. The caller holds the GIL.
+/// Waits for the lock, and calls `work` without the GIL. The caller must hold the GIL.
 void exclusively(const Work& work);
 
-/// The same for work on the device, which the first such call starts. Python's signal handlers run
-/// meanwhile, and so does `tick`, with the GIL. What they raise stops the work and is passed on.
+/// Like `exclusively`, for work on the device. The first call starts the device. During the work,
+/// Python's signal handlers and `tick` run regularly, with the GIL. If one of them raises an
+/// exception, the work stops and the exception is passed on.
 void compute(const Work& work, const Work& tick = {});
 
-/// Destroys what holds device memory: at once if no computation is running, and else after it.
+/// Destroys an object that holds device memory. That happens at once if no computation is running,
+/// and otherwise after the computation.
 void retire(std::unique_ptr<void, void (*)(void*)> object);
 
-/// An object that `retire` destroys, so that the garbage collector may drop it at any time.
+/// Makes an object whose deleter calls `retire`, so that the garbage collector may drop it at any
+/// time.
 template <class T, class... Arguments>
 std::shared_ptr<T> make_retiring(Arguments&&... arguments) {
   return {new T(std::forward<Arguments>(arguments)...), [](T* object) {

@@ -20,8 +20,8 @@ namespace fs = std::filesystem;
 using namespace detail::workspace;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
-// The name and the table of each parameter that is neither `replaced` nor solved for. The rows of a
-// table are those of Program.add_parameter.
+// Returns the name and the table of each parameter that is neither `replaced` nor solved for. The
+// rows of a table are those of Program.add_parameter.
 nb::list own_parameters(const HistFactoryModel& model, bool barlow_beeston,
                         const std::set<std::string>& replaced) {
   const Specification& specification = model.specification();
@@ -52,7 +52,7 @@ nb::list own_parameters(const HistFactoryModel& model, bool barlow_beeston,
   return parameters;
 }
 
-// For each channel: its name, the number of its bins and the names of its samples.
+// Returns the name, the number of bins and the names of the samples of each channel.
 nb::list describe_channels(const HistFactoryModel& model) {
   nb::list channels;
   for (const Channel& channel : model.specification().channels) {
@@ -63,7 +63,7 @@ nb::list describe_channels(const HistFactoryModel& model) {
   return channels;
 }
 
-// The program of the first point, which knows how to build the graphs of all.
+// Returns the program of the first point, which can also build the graphs of all other points.
 Program load_patchset(const io::Patchset& patchset, const std::string& measurement,
                       bool barlow_beeston, const std::map<std::string, double>& values,
                       const std::vector<std::pair<std::string, bool>>& fixed) {

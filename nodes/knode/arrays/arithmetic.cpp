@@ -23,8 +23,8 @@ struct Multiply {
   }
 };
 
-// Folds up to max_terms inputs into the result. Several are read at a time, since a memory system
-// needs that many requests in flight.
+// Folds up to max_terms inputs into the result. Several inputs are read at a time, because the
+// memory system needs that many requests in flight to reach its bandwidth.
 template <class Operation>
 struct FoldKernel {
   static constexpr int max_terms = 64;
@@ -109,7 +109,8 @@ struct FoldKernel {
 #endif
 };
 
-// Each element of the arrays on its own. It keeps its array's shape, which sets the batch stride.
+// Returns a reference to each single element of the arrays. Each reference keeps its array's shape,
+// which sets the stride between the entries of a batch.
 template <class Ref>
 std::vector<Ref> elements_of(std::span<const Ref> arrays) {
   std::vector<Ref> elements;
@@ -156,7 +157,7 @@ void fold(const char* label, const Context& context, std::span<const ConstArrayR
   }
 }
 
-// More inputs than this are not described by one expression.
+// A node with more inputs than this is not described by one expression.
 constexpr std::size_t most_described = 64;
 
 // A weighted sum's inputs are its terms, then its weights, then perhaps its fill.
@@ -179,7 +180,7 @@ struct SumInputs {
       return contractions.emplace_back(
           broadcast_contraction(seed.shape, seed, factor, target, true));
     };
-    // Planned for a scalar, and then pointed at one element of an array.
+    // Each contraction is planned for a scalar, and then pointed at one element of an array.
     for (std::size_t k = 0; k < terms; ++k) {
       if (frame.in_adjoint[k])
         add({}, frame.in_adjoint[k]).b = k < w.size() ? w[k] : ConstArrayRef();
@@ -189,7 +190,7 @@ struct SumInputs {
     contract("knode::weighted_sum::backward", context, contractions);
   }
 
-  // An expression cannot pick the elements out of a vector of weights.
+  // Returns no description for a vector of weights, because an expression cannot pick its elements.
   std::optional<Description> describe(const std::vector<Value>& inputs, const Shape& shape) const {
     const auto is_scalar = [](const Value& value) { return value.shape().size() == 1; };
     if (inputs.size() > most_described ||

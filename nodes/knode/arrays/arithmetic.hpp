@@ -9,8 +9,8 @@ namespace knode {
 void sum(const Context& context, const std::vector<ConstArrayRef>& inputs, const ArrayRef& out);
 void product(const Context& context, const std::vector<ConstArrayRef>& inputs, const ArrayRef& out);
 
-/// out = fill + sum of w[k] inputs[k]. The elements of `weights`, one array after another, are the
-/// w[k]; further inputs get the weight 1. `fill` is a scalar, or null for 0.
+/// Computes out = fill + the sum of w[k] inputs[k]. The w[k] are the elements of `weights`, one
+/// array after another. Any further inputs get the weight 1. `fill` is a scalar, or null for 0.
 void weighted_sum(const Context& context, const std::vector<ConstArrayRef>& inputs,
                   const std::vector<ConstArrayRef>& weights, const ConstArrayRef& fill,
                   const ArrayRef& out);

@@ -33,7 +33,7 @@ SummedShape summed(const Shape& shape, const std::vector<Index>& axes) {
   return result;
 }
 
-// The elements start, start + step, ... along one axis of a whole array, which make up a part.
+// Describes the part of an array that has the elements start, start + step, ... along one axis.
 struct Window {
   Index outer, count, inner;  ///< the part's extents before, along and after the axis
   Index whole_extent, start, step;
@@ -48,7 +48,7 @@ struct Window {
 
   Contraction gather(const ConstArrayRef& whole, const ArrayRef& part, bool accumulate) const {
     Contraction c{{whole.data + start * inner, whole.shape, whole.batch}, {}, part, accumulate};
-    // No step is 0, which would mean a sum, even where an extent is.
+    // A stride of 0 would mean a sum, so the strides stay positive even if an extent is 0.
     const Index line = std::max<Index>(inner, 1);
     return c
         .over({outer, std::max<Index>(whole_extent, 1) * line, 0, std::max<Index>(count, 1) * line})
@@ -147,7 +147,7 @@ Value concatenate(const std::vector<Value>& inputs, Index axis) {
     extent += shape_of(in)[d];
   }
   const Shape whole = first.with(d, extent);
-  // Up to so many contractions share a launch.
+  // Up to this number of contractions share a launch.
   constexpr std::size_t few = 20;
   std::vector<std::pair<std::size_t, Window>> windows;
   std::vector<ShortPart> parts;

@@ -15,10 +15,11 @@ void sum_axis(const Context& context, const ConstArrayRef& in, const std::vector
 
 Value sum_axis(const Value& in, const std::vector<Index>& axes);
 Value sum_axis(const Value& in, Index axis);
-/// The sum of all elements.
+/// Returns the sum of all elements.
 Value sum_all(const Value& in);
 
-/// One extent may be -1, for what is left. It costs neither memory nor a launch.
+/// Returns the same elements under another shape. One extent may be -1, and is then inferred from
+/// the size. Reshaping costs neither memory nor a launch.
 Value reshape(const Value& in, const std::vector<Index>& extents);
 
 /// NumPy's start:stop:step along one axis, except that positions outside the axis are errors.
@@ -31,7 +32,7 @@ struct Slice {
 
 Value slice(const Value& in, const Slice& range);
 
-/// A scalar counts as a vector of one element.
+/// Joins arrays along an axis. A scalar counts as a vector of one element.
 Value concatenate(const std::vector<Value>& inputs, Index axis = 0);
 
 namespace detail::arrays {

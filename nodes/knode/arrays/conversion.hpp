@@ -7,9 +7,9 @@
 
 namespace knode {
 
-/// Graph::external for any type of number. `top_k`, `kth_value` and `quantile` work on the array as
-/// it is. For other nodes it is converted to doubles on the device, once, and an integer that no
-/// double equals is a fault.
+/// Like Graph::external, but for any type of number. `top_k`, `kth_value` and `quantile` work on
+/// the array as it is. For other nodes the array is converted to doubles on the device, once. An
+/// integer that a double cannot hold exactly is then a fault.
 Value external_numbers(Graph& graph, const std::string& name, const ConstNumberArrayRef& array);
 
 namespace detail::arrays {
@@ -22,15 +22,16 @@ struct Stored {
   Value value;
   NumberType type;
 
-  /// `array` is that value's.
+  /// Returns the array of `value` with its true type of number.
   ConstNumberArrayRef view(const ConstArrayRef& array) const {
     return {array.data, type, array.shape, array.batch};
   }
 };
 
-/// What a value is converted from, or else the value itself.
+/// Returns the array that a value is converted from, or the value itself if it is not a conversion.
 Stored stored_form(const Value& value);
-/// The inverse. Only the result may go to nodes that take doubles.
+/// Returns the stored array as doubles, which is the inverse of `stored_form`. Nodes that take
+/// doubles must get this result, and not the stored value.
 Value as_doubles(const Stored& stored);
 
 }  // namespace detail::arrays

@@ -15,7 +15,7 @@ struct FormulaKernel;
 /// A compiled formula for use on one's own arrays. It holds device memory.
 class Formula {
  public:
-  /// `names` gives the order in which a call passes the arrays.
+  /// Compiles the text. `names` gives the order in which a call passes the arrays.
   Formula(const ExecutionSpace& space, std::string_view text,
           const std::vector<std::string>& names);
 
@@ -28,8 +28,8 @@ class Formula {
   std::shared_ptr<detail::arrays::FormulaKernel> kernel_;
 };
 
-/// A name in the text stands for its value in `bindings`, or else for the graph's value of that
-/// name.
+/// Adds a formula to the graph. A name in the text stands for its value in `bindings`, or else for
+/// the graph's value of that name.
 Value formula(Graph& graph, std::string_view text,
               const std::map<std::string, Value>& bindings = {});
 

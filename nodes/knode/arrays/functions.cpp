@@ -12,8 +12,8 @@ constexpr double tiny = std::numeric_limits<double>::min();
 constexpr const char* self_power_messages[] = {
     not_finite_message[0], "element {0}, divided by the scale, is negative", "the scale is 0"};
 
-// ln u, kept finite at 0. That makes u ln u vanish there, and turns the infinite slope of u^u
-// into a steep one, which an element that is constantly 0 can multiply away.
+// Returns ln u, but a finite number at 0. So u ln u vanishes at 0, and the slope of u^u there is
+// steep but finite. An element that is always 0 then adds 0 to the gradient, and not NaN.
 KOKKOS_INLINE_FUNCTION double finite_log(double u) { return Kokkos::log(u == 0 ? tiny : u); }
 
 void check_self_power(const Shape& scale, int sign) {

@@ -8,8 +8,8 @@ namespace knode {
 
 void exp(const Context& context, const ConstArrayRef& in, const ArrayRef& out);
 
-/// out = u^(sign u) with u = in / scale, and 1 at u = 0. `scale` is a scalar, or null for 1;
-/// `sign` is +1 or -1. A negative u is a fault.
+/// Computes out = u^(sign u) with u = in / scale, which is 1 at u = 0. `scale` is a scalar, or null
+/// for 1. `sign` is +1 or -1. A negative u is a fault.
 void self_power(const Context& context, const ConstArrayRef& in, const ConstArrayRef& scale,
                 int sign, const ArrayRef& out);
 

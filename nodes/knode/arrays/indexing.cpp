@@ -1,5 +1,6 @@
-// Each of take and scatter_add is the derivative of the other. Both move between items, which have
-// an index each, and the places that the indices stand for.
+// Each of take and scatter_add is the derivative of the other. In this file, an item is an element
+// that has an index, and a place is a position along the axis that the indices point into. `take`
+// copies from places to items, and `scatter_add` adds items to places.
 
 #include <knode/arrays/detail/around_axis.hpp>
 #include <knode/arrays/detail/index_order.hpp>
@@ -20,13 +21,14 @@ struct Input {
 struct Mapping {
   AroundAxis items, places;
 
-  /// The items that one block of `scatter_runs` takes. They outnumber its sums.
+  /// Returns the number of items that one block of `scatter_runs` takes. It is larger than the
+  /// number of the block's partial sums.
   Index run_length() const {
     return std::max(4 * places.extent * Block::lanes,
                     ceil_div(8192, std::max<Index>(items.inner, 1)));
   }
 
-  /// Whether there are so few places that each lane can have its own copy of them.
+  /// Returns whether there are so few places that each lane can have its own copy of them.
   bool has_few_places() const {
     return items.extent >= 8 * run_length() && (!on_gpu || places.extent * places.inner <= 16);
   }
@@ -57,7 +59,7 @@ void scatter_runs(const char* label, const Context& context, const Frame& frame,
   const AroundAxis items = mapping.items;
   const Index places = mapping.places.extent, width = places * items.inner;
   const Index length = mapping.run_length(), runs = ceil_div(items.extent, length);
-  // A CPU takes turns among several copies, so that equal indices do not wait for each other.
+  // A CPU alternates between several copies, so that equal indices do not wait for each other.
   const Index turns = !on_gpu && width <= 256 ? 4 : 1, copies = turns * Block::lanes;
   const ScratchArray partials(context, {items.outer, runs, width, copies}, to.batch);
   const Source indices = frame.in[Input::indices], source = from;
@@ -72,7 +74,7 @@ void scatter_runs(const char* label, const Context& context, const Frame& frame,
         tile.block.for_each(0, width * copies, [&](Index k) { sums[k] = 0; });
         sums += tile.block.lane();
         Index i = tile.begin + tile.block.lane();
-        // Loads are issued in groups, since none can overtake a store to an unknown place.
+        // Loads are issued in groups, because a load cannot overtake a store to an unknown address.
         constexpr int group = 8;
         for (; inner == 1 && i + (group - 1) * Block::lanes < tile.end; i += group * Block::lanes) {
           Index at[group];
@@ -95,8 +97,9 @@ void scatter_runs(const char* label, const Context& context, const Frame& frame,
                                  {to.data, {items.outer, 1, width, 1}, to.batch}, accumulate));
 }
 
-// The sorted items are the lowest level of a tree, in which `fan` neighbours of one place have
-// their sum on the next level. So no lane adds many terms, even if one place gets all the items.
+// A tree of partial sums, whose lowest level is the sorted items. If `fan` neighbours have the
+// same place, the next level holds their sum. So no lane adds many terms, even if one place gets
+// all the items.
 struct SumTree {
   static constexpr Index fan = 32;
 
@@ -126,7 +129,7 @@ struct SumTree {
     return total;
   }
 
-  /// The sum of the sorted items [begin, end), which must have one place.
+  /// Returns the sum of the sorted items [begin, end), which must all have the same place.
   KOKKOS_FUNCTION double climb(Index entry, Index o, Index j, Index begin, Index end) const {
     double total = 0;
     for (Level level = lowest();; level = level.next()) {
@@ -190,7 +193,7 @@ void scatter(const char* label, const Context& context, const Frame& frame, cons
                                                              to, accumulate);
 }
 
-// The shape with `middle` in place of its axes [first, last).
+// Returns the shape with `middle` in place of its axes [first, last).
 Shape spliced(const Shape& shape, int first, int last, const Shape& middle) {
   Shape result(std::span(shape.begin(), shape.begin() + first));
   for (const Index extent : middle) result.push_back(extent);
@@ -206,7 +209,8 @@ bool depends_on_parameters(const Value& value) {
   return false;
 }
 
-// Gives the node its inputs and adds it. `scatters` says whether any of its steps does.
+// Gives the node its inputs and adds it to the graph. `scatters` says whether its forward or its
+// backward pass scatters.
 Value add_indexed(Node node, const Value& in, const Value& indices, const Mapping& mapping,
                   bool scatters) {
   Graph& graph = in.graph();

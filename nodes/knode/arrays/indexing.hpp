@@ -10,13 +10,13 @@
 
 namespace knode {
 
-/// numpy.take: the axes of `indices` take the place of `axis`. Without an axis, the indices count
-/// all elements of `in` in row-major order.
+/// Returns the elements at the indices, as numpy.take does. The axes of `indices` take the place of
+/// `axis`. Without an axis, the indices count all elements of `in` in row-major order.
 Value take(const Value& in, const Value& indices, std::optional<Index> axis = {});
 
-/// The transpose of `take`: adds each element of `in` to zeros, at the position that its index
-/// gives. The result has `size` elements along `axis`, where `in` has the axes of `indices`.
-/// Without an axis, `in` has the shape of `indices` and the result is a vector.
+/// Adds each element of `in` to an array of zeros, at the position that its index gives. This is
+/// the transpose of `take`. The result has `size` elements along `axis`, where `in` has the axes of
+/// `indices`. Without an axis, `in` has the shape of `indices` and the result is a vector.
 Value scatter_add(const Value& in, const Value& indices, Index size,
                   std::optional<Index> axis = {});
 

@@ -12,7 +12,7 @@ struct Segment {
   Index length = 0;
 };
 
-/// out = in / (the sum of the segment, or of all elements). A sum of 0 is a fault.
+/// Divides `in` by the sum of the segment, or of all its elements. A sum of 0 is a fault.
 void normalize(const Context& context, const ConstArrayRef& in, const ArrayRef& out,
                const std::optional<Segment>& segment = {});
 

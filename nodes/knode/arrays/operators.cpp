@@ -13,10 +13,11 @@ using detail::expression::Id;
 using detail::expression::Opcode;
 using detail::expression::Tape;
 
-// The expression of one node, as it is put together from operands.
+// Builds the expression of one node from its operands.
 class Builder {
  public:
-  // A number becomes part of the expression, so that x^2 is a product.
+  // Returns the term of an operand. A number becomes part of the expression, so that x^2 is a
+  // product.
   Id operand(const Operand& operand) {
     const Value* value = operand.value();
     if (!value) return tape_->number(operand.number());
@@ -25,8 +26,8 @@ class Builder {
     return tape_->load(static_cast<int>(position));
   }
 
-  // The same, but element-wise nodes are repeated in the expression while it has room for them.
-  // Their own faults then do not apply.
+  // Like `operand`, but it inlines element-wise nodes into the expression while there is room for
+  // them. Their own faults then do not apply.
   Id expanded(const Operand& branch) {
     if (!branch.value()) return operand(branch);
     const Value value = *branch.value();
@@ -70,7 +71,8 @@ class Builder {
     });
   }
 
-  // Each input that is still to be visited may become one of the expression's.
+  // Reserves room for a node, or returns false if there is none. Each input that is still to be
+  // visited may become an input of the expression, so it is counted too.
   bool reserve(int terms, Index inputs) {
     if (terms_ + terms + ExpressionLimits::inputs > ExpressionLimits::terms ||
         std::ssize(inputs_) + waiting_ + inputs > ExpressionLimits::inputs) {

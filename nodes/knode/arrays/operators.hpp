@@ -23,13 +23,14 @@ Value operator>=(const Operand& a, const Operand& b);
 Value equal(const Operand& a, const Operand& b);
 Value not_equal(const Operand& a, const Operand& b);
 
-/// And, or and not, as in NumPy. Any number but 0 counts as true.
+/// These are the logical and, or and not, as in NumPy. Any number but 0 counts as true.
 Value operator&(const Operand& a, const Operand& b);
 Value operator|(const Operand& a, const Operand& b);
 Value operator~(const Operand& a);
 
-/// The operators, functions and formulas that a branch is made of may be NaN where that branch is
-/// not taken, as in `where(x > 0, log(x), 0)`.
+/// Returns `then` where the condition is not 0, and `otherwise` elsewhere. The operators, functions
+/// and formulas that a branch is made of may be NaN where that branch is not taken, as in `where(x
+/// > 0, log(x), 0)`.
 Value where(const Operand& condition, const Operand& then, const Operand& otherwise);
 
 // `exp` is in functions.hpp.

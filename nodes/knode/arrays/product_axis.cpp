@@ -1,5 +1,6 @@
 // A product is a tree of nodes, each of which multiplies a few neighbouring factors. The derivative
-// by a factor is the product of the others, which needs no division and so is right with zeros.
+// with respect to a factor is the product of the other factors. That needs no division, and so is
+// right even if factors are 0.
 
 #include <knode/arrays/detail/around_axis.hpp>
 #include <knode/arrays/product_axis.hpp>

@@ -6,10 +6,10 @@
 
 namespace knode {
 
-/// The product along the given axes, which the result lacks. A product of no factors is 1.
+/// Returns the product along the given axes, which the result lacks. A product of no factors is 1.
 Value product_axis(const Value& in, const std::vector<Index>& axes);
 Value product_axis(const Value& in, Index axis);
-/// The product of all elements.
+/// Returns the product of all elements.
 Value product_all(const Value& in);
 
 namespace detail::arrays {

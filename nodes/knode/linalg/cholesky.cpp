@@ -36,7 +36,7 @@ void for_each_element(const char* label, const Context& context, const ConstArra
   for_each_tile(label, context, {matrices.batch * n, n}, ElementKernel<Body>{n, body});
 }
 
-// Column by column, with a lane for each row.
+// Factors each matrix column by column, with a lane for each row.
 void small_cholesky(const Context& context, const ConstArrayRef& in, const ArrayRef& out) {
   const Index n = in.shape[0];
   const Source matrices = in;
@@ -70,7 +70,8 @@ void small_cholesky(const Context& context, const ConstArrayRef& in, const Array
       KOKKOS_LAMBDA(Index b, Index i, Index j, Index at) { to[b][at] = j <= i ? from[b][at] : 0; });
 }
 
-// On a GPU the matrices are transposed both ways, one at a time so as to need little memory.
+// On a GPU, each matrix is transposed before and after the factorisation. The matrices are factored
+// one at a time, so that little memory is needed.
 void large_cholesky(const Context& context, const ConstArrayRef& in, const ArrayRef& out) {
   if constexpr (on_gpu) {
     const ScratchArray factor(context, in.shape, 1);

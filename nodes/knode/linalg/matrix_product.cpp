@@ -55,7 +55,8 @@ void backward(const Context& context, const Frame& frame) {
                      true);
 }
 
-// The textbook dynamic programme. split[first][last] is the last factor of the left part.
+// Finds the cheapest order of a matrix chain by dynamic programming. For the product of the factors
+// `first` to `last`, split[first][last] is the last factor of the left part.
 std::vector<std::vector<std::size_t>> cheapest_splits(const std::vector<double>& extents) {
   const std::size_t count = extents.size() - 1;
   std::vector cost(count, std::vector<double>(count));
@@ -92,8 +93,8 @@ Value add_products(const std::vector<Value>& factors,
 
 }  // namespace
 
-// Small and thin products take a whole batch in one launch. The choice does not depend on the
-// batch, so neither does the rounding.
+// Small and thin products take a whole batch in one launch. The choice of the method does not
+// depend on the batch, so neither does the rounding.
 void detail::linalg::multiply(const Context& context, const Factor& a, const Factor& b,
                               const ArrayRef& out, bool accumulate) {
   const Index m = a.rows(), k = a.columns(), n = b.columns();

@@ -28,8 +28,8 @@ struct Weights {
     return below > lowest ? 0 : weighted;
   }
 
-  /// Calls use(f), with f like `apply` for elements whose row - column lies in [least, most]. Far
-  /// from the diagonal, which is nearly everywhere, f needs no comparisons.
+  /// Calls use(f), where f works like `apply` for the elements whose row - column lies in [least,
+  /// most]. Far from the diagonal, which is nearly everywhere, f needs no comparisons.
   template <class Use>
   KOKKOS_FUNCTION void specialize(Index least, Index most, Use use) const {
     if (most <= lowest && (most <= -diagonals || least >= diagonals)) {

@@ -9,7 +9,8 @@ namespace {
 using namespace detail;
 using namespace detail::linalg;
 
-// A square patch goes through fast memory, so that both matrices are walked along their rows.
+// Copies each square patch through fast memory, so that both matrices are accessed along their
+// rows.
 struct TransposeKernel {
   static constexpr int side = on_gpu ? 64 : 128;
   static constexpr int pitch = side + (on_gpu ? 1 : 8);  // a column then spreads over banks or sets
@@ -85,7 +86,7 @@ struct TransposeKernel {
       } else if (rows * columns < beyond_cache) {
         block.for_each(0, p.height, [&](Index i) { to[i] = from[i]; });
       } else {
-        // The ends of a row are partial lines, which do go through the cache.
+        // The ends of a row are partial cache lines, which do go through the cache.
         if (j + group < p.width) {
           __builtin_prefetch(to + group * rows, 1);
           __builtin_prefetch(to + group * rows + p.height - 1, 1);

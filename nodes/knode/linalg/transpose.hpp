@@ -11,7 +11,7 @@ Value transpose(const Value& in);
 
 namespace detail::linalg {
 
-/// What of a matrix is read; the rest counts as 0.
+/// The part of a matrix that is read. The rest counts as 0.
 enum class Triangle { both, lower, upper };
 
 void transpose_matrix(const Context& context, const ConstArrayRef& in, const ArrayRef& out,

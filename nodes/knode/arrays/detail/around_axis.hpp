@@ -4,11 +4,11 @@
 
 namespace knode::detail::arrays {
 
-/// An array seen as [outer, extent, inner], where the middle stands for neighbouring axes.
+/// An array seen as [outer, extent, inner], where `extent` covers one or more neighbouring axes.
 struct AroundAxis {
   Index outer = 1, extent = 1, inner = 1;
 
-  /// The middle is made of the axes [first, last).
+  /// Returns the view whose `extent` covers the axes [first, last).
   static AroundAxis of(const Shape& shape, int first, int last) {
     AroundAxis view;
     for (int d = 0; d < shape.rank(); ++d)

@@ -5,7 +5,7 @@
 namespace knode::detail::arrays {
 namespace {
 
-// Every type of number is a whole number of these words.
+// Compares 32-bit words, because the size of every type of number is a multiple of 32 bits.
 struct CountDifferences {
   const std::uint32_t *a, *b;
 

@@ -5,7 +5,7 @@
 
 namespace knode::detail::arrays {
 
-/// Whether two arrays on the device have the same type, shape and bits. It waits for the device.
+/// Returns whether two device arrays have the same type, shape and bits. It waits for the device.
 bool are_identical(const ExecutionSpace& space, const ConstNumberArrayRef& a,
                    const ConstNumberArrayRef& b);
 

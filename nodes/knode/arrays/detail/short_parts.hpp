@@ -1,7 +1,7 @@
 #pragma once
 
-// The concatenation of many short arrays, such as all the parameters of a model. A contraction for
-// each of them would take far longer to plan than to run.
+// Concatenates many short arrays, such as all the parameters of a model. A contraction for each
+// array would take far longer to plan than to run.
 
 #include <knode/graph/node.hpp>
 

@@ -6,11 +6,11 @@ namespace knode::detail::linalg {
 
 using blas::Factor;
 
-/// out (+)= a b for matrices of any size.
+/// Computes out = a b for matrices of any size. With `accumulate`, it adds the product to `out`.
 void multiply(const Context& context, const Factor& a, const Factor& b, const ArrayRef& out,
               bool accumulate);
 
-/// On CUDA only: the same for a whole batch of small matrices in one launch.
+/// Like `multiply`, for a whole batch of small matrices in one launch. It exists only on CUDA.
 void multiply_small(const Context& context, const Factor& a, const Factor& b, const ArrayRef& out,
                     bool accumulate);
 

@@ -1,5 +1,6 @@
-// Small matrix products on the tensor cores, a whole batch in one launch. Every element is summed
-// in the same order whichever tile holds it, so the tiles may follow the batch.
+// Multiplies small matrices on the tensor cores, a whole batch in one launch. Every element is
+// summed in the same order whichever tile holds it, so the choice of the tiles may depend on the
+// batch.
 
 #include <knode/core/detail/launch.hpp>
 #include <knode/linalg/detail/products.hpp>
@@ -7,8 +8,8 @@
 namespace knode::detail::linalg {
 namespace {
 
-// One 8 x 4 by 4 x 8 product of a warp. Lane 4 i + k holds a(i, k), b(k, i) and the sums (i, 2 k)
-// and (i, 2 k + 1).
+// Adds the product of an 8 x 4 and a 4 x 8 matrix to a warp's sums. Lane 4 i + k holds a(i, k),
+// b(k, i) and the sums (i, 2 k) and (i, 2 k + 1).
 KOKKOS_FORCEINLINE_FUNCTION void multiply_add([[maybe_unused]] double a, [[maybe_unused]] double b,
                                               [[maybe_unused]] double (&sums)[2]) {
 #if __CUDA_ARCH__ >= 800
@@ -24,7 +25,8 @@ KOKKOS_FORCEINLINE_FUNCTION void multiply_add([[maybe_unused]] double a, [[maybe
 #endif
 }
 
-// The steps to a factor's next entry, its next line of the result, and its next term.
+// A factor, with the strides to its next entry of the batch, its next line of the result, and its
+// next term of a sum.
 struct Strided {
   const double* data;
   Index entry, line, term;
@@ -46,8 +48,8 @@ struct Product {
   Index m, n, k, groups, group_rows;
   bool accumulate;
 
-  // The position of a row of a group, in an array with these steps. Rows past the end repeat the
-  // last.
+  // Returns the position of a row of a group, in an array with these strides. Rows past the end
+  // repeat the last row.
   KOKKOS_FUNCTION Index row_at(Index group, Index row, Index entry_step, Index step) const {
     const Index stacked = group * group_rows + Kokkos::min(row, group_rows - 1);
     return stacked / m * entry_step + stacked % m * step;
@@ -127,7 +129,8 @@ struct StagedKernel : Product {
   static constexpr int chunk = 16, lines_at_once = Block::lanes / chunk;
   static constexpr int loads = (rows + columns) / lines_at_once, left_loads = rows / lines_at_once;
 
-  // What a lane copies of a factor. Neighbouring lanes read neighbouring numbers.
+  // The line and the term of a factor that a lane copies. Neighbouring lanes read neighbouring
+  // numbers.
   struct Share {
     int line, term;
     KOKKOS_FUNCTION Share(const Strided& factor, int lane)

@@ -2,9 +2,9 @@
 
 // Forward and back substitution by one block, for a lower-triangular matrix L of order n.
 //
-// Both go through L in panels of as many rows as a warp has lanes. One warp solves the panel's
-// diagonal block from shared memory, and all lanes share the rest. So a GPU waits for its memory
-// once for each panel, and not for each row. On a CPU a panel is one row.
+// Both go through L in panels, which have as many rows as a warp has lanes. One warp solves the
+// panel's diagonal block from shared memory, and all lanes share the rest of the work. So a GPU
+// waits for its memory once for each panel, and not once for each row. On a CPU a panel is one row.
 
 #include <knode/core/detail/block.hpp>
 
@@ -52,7 +52,7 @@ class TriangularSolver {
   }
 
  private:
-  // Returns the number of its rows.
+  // Copies a panel's diagonal block to shared memory, and returns the number of its rows.
   KOKKOS_FUNCTION int load_diagonal_block(Index first) const {
     const int rows = static_cast<int>(Kokkos::min<Index>(panel, n_ - first));
     const int column = block_.lane() % panel;
