@@ -14,7 +14,7 @@ using Kokkos::Tools::SpaceHandle;
 struct Activity::Callbacks {
   static inline Activity* current = nullptr;
   static inline tools::EventSet loaded;
-  // What happens inside a copy (a kernel, another copy) is how it is done, not a further event.
+  // A kernel or a copy inside a copy is a part of that copy, and does not count as another event.
   static inline int open_copies = 0;
 
   static void note(Event::Kind kind, const char* label, std::uint64_t bytes) {
@@ -36,7 +36,7 @@ struct Activity::Callbacks {
     pass_on(loaded.*begin, label, device, kernel);
   }
 
-  // A CPU has one memory space, so there only knode's label tells the direction of a copy.
+  // A CPU has only one memory space, so there only knode's label tells the direction of a copy.
   static void copy(SpaceHandle to, const char* label, const void* target, SpaceHandle from,
                    const char* source_label, const void* source, std::uint64_t bytes) {
     pass_on(loaded.begin_deep_copy, to, label, target, from, source_label, source, bytes);

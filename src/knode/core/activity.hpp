@@ -7,6 +7,7 @@
 
 namespace knode {
 
+/// One launch, copy or allocation that an Activity has seen.
 struct Event {
   enum class Kind { launch, upload, download, allocation };
   Kind kind;
@@ -14,12 +15,13 @@ struct Event {
   Index bytes = 0;
 };
 
-/// Counts launches, copies and allocations while it lives, through Kokkos Tools callbacks. A
-/// tool that is loaded still sees them all. Kokkos then fences around every launch and graphs are
-/// not replayed, so it is not for use beside a stopwatch. Only one can exist at a time.
+/// Counts launches, copies and allocations for as long as it exists, through the callbacks of
+/// Kokkos Tools. A tool that is loaded still sees all of them. Do not use an Activity while you
+/// measure time, because Kokkos then fences around every launch and CUDA graphs are not replayed.
+/// Only one Activity can exist at a time.
 class Activity {
  public:
-  /// With `keep_events`, every event is also listed.
+  /// If `keep_events` is true, every event is also recorded for `events`.
   explicit Activity(bool keep_events = false);
   ~Activity();
   Activity(const Activity&) = delete;

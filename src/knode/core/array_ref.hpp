@@ -27,8 +27,9 @@ concept ViewOf = requires(const View& view) {
 
 }  // namespace detail
 
-/// What a kernel takes: `batch` row-major arrays of one shape, back to back in the memory of the
-/// execution space. It owns nothing. An input with a batch of 1 is shared by every entry.
+/// The array type that kernels take. It refers to `batch` row-major arrays of one shape, which lie
+/// back to back in the memory of the execution space. It does not own that memory. An input with a
+/// batch of 1 is shared by all batch entries.
 template <class T>
 struct BasicArrayRef {
   T* data = nullptr;
@@ -62,17 +63,17 @@ struct BasicArrayRef {
   }
 
   Index size() const { return shape.size(); }
-  /// The distance from one batch entry to the next.
+  /// Returns the distance from one batch entry to the next, which is 0 for a shared array.
   Index stride() const { return batch > 1 ? size() : 0; }
   BasicArrayRef entry(Index b) const { return {data + b * stride(), shape}; }
-  /// False for an adjoint that nobody wants.
+  /// Returns false for a null array, such as an adjoint that is not needed.
   explicit operator bool() const { return data != nullptr; }
 };
 
 using ArrayRef = BasicArrayRef<double>;
 using ConstArrayRef = BasicArrayRef<const double>;
 
-/// Refers to a View whose first axis is the batch.
+/// Returns an ArrayRef to a View whose first axis is the batch.
 template <class View>
 auto batched(const View& view) {
   static_assert(View::rank() > 0, "knode::batched: the View has no axis for the batch");
@@ -83,19 +84,22 @@ auto batched(const View& view) {
 
 namespace detail {
 
-/// Throws unless every input has the batch of `result` or is shared.
+/// Throws an InputError unless each input has the batch of `result` or a batch of 1.
 void check_batches(std::string_view function, const ConstArrayRef& result,
                    std::span<const ConstArrayRef> inputs);
 
-/// Also unless `result` has the shape, give or take axes of extent 1.
+/// Does what check_batches does, and also throws unless `result` has this shape. Axes of extent 1
+/// are ignored.
 void check_result(std::string_view function, const ConstArrayRef& result, const Shape& shape,
                   std::initializer_list<ConstArrayRef> inputs);
 
-/// For kernels that cannot work in place.
+/// Throws an InputError if the result starts at the same address as an input. Kernels that cannot
+/// work in place call this.
 void check_distinct(std::string_view function, const ConstArrayRef& result,
                     std::initializer_list<ConstArrayRef> inputs);
 
-/// The shape that all of these ArrayRefs or Values, at least one, broadcast to.
+/// Returns the shape that all of these ArrayRefs or Values broadcast to. There must be at least
+/// one.
 template <class Arrays>
 Shape broadcast_all(std::string_view function, const Arrays& arrays) {
   if (arrays.empty()) throw InputError(std::string(function) + ": it needs at least one input");

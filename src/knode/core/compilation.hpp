@@ -2,14 +2,14 @@
 
 namespace knode {
 
-/// When fused kernels are compiled at run time, with NVRTC. The others are interpreted, as all are
-/// on a CPU.
+/// Chooses which fused kernels are compiled at run time, with NVRTC. The other kernels are
+/// interpreted. On a CPU, all of them are interpreted.
 enum class Compilation {
-  /// Those with enough work, if NVRTC is there and the environment variable KNODE_COMPILE is not
-  /// "never". If that variable is "always", all of them.
+  /// Compiles the kernels that have enough work, if NVRTC is available. The environment variable
+  /// KNODE_COMPILE can change that to "never" or "always".
   automatic,
   never,
-  always  ///< On CUDA, it is a ComputeError if a kernel cannot be compiled.
+  always  ///< On CUDA, a kernel that cannot be compiled causes a ComputeError.
 };
 
 }  // namespace knode

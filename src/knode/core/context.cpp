@@ -22,8 +22,8 @@ Scratch::Scratch(const Context& context, Index size)
     workspace->memory = detail::Buffer("knode::scratch_pool", wanted);
   }
   if (workspace->measuring) {
-    // Never dereferenced, but kernels take a null pointer to mean "not wanted", and equal ones to
-    // mean the same array.
+    // This pointer is never dereferenced. It still has to be distinct, because kernels take a null
+    // pointer to mean "not needed", and equal pointers to mean the same array.
     data_ = reinterpret_cast<double*>(workspace) + workspace->used;
   } else if (workspace->used + size_ <= workspace->memory.size()) {
     data_ = workspace->memory.data() + workspace->used;

@@ -4,19 +4,21 @@
 
 namespace knode {
 
-/// The base of everything that knode throws.
+/// The base class of knode's errors.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-/// The request is wrong: a missing file, a shape that does not fit, an unknown name.
+/// Thrown when a request is wrong, as with a missing file, a shape that does not fit or an unknown
+/// name.
 class InputError : public Error {
  public:
   using Error::Error;
 };
 
-/// The request was sound but the computation failed: an invalid value, no convergence.
+/// Thrown when a valid request cannot be computed, as when a value is invalid or a fit does not
+/// converge.
 class ComputeError : public Error {
  public:
   using Error::Error;

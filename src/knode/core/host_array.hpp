@@ -7,12 +7,12 @@
 
 namespace knode {
 
-/// A row-major array of doubles in host memory: what goes into a graph and what comes back.
+/// A row-major array of doubles in host memory. Data goes into a graph and comes back in this form.
 class HostArray {
  public:
-  /// A scalar.
+  /// Makes a scalar.
   HostArray(double value = 0) : values_{value} {}
-  /// A vector.
+  /// Makes an array with one axis.
   HostArray(std::vector<double> values);
   HostArray(std::initializer_list<double> values) : HostArray(std::vector(values)) {}
   HostArray(const Shape& shape, std::vector<double> values);
@@ -31,7 +31,8 @@ class HostArray {
   std::vector<double> values_;
 };
 
-/// `count` evenly spaced values from `first` to `last`, with the same bits as NumPy's.
+/// Returns `count` evenly spaced values from `first` to `last`, with the same bits as
+/// numpy.linspace.
 HostArray linspace(double first, double last, Index count);
 
 }  // namespace knode

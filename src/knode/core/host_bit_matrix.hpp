@@ -8,19 +8,21 @@
 
 namespace knode {
 
-/// Column c of a row of bits is bit c % 64 of its word c / 64. The bits beyond the last are 0.
+/// Returns the number of 64-bit words in a packed row. Column c of the row is bit c % 64 of word c
+/// / 64, and the bits beyond the last column are 0.
 constexpr Index packed_words(Index columns) { return (columns + 63) / 64; }
 
-/// A matrix of bits in host memory, such as terms by documents: packed, or as lists of columns.
+/// A matrix of bits in host memory, such as one of terms by documents. Each row is stored either as
+/// packed words or as a list of the columns that are set.
 class HostBitMatrix {
  public:
-  /// From [rows, packed_words(columns)] words.
+  /// Makes a matrix from a row-major array of words with the shape [rows, packed_words(columns)].
   static HostBitMatrix packed(Index rows, Index columns, std::vector<std::uint64_t> words);
-  /// Row i has the columns indices[offsets[i]] to indices[offsets[i + 1] - 1], in any order. One
-  /// that is there twice counts once.
+  /// Makes a matrix in which row i has the columns indices[offsets[i]] to indices[offsets[i + 1] -
+  /// 1] set. They may be in any order, and a column that is listed twice counts once.
   static HostBitMatrix sparse(Index columns, std::vector<Index> offsets,
                               std::vector<Index> indices);
-  /// The same from list(row) for each row.
+  /// Makes a matrix in which each row has the columns list(row) set.
   static HostBitMatrix sparse(Index rows, Index columns,
                               const std::function<std::vector<Index>(Index)>& list);
 
@@ -28,11 +30,12 @@ class HostBitMatrix {
   Index columns() const { return columns_; }
   Index words() const { return packed_words(columns_); }
 
-  /// The bits that are set in a row.
+  /// Returns the number of bits that are set in a row.
   Index count(Index row) const;
-  /// Their columns, in order.
+  /// Returns the columns that are set in a row, in increasing order.
   std::vector<Index> set_columns(Index row) const;
-  /// Fills `out` with the row's words from `first` on. Those beyond its end are 0.
+  /// Fills `out` with the row's words, starting at word `first`. Words beyond the end of the row
+  /// are 0.
   void pack(Index row, Index first, std::span<std::uint64_t> out) const;
 
  private:
@@ -40,7 +43,7 @@ class HostBitMatrix {
 
   Index rows_, columns_;
   std::vector<std::uint64_t> words_;
-  std::vector<Index> offsets_, indices_;  ///< empty if it is packed
+  std::vector<Index> offsets_, indices_;  ///< empty if the matrix is packed
 };
 
 }  // namespace knode

@@ -1,7 +1,7 @@
 #pragma once
 
-// For the kernels of a node that no expression can describe. This is the only public header that
-// includes Kokkos, so a target that uses it links knode::kernel_options.
+// Tools for writing the kernels of a node that no expression can describe. This is the only public
+// header that includes Kokkos, so a target that uses it must link knode::kernel_options.
 
 #include <knode/core/detail/launch.hpp>
 
@@ -13,19 +13,19 @@ class KernelArray {
  public:
   explicit KernelArray(const BasicArrayRef<T>& array) : rows_(array) {}
 
-  /// An element of one batch entry, by its row-major position. An array that the whole batch shares
-  /// gives the same element for every entry.
+  /// Returns an element of one batch entry, by its row-major position. An array that the whole
+  /// batch shares gives the same element for every entry.
   KOKKOS_FUNCTION T& operator()(Index entry, Index element) const { return rows_[entry][element]; }
 
  private:
   detail::Batched<T> rows_;
 };
 
-/// Lets a kernel report one kind of fault. Each batch entry keeps the fault of its first node and
-/// its lowest element, in whatever order the threads run.
+/// Lets a kernel report one kind of fault. If a batch entry has several faults, it keeps the one
+/// with the first node and the lowest element, in whatever order the threads run.
 class FaultRecorder {
  public:
-  /// `batch` is that of the node's result. The message must be a string literal, in which "{0}"
+  /// `batch` is the batch of the node's result. The message must be a string literal. In it, "{0}"
   /// stands for the element, "{1}" for the element counted from 1, and a doubled brace for a brace.
   template <std::size_t length>
   FaultRecorder(const Context& context, Index batch, const char (&message)[length]) {
@@ -74,9 +74,10 @@ void for_each_element(const char* label, const Context& context, Index batch, In
                         detail::EachElement<Body>{body});
 }
 
-/// The same for term(entry, element), whose values it adds up. It then calls finish(entry, sum)
-/// once for each entry, also on the device. The order of the additions depends only on `size` and
-/// the back end, so a sum has the same bits in any batch and with any number of threads.
+/// Adds up term(entry, element) over the `size` elements of each batch entry, and then calls
+/// finish(entry, sum) once for each entry. Both lambdas run on the device. The order of the
+/// additions depends only on `size` and the back end, so a sum has the same bits in any batch and
+/// with any number of threads.
 template <class Term, class Finish>
 void sum_elements(const char* label, const Context& context, Index batch, Index size,
                   const Term& term, const Finish& finish) {

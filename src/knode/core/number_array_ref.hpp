@@ -17,8 +17,8 @@ consteval NumberType number_type() {
 constexpr Index bytes_of(NumberType type) { return static_cast<int>(type) % 2 == 0 ? 4 : 8; }
 constexpr bool is_floating(NumberType type) { return type <= NumberType::float64; }
 
-/// An ArrayRef whose type of number is known only at run time. Any View of such numbers, and any
-/// BasicArrayRef, converts to it.
+/// An ArrayRef whose element type is known only at run time. Any View of one of the NumberTypes
+/// converts to it, and so does any BasicArrayRef.
 template <class Void>
 struct BasicNumberArrayRef {
   Void* data = nullptr;
@@ -45,7 +45,7 @@ struct BasicNumberArrayRef {
 
   Index size() const { return shape.size(); }
   Index bytes() const { return batch * size() * bytes_of(type); }
-  /// False for a result that nobody wants.
+  /// Returns false for a null array, such as a result that is not needed.
   explicit operator bool() const { return data != nullptr; }
 };
 
@@ -54,7 +54,7 @@ using ConstNumberArrayRef = BasicNumberArrayRef<const void>;
 
 namespace detail {
 
-/// Returns use(T()) for the T of that type.
+/// Returns use(T()), where T is the C++ type that `type` stands for.
 template <class Use>
 auto with_number_type(NumberType type, Use use) {
   switch (type) {

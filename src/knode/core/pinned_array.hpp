@@ -5,9 +5,10 @@
 
 namespace knode {
 
-/// An uninitialised array in host memory that kernels read and write in place, across the bus. For
-/// a small array that is used once, this is quicker than a copy. The host must leave it alone from
-/// a launch until it has waited for that instance. It must not outlive the Runtime.
+/// An uninitialised array in pinned host memory, which kernels read and write in place across the
+/// bus. For a small array that is used once, that is faster than a copy. After a launch, the host
+/// must not touch the array until it has waited for the launch's instance. The array must not
+/// outlive the Runtime.
 class PinnedArray {
  public:
   explicit PinnedArray(const Shape& shape)
@@ -17,9 +18,9 @@ class PinnedArray {
   const Shape& shape() const { return shape_; }
   double* data() const { return memory_.data(); }
 
-  /// For a kernel, or for Graph::external.
+  /// Returns the array in the form that kernels and Graph::external take.
   ArrayRef ref() const { return {data(), shape_}; }
-  /// Only its first rows, for an event that is smaller than the largest.
+  /// Returns only the first `count` rows, as for an event that is smaller than the largest one.
   ArrayRef rows(Index count) const {
     if (shape_.rank() == 0 || count < 0 || count > shape_[0])
       throw InputError("the PinnedArray has no " + std::to_string(count) + " rows");

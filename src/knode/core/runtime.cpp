@@ -44,7 +44,7 @@ int device_count() {
   return devices;
 }
 
-// One of Kokkos's whole-number settings, as a flag and in the environment.
+// Checks one of Kokkos's integer settings, both as a flag and as an environment variable.
 void check_setting(std::span<char*> words, const std::string& flag, const char* variable, int least,
                    int most) {
   const auto check = [&](std::string_view name, std::string_view word) {
@@ -61,14 +61,14 @@ void check_setting(std::span<char*> words, const std::string& flag, const char* 
   }
 }
 
-// Kokkos would abort on a wrong one.
+// Kokkos would abort the program on a wrong setting, so knode checks them first.
 void check_settings(std::span<char*> words) {
   check_setting(words, "--kokkos-num-threads", "KOKKOS_NUM_THREADS", 1, most_threads);
   check_setting(words, "--kokkos-device-id", "KOKKOS_DEVICE_ID", 0, device_count() - 1);
 }
 
-// OpenMP would start a thread on every allowed core, also where other ranks do the same or where a
-// quota pays for fewer cores.
+// Returns the default number of threads if it is less than OpenMP's. OpenMP would start a thread on
+// every allowed core, even where other ranks do the same or where a quota covers fewer cores.
 std::optional<int> share_of_cores() {
   cpu_set_t allowed;
   if (std::getenv("OMP_NUM_THREADS") || std::getenv("KOKKOS_NUM_THREADS") ||
@@ -116,7 +116,8 @@ Runtime::Runtime(const RuntimeOptions& options) {
     settings.set_device_id(*device);
   }
 #ifdef KOKKOS_ENABLE_OPENMP
-  // Kokkos sets this count, but does not need it: its parallel regions name their own.
+  // Kokkos sets OpenMP's thread count but does not need it, since its parallel regions give their
+  // own.
   const int host_program_threads = omp_get_max_threads();
   Kokkos::initialize(settings);
   omp_set_num_threads(host_program_threads);

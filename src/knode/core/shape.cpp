@@ -18,7 +18,8 @@ Shape::Shape(std::span<const Index> extents) {
 void Shape::push_back(Index extent) {
   require(rank_ < max_rank, "an array can have at most ", max_rank, " axes");
   require(extent >= 0, "an extent cannot be negative, but one is ", extent);
-  // An empty axis does not excuse the others: a sum along it would bring their product back.
+  // The limit also applies if another axis is empty, because a sum along that axis would give an
+  // array with the product of the other extents.
   Index room = max_size;
   for (const Index earlier : *this) room /= std::max<Index>(earlier, 1);
   require(extent <= room, "an array can have at most ", max_size, " elements");

@@ -11,7 +11,7 @@ namespace knode {
 
 using Index = std::int64_t;
 
-/// The extents of a row-major array. The batch axis is never part of it. A scalar has rank 0.
+/// The extents of a row-major array. The batch axis is never part of a Shape. A scalar has rank 0.
 class Shape {
  public:
   static constexpr int max_rank = 8;
@@ -28,13 +28,14 @@ class Shape {
   const Index* end() const { return extents_.data() + rank_; }
 
   void push_back(Index extent);
-  /// This shape with another extent along one axis.
+  /// Returns this shape with another extent along one axis.
   Shape with(int axis, Index extent) const;
-  /// This shape behind a first axis of this extent.
+  /// Returns this shape with a new first axis of this extent.
   Shape batched(Index extent) const;
-  /// This shape without its axes of extent 1.
+  /// Returns this shape without its axes of extent 1.
   Shape squeezed() const;
-  /// The position of an axis that may be counted from the end, as in NumPy.
+  /// Returns the position of an axis, where a negative axis counts from the end as in NumPy. If
+  /// there is no such axis, it throws an InputError that names `function`.
   int axis(std::string_view function, Index axis) const;
 
   bool operator==(const Shape&) const = default;
@@ -45,10 +46,11 @@ class Shape {
   int rank_ = 0;
 };
 
-/// Writes "[8, 240]".
+/// Writes a shape in the form "[8, 240]".
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
-/// The shape that both broadcast to, by NumPy's rules. An error names `function`.
+/// Returns the shape that both broadcast to, by NumPy's rules. If there is none, it throws an
+/// InputError that names `function`.
 Shape broadcast(std::string_view function, const Shape& a, const Shape& b);
 
 }  // namespace knode

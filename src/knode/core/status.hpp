@@ -20,8 +20,8 @@ struct Fault {
   std::string message;
 };
 
-/// What a kernel can complain of, as a static array of texts. In them "{0}" stands for the
-/// element and "{1}" for the element counted from 1.
+/// The messages of the faults that a kernel can report, as a static array of texts. In a message,
+/// "{0}" stands for the element and "{1}" for the element counted from 1.
 using FaultMessages = std::span<const char* const>;
 
 namespace detail {
@@ -30,8 +30,9 @@ namespace graph {
 class Engine;
 }
 
-/// A fault is one word: node, element and message, from the highest bits down. It is stored
-/// inverted and by an atomic maximum, so 0 means none and the first fault wins in any schedule.
+/// A fault is packed into one word: the node, the element and the message, from the highest bits
+/// down. The word is inverted and stored by an atomic maximum. So 0 means no fault, and the first
+/// fault wins in whatever order the threads run.
 struct FaultWord {
   static constexpr int message_bits = 8;
   static constexpr int element_bits = 39;
@@ -48,7 +49,7 @@ struct FaultSink {
 
 }  // namespace detail
 
-/// The first fault of each batch entry, kept on the device.
+/// Records the first fault of each batch entry, in device memory.
 class Status {
  public:
   explicit Status(const ExecutionSpace& space, Index batch = 1);
@@ -64,7 +65,7 @@ class Status {
   friend class Context;
   friend class detail::graph::Engine;
 
-  /// Word 0 is for results that the whole batch shares; entry b has word b + 1.
+  /// Word 0 is for results that the whole batch shares, and word b + 1 is for entry b.
   std::uint64_t* words() const { return words_.data<std::uint64_t>(); }
   detail::FaultSink sink(int node, Index batch, FaultMessages messages);
   std::optional<Fault> decode(const std::uint64_t* words, Index entry) const;

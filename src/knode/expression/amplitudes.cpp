@@ -10,12 +10,12 @@ void check_spin(int spin) {
   detail::require(spin >= 0 && spin <= 4, "the spin must be 0, 1, 2, 3 or 4");
 }
 
-// Källén's function of s and two squared masses, over s. That is 4 q^2.
+// Returns Källén's function of s and the two squared masses, divided by s. That is 4 q^2.
 Expression triangle(const Expression& s, const Expression& m_a, const Expression& m_b) {
   return (s - pow(m_a + m_b, 2)) * (s - pow(m_a - m_b, 2)) / s;
 }
 
-// The square of the barrier factor is inversely proportional to it.
+// The square of the barrier factor is inversely proportional to this polynomial.
 Expression barrier_polynomial(const Expression& q, int spin, const Expression& radius) {
   static const std::vector<double> polynomials[] = {
       {}, {1}, {3, 9}, {6, 45, 225}, {10, 135, 1575, 11025}};
@@ -26,7 +26,8 @@ Expression barrier_polynomial(const Expression& q, int spin, const Expression& r
   return sum;
 }
 
-// In the rest frame of a and b, with p and q the momenta of c and a, and theta between them.
+// Kinematics in the rest frame of a and b. p and q are the momenta of c and a, and theta is the
+// angle between them.
 struct Helicity {
   Expression projection;  ///< 4 p q cos(theta)
   Expression square;      ///< (4 p q)^2

@@ -9,7 +9,8 @@ namespace {
 using Complex = ComplexExpression;
 using detail::expression::known;
 
-// A part that is the number 0 leaves no terms behind, as in the product of 1j and a real number.
+// These helpers add no terms for a part that is the constant 0, as in the product of 1j and a real
+// number.
 Expression times(const Expression& a, const Expression& b) {
   return known(a) == 0 || known(b) == 0 ? 0 : a * b;
 }

@@ -26,24 +26,24 @@ ComplexExpression operator-(const Expression& a, const ComplexExpression& b);
 ComplexExpression operator*(const Expression& a, const ComplexExpression& b);
 ComplexExpression operator/(const Expression& a, const ComplexExpression& b);
 
-/// magnitude exp(i phase).
+/// Returns magnitude * exp(i phase).
 ComplexExpression polar(const Expression& magnitude, const Expression& phase);
 ComplexExpression conj(const ComplexExpression& z);
-/// The square of the magnitude.
+/// Returns the square of the magnitude.
 Expression norm(const ComplexExpression& z);
 Expression abs(const ComplexExpression& z);
-/// The phase, from -pi to pi.
+/// Returns the phase, from -pi to pi.
 Expression arg(const ComplexExpression& z);
 
-/// The root, the logarithm and the power have their cut along the negative real axis, and take the
-/// value above the cut on it.
+/// The square root, the logarithm and the power have their branch cut along the negative real axis.
+/// On the cut itself, they take the value from above it.
 ComplexExpression exp(const ComplexExpression& z);
 ComplexExpression log(const ComplexExpression& z);
 ComplexExpression sqrt(const ComplexExpression& z);
 ComplexExpression pow(const ComplexExpression& z, const ComplexExpression& exponent);
 
-/// Faddeeva's function exp(-z^2) erfc(-i z). Above the real axis and on it, the error is below
-/// 1e-13 of the function's magnitude.
+/// Returns Faddeeva's function exp(-z^2) erfc(-i z). On the real axis and above it, the error is
+/// below 1e-13 of the function's magnitude.
 ComplexExpression wofz(const ComplexExpression& z);
 
 }  // namespace knode

@@ -1,7 +1,7 @@
 #pragma once
 
-// Functions of a few numbers, which nodes apply to each element of their inputs. The mathematical
-// functions are in functions.hpp.
+// An expression is a function of a few numbers, which a node applies to each element of its inputs.
+// The mathematical functions for expressions are in functions.hpp.
 
 #include <array>
 #include <memory>
@@ -11,15 +11,17 @@ namespace detail::expression {
 class Tape;
 }
 
-/// A number, an input, or an operation on other expressions. It computes nothing itself.
+/// A number, an input, or an operation on other expressions. Building an expression computes
+/// nothing.
 class Expression {
  public:
   Expression(double number = 0) : number_(number) {}
 
-  /// An element of the input at this position in a node's list of inputs.
+  /// Returns the expression for one element of the input at this position in a node's list of
+  /// inputs.
   static Expression input(int position);
 
-  /// The first inputs, as in `const auto [x, y] = Expression::inputs<2>()`.
+  /// Returns the first `count` inputs, as in `const auto [x, y] = Expression::inputs<2>()`.
   template <int count>
   static std::array<Expression, count> inputs() {
     std::array<Expression, count> all;
@@ -47,7 +49,7 @@ Expression operator<=(const Expression& a, const Expression& b);
 Expression operator>(const Expression& a, const Expression& b);
 Expression operator>=(const Expression& a, const Expression& b);
 
-/// And, or and not, as in NumPy. Any number but 0 counts as true.
+/// These are the logical and, or and not, written as in NumPy. Any number but 0 counts as true.
 Expression operator&(const Expression& a, const Expression& b);
 Expression operator|(const Expression& a, const Expression& b);
 Expression operator~(const Expression& a);

@@ -93,7 +93,7 @@ Expression erf(const Expression& a) { return Tape::apply(Op::erf, a); }
 Expression erfc(const Expression& a) { return Tape::apply(Op::erfc, a); }
 Expression erfcx(const Expression& a) {
   const Expression is_negative = a < 0, below = where(is_negative, a, 0);
-  // Far out the two terms of the derivative cancel, and the asymptotic series takes their place.
+  // For large arguments the two terms of the derivative cancel, so the asymptotic series is used.
   const Expression size = where(is_negative, -a, a), value = Tape::apply(Op::erfcx, size);
   const Expression r = 1 / pow(max(size, 1), 2),
                    far = -std::numbers::inv_sqrtpi * r * (1 - r * (1.5 - r * (3.75 - r * 13.125)));

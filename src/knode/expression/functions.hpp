@@ -33,10 +33,10 @@ Expression acosh(const Expression& a);
 Expression atanh(const Expression& a);
 Expression erf(const Expression& a);
 Expression erfc(const Expression& a);
-/// exp(a^2) erfc(a), which does not underflow for a large a.
+/// Returns exp(a^2) erfc(a), which does not underflow for a large a.
 Expression erfcx(const Expression& a);
 Expression lgamma(const Expression& a);
-/// 1 where `a` is neither infinite nor NaN, and 0 elsewhere.
+/// Returns 1 where `a` is neither infinite nor NaN, and 0 elsewhere.
 Expression isfinite(const Expression& a);
 
 Expression pow(const Expression& a, const Expression& b);
@@ -47,16 +47,17 @@ Expression max(const Expression& a, const Expression& b);
 Expression equal(const Expression& a, const Expression& b);
 Expression not_equal(const Expression& a, const Expression& b);
 
-/// a b + c, rounded once.
+/// Returns a * b + c, rounded once.
 Expression fma(const Expression& a, const Expression& b, const Expression& c);
 
-/// The branch that is not taken may be NaN. It affects neither the value nor the derivative.
+/// Returns `then` where the condition is not 0, and `otherwise` elsewhere. The branch that is not
+/// taken may be NaN, and affects neither the value nor the derivative.
 Expression where(const Expression& condition, const Expression& then, const Expression& otherwise);
 
-/// The value, and a fault with this message at each element where the condition is 0. In the
-/// message, "{0}" stands for the element and "{1}" for the element counted from 1. If several
-/// checks fail at one element, the innermost is reported. A check applies in a branch of `where`
-/// that is not taken, too.
+/// Returns the value, and reports a fault with this message at each element where the condition is
+/// 0. In the message, "{0}" stands for the element and "{1}" for the element counted from 1. If
+/// several checks fail at one element, the innermost one is reported. A check also applies in a
+/// branch of `where` that is not taken.
 Expression check(const Expression& value, const Expression& condition, const std::string& message);
 
 /// The derivative of a value with respect to one of the expressions that it is made of.
@@ -64,8 +65,8 @@ struct Slope {
   Expression variable, derivative;
 };
 
-/// The value, with these derivatives in place of those that the chain rule would give. Without any,
-/// it counts as a constant.
+/// Returns the value, with these derivatives in place of those that the chain rule would give. If
+/// the list is empty, the value counts as a constant.
 Expression with_derivatives(const Expression& value, const std::vector<Slope>& slopes);
 
 }  // namespace knode

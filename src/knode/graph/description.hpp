@@ -1,7 +1,7 @@
 #pragma once
 
-// Nodes that say what they compute. An Evaluator fuses them with their neighbours, differentiates
-// them, and on CUDA compiles them.
+// Nodes that describe what they compute by an expression. An Evaluator fuses such nodes with their
+// neighbours, differentiates them, and on CUDA compiles them.
 
 #include <knode/expression/expression.hpp>
 #include <knode/graph/value.hpp>
@@ -11,24 +11,28 @@
 
 namespace knode {
 
-/// A node's one result is an expression of its inputs at each element of a shape, summed along some
-/// of the axes. An element of the expression that is not finite is a fault.
+/// Describes a node that has one result. The expression is applied to the node's inputs at each
+/// element of `shape`, and is then summed along `summed_axes`. It is a fault if the expression is
+/// not finite at an element.
 struct Description {
   Expression expression;
-  /// Each input broadcasts to it, or else has as many elements and is taken in their order.
+  /// Each input must broadcast to this shape, or else have the same number of elements, which are
+  /// then taken in their order.
   Shape shape;
-  /// Counted from 0.
+  /// The axes are counted from 0.
   std::vector<int> summed_axes;
-  /// The message of that fault, as `check` takes it. If it is empty, such an element is no fault.
+  /// The message of the fault for an element that is not finite, in the form that `check` takes. If
+  /// the message is empty, such an element is not a fault.
   std::string not_finite = "element {0} of the result is not finite";
 };
 
-/// Adds the node `op`, whose result is the expression at each element of its inputs. Those
+/// Adds a node named `op`, whose result is the expression at each element of its inputs. The inputs
 /// broadcast as in NumPy, and there must be at least one.
 Value elementwise(const std::string& op, const std::vector<Value>& inputs,
                   const Expression& expression);
 
-/// The same for a node whose result is the sum of all those elements, such as a statistic.
+/// Like `elementwise`, but the node's result is the sum over all elements, as that of a statistic
+/// is.
 Value elementwise_sum(const std::string& op, const std::vector<Value>& inputs,
                       const Expression& expression);
 

@@ -8,10 +8,10 @@ namespace {
 using namespace detail;
 using namespace detail::graph;
 
-// An element of an array of parameters that holds a variable.
+// One element of an array of parameters in which at least one element is a variable.
 struct Slot {
   Spot spot;
-  Index variable;  ///< -1 for one that keeps its value
+  Index variable;  ///< -1 for an element that keeps its value
   double value;
 };
 
@@ -53,7 +53,7 @@ struct CollectKernel {
       penalty += pull * offset_of(v);
       if (!gradient) return;
       gradient[entry][v] = derivatives[v].at(entry, entries) + 2 * pull;
-      penalty += 0 * gradient[entry][v];  // NaN unless that is finite
+      penalty += 0 * gradient[entry][v];  // NaN unless the derivative is finite
     });
     double sum = offset + block.combine(penalty);
     if (block.lane() > 0) return;
@@ -143,7 +143,7 @@ void DeviceEvaluator::evaluate(const ConstArrayRef& points, const ArrayRef& obje
           ": a gradient needs EvaluatorOptions::gradient, and a row for each entry");
   resize(batch);
   Engine& engine = evaluator_.engine_;
-  // What has a fault here stays out of date, and so has it again in each evaluation.
+  // A step that has a fault here stays out of date, and so reports the fault in each evaluation.
   if (!std::exchange(is_steady_, true))
     engine.run(engine.steady_steps(), evaluator_.values_, Engine::Result::status);
 

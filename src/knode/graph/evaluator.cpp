@@ -224,7 +224,8 @@ const Evaluation& Evaluator::gradient() {
 
 const Evaluation& Evaluator::evaluate(Result result) {
   check_unchanged();
-  // A sound gradient brings the objective along; a faulty one may hide a sound objective.
+  // A gradient without faults includes the objective. After a fault, the objective alone may still
+  // be valid, and has to be computed.
   if (evaluated_ == result || (evaluated_ == Result::gradient && evaluation_.faults.empty())) {
     return evaluation_;
   }
@@ -237,7 +238,7 @@ const Evaluation& Evaluator::evaluate(Result result) {
   penalty_gradient_.resize(gradient ? parameters.size() : 0);
   auto next = on_device.begin();
   for (Index entry = 0; entry < batch(); ++entry) {
-    // The constraints are added here: the host has the parameters, and it saves a launch.
+    // The host adds the constraints, because it has the parameters and that saves a launch.
     std::ranges::fill(penalty_gradient_, 0.0);
     evaluation_.objective[entry] =
         penalty_(std::span(values_).subspan(entry * parameters.size(), parameters.size()),
@@ -254,7 +255,8 @@ const Evaluation& Evaluator::evaluate(Result result) {
   return evaluation_;
 }
 
-// Adds what the device has computed to the entry's constraints.
+// Adds the terms and derivatives from the device to those of the entry's constraints. Returns a
+// fault if a sum is not finite.
 std::optional<Fault> Evaluator::collect(Index entry, bool gradient) {
   const detail::graph::Storage& storage = engine_.storage();
   const Parameters& parameters = graph_.parameters();

@@ -21,6 +21,7 @@ namespace detail::graph {
 class GraphCopy;
 class ToyBuilder;
 
+/// A node as the graph stores it. Inputs and parameters are vertices too.
 struct Vertex {
   enum class Kind { input, external, parameter, snapshot, view, computed };
 
@@ -32,7 +33,7 @@ struct Vertex {
   std::string name;   ///< may be empty; helper nodes share the name of the node that they serve
   std::string place;  ///< such as "job.yaml:12"; may be empty
   Snapshot snapshot;
-  std::vector<Index> absorbed;  ///< by a snapshot
+  std::vector<Index> absorbed;  ///< the parameters that a snapshot stands in for
   std::vector<int> integer_ports;
 };
 
@@ -41,8 +42,8 @@ struct Term {
   double weight;
 };
 
-/// Near its minimum, a statistic is the sum of (mean - data)^2 / variance. That gives its
-/// Gauss-Newton matrix.
+/// Near its minimum, a statistic is the sum of (mean - data)^2 / variance. This form gives the
+/// statistic's Gauss-Newton matrix.
 struct LeastSquares {
   Value mean;      ///< empty if the statistic has no such form
   Value variance;  ///< a scalar, or one for each element; empty for 1
@@ -58,7 +59,8 @@ struct PoissonConstraint {
 /// A statistic of data, and how that data is drawn for a pseudo-experiment.
 struct Observation {
   Value statistic;
-  /// What the data is compared with. That stays as it is, even if it is made from the same array.
+  /// The values that the data is compared with. A toy does not change them, even if they are
+  /// computed from the same array as the data.
   std::vector<Value> model;
   std::function<void(ToyBuilder&)> simulate;
   /// The array that a toy replaces wherever it is used, if there is one.
@@ -67,71 +69,74 @@ struct Observation {
   PoissonConstraint constraint;
 };
 
-/// A reason why results that rest on a value may mislead.
+/// A reason why results that depend on a value may be misleading.
 struct Caution {
   enum class Occasion {
-    fits,  ///< which scans, toys and intervals are too
+    fits,  ///< fits, including those of scans, toys and intervals
     toys,
     given_truth,  ///< toys and Asimov data that are not made at a fit of the real data
-    point,        ///< only at some values of the parameters, which `probe` tells
+    point,        ///< only at some values of the parameters, which `probe` detects
   };
 
   Value subject;
   Occasion occasion;
-  /// Returns the warnings, without their place. It gets the contents of `probe`, if there is one.
+  /// Returns the warnings, without their place in the job. Its argument is the contents of `probe`,
+  /// if there is a probe.
   std::function<std::vector<std::string>(const HostArray&)> warnings;
   Value probe;
 };
 
 }  // namespace detail::graph
 
-/// The description of a model. Building one checks shapes but computes nothing and does not touch
-/// the device; an Evaluator does that. Nodes are numbered so that inputs come first.
+/// The description of a model. Building a graph checks the shapes, but computes nothing and does
+/// not touch the device. An Evaluator does the computing. Nodes are numbered so that a node's
+/// inputs come before it.
 class Graph {
  public:
   Graph() = default;
-  /// Its nodes share out their events in this way. If the split spans ranks, all of them must
-  /// build the same graph and make the same requests of its Evaluators.
+  /// Makes a graph whose nodes share out their events by this split. If the split spans several
+  /// ranks, all of them must build the same graph and make the same requests of its Evaluators.
   explicit Graph(Split split) : split_(std::move(split)) {}
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
 
+  /// Adds an input with data from the host.
   Value input(const std::string& name, HostArray data);
-  /// An input that is already on the device, such as a View. It is used in place.
+  /// Adds an input that is already on the device, such as a View. Its memory is used in place.
   Value external(const std::string& name, const ConstArrayRef& array);
-  /// An input without a name.
+  /// Adds an input without a name.
   Value constant(HostArray data);
-  /// An array that does not follow the parameters: an Evaluator takes it when it is made, and
-  /// again at each `refresh`. It stands in for the `absorbed` parameters, so they must be fixed in
-  /// a fit that uses it.
+  /// Adds an array that is computed from the parameters, but does not follow their changes. An
+  /// Evaluator calls `take` when it is made, and again at each `refresh`. The array stands in for
+  /// the `absorbed` parameters, so those must be fixed in a fit that uses it.
   Value snapshot(const std::string& op, const Shape& shape, Snapshot take,
                  std::vector<Index> absorbed = {});
 
   Value parameter(const std::string& name, const ParameterSettings& settings);
   Value parameter(const std::string& name, double value);
-  /// An array of parameters, with settings for each element.
+  /// Adds an array of parameters, with settings for each element.
   Value parameter(const std::string& name, const Shape& shape,
                   const std::vector<ParameterSettings>& settings);
 
   /// Adds a node and returns its first result.
   Value add(Node node);
-  /// The same memory under another shape of the same size.
+  /// Returns a value that has the same memory, but another shape of the same size.
   Value view(const Value& value, const Shape& shape);
-  /// Copies of the values that depend on no parameter: in them each has the value that `at` gives
-  /// it, or else the one that it has now.
+  /// Returns copies of the values that do not depend on any parameter. In the copies, each
+  /// parameter is replaced by the number that `at` gives it, or else by its current value.
   std::vector<Value> freeze(const std::vector<Value>& values,
                             const std::map<std::string, double>& at = {});
 
-  /// Adds `weight` times a scalar to the objective, which is on the scale of -2 ln L. A node that
-  /// gives -ln L, as unbinned_nll does, counts twice of itself.
+  /// Adds `weight` times a scalar to the objective, which is on the scale of -2 ln L. The result of
+  /// a node that gives -ln L, as unbinned_nll does, is doubled automatically.
   void minimize(const Value& term, double weight = 1);
-  /// Whether there is a term or a constraint.
+  /// Returns whether the objective has a term or a constraint.
   bool has_objective() const;
 
-  /// Says that a value holds only whole numbers, as indices and counts do, and never NaN. An output
-  /// file then stores it as integers. Returns the value.
+  /// Declares that a value holds only whole numbers, as indices and counts do, and never NaN. An
+  /// output file then stores it as integers. Returns the value.
   Value declare_integer(const Value& value);
-  /// Whether a value was declared so, or only rearranges or adds up values that were.
+  /// Returns whether a value was declared to be integer, or only rearranges or adds up such values.
   bool is_integer(const Value& value) const;
 
   void name(const Value& value, const std::string& name);
@@ -141,13 +146,13 @@ class Graph {
   const Split& split() const { return split_; }
   const Parameters& parameters() const { return parameters_; }
   Parameters& parameters() { return parameters_; }
-  /// The parameters, and arrays of them, with at least one element that is not fixed.
+  /// Returns the parameters and the arrays of parameters that have at least one free element.
   std::vector<Value> free_parameters() const;
 
   int size() const { return static_cast<int>(vertices_.size()); }
-  /// Gives this name and place to those nodes from `first` on that have no name yet.
+  /// Gives this name and place to the nodes from number `first` on that have no name yet.
   void label_nodes(int first, const std::string& name, const std::string& place);
-  /// Such as "job.yaml:12: node 'stat' (poisson)".
+  /// Returns a text for messages, such as "job.yaml:12: node 'stat' (poisson)".
   std::string describe(int node) const;
 
   // For knode's own use.
@@ -160,7 +165,7 @@ class Graph {
   const std::vector<detail::graph::Observation>& observations() const { return observations_; }
   void caution(detail::graph::Caution caution) { cautions_.push_back(std::move(caution)); }
   const std::vector<detail::graph::Caution>& cautions() const { return cautions_; }
-  /// Grows with every change that an Evaluator would miss.
+  /// Returns a number that grows with every change that makes an existing Evaluator invalid.
   Index revision() const { return size() + std::ssize(terms_) + parameters_.changes_; }
   void check_owns(const Value& value) const;
 

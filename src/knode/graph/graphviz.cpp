@@ -37,8 +37,8 @@ const char* outline(const Vertex& vertex) {
   return vertex.node.inputs.empty() ? "note" : "box";
 }
 
-// A node that several groups compute is drawn in the first of them, and those of the objective come
-// first.
+// Draws a frame around each fused group. A node that several groups compute is drawn in the first
+// of them, and the groups of the objective come first.
 void write_groups(std::ostream& stream, const Graph& graph) {
   using detail::graph::Schedule;
   Schedule schedule(graph, {}, Schedule::Fusion::groups);

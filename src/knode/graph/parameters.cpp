@@ -17,7 +17,7 @@ void check(const Parameter& p) {
   require(std::isfinite(p.value), what, "the value must be finite");
   require(p.min < p.max, what, "min (", p.min, ") must be below max (", p.max, ")");
   const bool is_inside = p.min <= p.value && p.value <= p.max;
-  // The value of a blind parameter may be the true result of an earlier fit.
+  // This message omits the value of a blind parameter, which may be the true result of a fit.
   require(is_inside || !p.blind, what, "the value is outside its limits [", p.min, ", ", p.max,
           "]");
   require(is_inside, what, "the value ", p.value, " is outside its limits [", p.min, ", ", p.max,

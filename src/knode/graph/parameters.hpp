@@ -12,8 +12,9 @@
 
 namespace knode {
 
-/// Hides a parameter's fitted value. Results show it with an offset that depends only on the phrase
-/// and on the parameter's name, and whose size is between 0.1 and 1 times the scale.
+/// Hides a parameter's fitted value. Results show the value plus an offset, which depends only on
+/// the phrase and on the parameter's name. The size of the offset is between 0.1 and 1 times the
+/// scale.
 struct Blinding {
   std::string phrase;
   double scale = 1;
@@ -24,21 +25,23 @@ struct ParameterSettings {
   double min = -infinity;
   double max = infinity;
   bool fixed = false;
-  /// Adds ((x - center) / sigma)^2 to the objective.
+  /// The width of a Gaussian constraint, which adds ((x - center) / sigma)^2 to the objective.
   std::optional<double> sigma;
-  /// Of the constraint; by default the value that the parameter is declared with.
+  /// The centre of the constraint. By default, it is the value that the parameter is declared with.
   std::optional<double> center;
-  /// The value, the limits and the centre above are true ones, without the offset.
+  /// Even if this is set, the value, the limits and the centre above are the true ones, without the
+  /// offset.
   std::optional<Blinding> blind;
 };
 
-/// One number. The elements of an array of parameters `a` are named `a[0]`, `a[1]` and so on.
+/// A single parameter. The elements of an array of parameters `a` are named `a[0]`, `a[1]` and so
+/// on.
 struct Parameter : ParameterSettings {
   std::string name;
   int node = -1;
 };
 
-/// Parameters whose constraints are correlated, or one on its own.
+/// The Gaussian constraint of one parameter, or the joint constraint of several correlated ones.
 struct Constraint {
   std::vector<Index> members;
   std::vector<double> covariance;  ///< row-major
@@ -57,14 +60,15 @@ class Parameters {
   auto begin() const { return list_.begin(); }
   auto end() const { return list_.end(); }
 
-  /// The positions of the parameter, or of all elements of the array, with this name.
+  /// Returns the position of the parameter with this name, or the positions of all elements of the
+  /// array with this name. Throws an InputError if there is neither.
   std::vector<Index> find(std::string_view name) const;
 
-  /// The positions of those that are not fixed.
+  /// Returns the positions of the parameters that are not fixed.
   std::vector<Index> free() const;
   std::vector<double> values() const;
 
-  /// Changes a value, which must be within its limits. The centre of its constraint stays.
+  /// Changes a value, which must be within its limits. The centre of its constraint does not move.
   void set(std::string_view name, double value);
   /// Fixes or frees a parameter, or all elements of an array.
   void fix(std::string_view name, bool fixed = true);
@@ -72,11 +76,11 @@ class Parameters {
   /// Joins the constraints of these parameters into one, with this matrix of correlations.
   void correlate(const std::vector<std::string>& names, const HostArray& correlation);
 
-  /// They are independent of each other.
+  /// Returns all constraints. They are independent of each other.
   std::vector<Constraint> constraints() const;
 
-  /// The constraints' sum of squared pulls at `values`, one for each parameter. Unless `gradient`
-  /// is empty, the derivatives are added to it.
+  /// Returns the constraints' sum of squared pulls. `values` has one element for each parameter.
+  /// Unless `gradient` is empty, the derivatives are added to it.
   double penalty(std::span<const double> values, std::span<double> gradient) const;
 
  private:
@@ -89,7 +93,7 @@ class Parameters {
   struct Group {
     std::vector<Index> members;
     std::vector<double> correlation;
-    std::vector<double> precision;  ///< its inverse
+    std::vector<double> precision;  ///< the inverse of the correlation
   };
 
   std::vector<Parameter> list_;

@@ -4,7 +4,7 @@
 namespace knode {
 namespace {
 
-// A job can name nothing "12" or ".inf", but it can call a parameter "nan" or "infinity".
+// A name in a job cannot be "12" or ".inf", but a parameter may be called "nan" or "infinity".
 bool is_name(const Setting& setting) {
   return setting.kind == Setting::Kind::word && !detail::is_numeral(setting.word);
 }
@@ -20,7 +20,8 @@ Value Arguments::value(std::string_view key) const {
   const Setting& setting = settings_[key];
   if (setting.kind == Setting::Kind::list && !setting.items.empty() && is_name(setting.items[0])) {
     if (setting.items.size() > 1) {
-      // If YAML has split a function's arguments, the first piece gives a message that says so.
+      // YAML may have split a function call at its commas. Resolving the first piece then throws an
+      // error that explains this.
       if (setting.items[0].word.find('(') != std::string::npos) resolve(setting.items[0]);
       setting.fail(detail::text("'", key, "' takes one array, not ", setting.items.size()));
     }

@@ -15,7 +15,7 @@ class HistFactoryModel;
 
 namespace detail::graph {
 
-/// The names of a job.
+/// Looks up the names that a job defines.
 class Scope {
  public:
   virtual ~Scope() = default;
@@ -24,13 +24,13 @@ class Scope {
   virtual std::optional<Index> unread_rows(const std::string& name) const = 0;
   virtual Value read_rows(const std::string& name, Index first, Index count) = 0;
   virtual const Field& field(const Setting& setting) = 0;
-  /// The one that a node names with its keys `file`, `patch` and `measurement`.
+  /// Returns the workspace that a node names with its keys `file`, `patch` and `measurement`.
   virtual HistFactoryModel workspace(const Setting& node) = 0;
 };
 
 }  // namespace detail::graph
 
-/// The settings of one node of a job, and the means to turn names in them into values.
+/// The settings of one node of a job, with functions that turn the names in them into values.
 class Arguments {
  public:
   Arguments(Graph& graph, const Setting& settings, detail::graph::Scope& scope)
@@ -41,27 +41,29 @@ class Arguments {
   bool has(std::string_view key) const { return settings_.find(key) != nullptr; }
   const Setting& operator[](std::string_view key) const { return settings_[key]; }
 
-  /// What the job calls by this name.
+  /// Returns the value that has this name in the job.
   Value resolve(const std::string& name) const { return scope_.resolve(name); }
   bool defines(const std::string& name) const { return scope_.defines(name); }
-  /// When a job runs on several ranks, a column of a file is not read until it is needed. If this
-  /// is one, its length; a node that shares its work out can then read only some of the rows.
+  /// When a job runs on several ranks, a column of a file is not read until it is needed. If `name`
+  /// is such a column, this returns its length. A node that shares out its work can then call
+  /// `read_rows` for only some of the rows.
   std::optional<Index> unread_rows(const std::string& name) const {
     return scope_.unread_rows(name);
   }
   Value read_rows(const std::string& name, Index first, Index count) const {
     return scope_.read_rows(name, first, count);
   }
-  /// A name, a number or a literal array.
+  /// Returns the value of a setting that is a name, a number or a literal array.
   Value resolve(const Setting& setting) const;
 
-  /// One value; `[name]` is the same as `name`.
+  /// Returns the one value that a key gives. `[name]` means the same as `name`.
   Value value(std::string_view key) const;
   Value value_or(std::string_view key, double fallback) const;
   Index integer_or(std::string_view key, Index fallback) const;
-  /// A magnetic field: the name of such an input, or one written out in place.
+  /// Returns the magnetic field that a key gives, either as the name of such an input or written
+  /// out in place.
   const Field& field(std::string_view key) const { return scope_.field(settings_[key]); }
-  /// A list of values; `name` is the same as `[name]`.
+  /// Returns the list of values that a key gives. `name` means the same as `[name]`.
   std::vector<Value> values(std::string_view key) const;
   /// For knode's own use.
   detail::graph::Scope& scope() const { return scope_; }
@@ -72,15 +74,16 @@ class Arguments {
   detail::graph::Scope& scope_;
 };
 
-/// What a job's node offers: NAME itself, if it has a main result, and each NAME.PORT.
+/// The results that a job's node offers. The job refers to the main result, if there is one, as
+/// NAME, and to each port as NAME.PORT.
 struct Results {
-  /// An array that goes into the output file unasked, as /GROUP/NODE/PATH.
+  /// An array that is written to the output file as /GROUP/NODE/PATH, without being asked for.
   struct Attachment {
     std::string group;
     std::vector<std::string> path;
     Value value;
   };
-  /// Texts that go into the output file in the same way.
+  /// Texts that are written to the output file in the same way.
   struct Label {
     std::string group;
     std::vector<std::string> path, texts;
@@ -89,7 +92,7 @@ struct Results {
   struct FitAttachment {
     /// The errors before the fit are those that the constraints give.
     enum class Quantity { prefit, prefit_errors, postfit, postfit_errors };
-    /// So many of the next elements go to /GROUP/NODE/PATH.
+    /// The next `shape.size()` elements of the array are written to /GROUP/NODE/PATH.
     struct Part {
       std::vector<std::string> path;
       Shape shape;
@@ -99,10 +102,10 @@ struct Results {
     std::vector<Part> parts;
     Quantity quantity;
     Value value;
-    /// Unless it is empty, it is added to the squares of the errors.
+    /// Unless it is empty, this variance is added to the squares of the errors.
     Value variance;
   };
-  /// A count that the user is told, before one of these texts, unless it is 0.
+  /// A count that is reported to the user unless it is 0. One of the two texts follows the number.
   struct Note {
     Value count;
     std::string of_one, of_several;
@@ -112,7 +115,7 @@ struct Results {
   std::vector<std::pair<std::string, Value>> ports;
   /// Ports that take much memory, and are made only if the job names them.
   std::vector<std::pair<std::string, std::function<Value()>>> optional_ports;
-  /// These count only if the job's outputs or its objective use the node.
+  /// The next four lists take effect only if the job's outputs or its objective use the node.
   std::vector<Attachment> attachments;
   std::vector<Note> notes;
   std::vector<Label> labels;
@@ -137,6 +140,7 @@ struct Op {
   bool takes_list = false;
 };
 
+/// The ops that a job can use, by their names.
 class Registry {
  public:
   void add(Op op);

@@ -10,7 +10,7 @@
 
 namespace knode {
 
-/// A fault in a job, at a line that is known.
+/// An error in a job, at a known line.
 class SettingError : public InputError {
  public:
   SettingError(int line, const std::string& message) : InputError(message), line_(line) {}
@@ -20,39 +20,41 @@ class SettingError : public InputError {
   int line_;
 };
 
-/// A piece of a job: a word, a list or a map. What does not fit throws a SettingError.
+/// A piece of a job: a word, a list or a map. Its accessors throw a SettingError if the setting is
+/// not of the kind that they expect.
 struct Setting {
   enum class Kind { empty, word, list, map };
 
   Kind kind = Kind::empty;
   int line = 0;
-  std::string key;  ///< its own in a map; the list's for an item of a list
+  std::string key;  ///< its key in a map; an item of a list has the list's key
   std::string word;
   std::vector<Setting> items;
-  /// A word that names an array of the caller's may offer its numbers, for where a literal belongs.
+  /// If the word names one of the caller's arrays, this may return that array's numbers. The word
+  /// can then stand where a literal array is expected.
   std::function<HostArray()> contents;
 
   const std::string& text() const;
   double number() const;
   Index integer() const;
   bool boolean() const;
-  /// The position of its word among the choices.
+  /// Returns the position of the word among the choices.
   int choice(const std::vector<std::string>& choices) const;
-  /// A number, or lists of them nested to any depth.
+  /// Returns the array that a number, or lists of numbers nested to any depth, describe.
   HostArray array() const;
-  /// Its items; a lone word counts as a list of one.
+  /// Returns the items of a list. A single word counts as a list of one item.
   std::span<const Setting> list() const;
   std::vector<Index> integers() const;
 
-  /// The entries of a map; nothing at all counts as an empty map.
+  /// Returns the entries of a map. An empty setting counts as an empty map.
   const std::vector<Setting>& entries() const;
-  /// Null if the map lacks the key.
+  /// Returns the map's entry with this key, or null if there is none.
   const Setting* find(std::string_view name) const;
   const Setting& operator[](std::string_view name) const;
-  /// The entry of that key, or the fallback if the map lacks it.
+  /// These return the map's entry with this key, or the fallback if there is none.
   double number_or(std::string_view name, double fallback) const;
   Index integer_or(std::string_view name, Index fallback) const;
-  /// Refuses any other key, and suggests the nearest of these.
+  /// Throws if the map has any other key. The message suggests the most similar of these keys.
   void allow_keys(const std::vector<std::string>& keys) const;
 
   [[noreturn]] void fail(const std::string& message) const;

@@ -10,8 +10,8 @@ namespace knode {
 
 class Graph;
 
-/// An array in a graph: an input, a parameter or one result of a node. It is a light handle,
-/// valid as long as its graph.
+/// An array in a graph: an input, a parameter or one result of a node. A Value is a small handle,
+/// which stays valid for as long as its graph exists.
 class Value {
  public:
   Value() = default;
@@ -21,9 +21,9 @@ class Value {
   int port() const { return port_; }
   Shape shape() const;
 
-  /// Another result of the same node.
+  /// Returns another result of the same node.
   Value with_port(int port) const;
-  /// Gives it a name, by which formulas find it and messages refer to it.
+  /// Gives the value a name, by which formulas find it and messages refer to it. Returns the value.
   Value named(const std::string& name) const;
 
   explicit operator bool() const { return graph_ != nullptr; }
@@ -45,9 +45,9 @@ class Operand {
   Operand(double number) : content_(number) {}
 
   Value in(Graph& graph) const;
-  /// Null if it is a number.
+  /// Returns null if the operand is a number.
   const Value* value() const { return std::get_if<Value>(&content_); }
-  /// Throws if it is a Value.
+  /// Throws if the operand is a Value.
   double number() const { return std::get<double>(content_); }
 
  private:

@@ -14,7 +14,7 @@ using Shares = std::vector<Index>;
 using Measure = std::function<Timing(const Shares&)>;
 
 constexpr int most_rounds = 8;
-constexpr double noise = 0.02;  // of a timing
+constexpr double noise = 0.02;  // the relative noise of a timing
 
 Shares in_proportion(const std::vector<double>& rates, Index parts) {
   const double all = std::accumulate(rates.begin(), rates.end(), 0.0);
@@ -34,7 +34,7 @@ struct Trial {
   double total;
 };
 
-// The best split that the refinement from these rates comes across.
+// Refines the shares, starting from these rates, and returns the fastest split that it has timed.
 Trial refine(std::vector<double> rates, Index parts, const Measure& measure) {
   std::optional<Trial> best;
   Shares shares = in_proportion(rates, parts);
@@ -64,7 +64,7 @@ std::vector<Index> balance(int workers, Index parts, const Measure& measure) {
   detail::require(workers >= 1 && parts >= workers, "balance: ", parts, " parts cannot go to ",
                   workers, " workers");
   Trial best = refine(std::vector<double>(workers, 1), parts, measure);
-  // A worker also costs the others time: to start it, and to wait for its result.
+  // Each worker also costs the others time, because they have to start it and wait for its result.
   while (std::ranges::count(best.shares, 0) < workers - 1) {
     std::vector<double> rates(best.shares.begin(), best.shares.end());
     *std::ranges::min_element(rates, {}, [](double r) { return r > 0 ? r : INFINITY; }) = 0;

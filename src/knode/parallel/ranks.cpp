@@ -26,8 +26,8 @@ std::optional<double> number_in(const char* variable) {
   return value ? detail::parse_number(value) : std::nullopt;
 }
 
-// How many tasks the launcher has started, if it says so. mpirun itself may run under srun, whose
-// variable therefore comes last.
+// The number of tasks that the launcher has started, if its environment variables say so. mpirun
+// itself may run under srun, so Slurm's variable is tried last.
 struct TaskCount {
   const char* variable = nullptr;
   double tasks = 0;
@@ -41,8 +41,8 @@ struct TaskCount {
   }
 };
 
-// The variable, with its value, which says that this is one of several tasks, or nothing. It must
-// be read before MPI starts, which sets some of these itself.
+// Returns "NAME=value" for an environment variable which shows that this is one of several tasks,
+// or an empty text. Call it before MPI starts, because MPI sets some of these variables itself.
 std::string sign_of_tasks() {
   const TaskCount launched;
   const char* sign = launched.tasks > 1 ? launched.variable : nullptr;
@@ -90,8 +90,10 @@ struct Failure {
   int bad_input = 0;
 };
 
-// Every exchange starts with this one. A rank that has failed can therefore join whichever the
-// others come to next, without knowing what it is. `values` is the size of that exchange.
+// Asks whether any rank has failed, and if so throws that rank's error on all ranks. Every exchange
+// starts with this one. A rank that has failed can therefore join the next exchange of the others,
+// without knowing what it is. `values` is the size of that exchange, which must be the same on all
+// ranks.
 void compare_notes(const std::optional<Failure>& own, long values) {
   if (shared_error) std::rethrow_exception(shared_error);
   long least[] = {own ? world.own : world.count, values, -values};
@@ -169,7 +171,8 @@ Ranks::Ranks() {
   MPI_Initialized(&initialised);
   if (initialised == 0) {
     constexpr const char* launched[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"};
-    // A task can initialise MPI only once, even in several programs. A lone task has no need to.
+    // A task can initialise MPI only once, even across several programs. A single task does not
+    // need MPI, and so leaves it alone.
     if (std::ranges::none_of(launched, std::getenv) || TaskCount().tasks == 1) return;
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);

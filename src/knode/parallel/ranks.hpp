@@ -8,36 +8,39 @@
 
 namespace knode {
 
-/// Joins the processes that mpirun started, for as long as it lives. Without mpirun, or with a
-/// single task, there is one rank and MPI is left alone. Make it on every rank and before the
-/// Runtime, which then gives each rank its own GPU and its share of the cores. A program may also
-/// initialise MPI itself first.
+/// Connects the processes that mpirun has started, for as long as it exists. Without mpirun, or
+/// with a single task, there is one rank and MPI is not started. Make a Ranks object on every rank
+/// before the Runtime, which then gives each rank its own GPU and its share of the cores. A program
+/// may also initialise MPI itself first.
 class Ranks {
  public:
   Ranks();
-  /// Joins only the processes of one communicator, which is given as by MPI_Comm_c2f.
+  /// Connects only the processes of one communicator. The handle is what MPI_Comm_c2f returns.
   explicit Ranks(int communicator_handle);
   ~Ranks();
   Ranks(const Ranks&) = delete;
   Ranks& operator=(const Ranks&) = delete;
 
-  /// Without a Ranks object, these are 0 and 1.
+  /// These return the number of this rank and the count of ranks. Without a Ranks object, they are
+  /// 0 and 1.
   static int own();
   static int count();
-  /// How many of them run on this machine.
+  /// Returns the number of ranks on this machine, including this one.
   static int neighbours();
-  /// What the user should be told: that a launcher has started several tasks which MPI does not
-  /// join, so that each of them does all the work.
+  /// Returns a warning for the user if a launcher has started several tasks that MPI does not
+  /// connect, so that each of them does all the work.
   static std::vector<std::string> warnings();
 
-  /// Calls `work` on every rank. If it throws on any of them, the others stop at their next
-  /// exchange, and all throw the error of the lowest rank that had one. Calls do not nest.
+  /// Calls `work` on every rank. If `work` throws on any rank, the other ranks stop at their next
+  /// exchange. All ranks then throw the error of the lowest rank that had one. Calls must not be
+  /// nested.
   static void together(const std::function<void()>& work);
 };
 
 namespace detail::parallel {
 
-/// While it lives, this rank works on its own: it counts as the only one, and makes no exchanges.
+/// While an Alone exists, this rank works on its own. It counts as the only rank, and makes no
+/// exchanges.
 class Alone {
  public:
   Alone();
@@ -49,17 +52,19 @@ class Alone {
   int own_, count_;
 };
 
-/// How many ranks may run on any of this rank's cores, counting this one.
+/// Returns the number of ranks that may run on any of this rank's cores, including this one.
 int ranks_on_same_cores();
 
-/// Exchanges, which every rank makes with as many values. Each leaves the same result on all.
+/// These are exchanges (collective operations), so every rank must call them with the same number
+/// of values. Each leaves the same result on all ranks.
 void sum_over_ranks(std::span<double> values);
 void max_over_ranks(std::span<double> values);
 void take_from_first_rank(std::span<double> values);
-/// An exchange too, but it only replaces the first rank's values, with those of rank `from`.
+/// This is an exchange too, but it only replaces the first rank's values by those of rank `from`.
 void send_to_first_rank(int from, std::span<double> values);
 
-/// An exchange in which the sizes may differ. Every rank gets the bytes of all, in their order.
+/// In this exchange, the sizes may differ. Every rank gets the bytes of all ranks, in the order of
+/// the ranks.
 std::vector<std::byte> gather_from_ranks(std::span<const std::byte> own);
 
 template <class T>

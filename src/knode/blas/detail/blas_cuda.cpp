@@ -12,7 +12,7 @@
 namespace knode::detail::blas {
 namespace {
 
-// Exactly the type for which Kokkos Kernels calls cuBLAS.
+// This is exactly the View type for which Kokkos Kernels calls cuBLAS.
 template <class T>
 auto matrix_view(const BasicArrayRef<T>& array, Index entry) {
   using Device = Kokkos::Device<Kokkos::Cuda, Kokkos::CudaSpace>;
@@ -90,7 +90,8 @@ void invert_lower(const Context& context, const ConstArrayRef& lower, const Arra
   }
 }
 
-// With W the inverse of L, it is W^T W. One triangle is then copied, so that it is symmetric.
+// The inverse is W^T W, where W is the inverse of L. One triangle is then copied to the other, so
+// that the result is exactly symmetric.
 void invert_from_factor(const Context& context, const ArrayRef& matrix) {
   const char* label = "knode::cholesky::invert";
   const Index n = matrix.shape[0];

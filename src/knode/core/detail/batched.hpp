@@ -5,7 +5,7 @@
 
 namespace knode::detail {
 
-/// The part of an ArrayRef that a kernel captures: `array[entry][element]`.
+/// The part of an ArrayRef that a kernel captures. It is indexed as `array[entry][element]`.
 template <class T>
 class Batched {
  public:

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a kernel's body is written against. A Block is a team of threads on a GPU and one thread
-// with vector loops on a CPU, so one body serves both.
+// The interface that the body of a kernel is written against. A Block is a team of threads (lanes)
+// on a GPU, and one thread with vector loops on a CPU, so one body serves both.
 
 #include <knode/core/detail/batched.hpp>
 #include <knode/core/numbers.hpp>
@@ -16,7 +16,7 @@ struct Pair {
   double first, second;
 };
 
-/// The usual `load` arguments of a Tile's loops.
+/// These two functions make the usual `load` arguments for the loops of a Tile.
 KOKKOS_INLINE_FUNCTION auto elements(const double* values) {
   return [=](Index i) { return values[i]; };
 }
@@ -25,7 +25,7 @@ KOKKOS_INLINE_FUNCTION auto pairs(const double* first, const double* second) {
   return [=](Index i) { return Pair{first[i], second[i]}; };
 }
 
-/// `message` is a position in the FaultMessages that the sink was made for.
+/// Records a fault. `message` is a position in the FaultMessages that the sink was made for.
 KOKKOS_INLINE_FUNCTION void record(const FaultSink& sink, Index entry, Index element,
                                    int message = 0) {
   if (!sink.words) return;
@@ -46,18 +46,18 @@ class Block {
   KOKKOS_FUNCTION int lane() const { return team_.team_rank(); }
   KOKKOS_FUNCTION void barrier() const { team_.team_barrier(); }
 
-  /// The block's shared memory, of the size that the launch asked for.
+  /// Returns the block's shared memory. `size` must be the size that the launch asked for.
   KOKKOS_FUNCTION double* shared(int size) const {
     return static_cast<double*>(team_.team_shmem().get_shmem(size * sizeof(double)));
   }
 
-  /// The sum of the lanes' values, in a fixed order; every lane gets it.
+  /// Returns the sum of the lanes' values to every lane. They are added in a fixed order.
   KOKKOS_FUNCTION double combine(double value) const {
     team_.team_reduce(Kokkos::Sum<double>(value));
     return value;
   }
 
-  /// The same among each `warp` neighbouring lanes, without a barrier.
+  /// Does the same within each warp, without a barrier.
   KOKKOS_FUNCTION static double warp_sum(double value) {
 #ifdef __CUDA_ARCH__
     for (int gap = warp / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(~0U, value, gap);
@@ -73,7 +73,7 @@ class Block {
     return value;
   }
 
-  /// Adds to a KNODE_SHARED counter, and returns what it held.
+  /// Atomically adds to a KNODE_SHARED counter, and returns the counter's previous value.
   KOKKOS_FUNCTION static unsigned claim(unsigned& counter, [[maybe_unused]] unsigned count = 1) {
 #ifdef __CUDA_ARCH__
     return atomicAdd(&counter, count);
@@ -88,8 +88,8 @@ class Block {
     lane_sum<8>(begin, end, load, [&](Index i, const auto& loaded) { return use(i, loaded), 0.0; });
   }
 
-  /// This lane's share of the sum of term(i, load(i)) over [begin, end). Several loads are
-  /// issued before the first is used, which is what saturates the memory.
+  /// Returns this lane's share of the sum of term(i, load(i)) over [begin, end). Several loads are
+  /// issued before the first is used, which is needed to reach the full memory bandwidth.
   template <int in_flight = 4, class Load, class Term>
   KOKKOS_FUNCTION double lane_sum(Index begin, Index end, Load load, Term term) const {
     double total = 0;
@@ -163,7 +163,7 @@ class Block {
 
 #endif
 
-/// A run of elements of one batch entry, and the block that works on it.
+/// A range of elements of one batch entry, and the block that works on that range.
 struct Tile {
   const Block& block;
   Index entry, begin, end;
@@ -173,14 +173,14 @@ struct Tile {
     block.for_each(begin, end, body);
   }
 
-  /// Like for_each, but never vectorised: for bodies that record faults.
+  /// Does what for_each does, but is never vectorised. Use it for a body that records faults.
   template <class Body>
   KOKKOS_FUNCTION void inspect(Body body) const {
     KNODE_NO_UNROLL
     for (Index i = begin + block.lane(); i < end; i += Block::lanes) body(i);
   }
 
-  /// The sum of term(i, load(i)) over the tile; every lane gets it.
+  /// Returns the sum of term(i, load(i)) over the tile, to every lane.
   template <class Load, class Term>
   KOKKOS_FUNCTION double sum(Load load, Term term) const {
     return block.combine(block.lane_sum(begin, end, load, term));
@@ -190,7 +190,7 @@ struct Tile {
     return sum(elements(values), [](Index, double value) { return value; });
   }
 
-  /// Sets out[i] = function(load(i)). If a result is not finite, calls complain(i) for it.
+  /// Sets out[i] = function(load(i)), and calls complain(i) for each result that is not finite.
   template <class Load, class Function, class Complain>
   KOKKOS_FUNCTION void store(double* out, Load load, Function function, Complain complain) const {
     // 0 * x is 0 for a finite x and NaN otherwise, which keeps the branch out of the loop.
@@ -206,7 +206,7 @@ struct Tile {
   }
 };
 
-/// The fault of a node that has no more to say.
+/// The fault message of a node that has no more specific one.
 inline constexpr const char* not_finite_message[] = {"element {0} of the result is not finite"};
 
 }  // namespace knode::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reading operands that broadcast to a result's shape.
+// Tools for reading operands that broadcast to the shape of a result.
 
 #include <knode/core/detail/block.hpp>
 
@@ -9,7 +9,8 @@
 
 namespace knode::detail {
 
-/// The shape of a result, with neighbouring axes merged where no operand tells them apart.
+/// The shape of a result. Neighbouring axes are merged if each operand varies along both of them or
+/// along neither.
 class Broadcast {
  public:
   struct Operand {
@@ -19,7 +20,7 @@ class Broadcast {
 
   Broadcast() = default;
 
-  /// Also fills `operands`, one for each array.
+  /// The constructor also fills `operands`, with one element for each array.
   Broadcast(const Shape& shape, std::span<const ConstArrayRef> arrays, Operand* operands) {
     for (std::size_t k = 0; k < arrays.size(); ++k) operands[k] = {arrays[k]};
     for (int from_end = 1; from_end <= shape.rank(); ++from_end) {
@@ -43,10 +44,10 @@ class Broadcast {
     }
   }
 
-  /// Whether every operand is either a scalar or of the result's shape.
+  /// Returns whether every operand is either a scalar or has the result's shape.
   KOKKOS_FUNCTION bool is_flat() const { return rank_ <= 1; }
 
-  /// Where the result's element i lies in the operand.
+  /// Returns the position in the operand that belongs to element i of the result.
   KOKKOS_FUNCTION Index offset(const Operand& operand, Index i) const {
     Index offset = 0, stride = 1;
     KNODE_NO_UNROLL
@@ -61,13 +62,15 @@ class Broadcast {
     return offset;
   }
 
-  /// Whether the result's elements [begin, begin + count) are sure to share one of the operand's.
+  /// Returns true if the result's elements [begin, begin + count) are certain to read the same
+  /// element of the operand.
   bool is_uniform(const Operand& operand, Index begin, Index count) const {
     return operand.axes == 0 || (!has(operand, 0) && begin % extents_[0] + count <= extents_[0]);
   }
 
-  /// For CPU loops: the operand at the result's elements [begin, begin + count), in place if
-  /// they are adjacent there, and otherwise gathered into `buffer`.
+  /// Returns the operand's values for the result's elements [begin, begin + count), for a CPU loop.
+  /// If those values are adjacent in the operand, the pointer points there. Otherwise they are
+  /// gathered into `buffer`.
   const double* strip(const Operand& operand, Index entry, Index begin, Index count,
                       double* buffer) const {
     const double* data = operand.source[entry];

@@ -10,7 +10,7 @@ struct Offsets {
   Index a = 0, b = 0, target = 0;
 };
 
-// Where the i-th point of a nest of loops lies in each array.
+// Returns the offset in each array of the i-th iteration of a nest of loops.
 KOKKOS_INLINE_FUNCTION Offsets locate(const Axis* axes, int rank, Index i) {
   Offsets at;
   KNODE_NO_UNROLL
@@ -35,7 +35,8 @@ struct Share {
 
 #ifdef KNODE_BACKEND_CUDA
 
-// The sum of the terms first, first + step, ... of one output; place(r) says where term r lies.
+// Returns the sum of the terms first, first + step, ... of one output. place(r) gives the offsets
+// of term r.
 template <int in_flight, class Place>
 KOKKOS_FUNCTION double sum_terms(const Share& share, const Offsets& at, Index first, int step,
                                  Place place) {
@@ -99,8 +100,8 @@ void for_each_run(const Axis* axes, int rank, Index begin, Index end, Visit visi
   }
 }
 
-// Calls use(term), where term(i) is the i-th product along the axis. The usual strides are made
-// constants, for the vectoriser.
+// Calls use(term), where term(i) is the i-th product along the axis. The common strides become
+// compile-time constants, so that the loops can be vectorised.
 template <class Use>
 void with_terms(const double* a, const double* b, const Axis& axis, Use use) {
   if (!b || axis.b == 0) {

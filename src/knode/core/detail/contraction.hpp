@@ -1,7 +1,7 @@
 #pragma once
 
-// One strided kernel behind every sum along axes, copy, broadcast, small matrix product and
-// adjoint of a broadcast:  target[j] (+)= sum over r of a[j, r] * b[j, r].
+// One strided kernel does sums along axes, copies, broadcasts, small matrix products and the
+// adjoints of broadcasts. It computes target[j] (+)= sum over r of a[j, r] * b[j, r].
 
 #include <knode/core/array_ref.hpp>
 #include <knode/core/context.hpp>
@@ -11,7 +11,8 @@
 
 namespace knode::detail {
 
-/// One loop of a contraction, with its step in each array. It is summed over if `target` is 0.
+/// One loop of a contraction, with its stride in each array. If the stride in `target` is 0, the
+/// loop is a sum.
 struct Axis {
   Index extent;
   Index a, b, target;
@@ -32,12 +33,12 @@ struct Contraction {
   }
 };
 
-/// target (+)= a * b, where all three broadcast to `shape`, and the product is summed along the
-/// axes that the target lacks.
+/// Returns the contraction target (+)= a * b, where all three arrays broadcast to `shape`. The
+/// product is summed along the axes that the target lacks.
 Contraction broadcast_contraction(const Shape& shape, const ConstArrayRef& a,
                                   const ConstArrayRef& b, const ArrayRef& target, bool accumulate);
 
-/// Runs the contractions, many to a launch. Their targets must not overlap.
+/// Runs the contractions, many of them in each launch. Their targets must not overlap.
 void contract(const char* label, const Context& context, std::span<const Contraction> contractions);
 
 inline void contract(const char* label, const Context& context, const Contraction& contraction) {

@@ -10,7 +10,7 @@ Index power_of_two_above(Index n) {
   return static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(n)));
 }
 
-// The step of `array` along an axis of the shape that it broadcasts to.
+// Returns the stride of `array` along an axis of the shape that it broadcasts to.
 Index broadcast_stride(const Shape& array, const Shape& shape, int axis) {
   const int own = axis - (shape.rank() - array.rank());
   if (own < 0 || array[own] == 1) return 0;
@@ -31,7 +31,7 @@ struct Cut {
 // A block's 256 lanes are shared evenly among its outputs.
 Cut cut_for_gpu(Index outputs, Index terms, bool along) {
   constexpr Index lanes = 256, enough_lanes = 1 << 18;
-  // Unless they walk along the terms, 16 outputs side by side keep the loads coalesced.
+  // Unless the lanes run along the terms, 16 adjacent outputs keep the loads coalesced.
   const Index fewest = along ? 1 : std::min<Index>(16, power_of_two_above(outputs));
   const Index group = std::clamp<Index>(power_of_two_above(ceil_div(terms, 6)), 1, lanes / fewest);
   // A second launch takes about as long as 20 more terms for each lane.

@@ -10,15 +10,17 @@ struct ContractionPlan {
   const double* a;
   const double* b;
   double* target;
-  Index a_entry, b_entry, target_entry;  ///< steps from one batch entry to the next
+  Index a_entry, b_entry, target_entry;  ///< strides from one batch entry to the next
   Index outputs, terms;
-  Index chunk;      ///< terms of one output for a block; chunk c is stored at target + c * outputs
+  /// The number of terms of one output that a block adds up. Chunk c is stored at
+  /// target + c * outputs.
+  Index chunk;
   Index chunks;     ///< more than 1 only if the target is scratch memory for partial sums
   Index blocks;     ///< for one batch entry
-  Index end_block;  ///< of the launch, after this contraction's blocks
+  Index end_block;  ///< the first block of the launch after this contraction's blocks
   int block_outputs;
   std::uint8_t first_axis, kept, summed;  ///< its axes in the launch's list, the kept ones first
-  bool along;                             ///< neighbours in memory are terms of one output
+  bool along;  ///< whether the terms of one output are adjacent in memory
   bool accumulate;
 };
 
@@ -30,9 +32,9 @@ struct PlannedContraction {
 
   explicit PlannedContraction(const Contraction& contraction);
 
-  /// The doubles needed for partial sums; 0 if one pass does it.
+  /// Returns the number of doubles that the partial sums need, or 0 if one pass is enough.
   Index partial_size() const { return plan.chunks > 1 ? batch * plan.chunks * plan.outputs : 0; }
-  /// Makes this write partial sums, and returns the second pass that adds them up.
+  /// Makes this contraction write partial sums, and returns the second pass that adds them up.
   PlannedContraction split(double* partials);
 
  private:

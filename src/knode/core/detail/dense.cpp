@@ -66,7 +66,7 @@ Vector Cholesky::solve(Vector b) const {
   return b;
 }
 
-// It is W^T W, where W is the inverse of L. The rows of W's transpose are what is stored.
+// The inverse is W^T W, where W is the inverse of L. The matrix `w` holds the transpose of W.
 Matrix Cholesky::inverse() const {
   Matrix w(rank_), result(rank_);
   for (Index j = rank_ - 1; j >= 0; --j) {

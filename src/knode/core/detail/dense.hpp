@@ -1,7 +1,7 @@
 #pragma once
 
 // Vectors and small symmetric matrices on the host, for constraints and the minimiser. They need no
-// device, and round alike on every machine.
+// device, and round in the same way on every machine.
 
 #include <knode/core/shape.hpp>
 
@@ -26,12 +26,12 @@ struct Matrix {
   std::span<const double> row(Index i) const { return std::span(values).subspan(i * size, size); }
   std::span<double> row(Index i) { return std::span(values).subspan(i * size, size); }
 
-  /// The rows and columns at these positions.
+  /// Returns the submatrix of the rows and columns at these positions.
   Matrix block(std::span<const Index> positions) const;
 };
 
-/// The sum of term(i) for i in [first, end). It has eight partial sums, so that the loop can be
-/// vectorised and still has the same bits everywhere.
+/// Returns the sum of term(i) for i in [first, end). It keeps eight partial sums, so that the loop
+/// can be vectorised and still gives the same bits everywhere.
 template <class Term>
 double sum_of(Index first, Index end, Term term) {
   constexpr Index width = 8;
@@ -51,15 +51,16 @@ inline bool all_finite(std::span<const double> numbers) {
   return sum_of(0, std::ssize(numbers), [&](Index i) { return 0 * numbers[i]; }) == 0;
 }
 
-/// 0, 1, ..., count - 1.
+/// Returns 0, 1, ..., count - 1.
 std::vector<Index> first_indices(Index count);
 
-/// y += factor x.
+/// Computes y += factor * x.
 void add_multiple(std::span<double> y, double factor, std::span<const double> x);
 double dot(std::span<const double> a, std::span<const double> b);
 Vector multiply(const Matrix& matrix, std::span<const double> vector);
 
-/// A = L L^T, as far as A is positive definite.
+/// The factorisation A = L L^T. If A is not positive definite, it stops at the first pivot that
+/// fails, and converts to false.
 class Cholesky {
  public:
   /// A pivot fails unless it is above `tolerance` times its diagonal element.
@@ -67,7 +68,7 @@ class Cholesky {
 
   explicit operator bool() const { return rank_ == factor_.size; }
   Index failed_pivot() const { return rank_; }
-  /// After a failure: a direction d with d^T A d equal to the pivot that failed.
+  /// After a failure, returns a direction d for which d^T A d equals the pivot that failed.
   Vector failed_direction() const;
 
   double lower(Index i, Index j) const { return j <= i ? factor_(i, j) : 0; }

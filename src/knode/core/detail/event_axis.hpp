@@ -5,12 +5,12 @@
 namespace knode::detail {
 
 /// Says that the first axis of a node's arrays runs over this rank's events, and has at least two
-/// rows. Sums along it are taken over the events of all ranks, with the same bits on any number of
-/// ranks.
+/// rows. A sum along that axis is taken over the events of all ranks, and has the same bits on any
+/// number of ranks.
 struct EventAxis {
-  Index total;  ///< on all ranks
+  Index total;  ///< the number of events on all ranks together
   Index first;  ///< the number of the event in the first row
-  Index chunk;  ///< Each rank's events begin at a multiple of it.
+  Index chunk;  ///< each rank's events begin at a multiple of this number
   bool spans_ranks;
 };
 

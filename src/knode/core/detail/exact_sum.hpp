@@ -1,8 +1,9 @@
 #pragma once
 
-// Sums that are the same in any order. A term is cut at fixed binary places into at most three
-// pieces, and each piece is added to the bin of its place. A piece has 32 bits, so a bin takes 2^21
-// of them without rounding: threads, devices and ranks may add to it in whatever order they like.
+// Sums that have the same bits in any order. A term is cut at fixed binary places into at most
+// three pieces, and each piece is added to the bin for its place. A piece has 32 bits, so a bin can
+// add up 2^21 pieces without rounding. Threads, devices and ranks may therefore add to a bin in any
+// order.
 
 #include <knode/core/detail/portable.hpp>
 
@@ -15,7 +16,7 @@ struct ExactSum {
   static constexpr int bin_bits = 32, bins = 2048 / bin_bits;
   static constexpr std::int64_t most_terms = std::int64_t{1} << (53 - bin_bits);
 
-  /// Calls add(bin, piece) for each piece of the term. NaN and infinity go to the last bin whole.
+  /// Calls add(bin, piece) for each piece of the term. NaN and infinity go to the last bin uncut.
   template <class Add>
   KNODE_INLINE static void cut(double term, Add add) {
     while (term != 0) {
@@ -23,7 +24,7 @@ struct ExactSum {
       std::memcpy(&word, &term, sizeof(word));
       const int exponent = static_cast<int>(word >> 52 & 0x7ff), bin = exponent / bin_bits;
       if (exponent == 0x7ff) return add(bin, term);
-      // What lies below the lowest normal number is dropped.
+      // Subnormal numbers are dropped.
       if (exponent == 0) return;
       word &= ~std::uint64_t{0} << (52 - exponent % bin_bits);
       double piece = 0;

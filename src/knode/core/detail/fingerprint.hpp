@@ -6,7 +6,8 @@
 
 namespace knode::detail {
 
-/// A hash of numbers. It is stored, so it must not depend on the standard library's hash.
+/// A hash of a sequence of numbers. It is stored in files, so it must not depend on the standard
+/// library's hash.
 class Fingerprint {
  public:
   void add(double number) {

@@ -1,8 +1,8 @@
 #pragma once
 
-// nvcc reads each value just before its use, and would rather work an address out again than keep
-// it. Where few warps are there to hide that, these make it do the work once, and early. On the
-// host they change nothing.
+// nvcc loads each value just before its use, and prefers to recompute an address instead of keeping
+// it in a register. That is slow where too few warps run to hide the latency. These functions make
+// nvcc do such work once, and early. On the host they change nothing.
 
 #include <knode/core/detail/portable.hpp>
 
@@ -10,7 +10,8 @@
 
 namespace knode::detail {
 
-/// For a pointer into the device's memory.
+/// Returns its argument, which nvcc then keeps in a register. The pointer must point into the
+/// device's global memory.
 template <class T>
 KNODE_INLINE T* kept(T* pointer) {
 #ifdef __CUDA_ARCH__
@@ -27,7 +28,7 @@ KNODE_INLINE int kept(int value) {
   return value;
 }
 
-/// Reads 16 bytes that the kernel does not change, with one instruction.
+/// Reads 16 bytes with one instruction. The kernel must not change those bytes.
 template <class T>
 KNODE_INLINE T read_whole(const T& object) {
   static_assert(sizeof(T) == 16);

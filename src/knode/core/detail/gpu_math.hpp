@@ -1,18 +1,20 @@
 #pragma once
 
-// Functions without the branches of CUDA's own, which keep a lane from interleaving several
-// calls and take as many instructions as the arithmetic. On the host they are the plain ones.
+// Mathematical functions without branches. The branches in CUDA's own functions keep a lane from
+// interleaving several calls, and take as many instructions as the arithmetic does. On the host,
+// these are the ordinary functions.
 
 #include <knode/core/detail/portable.hpp>
 #include <knode/core/numbers.hpp>
 
 namespace knode::detail {
 
-/// exp(x) for an x that is not NaN. On a GPU, x is first brought into [-708, 709]; the result errs
-/// by 6e-16, and by a third of what the rounding of x itself does.
+/// Returns exp(x), for an x that is not NaN. On a GPU, x is first clamped to [-708, 709]. The error
+/// is then 6e-16, plus a third of the error that the rounding of x itself causes.
 KNODE_INLINE double quick_exp(double x) {
 #ifdef __CUDA_ARCH__
-  // The high words of -708 and 709. Those of doubles are ordered like their magnitudes.
+  // The constants are the high words of -708 and 709. The high words of doubles are ordered like
+  // their magnitudes.
   const int high = ::min(
       static_cast<int>(::min(static_cast<unsigned>(__double2hiint(x)), 0xc0862000U)), 0x40862800);
   x = __hiloint2double(high, __double2loint(x));
@@ -35,7 +37,7 @@ KNODE_INLINE double quick_exp(double x) {
 #endif
 }
 
-/// x, or NaN if it is below 0. On a GPU, -0 counts as below.
+/// Returns x, or NaN if x is negative. On a GPU, -0 counts as negative.
 KNODE_INLINE double unless_negative(double x) {
 #ifdef __CUDA_ARCH__
   const unsigned high = ::min(static_cast<unsigned>(__double2hiint(x)), 0x7ff80000U);
@@ -45,7 +47,7 @@ KNODE_INLINE double unless_negative(double x) {
 #endif
 }
 
-/// a / b, for a b between 1e-300 and 1e300, to within 2 units in the last place.
+/// Returns a / b to within 2 units in the last place, for a b between 1e-300 and 1e300.
 KNODE_INLINE double quick_divide(double a, double b) {
 #ifdef __CUDA_ARCH__
   double inverse = 0;
@@ -57,12 +59,13 @@ KNODE_INLINE double quick_divide(double a, double b) {
 #endif
 }
 
-/// The root of 0 or of a normal, finite number, to within 2 units in the last place.
+/// Returns the square root to within 2 units in the last place. x must be 0 or a normal, finite
+/// number.
 KNODE_INLINE double quick_sqrt(double x) {
 #ifdef __CUDA_ARCH__
   const double at_least_normal =
       __hiloint2double(::max(__double2hiint(x), 1 << 20), __double2loint(x));
-  double inverse = 0;  // of the root, to 20 bits; a step of third order follows
+  double inverse = 0;  // of the root, to 20 bits; a third-order step refines it
   asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(at_least_normal));
   const double root = x * inverse, error = ::fma(-root, inverse, 1.0);
   return ::fma(root * error, ::fma(error, 0.375, 0.5), root);

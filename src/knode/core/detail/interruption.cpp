@@ -7,7 +7,7 @@ namespace {
 
 constexpr double period = 0.05;
 
-// This clock is several times quicker to read than the exact one.
+// This clock is several times faster to read than the precise one.
 double coarse_seconds() {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &now);

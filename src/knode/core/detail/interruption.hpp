@@ -1,6 +1,6 @@
 #pragma once
 
-// How a host program, such as Python, stops a long computation.
+// Lets a surrounding program, such as Python, stop a long computation.
 
 #include <atomic>
 #include <exception>
@@ -9,15 +9,17 @@
 
 namespace knode::detail {
 
-/// An Evaluator that this has passed through may hold partial results, and must be discarded.
+/// Thrown when a computation is stopped. An Evaluator that was interrupted may hold partial
+/// results, and must be discarded.
 class Interrupted : public std::exception {
  public:
   const char* what() const noexcept override { return "the computation was interrupted"; }
 };
 
-/// While one exists, knode calls `should_stop` about 20 times a second, on the thread that made it.
-/// If that returns true, the computation throws Interrupted. A kernel on a CPU stops between its
-/// blocks, and a GPU between evaluations. Only one can exist at a time.
+/// While an InterruptScope exists, knode calls `should_stop` about 20 times a second, on the thread
+/// that made the scope. If that function returns true, the computation throws Interrupted. A kernel
+/// on a CPU stops between its blocks, and a GPU stops between evaluations. Only one scope can exist
+/// at a time.
 class InterruptScope {
  public:
   /// `should_stop` must not throw.
@@ -26,7 +28,8 @@ class InterruptScope {
   InterruptScope(const InterruptScope&) = delete;
   InterruptScope& operator=(const InterruptScope&) = delete;
 
-  /// Any thread of a kernel may ask. A kernel that leaves out work must then call `check`.
+  /// Returns whether the computation should stop. Any thread of a kernel may call it. A kernel that
+  /// skips work because of it must call `check` afterwards.
   static bool is_stopping() { return current && current->poll(); }
   static void check() {
     if (is_stopping()) throw Interrupted();

@@ -1,7 +1,8 @@
 #pragma once
 
-// The three ways in which knode launches a kernel. How work is cut into blocks depends on the
-// shapes alone, never on the batch or the thread count: that is what makes sums reproducible.
+// The three ways in which knode launches a kernel: for_each_block, for_each_tile and sum_tiles. How
+// work is cut into blocks depends only on the shapes, and never on the batch or the number of
+// threads. That is what makes sums reproducible.
 
 #include <knode/core/context.hpp>
 #include <knode/core/detail/block.hpp>
@@ -18,10 +19,10 @@
 
 namespace knode::detail {
 
-/// The rough cost of an element on a CPU, in additions.
+/// Rough costs of one element on a CPU, counted in additions.
 inline constexpr Index cheap = 1, transcendental = 8;
 
-/// Shows Kokkos Tools what happens in its scope as one launch.
+/// Reports everything that happens in its scope to Kokkos Tools as one launch.
 class AnnouncedLaunch {
  public:
   AnnouncedLaunch(const char* label, const ExecutionSpace& space) {
@@ -47,9 +48,10 @@ struct BlockKernel {
   KOKKOS_FUNCTION void operator()(const Block::Team& team) const { body(Block(team)); }
 };
 
-/// Calls body(block) for `blocks` blocks. `work` is their total cost and `shared` the doubles of
-/// shared memory for each. A lane has the registers that let `resident` blocks share a
-/// multiprocessor, which for 4 are 64. A GPU that has room for fewer blocks runs fewer at a time.
+/// Calls body(block) for `blocks` blocks. `work` is their total cost, and `shared` is the number of
+/// doubles of shared memory for each block. A lane gets as many registers as let `resident` blocks
+/// share a multiprocessor, which for 4 blocks is 64 registers. A GPU that has room for fewer blocks
+/// runs fewer at a time.
 template <int resident = 4, class Body>
 void for_each_block(const char* label, const Context& context, Index blocks, Index /*work*/,
                     const Body& body, int shared = 0) {
@@ -65,7 +67,7 @@ void for_each_block(const char* label, const Context& context, Index blocks, Ind
                     const Body& body, int /*shared*/ = 0) {
   constexpr Index worth_threads = 1 << 15;
   if (blocks == 0 || context.dry_run()) return;
-  // One copy of the machine code for both branches, so that they cannot round differently.
+  // Both branches call the same machine code, so that they cannot round differently.
   const auto run = [&body](Index rank) __attribute__((noinline, flatten)) { body(Block(rank)); };
   if (blocks > 1 && work >= worth_threads) {
     using Policy = Kokkos::RangePolicy<ExecutionSpace, Kokkos::IndexType<Index>>;
@@ -80,11 +82,12 @@ void for_each_block(const char* label, const Context& context, Index blocks, Ind
 
 #endif
 
-/// The elements of a launch: `size` in each of `batch` entries, `tile` to a block.
+/// The elements of a launch. Each of `batch` entries has `size` elements, and a block takes `tile`
+/// of them.
 struct Tiling {
   Index batch, size;
   Index cost = cheap;
-  /// What is too small to fill a GPU is over soonest with one element for each lane.
+  /// A launch that is too small to fill a GPU is fastest with one element for each lane.
   Index tile = on_gpu && size <= 4096 ? Block::lanes : 1024;
 
   Index tiles() const { return ceil_div(size, tile); }

@@ -18,7 +18,7 @@ class Buffer {
   };
 
   Buffer() = default;
-  /// `label` must be a literal.
+  /// `label` must be a string literal.
   Buffer(const char* label, Index size, Place place = Place::device);
 
   template <class T = double>
@@ -41,7 +41,8 @@ class Buffer {
 inline constexpr const char* upload_label = "knode::upload";
 inline constexpr const char* download_label = "knode::download";
 
-/// Shows Kokkos Tools what happens in its scope as one labelled copy across the bus.
+/// Reports everything that happens in its scope to Kokkos Tools as one labelled copy between the
+/// host and the device.
 class AnnouncedCopy {
  public:
   enum class Direction { up, down };
@@ -51,14 +52,15 @@ class AnnouncedCopy {
   AnnouncedCopy& operator=(const AnnouncedCopy&) = delete;
 };
 
-/// Puts a copy on the instance. From or to pinned memory, it overlaps other instances' kernels.
+/// Queues a copy on the instance. A copy from or to pinned memory can overlap the kernels of other
+/// instances.
 void start_copy(const ExecutionSpace& space, AnnouncedCopy::Direction direction, void* to,
                 const void* from, std::size_t bytes);
-/// These return when the copy is complete.
+/// These two functions return when the copy is complete.
 void copy_to_device(const ExecutionSpace& space, void* device, const void* host, std::size_t bytes);
 void copy_to_host(const ExecutionSpace& space, void* host, const void* device, std::size_t bytes);
 
-/// A copy of the items on the device.
+/// Returns a copy of the items in device memory.
 template <class T>
 Buffer uploaded(const char* label, const ExecutionSpace& space, const std::vector<T>& items) {
   const std::size_t bytes = items.size() * sizeof(T);
@@ -67,9 +69,9 @@ Buffer uploaded(const char* label, const ExecutionSpace& space, const std::vecto
   return buffer;
 }
 
-/// The machine's memory, or less if a control group or `ulimit -v` allows this process less.
+/// Returns the machine's memory, or less if a control group or `ulimit -v` limits this process.
 double host_memory_bytes();
-/// The most that could be allocated on the device now.
+/// Returns the largest amount of memory that could be allocated on the device at the moment.
 double device_memory_bytes();
 
 }  // namespace knode::detail

@@ -4,7 +4,8 @@
 
 namespace knode::detail {
 
-/// Pinned memory on the host, and as much on the device unless kernels use it in place.
+/// A buffer of pinned host memory, and a device buffer of the same size. With `in_place`, there is
+/// no device buffer, and kernels use the host's.
 class Mirrored {
  public:
   explicit Mirrored(Index size, bool in_place = !on_gpu)
@@ -15,7 +16,7 @@ class Mirrored {
   const Buffer& host() const { return host_; }
   const Buffer& for_kernels() const { return device_.data() ? device_ : host_; }
 
-  /// Puts a copy of `size` doubles on the instance.
+  /// Queues a copy of `size` doubles on the instance, starting at position `first`.
   void copy(const ExecutionSpace& space, AnnouncedCopy::Direction direction, Index size,
             Index first = 0) const {
     if (!device_.data()) return;

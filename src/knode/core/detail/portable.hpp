@@ -1,6 +1,6 @@
 #pragma once
 
-// For code that kernels share with sources that do not include Kokkos.
+// Macros for code that is shared by kernels and by sources that do not include Kokkos.
 
 #include <knode/core/detail/vector_math.hpp>
 
@@ -20,7 +20,7 @@
 #define KNODE_NO_UNROLL
 #endif
 
-// Loops over a few components must leave no array in a GPU's slow local memory.
+// A loop over a few components must be unrolled, or its arrays end up in a GPU's slow local memory.
 #ifdef __CUDA_ARCH__
 #define KNODE_UNROLL _Pragma("unroll")
 #elif defined(__CUDACC__)
@@ -29,7 +29,7 @@
 #define KNODE_UNROLL _Pragma("GCC unroll 8")
 #endif
 
-// For a variable that the lanes of a Block share. On a CPU there is one lane, and it is a local.
+// Marks a variable that the lanes of a Block share. A CPU has one lane, so there it is a local.
 #ifdef __CUDA_ARCH__
 #define KNODE_SHARED __shared__
 #else

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A file's first or second number. No limit is written as "max" or as -1.
+// Returns a file's first or second number, or infinity. The files say "max" or -1 for no limit.
 double limit_in(const fs::path& file, int position = 0) {
   std::ifstream stream(file);
   double number = 0;
@@ -32,8 +32,9 @@ void tighten(ResourceLimits& limits, const fs::path& group) {
 
 }  // namespace
 
-// A line is ID:CONTROLLERS:PATH, and version 2 names no controllers. A container may see only its
-// own group, at the top of the tree, which the walk down from there covers too.
+// Each line has the form ID:CONTROLLERS:PATH, where version 2 names no controllers. A container may
+// see only its own group, at the top of the tree. The walk starts at the top, so it covers that
+// case too.
 ResourceLimits control_group_limits(const fs::path& root) {
   ResourceLimits limits;
   std::ifstream groups(root / "proc/self/cgroup");

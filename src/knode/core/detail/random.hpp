@@ -1,7 +1,7 @@
 #pragma once
 
-// Counter-based random numbers: each is a function of the seed and of its place, so it is the same
-// whichever thread, batch or rank draws it.
+// Counter-based random numbers. Each number is a function of the seed and of its position, so it is
+// the same whichever thread, batch or rank draws it.
 
 #include <knode/core/detail/special_functions.hpp>
 #include <knode/core/shape.hpp>
@@ -12,7 +12,8 @@
 
 namespace knode::detail {
 
-/// Number `draw` of an element, uniform between 0 and 1 and never either.
+/// Returns an element's random number with the index `draw`. It is uniform in the open interval
+/// (0, 1).
 KNODE_INLINE double uniform(std::uint64_t seed, Index element, std::uint32_t draw,
                             std::uint32_t toy = 0) {
   const auto low = [](std::uint64_t word) { return static_cast<std::uint32_t>(word); };
@@ -29,13 +30,13 @@ class Draws {
 
   KNODE_INLINE double next() { return uniform(seed_, element_, draw_++, toy_); }
 
-  /// By Box and Muller.
+  /// Returns a standard normal number, by the Box-Muller method.
   KNODE_INLINE double normal() {
     const double radius = std::sqrt(-2 * std::log(next()));
     return radius * std::cos(2 * std::numbers::pi * next());
   }
 
-  /// For a finite mean that is not negative.
+  /// Returns a Poisson count. The mean must be finite and not negative.
   KNODE_INLINE double poisson(double mean) {
     if (mean >= 30) return poisson_by_rejection(mean);
     double count = 0, term = std::exp(-mean);

@@ -6,7 +6,8 @@
 
 namespace knode::detail {
 
-/// ln |Gamma(x)|. The C library's plain lgamma writes a global, which threads would race for.
+/// Returns ln |Gamma(x)|. The C library's plain lgamma writes a global variable, which would be a
+/// data race between threads.
 KNODE_INLINE double log_gamma(double x) {
 #ifdef __CUDA_ARCH__
   return std::lgamma(x);
@@ -16,13 +17,13 @@ KNODE_INLINE double log_gamma(double x) {
 #endif
 }
 
-/// exp(x^2) erfc(x), for x >= 0.
+/// Returns exp(x^2) erfc(x), for x >= 0.
 KNODE_INLINE double scaled_erfc(double x) {
 #ifdef __CUDA_ARCH__
   return ::erfcx(x);
 #else
   if (x < 10) return std::exp(x * x) * std::erfc(x);
-  double series = 1;  // the asymptotic one, whose 16th term is below 1e-19
+  double series = 1;  // the asymptotic series, whose 16th term is below 1e-19
   for (int k = 16; k > 0; --k) series = 1 - series * (k - 0.5) / (x * x);
   return series * std::numbers::inv_sqrtpi / x;
 #endif

@@ -1,7 +1,8 @@
 #pragma once
 
-// CPU stores that bypass the cache. A scattered write otherwise first reads the line that it
-// replaces, and no prefetcher foresees that read. Use them only for results that exceed the cache.
+// CPU stores that bypass the cache. An ordinary scattered write first reads the cache line that it
+// replaces, and no prefetcher can predict that read. Use these stores only for results that are
+// larger than the cache.
 
 #include <knode/core/shape.hpp>
 
@@ -11,7 +12,7 @@
 
 namespace knode::detail {
 
-/// Like std::copy_n. Call `finish_streaming` before the block ends.
+/// Copies as std::copy_n does. Call `finish_streaming` before the block ends.
 inline void stream_copy(const double* from, Index count, double* to) {
   Index i = 0;
 #ifdef __SSE2__

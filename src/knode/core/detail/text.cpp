@@ -15,7 +15,7 @@ namespace {
 
 bool same_letter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }
 
-// Insertions, deletions, replacements and swaps of neighbours each count 1; case counts nothing.
+// An insertion, a deletion, a replacement and a swap of neighbours each count 1. Case is ignored.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1), old(b.size() + 1), row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -57,7 +57,7 @@ std::string near_miss(std::string_view word, const std::vector<std::string>& kno
   std::size_t least = word.size() / 2 + 1;
   for (const std::string& candidate : known) {
     if (std::max(word.size(), candidate.size()) > longest_compared) continue;
-    // Other digits mean another quantity, as in dm2_31 and dm2_21, and no slip of the fingers.
+    // Different digits mean a different quantity, as in dm2_31 and dm2_21, and not a typing error.
     if (const std::string own = digits_of(word); !own.empty() && own != digits_of(candidate))
       continue;
     if (const std::size_t distance = edit_distance(word, candidate); distance < least) {
@@ -84,7 +84,8 @@ std::optional<LeadingNumber> leading_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error == std::errc::invalid_argument) return std::nullopt;
   if (error == std::errc::result_out_of_range) {
-    // from_chars does not say on which side. A stream gives 0 below the range, and fails above it.
+    // from_chars does not say whether the number is too small or too large. A stream gives 0 for
+    // the first case, and fails for the second.
     std::istringstream stream(std::string(text.data(), end));
     stream.imbue(std::locale::classic());
     if (!(stream >> value)) return std::nullopt;

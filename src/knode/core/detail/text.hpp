@@ -10,7 +10,7 @@
 
 namespace knode::detail {
 
-/// The parts, written one after another. Unlike fmt, this is cheap to compile under nvcc.
+/// Returns the parts, written one after another. Unlike fmt, this is cheap to compile with nvcc.
 template <class... Parts>
 std::string text(const Parts&... parts) {
   std::ostringstream stream;
@@ -19,7 +19,7 @@ std::string text(const Parts&... parts) {
   return stream.str();
 }
 
-/// Throws an InputError made of the parts unless the condition holds.
+/// Unless the condition holds, throws an InputError whose message is made of the parts.
 template <class... Parts>
 void require(bool condition, const Parts&... parts) {
   if (!condition) throw InputError(text(parts...));
@@ -35,10 +35,11 @@ std::vector<std::string> keys_of(const Map& map) {
   return keys;
 }
 
-/// Such as "; did you mean 'mass'?", or nothing if no known word is near.
+/// Returns a text such as "; did you mean 'mass'?", or an empty one if no known word is similar.
 std::string near_miss(std::string_view word, const std::vector<std::string>& known);
 
-/// The end of a message about an unknown word: the nearest known one, or else a list of them.
+/// Returns the end of a message about an unknown word. It suggests the most similar known word, or
+/// else lists the known words.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 
 struct LeadingNumber {
@@ -46,24 +47,24 @@ struct LeadingNumber {
   std::size_t length;
 };
 
-/// The number that the text starts with, whatever the locale. One that is too small for a double is
-/// 0, and one that is too large is none.
+/// Parses the number at the start of the text, whatever the locale. A number that is too small for
+/// a double gives 0, and one that is too large gives no result.
 std::optional<LeadingNumber> leading_number(std::string_view text);
 
-/// The number that the whole of `word` spells, whatever the locale. YAML's `.inf` is one.
+/// Parses the whole of `word` as a number, whatever the locale. It also accepts YAML's `.inf`.
 std::optional<double> parse_number(std::string_view word);
 
-/// Whether the word is an integer that no double equals, such as 9007199254740993.
+/// Returns whether the word is an integer that no double equals, such as 9007199254740993.
 bool is_rounded_integer(std::string_view word);
 
-/// A value with `usual` significant digits, or with as many more as show the first two digits of a
-/// step, such as the value's error.
+/// Formats a value with `usual` significant digits. It uses more digits if they are needed to
+/// resolve the first two digits of `step`, which may be the value's error.
 std::string format_resolved(double value, double step, int usual);
 
-/// Whether the word is a number that cannot be taken for a name, as "inf" can.
+/// Returns whether the word is a number that cannot also be a name. "12" is one, and "inf" is not.
 bool is_numeral(std::string_view word);
 
-/// Such as "1.5 MiB".
+/// Returns a text such as "1.5 MiB".
 std::string format_bytes(double bytes);
 
 }  // namespace knode::detail

@@ -12,7 +12,7 @@ namespace knode::detail::expression {
 
 KNODE_INLINE bool either_is_zero(double a, double b) { return (a == 0) | (b == 0); }
 
-/// Rounded once if the processor can do that quickly.
+/// Returns a * b + c, which is rounded only once if the processor has a fast instruction for that.
 KNODE_INLINE double multiply_add(double a, double b, double c) {
 #if defined(FP_FAST_FMA) || defined(__CUDA_ARCH__)
   return ::fma(a, b, c);
@@ -22,7 +22,7 @@ KNODE_INLINE double multiply_add(double a, double b, double c) {
 }
 
 #ifdef __CUDA_ARCH__
-using ::fma;  // That of an Expression would hide it.
+using ::fma;  // The fma of Expressions would hide it.
 KNODE_GPU_TRIGONOMETRY(constexpr)
 KNODE_INLINE double sine(double a) { return sine_cosine(a).sine; }
 KNODE_INLINE double cosine(double a) { return sine_cosine(a).cosine; }

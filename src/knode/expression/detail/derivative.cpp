@@ -51,7 +51,8 @@ class Reverse {
  private:
   static constexpr Id none = -1;
 
-  // These give what the table gives, in fewer operations.
+  // Handles the operations whose derivatives take fewer terms than the table's formulas would, and
+  // returns whether this term is one of them.
   bool take_shortcut(Id id, const Term& term, Id seed) {
     const auto [a, b, c] = term.all_operands;
     if (term.op == Opcode::multiply && a == b) {
@@ -89,14 +90,14 @@ class Reverse {
   }
 
   Tape& tape_;
-  std::shared_ptr<Tape> shared_;  ///< which does not own it
+  std::shared_ptr<Tape> shared_;  ///< points to tape_, without owning it
   std::vector<bool> active_;      ///< whether a term depends on a wanted input
   std::vector<Id> adjoints_;
 };
 
 }  // namespace
 
-// By reflection, twelve steps of the recurrence, and the asymptotic series.
+// This uses the reflection formula, twelve steps of the recurrence, and the asymptotic series.
 Expression digamma(const Expression& a) {
   constexpr double pi = std::numbers::pi;
   constexpr int steps = 12;

@@ -7,7 +7,7 @@
 
 namespace knode::detail::expression {
 
-/// A part of a formula, which may be real or complex.
+/// The value of a part of a formula, which may be real or complex.
 struct Number {
   Expression real;
   std::optional<Expression> imag;
@@ -19,13 +19,14 @@ struct Number {
 
 struct FormulaFunction {
   int arguments;
-  /// It throws an InputError if the arguments do not suit it.
+  /// Throws an InputError if the arguments are not valid for the function.
   std::function<Number(std::span<const Number>)> call;
 };
 
 const std::map<std::string, FormulaFunction, std::less<>>& formula_functions();
 
-/// The operation of real numbers, or its complex form. It throws an InputError if there is none.
+/// Applies an operation, in its complex form if an operand is complex. Throws an InputError if the
+/// operation has no such form.
 Number apply(Opcode op, const Number& a, const Number& b = {}, const Number& c = {});
 
 }  // namespace knode::detail::expression

@@ -1,8 +1,8 @@
 #pragma once
 
-// The sine and the cosine of an expression on a GPU. Unlike CUDA's, they have no branch, so the
-// work of several elements can overlap. The code is a macro because the interpreter compiles it and
-// the source printer takes its text. `storage` says where its coefficients lie.
+// The sine and the cosine for expressions on a GPU. Unlike CUDA's own, they have no branch, so the
+// work of several elements can overlap. The code is a macro because the interpreter compiles it,
+// while the source printer needs its text. `storage` is the storage specifier of the coefficients.
 //
 // The argument is reduced by multiples of pi / 2, which is held in three parts. The polynomials are
 // Chebyshev fits up to pi / 4. Below 2^30 the results are within 2 units in the last place.

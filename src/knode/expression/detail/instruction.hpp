@@ -8,16 +8,17 @@
 
 namespace knode::detail::expression {
 
-/// A term with registers in place of positions.
+/// A term whose operands and result are registers, and not positions on a tape.
 struct alignas(16) Instruction {
   Opcode op;
   /// Whether the result is the same for all elements that are interpreted together.
   bool uniform;
-  /// For an instruction without a result, the number of the output or of the check.
+  /// The register of the result. For an instruction that has no result, it is the number of the
+  /// output or of the check.
   std::uint16_t result;
-  /// For a load, `a` is the input.
+  /// The registers of the first two operands. For a load, `a` is the number of the input.
   std::uint16_t a, b;
-  /// The third register, or the bits of a constant.
+  /// The register of the third operand, or the bits of a constant.
   std::uint64_t c;
 
   KNODE_INLINE double number() const {

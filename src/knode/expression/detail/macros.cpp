@@ -79,8 +79,7 @@ ComplexExpression upper_wofz(const Expression& x, const Expression& y) {
   return {Tape::apply(Opcode::wofz_real, x, y), Tape::apply(Opcode::wofz_imag, x, y)};
 }
 
-// Far out the two terms of 2 i / sqrt(pi) - 2 z w cancel, and the asymptotic series takes their
-// place.
+// For large |z| the two terms of 2 i / sqrt(pi) - 2 z w cancel, so the asymptotic series is used.
 ComplexExpression wofz_slope(const Expression& x, const Expression& y) {
   const ComplexExpression z{x, y},
       near = ComplexExpression{0, 2 * std::numbers::inv_sqrtpi} - 2 * (z * upper_wofz(x, y));

@@ -70,17 +70,17 @@
 
 namespace knode::detail::expression {
 
-/// `gate` is a product that is 0 if either factor is, even if the other is NaN, and `gate_add` adds
-/// one to a third operand. The chain rule multiplies with them, so that a branch of `where` that is
-/// not taken, or sqrt(p * x) at x = 0, has the derivative 0.
+/// `gate` is a product that is 0 if either factor is 0, even if the other is NaN. `gate_add` adds
+/// such a product to a third operand. The chain rule multiplies with these two. So a branch of
+/// `where` that is not taken has the derivative 0, and so has sqrt(p * x) at x = 0.
 ///
 /// `divide_with` is a quotient that is given the reciprocal of its divisor as a third operand.
 ///
 /// `erfcx` of a >= 0, and the two parts of Faddeeva's function of a + i b with b >= 0, are macros.
 /// A Program has their `expansion` in their place, so their value in the table is never used.
 ///
-/// `check`, `stop_gradient` and `with_slope` pass their first operand on. They are marks for faults
-/// and derivatives, and no Program has them.
+/// `check`, `stop_gradient` and `with_slope` return their first operand unchanged. They are marks
+/// that control faults and derivatives, and never appear in a Program.
 enum class Opcode : std::uint8_t {
 #define KNODE_NAME(name, ...) name,
   KNODE_OPERATIONS(KNODE_NAME)
@@ -89,7 +89,7 @@ enum class Opcode : std::uint8_t {
   load,
   constant,
   // Only Programs have these.
-  emit,          ///< hands a to an output
+  emit,          ///< writes or adds a to an output
   emit_gate,     ///< the same for gate(a, b), which is added as by gate_add
   emit_product,  ///< the same for a * b, which is added as by multiply_add
   require,       ///< a must not be 0

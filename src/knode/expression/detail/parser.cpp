@@ -16,7 +16,7 @@ using enum Opcode;
 bool is_letter(unsigned char c) { return std::isalpha(c) || c == '_' || c >= 0x80; }
 bool is_digit(unsigned char c) { return std::isdigit(c); }
 
-// For text that would be right in Python or C++.
+// Returns a hint for unexpected text that would be right in Python or C++.
 std::string_view advice_on(std::string_view unexpected) {
   if (unexpected.starts_with('['))
     return "; to pick elements, use a node with the op slice or take";
@@ -33,7 +33,8 @@ std::string_view advice_on(std::string_view unexpected) {
 //   or   and   not   comparison   sum   product   signed   power   atom
 class Parser {
  public:
-  /// A formula that has definitions, even an empty set of them, may be long.
+  /// If `definitions` is not null, even if it is empty, the formula has the larger limits of a
+  /// node.
   Parser(const std::function<bool(const std::string&)>& is_defined, const Definitions* definitions)
       : definitions_(definitions), pi_is_name_(is_defined("pi")), not_is_name_(is_defined("not")) {}
 
@@ -84,7 +85,7 @@ class Parser {
     return true;
   }
 
-  // The name or keyword that comes next, if any.
+  // Returns the name or keyword that comes next, if there is one.
   std::string_view next_word() {
     if (!is_letter(peek())) return {};
     std::size_t end = at_;
@@ -160,7 +161,7 @@ class Parser {
     return left;
   }
 
-  // Every recursion passes through here.
+  // Every recursion passes through this function, so it checks the depth.
   Number signed_power() {
     if (depth_++ > FormulaLimits::nesting)
       fail(text("it is nested more than ", FormulaLimits::nesting, " deep"));

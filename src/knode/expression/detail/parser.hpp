@@ -19,18 +19,20 @@ struct ParsedFormula {
   std::vector<std::string> names;  ///< of its inputs, in the order of their first use
 };
 
-/// Whether a name in a formula can have this character after its first one.
+/// Returns whether this character may appear in a name, after the name's first character.
 bool is_name_character(unsigned char c);
 
-/// `pi` is the number and `not` the operator, unless `is_defined` says that they name something.
+/// Parses a formula. `pi` is the number and `not` is the operator, unless `is_defined` says that
+/// they are names.
 ParsedFormula parse_formula(std::string_view text,
                             const std::function<bool(const std::string&)>& is_defined);
 
-/// Formulas by the names that stand for them in other formulas.
+/// Named formulas, which other formulas can refer to by those names.
 using Definitions = std::map<std::string, std::string, std::less<>>;
 
-/// The same for a formula of a density. It can use definitions, and has the limits of a whole node.
-/// If `imaginary` is given, the formula may be complex, and that gets its imaginary part.
+/// Parses the formula of a density. Such a formula can use definitions, and may be as long as the
+/// expression of a whole node. If `imaginary` is not null, the formula may be complex, and
+/// `*imaginary` gets its imaginary part.
 ParsedFormula parse_long_formula(std::string_view text,
                                  const std::function<bool(const std::string&)>& is_defined,
                                  const Definitions& definitions, Expression* imaginary = nullptr);

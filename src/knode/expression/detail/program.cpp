@@ -15,7 +15,7 @@ struct Line {
   bool is_retried = false;
 };
 
-// Marks are left out, and macros are expanded.
+// Returns a copy of the tape without its marks and with its macros expanded, and updates the sinks.
 Tape plain_terms(const Tape& source, std::vector<Sink>& sinks) {
   Tape tape;
   std::vector<Id> copies(source.size());
@@ -66,7 +66,8 @@ std::vector<Line> schedule(const Tape& tape, const std::vector<Sink>& sinks, boo
   return lines;
 }
 
-// The terms that a `where` sets to 0. Their other factor is often NaN, so they keep their gates.
+// Returns which terms a `where` may set to 0. The other factor of such a term is often NaN, so its
+// products stay gates.
 std::vector<bool> masked_terms(const Tape& tape) {
   std::vector<bool> masked(tape.size());
   for (Id id = 0; id < tape.size(); ++id) {
@@ -81,7 +82,7 @@ std::vector<bool> masked_terms(const Tape& tape) {
   return masked;
 }
 
-// Whether a NaN in this operand either makes the result NaN or has no effect on it.
+// Returns whether a NaN in this operand either makes the result NaN or has no effect on it.
 bool passes_nan(Opcode op, int operand) {
   using enum Opcode;
   return op == where ? operand > 0
@@ -89,8 +90,8 @@ bool passes_nan(Opcode op, int operand) {
                            op == gate || op == gate_add || op == require_finite;
 }
 
-// A product differs from a gate only by being NaN, or in the sign of a 0. So it can stand for one
-// whose NaN would show.
+// Replaces gates by plain products where that is safe. A product differs from a gate only by being
+// NaN, or in the sign of a 0. So it can replace any gate whose NaN would reach a retried output.
 void remove_gates(const Tape& tape, std::vector<Line>& lines) {
   const std::vector<bool> masked = masked_terms(tape);
   std::vector<bool> is_exact(tape.size());
@@ -125,7 +126,7 @@ Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOption
   std::vector<std::uint16_t> home(tape.size()), vacant;
   std::vector<bool> uniform(tape.size());
   for (const auto& [term, result, slot, is_retried] : lines) {
-    // An operand that an operation lacks repeats the first, so that it can always be read.
+    // Unused operands repeat the first one, so that an interpreter can always read all three.
     const auto at = [&, &term = term](std::size_t k) {
       return home[term.all_operands[k < term.operands().size() ? k : 0]];
     };

@@ -39,7 +39,7 @@ Id Tape::integer_power(Id base, int exponent) {
   return exponent % 2 == 0 ? square : make(Opcode::multiply, square, base);
 }
 
-// Apart from the powers, these rules change no bit of a result but the sign of a 0.
+// Apart from the rules for powers, these rules change nothing in a result but the sign of a 0.
 std::optional<Id> Tape::simplified(Opcode op, Id a, Id b, Id c) {
   using enum Opcode;
   const std::optional<double> x = known(a),

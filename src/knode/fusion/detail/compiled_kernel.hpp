@@ -8,19 +8,22 @@
 
 namespace knode::detail::fusion {
 
-/// Printed source, compiled for this GPU. Once it has run, it stays loaded until the process ends.
+/// A kernel that was compiled from generated source for this GPU. Once it has run, it stays loaded
+/// until the process ends.
 class CompiledKernel : public std::enable_shared_from_this<CompiledKernel> {
  public:
-  /// Begins to compile on another thread, unless this process or the cache has the code already.
+  /// Starts to compile the source on another thread, unless this process or the cache already has
+  /// the code.
   static std::shared_ptr<CompiledKernel> start(const std::string& source);
 
-  /// Whether NVRTC is that of the toolkit which built the interpreter. Both forms then have the
-  /// same mathematical library, and so give the same bits.
+  /// Returns whether NVRTC comes from the toolkit that built the interpreter. The compiled and the
+  /// interpreted form then have the same mathematical library, and so give the same bits.
   static bool matches_interpreter();
 
-  /// Waits for the code. Returns false, and does nothing, if there is none.
+  /// Waits for the compilation, and launches the kernel. If the compilation has failed, it launches
+  /// nothing and returns false.
   bool launch(const Context& context, const Launch& launch);
-  /// Why there is none.
+  /// Returns the reason why the compilation has failed.
   const std::string& failure() const { return failure_; }
 
  private:

@@ -58,7 +58,8 @@ std::string machine_code(const std::string& source, int target, const DiskCache&
 }  // namespace
 
 std::shared_ptr<CompiledKernel> CompiledKernel::start(const std::string& source) {
-  // A kernel that was never launched ends with its last user, who then waits for its thread.
+  // A kernel that was never launched is destroyed with its last user, which then waits for the
+  // compiling thread.
   static std::map<std::string, std::weak_ptr<CompiledKernel>> known;
   std::shared_ptr<CompiledKernel> kernel = known[source].lock();
   if (kernel) return kernel;

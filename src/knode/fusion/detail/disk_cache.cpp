@@ -21,8 +21,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view prefix = "knode-kernel-";
 constexpr std::size_t digest_size = 16;
 
-// The standard library's hash differs between libraries, which would only make a file count as
-// damaged.
+// The standard library's hash differs between libraries. That is harmless, since such a file only
+// counts as damaged.
 std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
 }
@@ -56,7 +56,7 @@ std::optional<std::string> DiskCache::find(const std::string& key) const {
       static_cast<std::uintmax_t>(status.st_size) <= most_bytes_) {
     bytes.resize(status.st_size);
     if (read(file, bytes.data(), bytes.size()) != status.st_size) bytes.clear();
-    futimens(file, nullptr);  // It counts as used now.
+    futimens(file, nullptr);  // This marks the file as recently used.
   }
   close(file);
   if (bytes.size() <= key.size() + digest_size || !bytes.starts_with(key)) return std::nullopt;

@@ -6,19 +6,21 @@
 
 namespace knode::detail::fusion {
 
-/// Compiled kernels in a folder, one file each. Any number of processes may use it at once. Nothing
-/// here throws: what cannot be read is compiled again, and what cannot be written is not kept.
+/// Keeps compiled kernels in a folder, with one file for each. Any number of processes may use the
+/// folder at once. No function here throws: a kernel that cannot be read is compiled again, and one
+/// that cannot be written is not kept.
 class DiskCache {
  public:
-  /// With an empty path, nothing is kept. Once the files take more than `most_bytes`, those that
-  /// were used longest ago are removed.
+  /// With an empty path, nothing is kept. Once the files take more than `most_bytes`, the least
+  /// recently used ones are removed.
   explicit DiskCache(std::filesystem::path folder, std::uintmax_t most_bytes = 256 << 20)
       : folder_(std::move(folder)), most_bytes_(most_bytes) {}
 
-  /// KNODE_CACHE_DIR, or else knode/kernels in XDG_CACHE_HOME or in ~/.cache.
+  /// Returns KNODE_CACHE_DIR, or else knode/kernels in XDG_CACHE_HOME or in ~/.cache.
   static std::filesystem::path usual_folder();
 
-  /// Empty unless a whole file has exactly this key, and belongs to this user or to root.
+  /// Returns the code for this key. The result is empty unless an undamaged file has exactly this
+  /// key, belongs to this user or to root, and cannot be written by others.
   std::optional<std::string> find(const std::string& key) const;
   void store(const std::string& key, const std::string& code) const;
 

@@ -10,15 +10,15 @@ using expression::Id;
 using expression::Opcode;
 using expression::Tape;
 
-// Reading a number from main memory takes about as long as so many additions.
+// Reading a number from main memory takes about as long as this many additions.
 constexpr int cost_of_load = on_gpu ? 32 : 16;
 
-// Which terms leave the loop, and what stays.
+// Divides a group's terms into those that are hoisted out of the loop and those that stay in it.
 class Cut {
  public:
   struct Choice {
-    bool smaller;  ///< the terms that have fewer axes
-    bool steady;   ///< those of them that do not vary
+    bool smaller;  ///< the terms that have fewer axes and vary
+    bool steady;   ///< the terms that have fewer axes and do not vary
     bool columns;  ///< the terms with all axes that do not vary
   };
 
@@ -48,17 +48,18 @@ class Cut {
   bool leaves(Id id) {
     const Dependencies::Facts facts = facts_[id];
     if (facts.cost == 0) return false;
-    // Sums over events can only give scalars. A term that varies can therefore leave only if its
-    // axes are the first ones, without a gap. Any other would need an array of sums as its adjoint.
+    // Sums over events can only give scalars. A term that varies can therefore be hoisted only if
+    // its axes are the first ones, without a gap. Any other term would need an array of sums as its
+    // adjoint.
     if (group_.events && facts.varies && (facts.axes & (facts.axes + 1)) != 0) return false;
     if (facts.axes != group_.axes) return facts.varies ? choice_.smaller : choice_.steady;
     return choice_.columns && !facts.varies && (is_small(group_) || facts.cost >= cost_of_load / 2);
   }
 
-  // Its arrays lie in a cache.
+  // Returns whether the group's arrays fit into a cache.
   static bool is_small(const Group& group) { return group.grid.size(group.axes) <= 1 << 15; }
 
-  /// The terms that the loop reads, by their axes and by whether they vary.
+  /// The hoisted terms that the loop reads, by their axes and by whether they vary.
   std::map<std::pair<Axes, bool>, std::vector<Id>> parts;
   int cost = 0;  ///< of the loop, for one element
   int columns = 0;
@@ -71,17 +72,17 @@ class Cut {
 };
 
 Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_keep) {
-  // So many additions outweigh the launches of another step.
+  // Saving this many additions outweighs the launches of another step.
   constexpr double worth_a_step = on_gpu ? 1 << 22 : 1 << 12;
   const bool varies = std::ranges::any_of(group.inputs, &Group::Input::varies);
   Cut::Choice choice{false, varies, false};
   const double saving = Cut(group, choice).cost - Cut(group, {true, true, false}).cost;
-  // All ranks must choose alike, since the choice decides which derivatives are summed.
+  // All ranks must make the same choice, since it decides which derivatives are summed.
   const Index size = group.events ? group.events->total * group.grid.size(group.axes & ~1)
                                   : group.grid.size(group.axes);
   if (saving * static_cast<double>(size) >= worth_a_step) choice.smaller = choice.steady = true;
 
-  // Columns take memory, so they must gain clearly.
+  // Columns take memory, so they must give a clear gain.
   const Cut without(group, choice), with(group, {choice.smaller, choice.steady, varies});
   const bool gains =
       Cut::is_small(group) || with.cost + with.columns * cost_of_load / 4 < without.cost;
@@ -90,8 +91,8 @@ Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_ke
   return choice;
 }
 
-// The part of `whole` that gives these results and checks. The terms in `hoisted` become inputs.
-// It marks the inputs of `whole` that it takes.
+// Returns the part of `whole` that gives these results and checks. The terms in `hoisted` become
+// inputs of that part. The inputs of `whole` that the part uses are marked in `taken`.
 Group extract(const Group& whole, Axes axes, std::vector<Group::Result> results,
               std::vector<Group::Check> checks, const std::map<Id, Group::Input>& hoisted,
               std::vector<bool>& taken) {
@@ -124,8 +125,9 @@ Group extract(const Group& whole, Axes axes, std::vector<Group::Result> results,
   return part;
 }
 
-// The derivative of a quotient needs the divisor's reciprocal, and so does a division on a GPU. As
-// a term of its own, that of a constant divisor with fewer axes can leave the loop.
+// The derivative of a quotient needs the divisor's reciprocal, and so does a division on a GPU. If
+// a divisor is constant and has fewer axes, this makes its reciprocal a term of its own, which can
+// then be hoisted.
 Group with_reciprocals(const Group& group) {
   Group changed = group;
   Tape& tape = changed.tape = {};
@@ -194,7 +196,7 @@ Group hoist(const Group& original, const std::function<int(Group)>& add_step,
   for (const auto& [kind, terms] : cut.parts) {
     std::vector<Group::Result> results;
     for (const Id term : terms) {
-      // Until the parts are steps, the negative numbers stand for them.
+      // Until the parts have become steps, negative numbers stand for them.
       hoisted[term] = {~static_cast<int>(parts.size()), static_cast<int>(results.size()),
                        kind.first, kind.second};
       results.push_back({term, kind.first});

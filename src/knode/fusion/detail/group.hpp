@@ -1,6 +1,7 @@
 #pragma once
 
-// Nodes that are computed together: one expression over one grid, whose results may be summed.
+// A group is a set of nodes that are computed together, as one expression over one grid. Its
+// results may be sums.
 
 #include <knode/core/detail/event_axis.hpp>
 #include <knode/expression/detail/tape.hpp>
@@ -10,12 +11,12 @@ namespace knode::detail::fusion {
 
 struct Group {
   struct Input {
-    int step, port;  ///< where it comes from, in a Schedule
+    int step, port;  ///< the source of the input in a Schedule
     Axes axes;
-    bool varies;  ///< from one batch entry to the next
+    bool varies;  ///< whether it differs from one batch entry to the next
   };
 
-  /// The term, summed along those axes of the group that the result lacks.
+  /// A result is its term, summed along those axes of the group that the result lacks.
   struct Result {
     expression::Id term;
     Axes axes;
@@ -36,24 +37,25 @@ struct Group {
   };
 
   Grid grid;
-  Axes axes = 0;  ///< those of the grid that it runs over
+  Axes axes = 0;  ///< the axes of the grid that the group runs over
   expression::Tape tape;
   std::vector<Input> inputs;
   std::vector<Result> results;
   std::vector<Check> checks;
-  std::vector<Member> members;  ///< in rising order; a node may be there several times
+  std::vector<Member> members;  ///< in increasing order; a node may appear several times
   std::map<int, std::vector<const char*>> messages;  ///< by node
   /// If it is set, axis 0 runs over events.
   std::optional<EventAxis> events;
 };
 
-/// What each term of a group depends on. It follows the group's tape as that grows.
+/// Finds what each term of a group depends on. It also covers terms that are added to the group's
+/// tape later.
 class Dependencies {
  public:
   struct Facts {
     Axes axes = 0;
     bool varies = false;
-    /// Of the term and all that it is made of; large costs are cut off.
+    /// The cost of the term and of all terms that it is made of, up to a cap.
     int cost = 0;
   };
 
@@ -65,9 +67,10 @@ class Dependencies {
   std::vector<Facts> facts_;
 };
 
-/// Moves out of the group's loop what has fewer axes than the group, and what does not vary, where
-/// that pays. add_step(part) gets each group that computes such terms, and returns its number as a
-/// step. Terms that do not vary are kept only if may_keep(bytes) agrees.
+/// Hoists terms out of the group's loop where that saves time, and returns the group that remains.
+/// The candidates are terms with fewer axes than the group, and terms that do not vary over the
+/// batch. add_step(part) is called with each group of hoisted terms, and returns the number of its
+/// step. Terms that do not vary are cached only if may_keep(bytes) returns true.
 Group hoist(const Group& original, const std::function<int(Group)>& add_step,
             const std::function<bool(double)>& may_keep);
 

@@ -19,7 +19,8 @@ GroupRunner::GroupRunner(const ExecutionSpace& space, const Group& group, const 
   }
   if (wanted.empty()) return;
 
-  // One pass must not change the order in which the value is added up.
+  // Computing the derivatives in the same pass must not change the order in which the value is
+  // added up.
   const auto is_scalar = [&](int k) { return group.inputs[k].axes == 0; };
   const auto keeps_order = [&](int k) {
     return is_scalar(k) || group.inputs[k].axes == group.axes;
@@ -27,7 +28,7 @@ GroupRunner::GroupRunner(const ExecutionSpace& space, const Group& group, const 
   const bool gives_scalar = value_ && group.results.size() == 1 && group.results[0].axes == 0;
   const bool is_seeded =
       gives_scalar && options_.is_final && std::ranges::all_of(wanted, keeps_order);
-  // The adjoint of a column of events can be scaled in its place, if nothing else adds to it.
+  // The adjoint of a column of events can be scaled in place, if nothing else adds to it.
   const auto can_scale = [&](int k) {
     return is_scalar(k) || (group.events && keeps_order(k) && options_.overwrites[k]);
   };
@@ -77,8 +78,9 @@ void GroupRunner::add_derivatives(Code& code, std::span<const int> wanted, bool 
                     std::back_inserter(code.outputs));
 }
 
-// The sums of one kernel need common axes to run over, or else their terms would have to be stored.
-// Where they have too little in common, each kernel computes the expression again.
+// Divides the wanted inputs among backward kernels. The sums of one kernel need common axes to run
+// over, or else their terms would have to be stored. Sums that have too little in common go to
+// separate kernels, each of which computes the expression again.
 std::vector<std::vector<int>> GroupRunner::share_out(const std::vector<int>& wanted) const {
   constexpr Index few_terms = 1 << 14, long_enough = 32;
   if (!group_.events && group_.grid.size(group_.axes) <= few_terms) return {wanted};
@@ -135,7 +137,7 @@ void GroupRunner::run_on_events(Kernel& kernel, const Context& context, Call cal
   for (const Output& output : outputs_) {
     if (output.axes != group_.axes) summable &= ~output.axes;
   }
-  // A few events fill a GPU only in short runs.
+  // With few events, only short runs give enough work items to fill a GPU.
   const Index run = on_gpu && events.total <= 1 << 18 ? 2 * warp_size : events.chunk;
   call.partial_length =
       group_.axes == 1 ? run : group_.grid.size(summed_in_parts(group_.axes, summable));

@@ -6,29 +6,30 @@
 
 namespace knode::detail::fusion {
 
-/// The kernels that compute a group and its derivatives. It takes the place of a node's `forward`
-/// and `backward`, on a Frame that has the group's inputs and results.
+/// Holds the kernels that compute a group and its derivatives. It takes the place of a node's
+/// `forward` and `backward`, and works on a Frame that has the group's inputs and results.
 class GroupRunner {
  public:
   struct Options {
-    /// False if the node has a kernel of its own for that.
+    /// Each is false if the node has a kernel of its own for that direction.
     bool forward = true, backward = true;
-    /// Whether its one result feeds only the objective, so that its adjoint is known from the
-    /// start.
+    /// Whether the group's one result feeds only the objective, so that its adjoint is known from
+    /// the start.
     bool is_final = false;
-    /// For each input: whether nothing else adds to its adjoint, which is then not cleared first.
+    /// For each input, whether this group is the only writer of its adjoint. Such an adjoint is not
+    /// cleared first, and must be overwritten.
     std::vector<bool> overwrites;
-    /// The tag of a fault's word for the first of a node's messages.
+    /// Returns the tag of a fault word for the first of a node's messages.
     std::function<std::uint64_t(int node, FaultMessages)> tag_of;
   };
 
-  /// The frame tells which derivatives are wanted, and the largest batch.
+  /// The frame tells which derivatives are needed, and gives the largest batch.
   GroupRunner(const ExecutionSpace& space, const Group& group, const Frame& frame, Options options);
 
-  /// Whether `forward` also works out derivatives, and so must come before every `backward`.
+  /// Returns whether `forward` also computes derivatives, and so must run before every `backward`.
   bool is_one_pass() const { return combined_.has_value(); }
 
-  /// The tags of its faults are complete, so `faults` must have none.
+  /// The group's checks have complete tags of their own, so the tag of `faults` must be 0.
   void forward(const Context& context, const Frame& frame, const FaultSink& faults);
   void backward(const Context& context, const Frame& frame);
 
@@ -40,7 +41,8 @@ class GroupRunner {
   };
 
   Code value_code() const;
-  /// With a seed of 1, or else with the results' adjoints as further inputs.
+  /// Appends the derivatives to the outputs. The seed is 1 if `unit_seed` is true, and otherwise
+  /// the results' adjoints are further inputs.
   void add_derivatives(Code& code, std::span<const int> wanted, bool unit_seed) const;
   std::vector<std::vector<int>> share_out(const std::vector<int>& wanted) const;
 
@@ -54,9 +56,9 @@ class GroupRunner {
   const Group& group_;
   Options options_;
   std::optional<Kernel> value_;
-  /// The value and all derivatives. If `scaling_` is there, they are taken with a seed of 1. Those
-  /// of the scalars, which are the inputs `scaled_`, go to `derivatives_` at first, and it
-  /// multiplies them by the result's adjoint.
+  /// The kernel that gives the value and all derivatives in one pass. If `scaling_` exists, the
+  /// derivatives are taken with a seed of 1. Those with respect to the scalar inputs `scaled_` then
+  /// go to `derivatives_` first, and `scaling_` later multiplies them by the result's adjoint.
   std::optional<Pass> combined_;
   std::optional<Kernel> scaling_;
   std::vector<int> scaled_;

@@ -61,7 +61,8 @@ struct InterpreterKernel {
     }
   }
 
-  // A small kernel would else wait for the memory at each instruction and at each scalar.
+  // Without this prefetch, a small kernel would wait for memory at each instruction and each
+  // scalar.
   KOKKOS_FUNCTION void warm_cache(Index entry, int lane) const {
     const auto fetch = []([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__
@@ -84,7 +85,7 @@ struct InterpreterKernel {
     const auto load = [&](int slot, int) {
       return inputs[slot][entry][tiling.grid.offset(input_axes[slot], at)];
     };
-    // A loop of one or two rounds, so that the interpreter's code is there only once.
+    // This loop has one or two rounds, so that the interpreter's code is inlined only once.
     KNODE_NO_UNROLL
     for (int round = 0; round < (is_sound || !faults.words ? 1 : 2); ++round) {
       const auto use = [&](const Instruction& step, const double* a, const double* b) {

@@ -27,7 +27,8 @@ Compilation compilation_from_environment() {
   return word == "never" ? Compilation::never : Compilation::always;
 }
 
-// A term need not be tested if, when it is not finite, a later one that is tested surely is not.
+// Returns the checks that the fast path needs. A term need not be tested for being finite if its
+// failure is certain to propagate to a later term that is tested.
 std::vector<Sink> essential_checks(const Code& code) {
   std::vector<bool> tested(code.tape.size()), covered(code.tape.size());
   for (const Check& check : code.checks) tested[check.term] = tested[check.term] || check.finite;
@@ -49,7 +50,7 @@ std::vector<Sink> essential_checks(const Code& code) {
   return sinks;
 }
 
-// Where the kernel leaves each output, and the contractions that complete the sums.
+// Decides where the kernel leaves each output, and makes the contractions that complete the sums.
 class Routing {
  public:
   explicit Routing(const Call& call) : call_(call) {
@@ -166,7 +167,7 @@ CompiledKernel* Kernel::compiled_for(const Launch& launch, Compilation compilati
     const Payoff gain = payoff(programs_.main, launch.tiling, launch.batch);
     const Payoff least = workspace && workspace->compiles_small ? Payoff::small : Payoff::large;
     if (gain < least) return nullptr;
-    // The batch and other kernels may tip the scale only if both forms give the same bits.
+    // The batch and other kernels may affect the choice only if both forms give the same bits.
     if (gain != Payoff::clear && !CompiledKernel::matches_interpreter()) return nullptr;
     if (workspace) ++workspace->compiled_kernels;
   }

@@ -13,7 +13,7 @@ class VectorKernel;
 
 struct Check {
   expression::Id term;
-  /// Whether the term must be finite. If not, it is a condition, and must not be 0.
+  /// If true, the term must be finite. If false, the term is a condition, and must not be 0.
   bool finite;
   FaultSite site;
 };
@@ -35,12 +35,13 @@ struct Output {
 struct Call {
   const char* label;
   Grid grid;
-  Axes axes;  ///< those that the kernel runs over
+  Axes axes;  ///< the axes that the kernel runs over
   Index batch;
   std::span<const Input> inputs;
   std::span<const Output> outputs;
   FaultSink faults;
-  /// Unless it is 0, an output that is a sum gets one number for each so many elements.
+  /// Unless it is 0, an output that is a sum gets one partial sum for each run of this many
+  /// elements.
   Index partial_length = 0;
   /// Whether an output may be one of the inputs.
   bool in_place = false;
@@ -52,16 +53,16 @@ class Kernel {
  public:
   Kernel(const ExecutionSpace& space, Code code);
 
-  /// A dry run starts the compilation, and the first real one waits for it. Several threads may
-  /// call it at once.
+  /// Runs the kernel. A dry run starts the compilation, and the first real run waits for it.
+  /// Several threads may call this at once.
   void run(const Context& context, const Call& call);
 
-  /// The CUDA source for this call, as it is compiled.
+  /// Returns the CUDA source that is compiled for this call.
   std::string source(const Call& call) const;
 
  private:
-  /// For the interpreter of a GPU if there is no specialization. With one, no register is used
-  /// twice.
+  /// Without a specialization, this returns the programs for the GPU's interpreter. With one, it
+  /// returns programs in which no register is reused.
   Programs make_programs(const Specialization* specialization) const;
   std::string source(const Launch& launch) const;
   CompiledKernel* compiled_for(const Launch& launch, Compilation compilation, Workspace* workspace);

@@ -1,6 +1,6 @@
 #pragma once
 
-// One launch of a fused kernel, as the interpreters and the compiled form take it.
+// One launch of a fused kernel, in the form that the interpreters and the compiled code take.
 
 #include <knode/core/context.hpp>
 #include <knode/core/detail/batched.hpp>
@@ -17,14 +17,14 @@ struct Input {
 /// Where a kernel leaves one of its outputs.
 struct Destination {
   Target data;
-  /// If so, it has the sum of each item. If not, it has all axes of the kernel.
+  /// If true, `data` gets the sum of each work item. If false, it has all axes of the kernel.
   bool is_sum;
-  /// Whether the kernel adds to what is there.
+  /// Whether the kernel adds to what is already there.
   bool adds;
 };
 
-/// What a failed check records: the node and message of its fault's word, and the element of an
-/// array with these axes.
+/// Says what a failed check records. `tag` has the node and the message of the fault word, and the
+/// element is counted in an array with these `axes`.
 struct FaultSite {
   std::uint64_t tag, axes;
 };
@@ -38,24 +38,26 @@ struct Launch {
   FaultSink faults;
   const FaultSite* sites;  ///< on the device, one for each check
 
-  /// On a GPU, for each batch entry.
+  /// Returns the number of warps that one batch entry takes on a GPU.
   Index warps() const { return ceil_div(tiling.items() * tiling.lanes, warp_size); }
-  /// Whether neighbouring warps should have the same items of different entries, so that they share
-  /// the loads of a large input.
+  /// Returns whether neighbouring warps should take the same items of different entries, so that
+  /// they share the loads of a large input.
   bool shares_inputs() const;
 };
 
-/// The forms of one kernel.
+/// The two programs of one kernel.
 struct Programs {
-  /// The outputs, and enough of the checks to tell whether any of them fails.
+  /// The fast path. It computes the outputs, and enough of the checks to tell whether any check
+  /// fails.
   expression::Program main;
-  /// All checks, and the retried outputs. It runs only where `main` has met something unusual.
+  /// The slow path. It computes all checks and the retried outputs, and runs only where `main` has
+  /// met something unusual.
   expression::Program careful;
 };
 
-/// What Programs that are made for one kind of launch may assume.
+/// The assumptions that Programs may make if they are specialised for one kind of launch.
 struct Specialization {
-  std::vector<bool> uniform_inputs;   ///< the same throughout the innermost loop
+  std::vector<bool> uniform_inputs;   ///< those that are the same throughout the innermost loop
   std::vector<bool> retried_outputs;  ///< those that can be computed again, as in expression::Sink
 
   auto operator<=>(const Specialization&) const = default;  // NOLINT(modernize-use-nullptr)
@@ -66,8 +68,8 @@ struct Specialization {
 void interpret(const Context& context, const Launch& launch, const Programs& programs,
                const expression::Instruction* on_device);
 
-/// The most that a kernel can have. An input more than a node has is the seed of a derivative, and
-/// an output more is the value.
+/// The limits of a kernel. It can have one array more than a node has inputs: the extra input is
+/// the seed of a derivative, and the extra output is the value.
 struct KernelLimits {
   static constexpr int arrays = expression::ExpressionLimits::inputs + 1, registers = 1024;
 };

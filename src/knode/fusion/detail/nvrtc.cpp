@@ -9,7 +9,7 @@ Nvrtc::Nvrtc(const std::string& library) : library_(dlopen(library.c_str(), RTLD
   if (!library_) throw ComputeError(text("NVRTC cannot be loaded: ", dlerror()));
 }
 
-// Each of its functions returns 0 or the number of an error.
+// Each of NVRTC's functions returns 0 or the number of an error.
 template <class... Arguments>
 void Nvrtc::call(const char* name, Arguments... arguments) const {
   const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, name));

@@ -10,10 +10,10 @@ class Nvrtc {
   /// `library` is what dlopen takes. Throws a ComputeError if it cannot be loaded.
   explicit Nvrtc(const std::string& library);
 
-  /// Such as 13000 for 13.0, as CUDA_VERSION counts.
+  /// Returns the version in the form of CUDA_VERSION, such as 13000 for 13.0.
   int version() const;
-  /// The machine code for an architecture, such as 90. Throws a ComputeError with the compiler's
-  /// messages. Several threads may call it at once.
+  /// Returns the machine code for an architecture, such as 90. If compiling fails, it throws a
+  /// ComputeError with the compiler's messages. Several threads may call it at once.
   std::string compile(const std::string& source, int architecture) const;
 
  private:

@@ -6,9 +6,9 @@
 namespace knode::detail::fusion {
 
 Payoff payoff(const expression::Program& program, const Tiling& tiling, Index batch) {
-  // An H100 interprets so many instructions in about 0.1 ms.
+  // An H100 interprets this many instructions in about 0.1 ms.
   constexpr double worth_compiling = 1 << 25;
-  // A single lane takes as long for this many instructions.
+  // A single lane takes the same time for this many instructions.
   constexpr Index long_wait = 1 << 10;
   // Up to this cost, NVRTC takes less than a second. Above it, the time grows nearly as the square
   // of the cost.

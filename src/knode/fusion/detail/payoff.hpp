@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether it pays to compile a kernel for a GPU.
+// Estimates whether compiling a kernel for a GPU saves more time than it costs.
 
 #include <knode/expression/detail/program.hpp>
 #include <knode/fusion/detail/tiling.hpp>
@@ -8,10 +8,10 @@
 namespace knode::detail::fusion {
 
 enum class Payoff {
-  none,   ///< Its code is so long that compiling it would take far more time than it saves.
-  small,  ///< It pays beside other kernels that are compiled, or in a long run.
-  large,  ///< It pays because of the batch, or because single lanes have much to do.
-  clear   ///< It pays for a single batch entry.
+  none,   ///< The code is so long that compiling it would take far more time than it saves.
+  small,  ///< Compiling pays off if other kernels are compiled too, or in a long run.
+  large,  ///< Compiling pays off because of the batch, or because each lane has much to do.
+  clear   ///< Compiling pays off even for a single batch entry.
 };
 
 Payoff payoff(const expression::Program& program, const Tiling& tiling, Index batch);

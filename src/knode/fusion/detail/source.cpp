@@ -60,24 +60,25 @@ bool needs_long_indices(const Launch& launch) {
          std::ranges::any_of(launch.outputs, is_long);
 }
 
-// Unless the outermost axis is summed, the source may count on the length of an item's loop.
+// Unless the outermost axis is summed, the source can treat the length of an item's loop as a
+// constant.
 bool is_one_fixed_item(const Tiling& tiling) {
   return tiling.splits == 1 && !has(tiling.summed, 0);
 }
 
-// What has been added to an array cannot be taken back.
+// An output cannot be computed again if the kernel has already added it to an array.
 bool can_retry(const Destination& output) { return output.is_sum || !output.adds; }
 
 // An array has at least one element, even for a kernel of scalars.
 int printed_rank(const Launch& launch) { return std::max(launch.tiling.grid.rank, 1); }
 
-// A loop that costs no more is bound by its loads.
+// A loop with at most this cost is limited by its loads.
 constexpr int short_body = 30;
 
 bool is_in_loop(const Instruction& step) { return step.op > Opcode::constant || !step.uniform; }
 
-// In a long careful loop, costly operations are not inlined, so that it compiles much faster.
-// In a short one they are, since a call takes registers from the whole kernel.
+// In a long careful loop, costly operations are not inlined, so that the kernel compiles much
+// faster. In a short loop they are inlined, since a call takes registers from the whole kernel.
 bool is_called(Opcode op, const Program& careful) {
   constexpr int long_body = 1000;
   return careful.cost > long_body && operation(op).cost >= operation(Opcode::divide).cost;
@@ -195,7 +196,8 @@ class Printer {
     }
   }
 
-  // The part that the coordinates `along` have in the position in an array with these axes.
+  // Returns the source for the part of an array's offset that comes from the coordinates `along`.
+  // The array has these `axes`.
   std::string offset(Axes axes, Axes along) const {
     std::string sum;
     for (int d = 0; d < grid_.rank; ++d) {
@@ -207,8 +209,8 @@ class Printer {
 
   Axes all_axes() const { return tiling_.kept | tiling_.summed; }
 
-  // Whether the loop counts from 0 and its rows start at the lane's first element. The addresses of
-  // an unrolled loop then differ by constants.
+  // Returns whether the loop counts from 0, with row pointers that start at the lane's first
+  // element. The addresses in an unrolled loop then differ by constants.
   bool is_relative() const { return !is_careful_ && std::has_single_bit(tiling_.summed); }
 
   std::string row(std::size_t array, Axes axes) const {
@@ -222,7 +224,7 @@ class Printer {
                        offset(launch_.inputs[step.a].axes, tiling_.summed));
   }
 
-  // What does not change along the summed axes comes before the loop.
+  // Prints the loop. The terms that do not change along the summed axes are printed before it.
   void print_loop(const Program& program, bool is_careful) {
     is_careful_ = is_careful;
     divisors_.clear();
@@ -295,7 +297,7 @@ class Printer {
     line("    }}");
   }
 
-  // Whether the loop may use the functions that raise the alarm in place of a branch.
+  // Returns whether the loop may use the quick functions, which set the alarm instead of branching.
   bool is_quick() const { return !is_careful_ && std::ranges::all_of(launch_.outputs, can_retry); }
 
   void define(const Instruction& step, const std::string& value, std::string_view indent) {
@@ -371,7 +373,8 @@ class Printer {
   std::string text_;
   std::set<Opcode> called_;  ///< the operations that the careful loop does not inline
   bool is_careful_ = false;  ///< of the loop that is being printed
-  /// The registers that it divides by, and those of them whose reciprocals it works out itself.
+  /// The registers that the loop divides by, and those of them whose reciprocals it computes
+  /// itself.
   std::set<int> divisors_, inverted_;
 };
 

@@ -8,14 +8,17 @@ namespace knode::detail::fusion {
 
 // The coefficients of the sine lie in constant memory, where they take no registers.
 //
-// `row` hides how an address was made, so that it is not made again for each element.
+// `row` hides from the compiler how an address was computed, so that the address is not computed
+// again for each element.
 //
-// An alarm is 0 until a loop meets something unusual. Read as a float, the upper half of a double
-// that is not finite is NaN. So is that of the very largest doubles, which is only a false alarm.
+// The flag `alarm` is 0 until a loop meets something unusual. If a double is not finite, its upper
+// half is NaN when it is read as a float. The same holds for the very largest doubles, which only
+// causes a false alarm.
 //
-// The quick functions have no branch. They give the bits of the general ones, or raise the alarm.
-// A quotient is rounded correctly by one correction, if the reciprocal is good to the last place
-// and nothing is near the ends of the range. All divisions by one number share that reciprocal.
+// The quick functions have no branch. They either give the same bits as the general functions, or
+// set the alarm. One correction step rounds a quotient correctly, provided that the reciprocal is
+// accurate to the last place and no number is near the ends of the range. All divisions by one
+// number share that reciprocal.
 std::string_view source_library() {
   return KNODE_TEXT_OF(KNODE_GPU_TRIGONOMETRY(__constant__)) R"(
 INLINE double sine(double a) { return sine_cosine(a).sine; }

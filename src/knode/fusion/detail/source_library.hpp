@@ -4,7 +4,8 @@
 
 namespace knode::detail::fusion {
 
-/// The CUDA functions that every printed kernel may call. They need the kernel's declarations.
+/// Returns the source of the CUDA functions that every printed kernel may call. It must follow the
+/// kernel's declarations.
 std::string_view source_library();
 
 }  // namespace knode::detail::fusion

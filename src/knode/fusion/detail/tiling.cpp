@@ -8,28 +8,29 @@
 namespace knode::detail::fusion {
 namespace {
 
-// How many terms one lane adds up for one item.
+// Returns the number of terms in an item, if each lane has an item of its own.
 Index length_across(Index kept, Index summed) {
   constexpr Index enough_lanes = on_gpu ? 1 << 18 : 1 << 17, shortest = 32;
   return std::max(shortest, ceil_div(summed, ceil_div(enough_lanes, std::max<Index>(kept, 1))));
 }
 
-// How many terms an item has, if its lanes share them.
+// Returns the number of terms in an item, if several lanes share it.
 Index length_along(Index kept, Index summed) {
   constexpr Index most_splits = 1 << 15;
   const Index shortest = std::max<Index>(ceil_div(summed, most_splits), 1);
   if (!on_gpu) return round_up(shortest, 8192);
   if (summed <= 2 * warp_size) return 2 * warp_size;
-  // What is too small to fill a GPU is over soonest with few elements for each lane.
+  // A launch that is too small to fill a GPU is fastest with few elements for each lane.
   const Index for_a_lane = std::clamp<Index>(kept * summed / 4096, 1, 16);
-  // Where the rows are many, a piece of one is too short to pay for its start and its end.
+  // If there are many rows, they are not cut, since a piece of a row would be too short for its
+  // overhead.
   if (for_a_lane >= 8 && kept >= warp_size && summed <= 64 * warp_size)
     return round_up(summed, warp_size);
   return round_up(shortest, for_a_lane * warp_size);
 }
 
-// Many short rows get few lanes each, since a lane's start and its share of the last sum cost as
-// much as several elements. Four lanes still read whole sectors of memory.
+// If there are many short rows, each gets few lanes. A lane's setup and its share of the final sum
+// cost as much as several elements. Four lanes still read whole sectors of memory.
 int lanes_along(Index kept, Index summed) {
   const Index for_a_lane = std::clamp<Index>(kept * summed >> 18, 1, 8);
   const Index useful = std::max(ceil_div(summed, for_a_lane), std::min<Index>(summed, 4));
@@ -78,7 +79,7 @@ Grid coalesce(const Shape& shape, std::span<Axes* const> sets) {
 
 Tiling tile(const Grid& grid, Axes axes, Axes summable, Index length) {
   constexpr Index long_row = on_gpu ? 128 : 64, short_sum = on_gpu ? 8 : 32;
-  // Within a long row, no element needs a division to be found.
+  // Within a long row, finding an element takes no division.
   const Axes row = innermost(axes);
   const bool sums_rows = (summable & row) != 0;
   const Axes summed = length > 0                                ? summed_in_parts(axes, summable)

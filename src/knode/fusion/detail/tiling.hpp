@@ -1,7 +1,7 @@
 #pragma once
 
-// The loops of a fused kernel, and how they are cut into pieces of work. That depends on the shapes
-// alone, and so does the order in which a sum is added up.
+// The loops of a fused kernel, and how they are cut into work items. The cut depends only on the
+// shapes, and so does the order in which a sum is added up.
 
 #include <knode/core/detail/portable.hpp>
 #include <knode/core/shape.hpp>
@@ -18,7 +18,7 @@ inline constexpr Axes every_axis = 0xff;
 
 KNODE_INLINE bool has(Axes axes, int axis) { return (axes >> axis & 1) != 0; }
 inline bool is_within(Axes part, Axes whole) { return (part & ~whole) == 0; }
-/// The innermost of them, alone; none if there is none.
+/// Returns the set that holds only the innermost of these axes, or the empty set if there are none.
 Axes innermost(Axes axes);
 
 /// The extents of a kernel's axes.
@@ -34,10 +34,11 @@ struct Grid {
     return product;
   }
 
-  /// The distance along `axis` between the elements of an array with these axes; 0 if it lacks it.
+  /// Returns the stride along `axis` of an array with these axes, or 0 if the array lacks that
+  /// axis.
   Index stride(Axes axes, int axis) const;
 
-  /// The position of the element at these coordinates.
+  /// Returns the position of the element at these coordinates, in an array with these axes.
   template <class Integer>
   KNODE_INLINE Index offset(Axes axes, const Integer* at) const {
     Index offset = 0;
@@ -48,7 +49,7 @@ struct Grid {
     return offset;
   }
 
-  /// The reverse: it sets the coordinates along these axes.
+  /// This is the inverse of `offset`. It sets the coordinates along these axes from a position.
   KNODE_INLINE void locate(Axes axes, Index offset, Index* at) const {
     KNODE_NO_UNROLL
     for (int d = rank - 1; axes != 0; --d) {
@@ -61,24 +62,25 @@ struct Grid {
   }
 };
 
-/// The axes of `shape` along which an array that broadcasts to it varies. An array of the same size
-/// has them all.
+/// Returns the axes of `shape` along which an array varies when it is broadcast to `shape`. An
+/// array of the same size varies along all of them.
 Axes axes_of(const Shape& array, const Shape& shape);
 
-/// The grid of a shape, without its axes of extent 1, and with neighbours merged where none of the
-/// sets tells them apart. The sets are changed to refer to that grid.
+/// Returns the grid of a shape. Axes of extent 1 are dropped, and neighbouring axes are merged if
+/// each of the sets has both of them or neither. The sets are changed to refer to the new grid.
 Grid coalesce(const Shape& shape, std::span<Axes* const> sets);
 
-/// An item of work has one combination of the `kept` axes, and `length` consecutive ones of the
-/// `summed` axes: one of `splits` such pieces. Items are numbered with the kept axes running
-/// fastest.
+/// Says how a grid is cut into work items. The elements along the `summed` axes are cut into
+/// `splits` pieces of `length` consecutive elements. An item is one such piece, at one combination
+/// of coordinates along the `kept` axes. Items are numbered with the kept axes running fastest.
 struct Tiling {
   Grid grid;
   Axes kept, summed;
   Index kept_size, summed_size, length, splits;
-  /// Whether neighbouring lanes of a warp or a vector have different items. If not, they share one.
+  /// If true, neighbouring lanes of a warp or a vector have different items. If false, they share
+  /// one.
   bool across;
-  /// On a GPU, the lanes that share an item: a power of 2, up to a warp.
+  /// On a GPU, the number of lanes that share an item. It is a power of 2, and at most a warp.
   int lanes;
 
   KNODE_INLINE Index items() const { return kept_size * splits; }
@@ -86,14 +88,14 @@ struct Tiling {
 
 inline constexpr int warp_size = 32;
 
-/// The axes that an item of a prescribed length runs over. If the kernel has several axes, no item
-/// reaches across two rows of axis 0.
+/// Returns the axes that an item of a prescribed length runs over. If the kernel has several axes,
+/// no item spans two rows of axis 0.
 inline Axes summed_in_parts(Axes axes, Axes summable) {
   return axes == 1 ? axes : static_cast<Axes>(summable & ~1);
 }
 
-/// `summable` are those of the `axes` that every sum of the kernel runs over. Unless it is 0,
-/// `length` is prescribed.
+/// Chooses the tiling of a kernel. `summable` are those of the `axes` that every sum of the kernel
+/// runs over. Unless `length` is 0, it prescribes the length of an item.
 Tiling tile(const Grid& grid, Axes axes, Axes summable, Index length = 0);
 
 }  // namespace knode::detail::fusion

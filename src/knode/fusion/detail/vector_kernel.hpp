@@ -11,7 +11,7 @@ class VectorKernel {
  public:
   static Specialization specialization(const Launch& launch);
 
-  /// It serves the launches that have the specialization which the programs were made with.
+  /// The kernel can run any launch that has the specialization with which the programs were made.
   explicit VectorKernel(const Programs& programs)
       : main(programs.main), careful(programs.careful) {}
 

@@ -8,13 +8,13 @@ using expression::Opcode;
 using Step = VectorProgram::Step;
 
 constexpr int tile_size = 256;
-// Across items, one thread takes so many at a time.
+// When the vector lanes have different items, one thread takes this many items at a time.
 constexpr Index span = 4 * tile_size;
-// An input of so many elements does not stay in a core's own cache.
+// An input of this many elements does not stay in a core's own cache.
 constexpr Index beyond_cache = 1 << 17;
 
-// Asks the cache for one tile of each row while the tile before it is computed. A burst of requests
-// would stall the core, so they are spread evenly over the steps of the program.
+// Prefetches one tile of each row while the tile before it is computed. A burst of requests would
+// stall the core, so they are spread evenly over the steps of the program.
 class Prefetcher {
  public:
   Prefetcher(std::span<const double* const> rows, Index first, Index steps)
@@ -38,7 +38,7 @@ class Prefetcher {
   Index first_, lines_, lines_in_step_, next_ = 0;
 };
 
-// The axes along which the tiles run.
+// Returns the axes along which the tiles run.
 Axes line_of(const Tiling& tiling) {
   if (!tiling.across) return tiling.summed;
   const Axes row = innermost(tiling.kept);
@@ -66,7 +66,7 @@ struct RegisterFile {
 
   std::vector<Group> memory;
   std::vector<double*> own;
-  /// Where each register's numbers are. Those of a load may be left where the input has them.
+  /// Points to each register's numbers. For a load, it may point directly into the input.
   std::vector<const double*> values;
 };
 
@@ -80,7 +80,7 @@ class Walker {
     files[0].arrange(kernel.main);
   }
 
-  // The lanes share one item, and the line is its summed axes.
+  // Computes one item, which the vector lanes share. The line consists of the item's summed axes.
   void along(Index item) {
     const Tiling& tiling = launch_.tiling;
     const Index split = item / tiling.kept_size, begin = split * tiling.length;
@@ -109,7 +109,8 @@ class Walker {
     sums_ = nullptr;
   }
 
-  // The line is the innermost kept axes. `row` counts along the other kept axes.
+  // Computes many items, one in each vector lane. The line consists of the innermost kept axes, and
+  // `row` counts along the other kept axes.
   void across(Index split, Index row, Index begin, Index end) {
     const Tiling& tiling = launch_.tiling;
     grid_.locate(tiling.kept & ~line_, row, at_);
@@ -126,7 +127,7 @@ class Walker {
   // The careful program serves both to find a fault and to compute the sums again.
   enum class Pass { main, diagnosis, retry };
 
-  // Whether the elements of a line are adjacent in an array with these axes.
+  // Returns whether the elements of a line are adjacent in an array with these axes.
   bool is_dense(Axes axes) const { return (axes & -(line_ & -line_)) == line_; }
 
   const VectorProgram& program(Pass pass) const {
@@ -200,7 +201,7 @@ class Walker {
     return own;
   }
 
-  // Writes or adds what an emit instruction hands over to consecutive elements.
+  // Writes or adds the values of an emit instruction to consecutive elements.
   void store(const Step& step, const double* a, const double* b, double* target, bool adds) const {
     if (step.op != Opcode::emit) {
       operation_loop(adds ? Opcode::gate_add : Opcode::gate, step.scalars)(a, b, target, target,

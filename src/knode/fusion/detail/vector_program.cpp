@@ -49,7 +49,8 @@ class Drafts {
   std::vector<int> uses;
 
  private:
-  // A cheap loop is bound by its stores, so two operations in one take the time of one.
+  // Merges the operation that gives operand k into `outer`, if possible. A cheap loop is limited by
+  // its stores, so two operations in one loop take the time of one.
   bool absorb(Draft& outer, int k) {
     const int r = outer.operands[k];
     Draft& inner = *producers_[r];
@@ -82,7 +83,7 @@ VectorProgram::VectorProgram(const expression::Program& program) {
   for (const auto& [source, op, operands, pair, is_absorbed] : drafts.all) {
     if (is_absorbed || (has_result(*source) && drafts.uses[source->result] == 0)) continue;
     const bool is_uniform = has_result(*source) && source->uniform;
-    // In the prologue a whole group goes through the same code as any other elements would.
+    // In the prologue, a whole vector_group goes through the same code as any other elements would.
     const Scalars scalars = is_uniform ? 0 : drafts.scalars(operands);
     Step step{pair ? pair : loop_for(op, scalars), op, static_cast<std::uint8_t>(scalars),
               source->result, source->a};

@@ -8,19 +8,19 @@
 namespace knode::detail::fusion {
 
 struct VectorProgram {
-  /// An instruction with its loop. The registers below `uniforms` hold one group of equal numbers,
-  /// and the others a tile.
+  /// An instruction with its loop. A register below `uniforms` holds one vector_group of equal
+  /// numbers, and any other register holds a tile.
   struct Step {
-    Loop loop;  ///< For an output, it is the one that adds to the parts of a sum.
+    Loop loop;  ///< For an output, this is the loop that adds to the partial sums.
     expression::Opcode op;
     std::uint8_t scalars;
     std::uint16_t result, a, b, c;
   };
 
-  /// In the program, no register may be used twice.
+  /// The program must not reuse any register.
   explicit VectorProgram(const expression::Program& program);
 
-  /// What is the same for all elements, and so is computed before the first tile.
+  /// The steps that are the same for all elements, and so are computed before the first tile.
   std::vector<Step> prologue;
   std::vector<Step> body;
   std::vector<double> constants;  ///< at the position `a` of their step

@@ -15,7 +15,7 @@ AsimovBuilder::AsimovBuilder(const Graph& source, Graph& target, const std::vect
   fill_data(truth);
   copy_.copy_objective();
   copy_.set_centers(truth);
-  // A fit would return the known truth plus the offset, and so give the offset away.
+  // A fit would return the known truth plus the offset, and so would reveal the offset.
   copy_.remove_blinding();
 
   // The real data are the inputs that the objective no longer needs.

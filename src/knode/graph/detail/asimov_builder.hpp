@@ -4,22 +4,22 @@
 
 namespace knode::detail::graph {
 
-/// Fills an empty graph with the objective of another, for the data and the centres of constraints
-/// that are expected at some values of the parameters. The source must outlive the target, because
-/// toys of the target are drawn from the source's model.
+/// Fills an empty graph, the target, with the objective of a source graph for Asimov data. The data
+/// and the centres of the constraints are those that are expected at some values of the parameters.
+/// The source must outlive the target, because toys of the target are drawn from the source's
+/// model.
 class AsimovBuilder {
  public:
-  /// `truth` has a value for each parameter. It throws a ComputeError if the model is invalid
-  /// there.
+  /// `truth` has a value for each parameter. Throws a ComputeError if the model is invalid there.
   AsimovBuilder(const Graph& source, Graph& target, const std::vector<double>& truth);
 
-  /// The target's form of a value of the source. It is empty if it would still read the real data,
-  /// as a histogram of the events of an unbinned likelihood does.
+  /// Returns the target's counterpart of a value of the source. The result is empty if that value
+  /// would still read the real data, as a histogram of the events of an unbinned likelihood does.
   Value operator()(const Value& original);
-  /// Gives the target all of the source's names whose values have such a form.
+  /// Gives the target each of the source's names whose value has a counterpart.
   void copy_names();
 
-  /// The inputs of the target that hold the Asimov data, by the names of ToyBuilder::Label.
+  /// Returns the inputs of the target that hold the Asimov data, by the names of ToyBuilder::Label.
   const std::map<std::string, Value>& data() const { return data_; }
 
  private:

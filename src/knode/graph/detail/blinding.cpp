@@ -6,7 +6,7 @@
 namespace knode::detail::graph {
 namespace {
 
-// The value's ancestors, without the indices by which nodes such as `take` pick their elements.
+// Returns the value's ancestors, without the indices by which nodes such as `take` pick elements.
 std::vector<bool> sources_of(const Value& value) {
   std::vector<bool> used(value.graph().size());
   used[value.node()] = true;

@@ -31,7 +31,8 @@ VariableConstraints::VariableConstraints(const Parameters& parameters,
     const Matrix whole = Cholesky(Matrix(std::ssize(members), covariance)).inverse();
     const Matrix block = whole.block(moving), inverse = Cholesky(block).inverse();
     const Cholesky root(inverse);
-    // A held parameter that is off its centre moves those of its partners.
+    // A fixed parameter that is off its centre shifts the centres of those that it is correlated
+    // with.
     Vector force;
     for (const Index k : moving) force.push_back(dot(whole.row(k), held_pull));
     const Vector shift = multiply(inverse, force);

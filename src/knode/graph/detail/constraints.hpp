@@ -6,7 +6,7 @@
 
 namespace knode::detail::graph {
 
-/// A sparse matrix on the device, by rows.
+/// A sparse matrix on the device, stored as compressed rows.
 class SparseMatrix {
  public:
   struct Element {
@@ -18,7 +18,7 @@ class SparseMatrix {
     const Index* starts;
     const Element* elements;
 
-    /// Element `row` of its product with the vector whose elements are x(column).
+    /// Returns element `row` of the matrix's product with the vector whose elements are x(column).
     template <class Vector>
     KNODE_INLINE double times(Index row, Vector x) const {
       double sum = 0;
@@ -45,7 +45,8 @@ struct VariableConstraints {
   double offset = 0;
   std::vector<double> center;
   SparseMatrix::Rows precision;
-  /// Times independent unit normals, it gives the fluctuation of the centres.
+  /// A factor of the covariance. Its product with independent standard normal numbers gives the
+  /// fluctuation of the centres.
   SparseMatrix::Rows spread;
 };
 

@@ -62,7 +62,8 @@ void Engine::prepare(const std::vector<int>& steps) {
     const bool has_large_kernel = dry_run(workspace_, false, [&] {
       for (const int step : steps) prepare(step);
     });
-    // Whoever waits for one kernel may as well wait for all, since they compile side by side.
+    // If one kernel has to be waited for, the small ones cost little more, since all are compiled
+    // in parallel.
     if (has_large_kernel) compile_small_kernels(steps);
     if (workspace_.peak > workspace_.memory.size()) {
       fence(space_);
@@ -104,8 +105,8 @@ void Engine::prepare(int s) {
   if (layout.adjoint(s, 0)) backward(s);
 }
 
-// Interpreted, a small kernel takes several times as long as its launch. This starts to compile
-// those that run in each call, and returns whether any of them was still interpreted.
+// An interpreted small kernel takes several times as long as its launch. This starts to compile the
+// small kernels that run in each evaluation, and returns whether any of them was still interpreted.
 bool Engine::compile_small_kernels(const std::vector<int>& steps) {
   return dry_run(workspace_, true, [&] {
     for (const int step : steps) {
@@ -160,7 +161,8 @@ void Engine::resize(Index entries) {
   storage_.resize(entries);
   const auto has_outgrown = [&](int step) { return storage_.has_outgrown(step); };
   if (std::ranges::any_of(ready_steps_, has_outgrown)) {
-    // All steps beyond the layout that vary start anew, since they point at each other's arrays.
+    // All varying steps outside the layout are prepared again, since they point at each other's
+    // arrays.
     fence(space_);
     std::erase_if(ready_steps_, [&](int step) {
       if (!schedule_[step].varies || storage_.layout().value(step, 0)) return false;
@@ -283,7 +285,8 @@ void Engine::follow_plan() {
                           std::ranges::all_of(plan_.steps, replayable) &&
                           std::ranges::all_of(backward_steps, replayable);
   if (can_replay && on_gpu && !time_nodes_) {
-    // A single fit rarely takes so many calls. Scans and toys take far more, so compiling pays.
+    // A single fit rarely takes this many calls. Scans and toys take far more, so compiling pays
+    // off.
     constexpr Index long_run = 256;
     if (++calls_ == long_run && compile_small_kernels(ready_steps_)) replayed_.clear();
     constexpr std::size_t most_plans = 256;
@@ -304,8 +307,9 @@ void Engine::run_on_device(Result result) {
   follow_plan();
 }
 
-// The status words, with the faults that other ranks have found among their own events. All ranks
-// must know the same faults, or they would disagree on which steps are out of date.
+// Returns the status words, merged with the faults that other ranks have found among their own
+// events. All ranks must know the same faults, or they would disagree on which steps are out of
+// date.
 std::vector<std::uint64_t> Engine::shared_faults() const {
   const auto spans_ranks = [&](int step) {
     return node_of(step).events && node_of(step).events->spans_ranks;
@@ -345,7 +349,8 @@ std::vector<Fault> Engine::run(const std::vector<int>& steps, std::span<const do
       faults.push_back(std::move(*fault));
     }
   }
-  // A fault may hide others behind it. Those steps stay out of date, and so report again.
+  // A fault may hide faults of later nodes. The steps from the faulty node on stay out of date, so
+  // that they report their faults again.
   for (const int step : plan_.steps) states_[step].is_stale = schedule_[step].node >= first_faulty;
   return faults;
 }

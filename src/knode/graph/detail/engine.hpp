@@ -10,7 +10,7 @@ namespace knode::detail::graph {
 
 struct Runner;
 
-/// The schedule that an Evaluator with these options follows.
+/// Returns the schedule that an Evaluator with these options follows.
 Schedule schedule_for(const Graph& graph, const EvaluatorOptions& options);
 
 /// Runs those steps of a schedule that are out of date, between one upload and one download.
@@ -26,26 +26,27 @@ class Engine {
   Index replays() const { return replays_; }
 
   void resize(Index entries);
-  /// Marks everything that depends on this input or parameter.
+  /// Marks everything that depends on this input or parameter as out of date.
   void changed(int node);
   void set_weighting(Weighting weighting);
 
-  /// The steps that give these values, ready to run. It allocates if one of them is new.
+  /// Returns the steps that compute these values, ready to run. It allocates if one of the steps is
+  /// new.
   std::vector<int> select(const std::vector<Value>& targets);
-  /// The same for the terms of the objective.
+  /// Does the same for the terms of the objective.
   const std::vector<int>& objective_steps();
-  /// Those of them that depend on no varying parameter.
+  /// Returns those steps of the objective that do not depend on a varying parameter.
   std::vector<int> steady_steps();
-  /// Has a node that is fused away stored too, whenever it is computed from now on. Returns whether
-  /// the nodes that use it have run without that.
+  /// Makes the engine store a value that is fused away, whenever that value is computed from now
+  /// on. Returns whether the nodes that use the value have already run without storing it.
   bool watch(const Value& value);
 
-  /// Brings the steps up to date, at these parameter values (a row for each entry), and downloads
-  /// the result into the storage. Returns the first fault of each entry that has one.
+  /// Brings the steps up to date, and downloads the result into the storage. `parameters` has a row
+  /// of values for each entry. Returns the first fault of each entry that has one.
   std::vector<Fault> run(const std::vector<int>& steps, std::span<const double> parameters,
                          Result result);
-  /// The objective at the parameters that are on the device, without a download or a wait. Faults
-  /// stay in the status, for the caller to read and clear, and no step counts as up to date
+  /// Computes the objective at the parameters that are on the device, without a download or a wait.
+  /// Faults stay in the status, which the caller must read and clear. No step counts as up to date
   /// afterwards.
   void run_on_device(Result result);
   std::uint64_t* status_words() const { return status_.words(); }
@@ -65,7 +66,8 @@ class Engine {
     Frame frame;
     std::shared_ptr<Runner> runner;
     bool is_ready = false;
-    /// For an input or a parameter: changed since the last run. For a computed step: out of date.
+    /// An input or a parameter is stale if it has changed since the last run, and a computed step
+    /// if it is out of date.
     bool is_stale = true;
   };
 

@@ -7,31 +7,35 @@
 
 namespace knode::detail::graph {
 
-/// A new graph with all parameters of another, in the same positions, and as much of the rest as
-/// is asked for. It also takes values of any further graph that has the same parameters.
+/// Builds a partial copy of a graph. The copy has all parameters of the source, in the same
+/// positions, and only those other nodes that are asked for. Values can also be copied from any
+/// other graph that has the same parameters.
 class GraphCopy {
  public:
-  /// The copy goes into `target`, which must be empty, or else into a graph of its own.
+  /// The copy goes into `target`, which must be empty. Without a target, the GraphCopy owns the new
+  /// graph.
   explicit GraphCopy(const Graph& source, Graph* target = nullptr);
 
   Graph& graph() { return graph_; }
-  /// Gives all parameters these values, which their limits do not bind.
+  /// Gives all parameters these values, which may be outside their limits.
   void set_parameters(std::span<const double> values);
   /// Centres each constraint on its parameter's element of `values`.
   void set_centers(std::span<const double> values);
-  /// Makes all parameters plain ones, which results show without an offset.
+  /// Removes the blinding of all parameters, so that results show them without an offset.
   void remove_blinding();
 
-  /// The copy of a value, which is made with all that it needs if there is none yet.
+  /// Returns the copy of a value. If there is none yet, it copies the value and all that the value
+  /// depends on.
   Value operator()(const Value& original);
-  /// Has a value of the new graph stand for it in all copies that are made from now on.
+  /// Makes `substitute`, a value of the new graph, stand for `original` in all later copies.
   void replace(const Value& original, const Value& substitute);
   /// Copies the terms of the objective.
   void copy_objective();
 
-  /// Whether the value has a copy or a substitute.
+  /// Returns whether the value has a copy or a substitute.
   bool has(const Value& original) const { return copies_.contains(key_of(original)); }
-  /// For each node up to the value's, whether it has yet to be copied for that value.
+  /// Returns, for each node up to that of `original`, whether copying `original` would copy that
+  /// node.
   std::vector<bool> missing(const Value& original) const;
   const std::map<std::string, Value, std::less<>>& source_names() const { return source_.names_; }
 

@@ -11,7 +11,7 @@
 
 namespace knode::detail::graph {
 
-/// If a job's input has integers, the job also defines this name for their halves.
+/// If a job's input has integers, the job also defines the name that this returns for their halves.
 inline std::string halves_name(const std::string& input) { return input + " in halves"; }
 
 inline HostArray to_halves(std::span<const Index> integers) {
@@ -23,7 +23,7 @@ inline HostArray to_halves(std::span<const Index> integers) {
   return halves;
 }
 
-/// The halves must be whole, and below 2^32 in size.
+/// Both halves must be whole numbers, with magnitudes below 2^32.
 inline Index from_halves(double upper, double lower) {
   return static_cast<Index>((static_cast<std::uint64_t>(static_cast<Index>(upper)) << 32) +
                             static_cast<std::uint64_t>(static_cast<Index>(lower)));

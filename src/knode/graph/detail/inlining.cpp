@@ -14,7 +14,7 @@ using expression::Tape;
 using fusion::Axes;
 using fusion::Group;
 
-// A result of a node, spread along some axes of the root's shape.
+// A result of a node, broadcast along some axes of the root's shape.
 struct Use {
   int node, port;
   Axes axes;
@@ -35,7 +35,7 @@ class Inliner {
   Inliner(const Graph& graph, const Description& description)
       : graph_(graph), shape_(description.shape) {}
 
-  // From the root backwards, so that all users of a node have been met before it.
+  // Collects the members from the root backwards, so that all users of a node come before it.
   void collect(int root, const Description& description, const std::vector<bool>& inlined) {
     try_to_add({root, 0, fusion::axes_of(shape_, shape_)}, description);
     while (!open_.empty()) {
@@ -58,7 +58,7 @@ class Inliner {
       sets.push_back(&member.use.axes);
       for (Use& use : member.inputs) sets.push_back(&use.axes);
     }
-    // The axis of events stays one of its own.
+    // The axis of events must not be merged with another axis.
     Axes first = 1;
     if (graph_.vertex(members_.back().use.node).node.events) sets.push_back(&first);
     group.grid = fusion::coalesce(shape_, sets);
@@ -80,13 +80,14 @@ class Inliner {
   }
 
  private:
-  // The axes of an input of a node that is spread along `axes`. A reshape between that node and the
-  // root may have merged the very axes that the input tells apart; the result is then empty.
+  // Returns the root's axes along which an input of a node varies, where the node has the shape
+  // `own` and varies along `axes`. A reshape between that node and the root may have merged an axis
+  // that the input has with one that it lacks. The result is then empty.
   std::optional<Axes> axes_of(const Shape& input, const Shape& own, Axes axes) const {
     if (members_.empty()) return fusion::axes_of(input, own);
     const Axes wanted = fusion::axes_of(input, own);
     Axes result = 0;
-    Index left = 1;  // of the node's axes that have been begun
+    Index left = 1;  // the unmatched part of the extents of the node's axes so far
     bool is_wanted = false;
     for (int d = shape_.rank() - 1, next = own.rank() - 1; d >= 0; --d) {
       if (!fusion::has(axes, d)) continue;
@@ -114,7 +115,7 @@ class Inliner {
     }
     member.root = member.tape.copy(description.expression);
     const Index arrays = std::ssize(open_) + std::ssize(loads_) + std::ssize(fresh);
-    // Its loads are counted among the arrays.
+    // The member's loads are already counted among the arrays.
     const int terms = std::max<int>(member.tape.size() - std::ssize(member.inputs), 1);
     if (!members_.empty() &&
         (arrays > ExpressionLimits::inputs || terms_ + terms + arrays > ExpressionLimits::terms)) {
@@ -168,8 +169,8 @@ class Inliner {
 }  // namespace
 
 std::vector<bool> choose_inlined(const Graph& graph) {
-  // A node that several groups use is computed by each of them if it is large, since storing it
-  // would cost more, or tiny, since a launch would.
+  // A node that several groups use is computed by each of them in two cases. If it is large,
+  // storing it would cost more, and if it is tiny, the extra launch would cost more.
   constexpr std::size_t most_groups = 8;
   constexpr Index tiny = 64, large = 1 << 14;
 
@@ -188,7 +189,7 @@ std::vector<bool> choose_inlined(const Graph& graph) {
                  !is_stored[n] && !groups[n].empty() && groups[n].size() <= allowed;
     if (!inlined[n]) groups[n] = {n};
     for (const Value& input : node.inputs) {
-      // What only serves an output does not change how the objective is computed.
+      // A node that only serves an output must not change how the objective is computed.
       const int source = storage_of(input).node();
       if (in_objective[source] && !in_objective[n]) continue;
       if (!node.description) is_stored[source] = true;

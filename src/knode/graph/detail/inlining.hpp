@@ -10,12 +10,13 @@ namespace knode::detail::graph {
 /// Throws unless the description fits its node.
 void check_description(const Node& node, const Description& description);
 
-/// For each node, whether those that use it should compute it themselves, so that it is not stored.
-/// That is decided from the graph and its shapes alone.
+/// Returns, for each node, whether it is inlined. An inlined node is not stored, and the nodes that
+/// use it compute it themselves. The choice depends only on the graph and its shapes.
 std::vector<bool> choose_inlined(const Graph& graph);
 
-/// The group of a described node. It takes in those of the `inlined` nodes before it that it has
-/// room for. If it takes in none, the group has the root's inputs, in their order.
+/// Returns the group that ends in `root`, which must have a description. The group absorbs as many
+/// of the `inlined` nodes before the root as it has room for. If it absorbs none, it has the root's
+/// inputs, in their order.
 fusion::Group inline_group(const Graph& graph, int root, const std::vector<bool>& inlined,
                            const std::vector<bool>& varies);
 

@@ -97,8 +97,8 @@ void Layout::place_adjoints(const Schedule& schedule, const std::vector<int>& ob
     if (graph.vertex(n).kind == Kind::parameter && schedule[n].varies)
       places_[n].adjoints = {take(parameter_adjoints, schedule[n].outputs[0].size())};
   }
-  // Who adds to each adjoint. A term's seed and a node's own `backward` count twice, since they
-  // cannot do with one that has not been cleared.
+  // Counts the writers of each adjoint. An adjoint with a single writer need not be cleared. A
+  // term's seed and a node's own `backward` count twice, because they need a cleared adjoint.
   std::map<std::pair<int, int>, int> writers;
   for (const Term& term : graph.terms()) {
     const Value source = storage_of(term.value);

@@ -9,8 +9,9 @@
 
 namespace knode::detail::graph {
 
-/// A stretch of that memory: one array after another, each with all its batch entries. So the
-/// positions depend on how many entries are in use, and a region is contiguous for any number.
+/// A part of that memory, which holds one array after another, each with all of its batch entries.
+/// The positions of the arrays therefore depend on how many entries are in use, and the used part
+/// of a region is always contiguous.
 struct Region {
   Index start = 0;
   Index size = 0;  ///< for one entry
@@ -23,13 +24,13 @@ class Layout {
  public:
   enum RegionName {
     shared_parameters,
-    varying_parameters,  ///< right behind the shared ones: one upload serves both
+    varying_parameters,  ///< directly after the shared ones, so that one upload serves both
     shared_values,
     varying_inputs,  ///< each has room for the whole capacity, so that it never moves
     varying_values,
     parameter_adjoints,  ///< laid out like varying_parameters
     value_adjoints,
-    written_adjoints,  ///< which one step writes in full, so that they need not be cleared
+    written_adjoints,  ///< one step writes each in full, so they need not be cleared
     region_count
   };
 
@@ -38,28 +39,32 @@ class Layout {
     Index offset;  ///< for one entry
   };
 
-  /// It has room for all inputs and parameters, for the objective, and for the `outputs`.
+  /// Lays out all inputs and parameters, the objective, and the `outputs`.
   Layout(Schedule& schedule, const std::vector<Value>& outputs, bool gradient, Index capacity);
 
-  /// In doubles.
+  /// Returns the size of the whole block, in doubles.
   Index size() const { return size_; }
   Index entry_size() const;
   const Region& region(RegionName name) const { return regions_[name]; }
   Index position(const Place& place, Index entries) const;
 
-  /// The computed steps that it has room for, in the order in which they run.
+  /// Returns the computed steps that have a place in the layout, in the order in which they run.
   const std::vector<int>& steps() const { return steps_; }
-  /// Empty for an external input, a view, and a step that it has no room for.
+  /// Returns the place of a result. It is empty for an external input, for a view, and for a step
+  /// that is not in the layout.
   std::optional<Place> value(int step, int port) const { return find(step, &Places::values, port); }
-  /// Empty unless the gradient flows through it.
+  /// Returns the place of a result's adjoint. It is empty unless the gradient flows through the
+  /// result.
   std::optional<Place> adjoint(int step, int port) const {
     return find(step, &Places::adjoints, port);
   }
-  /// A step that takes one array twice gets a spare adjoint for the repeat, to be added afterwards.
+  /// A step that has the same array as two inputs gets a spare adjoint for the second one. The
+  /// spare is added to the array's own adjoint afterwards.
   std::optional<Place> spare_adjoint(int step, int input) const {
     return find(step, &Places::spares, input);
   }
-  /// Whether the objective needs the step, but no other step of the objective does.
+  /// Returns whether the step feeds the objective directly, and feeds no other step of the
+  /// objective.
   bool is_final(int step) const { return step < std::ssize(places_) && places_[step].is_final; }
 
  private:

@@ -4,13 +4,13 @@
 
 namespace knode::detail::graph {
 
-/// Parameters::penalty, with the numbers that it needs in compact arrays.
+/// Computes Parameters::penalty, from compact arrays of the numbers that it needs.
 class Penalty {
  public:
   explicit Penalty(const Parameters& parameters);
 
-  /// The constraints' sum of squared pulls. Unless `gradient` is empty, the derivatives are added
-  /// to it.
+  /// Returns the constraints' sum of squared pulls. Unless `gradient` is empty, the derivatives are
+  /// added to it.
   double operator()(std::span<const double> values, std::span<double> gradient) const;
 
  private:

@@ -15,7 +15,7 @@ void check(cudaError_t error) {
 }
 
 std::shared_ptr<void> capture(cudaStream_t stream, const std::function<void()>& launch) {
-  // Relaxed, because Kokkos calls cudaMalloc for 0 bytes at every team launch.
+  // The mode is relaxed, because Kokkos calls cudaMalloc for 0 bytes at every team launch.
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
   cudaGraph_t graph = nullptr;
   try {

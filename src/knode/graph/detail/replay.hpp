@@ -7,14 +7,15 @@
 
 namespace knode::detail::graph {
 
-/// A sequence of launches that is always the same. On CUDA its first run is direct, which loads
-/// the kernels and warms up the libraries; its second is captured as a graph; the rest are replays.
+/// Runs a sequence of launches that is always the same. On CUDA, the first run is direct, which
+/// loads the kernels and warms up the libraries. The second run is captured as a CUDA graph, and
+/// all later runs replay that graph.
 class Replay {
  public:
-  /// Whether launches can be captured now. If not, every run is direct.
+  /// Returns whether launches can be captured at the moment. If not, every run is direct.
   static bool is_available();
 
-  /// Has the work of `launch` done on the instance. Returns whether that took a single launch.
+  /// Queues the work of `launch` on the instance. Returns whether it was launched as a CUDA graph.
   bool run(const ExecutionSpace& space, const std::function<void()>& launch);
 
  private:

@@ -41,7 +41,7 @@ bool Schedule::is_computed(int step) const {
   return graph_.vertex(steps_[step].node).kind == Kind::computed;
 }
 
-// A part is numbered before the parts that it needs.
+// A hoisted part has a lower number than the parts that it needs, so parts run in decreasing order.
 bool Schedule::precedes(int a, int b) const {
   const auto key = [&](int step) {
     return std::tuple(steps_[step].node, step == steps_[step].node, -step);
@@ -115,7 +115,8 @@ int Schedule::add_part(int node, const fusion::Group& part) {
   return step;
 }
 
-// A term has the same bits whether it is kept or computed again, so the memory may decide.
+// A term has the same bits whether it is cached or computed again, so the choice may depend on the
+// available memory.
 bool Schedule::may_keep(double bytes) {
   constexpr double always_there = 1 << 24, share_of_memory = 0.25;
   const double total = kept_bytes_ + bytes;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The steps by which an Evaluator computes a graph. The graph itself stays as it is.
+// The steps by which an Evaluator computes a graph. Scheduling does not change the graph itself.
 
 #include <knode/fusion/detail/group.hpp>
 #include <knode/graph/graph.hpp>
@@ -16,25 +16,25 @@ struct Step {
     Shape shape;
   };
 
-  int node;  ///< the one that it computes, or helps to
+  int node;  ///< the node that the step computes, or helps to compute
   std::vector<Input> inputs;
   std::vector<Shape> outputs;
-  bool varies = false;
-  bool moves = false;  ///< whether it depends on a parameter that varies
-  /// The nodes whose results it computes, in rising order.
+  bool varies = false;  ///< whether it differs from one batch entry to the next
+  bool moves = false;   ///< whether it depends on a parameter that varies
+  /// The nodes whose results the step computes, in increasing order.
   std::vector<int> members;
   std::optional<fusion::Group> group;
   /// Whether the node's own functions do the work, and not the group's kernels.
   bool own_forward = false, own_backward = false;
 };
 
-/// Step n gives the result of node n, and hoisted parts have higher numbers. A step is worked out
-/// when it is first asked for, but what it is does not depend on when that happens.
+/// Step n gives the result of node n, and hoisted parts have higher numbers. A step is built when
+/// it is first asked for, but the step is the same whenever that happens.
 class Schedule {
  public:
   enum class Fusion {
     none,
-    groups,  ///< without hoisting, which may ask the device for its memory
+    groups,  ///< no hoisting, which may have to ask how much memory the device has
     full
   };
 
@@ -44,14 +44,14 @@ class Schedule {
   const Graph& graph() const { return graph_; }
   int size() const { return static_cast<int>(steps_.size()); }
   const Step& operator[](int step) const { return steps_[step]; }
-  /// Whether it is neither an input, a parameter nor a view.
+  /// Returns whether the step is computed, unlike an input, a parameter or a view.
   bool is_computed(int step) const;
-  /// Whether the node's users compute it for themselves.
+  /// Returns whether the node's users compute it for themselves.
   bool is_inlined(int node) const { return inlined_[node]; }
-  /// Whether a step must run before another, if both do.
+  /// Returns whether step a must run before step b, if both run.
   bool precedes(int a, int b) const;
 
-  /// The computed steps that give these values, in the order in which they run.
+  /// Returns the computed steps that give these values, in the order in which they run.
   std::vector<int> steps_for(const std::vector<Value>& targets);
 
  private:

@@ -6,7 +6,7 @@
 
 namespace knode::detail::graph {
 
-/// Where one number of each entry lies, for any number of entries in use.
+/// Locates one element of an array in each batch entry, for any number of entries in use.
 struct Spot {
   double* first = nullptr;
   Index shift = 0, stride = 0;
@@ -16,48 +16,52 @@ struct Spot {
   }
 };
 
-/// An Evaluator's memory: the arrays on the device, and the pinned buffers through which
-/// parameters go up and the objective's terms, the gradient and the status come down.
+/// The memory of an Evaluator. It has the arrays on the device, a pinned buffer for uploading the
+/// parameters, and a pinned buffer for downloading the objective's terms, the gradient and the
+/// status.
 class Storage {
  public:
   Storage(Schedule& schedule, const std::vector<Value>& outputs, bool gradient, Index capacity);
 
   const Layout& layout() const { return layout_; }
   Index entries() const { return entries_; }
-  /// Moves every batched array except the inputs.
+  /// Changes the number of entries in use. That moves every batched array except the inputs.
   void resize(Index entries);
 
-  /// Makes room for steps that the layout lacks, for the entries that are in use now.
+  /// Allocates memory for steps that are not in the layout, for the entries that are currently in
+  /// use.
   void extend(const std::vector<int>& steps);
-  /// Whether such a step has too little room for the entries that are in use now.
+  /// Returns whether such a step has too little memory for the entries that are currently in use.
   bool has_outgrown(int step) const;
 
   ArrayRef value(int step, int port) const;
   ArrayRef value(const Value& value) const;
-  /// Null unless the gradient flows through it.
+  /// Returns a null array unless the gradient flows through this result.
   ArrayRef adjoint(int step, int port) const;
   Spot value_spot(const Value& value, Index element) const;
-  /// Null unless the gradient flows through it.
+  /// Returns a null location unless the gradient flows through this value.
   Spot adjoint_spot(const Value& value, Index element) const;
   /// Points the frame's arrays at the step's memory.
   void bind(int step, Frame& frame) const;
 
-  /// Puts parameter values, a row of all parameters for each entry, where `uploads` finds them.
+  /// Copies the parameters into the pinned buffer that `uploads` reads. `rows` has a row of all
+  /// parameters for each entry.
   void stage(std::span<const double> rows);
-  /// Brings the parameters up and, for a backward pass, sets the adjoints to their start.
+  /// Returns the pieces that upload the parameters, and those that initialise the adjoints for a
+  /// backward pass.
   std::vector<Piece> uploads(bool parameters, bool adjoints) const;
   std::vector<Piece> downloads(std::uint64_t* status, bool terms, bool gradient) const;
 
-  // What came down.
+  // The results of the last download.
   const std::uint64_t* status_words() const { return results_.data<std::uint64_t>(); }
   double term(Index term, Index entry) const;
-  /// The derivatives with respect to this parameter and to the later elements of its array.
+  /// Returns the derivatives with respect to this parameter and to the later elements of its array.
   const double* derivatives(Index parameter, Index entry) const {
     return gradient_results() + positions_[parameter].of(entry);
   }
 
  private:
-  /// The results of a step that the layout lacks.
+  /// The results of a step that is not in the layout.
   struct Extension {
     std::shared_ptr<Buffer> memory;
     std::vector<double*> ports;

@@ -37,7 +37,7 @@ ToyBuilder::ToyBuilder(const Graph& graph, ToyKind kind, std::uint64_t seed,
   for (const Observation& observation : observations) {
     for (const Value& value : observation.model) fitting(value);
   }
-  std::map<int, int> undrawn;  // how many arrays of data each statistic still waits for
+  std::map<int, int> undrawn;  // the arrays of data that each statistic has yet to draw
   for (const Observation& observation : observations) ++undrawn[observation.statistic.node()];
   for (const Observation& observation : observations) {
     const int first = drawing.graph().size();
@@ -55,7 +55,7 @@ ToyBuilder::ToyBuilder(const Graph& graph, ToyKind kind, std::uint64_t seed,
       labels_.push_back({vertex.name.empty() ? vertex.node.op : vertex.name,
                          (observation.data ? observation.data : feed.drawn).shape()});
     }
-    // Its copy is made now, because another statistic may draw the same array again.
+    // The statistic is copied at once, because another statistic may draw the same array again.
     if (--undrawn[observation.statistic.node()] == 0) fitting(observation.statistic);
   }
   require(graph.terms().empty() || !feeds_.empty(),

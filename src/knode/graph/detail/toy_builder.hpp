@@ -7,23 +7,25 @@
 
 namespace knode::detail::graph {
 
-/// Those of the statistics that the objective uses.
+/// Returns the observations of the statistics that the objective uses.
 std::vector<Observation> observations_in_use(const Graph& graph);
 
-/// Turns a graph into two: one draws toy data from the model, and the other has the objective with
-/// inputs in place of the real data. Each Observation adds its part to both.
+/// Turns a graph into two. The graph `drawing` draws toy data from the model. The graph `fitting`
+/// has the objective, with inputs in place of the real data. Each Observation adds its part to
+/// both.
 class ToyBuilder {
  public:
-  /// A value of the first graph, and the input of the second that is to get it.
+  /// A value of the drawing graph, and the input of the fitting graph that receives it.
   struct Feed {
     Value drawn, input;
   };
 
-  /// How users know the data of a feed.
+  /// The name and the shape under which users see the data of a feed.
   struct Label {
-    /// That of its statistic, with a number such as ".0" if several arrays would share it.
+    /// The name of the statistic, with a suffix such as ".0" if several arrays would share that
+    /// name.
     std::string name;
-    /// That of the real data, if it replaces one array.
+    /// The shape of the real data, if the feed replaces one array.
     Shape shape;
   };
 
@@ -33,17 +35,17 @@ class ToyBuilder {
 
   GraphCopy drawing, fitting;
   const ToyKind kind;
-  /// An input of the first graph: the number of the toy.
+  /// The number of the toy, as an input of the drawing graph.
   const Value toy;
 
-  /// The key of another independent stream of random numbers.
+  /// Returns the key of a new, independent stream of random numbers.
   std::uint64_t next_seed();
-  /// Returns the input.
+  /// Adds a feed for a value of the drawing graph, and returns the fitting graph's input for it.
   Value feed(const Value& drawn);
   const std::vector<Feed>& feeds() const { return feeds_; }
-  /// One for each feed.
+  /// Returns one label for each feed.
   const std::vector<Label>& labels() const { return labels_; }
-  /// The largest value that a scalar of the first graph has at any truth.
+  /// Returns the largest value that a scalar of the drawing graph has at any of the truths.
   double largest(const Value& scalar) const;
 
  private:

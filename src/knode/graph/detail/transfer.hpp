@@ -9,6 +9,7 @@
 
 namespace knode::detail::graph {
 
+/// One copy or fill within a transfer.
 struct Piece {
   enum class Kind {
     copy,
@@ -23,7 +24,7 @@ struct Piece {
   double value = 0;
 };
 
-/// Carries out pieces that do not overlap. What they copy is announced as one transfer.
+/// Carries out the pieces, which must not overlap. Kokkos Tools sees their copies as one transfer.
 void transfer(const Context& context, AnnouncedCopy::Direction direction,
               std::span<const Piece> pieces);
 

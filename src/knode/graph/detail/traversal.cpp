@@ -70,7 +70,7 @@ std::vector<Value> leaves(const Graph& graph) {
   std::vector<Value> values;
   for (int n = graph.size() - 1; n >= 0; --n) {
     for (const Value& input : graph.vertex(n).node.inputs) is_used[input.node()] = true;
-    // A Value can add nodes to its graph, which nobody does through these.
+    // A Value can add nodes to its graph, but no caller does that with these values.
     if (!is_used[n]) values.push_back(const_cast<Graph&>(graph).value(n));
   }
   return values;

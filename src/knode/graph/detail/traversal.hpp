@@ -1,33 +1,34 @@
 #pragma once
 
-// Questions about how the nodes of a graph depend on each other.
+// Queries about how the nodes of a graph depend on each other.
 
 #include <knode/graph/graph.hpp>
 
 namespace knode::detail::graph {
 
-/// Whether each node is one of the targets or feeds one.
+/// Returns, for each node, whether it is one of the targets or feeds one of them.
 std::vector<bool> ancestors(const Graph& graph, const std::vector<Value>& targets);
 
 bool depends_on_free_parameters(const Value& value);
-/// Whether each node reaches the objective through one of a node's `kinked_inputs`.
+/// Returns, for each node, whether it reaches the objective through one of a node's
+/// `kinked_inputs`.
 std::vector<bool> kinked_sources(const Graph& graph);
-/// Whether a free parameter does.
+/// Returns whether a free parameter reaches the objective in that way.
 bool has_kinks(const Graph& graph);
 
-/// The nodes of the objective whose events have weights.
+/// Returns the nodes of the objective whose events have weights.
 std::vector<int> weighted_nodes(const Graph& graph);
 
-/// The parameters and arrays of them that hold these positions of Graph::parameters.
+/// Returns the parameters and arrays of parameters that hold these positions of Graph::parameters.
 std::vector<Value> parameter_values(const Graph& graph, std::span<const Index> positions);
 
-/// The values of the objective's terms.
+/// Returns the values of the objective's terms.
 std::vector<Value> term_values(const Graph& graph);
 
-/// The first result of each node that no other node uses.
+/// Returns the first result of each node that no other node uses.
 std::vector<Value> leaves(const Graph& graph);
 
-/// The value whose memory this one is a view of; itself if it is no view.
+/// Returns the value that owns this value's memory, which is the value itself unless it is a view.
 Value storage_of(Value value);
 
 }  // namespace knode::detail::graph

@@ -1,5 +1,6 @@
-// Terms are cut as for an ExactSum, but only the three highest bins that any of them reaches are
-// kept. Those hold at least 64 binary places of the largest term, and fit into registers.
+// Terms are cut into pieces as for an ExactSum, but only the three highest bins that any term
+// reaches are kept. Those bins hold at least 64 binary places of the largest term, and fit into
+// registers.
 
 #include <knode/core/detail/exact_sum.hpp>
 #include <knode/core/detail/launch.hpp>
@@ -14,13 +15,13 @@ namespace {
 constexpr int kept_bins = 3, most_totals = 32;
 
 struct LeadingBins {
-  double top;  ///< the number of the first of them
+  double top;  ///< the number of the highest bin
   double sums[kept_bins];
 
   KOKKOS_FUNCTION double total() const { return sums[0] + sums[1] + sums[2]; }
 };
 
-// A block takes one total of one batch entry.
+// Each block computes one total of one batch entry.
 struct SumKernel {
   const double* terms;  ///< If it is null, the totals are read from `shared`.
   LeadingBins* shared;  ///< Unless it is null, the sums of the terms go there.
@@ -48,7 +49,8 @@ struct SumKernel {
     block.visit(0, count, elements(own), [&](Index, double term) {
       top = Kokkos::max(top, exponent_of(term) / ExactSum::bin_bits);
     });
-    // In this sum the lanes with the highest bin outweigh all others.
+    // This finds the maximum over the lanes with a sum, in which the highest bin outweighs all
+    // others.
     static_assert(Block::lanes < 1 << 10);
     top = (exponent_of(block.combine(std::ldexp(1.0, 10 * top))) - exponent_of(1)) / 10;
 

@@ -44,7 +44,7 @@ class Slot {
     results_.copy(*space_, AnnouncedCopy::Direction::down, packed_size(results));
   }
 
-  // For all ranks' chunks of a round.
+  // Writes the results of all ranks' chunks of one round.
   void finish(Index first_chunk) {
     fence(*space_);
     for (int rank = 0; rank < Ranks::count() && first_chunk + rank < pipeline_.chunks; ++rank) {

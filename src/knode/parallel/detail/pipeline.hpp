@@ -8,7 +8,7 @@
 
 namespace knode::detail::parallel {
 
-/// Work in chunks that are independent, of which only two are in memory at a time.
+/// Describes work that consists of independent chunks, of which only two are in memory at a time.
 struct Pipeline {
   struct Shapes {
     std::vector<Shape> inputs, results;
@@ -17,18 +17,19 @@ struct Pipeline {
 
   Index chunks = 0;
   std::function<Shapes(Index chunk)> shapes;
-  /// Fills arrays on the host.
+  /// Fills a chunk's inputs, which are on the host.
   std::function<void(Index chunk, const Arrays& inputs)> read;
-  /// Puts kernels on the context's instance.
+  /// Queues a chunk's kernels on the context's instance.
   std::function<void(const Context&, const Arrays& inputs, const Arrays& results)> compute;
-  /// Gets every chunk's results on the host of the first rank, in order.
+  /// Receives the results of every chunk in order, on the host of the first rank.
   std::function<void(Index chunk, const Arrays& results)> write;
-  /// Kernels read the inputs where they are, in pinned host memory.
+  /// If true, kernels read the inputs in place, in pinned host memory.
   bool zero_copy = false;
 };
 
-/// The ranks take the chunks in turn. On a GPU each of the two chunks has a stream of its own, so
-/// that one's copies, and the host's reading and writing, overlap the other's kernels.
+/// Runs a pipeline, whose chunks the ranks take in turn. On a GPU, each of the two chunks in memory
+/// has a stream of its own. One chunk's copies, and the host's reading and writing, then overlap
+/// the other chunk's kernels.
 void run_pipeline(const Pipeline& pipeline);
 
 }  // namespace knode::detail::parallel
