@@ -81,25 +81,26 @@ class KnnCommand {
     const Index count = search_.count, dimensions = search_.tree.dimensions;
     const Index most = std::min(flags_.chunk.value_or(most_numbers / dimensions),
                                 detail::ceil_div(count, Ranks::count()));
-    std::vector<Index> cuts{0};
+    std::vector<Index> boundaries{0};
     for (Index i = 1; i <= count; ++i) {
-      if (i == count || i - cuts.back() == most || start(i + 1) - start(cuts.back()) > most_numbers)
-        cuts.push_back(i);
+      if (i == count || i - boundaries.back() == most ||
+          start(i + 1) - start(boundaries.back()) > most_numbers)
+        boundaries.push_back(i);
     }
     const auto shapes = [&](Index chunk) {
-      const Index size = cuts[chunk + 1] - cuts[chunk];
+      const Index size = boundaries[chunk + 1] - boundaries[chunk];
       return Pipeline::Shapes{{{size, dimensions}, {offsets_.empty() ? 0 : size + 1}},
-                              results(cuts[chunk], cuts[chunk + 1])};
+                              results(boundaries[chunk], boundaries[chunk + 1])};
     };
     const auto read_chunk = [&](Index chunk, const Pipeline::Arrays& in) {
-      read(queries_, cuts[chunk], in[0]);
+      read(queries_, boundaries[chunk], in[0]);
       auto* offsets = static_cast<Index*>(as_integers(in[1]).data);
       for (Index i = 0; i < in[1].size(); ++i)
-        offsets[i] = start(cuts[chunk] + i) - start(cuts[chunk]);
+        offsets[i] = start(boundaries[chunk] + i) - start(boundaries[chunk]);
     };
     detail::parallel::run_pipeline(
-        {std::ssize(cuts) - 1, shapes, read_chunk, compute,
-         [&](Index chunk, const auto& out) { write(cuts[chunk], out); }});
+        {std::ssize(boundaries) - 1, shapes, read_chunk, compute,
+         [&](Index chunk, const auto& out) { write(boundaries[chunk], out); }});
   }
 
   // Streams `arrays` results, each of which has the shape `row` for every query.

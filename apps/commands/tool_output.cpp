@@ -14,18 +14,18 @@ ToolOutput::ToolOutput(const JobFlags& flags, const std::vector<std::filesystem:
 }
 
 void ToolOutput::reserve(const std::string& name, const Shape& shape, NumberType type) {
-  enlist(name, shape);
+  add_result(name, shape);
   if (file_) file_->reserve("/outputs/" + name, shape, type);
 }
 
 void ToolOutput::write(const std::string& name, const ConstNumberArrayRef& part, Index row,
                        Index column) {
-  remember(*std::ranges::find(results_, name, &Result::name), part, row, column);
+  keep_first_values(*std::ranges::find(results_, name, &Result::name), part, row, column);
   if (file_) file_->write_block("/outputs/" + name, row, column, part);
 }
 
 void ToolOutput::add(const std::string& name, const ConstNumberArrayRef& array) {
-  remember(enlist(name, array.shape), array, 0, 0);
+  keep_first_values(add_result(name, array.shape), array, 0, 0);
   if (file_) file_->write_numbers("/outputs/" + name, array);
 }
 
@@ -33,13 +33,13 @@ void ToolOutput::add_texts(const std::string& name, const std::vector<std::strin
   if (file_ && !texts.empty()) file_->write_texts("/outputs/" + name, texts);
 }
 
-ToolOutput::Result& ToolOutput::enlist(const std::string& name, const Shape& shape) {
+ToolOutput::Result& ToolOutput::add_result(const std::string& name, const Shape& shape) {
   return results_.emplace_back(
       Result{name, shape, std::vector<double>(std::min<Index>(shape.size(), shown_values))});
 }
 
-void ToolOutput::remember(Result& result, const ConstNumberArrayRef& part, Index row,
-                          Index column) {
+void ToolOutput::keep_first_values(Result& result, const ConstNumberArrayRef& part, Index row,
+                                   Index column) {
   if (part.size() == 0) return;
   const auto width = [](const Shape& shape) {
     return shape.rank() > 0 ? shape.size() / shape[0] : 1;

@@ -42,8 +42,9 @@ class ToolOutput {
     std::optional<std::string> summary;
   };
 
-  Result& enlist(const std::string& name, const Shape& shape);
-  static void remember(Result& result, const ConstNumberArrayRef& part, Index row, Index column);
+  Result& add_result(const std::string& name, const Shape& shape);
+  static void keep_first_values(Result& result, const ConstNumberArrayRef& part, Index row,
+                                Index column);
 
   const JobFlags& flags_;
   std::optional<io::OutputFile> file_;

@@ -65,7 +65,7 @@ class TopKCommand {
                              rows.bytes());
     }
     const ConstNumberArrayRef slice(memory.data(), type_, {own.size()});
-    if (is_quantile()) return give_quantiles(slice);
+    if (is_quantile()) return select_quantiles(slice);
     const Elements best = flags_.k ? top_k_across_ranks(space, slice, k_, flags_.options)
                                    : kth_value_across_ranks(space, slice, k_, flags_.options);
     const Shape shape = flags_.k ? Shape{k_} : Shape();
@@ -74,7 +74,7 @@ class TopKCommand {
     if (!job_flags_.quiet) print(best);
   }
 
-  void give_quantiles(const ConstNumberArrayRef& slice) try {
+  void select_quantiles(const ConstNumberArrayRef& slice) try {
     const std::vector<double> values = quantile_across_ranks(default_space(), slice, flags_.levels);
     output_.add(node_, ConstArrayRef(values.data(), {std::ssize(values)}));
     if (job_flags_.quiet) return;

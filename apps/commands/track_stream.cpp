@@ -153,13 +153,13 @@ void TrackStream::add_result(const std::string& name, Per per, const Shape& row)
 void TrackStream::add_copy(const std::string& name) { copies_[name] = inputs_.back(); }
 
 // An empty file has one chunk too, so that the kernels check their options.
-void TrackStream::cut() {
+void TrackStream::split_into_chunks() {
   const Index share = std::clamp<Index>(detail::ceil_div(tracks_, Ranks::count()), 1, flags_.chunk);
-  const Cut end{tracks_, std::max<Index>(std::ssize(offsets_) - 1, 0)};
-  cuts_ = {{0, 0}};
+  const Counts end{tracks_, std::max<Index>(std::ssize(offsets_) - 1, 0)};
+  boundaries_ = {{0, 0}};
   do {
-    const Cut last = cuts_.back();
-    Cut next{std::min(last.track + share, tracks_), 0};
+    const Counts last = boundaries_.back();
+    Counts next{std::min(last.track + share, tracks_), 0};
     if (end.event > 0) {
       // An event that is larger than a chunk makes one by itself.
       const auto beyond = std::ranges::upper_bound(offsets_, static_cast<double>(next.track));
@@ -167,17 +167,17 @@ void TrackStream::cut() {
           std::clamp(beyond - offsets_.begin() - 1, last.event + 1, last.event + flags_.chunk);
       next.track = static_cast<Index>(offsets_[next.event]);
     }
-    cuts_.push_back(next);
-  } while (cuts_.back().track < end.track || cuts_.back().event < end.event);
+    boundaries_.push_back(next);
+  } while (boundaries_.back().track < end.track || boundaries_.back().event < end.event);
 }
 
-TrackStream::Cut TrackStream::size(Index chunk) const {
-  const Cut &first = cuts_[chunk], &end = cuts_[chunk + 1];
+TrackStream::Counts TrackStream::size(Index chunk) const {
+  const Counts &first = boundaries_[chunk], &end = boundaries_[chunk + 1];
   return {end.track - first.track, end.event - first.event};
 }
 
 Pipeline::Shapes TrackStream::shapes(Index chunk) const {
-  const Cut rows = size(chunk);
+  const Counts rows = size(chunk);
   Pipeline::Shapes shapes;
   for (const Input& input : inputs_)
     shapes.inputs.push_back(input.shared ? input.row : input.row.batched(rows.track));
@@ -200,7 +200,7 @@ void TrackStream::read_rows(const Input& input, Index first, Index count,
 }
 
 void TrackStream::read(Index chunk, const Pipeline::Arrays& arrays) const {
-  const Cut first = cuts_[chunk];
+  const Counts first = boundaries_[chunk];
   for (std::size_t k = 0; k < inputs_.size(); ++k) {
     const std::span<double> values(arrays[k].data, arrays[k].size());
     if (const auto& shared = inputs_[k].shared) {
@@ -217,7 +217,7 @@ void TrackStream::write(Index chunk, const Pipeline::Arrays& arrays) {
   for (std::size_t k = 0; k < results_.size(); ++k) {
     Result& result = results_[k];
     const std::span<const double> values(arrays[k].data, arrays[k].size());
-    output_.write(result.name, arrays[k], cuts_[chunk][result.per]);
+    output_.write(result.name, arrays[k], boundaries_[chunk][result.per]);
     if (result.status_counts.empty()) continue;
     for (const double status : values) ++result.status_counts[static_cast<int>(status)];
   }
@@ -232,10 +232,10 @@ void TrackStream::write_copies() {
       output_.reserve(name, input.row.batched(tracks_));
     }
     output_.summarize(name, "");
-    for (Index chunk = 0; !input.shared && chunk + 1 < std::ssize(cuts_); ++chunk) {
+    for (Index chunk = 0; !input.shared && chunk + 1 < std::ssize(boundaries_); ++chunk) {
       const HostArray rows =
-          io::read_rows(group_.file, input.path, cuts_[chunk].track, size(chunk).track);
-      output_.write(name, ConstArrayRef(rows.data(), rows.shape()), cuts_[chunk].track);
+          io::read_rows(group_.file, input.path, boundaries_[chunk].track, size(chunk).track);
+      output_.write(name, ConstArrayRef(rows.data(), rows.shape()), boundaries_[chunk].track);
     }
   }
 }
@@ -252,9 +252,9 @@ void TrackStream::count_statuses() {
 }
 
 void TrackStream::run(const Compute& compute) {
-  cut();
+  split_into_chunks();
   for (const Result& result : results_)
-    output_.reserve(result.name, result.row.batched(cuts_.back()[result.per]),
+    output_.reserve(result.name, result.row.batched(boundaries_.back()[result.per]),
                     result.status_counts.empty() && !result.name.ends_with("/outliers")
                         ? NumberType::float64
                         : NumberType::int64);
@@ -265,7 +265,7 @@ void TrackStream::run(const Compute& compute) {
     return named;
   };
   detail::parallel::run_pipeline(
-      {.chunks = std::ssize(cuts_) - 1,
+      {.chunks = std::ssize(boundaries_) - 1,
        .shapes = std::bind_front(&TrackStream::shapes, this),
        .read = std::bind_front(&TrackStream::read, this),
        .compute =

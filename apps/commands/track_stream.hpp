@@ -70,8 +70,8 @@ class TrackStream {
     Shape row;
     std::vector<Index> status_counts;
   };
-  /// The first track and the first event of a chunk.
-  struct Cut {
+  /// Numbers of tracks and events: those in a chunk, or those before a boundary between chunks.
+  struct Counts {
     Index track, event;
 
     Index operator[](Per per) const { return per == Per::track ? track : event; }
@@ -80,8 +80,8 @@ class TrackStream {
   std::string path_of(const std::string& dataset) const;
   std::optional<std::string> find(const std::string& name, Need need) const;
   void require(bool condition, const std::string& path, const std::string& message) const;
-  void cut();
-  Cut size(Index chunk) const;
+  void split_into_chunks();
+  Counts size(Index chunk) const;
   detail::parallel::Pipeline::Shapes shapes(Index chunk) const;
   void read_rows(const Input& input, Index first, Index count, std::span<double> values) const;
   void read(Index chunk, const detail::parallel::Pipeline::Arrays& arrays) const;
@@ -98,7 +98,7 @@ class TrackStream {
   std::map<std::string, Input> copies_;  ///< by the results' names
   Index tracks_ = 0;
   std::vector<double> offsets_;
-  std::vector<Cut> cuts_;  ///< the start of each chunk, and the end of the last
+  std::vector<Counts> boundaries_;  ///< the start of each chunk, and the end of the last
 };
 
 }  // namespace knode::app

@@ -13,28 +13,28 @@ namespace fs = std::filesystem;
 using knode::detail::Fingerprint;
 
 std::vector<double> fingerprint_of(const Graph& graph, const std::string& settings) {
-  Fingerprint print;
-  for (const unsigned char letter : settings) print.add(letter);
+  Fingerprint hash;
+  for (const unsigned char letter : settings) hash.add(letter);
   for (const Parameter& p : graph.parameters()) {
-    for (const double number : {p.value, p.min, p.max, p.center.value_or(0)}) print.add(number);
-    print.add(p.fixed ? 1 : 0);
-    if (p.blind) print.add(knode::detail::graph::blinding_offset(p));
+    for (const double number : {p.value, p.min, p.max, p.center.value_or(0)}) hash.add(number);
+    hash.add(p.fixed ? 1 : 0);
+    if (p.blind) hash.add(knode::detail::graph::blinding_offset(p));
   }
   for (const Constraint& constraint : graph.parameters().constraints()) {
-    for (const double number : constraint.covariance) print.add(number);
+    for (const double number : constraint.covariance) hash.add(number);
   }
   for (int n = 0; n < graph.size(); ++n) {
-    for (const double number : graph.vertex(n).data.values()) print.add(number);
+    for (const double number : graph.vertex(n).data.values()) hash.add(number);
   }
-  return print.halves();
+  return hash.halves();
 }
 
 // Each step of a Fingerprint is invertible, so changing any one number changes the checksum.
 std::vector<double> checksum_of(std::span<const double> results) {
-  Fingerprint print;
-  print.add(static_cast<double>(results.size()));
-  for (const double number : results) print.add(number);
-  return print.halves();
+  Fingerprint hash;
+  hash.add(static_cast<double>(results.size()));
+  for (const double number : results) hash.add(number);
+  return hash.halves();
 }
 
 }  // namespace

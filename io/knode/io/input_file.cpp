@@ -13,7 +13,7 @@ namespace {
 
 using detail::Dataset;
 using detail::Handle;
-using detail::Located;
+using detail::Location;
 using knode::detail::require;
 using knode::detail::text;
 
@@ -35,8 +35,8 @@ Handle open_file(const std::filesystem::path& file) {
 template <class Use>
 auto with_object(const std::filesystem::path& file, const std::string& path, Use use) {
   detail::open_for_reading(file);
-  const detail::Silence silence;
-  const detail::ReadingOf reading(file);
+  const detail::SuppressErrorStack suppress;
+  const detail::InputScope scope(file);
   try {
     const Handle handle = open_file(file);
     return use(detail::locate(handle, path));
@@ -47,7 +47,7 @@ auto with_object(const std::filesystem::path& file, const std::string& path, Use
 
 template <class Use>
 auto with_dataset(const std::filesystem::path& file, const std::string& path, Use use) {
-  return with_object(file, path, [&](Located found) { return use(Dataset(std::move(found))); });
+  return with_object(file, path, [&](Location found) { return use(Dataset(std::move(found))); });
 }
 
 void read_rows_into(const std::filesystem::path& file, const std::string& path, Index first,
@@ -111,25 +111,26 @@ void read_blocks(const std::filesystem::path& file, const std::string& path,
 
 std::vector<std::string> read_texts(const std::filesystem::path& file, const std::string& path) {
   return with_object(file, path,
-                     [](const Located& found) { return detail::texts_of(found.object); });
+                     [](const Location& found) { return detail::texts_of(found.object); });
 }
 
 std::optional<std::string> read_attribute(const std::filesystem::path& file,
                                           const std::string& path, const std::string& name) {
-  return with_object(
-      file, path, [&](const Located& found) { return detail::text_attribute(found.object, name); });
+  return with_object(file, path, [&](const Location& found) {
+    return detail::text_attribute(found.object, name);
+  });
 }
 
 std::optional<std::vector<double>> read_number_attribute(const std::filesystem::path& file,
                                                          const std::string& path,
                                                          const std::string& name) {
-  return with_object(file, path, [&](const Located& found) {
+  return with_object(file, path, [&](const Location& found) {
     return detail::number_attribute(found.object, name);
   });
 }
 
 bool is_dataset(const std::filesystem::path& file, const std::string& path) {
-  return with_object(file, "/", [&](const Located& root) {
+  return with_object(file, "/", [&](const Location& root) {
     const Handle object = detail::open_object(root.object, path);
     return object.valid() && H5Iget_type(object) == H5I_DATASET;
   });
@@ -137,12 +138,12 @@ bool is_dataset(const std::filesystem::path& file, const std::string& path) {
 
 bool is_hdf5(const std::filesystem::path& file) {
   detail::open_for_reading(file);
-  const detail::Silence silence;
+  const detail::SuppressErrorStack suppress;
   return H5Fis_hdf5(file.c_str()) > 0;
 }
 
 std::vector<std::string> list_group(const std::filesystem::path& file, const std::string& group) {
-  return with_object(file, group, [](const Located& found) {
+  return with_object(file, group, [](const Location& found) {
     if (H5Iget_type(found.object) == H5I_GROUP) return detail::names_in(found.object);
     std::vector<std::string> fields = detail::fields_of(Handle(H5Dget_type(found.object)));
     require(!fields.empty() && found.fields.empty(), "it is not a group, nor a compound table");

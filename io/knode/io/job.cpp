@@ -56,7 +56,7 @@ class Job::Builder : public knode::detail::graph::Scope {
 
   void build(const std::map<std::string, std::string>& sources) {
     Setting job;
-    within(job, "", [&] {
+    with_place(job, "", [&] {
       job = detail::parse_yaml(job_.text_);
       build_sections(job, sources);
     });
@@ -74,7 +74,7 @@ class Job::Builder : public knode::detail::graph::Scope {
             "' is a magnetic field, not an array; 'field_at' gives its values");
     Declaration& declaration = declared_.at(owner);
     if (declaration.is_node()) build_node(*declaration.entry);
-    if (unread_rows(owner)) within_input(owner, [&] { inputs_.read_whole(owner); });
+    if (unread_rows(owner)) with_place_of_input(owner, [&] { inputs_.read_whole(owner); });
     if (graph_.contains(name)) return graph_[name];
 
     std::vector<std::string> ports;
@@ -100,7 +100,7 @@ class Job::Builder : public knode::detail::graph::Scope {
   Value read_rows(const std::string& name, Index first, Index count) override {
     require(unread_rows(name).has_value(), "'", name, "' is no column that is still in its file");
     Value rows;
-    within_input(name, [&] { rows = inputs_.read_rows(name, first, count); });
+    with_place_of_input(name, [&] { rows = inputs_.read_rows(name, first, count); });
     return rows;
   }
 
@@ -131,7 +131,7 @@ class Job::Builder : public knode::detail::graph::Scope {
   // Runs the action, and puts the file and the line of this setting in front of any InputError. An
   // error that already has a more precise place keeps it.
   template <class Action>
-  void within(const Setting& setting, const std::string& what, Action action) const {
+  void with_place(const Setting& setting, const std::string& what, Action action) const {
     try {
       action();
     } catch (const PlacedError&) {
@@ -145,8 +145,8 @@ class Job::Builder : public knode::detail::graph::Scope {
   }
 
   template <class Action>
-  void within_input(const std::string& name, Action action) const {
-    within(*declared_.at(name).entry, "input '" + name + "'", action);
+  void with_place_of_input(const std::string& name, Action action) const {
+    with_place(*declared_.at(name).entry, "input '" + name + "'", action);
   }
 
   void build_sections(const Setting& job, const std::map<std::string, std::string>& sources) {
@@ -160,24 +160,24 @@ class Job::Builder : public knode::detail::graph::Scope {
     }
     add_inputs(section(job, "inputs"), sources);
     for (const Setting& entry : section(job, "parameters")) {
-      within(entry, "parameter '" + entry.key + "'", [&] {
+      with_place(entry, "parameter '" + entry.key + "'", [&] {
         detail::add_parameter(graph_, entry, [&](const Setting& s) { return read_numbers(s); });
       });
     }
     for (const Setting& item : list(job, "correlations")) {
-      within(item, "correlations", [&] { detail::add_correlation(graph_, item); });
+      with_place(item, "correlations", [&] { detail::add_correlation(graph_, item); });
     }
     for (const Setting& entry : section(job, "nodes")) build_node(entry);
     if (const Setting* poi = job.find("poi")) {
-      within(*poi, "poi", [&] { graph_.parameters().find(job_.poi_ = poi->text()); });
+      with_place(*poi, "poi", [&] { graph_.parameters().find(job_.poi_ = poi->text()); });
     }
     for (const Setting& item : list(job, "outputs")) {
       item_line_ = item.line;
-      within(item, "outputs", [&] { add_output(item.text()); });
+      with_place(item, "outputs", [&] { add_output(item.text()); });
     }
     for (const Setting& item : list(job, "minimize")) {
       item_line_ = item.line;
-      within(item, "minimize", [&] { graph_.minimize(resolve(item.text())); });
+      with_place(item, "minimize", [&] { graph_.minimize(resolve(item.text())); });
     }
     if (const Setting* derived = job.find("derived")) add_derived(*derived);
     add_attachments(section(job, "nodes"));
@@ -208,7 +208,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       }
     }
     for (const Setting& entry : inputs) {
-      within_input(entry.key, [&] {
+      with_place_of_input(entry.key, [&] {
         const std::string* source = sources.contains(entry.key) ? &sources.at(entry.key) : nullptr;
         if (detail::is_field(entry)) {
           job_.fields_.emplace(entry.key, read_field(entry, source));
@@ -288,11 +288,11 @@ class Job::Builder : public knode::detail::graph::Scope {
   // Adds a formula without a name of its own. Faults call it "USER: EXPRESSION".
   Value build_expression(const std::string& word) {
     check_expression(word);
-    const bool in_node = !open_.empty();
-    const int line = in_node ? declared_.at(open_.back()).entry->line : item_line_;
+    const bool in_node = !building_.empty();
+    const int line = in_node ? declared_.at(building_.back()).entry->line : item_line_;
     const Setting entry{.kind = Setting::Kind::map,
                         .line = line,
-                        .key = (in_node ? open_.back() + ": " : "") + abridged(word),
+                        .key = (in_node ? building_.back() + ": " : "") + abridged(word),
                         .items = {{Setting::Kind::word, line, "formula", word}}};
     try {
       const int first = graph_.size();
@@ -310,15 +310,15 @@ class Job::Builder : public knode::detail::graph::Scope {
   void build_node(const Setting& entry) {
     Declaration& declaration = declared_.at(entry.key);
     if (declaration.built) return;
-    if (const auto again = std::ranges::find(open_, entry.key); again != open_.end()) {
-      throw InputError("the nodes form a cycle: " + join({again, open_.end()}, " -> ") + " -> " +
-                       entry.key);
+    if (const auto again = std::ranges::find(building_, entry.key); again != building_.end()) {
+      throw InputError("the nodes form a cycle: " + join({again, building_.end()}, " -> ") +
+                       " -> " + entry.key);
     }
-    require(std::ssize(open_) < detail::JobLimits::forward_references, "more than ",
+    require(std::ssize(building_) < detail::JobLimits::forward_references, "more than ",
             detail::JobLimits::forward_references,
             " nodes in a row are used before they are defined");
-    open_.push_back(entry.key);
-    within(entry, "node '" + entry.key + "'", [&] {
+    building_.push_back(entry.key);
+    with_place(entry, "node '" + entry.key + "'", [&] {
       const Op& op = registry_[entry["op"].text()];
       std::vector<std::string> keys{"op"};
       for (const Op::Key& key : op.keys) keys.push_back(key.name);
@@ -331,7 +331,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       if (results.main) warn_of_spread_column(results.main, entry);
       for (const auto& [port, value] : results.ports) graph_.name(value, entry.key + "." + port);
     });
-    open_.pop_back();
+    building_.pop_back();
     declaration.built = true;
   }
 
@@ -360,8 +360,8 @@ class Job::Builder : public knode::detail::graph::Scope {
     const bool is_list = section.kind == Setting::Kind::list || section.kind == Setting::Kind::word;
     for (const Setting& item : is_list ? section.list() : section.entries()) {
       item_line_ = item.line;
-      within(item, "derived",
-             [&] { job_.add_derived(is_list ? item.text() : item.key, numbers(item.text())); });
+      with_place(item, "derived",
+                 [&] { job_.add_derived(is_list ? item.text() : item.key, numbers(item.text())); });
     }
   }
 
@@ -392,8 +392,8 @@ class Job::Builder : public knode::detail::graph::Scope {
   std::map<std::string, Declaration> declared_;
   detail::JobInputs inputs_{graph_, job_.warnings_};
   std::deque<Field> fields_in_place_;
-  std::vector<std::string> open_;  ///< the nodes being built, each needed by the one before
-  int item_line_ = 0;              ///< the line of the current item of a section such as `outputs`
+  std::vector<std::string> building_;  ///< the nodes being built, each needed by the one before
+  int item_line_ = 0;  ///< the line of the current item of a section such as `outputs`
 };
 
 Job::Job(const fs::path& file, const Registry& registry,

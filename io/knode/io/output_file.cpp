@@ -156,7 +156,7 @@ class OutputFile::Draft {
     return result;
   }
 
-  detail::Silence silence_;
+  detail::SuppressErrorStack suppress_;
   fs::path destination_, path_;
   Unfinished listed_{path_};
   Handle file_;

@@ -11,8 +11,8 @@ namespace knode::io {
 namespace {
 
 using detail::NumberStyle;
+using detail::quoted_cell;
 using detail::Records;
-using detail::shown;
 using detail::TableLayout;
 using knode::detail::require;
 using knode::detail::text;
@@ -48,7 +48,7 @@ class Reader {
         add_row(records);
       } else {
         table_.passed_over += records.line() >= layout_.first_row ? 1 : 0;
-        breaks_.pass_over(records);
+        breaks_.skip(records);
       }
     }
     for (detail::ColumnReader& column : columns_)
@@ -91,7 +91,7 @@ class Reader {
       if (!names.insert(name).second) {
         throw SettingError(
             static_cast<int>(layout_.header_line),
-            text("two columns are named ", shown(name),
+            text("two columns are named ", quoted_cell(name),
                  ": rename one, or give --header 0 --first-row ", layout_.first_row));
       }
       if (std::ranges::count(text_columns, name) > 0) layout_.is_numeric[k] = false;
@@ -106,22 +106,23 @@ class Reader {
   // Returns the decimal mark, which the first unambiguous cell decides. Between semicolons, even
   // 1.234 is ambiguous.
   char find_decimal() const {
-    const char* doubtful = layout_.separator == ';' ? ".," : ",";
-    std::optional<std::pair<Index, std::string>> doubt;
+    const char* ambiguous_marks = layout_.separator == ';' ? ".," : ",";
+    std::optional<std::pair<Index, std::string>> ambiguous_cell;
     for (Records records(content_, layout_.separator); records.next();) {
       if (!layout_.is_row(records) || !layout_.fits(records)) continue;
       for (std::size_t k = 0; k < columns_.size(); ++k) {
         const std::string_view cell = layout_.is_numeric[k] ? records.cells()[k] : "";
         if (const char mark = detail::evident_decimal(cell)) return mark;
-        if (!doubt && cell.find_first_of(doubtful) != std::string::npos &&
+        if (!ambiguous_cell && cell.find_first_of(ambiguous_marks) != std::string::npos &&
             detail::read_number(cell, {'.', true})) {
-          doubt = {records.line(), shown(cell)};
+          ambiguous_cell = {records.line(), quoted_cell(cell)};
         }
       }
     }
-    if (!doubt) return '.';
-    throw SettingError(static_cast<int>(doubt->first),
-                       doubt->second + " may have decimals or thousands: give --decimal , or .");
+    if (!ambiguous_cell) return '.';
+    throw SettingError(
+        static_cast<int>(ambiguous_cell->first),
+        ambiguous_cell->second + " may have decimals or thousands: give --decimal , or .");
   }
 
   std::string_view content_;

@@ -1,10 +1,10 @@
 #include <knode/core/context.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/io/detail/text_file.hpp>
 #include <knode/io/input_file.hpp>
 #include <knode/io/term_matrix.hpp>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <numeric>
 
@@ -89,9 +89,9 @@ std::vector<Index> read_shape(const Place& group) {
 // Returns 0 for a matrix of compressed rows (CSR), and 1 for one of compressed columns (CSC).
 int compressed_axis(const Place& group, const std::vector<Index>& shape, Index lists) {
   for (const char* name : {"format", "encoding-type", "h5sparse_format"}) {
-    std::string format = read_attribute(group.file, group.path, name).value_or("");
+    const std::string format =
+        detail::lower_case(read_attribute(group.file, group.path, name).value_or(""));
     if (format.empty()) continue;
-    for (char& c : format) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     group.require(format.starts_with("csr") || format.starts_with("csc"), "its format is '", format,
                   "', not csr or csc");
     return format[2] == 'r' ? 0 : 1;

@@ -2,6 +2,7 @@
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/json_patch.hpp>
 #include <knode/io/detail/json_text.hpp>
+#include <knode/io/detail/text_file.hpp>
 #include <knode/io/detail/workspace_reader.hpp>
 #include <knode/io/workspace.hpp>
 
@@ -120,8 +121,7 @@ Patchset::Patchset(Workspace background, JsonDocument patchset)
     const JsonDocument::Contents& workspace = *background_.document_.contents_;
     const JsonValue given = metadata["digests"][algorithm];
     const std::string own = detail::digest_of(workspace.root, algorithm);
-    const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-    if (own.empty() || std::ranges::equal(own, given.text(), {}, lower, lower)) break;
+    if (own.empty() || own == detail::lower_case(given.text())) break;
     warnings_.push_back(text(given.place(), ": this is not the digest of ",
                              workspace.origin.description,
                              ", so the patchset was made for another workspace, and its signals "
@@ -154,9 +154,7 @@ Workspace Patchset::operator[](Index point) const {
 
 // JSON is YAML too, so a job may be written as JSON.
 bool is_workspace(const fs::path& file) {
-  std::string name = file.filename().string();
-  std::ranges::transform(name, name.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
+  const std::string name = detail::lower_case(file.filename().string());
   return name.ends_with(".json.gz") || (name.ends_with(".json") && !detail::starts_as_job(file));
 }
 

@@ -14,7 +14,7 @@ using knode::detail::require;
 using knode::detail::suggestion;
 
 /// How many numbers are read at a time if they must pass through a buffer.
-constexpr Index slab = 1 << 22;
+constexpr Index numbers_per_read = 1 << 22;
 
 NumberType narrowest_type(hid_t stored) {
   if (H5Tget_class(stored) == H5T_ENUM) return narrowest_type(Handle(H5Tget_super(stored)));
@@ -27,9 +27,9 @@ NumberType narrowest_type(hid_t stored) {
 
 }  // namespace
 
-Dataset::Dataset(Located found) : found_(std::move(found)) {
+Dataset::Dataset(Location found) : found_(std::move(found)) {
   if (H5Iget_type(found_.object) == H5I_GROUP)
-    throw InputError("it is a group, not a dataset; it holds: " + contents(found_.object));
+    throw InputError("it is a group, not a dataset; it holds: " + list_contents(found_.object));
   require(H5Iget_type(found_.object) == H5I_DATASET, "it is not a dataset");
   check_sources(found_.object);
   whole_ = stored_ = shape_of(found_.object);
@@ -131,7 +131,8 @@ void Dataset::read_rows(NumberType wanted, Index first, Index count, void* value
   if (shape_of_rows(first, count).size() == 0) return;
   if (!found_.column && !is_bitfield_)
     return read_part(wanted, first, 0, stored_.with(0, count), values);
-  const Index width = whole_.with(0, 1).size(), height = std::clamp<Index>(slab / width, 1, count);
+  const Index width = whole_.with(0, 1).size(),
+              height = std::clamp<Index>(numbers_per_read / width, 1, count);
   const auto bytes = static_cast<Index>(H5Tget_size(native_type(wanted)));
   const Index skipped = found_.column ? found_.column->index : 0, kept = found_.column ? 1 : width;
   std::vector<char> rows(8 * height * width);
@@ -156,7 +157,7 @@ void Dataset::read_blocks(
   if (H5Pget_layout(creation) == H5D_CHUNKED) H5Pget_chunk(creation, 2, chunk.data());
   const auto extent = [&](int axis, Index other) {
     const auto step = static_cast<Index>(chunk[axis]);
-    return std::min(std::max<Index>(slab / other / step, 1) * step, shape_[axis]);
+    return std::min(std::max<Index>(numbers_per_read / other / step, 1) * step, shape_[axis]);
   };
   const Index width = extent(1, static_cast<Index>(chunk[0])), height = extent(0, width);
   std::vector<double> values(height * width);

@@ -10,7 +10,7 @@ namespace knode::io::detail {
 /// column of a pandas frame.
 class Dataset {
  public:
-  explicit Dataset(Located found);
+  explicit Dataset(Location found);
 
   const Shape& shape() const { return shape_; }
   /// Returns the narrowest type that holds the numbers without changing them.
@@ -35,7 +35,7 @@ class Dataset {
   Handle memory_type(hid_t number) const;
   void read_part(NumberType wanted, Index row, Index column, const Shape& part, void* values) const;
 
-  Located found_;
+  Location found_;
   std::vector<Step> steps_;
   Shape stored_;  ///< the shape of the HDF5 dataset
   Shape whole_;   ///< `stored_`, followed by the axes of array types

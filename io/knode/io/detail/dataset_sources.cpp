@@ -32,13 +32,13 @@ void check_external_storage(hid_t dataset, hid_t creation) {
     require(!error, "its external file ", file.string(), " cannot be read (", error.message(), ")");
     require(size >= end, "its external file ", file.string(), " is cut off: it has ", size,
             " bytes of ", end);
-    ReadingOf::note(file);
+    InputScope::record(file);
   }
 }
 
 // Expands the name of a source, in which %% stands for a percent sign. In a series of sources, %b
 // stands for the number of the source.
-std::string filled_in(std::string_view pattern, Index number) {
+std::string expand_name(std::string_view pattern, Index number) {
   std::string name;
   for (std::size_t at = 0; at < pattern.size(); ++at) {
     const bool is_number = pattern.substr(at).starts_with("%b");
@@ -68,7 +68,7 @@ Handle open_source_file(hid_t dataset, const fs::path& name) {
   for (const fs::path& candidate : candidates) {
     Handle file(H5Fopen(candidate.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
     if (!file.valid()) continue;
-    ReadingOf::note(candidate);
+    InputScope::record(candidate);
     return file;
   }
   return Handle();
@@ -77,7 +77,7 @@ Handle open_source_file(hid_t dataset, const fs::path& name) {
 // Returns true if a source has all the elements that mapping k takes from it.
 bool covers(hid_t source, hid_t creation, std::size_t k) {
   const hssize_t wanted = H5Sget_select_npoints(Handle(H5Pget_virtual_vspace(creation, k)));
-  if (wanted <= 0) return true;  // an unlimited mapping takes what there is
+  if (wanted <= 0) return true;  // an unlimited mapping takes whatever the source has
   const Shape shape = shape_of(source);
   const Handle selection(H5Pget_virtual_srcspace(creation, k));
   if (H5Sget_select_type(selection) == H5S_SEL_ALL) return shape.size() >= wanted;
@@ -97,13 +97,13 @@ class SourceCheck {
             " deep");
     const std::string name =
         name_from(H5Fget_name, dataset) + ":" + name_from(H5Iget_name, dataset);
-    if (sound_.contains(name)) return;
+    if (checked_.contains(name)) return;
     const Handle creation(H5Dget_create_plist(dataset));
     if (H5Pget_external_count(creation) > 0) check_external_storage(dataset, creation);
     std::size_t mappings = 0;
     if (H5Pget_layout(creation) == H5D_VIRTUAL) H5Pget_virtual_count(creation, &mappings);
     for (std::size_t k = 0; k < mappings; ++k) check_mapping(dataset, creation, k, depth);
-    sound_.insert(name);
+    checked_.insert(name);
   }
 
  private:
@@ -111,9 +111,9 @@ class SourceCheck {
   void check_mapping(hid_t dataset, hid_t creation, std::size_t k, int depth) {
     const std::string files = name_from(H5Pget_virtual_filename, creation, k);
     const std::string paths = name_from(H5Pget_virtual_dsetname, creation, k);
-    const bool is_series = filled_in(files + paths, 0) != filled_in(files + paths, 1);
+    const bool is_series = expand_name(files + paths, 0) != expand_name(files + paths, 1);
     for (Index number = 0; number == 0 || is_series; ++number) {
-      const std::string file_name = filled_in(files, number), path = filled_in(paths, number);
+      const std::string file_name = expand_name(files, number), path = expand_name(paths, number);
       const std::string place = text("it is a virtual dataset, and its source ",
                                      file_name == "." ? "" : file_name + ":", path);
       const Handle file = open_source_file(dataset, file_name);
@@ -127,7 +127,7 @@ class SourceCheck {
     }
   }
 
-  std::set<std::string> sound_;
+  std::set<std::string> checked_;
 };
 
 }  // namespace

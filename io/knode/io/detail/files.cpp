@@ -84,14 +84,14 @@ fs::path path_from(const fs::path& folder, std::string path) {
 
 // Both the file's name and the path may contain colons, so the file is the longest prefix of the
 // word that exists.
-DataSource::DataSource(const std::string& word, const char* usual, const fs::path& folder) {
+DataSource::DataSource(const std::string& word, const char* default_path, const fs::path& folder) {
   std::size_t colon = word.size();
   while (colon != std::string::npos && !is_there(path_from(folder, word.substr(0, colon))))
     colon = colon > 0 ? word.rfind(':', colon - 1) : std::string::npos;
   if (colon == std::string::npos) colon = word.rfind(":/");
   if (colon == std::string::npos) colon = word.rfind(':');
   file = path_from(folder, word.substr(0, colon));
-  path = colon < word.size() ? (fs::path("/") / word.substr(colon + 1)).string() : usual;
+  path = colon < word.size() ? (fs::path("/") / word.substr(colon + 1)).string() : default_path;
 }
 
 }  // namespace knode::io::detail

@@ -30,7 +30,7 @@ std::filesystem::path path_from(const std::filesystem::path& folder, std::string
 struct DataSource {
   std::string file, path;
 
-  explicit DataSource(const std::string& word, const char* usual = "/",
+  explicit DataSource(const std::string& word, const char* default_path = "/",
                       const std::filesystem::path& folder = {});
   std::string name() const { return file + ":" + path; }
 };

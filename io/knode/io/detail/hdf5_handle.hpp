@@ -54,17 +54,17 @@ struct RowSelection {
 };
 
 /// Keeps HDF5 from printing its error stack for the lifetime of this object.
-class Silence {
+class SuppressErrorStack {
  public:
-  Silence() {
+  SuppressErrorStack() {
     // HDF5's exit handler can crash on a file that failed to close, as on a full disk.
     H5dont_atexit();
     H5Eget_auto2(H5E_DEFAULT, &printer_, &argument_);
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   }
-  ~Silence() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
-  Silence(const Silence&) = delete;
-  Silence& operator=(const Silence&) = delete;
+  ~SuppressErrorStack() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
+  SuppressErrorStack(const SuppressErrorStack&) = delete;
+  SuppressErrorStack& operator=(const SuppressErrorStack&) = delete;
 
  private:
   H5E_auto2_t printer_ = nullptr;

@@ -66,15 +66,15 @@ auto with_attribute(hid_t object, const std::string& name, Use use)
 }  // namespace
 
 Handle open_object(hid_t location, const std::string& path, std::string* cause) {
-  const auto leave = [](const char* file, const char*, const char*, const char*, unsigned*, hid_t,
-                        void*) -> herr_t {
-    ReadingOf::note(file);
+  const auto record_parent = [](const char* file, const char*, const char*, const char*, unsigned*,
+                                hid_t, void*) -> herr_t {
+    InputScope::record(file);
     return 0;
   };
   const Handle access(H5Pcreate(H5P_LINK_ACCESS));
-  H5Pset_elink_cb(access, leave, nullptr);
+  H5Pset_elink_cb(access, record_parent, nullptr);
   Handle object(H5Oopen(location, path.c_str(), access));
-  if (object.valid()) ReadingOf::note(name_from(H5Fget_name, object));
+  if (object.valid()) InputScope::record(name_from(H5Fget_name, object));
   if (!object.valid() && cause) *cause = last_cause();
   return object;
 }
@@ -112,7 +112,7 @@ Shape shape_of(hid_t dataset) {
 void read_selection(hid_t dataset, hid_t type, hid_t in_memory, hid_t in_file, Index size,
                     void* values) {
   if (size == 0) return;
-  offer_lzf(dataset);
+  register_lzf(dataset);
   if (H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values) < 0)
     throw InputError("it cannot be read (" + read_failure(dataset) + ")");
 }

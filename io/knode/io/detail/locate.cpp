@@ -38,10 +38,10 @@ void list(hid_t group, const std::string& prefix, int depth, std::vector<std::st
   if (paths.size() == before && !prefix.empty()) paths.push_back(prefix);
 }
 
-Located open_column(hid_t frame, const FrameColumn& column) {
+Location open_column(hid_t frame, const FrameColumn& column) {
   require(column.coded.empty(), "pandas has stored only codes for the ", column.coded, " in '",
           column.name, "': convert them to numbers before saving");
-  Located found{open_link(frame, column.dataset), {}, column.place};
+  Location found{open_link(frame, column.dataset), {}, column.place};
   if (!column.field.empty()) found.fields.push_back(column.field);
   return found;
 }
@@ -67,7 +67,7 @@ std::vector<std::string> names_in(hid_t group) {
   return names.empty() ? links_of(group) : names;
 }
 
-std::string contents(hid_t group) {
+std::string list_contents(hid_t group) {
   std::vector<std::string> paths;
   list(group, "", 4, paths);
   if (paths.size() > most_listed) {
@@ -77,13 +77,13 @@ std::string contents(hid_t group) {
   return paths.empty() ? "nothing" : join(paths);
 }
 
-Located locate(hid_t file, const std::string& path) {
+Location locate(hid_t file, const std::string& path) {
   std::vector<std::string> all;
   std::istringstream stream(path);
   for (std::string part; std::getline(stream, part, '/');) {
     if (!part.empty()) all.push_back(part);
   }
-  Located found{open_link(file, "/")};
+  Location found{open_link(file, "/")};
   std::span<const std::string> parts = all;
   while (H5Iget_type(found.object) == H5I_GROUP) {
     const std::vector<FrameColumn> columns = frame_columns(found.object);
@@ -103,7 +103,7 @@ Located locate(hid_t file, const std::string& path) {
       const std::string group = join({all.begin(), all.end() - std::ssize(parts)}, "/");
       throw InputError(text("there is no '", parts[0], "'", near, near.empty() ? "; " : " (",
                             group.empty() ? "the file" : "/" + group,
-                            " holds: ", contents(found.object), near.empty() ? "" : ")",
+                            " holds: ", list_contents(found.object), near.empty() ? "" : ")",
                             is_pandas(found.object) ? of_frames : ""));
     }
     found.object = open_link(found.object, names[match.index]);

@@ -5,7 +5,7 @@
 namespace knode::io::detail {
 
 /// The HDF5 object that a path leads to, and the part of that object which the path selects.
-struct Located {
+struct Location {
   struct Column {
     Index index, of;
   };
@@ -16,12 +16,12 @@ struct Located {
 };
 
 /// Follows a path from the root of a file. Throws an InputError if the path leads nowhere.
-Located locate(hid_t file, const std::string& path);
+Location locate(hid_t file, const std::string& path);
 
 /// Returns the names with which a path can continue. For a pandas frame, those are its columns.
 std::vector<std::string> names_in(hid_t group);
 /// Returns the first few paths under a group, as a list for an error message.
-std::string contents(hid_t group);
+std::string list_contents(hid_t group);
 
 /// The name that matches the first parts of a path. A slash in a name may be written as it is, or
 /// encoded as by `path_part`.

@@ -67,7 +67,7 @@ std::size_t filter(unsigned flags, std::size_t count, const unsigned* values, st
 
 }  // namespace
 
-void offer_lzf(hid_t dataset) {
+void register_lzf(hid_t dataset) {
   expects_whole_chunk = gets_whole_chunks(dataset);
   static constexpr H5Z_class2_t decoder{H5Z_CLASS_T_VERS, lzf,     0,     1, "lzf",
                                         nullptr,          nullptr, filter};

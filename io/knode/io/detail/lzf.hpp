@@ -7,6 +7,6 @@ namespace knode::io::detail {
 /// Registers a decoder for h5py's LZF compression unless HDF5 already has that filter, and prepares
 /// it for this dataset. h5py brings its own filter, so its users seldom have the plug-in. Call this
 /// before each read.
-void offer_lzf(hid_t dataset);
+void register_lzf(hid_t dataset);
 
 }  // namespace knode::io::detail

@@ -5,7 +5,6 @@
 #include <knode/io/detail/units.hpp>
 
 #include <algorithm>
-#include <cctype>
 
 namespace knode::io::detail {
 namespace {
@@ -14,12 +13,6 @@ using knode::detail::text;
 
 constexpr std::array<std::string_view, 6> quantities{"x", "y", "z", "bx", "by", "bz"};
 constexpr std::size_t first_field = 3;
-
-std::string lower_case(std::string_view word) {
-  std::string lower(word);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 // Returns the size of a unit in cm or tesla. The word may be the unit's symbol or its full name, in
 // upper or lower case. Opera may name a whole system of units.

@@ -11,7 +11,7 @@ namespace knode::io::detail {
 struct FrameColumn {
   std::string name;
   std::string dataset, field;
-  Located::Column place;
+  Location::Column place;
   std::string coded;  ///< "categories" or "times" if the numbers are only codes for those
 };
 

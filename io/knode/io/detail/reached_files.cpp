@@ -19,17 +19,18 @@ Version version_of(const fs::path& file) {
   return {fs::canonical(file, ignored), fs::last_write_time(file, ignored)};
 }
 
-thread_local const ReadingOf* current = nullptr;
+thread_local const InputScope* current = nullptr;
 std::mutex guard;
 std::map<Version, std::set<fs::path>> reached;
 
 }  // namespace
 
-ReadingOf::ReadingOf(const fs::path& input) : input_(input), outer_(std::exchange(current, this)) {}
+InputScope::InputScope(const fs::path& input)
+    : input_(input), outer_(std::exchange(current, this)) {}
 
-ReadingOf::~ReadingOf() { current = outer_; }
+InputScope::~InputScope() { current = outer_; }
 
-void ReadingOf::note(const fs::path& file) {
+void InputScope::record(const fs::path& file) {
   std::error_code ignored;
   if (!current || fs::equivalent(file, current->input_, ignored)) return;
   const std::scoped_lock lock(guard);

@@ -8,18 +8,18 @@
 namespace knode::io::detail {
 
 /// For the lifetime of this object, the files that this thread records count as parts of `input`.
-class ReadingOf {
+class InputScope {
  public:
-  explicit ReadingOf(const std::filesystem::path& input);
-  ~ReadingOf();
-  ReadingOf(const ReadingOf&) = delete;
-  ReadingOf& operator=(const ReadingOf&) = delete;
+  explicit InputScope(const std::filesystem::path& input);
+  ~InputScope();
+  InputScope(const InputScope&) = delete;
+  InputScope& operator=(const InputScope&) = delete;
 
-  static void note(const std::filesystem::path& file);
+  static void record(const std::filesystem::path& file);
 
  private:
   const std::filesystem::path& input_;
-  const ReadingOf* outer_;
+  const InputScope* outer_;
 };
 
 /// Returns true if a read of the current version of `input` has reached the file.

@@ -52,9 +52,9 @@ void Records::read_record() {
   quoted_ = 0;
   line_ = next_line_;
   while (is_blank(at_)) ++at_;
-  is_marked_ = starts_comment(text_.substr(at_));
+  looks_like_comment_ = starts_comment(text_.substr(at_));
   const std::size_t limit =
-      is_marked_ ? std::min(text_.find('\n', at_), text_.size()) : text_.size();
+      looks_like_comment_ ? std::min(text_.find('\n', at_), text_.size()) : text_.size();
   while (true) {
     const std::string_view cell = read_cell(limit);
     if (cells_.size() < most_cells) {

@@ -27,7 +27,7 @@ class Records {
   std::size_t quoted() const { return quoted_; }
   /// Returns true if the record starts with '#', unless it starts with a spreadsheet's error such
   /// as #N/A. Such a record is always one line, whatever quotes it has.
-  bool is_marked() const { return is_marked_; }
+  bool looks_like_comment() const { return looks_like_comment_; }
   /// Returns the reason why the record is malformed, or an empty string.
   std::string_view flaw() const { return flaw_; }
 
@@ -43,7 +43,7 @@ class Records {
   char separator_;
   std::size_t at_ = 0, quoted_ = 0;
   Index line_ = 0, next_line_ = 1, skipped_ = 0;
-  bool is_marked_ = false;
+  bool looks_like_comment_ = false;
   std::vector<std::string_view> cells_;
   std::deque<std::string> unquoted_;
 };

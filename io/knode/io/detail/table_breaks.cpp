@@ -9,11 +9,11 @@ namespace knode::io::detail {
 
 using knode::detail::text;
 
-void TableBreaks::pass_over(const Records& record) {
+void TableBreaks::skip(const Records& record) {
   std::vector<std::string> comment(record.cells().begin(), record.cells().end());
   has_gap_ = true;
   if (last_row_ == 0) {
-    names_are_comment_ |= record.line() == layout_.header_line && record.is_marked();
+    names_are_comment_ |= record.line() == layout_.header_line && record.looks_like_comment();
     first_comments_.insert(std::move(comment));
   } else if (!layout_.repeats_names(record)) {
     has_new_comment_ |= !first_comments_.contains(comment);

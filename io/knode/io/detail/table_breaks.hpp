@@ -17,7 +17,7 @@ class TableBreaks {
 
   /// Call this for each record that is not a row. Throws a SettingError if the record is the header
   /// of a second table.
-  void pass_over(const Records& record);
+  void skip(const Records& record);
   /// Call this for each row that was read. It adds a warning if the comment above the row may be
   /// the header of a second table.
   void add_row(const Records& record, std::vector<LineWarning>& warnings);

@@ -20,13 +20,13 @@ constexpr const char* as_text = "--text-column keeps a column as text";
 
 }  // namespace
 
-std::string shown(std::string_view cell) {
+std::string quoted_cell(std::string_view cell) {
   std::size_t end = std::min({cell.size(), cell.find_first_of("\r\n"), std::size_t{40}});
   while (end > 0 && end < cell.size() && (cell[end] & 0xC0) == 0x80) --end;
   return text("'", cell.substr(0, end), end < cell.size() ? "...'" : "'");
 }
 
-void ColumnReader::Doubt::note(Index at, std::string_view text) {
+void ColumnReader::SuspectCell::note(Index at, std::string_view text) {
   if (line == 0) *this = {at, std::string(text)};
 }
 
@@ -46,11 +46,11 @@ void ColumnReader::add(std::string_view cell, Index line, NumberStyle style) {
 bool ColumnReader::add_integer(std::string_view cell, Index line) {
   auto* integers = std::get_if<Integers>(&column_.values);
   if (!integers) return false;
-  const std::optional<int> truth = read_truth(cell);
+  const std::optional<int> boolean = read_boolean(cell);
   const std::string_view digits = cell.substr(cell.starts_with('+') && cell.find('-') > 1 ? 1 : 0);
-  Index value = truth.value_or(0);
+  Index value = boolean.value_or(0);
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
-  if (!truth && (error != std::errc{} || end != digits.end())) {
+  if (!boolean && (error != std::errc{} || end != digits.end())) {
     column_.values = Reals(integers->begin(), integers->end());
     return false;
   }
@@ -65,8 +65,8 @@ void ColumnReader::add_real(std::string_view cell, Index line, NumberStyle style
     ++column_.missing;
     return reals.push_back(knode::detail::not_a_number);
   }
-  const std::optional<int> truth = read_truth(cell);
-  if (truth) return reals.push_back(*truth);
+  const std::optional<int> boolean = read_boolean(cell);
+  if (boolean) return reals.push_back(*boolean);
   const std::optional<double> number = read_number(cell, style);
   if (!number && read_number(cell, {style.decimal == '.' ? ',' : '.', true})) {
     fail(line, cell,
@@ -98,8 +98,8 @@ Table::Column ColumnReader::finish(std::vector<LineWarning>& warnings) {
         text("only a column of 64-bit integers without a missing one is kept exactly; ", as_text);
     // Among integers, a number of up to this length is probably an identifier, which must not be
     // rounded. Otherwise it is more likely a measurement.
-    constexpr std::size_t longest_label = 20;
-    if (!has_fraction_ && !has_exponent_ && rounded_.cell.size() <= longest_label)
+    constexpr std::size_t longest_identifier = 20;
+    if (!has_fraction_ && !has_exponent_ && rounded_.cell.size() <= longest_identifier)
       fail(rounded_.line, rounded_.cell, "would be rounded, since " + cause);
     warnings.push_back({rounded_.line, about(rounded_.cell) + " is rounded, since " + cause});
   }
@@ -107,7 +107,7 @@ Table::Column ColumnReader::finish(std::vector<LineWarning>& warnings) {
 }
 
 std::string ColumnReader::about(std::string_view cell) const {
-  return text("column ", shown(column_.name), ": ", shown(cell));
+  return text("column ", quoted_cell(column_.name), ": ", quoted_cell(cell));
 }
 
 void ColumnReader::fail(Index line, std::string_view cell, const std::string& message) const {

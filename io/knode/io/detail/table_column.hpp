@@ -7,20 +7,19 @@
 namespace knode::io::detail {
 
 /// Returns a cell in quotes, cut short so that it fits into a message of one line.
-std::string shown(std::string_view cell);
+std::string quoted_cell(std::string_view cell);
 
 /// Converts the cells of one column to its values. Errors are SettingErrors with the cell's line.
 class ColumnReader {
  public:
   ColumnReader(std::string name, bool is_numeric);
 
-  const std::string& name() const { return column_.name; }
   void add(std::string_view cell, Index line, NumberStyle style);
   /// Returns the column. Throws if a cell is still ambiguous after all cells have been seen.
   Table::Column finish(std::vector<LineWarning>& warnings);
 
  private:
-  struct Doubt {
+  struct SuspectCell {
     Index line = 0;
     std::string cell;
 
@@ -33,7 +32,7 @@ class ColumnReader {
   [[noreturn]] void fail(Index line, std::string_view cell, const std::string& message) const;
 
   Table::Column column_;
-  Doubt rounded_, range_;  ///< the first rounded integer, and the first possible range
+  SuspectCell rounded_, range_;  ///< the first rounded integer, and the first possible range
   bool has_fraction_ = false, has_exponent_ = false;
 };
 

@@ -29,7 +29,7 @@ bool has_digit(std::string_view cell) { return cell.find_first_of("0123456789") 
 // Returns true for a number that cannot be a column's name, as `true` and `inf` can.
 bool is_numeral(std::string_view cell) { return has_digit(cell) && is_number(cell); }
 
-bool is_truth(std::string_view cell) { return read_truth(cell).has_value(); }
+bool is_boolean(std::string_view cell) { return read_boolean(cell).has_value(); }
 
 // Returns true for marks such as "-" and "?", which people write for a missing number. They are not
 // names, and are too unclear to be read as NaN.
@@ -45,14 +45,14 @@ Index count_numbers(const Cells& cells) { return std::ranges::count_if(cells, is
 
 // Statistics of a text when it is split at one separator. They describe the records that hold
 // numbers and have the most common width.
-struct Survey {
+struct SplitStatistics {
   std::size_t width = 0;
   Index numbers = 0;
   bool has_only_numbers = false;
-  bool is_named = false;   ///< a line of names of that width precedes the first record
-  bool is_steady = false;  ///< these records are at least half of all records
+  bool is_named = false;     ///< a line of names of that width precedes the first record
+  bool is_majority = false;  ///< these records are at least half of all records
 
-  Survey(std::string_view content, char separator, Index first_line) {
+  SplitStatistics(std::string_view content, char separator, Index first_line) {
     struct Tally {
       Index records = 0, numbers = 0, cells = 0, last = 0;
       bool is_named = false;
@@ -65,7 +65,7 @@ struct Survey {
       const Index here = count_numbers(cells);
       const bool follows_names =
           std::exchange(width_above, here == 0 ? cells.size() : 0) == cells.size();
-      if (records.line() < first_line || records.is_marked()) continue;
+      if (records.line() < first_line || records.looks_like_comment()) continue;
       if (records.line() == 1 && content.starts_with("sep=")) continue;
       if (++seen == 1) width = cells.size();
       if (here == 0) continue;
@@ -84,7 +84,7 @@ struct Survey {
     numbers = tally.numbers;
     has_only_numbers = tally.numbers == tally.cells;
     is_named = tally.is_named;
-    is_steady = 2 * tally.records >= seen;
+    is_majority = 2 * tally.records >= seen;
   }
 };
 
@@ -95,18 +95,18 @@ char find_separator(std::string_view content, Index first_line) {
   char best = ',';
   std::tuple<bool, bool, bool, Index> highest{false, false, false, -1};
   for (const char separator : {'\t', ';', '|', '*', ',', ' '}) {
-    const Survey survey(content, separator, first_line);
-    const bool is_plain = survey.is_steady && separator != ',' && separator != ' ';
-    const std::tuple rank{survey.has_only_numbers, survey.is_named, is_plain,
-                          survey.is_named || is_plain ? 0 : survey.numbers};
-    if (survey.width > 1 && rank > highest) {
+    const SplitStatistics statistics(content, separator, first_line);
+    const bool is_plain = statistics.is_majority && separator != ',' && separator != ' ';
+    const std::tuple rank{statistics.has_only_numbers, statistics.is_named, is_plain,
+                          statistics.is_named || is_plain ? 0 : statistics.numbers};
+    if (statistics.width > 1 && rank > highest) {
       best = separator;
       highest = rank;
     }
   }
   const bool is_one_column = !std::get<0>(highest) &&
-                             Survey(content, '\0', first_line).has_only_numbers &&
-                             Survey(content, ',', first_line).width == 1;
+                             SplitStatistics(content, '\0', first_line).has_only_numbers &&
+                             SplitStatistics(content, ',', first_line).width == 1;
   return is_one_column ? ',' : best;
 }
 
@@ -118,12 +118,12 @@ struct ColumnTally {
 // Counts the cells of the records that hold a number. Records that start with '#' count only if
 // there are no others, in which case the first column holds labels such as #12.
 std::vector<ColumnTally> tally_columns(std::string_view content, char separator, std::size_t width,
-                                       Index first_line, bool marked = false) {
+                                       Index first_line, bool with_hash = false) {
   std::vector<ColumnTally> tallies(width);
   for (Records records(content, separator); records.next();) {
     const Cells& cells = records.cells();
-    if (records.line() < first_line || records.is_marked() != marked || cells.size() < width ||
-        std::ranges::none_of(cells, is_number)) {
+    if (records.line() < first_line || records.looks_like_comment() != with_hash ||
+        cells.size() < width || std::ranges::none_of(cells, is_number)) {
       continue;
     }
     for (std::size_t k = 0; k < width; ++k) {
@@ -134,7 +134,7 @@ std::vector<ColumnTally> tally_columns(std::string_view content, char separator,
     }
     if (std::ranges::min(tallies, {}, &ColumnTally::seen).seen == sample) break;
   }
-  if (!marked && separator != ' ' && std::ranges::max(tallies, {}, &ColumnTally::seen).seen == 0)
+  if (!with_hash && separator != ' ' && std::ranges::max(tallies, {}, &ColumnTally::seen).seen == 0)
     return tally_columns(content, separator, width, first_line, true);
   return tallies;
 }
@@ -147,7 +147,7 @@ std::optional<Index> header_of_texts(std::string_view content, const TableOption
   bool has_text = false;
   for (Records records(content, separator); records.next();) {
     const Index line = records.line();
-    if (records.is_marked() || (line == 1 && content.starts_with("sep="))) continue;
+    if (records.looks_like_comment() || (line == 1 && content.starts_with("sep="))) continue;
     if (line < options.first_row.value_or(header ? *header + 1 : line + 1)) {
       if (!options.header) header = line;
     } else if (std::ranges::any_of(records.cells(), is_number)) {
@@ -159,7 +159,7 @@ std::optional<Index> header_of_texts(std::string_view content, const TableOption
   return has_text ? std::optional(header.value_or(0)) : std::nullopt;
 }
 
-bool is_sound(const TableLayout& layout, const Records& record) {
+bool is_valid_row(const TableLayout& layout, const Records& record) {
   if (!layout.fits(record)) return false;
   bool has_number = false;
   for (std::size_t k = 0; k < layout.is_numeric.size(); ++k) {
@@ -173,7 +173,7 @@ bool is_sound(const TableLayout& layout, const Records& record) {
 std::vector<std::string> names_of(const Records& record, const TableLayout& layout) {
   const std::size_t width = layout.is_numeric.size();
   std::vector<std::string> names(record.cells().begin(), record.cells().end());
-  if (record.is_marked()) {  // as NumPy writes them
+  if (record.looks_like_comment()) {  // as NumPy writes them
     names[0].erase(0, names[0].find_first_not_of("# "));
     if (names[0].empty() && layout.separator == ' ') names.erase(names.begin());
   }
@@ -209,7 +209,7 @@ bool differs_from_next(Records& record) {
 }
 
 // Returns true for pandas's default header, which is an empty cell for the index and then 0, 1, ...
-bool counts_columns(const Cells& cells) {
+bool is_pandas_default_header(const Cells& cells) {
   for (std::size_t k = 1; k < cells.size(); ++k) {
     if (cells[k] != std::to_string(k - 1)) return false;
   }
@@ -230,21 +230,21 @@ void find_header(std::string_view content, const TableOptions& options,
                  const std::vector<ColumnTally>& tallies, TableLayout& layout) {
   const std::size_t width = layout.is_numeric.size();
   const bool has_texts = std::ranges::count(layout.is_numeric, false) > 0;
-  Index header = 0, rival = 0, first_with_number = 0, first_sound = 0, above = 0;
+  Index header = 0, other_header = 0, first_with_number = 0, first_valid = 0, above = 0;
   bool is_comment = false;
   for (Records records(content, layout.separator); records.next();) {
     const Index line = records.line();
     if (line == 1 && content.starts_with("sep=")) continue;
-    const bool is_counting = above == 0 && counts_columns(records.cells());
+    const bool is_default_header = above == 0 && is_pandas_default_header(records.cells());
     // Such words are names unless the names have come already. An `inf` may also be a first value.
     const bool has_words =
         (header == 0 || is_comment) && has_words_above_numerals(records.cells(), tallies);
-    const bool is_named_by_words =
-        has_words && (!is_sound(layout, records) || std::ranges::any_of(records.cells(), is_truth));
+    const bool is_named_by_words = has_words && (!is_valid_row(layout, records) ||
+                                                 std::ranges::any_of(records.cells(), is_boolean));
     if (options.first_row ? line >= *options.first_row
-                          : !records.is_marked() && !is_counting && !is_named_by_words &&
-                                is_sound(layout, records)) {
-      first_sound = line;
+                          : !records.looks_like_comment() && !is_default_header &&
+                                !is_named_by_words && is_valid_row(layout, records)) {
+      first_valid = line;
       if (header == 0 && !options.first_row && (has_words || differs_from_next(records))) {
         fail(line, text("this line may be names or numbers: give --header ", line,
                         ", or --first-row ", line));
@@ -253,36 +253,39 @@ void find_header(std::string_view content, const TableOptions& options,
     }
     std::vector<std::string> names = names_of(records, layout);
     const bool has_number =
-        !is_counting && !is_named_by_words && std::ranges::any_of(names, is_number);
-    if (!records.is_marked()) above = line;
-    if (has_number && !records.is_marked() && first_with_number == 0) first_with_number = line;
+        !is_default_header && !is_named_by_words && std::ranges::any_of(names, is_number);
+    if (!records.looks_like_comment()) above = line;
+    if (has_number && !records.looks_like_comment() && first_with_number == 0)
+      first_with_number = line;
     if (has_number || !can_be_names(names, layout) ||
-        (records.is_marked() && header > 0 && !is_comment)) {
+        (records.looks_like_comment() && header > 0 && !is_comment)) {
       continue;
     }
     const auto unnamed = [](const auto& all) { return std::ranges::count(all, ""); };
     // Beside a column of texts, a row with a faulty number looks like names wherever it stands.
-    const bool vies = header > 0 && (header + 1 == line || (has_texts && !is_comment)) &&
-                      is_comment == records.is_marked() && unnamed(layout.header) <= unnamed(names);
-    rival = vies ? header : 0;
+    const bool is_ambiguous = header > 0 && (header + 1 == line || (has_texts && !is_comment)) &&
+                              is_comment == records.looks_like_comment() &&
+                              unnamed(layout.header) <= unnamed(names);
+    other_header = is_ambiguous ? header : 0;
     header = line;
-    is_comment = records.is_marked();
+    is_comment = records.looks_like_comment();
     layout.header = std::move(names);
   }
-  if (rival > 0) {
-    fail(rival, text("this line or ", header == rival + 1 ? "the next" : text("line ", header),
-                     " may name the columns: give --header LINE, and "
-                     "--first-row LINE if the data does not follow it"));
+  if (other_header > 0) {
+    fail(other_header,
+         text("this line or ", header == other_header + 1 ? "the next" : text("line ", header),
+              " may name the columns: give --header LINE, and "
+              "--first-row LINE if the data does not follow it"));
   }
   if (header == 0 && above > 0 && first_with_number == 0 && !options.first_row &&
-      above + 1 == first_sound) {
+      above + 1 == first_valid) {
     fail(above, text("this line does not name the ", width, " columns below it: give --separator, ",
                      "--decimal, --header LINE or --first-row LINE"));
   }
   layout.header_line = header;
   layout.first_row = options.first_row.value_or(header > 0              ? header + 1
                                                 : first_with_number > 0 ? first_with_number
-                                                                        : first_sound);
+                                                                        : first_valid);
 }
 
 void take_header(std::string_view content, Index line, TableLayout& layout) {
@@ -303,7 +306,7 @@ bool may_be_decimal_commas(std::string_view content, const TableLayout& layout) 
   if (layout.separator != ',' || layout.is_numeric.size() != 2 || !layout.header.empty())
     return false;
   for (Records records(content, '\0'); records.next();) {
-    if (records.line() >= layout.first_row && !records.is_marked() &&
+    if (records.line() >= layout.first_row && !records.looks_like_comment() &&
         !read_number(records.cells()[0], {','})) {
       return false;
     }
@@ -315,7 +318,7 @@ bool may_be_decimal_commas(std::string_view content, const TableLayout& layout) 
 
 bool is_number(std::string_view cell) {
   return !is_missing(cell) &&
-         (read_number(cell, {'.', true}) || read_number(cell, {',', true}) || read_truth(cell));
+         (read_number(cell, {'.', true}) || read_number(cell, {',', true}) || read_boolean(cell));
 }
 
 bool is_missing(std::string_view cell) {
@@ -323,7 +326,7 @@ bool is_missing(std::string_view cell) {
          is_word(cell, {"nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none"});
 }
 
-std::optional<int> read_truth(std::string_view cell) {
+std::optional<int> read_boolean(std::string_view cell) {
   if (!is_word(cell, {"true", "false"})) return std::nullopt;
   return cell.size() == 4 ? 1 : 0;
 }
@@ -337,19 +340,19 @@ bool TableLayout::fits(const Records& record) const {
 
 bool TableLayout::is_row(const Records& record) const {
   if (record.line() < first_row) return false;
-  if (record.is_marked()) {
+  if (record.looks_like_comment()) {
     const std::string_view first = record.cells()[0];
     const bool is_label = !is_numeric[0] && first.size() > 1 && first[1] != ' ' && fits(record);
-    return separator != ' ' && (is_label || is_sound(*this, record));
+    return separator != ' ' && (is_label || is_valid_row(*this, record));
   }
   return !repeats_names(record);
 }
 
 bool TableLayout::repeats_names(const Records& record) const {
   if (header_line == 0 || (record.cells().size() == 1 && !is_numeric[0])) return false;
-  if (record.is_marked()) return names_of(record, *this) == header;
+  if (record.looks_like_comment()) return names_of(record, *this) == header;
   return std::ranges::equal(record.cells(), header) &&
-         (!is_sound(*this, record) || std::ranges::none_of(header, is_numeral));
+         (!is_valid_row(*this, record) || std::ranges::none_of(header, is_numeral));
 }
 
 TableLayout find_layout(std::string_view content, const TableOptions& options) {
@@ -360,10 +363,10 @@ TableLayout find_layout(std::string_view content, const TableOptions& options) {
       content.find('"') == std::string::npos) {
     layout.separator = ';';
   }
-  const Survey survey(content, layout.separator, first_line);
-  if (survey.width == 0) fail(first_line, "the table is empty");
+  const SplitStatistics statistics(content, layout.separator, first_line);
+  if (statistics.width == 0) fail(first_line, "the table is empty");
   const std::vector<ColumnTally> tallies =
-      tally_columns(content, layout.separator, survey.width, first_line);
+      tally_columns(content, layout.separator, statistics.width, first_line);
   const bool has_numbers = std::ranges::max(tallies, {}, &ColumnTally::seen).seen > 0;
   const std::optional<Index> of_texts =
       has_numbers ? std::nullopt : header_of_texts(content, options, layout.separator);
@@ -379,7 +382,7 @@ TableLayout find_layout(std::string_view content, const TableOptions& options) {
     fail(layout.first_row,
          "its commas may be decimal or between two columns: give --decimal , or --separator ,");
   }
-  layout.header.resize(survey.width);
+  layout.header.resize(statistics.width);
   return layout;
 }
 

@@ -30,6 +30,6 @@ bool is_number(std::string_view cell);
 /// Returns true for an empty cell, or a word such as NA.
 bool is_missing(std::string_view cell);
 /// Returns 1 for the word true, 0 for false, and nothing for any other cell.
-std::optional<int> read_truth(std::string_view cell);
+std::optional<int> read_boolean(std::string_view cell);
 
 }  // namespace knode::io::detail

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstdint>
 
@@ -59,6 +60,12 @@ void end_lines_with_lf(std::string& content) {
 
 }  // namespace
 
+std::string lower_case(std::string_view word) {
+  std::string lower(word);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
 DecodedText decode_text(std::string bytes, const std::optional<std::string>& encoding) {
   DecodedText decoded;
   std::string& content = decoded.content;
@@ -70,7 +77,7 @@ DecodedText decode_text(std::string bytes, const std::optional<std::string>& enc
     Conversion conversion(bytes, first_choice);
     const std::size_t line = conversion.is_whole ? 0 : conversion.last_line();
     if (!conversion.is_whole && !encoding && !is_wide) {
-      decoded.foreign_line = line;
+      decoded.first_non_utf8_line = line;
       conversion = Conversion(bytes, assumed_encoding);
     }
     if (!conversion.is_whole)
@@ -98,8 +105,8 @@ std::string read_text(const std::filesystem::path& file, const TextKind& kind,
     require(!is_too_long && bytes.size() <= kind.limit, kind.name, " can take at most ",
             knode::detail::format_bytes(static_cast<double>(kind.limit)), "; ", kind.advice);
     DecodedText decoded = decode_text(std::move(bytes), encoding);
-    if (decoded.foreign_line > 0) {
-      warnings.push_back(text(file.string(), ":", decoded.foreign_line,
+    if (decoded.first_non_utf8_line > 0) {
+      warnings.push_back(text(file.string(), ":", decoded.first_non_utf8_line,
                               ": this line is not UTF-8, so the whole file was read as ",
                               assumed_encoding, "; if its letters look wrong, ", kind.remedy));
     }

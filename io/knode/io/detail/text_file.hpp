@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace knode::io::detail {
@@ -15,7 +16,7 @@ struct DecodedText {
   /// The text in UTF-8, without a byte-order mark. Its lines end in LF, which may follow a CR.
   std::string content;
   /// If Windows-1252 was assumed, the first line that is not UTF-8; otherwise 0.
-  std::size_t foreign_line = 0;
+  std::size_t first_non_utf8_line = 0;
 };
 
 /// Converts bytes to UTF-8. `encoding` is a name that iconv knows. Without a name, the bytes are
@@ -24,6 +25,8 @@ struct DecodedText {
 DecodedText decode_text(std::string bytes, const std::optional<std::string>& encoding = {});
 
 inline constexpr const char* assumed_encoding = "Windows-1252";
+
+std::string lower_case(std::string_view word);
 
 /// A warning from a reader that knows the line, but not the file's name.
 struct LineWarning {

@@ -1,5 +1,6 @@
 #include <knode/core/detail/dense.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/io/detail/text_file.hpp>
 #include <knode/io/detail/workspace_reader.hpp>
 
 #include <algorithm>
@@ -31,12 +32,6 @@ const std::string& name_in(const JsonValue& item) {
   if (name.text().empty() || name.text().find('\0') != std::string::npos)
     name.fail("a name must not be empty or hold the character NUL");
   return name.text();
-}
-
-std::string lower_case(std::string name) {
-  for (char& letter : name)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return name;
 }
 
 const char* name_of(ModifierType type) { return modifier_names[static_cast<std::size_t>(type)]; }
@@ -87,7 +82,7 @@ Modifier read_modifier(const JsonValue& source, std::size_t bins) {
 }
 
 // A set of parameters, while the modifiers that share it are collected.
-struct OpenSet {
+struct PendingSet {
   ParameterSet set;
   JsonValue first_use;
   /// For each element of a staterror or a shapesys, the sums over its samples.
@@ -242,16 +237,16 @@ class Reader {
       Modifier modifier = read_modifier(item, bins);
       if (modifier.type >= ModifierType::shapesys && std::ranges::min(modifier.high) < 0)
         warn(item, "one of its errors is negative");
-      OpenSet& open = join_set(item, modifier, bins);
-      auto& [user, position] = open.last_use[modifier.type == ModifierType::normsys ? 0 : 1];
+      PendingSet& pending = add_to_set(item, modifier, bins);
+      auto& [user, position] = pending.last_use[modifier.type == ModifierType::normsys ? 0 : 1];
       if (user == sample_count_) {
         warn(item, "the sample has this modifier twice, and only this last one counts");
         sample.modifiers[position] = std::move(modifier);
         continue;
       }
       if (user >= 0 && modifier.type == ModifierType::shapesys) {
-        item["name"].fail("a shapesys belongs to one sample, but '" + open.set.name +
-                          "' is also at " + open.first_use.place());
+        item["name"].fail("a shapesys belongs to one sample, but '" + pending.set.name +
+                          "' is also at " + pending.first_use.place());
       }
       user = sample_count_;
       position = sample.modifiers.size();
@@ -260,44 +255,44 @@ class Reader {
     for (const Modifier& modifier : sample.modifiers) {
       for (std::size_t i = 0; modifier.type >= ModifierType::shapesys && i < bins; ++i) {
         const double error = modifier.high[i];
-        OpenSet& open = sets_[modifier.set];
-        open.nominal[modifier.first + i] += sample.nominal[i];
+        PendingSet& pending = sets_[modifier.set];
+        pending.nominal[modifier.first + i] += sample.nominal[i];
         if (error > 0 || modifier.type == ModifierType::staterror)
-          open.variance[modifier.first + i] += error * error;
+          pending.variance[modifier.first + i] += error * error;
       }
     }
     return sample;
   }
 
   // A staterror gets further elements for each channel, but a shapefactor shares its elements.
-  OpenSet& join_set(const JsonValue& source, Modifier& modifier, std::size_t bins) {
+  PendingSet& add_to_set(const JsonValue& source, Modifier& modifier, std::size_t bins) {
     const std::string& name = name_in(source);
     const auto [entry, is_new] = positions_.try_emplace(name, std::ssize(sets_));
     if (is_new) sets_.push_back({{name, modifier.type}, source});
-    OpenSet& open = sets_[modifier.set = entry->second];
+    PendingSet& pending = sets_[modifier.set = entry->second];
     const auto family = [](ModifierType type) {
       return type == ModifierType::normsys ? ModifierType::histosys : type;
     };
-    if (family(open.set.type) != family(modifier.type)) {
+    if (family(pending.set.type) != family(modifier.type)) {
       source["type"].fail(text("'", name, "' is a ", name_of(modifier.type), " here, but a ",
-                               name_of(open.set.type), " at ", open.first_use.place(),
+                               name_of(pending.set.type), " at ", pending.first_use.place(),
                                "; only a normsys and a histosys can share a name"));
     }
-    open.set.type = std::min(open.set.type, modifier.type);
+    pending.set.type = std::min(pending.set.type, modifier.type);
     const Index channel = std::ssize(result_.channels) - 1;
     if (is_per_bin(modifier.type) &&
-        (is_new || (modifier.type != ModifierType::shapefactor && open.channel != channel))) {
-      open.first = std::ssize(open.nominal);
-      open.nominal.resize(open.first + bins);
-      open.variance.resize(open.first + bins);
+        (is_new || (modifier.type != ModifierType::shapefactor && pending.channel != channel))) {
+      pending.first = std::ssize(pending.nominal);
+      pending.nominal.resize(pending.first + bins);
+      pending.variance.resize(pending.first + bins);
     }
-    if (modifier.type == ModifierType::shapefactor && open.nominal.size() != bins) {
+    if (modifier.type == ModifierType::shapefactor && pending.nominal.size() != bins) {
       source.fail(text("the shapefactor '", name, "' has ", bins, " bins here, but ",
-                       open.nominal.size(), " at ", open.first_use.place()));
+                       pending.nominal.size(), " at ", pending.first_use.place()));
     }
-    open.channel = channel;
-    modifier.first = open.first;
-    return open;
+    pending.channel = channel;
+    modifier.first = pending.first;
+    return pending;
   }
 
   void read_measurement(const JsonValue& list, const std::string& wanted) {
@@ -322,16 +317,16 @@ class Reader {
     for (const auto& [name, entry] : settings) {
       if (!positions_.contains(name)) by_lower_case.try_emplace(lower_case(name), entry);
     }
-    for (OpenSet& open : sets_) {
-      open.set_defaults();
-      if (const auto entry = settings.find(open.set.name); entry != settings.end()) {
-        configure(open.set, entry->second);
-      } else if (const auto similar = by_lower_case.find(lower_case(open.set.name));
-                 similar != by_lower_case.end() && open.set.type != ModifierType::lumi) {
+    for (PendingSet& pending : sets_) {
+      pending.set_defaults();
+      if (const auto entry = settings.find(pending.set.name); entry != settings.end()) {
+        configure(pending.set, entry->second);
+      } else if (const auto similar = by_lower_case.find(lower_case(pending.set.name));
+                 similar != by_lower_case.end() && pending.set.type != ModifierType::lumi) {
         warn(similar->second, "no modifier has this name, so the entry is ignored; did you mean '" +
-                                  open.set.name + "'?");
-      } else if (open.set.type == ModifierType::lumi) {
-        config["parameters"].fail("the lumi modifier '" + open.set.name +
+                                  pending.set.name + "'?");
+      } else if (pending.set.type == ModifierType::lumi) {
+        config["parameters"].fail("the lumi modifier '" + pending.set.name +
                                   "' needs an entry here, with its auxdata and sigmas");
       }
     }
@@ -356,7 +351,7 @@ class Reader {
 
   std::vector<std::string>& warnings_;
   Specification result_;
-  std::vector<OpenSet> sets_;
+  std::vector<PendingSet> sets_;
   std::unordered_map<std::string_view, Index> positions_;  ///< among the sets
   Index sample_count_ = 0;
 };
