@@ -75,9 +75,9 @@ std::string text_or_empty(const Setting& setting, std::string_view key) {
 }
 
 // Attaches the projections of a likelihood to its results.
-class Pictures {
+class ProjectionWriter {
  public:
-  Pictures(const Arguments& a, const UnbinnedLikelihood& likelihood, Results& results)
+  ProjectionWriter(const Arguments& a, const UnbinnedLikelihood& likelihood, Results& results)
       : a_(a), likelihood_(likelihood), results_(results) {
     for (const Setting& item : a["species"].list()) legend_.push_back(text_or_empty(item, "name"));
   }
@@ -177,11 +177,11 @@ Results build_likelihood(const Arguments& a) {
 
   results.optional_ports.emplace_back("integral_error",
                                       [likelihood] { return likelihood.integral_error(); });
-  Pictures pictures(a, likelihood, results);
-  pictures.add_defaults(model);
+  ProjectionWriter writer(a, likelihood, results);
+  writer.add_defaults(model);
   for (const Setting& entry :
        a.has("projections") ? a["projections"].entries() : std::vector<Setting>())
-    pictures.add_requested(entry);
+    writer.add_requested(entry);
   return results;
 }
 
@@ -227,10 +227,7 @@ void add_pdf_ops(Registry& registry) {
   std::string shapes =
       "a list of {yield, factors, name}; a factor is {pdf, of, its settings}, with the pdf";
   for (const density::ShapeKind& kind : density::shape_kinds()) {
-    std::vector<std::string> keys = kind.keys;
-    if (kind.name == "mixture" || kind.name == "convolution")
-      keys.insert(keys.begin(), "components");
-    keys.insert(keys.end(), kind.optional_keys.begin(), kind.optional_keys.end());
+    const std::vector<std::string> keys = kind.job_keys();
     shapes += text("\n", kind.name, keys.empty() ? "" : ": ", join(keys));
   }
   const Op::Key observables{"observables",

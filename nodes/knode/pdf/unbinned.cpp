@@ -41,7 +41,7 @@ Value part(const Value& array, Index position) {
 }
 
 Value count_of(const Dataset& data, Index position) {
-  return data.census.graph().declare_integer(part(data.census, position));
+  return data.event_counts.graph().declare_integer(part(data.event_counts, position));
 }
 
 std::shared_ptr<const Plan> copy_of(const Plan& original, graph::GraphCopy& copy) {
@@ -141,8 +141,9 @@ Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real, const Gene
     });
   }
   const auto plan = copy_of(*real.plan, builder.drawing);
-  const Value fitted = plan->extended ? drawing.constant(0.0)
-                                      : part(builder.drawing(real.census), CensusTerms::inside);
+  const Value fitted = plan->extended
+                           ? drawing.constant(0.0)
+                           : part(builder.drawing(real.event_counts), CountTerms::inside);
   const auto toy = std::make_shared<Dataset>();
   toy->domain = toy->plan = copy_of(*real.plan, builder.fitting);
   toy->is_asimov = builder.kind == ToyKind::asimov;
@@ -212,19 +213,20 @@ Value UnbinnedLikelihood::nll() const {
 }
 
 Value UnbinnedLikelihood::integral_error() const {
-  return data_->plan ? data_->census.graph().constant(0.0) : general_->likelihood->integral_error();
+  return data_->plan ? data_->event_counts.graph().constant(0.0)
+                     : general_->likelihood->integral_error();
 }
 
-Value UnbinnedLikelihood::inside() const { return count_of(*data_, CensusTerms::inside); }
-Value UnbinnedLikelihood::dropped() const { return count_of(*data_, CensusTerms::dropped); }
+Value UnbinnedLikelihood::inside() const { return count_of(*data_, CountTerms::inside); }
+Value UnbinnedLikelihood::dropped() const { return count_of(*data_, CountTerms::dropped); }
 
 Value UnbinnedLikelihood::outside() const {
-  const Value outside = count_of(*data_, CensusTerms::outside);
+  const Value outside = count_of(*data_, CountTerms::outside);
   return data_->cut ? outside.graph().declare_integer(outside - rejected()) : outside;
 }
 
 Value UnbinnedLikelihood::rejected() const {
-  Graph& graph = data_->census.graph();
+  Graph& graph = data_->event_counts.graph();
   return graph.declare_integer(data_->cut ? sum_all(~data_->cut) : graph.constant(0.0));
 }
 
@@ -232,7 +234,7 @@ Projection UnbinnedLikelihood::project(const std::string& observable, Index bins
   const Domain& domain = *data_->domain;
   const int o = domain.position_of(observable);
   const std::vector<double> numbers = checked_edges(domain, o, bins);
-  const Value edges = data_->census.graph().constant(numbers),
+  const Value edges = data_->event_counts.graph().constant(numbers),
               sums = add_histogram(data_, o, edges);
   const Value species =
       data_->plan ? add_model_projection(data_, o, edges, intervals_along(domain.fitted(), o))
@@ -255,7 +257,7 @@ Projection UnbinnedLikelihood::project_slice(const ProjectionSettings& settings)
         checked_edges(domain, observables[k],
                       bins.empty() ? (names.size() == 1 ? 50 : 30) : bins[k % bins.size()]));
   }
-  Graph& graph = data_->census.graph();
+  Graph& graph = data_->event_counts.graph();
   density::Likelihood& general = general_->get(data_);
   const Value species = general.expected_in_bins(observables, edges, fitted_in(domain, slice));
   const auto [sums, squares] =
@@ -273,7 +275,7 @@ Curve UnbinnedLikelihood::curve(const std::string& observable) const {
 // window is stretched across that window.
 Curve UnbinnedLikelihood::curve_in_slice(const std::string& observable,
                                          const SubRange& slice) const {
-  Graph& graph = data_->census.graph();
+  Graph& graph = data_->event_counts.graph();
   const Domain& domain = *data_->domain;
   const int o = domain.position_of(observable);
   const auto [low, high] = domain.observables[o].range;

@@ -13,20 +13,20 @@ namespace {
 using Numbers = std::vector<Expression>;
 
 // Returns the second derivatives of the natural cubic spline at the knots, by the Thomas algorithm.
-Numbers spline_bends(const std::vector<double>& x, const Numbers& y) {
+Numbers spline_second_derivatives(const std::vector<double>& x, const Numbers& y) {
   const Index last = std::ssize(x) - 1;
-  Numbers bends(x.size());
+  Numbers second(x.size());
   std::vector<double> upper(x.size());
   for (Index k = 1; k < last; ++k) {
     const double before = x[k] - x[k - 1], after = x[k + 1] - x[k];
     const double pivot = 2 * (before + after) - before * upper[k - 1];
     upper[k] = after / pivot;
-    bends[k] =
-        (6 * ((y[k + 1] - y[k]) / after - (y[k] - y[k - 1]) / before) - before * bends[k - 1]) /
+    second[k] =
+        (6 * ((y[k + 1] - y[k]) / after - (y[k] - y[k - 1]) / before) - before * second[k - 1]) /
         pivot;
   }
-  for (Index k = last - 2; k > 0; --k) bends[k] = bends[k] - upper[k] * bends[k + 1];
-  return bends;
+  for (Index k = last - 2; k > 0; --k) second[k] = second[k] - upper[k] * second[k + 1];
+  return second;
 }
 
 void add_interpolating_pieces(Piecewise& function, const ShapeInput& input) {
@@ -40,14 +40,14 @@ void add_interpolating_pieces(Piecewise& function, const ShapeInput& input) {
   const std::size_t wanted = x.size() - (degree[0] == 0 ? 1 : 0);
   require(y.size() == wanted, "with the degree ", degree[0], ", ", x.size(), " knots need ", wanted,
           wanted == 1 ? " value, not " : " values, not ", y.size());
-  const Numbers bends = degree[0] == 3 ? spline_bends(x, y) : Numbers();
+  const Numbers second = degree[0] == 3 ? spline_second_derivatives(x, y) : Numbers();
   for (std::size_t k = 0; k + 1 < x.size(); ++k) {
     const double h = x[k + 1] - x[k];
     Numbers& piece = function.pieces.emplace_back(Numbers{y[k]});
     if (degree[0] > 0) piece.push_back((y[k + 1] - y[k]) / h);
     if (degree[0] < 3) continue;
-    piece[1] = piece[1] - h / 6 * (2 * bends[k] + bends[k + 1]);
-    piece.insert(piece.end(), {bends[k] / 2, (bends[k + 1] - bends[k]) / (6 * h)});
+    piece[1] = piece[1] - h / 6 * (2 * second[k] + second[k + 1]);
+    piece.insert(piece.end(), {second[k] / 2, (second[k + 1] - second[k]) / (6 * h)});
   }
 }
 

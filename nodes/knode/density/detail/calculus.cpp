@@ -178,7 +178,7 @@ Expression Calculus::sum(const Expression& term, std::vector<Axis> axes) {
       for (const auto& [variable, column] : std::get<Rows>(axis).columns) free.erase(variable);
     }
   }
-  return settled(add_symbol({Sum{term, std::move(axes)}, free, moves(term)}));
+  return precomputed(add_symbol({Sum{term, std::move(axes)}, free, moves(term)}));
 }
 
 Expression Calculus::integral(const Expression& integrand, Variable x, const Expression& low,
@@ -228,7 +228,7 @@ Expression Calculus::substitute(const Expression& expression, const Assignment& 
   return handle(copies[root]);
 }
 
-Expression Calculus::settled(const Expression& expression) {
+Expression Calculus::precomputed(const Expression& expression) {
   const Variables free = needs(expression);
   if (known(expression) || !are_discrete(free)) return expression;
   if (free.empty()) {
@@ -239,7 +239,7 @@ Expression Calculus::settled(const Expression& expression) {
   if (std::ssize(all) <= few_choices) {
     std::vector<Expression> choices;
     choices.reserve(all.size());
-    for (const Assignment& each : all) choices.push_back(settled(substitute(expression, each)));
+    for (const Assignment& each : all) choices.push_back(precomputed(substitute(expression, each)));
     return choose(combination_index(free), choices);
   }
   std::vector<Axis> axes;

@@ -132,7 +132,7 @@ class Calculus {
   Features substitute(const Features& features, const Assignment& assignment);
   /// Returns an equivalent expression. If the expression needs no variable, or only discrete ones,
   /// its values are computed once and not at each point.
-  Expression settled(const Expression& expression);
+  Expression precomputed(const Expression& expression);
 
   /// Returns the number of a mesh's panels or a table's cells, multiplied by the model's fineness.
   /// Each call counts as one of the `approximations`.

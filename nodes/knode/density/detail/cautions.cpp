@@ -51,15 +51,15 @@ Expression Likelihood::sample_error(const Block& block) {
 
 // A relative error d that changes with the parameters can move them by about d sqrt(N) standard
 // deviations.
-const std::vector<Likelihood::Probe>& Likelihood::error_probes() {
-  if (error_probes_) return *error_probes_;
-  std::vector<Probe>& probes = error_probes_.emplace();
+const std::vector<Likelihood::Diagnostic>& Likelihood::error_diagnostics() {
+  if (error_diagnostics_) return *error_diagnostics_;
+  std::vector<Diagnostic>& diagnostics = error_diagnostics_.emplace();
   std::optional<Density> finer;
   for (std::size_t j = 0; j < density_.species.size(); ++j) {
     for (std::size_t b = 0; b < density_.species[j].blocks.size(); ++b) {
       const Block& block = density_.species[j].blocks[b];
       if (density_.integrator.is_sampled(block.of) && !known(block.value)) {
-        probes.push_back(
+        diagnostics.push_back(
             {sample_error(block), [name = block.description](double error, double events) {
                const double shift = error * std::sqrt(events);
                return shift < 0.5
@@ -87,7 +87,7 @@ const std::vector<Likelihood::Probe>& Likelihood::error_probes() {
       // Each event is weighted with this species' share of the event's density.
       const Expression share = abs(weight * density_.species[j].value / density_.total);
       const Expression total = calculus_.sum(abs(weight), {some});
-      probes.push_back(
+      diagnostics.push_back(
           {where(total, calculus_.sum(weighted(share, abs(exact / own - 1)), {rows}) / total, 0),
            [name = block.description](double error, double events) {
              return error * std::sqrt(events) < 0.02
@@ -100,12 +100,12 @@ const std::vector<Likelihood::Probe>& Likelihood::error_probes() {
            }});
     }
   }
-  return probes;
+  return diagnostics;
 }
 
 // The likelihood does not see a density that is negative only where there are no events.
-std::vector<Likelihood::Probe> Likelihood::sign_probes() {
-  std::vector<Probe> probes;
+std::vector<Likelihood::Diagnostic> Likelihood::sign_diagnostics() {
+  std::vector<Diagnostic> diagnostics;
   const auto add = [&](Part part, const Expression& norm, const std::string& name,
                        const char* advice) {
     part.value = max(-part.value, 0);
@@ -113,7 +113,7 @@ std::vector<Likelihood::Probe> Likelihood::sign_probes() {
     const Expression share =
         density_.integrator.integral(part, part.of, density_.whole(), Integrator::Effort::picture) /
         norm;
-    probes.push_back(
+    diagnostics.push_back(
         {mean_over_events(share, dimensions() > 2 ? 8 : 64), [=](double value, double) {
            return value < 1e-9 ? ""
                                : text(name,
@@ -131,12 +131,12 @@ std::vector<Likelihood::Probe> Likelihood::sign_probes() {
   }
   if (density_.species.size() > 1)
     add(density_.as_one_part(), density_.expected, "the sum of the species", "the yields");
-  return probes;
+  return diagnostics;
 }
 
 // The mean share of the sub-ranges is estimated from the fitted events, but counts as exact in the
 // Hessian.
-std::vector<Likelihood::Probe> Likelihood::yield_probes() {
+std::vector<Likelihood::Diagnostic> Likelihood::yield_diagnostics() {
   if (!density_.domain.extended || calculus_.needs(density_.expected).empty()) return {};
   constexpr Index rows = 4096;
   const Expression inverse = 1 / density_.expected;
@@ -153,7 +153,7 @@ std::vector<Likelihood::Probe> Likelihood::yield_probes() {
 
 // Finds the share of the events that lie in those cells of a coarse grid in which the sample has no
 // row.
-std::vector<Likelihood::Probe> Likelihood::coverage_probes() {
+std::vector<Likelihood::Diagnostic> Likelihood::coverage_diagnostics() {
   const Integrator& integrator = density_.integrator;
   if (integrator.sampled().empty()) return {};
   const double cells_in_all = static_cast<double>(integrator.sample().size()) / 100;
@@ -184,25 +184,25 @@ std::vector<Likelihood::Probe> Likelihood::coverage_probes() {
 
 Value Likelihood::integral_error() {
   Expression sum = 0;
-  for (const Probe& probe : error_probes()) sum = sum + probe.value;
+  for (const Diagnostic& diagnostic : error_diagnostics()) sum = sum + diagnostic.value;
   return calculus_.value_of(sum);
 }
 
 void Likelihood::add_cautions(const Value& nll) {
-  const Index slot = pdf::CensusTerms::inside;
-  for (const std::vector<Probe>& probes :
-       {error_probes(), sign_probes(), yield_probes(), coverage_probes()}) {
-    if (probes.empty()) continue;
-    std::vector<Value> values{slice(data_->census, {slot, slot + 1})};
-    std::vector<decltype(Probe::warning)> judges;
-    for (const Probe& probe : probes) {
-      values.push_back(calculus_.value_of(probe.value));
-      judges.push_back(probe.warning);
+  const Index slot = pdf::CountTerms::inside;
+  for (const std::vector<Diagnostic>& diagnostics :
+       {error_diagnostics(), sign_diagnostics(), yield_diagnostics(), coverage_diagnostics()}) {
+    if (diagnostics.empty()) continue;
+    std::vector<Value> values{slice(data_->event_counts, {slot, slot + 1})};
+    std::vector<decltype(Diagnostic::warning)> warning_of;
+    for (const Diagnostic& diagnostic : diagnostics) {
+      values.push_back(calculus_.value_of(diagnostic.value));
+      warning_of.push_back(diagnostic.warning);
     }
-    const auto warnings = [judges](const HostArray& found) {
+    const auto warnings = [warning_of](const HostArray& found) {
       std::vector<std::string> all;
       for (Index k = 1; k < found.size(); ++k) {
-        std::string warning = judges[k - 1](found[k], found[0]);
+        std::string warning = warning_of[k - 1](found[k], found[0]);
         // A negative factor explains a negative sum.
         if (!warning.empty() && (all.empty() || !warning.starts_with("the sum")))
           all.push_back(std::move(warning));

@@ -159,10 +159,10 @@ Part convolution_shape(const ShapeInput& input) {
   // response changes quickly where the resolution is centred on one of the `places`.
   const Expression true_density = calculus.substitute(truth.value, {{x, calculus[m]}});
   const bool has_peaks = !truth.features.peaks.empty();
-  const std::optional<double> blur = narrowest(input, resolution.features.peaks);
+  const std::optional<double> resolution_width = narrowest(input, resolution.features.peaks);
   const double true_length = true_range.high - true_range.low;
   const int peak_panels =
-      std::max(panels_for_peak(true_length, blur),
+      std::max(panels_for_peak(true_length, resolution_width),
                panels_for_peak(true_length, narrowest(input, truth.features.peaks)));
   const std::vector<Factor>& components = input.factor.components;
   const bool falls_fast = components[0].pdf != "formula" && components[0].pdf != "breit_wigner" &&
@@ -217,14 +217,14 @@ Part convolution_shape(const ShapeInput& input) {
       panels_for_peak(range.high - range.low, narrowest(input, part.features.peaks)) * 3 / 2;
   // A narrow peak reveals the kinks of the resolution, and the peak's own tails take over suddenly.
   for (const Features::Peak& peak : truth.features.peaks) {
-    if (!(4 * narrowest(input, {peak}).value_or(0) < blur.value_or(infinity))) continue;
+    if (!(4 * narrowest(input, {peak}).value_or(0) < resolution_width.value_or(infinity))) continue;
     per_peak = std::max(per_peak, 48);
     for (const Expression& kink : resolution.features.kinks)
       part.features.peaks.push_back({peak.center + kink, peak.width});
   }
   // Without a peak of its own, the result may have details as fine as the resolution anywhere.
   const double length = range.high - range.low;
-  const Rule rule{8, calculus.refined(is_known ? 4 : cells_for(length, blur, 32, 512)),
+  const Rule rule{8, calculus.refined(is_known ? 4 : cells_for(length, resolution_width, 32, 512)),
                   calculus.refined(per_peak), false};
   // The table holds the logarithm where possible, since a polynomial follows that far into the
   // tails.

@@ -27,10 +27,10 @@ class Resolution {
         is_perfect_(known(sigma) == 0),
         inverse_(1 / sigma),
         scaled_(u * inverse_),
-        bell_(is_perfect_ ? 0 : flushed_exp(-0.5 * scaled_ * scaled_)),
+        gaussian_(is_perfect_ ? 0 : flushed_exp(-0.5 * scaled_ * scaled_)),
         density_(is_perfect_
                      ? 0
-                     : bell_ * (inverse_ * (std::numbers::inv_sqrtpi / std::numbers::sqrt2))) {}
+                     : gaussian_ * (inverse_ * (std::numbers::inv_sqrtpi / std::numbers::sqrt2))) {}
 
   /// Returns R, followed by its first `count` antiderivatives. `offset` is subtracted from the
   /// cumulative Gaussian. It is 1 if the whole interval lies beyond the mean, so that the far tail
@@ -65,14 +65,15 @@ class Resolution {
     const Complex edge = known(rate.imag) == 0
                              ? Complex{Tape::apply(Opcode::erfcx, abs(z.real)), 0}
                              : expression::upper_wofz(-side * z.imag, abs(z.real));
-    return side * (bell_ / 2) * edge + polar(counts * exp(counts * exponent.real), exponent.imag);
+    return side * (gaussian_ / 2) * edge +
+           polar(counts * exp(counts * exponent.real), exponent.imag);
   }
 
   Expression cumulative(const Expression& offset) const {
     const Expression is_behind = u_ >= 0;
     if (is_perfect_) return is_behind - offset;
     const Expression tail = Tape::apply(Opcode::erfcx, abs(scaled_) * (1 / std::numbers::sqrt2));
-    return (0.5 - is_behind) * bell_ * tail + (is_behind - offset);
+    return (0.5 - is_behind) * gaussian_ * tail + (is_behind - offset);
   }
 
   Complex with_slopes(const Complex& value, const Complex& rate, const Complex& by_u,
@@ -87,7 +88,7 @@ class Resolution {
 
   Expression u_, sigma_;
   bool is_perfect_;
-  Expression inverse_, scaled_, bell_, density_;
+  Expression inverse_, scaled_, gaussian_, density_;
 };
 
 // One term of the decay rate: the real part of R times `even`, plus its imaginary part times `odd`.

@@ -40,19 +40,18 @@ void add_features(Part& whole, const Part& part) {
 }  // namespace
 
 Density::Density(Graph& graph, const Model& model, const pdf::Domain& domain,
-                 const std::map<std::string, Value>& columns, bool checks_another)
+                 const std::map<std::string, Value>& columns, bool is_reference)
     : domain(domain),
-      calculus(graph, model.fineness * (checks_another ? 1.5 : 1)),
+      calculus(graph, model.fineness * (is_reference ? 1.5 : 1)),
       tracer(calculus, with_checked_ranges(model, domain), columns),
-      integrator(calculus, model, !checks_another) {
+      integrator(calculus, model, !is_reference) {
   for (Variable v = 0; v < domain.width(); ++v)
     (std::ranges::count(model.conditional, domain.observables[v].name) > 0 ? conditional : modelled)
         .insert(v);
   require(!modelled.empty(), "all observables are conditional, so none has a PDF");
   require(model.species.size() <= pdf::ModelLimits::species, "a model has 1 to ",
           pdf::ModelLimits::species, " species, not ", model.species.size());
-  Variables all = modelled;
-  all.insert(conditional.begin(), conditional.end());
+  const Variables all = observables();
   for (const auto& limits : domain.fitted()) {
     const Expression here = integrator.is_inside(all, fitted.emplace_back(box_of(limits)));
     is_fitted = fitted.size() == 1 ? here : is_fitted | here;
@@ -63,10 +62,16 @@ Density::Density(Graph& graph, const Model& model, const pdf::Domain& domain,
     expected = plus(expected, marginal(species[j], {}, fitted, Integrator::Effort::normalisation));
   }
   if (species.empty()) return;
-  expected = calculus.settled(checked(expected, domain.extended ? expected >= 0 : expected > 0,
-                                      domain.regions() > 1
-                                          ? "the model expects no events in the sub-ranges"
-                                          : "the total yield is not positive"));
+  expected = calculus.precomputed(checked(expected, domain.extended ? expected >= 0 : expected > 0,
+                                          domain.regions() > 1
+                                              ? "the model expects no events in the sub-ranges"
+                                              : "the total yield is not positive"));
+}
+
+Variables Density::observables() const {
+  Variables all = modelled;
+  all.insert(conditional.begin(), conditional.end());
+  return all;
 }
 
 Box Density::box_of(const std::vector<pdf::Limits>& limits) const {
@@ -129,7 +134,7 @@ void Density::add_species(const Model& model, std::size_t j) {
     factor = !block.log_value ? factor * own : is_shared ? factor : factor / block.norm;
     if (block.log_value) one.exponent = plus(one.exponent, *block.log_value);
   }
-  scale = calculus.settled(scale);
+  scale = calculus.precomputed(scale);
   one.value = scale * value, one.factor = scale * factor;
   species.push_back(std::move(one));
 }
@@ -259,7 +264,7 @@ void Density::arrange(SpeciesDensity& one, const std::vector<Block>& factors,
       block.x = *group.begin();
       block.area = [](const Expression& a, const Expression& b) { return b - a; };
     }
-    block.norm = calculus.settled(integrator.norm(block, whole()));
+    block.norm = calculus.precomputed(integrator.norm(block, whole()));
     block.is_approximate |= calculus.approximations() > before;
     one.blocks.push_back(std::move(block));
   }
@@ -308,8 +313,8 @@ Expression Density::marginal_in(const SpeciesDensity& one, const Variables& kept
       rest.of.insert(over.begin(), over.end());
       add_features(rest, block);
     } else if (over != block.of || !std::ranges::all_of(over, is_whole)) {
-      rest.value =
-          rest.value * calculus.settled(integrator.integral(block, over, box, effort) / block.norm);
+      rest.value = rest.value *
+                   calculus.precomputed(integrator.integral(block, over, box, effort) / block.norm);
     }
   }
   rest.value = rest.value * yield;

@@ -33,7 +33,7 @@ class Density {
   /// With `is_reference`, the density serves to estimate the error of another one. Its meshes are
   /// then finer, and it computes the integrals that the user gives instead of using them.
   Density(Graph& graph, const Model& model, const pdf::Domain& domain,
-          const std::map<std::string, Value>& columns, bool checks_another = false);
+          const std::map<std::string, Value>& columns, bool is_reference = false);
   Density(const Density&) = delete;
   Density& operator=(const Density&) = delete;
 
@@ -51,6 +51,8 @@ class Density {
   /// This is 1 in the fitted regions, and 0 elsewhere.
   Expression is_fitted;
 
+  /// Returns the modelled and the conditional observables together.
+  Variables observables() const;
   Box box_of(const std::vector<pdf::Limits>& limits) const;
   Box whole() const { return box_of(domain.limits_of({})); }
   /// Returns the total with the features of all its blocks, and with the borders of the fitted

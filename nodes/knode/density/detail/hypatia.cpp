@@ -42,8 +42,8 @@ Core bessel_core(Calculus& calculus, const Expression& lambda, const Expression&
   };
   const Expression nu = lambda - 0.5;
   const Expression ratio =
-      calculus.settled(exp((log_k(lambda + 1, zeta) - log_k(lambda, zeta)) / 2) / sqrt(zeta));
-  const Expression longest = calculus.settled(log1p(pow(reach * ratio, 2)) / 2),
+      calculus.precomputed(exp((log_k(lambda + 1, zeta) - log_k(lambda, zeta)) / 2) / sqrt(zeta));
+  const Expression longest = calculus.precomputed(log1p(pow(reach * ratio, 2)) / 2),
                    at_mean = log_k(nu, zeta);
   const auto exact = [=](const Expression& v) {
     return nu * v + log_k(nu, zeta * exp(v)) - at_mean - zeta * expm1(v);
@@ -82,7 +82,7 @@ Part hypatia_shape(const ShapeInput& input) {
   // The derivative of the core's logarithm with respect to s.
   const auto slope_at = [&](const Expression& t) {
     const Expression by_v = where(has_bessel, bessel.log_slope(v_at(t)), power.log_slope(v_at(t)));
-    return calculus.settled(beta * sigma + by_v * ratio * ratio * t / (1 + pow(ratio * t, 2)));
+    return calculus.precomputed(beta * sigma + by_v * ratio * ratio * t / (1 + pow(ratio * t, 2)));
   };
   const Expression rise = slope_at(-left), fall = slope_at(right);
   const Expression inner = where(s < -left, -left, where(s > right, right, s)), v = v_at(inner);

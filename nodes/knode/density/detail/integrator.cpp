@@ -11,8 +11,8 @@
 
 namespace knode::detail::density {
 
-Integrator::Integrator(Calculus& calculus, const Model& model, bool trusts_claims)
-    : calculus_(calculus), trusts_claims_(trusts_claims) {
+Integrator::Integrator(Calculus& calculus, const Model& model, bool uses_given_integrals)
+    : calculus_(calculus), uses_given_integrals_(uses_given_integrals) {
   const MonteCarloSample& sample = model.sample;
   require(!sample.weights || !sample.columns.empty(), "the sample has weights but no columns");
   const auto vector_of = [&](const std::string& what, const Value& column) {
@@ -64,9 +64,9 @@ bool Integrator::is_sampled(const Variables& variables) const {
   return !sampled_.empty() && std::ranges::includes(variables, sampled_);
 }
 
-std::optional<Expression> Integrator::claimed(const Expression& integral) {
+std::optional<Expression> Integrator::given_integral(const Expression& integral) {
   calculus_.refined(1);
-  return trusts_claims_ && sampled_.empty() ? std::optional(integral) : std::nullopt;
+  return uses_given_integrals_ && sampled_.empty() ? std::optional(integral) : std::nullopt;
 }
 
 bool Integrator::is_whole(Variable variable, const Box& box) const {

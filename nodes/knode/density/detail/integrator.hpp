@@ -20,12 +20,12 @@ class Integrator {
 
   /// With `uses_given_integrals`, an integral that the user gives is used. Otherwise that integral
   /// is computed.
-  Integrator(Calculus& calculus, const Model& model, bool trusts_claims);
+  Integrator(Calculus& calculus, const Model& model, bool uses_given_integrals);
 
   /// Copies an integrator for use with a copy of its calculus.
   Integrator(const Integrator& other, Calculus& calculus)
       : calculus_(calculus),
-        trusts_claims_(other.trusts_claims_),
+        uses_given_integrals_(other.uses_given_integrals_),
         sampled_(other.sampled_),
         sample_(other.sample_),
         sample_weight_(other.sample_weight_) {}
@@ -38,7 +38,7 @@ class Integrator {
   bool is_sampled(const Variables& variables) const;
 
   /// Returns the integral that the user gives, or nothing if the integral must be computed instead.
-  std::optional<Expression> claimed(const Expression& integral);
+  std::optional<Expression> given_integral(const Expression& integral);
 
   /// Returns the integral of a part over the variables `over`, within a box.
   Expression integral(const Part& part, const Variables& over, const Box& box,
@@ -64,7 +64,7 @@ class Integrator {
   Assignment typical_values(const Variables& variables) const;
 
   Calculus& calculus_;
-  bool trusts_claims_;
+  bool uses_given_integrals_;
   Variables sampled_;
   Rows sample_;
   Expression sample_weight_;

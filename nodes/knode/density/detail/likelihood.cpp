@@ -39,7 +39,7 @@ Value add_nll(Calculus& calculus, const Density& density, Events& events, bool i
   const SpeciesDensity& first = density.species[0];
   const bool has_exponent = density.species.size() == 1 && known(first.exponent) != 0;
   const Expression plain =
-      log((has_exponent ? first.factor : density.total) * calculus.settled(scale));
+      log((has_exponent ? first.factor : density.total) * calculus.precomputed(scale));
   const Expression log_density =
       with_sign_checks(density, events.weight, has_exponent ? plain + first.exponent : plain);
   const char* fault = "the density at event {0} is not positive, or is too small for a double";
@@ -56,8 +56,8 @@ Value add_nll(Calculus& calculus, const Density& density, Events& events, bool i
                            {"unbinned_nll", 0, "the likelihood is not finite", 2});
 }
 
-Value census_count(const pdf::Dataset& data, Index slot) {
-  return reshape(slice(data.census, {slot, slot + 1}), {});
+Value event_count(const pdf::Dataset& data, Index slot) {
+  return reshape(slice(data.event_counts, {slot, slot + 1}), {});
 }
 
 }  // namespace
@@ -68,8 +68,8 @@ Value census_count(const pdf::Dataset& data, Index slot) {
 Expression expected_events(Calculus& calculus, const Density& density, Events& events) {
   if (calculus.needs(density.expected).empty()) return density.expected;
   const Expression weights = calculus.scalar(sum_over_events(calculus, events, 1));
-  return calculus.settled(weights /
-                          calculus.scalar(sum_over_events(calculus, events, 1 / density.expected)));
+  return calculus.precomputed(
+      weights / calculus.scalar(sum_over_events(calculus, events, 1 / density.expected)));
 }
 
 Likelihood::Likelihood(const Model& model, std::shared_ptr<const pdf::Dataset> data,
@@ -77,7 +77,7 @@ Likelihood::Likelihood(const Model& model, std::shared_ptr<const pdf::Dataset> d
     : model_(model),
       columns_(columns),
       data_(std::move(data)),
-      density_(data_->census.graph(), model, *data_->domain, columns),
+      density_(data_->event_counts.graph(), model, *data_->domain, columns),
       calculus_(density_.calculus),
       events_(select_events(calculus_, *data_)) {
   require(!model.species.empty(), "a model has 1 to ", pdf::ModelLimits::species,
@@ -91,18 +91,18 @@ Value Likelihood::toy_nll(graph::ToyBuilder& builder,
   Calculus drawing = calculus_.in(builder.drawing.graph(), std::ref(builder.drawing));
   pdf::Dataset real = *data_;
   const bool is_conditional = !density_.conditional.empty(), extended = density_.domain.extended;
-  if (is_conditional || !extended) real.census = builder.drawing(real.census);
+  if (is_conditional || !extended) real.event_counts = builder.drawing(real.event_counts);
   std::optional<Events> events;
   if (is_conditional) {
     for (Value& column : real.columns) column = builder.drawing(column);
     events = select_events(drawing, real);
   }
-  Expression size = !extended ? drawing.scalar(census_count(real, pdf::CensusTerms::inside))
+  Expression size = !extended ? drawing.scalar(event_count(real, pdf::CountTerms::inside))
                     : events  ? expected_events(drawing, density_, *events)
                               : density_.expected;
 
   if (events) {
-    size = checked(size, drawing.scalar(census_count(real, pdf::CensusTerms::inside)) > 0,
+    size = checked(size, drawing.scalar(event_count(real, pdf::CountTerms::inside)) > 0,
                    "there are no fitted events to take the conditional observables from");
   }
 
@@ -113,13 +113,13 @@ Value Likelihood::toy_nll(graph::ToyBuilder& builder,
   } else {
     Simulation::Request request{.seed = builder.next_seed(),
                                 .toy = builder.toy,
-                                .size = drawing.value_of(size * simulation.excess()),
+                                .size = drawing.value_of(size * simulation.oversampling()),
                                 .is_poisson = extended};
     request.rows = rows_for(request.size);
     if (events) {
       request.conditions =
           subsample(drawing, *events, density_.conditional, std::max<Index>(real.total, 1)).rows;
-      request.condition_count = census_count(real, pdf::CensusTerms::inside);
+      request.condition_count = event_count(real, pdf::CountTerms::inside);
     }
     toy.columns = simulation.draw(request).columns;
   }
@@ -161,11 +161,8 @@ std::pair<Value, Value> Likelihood::ratios() {
 
 const Subsample& Likelihood::some_events(Index rows) {
   rows = std::clamp<Index>(data_->total, 1, rows);
-  if (!subsamples_.contains(rows)) {
-    Variables all = density_.modelled;
-    all.insert(density_.conditional.begin(), density_.conditional.end());
-    subsamples_[rows] = subsample(calculus_, events_, all, rows);
-  }
+  if (!subsamples_.contains(rows))
+    subsamples_[rows] = subsample(calculus_, events_, density_.observables(), rows);
   return subsamples_[rows];
 }
 

@@ -47,15 +47,15 @@ class Likelihood {
  private:
   /// A number that is computed at the best fit, and a function that returns its warning or an empty
   /// text.
-  struct Probe {
+  struct Diagnostic {
     Expression value;
     std::function<std::string(double value, double events)> warning;
   };
 
-  const std::vector<Probe>& error_probes();
-  std::vector<Probe> sign_probes();
-  std::vector<Probe> yield_probes();
-  std::vector<Probe> coverage_probes();
+  const std::vector<Diagnostic>& error_diagnostics();
+  std::vector<Diagnostic> sign_diagnostics();
+  std::vector<Diagnostic> yield_diagnostics();
+  std::vector<Diagnostic> coverage_diagnostics();
   Expression sample_error(const Block& block);
   /// Returns the mean of an expression over a subsample of at most `rows` events.
   Expression mean_over_events(const Expression& expression, Index rows);
@@ -77,7 +77,7 @@ class Likelihood {
   Calculus& calculus_;
   Events events_;
   std::map<Index, Subsample> subsamples_;
-  std::optional<std::vector<Probe>> error_probes_;
+  std::optional<std::vector<Diagnostic>> error_diagnostics_;
 };
 
 /// Returns the number of events that an extended model expects in the fitted regions.

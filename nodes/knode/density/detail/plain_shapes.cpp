@@ -33,7 +33,7 @@ Expression tail_area(const Expression& a, const Expression& b, const Expression&
                      const Expression& n) {
   const Expression ratio = alpha / n, start = max(a, alpha), rise = (start - alpha) * ratio;
   const Expression length = log1p((max(b, alpha) - start) * ratio / (1 + rise));
-  return bell_area(min(a, alpha), min(b, alpha)) +
+  return gaussian_area(min(a, alpha), min(b, alpha)) +
          length * relative_exp((1 - n) * length) / ratio *
              exp((1 - n) * log1p(rise) - alpha * alpha / 2);
 }
@@ -66,7 +66,7 @@ void describe_peak(Part& part, std::string_view name, const Settings& p) {
   part.is_valid = width > 0;
   if (name == "gauss") {
     part.demand = "sigma must be positive";
-    part.area = in_widths(bell_area);
+    part.area = in_widths(gaussian_area);
   } else if (name == "breit_wigner") {
     part.demand = "the width must be positive";
     part.area = in_widths([=](const Expression& a, const Expression& b) {
@@ -77,8 +77,8 @@ void describe_peak(Part& part, std::string_view name, const Settings& p) {
     part.is_valid = part.is_valid & (p[2] > 0);
     part.features = {{{mean, min(width, p[2])}}, {mean}};
     part.area = in_widths([ratio = p[2] / width](const Expression& a, const Expression& b) {
-      return bell_area(min(a, 0), min(b, 0)) +
-             ratio * bell_area(max(a, 0) / ratio, max(b, 0) / ratio);
+      return gaussian_area(min(a, 0), min(b, 0)) +
+             ratio * gaussian_area(max(a, 0) / ratio, max(b, 0) / ratio);
     });
   } else if (name == "crystal_ball") {
     part.demand = "sigma and n must be positive, and alpha not 0";
@@ -120,8 +120,8 @@ std::optional<Factors> plain_shape(std::string_view name, const Expression& x,
   }
   if (name == "breit_wigner") return Factors{1 / (pow(x - p[0], 2) + pow(p[1] / 2, 2))};
   if (name == "argus") {
-    const Expression room = where(x < p[0], (p[0] - x) * (p[0] + x) * (1 / (p[0] * p[0])), 0);
-    return Factors{x * sqrt(room), p[1] * room};
+    const Expression u = where(x < p[0], (p[0] - x) * (p[0] + x) * (1 / (p[0] * p[0])), 0);
+    return Factors{x * sqrt(u), p[1] * u};
   }
   if (name == "polynomial" || name == "flat") {
     Expression sum = 0;
@@ -214,14 +214,15 @@ Part johnson_su_shape(const ShapeInput& input) {
     return gamma + delta * asinh((x - mu) * (1 / scale));
   };
   const Expression z = (input.x() - mu) * (1 / scale), shift = gamma / delta;
-  return {
-      .value = flushed_exp(-0.5 * pow(normal(input.x()), 2)) / sqrt(1 + z * z),
-      .sign = Part::Sign::positive,
-      .area = [=](const Expression& a,
-                  const Expression& b) { return scale / delta * bell_area(normal(a), normal(b)); },
-      .features = {{{mu - scale * sinh(shift), scale * cosh(shift) / delta}, {mu, scale}}},
-      .is_valid = (scale > 0) & (delta > 0),
-      .demand = "the scale and delta must be positive"};
+  return {.value = flushed_exp(-0.5 * pow(normal(input.x()), 2)) / sqrt(1 + z * z),
+          .sign = Part::Sign::positive,
+          .area =
+              [=](const Expression& a, const Expression& b) {
+                return scale / delta * gaussian_area(normal(a), normal(b));
+              },
+          .features = {{{mu - scale * sinh(shift), scale * cosh(shift) / delta}, {mu, scale}}},
+          .is_valid = (scale > 0) & (delta > 0),
+          .demand = "the scale and delta must be positive"};
 }
 
 }  // namespace knode::detail::density

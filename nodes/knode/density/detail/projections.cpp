@@ -51,8 +51,7 @@ std::pair<Value, Value> Likelihood::observed_in_bins(const std::vector<int>& obs
     const auto& [rows, weight] = some_events(data_->total);
     all = {calculus_.extended({}, {rows}), weight};
   }
-  Variables every = density_.modelled;
-  every.insert(density_.conditional.begin(), density_.conditional.end());
+  const Variables every = density_.observables();
   const Value bins = calculus_.apply(bin_of(observables, edges), all.points);
   const Value weights = calculus_.apply(
       all.weight * density_.integrator.is_inside(every, density_.box_of(box)), all.points);
@@ -72,7 +71,7 @@ Subsample Likelihood::conditions_in(const std::vector<Box>& boxes, Index rows) {
   };
   const Expression share = known(is_inside) ? 1 : sum_of(inside.weight) / sum_of(events_.weight);
   const Expression total = calculus_.sum(taken.weight, {taken.rows});
-  taken.weight = taken.weight * calculus_.settled(where(total, share / total, 0));
+  taken.weight = taken.weight * calculus_.precomputed(where(total, share / total, 0));
   return taken;
 }
 
@@ -125,9 +124,10 @@ Value Likelihood::expected_in_bins(const std::vector<int>& observables, const Ed
 
   const bool extended = density_.domain.extended,
              is_common = calculus_.needs(density_.expected).empty();
-  const Index slot = pdf::CensusTerms::sum_of_weights;
-  const Expression count = extended ? expected_events(calculus_, density_, events_)
-                                    : calculus_.scalar(slice(data_->census, {slot, slot + 1}));
+  const Index slot = pdf::CountTerms::sum_of_weights;
+  const Expression count = extended
+                               ? expected_events(calculus_, density_, events_)
+                               : calculus_.scalar(slice(data_->event_counts, {slot, slot + 1}));
   weight = weight * (extended && is_common ? 1 : count / density_.expected);
 
   // The model is averaged over enough events that its noise is small beside that of the data,

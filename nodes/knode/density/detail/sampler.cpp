@@ -74,7 +74,7 @@ struct Kernels {
 };
 
 // Places the trial points. They visit the cells in turn, and are the same for all seeds.
-struct ProbeKernel : Kernels {
+struct TrialKernel : Kernels {
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
     tile.inspect([&](Index slot) {
       const Attempt attempt{0, 0, first + slot, 0};
@@ -302,11 +302,11 @@ class Sampler {
     upload(kernels_.seen, Numbers(grid.cells));
     upload(kernels_.tally, Numbers(tallies));
     const Index per_cell = std::clamp<Index>((1 << 18) / grid.cells, 2, 32),
-                probes = grid.cells * per_cell;
-    for (kernels_.first = 0; kernels_.first < probes; kernels_.first += slots_) {
-      launch<ProbeKernel>(context, slots_);
+                trial_points = grid.cells * per_cell;
+    for (kernels_.first = 0; kernels_.first < trial_points; kernels_.first += slots_) {
+      launch<TrialKernel>(context, slots_);
       if (!compute_densities()) return negative;
-      launch<LargestKernel>(context, std::min(slots_, probes - kernels_.first));
+      launch<LargestKernel>(context, std::min(slots_, trial_points - kernels_.first));
     }
     Numbers heights = downloaded(kernels_.seen, grid.cells);
     for (Index cell = 0; cell < grid.cells; ++cell)

@@ -173,7 +173,8 @@ std::optional<Expression> sum_by_basis(Calculus& calculus, const Expression& ter
   for (std::size_t k = 0; const auto& [monomial, function] : expansion.result) {
     const Value sum = calculus.apply(function, points, {"integral", points.shape.rank()});
     part = plus_product(part, product_of(calculus, monomial), calculus.scalar(sum));
-    if (++k % terms_in_a_node == 0) total = plus(total, calculus.settled(std::exchange(part, 0)));
+    if (++k % terms_in_a_node == 0)
+      total = plus(total, calculus.precomputed(std::exchange(part, 0)));
   }
   return plus(total, part);
 }

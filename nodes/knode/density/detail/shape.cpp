@@ -23,7 +23,7 @@ Part flat_shape(const ShapeInput& input) {
 Part formula_shape(const ShapeInput& input) {
   Part part{input.tracer.formula(input.factor), Part::Sign::any};
   if (input.factor.integral)
-    part.total = input.integrator.claimed(input.tracer(*input.factor.integral));
+    part.total = input.integrator.given_integral(input.tracer(*input.factor.integral));
   if (!input.has("peaks")) return part;
   const std::vector<Expression> numbers = input.list("peaks");
   require(numbers.size() % 2 == 0, "'peaks' needs a centre and a width for each peak");
@@ -41,7 +41,7 @@ Part mixture_shape(const ShapeInput& input) {
   Part mixture{.sign = Part::Sign::positive, .total = 1};
   for (std::size_t k = 0; k < count; ++k) {
     const Part& part = parts.emplace_back(input.component(k, input.box, input.reach));
-    scales[k] = input.calculus.settled(scales[k] / input.integrator.norm(part, input.box));
+    scales[k] = input.calculus.precomputed(scales[k] / input.integrator.norm(part, input.box));
     const Variables used = input.calculus.needs(scales[k]);
     if (std::ranges::any_of(input.of, [&](Variable v) { return used.contains(v); }))
       mixture.total.reset();
@@ -96,6 +96,13 @@ const Operands& setting_of(const Factor& factor, const std::string& key) {
 }
 
 }  // namespace
+
+std::vector<std::string> ShapeKind::job_keys() const {
+  std::vector<std::string> all = keys;
+  if (name == "mixture" || name == "convolution") all.insert(all.begin(), "components");
+  all.insert(all.end(), optional_keys.begin(), optional_keys.end());
+  return all;
+}
 
 const std::vector<ShapeKind>& shape_kinds() {
   static const std::vector<ShapeKind> kinds{
@@ -276,7 +283,7 @@ Expression flushed_exp(const Expression& a) {
   return where(is_tiny, 0, exp(where(is_tiny, 0, a)));
 }
 
-Expression bell_area(const Expression& a, const Expression& b) {
+Expression gaussian_area(const Expression& a, const Expression& b) {
   const Expression scale = where(a + b < 0, -1, 1) / std::numbers::sqrt2;
   return std::sqrt(std::numbers::pi) * scale * (erfc(scale * a) - erfc(scale * b));
 }

@@ -95,6 +95,9 @@ struct ShapeKind {
   std::string name;
   std::vector<std::string> keys, optional_keys;
   Part (*build)(const ShapeInput&);
+
+  /// Returns the keys that a job can give this shape, including "components" if it has any.
+  std::vector<std::string> job_keys() const;
 };
 
 const std::vector<ShapeKind>& shape_kinds();
@@ -107,7 +110,7 @@ inline constexpr double lowest_exponent = -700;
 /// Returns exp(a), or 0 if a is below lowest_exponent.
 Expression flushed_exp(const Expression& a);
 /// Returns the integral of exp(-t^2 / 2) from a to b. It keeps its relative accuracy in both tails.
-Expression bell_area(const Expression& a, const Expression& b);
+Expression gaussian_area(const Expression& a, const Expression& b);
 /// Returns the fractions of N parts. Given N - 1 weights, those are fractions, and the last part
 /// gets the rest. Given N weights, it scales them to add up to 1.
 std::vector<Expression> fractions_of(std::vector<Expression> weights, std::size_t parts);

@@ -113,7 +113,7 @@ Points Simulation::draw_part(const Part& part, const Request& request) {
   drawn.reserve(coordinates.size());
   for (int port = 0; port < std::ssize(coordinates); ++port) drawn.push_back(first.with_port(port));
   Points events = points_at(calculus_, coordinates, drawn);
-  events.values[lot_] = first.with_port(static_cast<int>(drawn.size()));
+  events.values[uniform_] = first.with_port(static_cast<int>(drawn.size()));
   return events;
 }
 
@@ -131,7 +131,7 @@ Expression Simulation::total_yield(const SpeciesDensity& one) {
   return integrator_.integral({one.yield}, one.counted, density_.whole());
 }
 
-Expression Simulation::excess() {
+Expression Simulation::oversampling() {
   if (!draws_in_steps() || density_.domain.regions() == 1) return 1;
   Expression all = 0;
   for (const SpeciesDensity& one : density_.species) all = all + total_yield(one);
@@ -144,7 +144,7 @@ Points Simulation::draw_in_steps(const Request& request, Variable species) {
   std::vector<Expression> yields;
   Expression all = 0;
   for (const SpeciesDensity& one : density_.species)
-    all = all + yields.emplace_back(calculus_.settled(total_yield(one)));
+    all = all + yields.emplace_back(calculus_.precomputed(total_yield(one)));
   Points events =
       draw_part({.value = choose(calculus_[species], yields) / all, .of = {species}}, request);
 
@@ -201,12 +201,12 @@ Simulation::Drawn Simulation::draw(const Request& request) {
     for (const SpeciesDensity& one : density_.species)
       sums.push_back(sums.back() + max(one.value, 0));
     for (std::size_t j = 1; j + 1 < sums.size(); ++j)
-      species = species + (calculus_[lot_] * sums.back() >= sums[j]);
+      species = species + (calculus_[uniform_] * sums.back() >= sums[j]);
   }
   Drawn result{.species = calculus_.apply(species, events)};
   for (Variable v = 0; v < density_.domain.width(); ++v)
     result.columns.push_back(
-        calculus_.apply(where(calculus_[lot_] < 0, infinity, calculus_[v]), events));
+        calculus_.apply(where(calculus_[uniform_] < 0, infinity, calculus_[v]), events));
   return result;
 }
 

@@ -34,7 +34,7 @@ class Simulation {
   /// Draws the events. Some of them may lie outside the fitted regions.
   Drawn draw(const Request& request);
   /// Returns the number of events that `draw` must draw for each event inside the fitted regions.
-  Expression excess();
+  Expression oversampling();
 
   /// Returns a column for each observable, and a last column with the number of events that each
   /// point stands for, out of `count` in all. `events` gives the conditional observables, if there
@@ -60,7 +60,7 @@ class Simulation {
   Calculus& calculus_;
   Integrator integrator_;
   /// A random number between 0 and 1 for each event, and -1 in the spare rows.
-  Variable lot_ = calculus_.add_variable();
+  Variable uniform_ = calculus_.add_variable();
 };
 
 }  // namespace knode::detail::density

@@ -30,7 +30,7 @@ Value heights_of(const Value& contents, const Value& edges) {
                      where(high > low, content / (high - low), 0));
 }
 
-Expression are_sound(Calculus& calculus, const Value& contents, const Value& edges) {
+Expression is_valid_histogram(Calculus& calculus, const Value& contents, const Value& edges) {
   return equal(
       calculus.scalar(sum_all((contents < 0) | (without_first(edges) <= without_last(edges)))), 0);
 }
@@ -174,7 +174,7 @@ Part template_shape(const ShapeInput& input) {
                          calculus.lookup(reshape(heights, {-1, 1}), x, edges), 0),
           .area = area,
           .features = {.edges = {kinks_at(calculus, edges)}},
-          .is_valid = are_sound(calculus, contents, edges),
+          .is_valid = is_valid_histogram(calculus, contents, edges),
           .demand = histogram_demand};
 }
 
@@ -185,7 +185,7 @@ Part interpolated_template_shape(const ShapeInput& input) {
   const Expression stretch = input.number_or("stretch", 1);
   Part part = moved(calculus, line, input.x(),
                     calculus.scalar(line.mean()) + input.number_or("shift", 0), stretch);
-  part.is_valid = are_sound(calculus, contents, edges) & (stretch > 0);
+  part.is_valid = is_valid_histogram(calculus, contents, edges) & (stretch > 0);
   part.demand = "the edges must increase, no content be negative, and the stretch be positive";
   return part;
 }
@@ -229,14 +229,15 @@ Part moment_morph_shape(const ShapeInput& input) {
     scales.push_back(share / calculus.scalar(total));
     mean = mean + share * calculus.scalar(line.mean());
     spread = spread + share * spreads.back();
-    morph.is_valid = morph.is_valid & are_sound(calculus, contents, edges) & (spreads.back() > 0);
+    morph.is_valid =
+        morph.is_valid & is_valid_histogram(calculus, contents, edges) & (spreads.back() > 0);
   }
   std::vector<Part> parts;
   for (Index k = 0; k < count; ++k) {
-    const Expression stretch = calculus.settled(spread / spreads[k]);
-    const Part& part =
-        parts.emplace_back(moved(calculus, lines[k], input.x(), calculus.settled(mean), stretch));
-    scales[k] = calculus.settled(scales[k] / stretch);
+    const Expression stretch = calculus.precomputed(spread / spreads[k]);
+    const Part& part = parts.emplace_back(
+        moved(calculus, lines[k], input.x(), calculus.precomputed(mean), stretch));
+    scales[k] = calculus.precomputed(scales[k] / stretch);
     morph.value = morph.value + scales[k] * part.value;
     morph.features.add(part.features);
   }
@@ -294,7 +295,7 @@ Part kde_shape(const ShapeInput& input) {
   }
   const auto area = [kernels](const Expression& a, const Expression& b) {
     return kernels.sum([&](const Expression& place) {
-      return bell_area((a - place) / kernels.width, (b - place) / kernels.width);
+      return gaussian_area((a - place) / kernels.width, (b - place) / kernels.width);
     });
   };
   return {.value = kernels.tabulated(x, input.reach.value_or(range), input.has("weights")),

@@ -14,7 +14,7 @@ inline constexpr Index area_cost = 500;
 
 /// An integral, whose value is amplitude * e^exponent. The exponent of a quadrature is 0.
 struct Area {
-  double amplitude, exponent = 0, doubt = 0;
+  double amplitude, exponent = 0, error_estimate = 0;
 };
 
 template <class Shape>
@@ -86,7 +86,7 @@ KNODE_INLINE Area area_by_quadrature(Team team, const Setup& setup, double a, do
     if (std::isfinite(slope)) own[i] = slope;
   }
   for (int i = team.rank(); slopes && i < setup.count; i += Team::size) slopes[i] = own[i];
-  return {area.sum, 0, area.doubt};
+  return {area.sum, 0, area.error_estimate};
 }
 
 template <class Shape>

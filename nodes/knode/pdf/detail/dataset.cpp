@@ -67,7 +67,7 @@ void Dataset::arrange(std::optional<Index> held_of, bool drop_nan) {
             " events, but its columns hold ", held);
     first_held = rows.first;
   }
-  census = add_census(std::make_shared<Dataset>(*this), drop_nan);
+  event_counts = add_event_counts(std::make_shared<Dataset>(*this), drop_nan);
 }
 
 void Dataset::attach(Node& node) const {
@@ -76,7 +76,7 @@ void Dataset::attach(Node& node) const {
     node.inputs.push_back(input);
   };
   for (const Value& column : columns) add(column);
-  if (census) add(census);
+  if (event_counts) add(event_counts);
   node.replayable = !spans_ranks;
 }
 
@@ -109,22 +109,22 @@ HostArray table_of(const std::vector<Interval>& intervals) {
   return {{std::ssize(intervals), 2}, ends};
 }
 
-Value add_census(const Data& data, bool drop_nan) {
+Value add_event_counts(const Data& data, bool drop_nan) {
   const auto explain = [domain = data->domain](Fault& fault) {
-    const Index place = fault.element % CensusTerms::places;
-    fault.element /= CensusTerms::places;
-    const std::string column = place < CensusTerms::nan_weight
+    const Index place = fault.element % CountTerms::places;
+    fault.element /= CountTerms::places;
+    const std::string column = place < CountTerms::nan_weight
                                    ? "'" + domain->observables[place].name + "'"
                                    : std::string("the weight");
     fault.message =
-        place > CensusTerms::nan_weight
+        place > CountTerms::nan_weight
             ? text(column, " is infinite in row ", fault.element)
             : text(column, " is NaN in row ", fault.element, "; 'drop_nan' leaves such rows out");
   };
   return add_range_tally(
-      data, {.op = "count_events", .outputs = {{CensusTerms::slots}}, .explain = explain},
+      data, {.op = "count_events", .outputs = {{CountTerms::slots}}, .explain = explain},
       [drop_nan](const ModelView& ranges, const Frame&) {
-        return CensusTerms{ranges, drop_nan};
+        return CountTerms{ranges, drop_nan};
       });
 }
 
@@ -150,7 +150,7 @@ Value add_ratios(const Data& data) {
     data->tally(context, frame, data->plan->inputs.size(),
                 RatioTerms{model.view(), tables.ref, frame.out[1]}, sums);
   };
-  return data->census.graph().add(std::move(node));
+  return data->event_counts.graph().add(std::move(node));
 }
 
 Value add_all_rows(const Data& data, const Value& own) {

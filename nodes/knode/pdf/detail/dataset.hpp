@@ -17,7 +17,7 @@ struct Dataset {
   std::vector<Value> columns;
   /// The sums of CountTerms. A node that takes this value as an input can rely on the events having
   /// been checked, which happens only once.
-  Value census;
+  Value event_counts;
   /// The number of events on all ranks, and the number of events in a chunk (see chunk_of).
   Index total = 0, chunk = 0;
   Split::Rows rows;
@@ -55,7 +55,7 @@ Index chunk_of(Index total);
 void apply_cut(Dataset& data, const Value& cut);
 
 /// Adds a node that computes the sums of CountTerms.
-Value add_census(const std::shared_ptr<const Dataset>& data, bool drop_nan);
+Value add_event_counts(const std::shared_ptr<const Dataset>& data, bool drop_nan);
 /// Adds a node that computes the sums of HistogramTerms, as an array [2, bin].
 Value add_histogram(const std::shared_ptr<const Dataset>& data, int observable, const Value& edges);
 /// Adds a node that computes the results of RatioTerms. Port 0 is the matrix, of which only the

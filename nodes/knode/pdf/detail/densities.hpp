@@ -108,7 +108,7 @@ class Densities {
     each<width>([&](int k) {
       if (total[k] > 0 && total[k] < infinity) return;
       const auto cause = total[k] <= 0 ? ModelFault::zero_density : ModelFault::undefined_density;
-      lanes_.complain(ModelFault::code(cause, events_.number(k)));
+      lanes_.record_fault(ModelFault::code(cause, events_.number(k)));
     });
   }
 
@@ -185,13 +185,13 @@ class Densities {
 
   /// Computes the product of the factors of species j, with all normalisations. The factor of the
   /// observable `skipped` is left out, unless `skipped` is negative.
-  KNODE_INLINE void multiply_factors(const Table& table, int j, int but, double* amplitude,
+  KNODE_INLINE void multiply_factors(const Table& table, int j, int skipped, double* amplitude,
                                      double* exponent) const {
     each<width>([&, e = table.species_log_norm(j)](int k) { amplitude[k] = 1, exponent[k] = e; });
     int o = 0, f = j * model_.observables;
     KNODE_NO_UNROLL
     do {
-      if (but >= 0 && o == but) continue;
+      if (skipped >= 0 && o == skipped) continue;
       if (const Part factor = part(f, o); heavy && factor.kind == Component::mixture) {
         multiply_mixture(table, factor, amplitude, exponent);
       } else {

@@ -202,7 +202,7 @@ void draw(const Context& context, const Frame& frame, std::size_t inputs, std::u
   for_each_tile("knode::generate::draw", context, {batch, frame.out[0].size(), area_cost}, kernel);
 }
 
-void count_events(const Context& context, const Frame& frame) {
+void compute_toy_size(const Context& context, const Frame& frame) {
   const auto& model = state_of<DeviceModel>(frame);
   const Tables all_tables(context, model, frame);
   const ModelView view = model.view();
@@ -223,7 +223,7 @@ Value add_toy_size(const std::shared_ptr<const Plan>& plan, const Value& fitted)
   Node node = model_node("toy_size", plan);
   node.inputs.push_back(fitted);
   node.outputs = {Shape()};
-  node.forward = count_events;
+  node.forward = compute_toy_size;
   return fitted.graph().add(std::move(node));
 }
 

@@ -57,8 +57,8 @@ struct Dual {
     return chain(std::atan2(y.value, x.value), x.value * inverse, y, -y.value * inverse, x);
   }
   KNODE_INLINE friend Dual erf(const Dual& x) {
-    const double bell = std::exp(-x.value * x.value);
-    return chain(std::erf(x.value), 2 * std::numbers::inv_sqrtpi * bell, x);
+    const double gaussian = std::exp(-x.value * x.value);
+    return chain(std::erf(x.value), 2 * std::numbers::inv_sqrtpi * gaussian, x);
   }
   /// Returns exp(x^2) erfc(x), for x >= 0.
   KNODE_INLINE friend Dual erfcx(const Dual& x) {
@@ -104,7 +104,7 @@ KNODE_INLINE Scaled<T> exponential_area(const T& rate, const T& length) {
 
 /// Returns the integral of exp(-t^2 / 2) from `from` to `to`.
 template <class T>
-KNODE_INLINE Scaled<T> bell_area(const T& from, const T& to) {
+KNODE_INLINE Scaled<T> gaussian_area(const T& from, const T& to) {
   constexpr double unit = std::numbers::sqrt2 / 2, half_area = unit / std::numbers::inv_sqrtpi;
   const bool mirrored = to.value < 0;
   const T a = (mirrored ? -to : from) * unit, b = (mirrored ? -from : to) * unit;

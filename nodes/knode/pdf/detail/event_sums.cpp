@@ -18,7 +18,6 @@ void EventSums::add(const Context& context, const Sample& sample, const Terms& t
 }
 
 void EventSums::add_on_host(const Context& context, const Sample& sample, const Terms& terms) {
-  if (context.dry_run()) return;
   host_.assign(sample.batch * ref().entry_size(), 0);
   sweep_on_host(context.space(), sample, terms, {host_.data(), slots_});
 }

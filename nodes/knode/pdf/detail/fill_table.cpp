@@ -18,7 +18,7 @@ KOKKOS_FUNCTION void integrate_task(const ModelView& model, const BasicTable<dou
   double* out = table.area(task.component, task.region, task.panel);
   out[0] = area.amplitude;
   out[1] = area.exponent;
-  out[2] = area.doubt;
+  out[2] = area.error_estimate;
 }
 
 // Computes the integrals that have no closed form. One team integrates each panel.
@@ -60,7 +60,7 @@ struct FillKernel {
       Tile{block, entry, 0, count}.inspect([&](Index i) { body(static_cast<int>(i)); });
       block.barrier();
     };
-    const auto complain = [&](ModelFault::Cause cause, int place) {
+    const auto record_fault = [&](ModelFault::Cause cause, int place) {
       record(faults, entry, ModelFault::code(cause, place));
     };
 
@@ -71,13 +71,13 @@ struct FillKernel {
       if (p < 0 || p >= model.argument_count) return;
       const double value = inputs[model.arguments[p].input][entry][model.arguments[p].element];
       table.arguments()[p] = value;
-      if (!Kokkos::isfinite(value)) complain(ModelFault::not_finite, p);
+      if (!Kokkos::isfinite(value)) record_fault(ModelFault::not_finite, p);
     });
     step(begins ? task_count : 0, [&](int t) {
       const AreaTask task = tasks[t];
       if (task.component < 0) return;
       if (task.region == 0 && task.panel == 0 && !construct(table, task.component)) {
-        complain(ModelFault::bad_settings, task.component);
+        record_fault(ModelFault::bad_settings, task.component);
       }
       if (model.components[task.component].panels == 1)
         integrate_task(model, table, task, NodeTeam<1>());
@@ -88,7 +88,7 @@ struct FillKernel {
       const int size = model.components[c].area_size();
       step(model.regions * size, [&](int i) { add_panels(table, c, i / size, i % size); });
     }
-    step(model.component_count, [&](int c) { normalize(table, c, complain); });
+    step(model.component_count, [&](int c) { normalize(table, c, record_fault); });
     step(model.species + 1, [&](int j) {
       if (j < model.species) return add_log_norms(table, j);
       double total = 0, expected = 0;
@@ -98,9 +98,9 @@ struct FillKernel {
       }
       table.expected() = expected;
       if (total < 0 || (total == 0 && !model.extended)) {
-        complain(ModelFault::bad_total, 0);
+        record_fault(ModelFault::bad_total, 0);
       } else if (expected < (model.extended ? 0 : 1e-290)) {
-        complain(ModelFault::empty_sub_ranges, 0);
+        record_fault(ModelFault::empty_sub_ranges, 0);
       }
     });
   }
@@ -124,8 +124,8 @@ struct FillKernel {
     *first = sum;
   }
 
-  template <class Complain>
-  KOKKOS_FUNCTION void normalize(const Table& table, int c, Complain complain) const {
+  template <class RecordFault>
+  KOKKOS_FUNCTION void normalize(const Table& table, int c, RecordFault record_fault) const {
     const Component& component = model.components[c];
     table.weight(c) = component.weight < 0 ? 1 : table.arguments()[component.weight];
     table.log_norm(c) = 0;
@@ -134,13 +134,13 @@ struct FillKernel {
     table.log_norm(c) = -Kokkos::log(amplitude) - exponent;
     // A larger amplitude could make a term matter whose exp has underflowed.
     if (!Kokkos::isfinite(table.log_norm(c)) || amplitude > 1e150)
-      complain(ModelFault::bad_integral, c);
+      record_fault(ModelFault::bad_integral, c);
     for (int region = 0; region < model.regions; ++region) {
       double* area = table.area(c, region);
       const double unit = (region == 0 ? 1 : Kokkos::exp(area[1] - exponent)) / amplitude;
       for (int i = 0; i < component.area_size(); ++i) area[i] *= unit;
-      if (area[2] > 1e-6) complain(ModelFault::rough_integral, c);
-      if (area[0] < 0) complain(ModelFault::negative_shape, c);
+      if (area[2] > 1e-6) record_fault(ModelFault::rough_integral, c);
+      if (area[0] < 0) record_fault(ModelFault::negative_shape, c);
     }
   }
 

@@ -21,7 +21,7 @@ struct Argument {
   int slot = -1;
   /// The next argument with the same input and element, or -1, and whether an earlier argument has
   /// the same input and element.
-  int twin = -1;
+  int next_repeat = -1;
   bool is_repeat = false;
 };
 
@@ -131,10 +131,10 @@ class BasicTable {
 
   /// Returns the probability that an event of species j lies in a region. The observable `skipped`
   /// is ignored, unless `skipped` is negative.
-  KNODE_INLINE double coverage(int j, int region, int but = -1) const {
+  KNODE_INLINE double coverage(int j, int region, int skipped = -1) const {
     double product = 1;
     for (int o = 0; region > 0 && o < model_.observables; ++o) {
-      if (o == but) continue;
+      if (o == skipped) continue;
       double sum = 0;
       model_.for_each_part(j * model_.observables + o,
                            [&](int c) { sum += weight(c) * *area(c, region); });

@@ -76,7 +76,7 @@ class Planner {
     plan_.components.resize(plan_.species * width());
     for (int j = 0; j < plan_.species; ++j) add_factors(j, model.species[j].factors);
     if (std::ssize(plan_.inputs) > ModelLimits::inputs) merge_scalars();
-    link_twins();
+    link_repeats();
   }
 
   Plan take() { return std::move(plan_); }
@@ -279,13 +279,13 @@ class Planner {
     }
   }
 
-  void link_twins() {
+  void link_repeats() {
     std::map<std::pair<int, int>, int> latest;
     for (int p = 0; p < argument_count(); ++p) {
       Argument& argument = plan_.arguments[p];
       const auto [place, is_new] = latest.try_emplace({argument.input, argument.element}, p);
       argument.is_repeat = !is_new;
-      if (!is_new) plan_.arguments[std::exchange(place->second, p)].twin = p;
+      if (!is_new) plan_.arguments[std::exchange(place->second, p)].next_repeat = p;
     }
   }
 

@@ -153,10 +153,7 @@ Factor ModelReader::read_factor(const Setting& setting, bool is_component) {
   Factor factor{setting["pdf"].text()};
   const density::ShapeKind kind =
       at_line(setting["pdf"], [&] { return density::shape_named(factor.pdf); });
-  std::vector<std::string> keys = kind.keys;
-  if (factor.pdf == "mixture" || factor.pdf == "convolution")
-    keys.insert(keys.begin(), "components");
-  keys.insert(keys.end(), kind.optional_keys.begin(), kind.optional_keys.end());
+  std::vector<std::string> keys = kind.job_keys();
   if (factor.pdf == "formula") keys.emplace_back("integral");
   keys.insert(keys.end(), {"pdf", "of"});
   setting.allow_keys(keys);

@@ -13,10 +13,9 @@ template <class Action>
 auto at_line(const Setting& setting, Action action) {
   try {
     return action();
-  } catch (const SettingError&) {
-    throw;
   } catch (const InputError& error) {
-    if (typeid(error) != typeid(InputError)) throw;  // another node's, which has its place
+    // A derived error, such as a SettingError or another node's error, has its place already.
+    if (typeid(error) != typeid(InputError)) throw;
     setting.fail(error.what());
   }
 }

@@ -85,8 +85,8 @@ struct BackwardKernel {
       const Argument& argument = arguments[p];
       if (argument.is_repeat || !adjoints[argument.input]) return;
       double sum = 0;
-      for (Index twin = p; twin >= 0; twin = arguments[twin].twin)
-        sum += derivatives[tile.entry][twin];
+      for (Index use = p; use >= 0; use = arguments[use].next_repeat)
+        sum += derivatives[tile.entry][use];
       // The usual factor on the NLL is 2. Any other factor enters the variance of the gradient
       // squared.
       const double factor = *seed[tile.entry];
@@ -219,7 +219,7 @@ class Likelihood {
     if (middle == end) return;
     terms.model = model_.host_view();
     terms.tables = host_.tables();
-    terms.census = {};
+    terms.event_counts = {};
     if (terms.anchor) terms.anchor = host_anchor_.data();
     timed(parallel::share_clock.host, [&] { sums_.add_on_host(context, host_.sample(), terms); });
   }
@@ -252,7 +252,7 @@ Value add_nll(const std::shared_ptr<const Dataset>& data) {
   node.one_pass = true;
   node.weighted = data->is_weighted();
   node.objective_scale = 2;
-  return data->census.graph().add(std::move(node));
+  return data->event_counts.graph().add(std::move(node));
 }
 
 }  // namespace knode::detail::pdf

@@ -8,14 +8,15 @@ namespace {
 struct ProjectionKernel {
   ModelView model;
   int observable, bins;
-  Source tables, edges, intervals, census;
+  Source tables, edges, intervals, event_counts;
   Target expected;
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
     const Table table(model, tables[tile.entry]);
     const double* edge = edges[tile.entry];
     const double scale =
-        model.extended ? 1 : census[tile.entry][CensusTerms::sum_of_weights] / table.expected();
+        model.extended ? 1
+                       : event_counts[tile.entry][CountTerms::sum_of_weights] / table.expected();
     tile.inspect([&](Index i) {
       const int j = static_cast<int>(i / bins), bin = static_cast<int>(i % bins);
       double sum = 0;
@@ -37,7 +38,7 @@ Value add_model_projection(const std::shared_ptr<const Dataset>& data, int obser
   const int bins = static_cast<int>(edges.shape().size()) - 1;
   Node node = model_node("project_model", data->plan);
   node.inputs.insert(node.inputs.end(),
-                     {edges, edges.graph().constant(table_of(intervals)), data->census});
+                     {edges, edges.graph().constant(table_of(intervals)), data->event_counts});
   node.outputs = {{data->plan->species, bins}};
   node.forward = [=](const Context& context, const Frame& frame) {
     const auto& model = state_of<DeviceModel>(frame);

@@ -9,7 +9,7 @@ namespace knode::detail::pdf {
 struct Quadrature {
   double sum = 0;
   /// The estimated error of the pieces that could not be divided any further.
-  double doubt = 0;
+  double error_estimate = 0;
 };
 
 /// A team of `lanes` neighbouring lanes of a warp, which share the nodes of one integral. On a CPU,
@@ -96,7 +96,7 @@ KNODE_INLINE Quadrature integrate(Team team, double a, double b, double toleranc
         ++depth, piece *= 2, half /= 2;
         continue;
       }
-      result.doubt += error;
+      result.error_estimate += error;
     }
     result.sum += fine;
     for_each_node([&](int, double x, double in_fine, double in_coarse) {

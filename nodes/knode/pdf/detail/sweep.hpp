@@ -55,7 +55,8 @@ class EventSums {
 
   /// Starts a pass on the device.
   void add(const Context& context, const Sample& sample, const Terms& terms) const;
-  /// Makes a pass on the host's threads, while the device works on its own events.
+  /// Makes a pass on the host's threads, while the device works on its own events. It must not
+  /// be called in a dry run.
   void add_on_host(const Context& context, const Sample& sample, const Terms& terms);
   /// Adds the host's sums to those on the device. With `all_ranks`, it adds the sums of the other
   /// ranks too.

@@ -80,7 +80,7 @@ struct HostLanes {
     });
   }
 
-  void complain(Index code) const { *fault = std::max(*fault, SumsRef::fault_word(code)); }
+  void record_fault(Index code) const { *fault = std::max(*fault, SumsRef::fault_word(code)); }
 };
 
 // The sums of one thread for one batch entry.
@@ -141,20 +141,20 @@ void sweep_on_host(const ExecutionSpace& space, const Sample& sample, const Term
   on_host_threads(sweep_label, space, threads, [&](int) {
     ThreadSums own(sums.slots);
     Index entry = -1;
-    const auto hand_in = [&] {
+    const auto merge = [&] {
       const std::lock_guard lock(joining);
       if (entry >= 0) own.move_to(sums, entry);
     };
     for (Index first = next.fetch_add(run); first < items; first = next.fetch_add(run)) {
       for (Index item = first; item < std::min(first + run, items); ++item) {
         if (InterruptScope::is_stopping()) return;
-        if (entry >= 0 && item / chunks != entry) hand_in();
+        if (entry >= 0 && item / chunks != entry) merge();
         entry = item / chunks;
         std::visit([&](const auto& kind) { own.add_chunk(sample, kind, entry, item % chunks); },
                    terms);
       }
     }
-    hand_in();
+    merge();
   });
 }
 

@@ -12,7 +12,7 @@ namespace knode::detail::pdf {
 
 /// Counts the events, and records a fault for a NaN. The fault's code is the event's number times
 /// `places`, plus the column.
-struct CensusTerms {
+struct CountTerms {
   enum Slot { inside, outside, dropped, sum_of_weights, slots };
   /// The two places after the observables' columns stand for a NaN weight and an infinite weight.
   static constexpr int nan_weight = ModelLimits::observables, places = nan_weight + 2;
@@ -35,7 +35,7 @@ struct CensusTerms {
       is_dropped[k] = events.exists(k) && place < places ? 1 : 0;
       if (place == places && std::isinf(weight[k])) place = nan_weight + 1;
       if (events.exists(k) && place < places && !(drop_nan && is_dropped[k] != 0)) {
-        lanes.complain(events.number(k) * places + place);
+        lanes.record_fault(events.number(k) * places + place);
       }
     }
     lanes.add(inside, [&](int k) { return is_inside[k]; });
@@ -57,7 +57,7 @@ struct LikelihoodTerms {
   const double* anchor;
   /// The sums of CountTerms; they may be null. If they show that all events are fitted, no event
   /// needs to be tested.
-  Source census;
+  Source event_counts;
   bool gradient, is_heavy;
   /// The sums that a FusedDensity has computed, as an array [slot, chunk]; they may be null.
   Source chunk_sums;
@@ -84,9 +84,9 @@ struct LikelihoodTerms {
   template <class Lanes>
   KNODE_INLINE bool operator()(Lanes& lanes, Events<Lanes> events) const {
     constexpr int width = Lanes::width;
-    const double* counts = census[events.entry()];
-    if (!census || !events.are_all_there() ||
-        counts[CensusTerms::outside] + counts[CensusTerms::dropped] > 0) {
+    const double* counts = event_counts[events.entry()];
+    if (!event_counts || !events.are_all_there() ||
+        counts[CountTerms::outside] + counts[CountTerms::dropped] > 0) {
       events.select(model);
     }
     const auto weight = events.weight();
@@ -194,6 +194,6 @@ struct RatioTerms {
   }
 };
 
-using Terms = std::variant<LikelihoodTerms, CensusTerms, HistogramTerms, RatioTerms>;
+using Terms = std::variant<LikelihoodTerms, CountTerms, HistogramTerms, RatioTerms>;
 
 }  // namespace knode::detail::pdf

@@ -99,7 +99,7 @@ struct WarpLanes : WarpMemory {
     each<width>([&](int k) { amplitude[k] *= quick_exp(exponent[k]); });
   }
 
-  KNODE_INLINE void complain(Index code) const {
+  KNODE_INLINE void record_fault(Index code) const {
     Kokkos::atomic_max(fault, SumsRef::fault_word(code));
   }
 

@@ -23,12 +23,12 @@ struct Argus : PositiveShape {
   KNODE_INLINE bool valid() const { return 0 <= low && low < endpoint; }
 
   /// Returns u, or 0 where u would be negative.
-  KNODE_INLINE double room(double x) const {
+  KNODE_INLINE double u_at(double x) const {
     const double half = (endpoint - x) * (half_inverse + x * half_inverse_square);
     return half + std::abs(half);
   }
 
-  KNODE_INLINE Density at(double x) const { return {x * quick_sqrt(room(x)), slope * room(x)}; }
+  KNODE_INLINE Density at(double x) const { return {x * quick_sqrt(u_at(x)), slope * u_at(x)}; }
 
   template <class Use>
   KNODE_INLINE void kinks(Use use) const {
@@ -36,8 +36,8 @@ struct Argus : PositiveShape {
   }
 
   KNODE_INLINE void log_slopes(double x, double* slopes) const {
-    slopes[0] = (2 * slope + 1 / room(x)) * x * x * (4 * half_inverse_square * half_inverse);
-    slopes[1] = room(x);
+    slopes[0] = (2 * slope + 1 / u_at(x)) * x * x * (4 * half_inverse_square * half_inverse);
+    slopes[1] = u_at(x);
   }
 
   template <class T>

@@ -38,7 +38,7 @@ struct BifurcatedGauss : PositiveShape {
   template <class T>
   KNODE_INLINE Scaled<T> area(const T* p, double a, double b) const {
     const auto side = [](const T& sigma, const T& from, const T& to) {
-      return sigma * bell_area(from / sigma, to / sigma);
+      return sigma * gaussian_area(from / sigma, to / sigma);
     };
     const T from = a - p[0], to = b - p[0];
     if (b <= mean || a >= mean) return side(p[a < mean ? 1 : 2], from, to);

@@ -28,13 +28,13 @@ struct PowerTail {
 
   template <class T>
   KNODE_OUTLINE static Scaled<T> area(const T& alpha, const T& n, const T& from, const T& to) {
-    if (to.value <= alpha.value) return bell_area(from, to);
+    if (to.value <= alpha.value) return gaussian_area(from, to);
     const bool has_core = from.value < alpha.value;
     const T ratio = alpha / n, start = has_core ? alpha : from, rise = (start - alpha) * ratio;
     Scaled<T> tail = exponential_area(1 - n, log1p((to - start) * ratio / (1 + rise)));
     tail =
         scaled(tail.amplitude / ratio, tail.exponent + (1 - n) * log1p(rise) - alpha * alpha * 0.5);
-    return has_core ? bell_area(from, alpha) + tail : tail;
+    return has_core ? gaussian_area(from, alpha) + tail : tail;
   }
 };
 

@@ -25,7 +25,7 @@ struct Gauss : PositiveShape {
 
   template <class T>
   KNODE_INLINE Scaled<T> area(const T* p, double a, double b) const {
-    return p[1] * bell_area((a - p[0]) / p[1], (b - p[0]) / p[1]);
+    return p[1] * gaussian_area((a - p[0]) / p[1], (b - p[0]) / p[1]);
   }
 };
 

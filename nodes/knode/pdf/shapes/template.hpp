@@ -20,9 +20,9 @@ struct Template : ListShape {
       : bins(s.count / 2), contents(s.p), edges(s.p + bins), high(s.high) {}
 
   KNODE_INLINE bool valid() const {
-    bool sound = true;
-    for (int bin = 0; bin < bins; ++bin) sound &= width(bin) > 0 && contents[bin] >= 0;
-    return sound;
+    bool is_valid = true;
+    for (int bin = 0; bin < bins; ++bin) is_valid &= width(bin) > 0 && contents[bin] >= 0;
+    return is_valid;
   }
 
   KNODE_INLINE double width(Index bin) const { return edges[bin + 1] - edges[bin]; }
