@@ -55,7 +55,8 @@ Curves nonlinearity_curves(const Release& release) {
   return {x, {{ratios.y.shape()[0], std::ssize(x)}, y}};
 }
 
-// Spectra are arrays [detector, period, bin]. If the periods are summed, that is done first.
+// Builds the spectra, which have the shape [detector, period, bin]. If the periods are summed, that
+// sum is taken first.
 class Spectra {
  public:
   Spectra(Graph& graph, const Release& release, bool separate_periods)
@@ -78,7 +79,7 @@ class Spectra {
   }
 
  private:
-  static constexpr Index points = 15;  ///< in a bin of the mesh
+  static constexpr Index points = 15;  ///< the number of the mesh's points in each bin
 
   Value let(std::string_view text, const std::map<std::string, Value>& names = {}) {
     return formula(graph_, text, names);
@@ -110,7 +111,8 @@ class Spectra {
     });
   }
 
-  // The cross section's share at each point [point in a bin, bin] of the mesh.
+  // Adds the mesh, and returns the cross section times the quadrature weight at each of its points,
+  // in the shape [point in a bin, bin].
   Value add_mesh() {
     const auto pdg = [&](const char* key) { return release_.number("pdg2024", {key}); };
     const auto coupling = [&](const char* key) { return release_.number("ibd_constants", {key}); };
@@ -123,7 +125,8 @@ class Spectra {
     return reshape(product({mesh.weights, decay.jacobian, decay.cross_section}), {points, -1});
   }
 
-  // Interactions of one proton for each MeV of a reactor's heat, at 1 cm^2: [reactor, point, bin].
+  // Returns the interactions of one proton for each MeV of a reactor's heat, if the antineutrinos
+  // are spread over 1 cm^2. The shape is [reactor, point, bin].
   Value reactor_flux(const Value& per_fission, const HostArray& fractions) {
     const Value shares =
         let("abs(nominal * fission_fraction)", {{"nominal", graph_.constant(fractions)}});
@@ -154,7 +157,7 @@ class Spectra {
     return stage("reactor_flux", sum({product({main, shape}), late}));
   }
 
-  // The events by the energy that the positron deposits.
+  // Returns the spectra of the energy that the positron deposits.
   Value deposited() {
     const Value interactions = add_mesh();
     const Curves huber_mueller =
@@ -218,8 +221,9 @@ class Spectra {
                  sum({from_cores, rebin(from_pools, slice(fine_, {.stop = bins + 1}), fine_)}));
   }
 
-  // Energy is lost in the inner acrylic vessel. Each detector scales what lies off the matrix's
-  // diagonal and normalises it again, which needs no matrix of its own.
+  // Applies the energy loss in the inner acrylic vessel. Each detector scales the elements off the
+  // matrix's diagonal, and normalises the matrix again. This is done without a matrix for each
+  // detector.
   Value leak(const Value& spectra) {
     const HostArray matrix = release_.iav_matrix();
     const Index n = matrix.shape()[0];
@@ -250,7 +254,7 @@ class Spectra {
                  energy_resolution(visible, resolution_matrix(fine_, sigma, Smearing::centers)));
   }
 
-  // A background's spectra, with count(i) events for the detector and period i.
+  // Returns a background's spectra, with count(i) events for the pair i of a detector and a period.
   template <class Count>
   Value background(const std::string& kind, Count count) {
     HostArray spectra = release_.histograms("background_spectra", "spectrum_shape_" + kind + "_");

@@ -14,10 +14,11 @@ struct Analysis {
 
   Statistic statistic = Statistic::cnp;
   Systematics systematics = Systematics::pulls;
-  /// 546 bins rather than 208.
+  /// True if each period has its own spectra, which gives 546 bins instead of 208.
   bool separate_periods = false;
   bool inverted_ordering = false;
-  /// In place of the real data, the prediction at the nominal values and at these.
+  /// If given, the prediction replaces the real data. It is made at the nominal values, except for
+  /// the parameters in this map.
   std::optional<std::map<std::string, double>> asimov;
 };
 

@@ -25,7 +25,8 @@ class Declarations {
     add("dm2_21", release_.parameter("survival_probability_solar", {"DeltaMSq21"}), 0, infinity);
   }
 
-  // The free shape leaves the normalisation and the Huber-Mueller errors nothing to do in a fit.
+  // The free shape absorbs the normalisation and the Huber-Mueller errors, so those are fixed in a
+  // fit.
   void add_spectrum() {
     alike("spectrum_shape", release_.edges("reactor_antineutrino_spectrum_edges").shape(), {});
     graph_.parameter("normalization",

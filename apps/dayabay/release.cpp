@@ -25,7 +25,7 @@ fs::path find_release(const fs::path& given) {
                         " of Daya Bay's release; scripts/dayabay-data downloads that"));
 }
 
-// A field of a table, whose numbers must all be finite.
+// Returns a field of a table, whose numbers must all be finite.
 HostArray column(const fs::path& file, const std::string& table, const std::string& field) {
   const std::string path = text('/', table, '/', field);
   HostArray values = io::read_dataset(file, path);
@@ -40,7 +40,8 @@ bool are_close(std::span<const double> a, std::span<const double> b) {
   return std::ranges::equal(a, b, [](double x, double y) { return std::abs(x - y) < 1e-9; });
 }
 
-// Only names and numbers in ASCII are taken from it, so an assumed encoding does not matter.
+// Only names and numbers in ASCII are read from the file, so a warning about its encoding is
+// ignored.
 std::string text_of(const fs::path& file) {
   std::vector<std::string> ignored;
   return io::detail::read_job_text(file, ignored);
@@ -177,7 +178,7 @@ Exposure Release::exposure() const {
   const Shape shape{std::ssize(detectors), std::ssize(periods)};
   Exposure sums{HostArray::zeros(shape), HostArray::zeros(shape),
                 HostArray::zeros({shape[0], shape[1], std::ssize(reactors)})};
-  // For each reactor, by the first day of a week: its length and its rate.
+  // For each reactor, this maps the first day of a week to that week's length and rate.
   const fs::path weekly = folder_ / "neutrino_rate.hdf5";
   std::vector<std::map<double, std::pair<double, double>>> weeks;
   for (const std::string& reactor : reactors) {

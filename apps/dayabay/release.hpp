@@ -19,49 +19,55 @@ inline const Names isotopes{"U235", "U238", "Pu239", "Pu241"};
 inline constexpr Index halls = 3;
 inline constexpr double seconds_per_day = 86400;
 
-/// Whether a detector took data in a period.
+/// Returns whether a detector took data in a period.
 bool is_live(Index detector, Index period);
 
-/// Curves over the same points: y is [curve, point].
+/// Curves that share the points x. The shape of y is [curve, point].
 struct Curves {
   HostArray x, y;
 };
 
-/// Sums over the days of each period, for [detector, period].
+/// Sums over the days of each period, in the shape [detector, period].
 struct Exposure {
   HostArray seconds;        ///< live time times efficiency
-  HostArray accidentals;    ///< their expected number
-  HostArray antineutrinos;  ///< that each reactor emitted in that time, along a third axis
+  HostArray accidentals;    ///< the expected number of accidental coincidences
+  HostArray antineutrinos;  ///< the number that each reactor emitted, along a third axis
 };
 
-/// Whatever is missing or malformed throws an InputError that names the file.
+/// Reads the files of the release. If anything is missing or malformed, its functions throw an
+/// InputError that names the file.
 class Release {
  public:
-  /// The folder with dataset_info.yaml, or one in which the Python package is unpacked.
+  /// `folder` is the folder with dataset_info.yaml, or a folder into which the release's Python
+  /// package was unpacked.
   explicit Release(const std::filesystem::path& folder);
 
   std::vector<std::filesystem::path> files() const;
 
-  /// A parameter with its constraint, from parameters/FILE.yaml, under these nested keys.
+  /// Returns the parameter under these nested keys in parameters/FILE.yaml, with its constraint.
   ParameterSettings parameter(const std::string& file, const Names& keys) const;
   double number(const std::string& file, const Names& keys) const;
-  /// Of these parameters of a group, which the file must list in this order.
+  /// Returns the correlation matrix of a group's parameters, which the file must list in the order
+  /// of `names`.
   HostArray correlation(const std::string& file, const std::string& group,
                         const Names& names) const;
-  /// The column of parameters/FILE.tsv.
+  /// Returns the column of increasing numbers in parameters/FILE.tsv.
   HostArray edges(const std::string& file) const;
 
-  /// The datasets PREFIX + name, with the field E_MeV and this one.
+  /// Returns a curve for each name, from the dataset PREFIX + name in FILE.hdf5. x is the dataset's
+  /// field E_MeV, and y is the given field.
   Curves curves(const std::string& file, const std::string& prefix, const Names& names,
                 const std::string& field) const;
-  /// The relative errors, "corr" or "uncorr", of each isotope's spectrum.
+  /// Returns the relative errors of each isotope's spectrum. `kind` is "corr" or "uncorr".
   Curves spectrum_errors(const std::string& kind) const;
+  /// Returns the matrix of the energy loss in the inner acrylic vessel.
   HostArray iav_matrix() const;
   Exposure exposure() const;
 
-  /// Those of all histograms.
+  /// Returns the edges that all histograms of the release share.
   const HostArray& fine_edges() const { return fine_edges_; }
-  /// [detector, period, fine bin] of the datasets PREFIX + detector in dayabay_FILE_PERIOD.hdf5.
+  /// Returns the datasets PREFIX + detector of the files dayabay_FILE_PERIOD.hdf5, in the shape
+  /// [detector, period, fine bin].
   HostArray histograms(const std::string& file, const std::string& prefix) const;
 
  private:

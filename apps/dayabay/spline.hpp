@@ -5,8 +5,9 @@
 
 namespace knode::dayabay {
 
-/// The cubic spline through at least 4 points whose first two and last two pieces are one cubic
-/// ("not a knot"), at points between its ends.
+/// Evaluates the cubic spline through (x, y) at the points `at`, which must lie between its ends.
+/// It needs at least 4 knots. Its end condition is "not a knot": the first two pieces are one
+/// cubic, and so are the last two.
 std::vector<double> cubic_spline(std::span<const double> x, std::span<const double> y,
                                  std::span<const double> at);
 

@@ -7,7 +7,8 @@
 
 namespace knode {
 
-/// Masses are in MeV. The defaults are those of Daya Bay's data release.
+/// The constants of the reaction. Masses are in MeV. The defaults are those of Daya Bay's data
+/// release.
 struct IbdConstants {
   Operand electron_mass = 0.51099895, proton_mass = 938.27208816, neutron_mass = 939.5654205;
   Operand neutron_lifetime = 878.4;  ///< s
@@ -17,12 +18,14 @@ struct IbdConstants {
 
 struct InverseBetaDecay {
   Value neutrino_energy;
-  /// d neutrino_energy / d energy, and d sigma / d cosine in cm^2. Both are 0 below the threshold.
+  /// `jacobian` is d neutrino_energy / d energy, and `cross_section` is d sigma / d cosine in cm^2.
+  /// Both are 0 below the threshold.
   Value jacobian, cross_section;
 };
 
-/// `energy` is what the positron deposits with its annihilation, E_e + m_e, and `cosine` that of
-/// its angle to the neutrino. They broadcast together.
+/// Returns the kinematics and the cross section. `energy` is the energy that the positron deposits,
+/// including its annihilation, which is E_e + m_e. `cosine` is the cosine of the angle between the
+/// positron and the neutrino. The two broadcast together.
 InverseBetaDecay inverse_beta_decay(const Value& energy, const Operand& cosine,
                                     const IbdConstants& constants = {});
 

@@ -15,7 +15,7 @@
 namespace knode {
 namespace {
 
-// CODATA 2022: in 1/GeV^2, in GeV cm, and the nucleons in a gram.
+// From CODATA 2022: G_F in 1/GeV^2, hbar c in GeV cm, and the number of nucleons in a gram.
 constexpr double fermi_constant = 1.1663787e-5, hbar_c = 1.973269804593025e-14,
                  avogadro_constant = 6.02214076e23;
 // sqrt(2) G_F n_e, as a phase for each m, if the density times the electron fraction is 1 g/cm^3.
@@ -57,7 +57,7 @@ class Evolution {
             const Expression& dm32, const Expression& rate, const Expression& potential) {
     const Expression x = theta12.sin2 * theta12.cos2, &s = theta13.sin2, &c = theta13.cos2;
     factors_ = {x * c, s * c, x * s};
-    // Its trace is 0.
+    // A multiple of the identity is subtracted from A, so that its trace is 0.
     const Expression dm_ee = dm32 + theta12.cos2 * dm21,
                      solar = (theta12.cos2 - theta12.sin2) * dm21;
     const Expression a11 = rate * (s * dm_ee - (dm_ee + solar) / 3) + potential * (2.0 / 3);
@@ -73,13 +73,13 @@ class Evolution {
            a11 * (a22 * a33 - q23) - a22 * q13 - a33 * q12 - 2 * s * q12 * a13);
   }
 
-  // An element, in the form in which a Symmetric keeps it.
+  // Returns an element, in the form in which a Symmetric stores it.
   Complex operator[](int element) const {
     const Complex terms = linear_ * a_[element] + quadratic_ * square_[element];
     return element < e12 ? constant_ + terms : terms;
   }
 
-  // The square of the factor that an element off the diagonal lacks.
+  // Returns the square of the factor that an element off the diagonal lacks.
   const Expression& factor(int element) const { return factors_[element - e12]; }
 
  private:
@@ -141,7 +141,8 @@ Expression probability(Flavour from, Flavour to, const Evolution& evolution, con
     phase.im = -phase.im;
   }
   if (to == Flavour::e) return dot(evolution[e11], evolution[e11]);
-  // |a|^2 + |b|^2 + 2 Re(conj(a) b), for amplitudes that lack factors as a Symmetric's elements do.
+  // Returns |a|^2 + |b|^2 + 2 Re(conj(a) b), for amplitudes that lack factors in the same way as
+  // the elements of a Symmetric.
   const auto interfere = [](const Complex& a, const Expression& a_factor, const Complex& b,
                             const Expression& b_factor, const Expression& both) {
     return a_factor * dot(a, a) + b_factor * dot(b, b) + 2 * both * dot(a, b);

@@ -8,7 +8,7 @@ namespace knode {
 
 enum class Flavour { e, mu, tau };
 
-/// A neutrino's way from its source to a detector.
+/// Describes a neutrino's flight from its source to a detector.
 struct Flight {
   Flavour from = Flavour::e, to = Flavour::e;
   Operand baseline;                 ///< in m
@@ -18,7 +18,8 @@ struct Flight {
   bool antineutrino = false;
 };
 
-/// In the convention of the Particle Data Group.
+/// The mixing angles, the CP phase and the mass splittings, in the Particle Data Group's
+/// convention.
 struct OscillationParameters {
   Operand sin2_theta12, sin2_theta13, sin2_theta23;
   Operand delta_cp;  ///< in radians
@@ -26,8 +27,9 @@ struct OscillationParameters {
   Operand dm2_32;    ///< in eV^2; negative for the inverted ordering
 };
 
-/// The probability that the neutrino arrives with the flavour `to`, without any approximation. All
-/// operands broadcast together, and each has a derivative.
+/// Returns the probability that the neutrino arrives with the flavour `to`, without any
+/// approximation. All operands broadcast together, and the result has a derivative with respect to
+/// each.
 Value oscillation_probability(Graph& graph, const Flight& flight,
                               const OscillationParameters& parameters);
 

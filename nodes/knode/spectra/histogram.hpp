@@ -4,15 +4,17 @@
 
 namespace knode {
 
-/// Counts the values, or sums their weights unless `weights` is null. As in NumPy, a bin holds
-/// its lower edge, the last bin its upper edge too, and values outside are left out. A NaN, or
-/// edges that decrease, are faults.
+/// Counts the values in each bin, or sums their weights if `weights` is not null. As in NumPy, a
+/// bin includes its lower edge, the last bin also includes its upper edge, and values outside the
+/// edges are left out. A NaN is a fault, and so are edges that decrease.
 void histogram(const Context& context, const ConstArrayRef& values, const ConstArrayRef& edges,
                const ConstArrayRef& weights, const ArrayRef& out);
 
+/// Computes the midpoint of each bin.
 void bin_centers(const Context& context, const ConstArrayRef& edges, const ArrayRef& out);
 
-/// It has a derivative with respect to the weights only.
+/// These add the same operations to a graph. A histogram has a derivative only with respect to the
+/// weights.
 Value histogram(const Value& values, const Value& edges, const Value& weights = {});
 Value bin_centers(const Value& edges);
 

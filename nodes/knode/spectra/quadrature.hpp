@@ -6,20 +6,21 @@
 
 namespace knode {
 
-/// The points within a bin run along the leading axes and the bins along the last, so that
-/// neighbouring threads read neighbouring bins.
+/// The points and weights of a quadrature. The points within a bin run along the leading axes, and
+/// the bins along the last axes, so that neighbouring threads read neighbouring bins.
 struct Mesh {
   Value x;        ///< [order, bins], or in two dimensions [order, 1, bins, 1]
   Value y;        ///< empty, or [1, y order, 1, y bins]
   Value weights;  ///< of the shape that both broadcast to
 };
 
-/// `order` points in each bin, from 1 to 256, are exact for polynomials of degree 2 order - 1.
+/// Returns a mesh with `order` points in each bin, where the order is from 1 to 256. The mesh is
+/// exact for polynomials of degree 2 order - 1. The second form makes a mesh in two dimensions.
 Mesh gauss_legendre(const Value& edges, Index order);
 Mesh gauss_legendre(const Value& x_edges, Index x_order, const Value& y_edges, Index y_order);
 
-/// The integral over each bin of a function that broadcasts against a mesh's weights. Further
-/// leading axes are kept.
+/// Returns the integral of a function over each bin. The function's values must broadcast against
+/// the mesh's weights. Any further leading axes are kept.
 Value integrate(const Value& function, const Value& weights);
 
 namespace detail::spectra {

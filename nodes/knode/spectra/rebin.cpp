@@ -27,7 +27,8 @@ struct Row {
   const double *from, *to;
   Index old_bins, new_bins;
 
-  /// The part of old bin i that lies below x. Edges that differ by rounding count as the same.
+  /// Returns the fraction of old bin i that lies below x. Edges that differ only by rounding count
+  /// as equal.
   KOKKOS_FUNCTION double below(Index i, double x) const {
     constexpr double rounding = 1e-12;
     const double part = (x - from[i]) / (from[i + 1] - from[i]);
@@ -54,7 +55,7 @@ struct Row {
     return sum;
   }
 
-  /// On an old edge, the mean of both sides.
+  /// Returns the density of the contents at x. On an old edge, it is the mean of both sides.
   KOKKOS_FUNCTION double density(const double* contents, double x) const {
     const auto of = [&](Index i) {
       return i >= 0 && i < old_bins ? contents[i] / (from[i + 1] - from[i]) : 0;

@@ -45,13 +45,13 @@ struct Gaussian {
     return part < 1e-10 ? 0 : part;
   }
 
-  // From the nearer tail, so that small entries keep their digits.
+  // The integral is taken from the nearer tail, so that small entries keep their precision.
   KOKKOS_FUNCTION double by_integral(Index j) const {
     const double side = (edges[j] > mean ? 1 : -1) / std::numbers::sqrt2;
     return Kokkos::abs(std::erfc(side * pull(edges[j])) - std::erfc(side * pull(edges[j + 1]))) / 2;
   }
 
-  /// Sigma times the derivative of an entry.
+  /// Returns sigma times the derivative of an entry with respect to sigma.
   KOKKOS_FUNCTION double slope(Smearing method, Index j, double entry) const {
     if (method == Smearing::centers) return entry * (center_pull(j) * center_pull(j) - 1);
     const double low = pull(edges[j]), high = pull(edges[j + 1]);
@@ -100,7 +100,7 @@ Value build_scale(const Arguments& a) {
   return energy_scale(in, edges, scale, a.value("knots"), a.value("curve"));
 }
 
-// The edges of the bins before the scale is applied.
+// Returns the edges of the bins before the scale is applied.
 Value unscaled_edges(const Value& in, const Value& edges, const Operand& operand) {
   check_binned("energy_scale", in.shape(), edges.shape());
   const Value scale = operand.in(in.graph());

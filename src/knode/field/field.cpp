@@ -21,7 +21,7 @@ struct MapAxis {
   double low = 0, high = 1;
   Index nodes = 1;
   bool reversed = false;
-  /// How many of the nodes were put before the map's own, to fill the gap to its mirror image.
+  /// The number of nodes that were added before the map's own, to fill the gap to its mirror image.
   Index added = 0;
 
   explicit MapAxis(const std::vector<double>& axis) {
@@ -32,7 +32,8 @@ struct MapAxis {
   }
 
   double step() const { return (high - low) / static_cast<double>(nodes - 1); }
-  // Whether it makes one even grid with its mirror image, though it has no node at 0.
+  // Returns whether the axis and its mirror image form one even grid, although there is no node at
+  // 0.
   bool is_cell_centred() const { return std::abs(low / step() - 0.5) < 0.01; }
 
   // Adds nodes until the first is at or below 0.
@@ -47,15 +48,15 @@ struct MapAxis {
 
   Index own_nodes() const { return nodes - added; }
 
-  // An added node stands for the map's first. One beyond the last is the first again, which closes
-  // a turn.
+  // Returns the index in the map at which a node is stored. An added node has the map's first node.
+  // So has the node beyond the last, which closes a turn.
   Index stored(Index node) const {
     const Index own = std::max<Index>(node % nodes - added, 0);
     return reversed ? own_nodes() - 1 - own : own;
   }
 
   // Between the map's first node and its mirror image, a component that the mirror flips is linear
-  // in the coordinate. This is the factor on it.
+  // in the coordinate. Returns the factor on such a component at this node.
   double ramp(Index node) const {
     const auto at = [&](Index n) { return low + static_cast<double>(n) * step(); };
     return node < added ? at(node) / at(added) : 1;
@@ -87,7 +88,7 @@ void fill_gaps(const Grid& grid, const FieldMap& map, MapAxes& axes) {
           " nodes");
 }
 
-// Whether a component changes its sign across the zero of an axis.
+// Returns whether a component changes its sign across the zero of an axis.
 bool flips(const Grid& grid, int axis, int component) {
   if (grid.kind != Grid::Kind::cartesian) return grid.kind == Grid::Kind::axial && component < 2;
   return (axis == component) != (grid.dipole && axis == 1);
@@ -149,8 +150,9 @@ std::vector<FieldNode> nodes_of(const Grid& grid, const FieldMap& map, const Map
   return nodes;
 }
 
-// The field changes its course over no less than sqrt(|B| / |B''|). A step of half of that samples
-// every feature, and so its estimate of its own error can be trusted.
+// Sets the grid's `cell` and `longest_step`. The field varies on a scale of at least sqrt(|B| /
+// |B''|). A step of half that length samples every feature, so the estimate of its error can be
+// trusted.
 void set_lengths(Grid& grid, const std::vector<FieldNode>& nodes) {
   float strongest = 0;
   for (const FieldNode& node : nodes) {
@@ -177,7 +179,7 @@ void set_lengths(Grid& grid, const std::vector<FieldNode>& nodes) {
     }
     grid.cell = std::max(grid.cell, edge);
     double cells = bend > 0 ? std::sqrt(strongest / bend) / 2 : infinity;
-    // Where steps do not end on its faces, the map itself is a feature.
+    // If steps do not end on the map's faces, then a step must not pass over the whole map either.
     if (grid.outside != Outside::zero) cells = std::min(cells, axis.cells / 2.0);
     grid.longest_step = std::min(grid.longest_step, edge * std::max(cells, 1.0));
   }

@@ -15,6 +15,7 @@ class FieldStore;
 
 using Point = std::array<double, 3>;
 
+/// How the field between the nodes of a map is found.
 enum class Lookup {
   linear,
   nearest,
@@ -24,8 +25,8 @@ enum class Lookup {
 /// The field beyond a map's faces.
 enum class Outside {
   zero,
-  clamp,  ///< that of the nearest point of the map
-  wrap    ///< the map repeats; a cylindrical one along z, and is clamped in r
+  clamp,  ///< the field at the nearest point of the map
+  wrap    ///< the map repeats; a cylindrical map repeats along z, and is clamped in r
 };
 
 struct FieldOptions {
@@ -35,13 +36,14 @@ struct FieldOptions {
   Outside outside = Outside::zero;
 };
 
-/// A magnetic field for tracks. It goes to the device at its first use, and copies share it. Like
-/// a View, it must not outlive the Runtime after that.
+/// A magnetic field for tracks. It is copied to the device when it is first used, and all copies of
+/// the Field share that memory. From then on, like a Kokkos View, it must not outlive the Runtime.
 class Field {
  public:
-  /// The same everywhere, in tesla.
+  /// Makes a field that is the same everywhere. The components are in tesla.
   explicit Field(const Point& uniform = {});
-  /// The values are kept in single precision.
+  /// Makes a field from a map, whose values are stored in single precision. Throws an InputError if
+  /// the map or the options are invalid.
   explicit Field(const FieldMap& map, const FieldOptions& options = {});
 
   // For knode's own use.

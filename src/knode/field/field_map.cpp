@@ -14,7 +14,8 @@ using detail::require;
 
 const std::vector<std::string> symmetry_names{"none", "dipole", "solenoid", "trans", "sym3"};
 
-// Of a step. Axes are often stored in single precision, or as rounded text.
+// How far a node may be off, as a fraction of a step. Axes are often stored in single precision, or
+// as rounded text.
 constexpr double rounding = 5e-3;
 
 double step_of(const std::vector<double>& axis) {
@@ -97,10 +98,10 @@ void FieldMap::check() const {
   expected.push_back(3);
   require(b.shape() == expected || (nodes.rank() == 2 && b.shape() == expected.with(2, 2)),
           "'b' has the shape ", b.shape(), ", but the axes need ", expected);
-  const auto is_sound = [](double value) {
+  const auto fits_a_float = [](double value) {
     return std::abs(value) <= std::numeric_limits<float>::max();
   };
-  const Index bad = std::ranges::find_if_not(b.values(), is_sound) - b.values().begin();
+  const Index bad = std::ranges::find_if_not(b.values(), fits_a_float) - b.values().begin();
   if (bad < b.size()) throw InputError(detail::text("element ", bad, " of 'b' is ", b[bad]));
 }
 

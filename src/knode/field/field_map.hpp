@@ -17,7 +17,8 @@ enum class Symmetry {
   sym3       ///< x, y, z >= 0; as a dipole, and (+, +, -) at -z
 };
 
-/// From its name in any case, or from PandaRoot's and CbmRoot's `nosym` and `sym2`.
+/// Returns the symmetry of this name, in upper or lower case, or throws an InputError. It also
+/// accepts PandaRoot's and CbmRoot's names `nosym` and `sym2`.
 Symmetry parse_symmetry(std::string_view word);
 std::string symmetry_name(Symmetry symmetry);
 
@@ -32,20 +33,21 @@ struct FieldMap {
   HostArray b;
   Symmetry symmetry = Symmetry::none;
 
-  /// Throws an InputError that names the member which does not fit.
+  /// Throws an InputError if the map is invalid. The message names the member that is wrong.
   void check() const;
 };
 
-/// A smooth map with the grid, the symmetry and about the strength of PANDA's forward dipole:
-/// 80 x 52 x 131 nodes from z = 342 to 602, with By = 1 T at z = 472.
+/// Returns a smooth map with the grid, the symmetry and about the strength of PANDA's forward
+/// dipole. It has 80 x 52 x 131 nodes from z = 342 to 602, and By = 1 T at z = 472.
 FieldMap example_dipole();
 
 namespace detail::field {
 
-/// Whether the symmetry has an image at negative x, y or z, for an `axis` of 0, 1 or 2.
+/// Returns whether the symmetry has an image at negative x, y or z, for an `axis` of 0, 1 or 2.
 bool is_mirrored(Symmetry symmetry, int axis);
 
-/// The angle after which a map with this axis repeats. Its last node is there, or one step before.
+/// Returns the angle after which a map with this axis repeats. The last node must be at that angle,
+/// or one step before it.
 double period_of(const std::vector<double>& phi);
 
 }  // namespace detail::field

@@ -7,9 +7,9 @@
 namespace knode::detail::neutrino {
 namespace {
 
-// The sine and the cosine of pi x, up to a common sign that their products do not see. That leaves
-// the reduction two additions and no branch. The series are interpolated at Chebyshev's nodes, and
-// err by 2e-16.
+// The sine and the cosine of pi x, for x = a b. Both may have the wrong sign, which cancels in
+// their products. The range reduction then needs only two additions and no branch. The polynomials
+// are interpolated at Chebyshev nodes, and their error is 2e-16.
 class HalfTurn {
  public:
   KOKKOS_FUNCTION HalfTurn(double a, double b) {
@@ -40,7 +40,7 @@ class HalfTurn {
   double x_, square_;
 };
 
-// One term of one path's weighted probability. The first carries the 1 as well.
+// One term of one path's weighted probability. The first term also includes the constant 1.
 struct Term {
   double whole, lost, frequency;
 
@@ -85,8 +85,9 @@ struct RowGroup {
 
   KOKKOS_FUNCTION Index operator[](int k) const { return Kokkos::min(first + k, end - 1); }
 
-  // Adds the functions (k, b) that list(add) passes to add to element b of row k. A lane keeps
-  // its sums in registers, and a CPU makes a vector loop of each function.
+  // list(add) passes functions of (k, b) to `add`, and each function's value is added to element b
+  // of row k. A GPU's lane keeps its sums in registers, and a CPU runs a vector loop for each
+  // function.
   template <class List>
   KOKKOS_FORCEINLINE_FUNCTION void add_all(const Tile& tile, double* rows, Index bins, bool clear,
                                            List list) const {
@@ -108,7 +109,7 @@ struct RowGroup {
   }
 };
 
-// The rows are detectors.
+// Computes the spectra. Its rows are the detectors.
 struct SpectrumKernel : Paths {
   Target out;
   Index groups;
@@ -139,7 +140,8 @@ struct SpectrumKernel : Paths {
   }
 };
 
-// The rows are the points within a bin, of one source's flux or of the one that all share.
+// Computes the adjoint of the flux. Its rows are the points within a bin, either of one source's
+// flux or of the flux that all sources share.
 struct FluxKernel : Paths {
   Source seed;
   Target adjoint;

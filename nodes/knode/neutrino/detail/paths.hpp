@@ -7,7 +7,8 @@
 namespace knode::detail::neutrino {
 
 struct PathInputs {
-  /// `turns` times a splitting and a baseline is the phase over pi.
+  /// The positions of the node's inputs. `turns` times a splitting and a baseline is the phase over
+  /// pi.
   enum Position { amplitudes, splittings, baselines, weights, turns, flux };
 };
 

@@ -6,13 +6,14 @@
 
 namespace knode::detail::spectra {
 
+/// Returns the number of bins. Throws unless the edges are a vector of at least two values.
 inline Index count_bins(std::string_view function, const Shape& edges) {
   require(edges.squeezed().rank() == 1 && edges.size() >= 2, function,
           ": the edges must be a vector of at least 2 values, not of shape ", edges);
   return edges.size() - 1;
 }
 
-/// The same for histograms that lie along the last axis of an array.
+/// Returns the number of bins. Also throws unless the last axis of `in` has that many elements.
 inline Index check_binned(std::string_view function, const Shape& in, const Shape& edges) {
   const Index bins = count_bins(function, edges);
   require(in.rank() > 0 && in[in.rank() - 1] == bins, function, ": the edges have ", bins,
@@ -20,7 +21,8 @@ inline Index check_binned(std::string_view function, const Shape& in, const Shap
   return bins;
 }
 
-/// Bins by NumPy's conventions: each holds its lower edge, and the last also its upper one.
+/// Finds bins by NumPy's conventions: each bin includes its lower edge, and the last also includes
+/// its upper edge.
 class Binning {
  public:
   static constexpr Index outside = -1;
@@ -30,7 +32,8 @@ class Binning {
         bins_(bins),
         density_(static_cast<double>(bins) / (edges[bins] - edges[0])) {}
 
-  /// Tries the bin that equal widths would give, and then bisects.
+  /// Returns the bin of x, or `outside`. It first tries the bin that equal widths would give, and
+  /// then bisects.
   KNODE_INLINE Index find(double x) const {
     if (!(x >= edges_[0] && x <= edges_[bins_])) return outside;
     if (const double guess = (x - edges_[0]) * density_;
@@ -46,7 +49,7 @@ class Binning {
     return low;
   }
 
-  /// For an x outside, the first or the last bin.
+  /// Returns the bin of x, or the first or the last bin if x is outside the edges.
   KNODE_INLINE Index nearest(double x) const {
     return x > edges_[0] ? x < edges_[bins_] ? find(x) : bins_ - 1 : 0;
   }

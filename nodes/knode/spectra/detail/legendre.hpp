@@ -6,7 +6,8 @@
 
 namespace knode::detail::spectra {
 
-/// The rising nodes of the Gauss-Legendre rule on [-1, 1], and their weights, each as a column.
+/// Returns the nodes of the Gauss-Legendre rule on [-1, 1] in rising order, and their weights. Both
+/// have the shape [order, 1].
 std::pair<HostArray, HostArray> legendre_rule(Index order);
 
 }  // namespace knode::detail::spectra

@@ -4,8 +4,8 @@
 
 namespace knode::detail::spectra {
 
-/// For all lanes of a block: the first position whose value is not finite or not above the one
-/// before it, or 0 if there is none.
+/// Returns the first position whose value is not finite or not above the value before it, or 0 if
+/// there is none. All lanes of the block must call it.
 KOKKOS_INLINE_FUNCTION Index first_unordered(const Block& block, const double* values,
                                              Index count) {
   const auto is_bad = [](Pair p) {

@@ -1,13 +1,13 @@
 #pragma once
 
-// Adding many items into few places, in an order that does not depend on the schedule.
+// Adds many items into a few places, in an order that does not depend on how threads are scheduled.
 
 #include <knode/core/detail/contraction.hpp>
 #include <knode/core/detail/launch.hpp>
 
 namespace knode::detail::spectra {
 
-/// What an item adds to the place `first` and to the next.
+/// An item adds `low` to the place `first`, and `high` to the next place.
 struct PairShare {
   Index first;
   double low, high;

@@ -5,7 +5,8 @@
 
 namespace knode::detail::field {
 
-/// A field's nodes, on the host until its first use and then on the device.
+/// Owns a field's nodes, which are on the host until the field is first used, and then on the
+/// device.
 class FieldStore {
  public:
   FieldStore(const Grid& grid, std::vector<FieldNode> nodes)
@@ -20,7 +21,7 @@ class FieldStore {
   std::shared_ptr<void> texture_;
 };
 
-/// Sets the grid's texture, and returns what owns it. CUDA builds only.
+/// Sets the grid's texture, and returns the texture's owner. It exists only in CUDA builds.
 std::shared_ptr<void> make_texture(Grid& grid, const std::vector<FieldNode>& nodes);
 
 }  // namespace knode::detail::field
