@@ -11,7 +11,7 @@ void check_spin(int spin) {
 }
 
 // Returns Källén's function of s and the two squared masses, divided by s. That is 4 q^2.
-Expression triangle(const Expression& s, const Expression& m_a, const Expression& m_b) {
+Expression kallen_over_s(const Expression& s, const Expression& m_a, const Expression& m_b) {
   return (s - pow(m_a + m_b, 2)) * (s - pow(m_a - m_b, 2)) / s;
 }
 
@@ -36,14 +36,14 @@ struct Helicity {
     const Expression parent = pow(m.parent, 2), a = pow(m.m_a, 2), b = pow(m.m_b, 2);
     const Expression c = pow(m.m_c, 2), s_bc = parent + a + b + c - s_ab - s_ac;
     projection = s_bc - s_ac + (parent - c) * (a - b) / s_ab;
-    square = triangle(s_ab, m.parent, m.m_c) * triangle(s_ab, m.m_a, m.m_b);
+    square = kallen_over_s(s_ab, m.parent, m.m_c) * kallen_over_s(s_ab, m.m_a, m.m_b);
   }
 };
 
 }  // namespace
 
 Expression breakup_momentum(const Expression& s, const Expression& m_a, const Expression& m_b) {
-  return sqrt(abs(triangle(s, m_a, m_b))) / 2;
+  return sqrt(abs(kallen_over_s(s, m_a, m_b))) / 2;
 }
 
 Expression barrier_factor(const Expression& q, const Expression& q0, int spin,
@@ -70,7 +70,7 @@ ComplexExpression flatte(const Expression& s, const Expression& mass,
                          const std::vector<Channel>& channels) {
   ComplexExpression denominator{mass * mass - s, 0};
   for (const auto& [coupling, m_a, m_b] : channels) {
-    const Expression square = triangle(s, m_a, m_b) / s;
+    const Expression square = kallen_over_s(s, m_a, m_b) / s;
     denominator = denominator +
                   mass * coupling * ComplexExpression{sqrt(max(-square, 0)), -sqrt(max(square, 0))};
   }

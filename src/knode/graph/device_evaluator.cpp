@@ -10,13 +10,13 @@ using namespace detail::graph;
 
 // One element of an array of parameters in which at least one element is a variable.
 struct Slot {
-  Spot spot;
+  ElementRef element;
   Index variable;  ///< -1 for an element that keeps its value
   double value;
 };
 
 struct WeightedTerm {
-  Spot spot;
+  ElementRef element;
   double weight;
 };
 
@@ -28,7 +28,7 @@ struct PlaceKernel {
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
     tile.inspect([&](Index i) {
       const Slot& slot = slots[i];
-      slot.spot.at(tile.entry, entries) =
+      slot.element.at(tile.entry, entries) =
           slot.variable < 0 ? slot.value : points[tile.entry][slot.variable];
     });
   }
@@ -36,7 +36,7 @@ struct PlaceKernel {
 
 struct CollectKernel {
   const WeightedTerm* terms;
-  const Spot* derivatives;
+  const ElementRef* derivatives;
   Index term_count, variables, entries;
   SparseMatrix::Ref precision;
   double offset;
@@ -58,9 +58,9 @@ struct CollectKernel {
     double sum = offset + block.combine(penalty);
     if (block.lane() > 0) return;
     for (Index t = 0; t < term_count; ++t)
-      sum += terms[t].weight * terms[t].spot.at(entry, entries);
-    const bool sound = Kokkos::isfinite(sum) && (status[0] | status[entry + 1]) == 0;
-    *objective[entry] = sound ? sum : not_a_number;
+      sum += terms[t].weight * terms[t].element.at(entry, entries);
+    const bool is_valid = Kokkos::isfinite(sum) && (status[0] | status[entry + 1]) == 0;
+    *objective[entry] = is_valid ? sum : not_a_number;
   }
 };
 
@@ -97,17 +97,17 @@ DeviceEvaluator::DeviceEvaluator(const Graph& graph, const std::vector<Index>& v
   std::vector<Index> variable_of(graph.parameters().size(), -1);
   for (Index v = 0; v < variables_; ++v) variable_of[variables[v]] = v;
   std::vector<Slot> slots;
-  std::vector<Spot> derivatives(variables_);
+  std::vector<ElementRef> derivatives(variables_);
   for (const Index p : evaluator_.variables()) {
     const Vertex& vertex = graph.vertex(graph.parameters()[p].node);
     const Value array = graph[vertex.name];
     const Index element = p - vertex.first_parameter, v = variable_of[p];
-    slots.push_back({storage.value_spot(array, element), v, graph.parameters()[p].value});
-    if (v >= 0) derivatives[v] = storage.adjoint_spot(array, element);
+    slots.push_back({storage.value_element(array, element), v, graph.parameters()[p].value});
+    if (v >= 0) derivatives[v] = storage.adjoint_element(array, element);
   }
   std::vector<WeightedTerm> terms;
   for (const Term& term : graph.terms())
-    terms.push_back({storage.value_spot(term.value, 0), term.weight});
+    terms.push_back({storage.value_element(term.value, 0), term.weight});
 
   const ExecutionSpace& space = evaluator_.space_;
   slot_count_ = std::ssize(slots);
@@ -118,14 +118,14 @@ DeviceEvaluator::DeviceEvaluator(const Graph& graph, const std::vector<Index>& v
 }
 
 void DeviceEvaluator::resize(Index batch) {
-  is_steady_ &= batch == evaluator_.batch();
+  has_invariants_ &= batch == evaluator_.batch();
   evaluator_.resize(batch);
 }
 
 ArrayRef DeviceEvaluator::input(const Value& input, Index batch) {
   resize(batch);
   evaluator_.touch(input);
-  is_steady_ = false;
+  has_invariants_ = false;
   return evaluator_.engine_.storage().value(input.node(), 0);
 }
 
@@ -144,15 +144,15 @@ void DeviceEvaluator::evaluate(const ConstArrayRef& points, const ArrayRef& obje
   resize(batch);
   Engine& engine = evaluator_.engine_;
   // A step that has a fault here stays out of date, and so reports the fault in each evaluation.
-  if (!std::exchange(is_steady_, true))
-    engine.run(engine.steady_steps(), evaluator_.values_, Engine::Result::status);
+  if (!std::exchange(has_invariants_, true))
+    engine.run(engine.invariant_steps(), evaluator_.values_, Engine::Result::status);
 
   const ExecutionSpace& space = evaluator_.space_;
   for_each_tile("knode::device_evaluator::place", space, {batch, slot_count_},
                 PlaceKernel{slots_.data<Slot>(), batch, points});
   engine.run_on_device(gradient ? Engine::Result::gradient : Engine::Result::objective);
   for_each_block("knode::device_evaluator::collect", space, batch, 8 * batch * variables_,
-                 CollectKernel{terms_.data<WeightedTerm>(), derivatives_.data<Spot>(),
+                 CollectKernel{terms_.data<WeightedTerm>(), derivatives_.data<ElementRef>(),
                                std::ssize(evaluator_.graph().terms()), variables_, batch,
                                precision_.ref(), constraints_.offset, engine.status_words(), points,
                                centers ? centers : ConstArrayRef(center_.data(), {variables_}),

@@ -43,7 +43,7 @@ class DeviceEvaluator {
   detail::Buffer center_, slots_, derivatives_, terms_;
   Index slot_count_ = 0;
   /// Whether the steps of the objective that do not depend on the points are up to date.
-  bool is_steady_ = false;
+  bool has_invariants_ = false;
 };
 
 }  // namespace knode

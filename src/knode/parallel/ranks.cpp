@@ -18,7 +18,7 @@ namespace {
 
 struct World {
   int own = 0, count = 1, neighbours = 1, on_same_cores = 1;
-  std::string sign_of_tasks;
+  std::string launcher_variable;
 } world;
 
 std::optional<double> number_in(const char* variable) {
@@ -43,13 +43,13 @@ struct TaskCount {
 
 // Returns "NAME=value" for an environment variable which shows that this is one of several tasks,
 // or an empty text. Call it before MPI starts, because MPI sets some of these variables itself.
-std::string sign_of_tasks() {
+std::string launcher_variable() {
   const TaskCount launched;
-  const char* sign = launched.tasks > 1 ? launched.variable : nullptr;
+  const char* variable = launched.tasks > 1 ? launched.variable : nullptr;
   for (const char* rank : {"PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (!launched.variable && number_in(rank) > 0) sign = rank;
+    if (!launched.variable && number_in(rank) > 0) variable = rank;
   }
-  return sign ? detail::text(sign, "=", std::getenv(sign)) : "";
+  return variable ? detail::text(variable, "=", std::getenv(variable)) : "";
 }
 
 }  // namespace
@@ -68,9 +68,9 @@ detail::parallel::Alone::~Alone() {
 }
 
 std::vector<std::string> Ranks::warnings() {
-  if (world.count > 1 || world.sign_of_tasks.empty()) return {};
+  if (world.count > 1 || world.launcher_variable.empty()) return {};
   return {detail::text(
-      world.sign_of_tasks,
+      world.launcher_variable,
       " says that several tasks were started, but they are separate runs, and each repeats the "
       "whole job; to share the work, ",
       has_mpi ? "start them with the mpirun of knode's MPI library, or with srun --mpi=pmix"
@@ -94,7 +94,7 @@ struct Failure {
 // starts with this one. A rank that has failed can therefore join the next exchange of the others,
 // without knowing what it is. `values` is the size of that exchange, which must be the same on all
 // ranks.
-void compare_notes(const std::optional<Failure>& own, long values) {
+void check_for_failures(const std::optional<Failure>& own, long values) {
   if (shared_error) std::rethrow_exception(shared_error);
   long least[] = {own ? world.own : world.count, values, -values};
   MPI_Allreduce(MPI_IN_PLACE, least, 3, MPI_LONG, MPI_MIN, communicator);
@@ -121,7 +121,7 @@ void compare_notes(const std::optional<Failure>& own, long values) {
 template <class T, class Call>
 void exchange(std::span<T> values, Call call) {
   if (world.count == 1) return;
-  compare_notes(std::nullopt, std::ssize(values));
+  check_for_failures(std::nullopt, std::ssize(values));
   constexpr std::size_t piece = 1 << 24;
   for (std::size_t first = 0; first < values.size(); first += piece) {
     call(&values[first], static_cast<int>(std::min(piece, values.size() - first)));
@@ -146,7 +146,7 @@ int count_on_same_cores(MPI_Comm machine) {
   return std::max(static_cast<int>(std::ranges::count_if(all, overlaps)), 1);
 }
 
-void check_alone() {
+void check_not_joined() {
   detail::require(communicator == MPI_COMM_NULL, "there can be only one knode::Ranks at a time");
 }
 
@@ -165,8 +165,8 @@ void join(MPI_Comm processes) {
 
 Ranks::Ranks() {
   detail::occupy_standard_descriptors();
-  check_alone();
-  world.sign_of_tasks = sign_of_tasks();
+  check_not_joined();
+  world.launcher_variable = launcher_variable();
   int initialised = 0;
   MPI_Initialized(&initialised);
   if (initialised == 0) {
@@ -182,7 +182,7 @@ Ranks::Ranks() {
 }
 
 Ranks::Ranks(int communicator_handle) {
-  check_alone();
+  check_not_joined();
   int initialised = 0, finalised = 0;
   MPI_Initialized(&initialised);
   MPI_Finalized(&finalised);
@@ -214,7 +214,7 @@ void Ranks::together(const std::function<void()>& work) {
   } catch (const std::exception& error) {
     failure = {error.what(), dynamic_cast<const InputError*>(&error) ? 1 : 0};
   }
-  compare_notes(failure, -1);
+  check_for_failures(failure, -1);
 }
 
 void detail::parallel::sum_over_ranks(std::span<double> values) { reduce(values, MPI_SUM); }
@@ -254,7 +254,7 @@ std::vector<std::byte> detail::parallel::gather_from_ranks(std::span<const std::
 
 Ranks::Ranks() {
   detail::occupy_standard_descriptors();
-  world.sign_of_tasks = sign_of_tasks();
+  world.launcher_variable = launcher_variable();
   for (const char* size : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
     detail::require(number_in(size).value_or(1) == 1,
                     "this build cannot run on several ranks: configure it with KNODE_ENABLE_MPI");

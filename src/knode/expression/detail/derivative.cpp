@@ -13,9 +13,9 @@ Expression gate(const Expression& a, const Expression& b) {
   return Tape::apply(Opcode::gate, a, b);
 }
 
-class Reverse {
+class ReverseMode {
  public:
-  Reverse(Tape& tape, std::span<const int> wanted)
+  ReverseMode(Tape& tape, std::span<const int> wanted)
       : tape_(tape), shared_(std::shared_ptr<Tape>(), &tape), adjoints_(tape.size(), none) {
     for (Id id = 0; id < tape.size(); ++id) {
       const Term& term = tape[id];
@@ -110,7 +110,7 @@ Expression digamma(const Expression& a) {
 
 std::vector<Id> differentiate(Tape& tape, std::span<const Id> roots, std::span<const Id> seeds,
                               std::span<const int> wanted) {
-  Reverse reverse(tape, wanted);
+  ReverseMode reverse(tape, wanted);
   for (std::size_t k = 0; k < roots.size(); ++k) reverse.add(roots[k], seeds[k], tape.number(1));
   reverse.sweep();
   std::vector<Id> results;

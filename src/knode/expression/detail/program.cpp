@@ -123,18 +123,19 @@ Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOption
   }
 
   Program program;
-  std::vector<std::uint16_t> home(tape.size()), vacant;
+  std::vector<std::uint16_t> register_of(tape.size()), free_registers;
   std::vector<bool> uniform(tape.size());
   for (const auto& [term, result, slot, is_retried] : lines) {
     // Unused operands repeat the first one, so that an interpreter can always read all three.
     const auto at = [&, &term = term](std::size_t k) {
-      return home[term.all_operands[k < term.operands().size() ? k : 0]];
+      return register_of[term.all_operands[k < term.operands().size() ? k : 0]];
     };
     Instruction step{
         term.op, term.op != Opcode::load, static_cast<std::uint16_t>(slot), at(0), at(1), at(2)};
     for (const Id operand : term.operands()) {
       step.uniform = step.uniform && uniform[operand];
-      if (--uses[operand] == 0 && options.reuse_registers) vacant.push_back(home[operand]);
+      if (--uses[operand] == 0 && options.reuse_registers)
+        free_registers.push_back(register_of[operand]);
     }
     if (term.op == Opcode::constant) step.c = std::bit_cast<std::uint64_t>(term.number);
     if (term.op == Opcode::load) {
@@ -142,9 +143,9 @@ Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOption
       step.uniform = options.is_uniform && options.is_uniform(term.input);
     }
     if (result >= 0) {
-      if (vacant.empty()) vacant.push_back(program.registers++);
-      step.result = home[result] = vacant.back();
-      vacant.pop_back();
+      if (free_registers.empty()) free_registers.push_back(program.registers++);
+      step.result = register_of[result] = free_registers.back();
+      free_registers.pop_back();
       uniform[result] = step.uniform;
     }
     if (!step.uniform) program.cost += operation(step.op).cost;

@@ -17,9 +17,9 @@ constexpr int cost_of_load = on_gpu ? 32 : 16;
 class Cut {
  public:
   struct Choice {
-    bool smaller;  ///< the terms that have fewer axes and vary
-    bool steady;   ///< the terms that have fewer axes and do not vary
-    bool columns;  ///< the terms with all axes that do not vary
+    bool smaller;    ///< the terms that have fewer axes and vary
+    bool invariant;  ///< the terms that have fewer axes and do not vary
+    bool columns;    ///< the terms with all axes that do not vary
   };
 
   Cut(const Group& group, Choice choice) : group_(group), facts_(group), choice_(choice) {
@@ -27,32 +27,33 @@ class Cut {
     for (const Group::Result& result : group.results) roots.push_back(result.term);
     for (const Group::Check& check : group.checks) {
       // The step that computes the columns also takes over all checks that do not vary.
-      const bool moves = choice.columns && !facts_[check.term].varies;
-      if (!moves && !leaves(check.term)) roots.push_back(check.term);
+      const bool is_moved = choice.columns && !facts_[check.term].varies;
+      if (!is_moved && !is_hoisted(check.term)) roots.push_back(check.term);
     }
-    const std::vector<bool> reached = group.tape.needed(roots, [&](Id id) { return leaves(id); });
+    const std::vector<bool> reached =
+        group.tape.needed(roots, [&](Id id) { return is_hoisted(id); });
     for (Id id = 0; id < group.tape.size(); ++id) {
       if (!reached[id]) continue;
       const Dependencies::Facts facts = facts_[id];
-      const bool is_read = leaves(id) || group.tape[id].op == Opcode::load;
+      const bool is_read = is_hoisted(id) || group.tape[id].op == Opcode::load;
       cost += is_read ? (facts.axes == group.axes ? cost_of_load : 0)
                       : operation(group.tape[id].op).cost;
-      if (!leaves(id)) continue;
+      if (!is_hoisted(id)) continue;
       parts[{facts.axes, facts.varies}].push_back(id);
       if (!facts.varies)
-        kept_bytes += sizeof(double) * static_cast<double>(group.grid.size(facts.axes));
+        cached_bytes += sizeof(double) * static_cast<double>(group.grid.size(facts.axes));
       if (facts.axes == group.axes) ++columns;
     }
   }
 
-  bool leaves(Id id) {
+  bool is_hoisted(Id id) {
     const Dependencies::Facts facts = facts_[id];
     if (facts.cost == 0) return false;
     // Sums over events can only give scalars. A term that varies can therefore be hoisted only if
     // its axes are the first ones, without a gap. Any other term would need an array of sums as its
     // adjoint.
     if (group_.events && facts.varies && (facts.axes & (facts.axes + 1)) != 0) return false;
-    if (facts.axes != group_.axes) return facts.varies ? choice_.smaller : choice_.steady;
+    if (facts.axes != group_.axes) return facts.varies ? choice_.smaller : choice_.invariant;
     return choice_.columns && !facts.varies && (is_small(group_) || facts.cost >= cost_of_load / 2);
   }
 
@@ -63,7 +64,7 @@ class Cut {
   std::map<std::pair<Axes, bool>, std::vector<Id>> parts;
   int cost = 0;  ///< of the loop, for one element
   int columns = 0;
-  double kept_bytes = 0;
+  double cached_bytes = 0;
 
  private:
   const Group& group_;
@@ -71,7 +72,7 @@ class Cut {
   Choice choice_;
 };
 
-Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_keep) {
+Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_cache) {
   // Saving this many additions outweighs the launches of another step.
   constexpr double worth_a_step = on_gpu ? 1 << 22 : 1 << 12;
   const bool varies = std::ranges::any_of(group.inputs, &Group::Input::varies);
@@ -80,14 +81,14 @@ Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_ke
   // All ranks must make the same choice, since it decides which derivatives are summed.
   const Index size = group.events ? group.events->total * group.grid.size(group.axes & ~1)
                                   : group.grid.size(group.axes);
-  if (saving * static_cast<double>(size) >= worth_a_step) choice.smaller = choice.steady = true;
+  if (saving * static_cast<double>(size) >= worth_a_step) choice.smaller = choice.invariant = true;
 
   // Columns take memory, so they must give a clear gain.
-  const Cut without(group, choice), with(group, {choice.smaller, choice.steady, varies});
+  const Cut without(group, choice), with(group, {choice.smaller, choice.invariant, varies});
   const bool gains =
       Cut::is_small(group) || with.cost + with.columns * cost_of_load / 4 < without.cost;
-  choice.columns = with.columns > 0 && gains && may_keep(with.kept_bytes);
-  if (!choice.columns && !may_keep(without.kept_bytes)) choice.steady = false;
+  choice.columns = with.columns > 0 && gains && may_cache(with.cached_bytes);
+  if (!choice.columns && !may_cache(without.cached_bytes)) choice.invariant = false;
   return choice;
 }
 
@@ -172,10 +173,10 @@ Dependencies::Facts Dependencies::operator[](Id term) {
 }
 
 Group hoist(const Group& original, const std::function<int(Group)>& add_step,
-            const std::function<bool(double)>& may_keep) {
+            const std::function<bool(double)>& may_cache) {
   if (original.grid.size(original.axes) == 0) return original;
   const Group group = with_reciprocals(original);
-  Cut cut(group, choose(group, may_keep));
+  Cut cut(group, choose(group, may_cache));
   if (cut.parts.empty()) return original;
 
   // A check goes to the first part that has all that its term depends on.

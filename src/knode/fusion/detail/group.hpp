@@ -70,8 +70,8 @@ class Dependencies {
 /// Hoists terms out of the group's loop where that saves time, and returns the group that remains.
 /// The candidates are terms with fewer axes than the group, and terms that do not vary over the
 /// batch. add_step(part) is called with each group of hoisted terms, and returns the number of its
-/// step. Terms that do not vary are cached only if may_keep(bytes) returns true.
+/// step. Terms that do not vary are cached only if may_cache(bytes) returns true.
 Group hoist(const Group& original, const std::function<int(Group)>& add_step,
-            const std::function<bool(double)>& may_keep);
+            const std::function<bool(double)>& may_cache);
 
 }  // namespace knode::detail::fusion

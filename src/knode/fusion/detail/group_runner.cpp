@@ -35,7 +35,7 @@ GroupRunner::GroupRunner(const ExecutionSpace& space, const Group& group, const 
   const bool is_scaled =
       gives_scalar && !is_seeded && group.axes != 0 && std::ranges::all_of(wanted, can_scale);
   if (!is_seeded && !is_scaled) {
-    for (const std::vector<int>& some : share_out(wanted)) {
+    for (const std::vector<int>& some : split_into_passes(wanted)) {
       Code code{group.tape};
       add_derivatives(code, some, false);
       backward_.push_back({kernel(std::move(code)), some});
@@ -81,7 +81,7 @@ void GroupRunner::add_derivatives(Code& code, std::span<const int> wanted, bool 
 // Divides the wanted inputs among backward kernels. The sums of one kernel need common axes to run
 // over, or else their terms would have to be stored. Sums that have too little in common go to
 // separate kernels, each of which computes the expression again.
-std::vector<std::vector<int>> GroupRunner::share_out(const std::vector<int>& wanted) const {
+std::vector<std::vector<int>> GroupRunner::split_into_passes(const std::vector<int>& wanted) const {
   constexpr Index few_terms = 1 << 14, long_enough = 32;
   if (!group_.events && group_.grid.size(group_.axes) <= few_terms) return {wanted};
   std::vector<std::vector<int>> passes;

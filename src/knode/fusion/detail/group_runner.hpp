@@ -44,7 +44,7 @@ class GroupRunner {
   /// Appends the derivatives to the outputs. The seed is 1 if `unit_seed` is true, and otherwise
   /// the results' adjoints are further inputs.
   void add_derivatives(Code& code, std::span<const int> wanted, bool unit_seed) const;
-  std::vector<std::vector<int>> share_out(const std::vector<int>& wanted) const;
+  std::vector<std::vector<int>> split_into_passes(const std::vector<int>& wanted) const;
 
   void set_inputs(const Frame& frame, bool seeds);
   void add_adjoints(const Frame& frame, std::span<const int> wanted);

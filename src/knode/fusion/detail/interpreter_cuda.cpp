@@ -37,7 +37,7 @@ struct InterpreterKernel {
     Index at[Shape::max_rank] = {};
     tiling.grid.locate(tiling.kept, item - split * tiling.kept_size, at);
 
-    warm_cache(entry, lane);
+    prefetch(entry, lane);
 
     double sums[most_arrays];
     for (int slot = 0; slot < output_count; ++slot) sums[slot] = 0;
@@ -63,7 +63,7 @@ struct InterpreterKernel {
 
   // Without this prefetch, a small kernel would wait for memory at each instruction and each
   // scalar.
-  KOKKOS_FUNCTION void warm_cache(Index entry, int lane) const {
+  KOKKOS_FUNCTION void prefetch(Index entry, int lane) const {
     const auto fetch = []([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__
       asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
@@ -81,18 +81,18 @@ struct InterpreterKernel {
     const Index element = tiling.grid.offset(tiling.kept | tiling.summed, at);
     double* deferred = nullptr;
     double deferred_value = 0;
-    bool is_sound = true;
+    bool is_valid = true;
     const auto load = [&](int slot, int) {
       return inputs[slot][entry][tiling.grid.offset(input_axes[slot], at)];
     };
     // This loop has one or two rounds, so that the interpreter's code is inlined only once.
     KNODE_NO_UNROLL
-    for (int round = 0; round < (is_sound || !faults.words ? 1 : 2); ++round) {
+    for (int round = 0; round < (is_valid || !faults.words ? 1 : 2); ++round) {
       const auto use = [&](const Instruction& step, const double* a, const double* b) {
         const int slot = step.result;
         if (step.op >= Opcode::require) {
           if (step.op == Opcode::require ? *a != 0 : Kokkos::isfinite(*a)) return;
-          is_sound = false;
+          is_valid = false;
           if (round == 0) return;
           record({faults.words, faults.stride, faults.tag + sites[slot].tag}, entry,
                  tiling.grid.offset(static_cast<Axes>(sites[slot].axes), at));

@@ -233,7 +233,7 @@ class Walker {
     return fails == 0;
   }
 
-  void complain(const Step& step, const double* a) const {
+  void record_fault(const Step& step, const double* a) const {
     if (holds(step, a, count_)) return;
     int k = 0;
     while (holds(step, a + k, 1)) ++k;
@@ -264,7 +264,7 @@ class Walker {
       } else if (step.op < Opcode::require) {
         if (pass != Pass::diagnosis) emit(step, values[step.a], values[step.b]);
       } else if (pass == Pass::diagnosis) {
-        complain(step, values[step.a]);
+        record_fault(step, values[step.a]);
       } else if (checks && !holds(step, values[step.a], count_)) {
         checks = false;
         start(Pass::diagnosis);

@@ -75,9 +75,9 @@ Loop loop_for(Opcode op, Scalars scalars) {
 
 VectorProgram::VectorProgram(const expression::Program& program) {
   Drafts drafts(program);
-  std::vector<std::uint16_t> home(program.registers), vacant;
+  std::vector<std::uint16_t> register_of(program.registers), free_registers;
   for (const Instruction& step : program.instructions) {
-    if (has_result(step) && step.uniform) home[step.result] = uniforms++;
+    if (has_result(step) && step.uniform) register_of[step.result] = uniforms++;
   }
   registers = uniforms;
   for (const auto& [source, op, operands, pair, is_absorbed] : drafts.all) {
@@ -88,23 +88,24 @@ VectorProgram::VectorProgram(const expression::Program& program) {
     Step step{pair ? pair : loop_for(op, scalars), op, static_cast<std::uint8_t>(scalars),
               source->result, source->a};
     if (!operands.empty()) {
-      step.a = home[operands.front()];
-      step.b = home[operands[operands.size() / 2]];
-      step.c = home[operands.back()];
+      step.a = register_of[operands.front()];
+      step.b = register_of[operands[operands.size() / 2]];
+      step.c = register_of[operands.back()];
     }
     if (op == Opcode::constant) {
       step.a = static_cast<std::uint16_t>(constants.size());
       constants.push_back(source->number());
     }
     for (const int operand : operands) {
-      if (--drafts.uses[operand] == 0 && home[operand] >= uniforms) vacant.push_back(home[operand]);
+      if (--drafts.uses[operand] == 0 && register_of[operand] >= uniforms)
+        free_registers.push_back(register_of[operand]);
     }
     if (has_result(*source) && !is_uniform) {
-      if (vacant.empty()) vacant.push_back(registers++);
-      home[source->result] = vacant.back();
-      vacant.pop_back();
+      if (free_registers.empty()) free_registers.push_back(registers++);
+      register_of[source->result] = free_registers.back();
+      free_registers.pop_back();
     }
-    if (has_result(*source)) step.result = home[source->result];
+    if (has_result(*source)) step.result = register_of[source->result];
     (is_uniform ? prologue : body).push_back(step);
   }
 }

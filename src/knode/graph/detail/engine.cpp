@@ -59,12 +59,12 @@ Engine::Engine(const ExecutionSpace& space, const Graph& graph, const EvaluatorO
 void Engine::prepare(const std::vector<int>& steps) {
   states_.resize(schedule_.size());
   try {
-    const bool has_large_kernel = dry_run(workspace_, false, [&] {
+    const bool is_compiling = dry_run(workspace_, false, [&] {
       for (const int step : steps) prepare(step);
     });
     // If one kernel has to be waited for, the small ones cost little more, since all are compiled
     // in parallel.
-    if (has_large_kernel) compile_small_kernels(steps);
+    if (is_compiling) compile_small_kernels(steps);
     if (workspace_.peak > workspace_.memory.size()) {
       fence(space_);
       replayed_.clear();
@@ -139,9 +139,9 @@ const std::vector<int>& Engine::objective_steps() {
   return *objective_steps_;
 }
 
-std::vector<int> Engine::steady_steps() {
+std::vector<int> Engine::invariant_steps() {
   std::vector<int> steps = objective_steps();
-  std::erase_if(steps, [&](int step) { return schedule_[step].moves; });
+  std::erase_if(steps, [&](int step) { return schedule_[step].depends_on_variables; });
   return steps;
 }
 
@@ -191,7 +191,7 @@ void Engine::set_weighting(Weighting weighting) {
   }
 }
 
-void Engine::spread_changes() {
+void Engine::propagate_changes() {
   if (!any_change_) return;
   any_change_ = false;
   for (const int s : ready_steps_) {
@@ -262,7 +262,7 @@ void Engine::launch(const Plan& plan) {
 }
 
 void Engine::make_plan(const std::vector<int>& steps, Result result, bool transfers) {
-  spread_changes();
+  propagate_changes();
   plan_.entries = storage_.entries();
   plan_.upload = transfers && parameters_changed_;
   plan_.download = transfers;
@@ -275,7 +275,7 @@ void Engine::make_plan(const std::vector<int>& steps, Result result, bool transf
   }
 }
 
-void Engine::follow_plan() {
+void Engine::execute_plan() {
   InterruptScope::check();
   const auto backward_steps =
       std::span(backward_steps_)
@@ -304,7 +304,7 @@ void Engine::follow_plan() {
 
 void Engine::run_on_device(Result result) {
   make_plan(objective_steps(), result, false);
-  follow_plan();
+  execute_plan();
 }
 
 // Returns the status words, merged with the faults that other ranks have found among their own
@@ -333,7 +333,7 @@ std::vector<Fault> Engine::run(const std::vector<int>& steps, std::span<const do
   make_plan(steps, result, true);
   if (result == Result::status && !plan_.upload && plan_.steps.empty()) return {};
   if (plan_.upload) storage_.stage(parameters);
-  follow_plan();
+  execute_plan();
   fence(space_);
   parameters_changed_ = false;
 

@@ -36,7 +36,7 @@ class Engine {
   /// Does the same for the terms of the objective.
   const std::vector<int>& objective_steps();
   /// Returns those steps of the objective that do not depend on a varying parameter.
-  std::vector<int> steady_steps();
+  std::vector<int> invariant_steps();
   /// Makes the engine store a value that is fused away, whenever that value is computed from now
   /// on. Returns whether the nodes that use the value have already run without storing it.
   bool watch(const Value& value);
@@ -77,9 +77,9 @@ class Engine {
   void prepare(const std::vector<int>& steps);
   void prepare(int step);
   bool compile_small_kernels(const std::vector<int>& steps);
-  void spread_changes();
+  void propagate_changes();
   void make_plan(const std::vector<int>& steps, Result result, bool transfers);
-  void follow_plan();
+  void execute_plan();
   std::vector<std::uint64_t> shared_faults() const;
   void launch(const Plan& plan);
   template <class Work>

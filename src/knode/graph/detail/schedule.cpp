@@ -27,10 +27,10 @@ Schedule::Schedule(const Graph& graph, const std::vector<Value>& varying, Fusion
   for (int n = 0; n < graph.size(); ++n) {
     const Vertex& vertex = graph.vertex(n);
     Step step{.node = n, .outputs = vertex.node.outputs, .varies = varies_[n]};
-    step.moves = step.varies && vertex.kind == Kind::parameter;
+    step.depends_on_variables = step.varies && vertex.kind == Kind::parameter;
     for (const Value& input : vertex.node.inputs) {
       step.varies |= steps_[input.node()].varies;
-      step.moves |= steps_[input.node()].moves;
+      step.depends_on_variables |= steps_[input.node()].depends_on_variables;
     }
     varies_[n] = step.varies;
     steps_.push_back(std::move(step));
@@ -90,7 +90,7 @@ void Schedule::connect(int step, fusion::Group group) {
   if (fusion_ == Fusion::full) {
     group = hoist(
         group, [&](const fusion::Group& part) { return add_part(node, part); },
-        [&](double bytes) { return may_keep(bytes); });
+        [&](double bytes) { return may_cache(bytes); });
   }
   for (const fusion::Group::Input& input : group.inputs)
     steps_[step].inputs.push_back({input.step, input.port, steps_[input.step].outputs[input.port]});
@@ -109,7 +109,7 @@ int Schedule::add_part(int node, const fusion::Group& part) {
   added.outputs.assign(part.results.size(), {part.grid.size(part.axes)});
   for (const fusion::Group::Input& input : part.inputs) {
     added.varies |= input.varies;
-    added.moves |= steps_[input.step].moves;
+    added.depends_on_variables |= steps_[input.step].depends_on_variables;
   }
   connect(step, part);
   return step;
@@ -117,12 +117,12 @@ int Schedule::add_part(int node, const fusion::Group& part) {
 
 // A term has the same bits whether it is cached or computed again, so the choice may depend on the
 // available memory.
-bool Schedule::may_keep(double bytes) {
-  constexpr double always_there = 1 << 24, share_of_memory = 0.25;
-  const double total = kept_bytes_ + bytes;
-  if (bytes > 0 && total > always_there && total > share_of_memory * device_memory_bytes())
+bool Schedule::may_cache(double bytes) {
+  constexpr double always_available = 1 << 24, share_of_memory = 0.25;
+  const double total = cached_bytes_ + bytes;
+  if (bytes > 0 && total > always_available && total > share_of_memory * device_memory_bytes())
     return false;
-  kept_bytes_ = total;
+  cached_bytes_ = total;
   return true;
 }
 

@@ -19,8 +19,8 @@ struct Step {
   int node;  ///< the node that the step computes, or helps to compute
   std::vector<Input> inputs;
   std::vector<Shape> outputs;
-  bool varies = false;  ///< whether it differs from one batch entry to the next
-  bool moves = false;   ///< whether it depends on a parameter that varies
+  bool varies = false;                ///< whether it differs from one batch entry to the next
+  bool depends_on_variables = false;  ///< whether it depends on a parameter that varies
   /// The nodes whose results the step computes, in increasing order.
   std::vector<int> members;
   std::optional<fusion::Group> group;
@@ -58,13 +58,13 @@ class Schedule {
   void lower(int node);
   int add_part(int node, const fusion::Group& part);
   void connect(int step, fusion::Group group);
-  bool may_keep(double bytes);
+  bool may_cache(double bytes);
 
   const Graph& graph_;
   Fusion fusion_;
   std::vector<bool> inlined_, varies_, lowered_;
   std::deque<Step> steps_;
-  double kept_bytes_ = 0;
+  double cached_bytes_ = 0;
 };
 
 }  // namespace knode::detail::graph

@@ -91,22 +91,22 @@ ArrayRef Storage::adjoint(int step, int port) const {
   return at(layout_.adjoint(step, port), schedule_[step].outputs[port]);
 }
 
-Spot Storage::spot(const Layout::Place& place, Index size, Index element) const {
+ElementRef Storage::element_at(const Layout::Place& place, Index size, Index element) const {
   const Index start = layout_.position(place, 0);
   return {device_.data() + start + element, layout_.position(place, 1) - start,
           layout_.region(place.region).batched ? size : 0};
 }
 
-Spot Storage::value_spot(const Value& view, Index element) const {
+ElementRef Storage::value_element(const Value& view, Index element) const {
   const Value source = storage_of(view);
   const auto place = layout_.value(source.node(), source.port());
   if (!place) return {value(source.node(), source.port()).data + element};
-  return spot(*place, source.shape().size(), element);
+  return element_at(*place, source.shape().size(), element);
 }
 
-Spot Storage::adjoint_spot(const Value& source, Index element) const {
+ElementRef Storage::adjoint_element(const Value& source, Index element) const {
   const auto place = layout_.adjoint(source.node(), source.port());
-  return place ? spot(*place, source.shape().size(), element) : Spot();
+  return place ? element_at(*place, source.shape().size(), element) : ElementRef();
 }
 
 void Storage::bind(int s, Frame& frame) const {

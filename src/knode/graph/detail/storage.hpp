@@ -7,7 +7,7 @@
 namespace knode::detail::graph {
 
 /// Locates one element of an array in each batch entry, for any number of entries in use.
-struct Spot {
+struct ElementRef {
   double* first = nullptr;
   Index shift = 0, stride = 0;
 
@@ -38,9 +38,9 @@ class Storage {
   ArrayRef value(const Value& value) const;
   /// Returns a null array unless the gradient flows through this result.
   ArrayRef adjoint(int step, int port) const;
-  Spot value_spot(const Value& value, Index element) const;
+  ElementRef value_element(const Value& value, Index element) const;
   /// Returns a null location unless the gradient flows through this value.
-  Spot adjoint_spot(const Value& value, Index element) const;
+  ElementRef adjoint_element(const Value& value, Index element) const;
   /// Points the frame's arrays at the step's memory.
   void bind(int step, Frame& frame) const;
 
@@ -77,7 +77,7 @@ class Storage {
   };
 
   ArrayRef at(const std::optional<Layout::Place>& place, const Shape& shape) const;
-  Spot spot(const Layout::Place& place, Index size, Index element) const;
+  ElementRef element_at(const Layout::Place& place, Index size, Index element) const;
   double* region_data(Layout::RegionName name) const;
   double* term_results(Index term) const { return results_.data() + 1 + (1 + term) * capacity_; }
   double* gradient_results() const { return term_results(std::ssize(graph_.terms())); }
