@@ -10,7 +10,7 @@ from . import _checks, _console, _core, _indexing
 from ._calls import call_function, call_op, port_of
 from ._checks import Numbers
 from ._errors import InputError
-from ._inputs import NotAnArray, as_value, is_complex
+from ._inputs import CPU, CUDA, NotAnArray, as_value, is_complex
 from ._lowering import Settings, read
 from ._nodes import MAIN, Constant, DataNode, OpCall, Shape, Value, free_parameter_of, uses_sweights
 
@@ -75,7 +75,7 @@ def _warn_if_frozen(value: Value, caller: str) -> None:
         )
 
 
-def _frozen(value: Value, what: str) -> None:
+def _refuse_if_frozen(value: Value, what: str) -> None:
     if name := free_parameter_of(value):
         raise InputError(
             f"{what} would freeze the free parameter '{name}' at its present value; use knode's "
@@ -259,7 +259,7 @@ class Array(Value):
         raise AttributeError(f"a knode array has no attribute '{port}'{advice}")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Numbers:
-        if isinstance(self._node, DataNode) and self.__dlpack_device__()[0] == 1:
+        if isinstance(self._node, DataNode) and self.__dlpack_device__()[0] == CPU:
             array = np.asarray(self._node.data.export())
             array.flags.writeable = False
         elif copy is False:
@@ -271,11 +271,11 @@ class Array(Value):
         return np.array(array, dtype=dtype, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (2, _core.device()[0]) if _core.on_gpu else (1, 0)
+        return (CUDA, _core.device()[0]) if _core.on_gpu else (CPU, 0)
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         """Exports the array. It is complete when this returns, so any stream may use it."""
-        if options.get("dl_device") == (1, 0) and _core.on_gpu:
+        if options.get("dl_device") == (CPU, 0) and _core.on_gpu:
             if copy is False:
                 raise BufferError("the array is on the GPU, so the host can only have a copy")
             return np.asarray(self).__dlpack__(max_version=options.get("max_version"))
@@ -284,15 +284,15 @@ class Array(Value):
         return data.export().__dlpack__(**options)
 
     def __float__(self) -> float:
-        _frozen(self, "turning it into a Python number")
+        _refuse_if_frozen(self, "turning it into a Python number")
         return float(np.asarray(self))
 
     def __int__(self) -> int:
-        _frozen(self, "turning it into a Python number")
+        _refuse_if_frozen(self, "turning it into a Python number")
         return int(np.asarray(self))
 
     def __bool__(self) -> bool:
-        _frozen(self, "an 'if', 'and', 'or' or 'not' of it")
+        _refuse_if_frozen(self, "an 'if', 'and', 'or' or 'not' of it")
         return bool(np.asarray(self))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
@@ -306,7 +306,7 @@ class Array(Value):
             raise InputError("a knode array cannot be written to")
         for each in inputs:
             if isinstance(each, Array):
-                _frozen(each, f"this use of '{ufunc.__name__}'")
+                _refuse_if_frozen(each, f"this use of '{ufunc.__name__}'")
         return getattr(ufunc, method)(*_computed(inputs), **options)
 
     def __array_function__(
@@ -348,7 +348,7 @@ def evaluate_array(value: Value, values: Settings) -> Numbers:
             ]
         )
     array: Numbers = read(value, values)
-    return array.astype(bool) if _indexing.is_test(value) else array
+    return array.astype(bool) if _indexing.is_condition(value) else array
 
 
 class Ports:
@@ -358,7 +358,7 @@ class Ports:
     be unpacked.
     """
 
-    _is_no_array = (
+    _not_an_array_message = (
         "this op has several results: choose one of those that its keys() lists, "
         "or pass them all as 'from_' to an op that takes it"
     )

@@ -14,7 +14,9 @@ from ._nodes import Value
 class Asimov(Problem):
     """A cost or a job with Asimov data, which can be used like any other cost. See `asimov`."""
 
-    _is_no_array = "a cost with Asimov data is no array; its attribute 'data' holds that data"
+    _not_an_array_message = (
+        "a cost with Asimov data is no array; its attribute 'data' holds that data"
+    )
 
     def __init__(self, cost: Problem | ArrayLike, at: Settings = None) -> None:
         if isinstance(at, Point) and at.blind:

@@ -44,7 +44,7 @@ def _contents(key: str, value: Value) -> Numbers:
     return np.array(read(value), dtype=np.float64, order="C")
 
 
-class Settings:
+class SettingsBuilder:
     """Turns Python's objects into the words, lists and maps of a job, and names each array."""
 
     def __init__(self, names: Mapping[str, Value] | None = None) -> None:
@@ -95,7 +95,7 @@ def call_op(
     `names` has the arrays that the op looks up by itself, as a formula does.
     """
     try:
-        settings = Settings(names)
+        settings = SettingsBuilder(names)
         node = OpCall(op, settings.of("", arguments), settings.names)
         probe = Lowering(probe=True)
         probe.add(value._node for value in node.inputs)
@@ -107,7 +107,7 @@ def call_op(
         port: None if number is None else tuple(probe.native.shape(number))
         for port, number in ports.items()
     }
-    node.is_plain = (main := ports.get(MAIN)) is None or not probe.native.is_bits(main)
+    node.allows_placeholder = (main := ports.get(MAIN)) is None or not probe.native.is_bits(main)
     return node
 
 

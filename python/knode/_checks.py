@@ -1,6 +1,7 @@
 """Checks of plain arguments, whose errors name the argument."""
 
 import operator
+import os
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -12,6 +13,7 @@ from . import _core
 from ._errors import InputError
 
 Numbers = NDArray[Any]
+Path = str | os.PathLike[str]
 
 
 def described(given: object) -> str:

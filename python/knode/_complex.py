@@ -88,7 +88,7 @@ class Complex:
     """
 
     __array_ufunc__ = None  # so that NumPy's arrays leave the arithmetic to this class
-    _is_no_array = "it is complex; take its real or imag, or abs or knode.abs2 of it"
+    _not_an_array_message = "it is complex; take its real or imag, or abs or knode.abs2 of it"
 
     def __init__(self, real: ArrayLike, imag: ArrayLike = 0.0) -> None:
         self._real, self._imag = (

@@ -53,7 +53,9 @@ class Cost(Problem):
     """
 
     __array_ufunc__ = None  # so that NumPy's numbers leave the arithmetic to this class
-    _is_no_array = "a cost is no array; its attribute 'array' is one, on the scale of -2 ln L"
+    _not_an_array_message = (
+        "a cost is no array; its attribute 'array' is one, on the scale of -2 ln L"
+    )
 
     def __init__(self, term: ArrayLike) -> None:
         if isinstance(term, Cost):

@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 
 from . import _console, _core
-from ._calls import Settings
+from ._calls import SettingsBuilder
 from ._errors import InputError
 from ._nodes import NativeObject
 
@@ -44,7 +44,7 @@ class Field(NativeObject):
             "outside": outside,
         }
         try:
-            self._settings = Settings().of("", given)
+            self._settings = SettingsBuilder().of("", given)
             self._native, warnings = _core.make_field(self._settings)
         except InputError as error:
             raise InputError(f"Field: {error}") from None

@@ -28,7 +28,7 @@ def _operand(given: ArrayLike) -> Any:
     return asarray(given) if isinstance(given, list | tuple) else given
 
 
-def _described(function: Any, name: str, meaning: str) -> None:
+def _register(function: Any, name: str, meaning: str) -> None:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = meaning
     Array._numpy_functions[name] = function
@@ -38,7 +38,7 @@ def _unary(name: str, meaning: str) -> Callable[[ArrayLike], Array]:
     def function(x: ArrayLike, /) -> Array:
         return apply(name, _operand(x))
 
-    _described(function, name, f"{meaning} of each element.")
+    _register(function, name, f"{meaning} of each element.")
     return function
 
 
@@ -46,7 +46,7 @@ def _binary(name: str, meaning: str) -> Callable[[ArrayLike, ArrayLike], Array]:
     def function(a: ArrayLike, b: ArrayLike, /) -> Array:
         return apply(name, _operand(a), _operand(b))
 
-    _described(function, name, f"{meaning}, element by element.")
+    _register(function, name, f"{meaning}, element by element.")
     return function
 
 

@@ -4,26 +4,26 @@ from typing import Any
 
 from . import _checks
 from ._array import ArrayLike
+from ._checks import Path
 from ._cost import Problem
 from ._errors import InputError
 from ._inference import (
     Communicator,
     Name,
-    Path,
     Statistic,
     ToyKind,
     _campaign,
-    _drawing,
-    _minimizer,
+    _minimizer_options,
     _name,
     _statistic,
+    _toy_options,
 )
 from ._lowering import Settings
 from ._test_results import ClsResult, ImpactResult, LimitResult, PatchsetResult, SignificanceResult
 from ._workspace import Patchset
 
 
-def _testing(poi: Name | None, statistic: str, null: float) -> dict[str, Any]:
+def _test_options(poi: Name | None, statistic: str, null: float) -> dict[str, Any]:
     return {
         "poi": "" if poi is None else _name(poi),
         "statistic": _statistic(statistic),
@@ -70,8 +70,8 @@ def cls(
     If `cost` is a Patchset, all of its signal points are tested, and the result is a
     PatchsetResult.
     """
-    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
-    options |= _testing(poi, statistic, null) | {"save_data": bool(save_data)}
+    options = _minimizer_options(tolerance, max_evaluations, kinks) | _toy_options(toys, seed, kind)
+    options |= _test_options(poi, statistic, null) | {"save_data": bool(save_data)}
     options["value"] = _checks.number("the tested value 'at'", at)
     run = batch, checkpoint, checkpoint_every, comm
     report = _campaign("cls", _problem(cost, start), start, options, *run)[0]
@@ -110,8 +110,8 @@ def limit(
         isinstance(tested, list) and tested and type(tested[0]) is float
     ):
         raise InputError("'values' must be a vector of numbers that is not empty")
-    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
-    options |= _testing(poi, statistic, null) | {"level": _checks.number("'level'", level)}
+    options = _minimizer_options(tolerance, max_evaluations, kinks) | _toy_options(toys, seed, kind)
+    options |= _test_options(poi, statistic, null) | {"level": _checks.number("'level'", level)}
     options |= {"values": tested, "points": _checks.integer("'points'", points)}
     run = batch, checkpoint, checkpoint_every, comm
     report = _campaign("limit", _problem(cost, start), start, options, *run)[0]
@@ -149,8 +149,8 @@ def significance(
     also look for the signal from several starting points within such a parameter's limits, and
     `starts` is the number of those points. The other arguments are as for `cls`.
     """
-    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
-    options |= _testing(poi, statistic, null) | {"save_data": bool(save_data)}
+    options = _minimizer_options(tolerance, max_evaluations, kinks) | _toy_options(toys, seed, kind)
+    options |= _test_options(poi, statistic, null) | {"save_data": bool(save_data)}
     options["signal"] = None if signal is None else _checks.number("'signal'", signal)
     options["starts"] = _checks.integer("'starts'", starts)
     run = batch, checkpoint, checkpoint_every, comm
@@ -176,7 +176,7 @@ def impacts(
     again. It is moved by its constraint's sigma for the prefit impact, and by its error for the
     postfit impact. The arguments are as for `cls`.
     """
-    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(0, 0, "natural")
-    options |= _testing(poi, "t", 0)
+    options = _minimizer_options(tolerance, max_evaluations, kinks) | _toy_options(0, 0, "natural")
+    options |= _test_options(poi, "t", 0)
     run = batch, checkpoint, checkpoint_every, comm
     return ImpactResult(_campaign("impacts", cost, start, options, *run)[0])

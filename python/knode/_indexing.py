@@ -12,14 +12,14 @@ from ._errors import InputError
 from ._nodes import Function, Value
 
 #: These functions give 1 or 0, which NumPy receives as True or False.
-TESTS = {
+CONDITIONS = {
     *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"),
     *("logical_and", "logical_or", "logical_not"),
 }
 
 
-def is_test(value: Value) -> bool:
-    return isinstance(value._node, Function) and value._node.function in TESTS
+def is_condition(value: Value) -> bool:
+    return isinstance(value._node, Function) and value._node.function in CONDITIONS
 
 
 def apply(op: str, value: Value, **settings: Any) -> Value:
@@ -77,7 +77,7 @@ def _plain(index: Any) -> Any:
 
     That is an int, a slice, None, an ellipsis, a lazy array, or a NumPy array of ints or booleans.
     """
-    if isinstance(index, Value) and is_test(index):
+    if isinstance(index, Value) and is_condition(index):
         raise InputError(
             "a lazy array of flags cannot select elements, since the shape would not be known; "
             "use knode.where, or numpy.asarray(flags)"

@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _checks, _console, _core
 from ._array import ArrayLike, asarray
-from ._checks import Numbers
+from ._checks import Numbers, Path
 from ._cost import Problem, as_problem
 from ._errors import InputError
 from ._lowering import Program, Settings
@@ -18,7 +18,6 @@ from ._results import FitResult, IntervalResult, Report, ScanResult, ToyResult
 from ._spectra import as_vectors
 
 _T = TypeVar("_T")
-Path = str | os.PathLike[str]
 Name = str | Parameter
 #: A communicator of mpi4py.
 Communicator = Any
@@ -48,7 +47,9 @@ def _statistic(given: Any) -> int:
     return _choice("test statistic", given, get_args(Statistic))
 
 
-def _minimizer(tolerance: float, max_evaluations: int | None, kinks: bool) -> dict[str, Any]:
+def _minimizer_options(
+    tolerance: float, max_evaluations: int | None, kinks: bool
+) -> dict[str, Any]:
     limit = max_evaluations
     return {
         "tolerance": _checks.number("'tolerance'", tolerance),
@@ -57,7 +58,7 @@ def _minimizer(tolerance: float, max_evaluations: int | None, kinks: bool) -> di
     }
 
 
-def _together(comm: Communicator, work: Callable[[], _T]) -> _T:
+def _on_all_ranks(comm: Communicator, work: Callable[[], _T]) -> _T:
     if comm is not None and not (hasattr(comm, "py2f") and hasattr(comm, "Get_size") and comm):
         raise InputError(f"'comm' must be a communicator of mpi4py, not {_checks.described(comm)}")
     return work() if comm is None or comm.Get_size() == 1 else _core.together(comm.py2f(), work)
@@ -125,7 +126,7 @@ def fit(
     """
     problem = as_problem(cost)
     extras = _named_arrays("outputs", outputs), _named_arrays("derived", derived)
-    options = _minimizer(tolerance, max_evaluations, kinks)
+    options = _minimizer_options(tolerance, max_evaluations, kinks)
     options["minuit2"] = _choice("minimizer", minimizer, ("builtin", "minuit2")) == 1
     options["refresh"] = _checks.integer("'refresh'", refresh, 0, 100)
     options["errors"] = bool(errors)
@@ -143,10 +144,10 @@ def fit(
         as_vectors(datasets)
         table = "".join(f"Note: {note}\n" for note in notes) + table
         report = _report(problem, program, comm, (datasets | program.extras, table, warnings))
-        report.sharers = 1 if comm is None else comm.Get_size()
+        report.rank_count = 1 if comm is None else comm.Get_size()
         return FitResult(report, failure, program, point, best)
 
-    result = _together(comm, work)
+    result = _on_all_ranks(comm, work)
     _console.warn(filter(None, [*result.warnings, result.failure]))
     return result
 
@@ -163,7 +164,7 @@ def _grid(grid: Mapping[Any, ArrayLike]) -> list[tuple[str, Numbers]]:
     return axes
 
 
-def _drawing(count: int, seed: int, kind: str, errors: bool = True) -> dict[str, Any]:
+def _toy_options(count: int, seed: int, kind: str, errors: bool = True) -> dict[str, Any]:
     return {
         "count": _checks.integer("the number of toys", count),
         "seed": _checks.integer("'seed'", seed, 0, 2**64 - 1),
@@ -199,7 +200,7 @@ def _campaign(
         found = getattr(program.native, name)(point, options)
         return _report(problem, program, comm, found), program, point
 
-    done = _together(comm, work)
+    done = _on_all_ranks(comm, work)
     _console.warn(done[0].warnings)
     return done
 
@@ -228,7 +229,7 @@ def scan(
     and is removed at the end. With `comm`, all ranks of that communicator make the same call, share
     the work and get the result.
     """
-    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(1, 0, "natural")
+    options = _minimizer_options(tolerance, max_evaluations, kinks) | _toy_options(1, 0, "natural")
     options |= {"grid": _grid(grid), "profile": bool(profile)}
     return ScanResult(
         *_campaign("scan", cost, at, options, batch, checkpoint, checkpoint_every, comm)
@@ -266,7 +267,9 @@ def toys(
     are fixed or free in the fits only. None of these arguments changes a toy's data, so the
     `minimum` of two runs can be subtracted toy by toy. The other arguments are as for `scan`.
     """
-    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(count, seed, kind, errors)
+    options = _minimizer_options(tolerance, max_evaluations, kinks) | _toy_options(
+        count, seed, kind, errors
+    )
     problem = as_problem(cost)
     values = {} if fit_at is None else problem._current().given(fit_at)
     hypothesis = {"fit_at": values, "fit_fixed": _names(fit_fixed), "fit_free": _names(fit_free)}
@@ -305,7 +308,7 @@ def interval(
     If the grid has one axis, the `statistic` "q" or "qtilde" gives an upper limit, and "q0" gives a
     lower limit. The other arguments are as for `scan` and `toys`.
     """
-    options = _minimizer(tolerance, max_evaluations, kinks) | _drawing(toys, seed, kind)
+    options = _minimizer_options(tolerance, max_evaluations, kinks) | _toy_options(toys, seed, kind)
     options |= {"grid": _grid(grid), "level": _checks.number("'level'", level)}
     options["starts"] = None if starts is None else _checks.integer("'starts'", starts, 0)
     options |= {"statistic": index} if (index := _statistic(statistic)) else {}

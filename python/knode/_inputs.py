@@ -13,7 +13,7 @@ from ._errors import InputError
 from ._nodes import Constant, DataNode, Value
 
 # DLPack's kinds of device.
-CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
+CPU, CUDA, CUDA_MANAGED = 1, 2, 13
 NATIVE_TYPES = [np.dtype(code) for code in ("f8", "f4", "i8", "i4", "u8", "u4")]
 #: The node of each user's array, by the array's id. A node keeps its array alive, so no other array
 #: can have that id.
@@ -149,7 +149,7 @@ def as_value(given: Any, copy: bool = False) -> Value:
         return given
     if (number := as_number(given)) is not None:
         return Value(Constant(number), ())
-    if refusal := getattr(type(given), "_is_no_array", None):
+    if refusal := getattr(type(given), "_not_an_array_message", None):
         raise NotAnArray(refusal)
     if is_counts_and_edges(given):
         node = _new_node(given[0], copy)

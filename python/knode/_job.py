@@ -5,13 +5,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _checks, _console, _core
-from ._checks import Numbers
+from ._checks import Numbers, Path
 from ._cost import Problem
 from ._errors import InputError
 from ._lowering import Point, Program, Settings
 from ._nodes import Value
-
-Path = str | os.PathLike[str]
 
 
 def _names(given: str | Iterable[str]) -> list[str]:
@@ -27,7 +25,7 @@ def fixed_flags(fix: str | Iterable[str], free: str | Iterable[str]) -> dict[str
 class Job(Problem):
     """A job file that has been read, which can be used like a cost. See `load_job`."""
 
-    _is_no_array = "a job is no array; its method 'evaluate' computes its nodes"
+    _not_an_array_message = "a job is no array; its method 'evaluate' computes its nodes"
 
     def __init__(
         self,

@@ -36,7 +36,7 @@ class Lowering:
         """Adds the nodes and their ancestors. Parameters are declared in the order of creation."""
 
         def is_wanted(node: Node) -> bool:
-            is_needed = not self._probe or not node.is_plain or node.has_observables
+            is_needed = not self._probe or not node.allows_placeholder or node.has_observables
             return is_needed and node.serial not in self._ports
 
         wanted = ancestors(nodes, is_wanted)

@@ -51,7 +51,7 @@ class Observable(Array):
         #: If events can lie in only a part of the ranges, as in a Dalitz plot, this is 1 there.
         self._region: Array | None = None
 
-    def _written(self) -> dict[str, Any]:
+    def _job_settings(self) -> dict[str, Any]:
         """Returns its settings as a job writes them, without the label and the unit."""
         return {"range": [self.low, self.high], "conditional": self.conditional}
 
@@ -83,7 +83,7 @@ class Category(Observable):
         self._declare(name, label, "", conditional)
         self.low, self.high = min(self.values), max(self.values)
 
-    def _written(self) -> dict[str, Any]:
+    def _job_settings(self) -> dict[str, Any]:
         return {"categories": sorted(self.values), "conditional": self.conditional}
 
     def select(self, choices: ArrayLike) -> Array:
@@ -111,12 +111,12 @@ class Factor:
     observables: tuple[Observable, ...]
     settings: Mapping[str, Any]
 
-    def written(self) -> dict[str, Any]:
+    def job_settings(self) -> dict[str, Any]:
         """Returns the factor's settings as a job writes them."""
         of = [each.name for each in self.observables] or None
         settings = {"pdf": self.pdf, "of": of, **self.settings}
         if "components" in settings:
-            settings["components"] = [part.written() for part in self.settings["components"]]
+            settings["components"] = [part.job_settings() for part in self.settings["components"]]
         return settings
 
     def values(self) -> Iterator[Value]:
@@ -156,7 +156,7 @@ class Model:
     """
 
     __array_ufunc__ = None
-    _is_no_array = "a model is no array; give it to unbinned_nll or generate"
+    _not_an_array_message = "a model is no array; give it to unbinned_nll or generate"
 
     def __init__(self, species: Sequence[Species]) -> None:
         self._species = tuple(species)
@@ -251,14 +251,15 @@ def _trial_values(total: Array) -> Iterator[float]:
             yield float(program.read(lowering[total], values))
 
 
-def written_observables(values: Iterable[Value]) -> dict[str, dict[str, Any]]:
+def observable_settings(values: Iterable[Value]) -> dict[str, dict[str, Any]]:
     """Returns the observables that these values use, in their order, as a job writes them."""
     found: dict[str, Observable] = {}
     for each in (observable for value in values for observable in observables_of([value])):
-        if found.setdefault(each.name, each)._written() != each._written():
+        if found.setdefault(each.name, each)._job_settings() != each._job_settings():
             raise InputError(f"two observables are named '{each.name}', with different ranges")
     return {
-        n: each._written() | {"label": each.label, "unit": each.unit} for n, each in found.items()
+        n: each._job_settings() | {"label": each.label, "unit": each.unit}
+        for n, each in found.items()
     }
 
 
@@ -282,12 +283,12 @@ def model_settings(
     ]
     used += [each.scale for each in model._species if isinstance(each.scale, Value)]
     return {
-        "observables": written_observables([*used, *(observables or [])]),
+        "observables": observable_settings([*used, *(observables or [])]),
         "species": [
             {
                 "yield": each.scale,
                 "name": each.legend(),
-                "factors": [f.written() for f in each.factors],
+                "factors": [f.job_settings() for f in each.factors],
             }
             for each in model._species
         ],

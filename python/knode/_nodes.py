@@ -31,7 +31,7 @@ class Node:
 
     _serials = itertools.count()
     #: Whether a placeholder of the same shape can stand in for it while an op is checked.
-    is_plain = True
+    allows_placeholder = True
 
     def __init__(self, inputs: Iterable[Value] = ()) -> None:
         self.inputs = tuple(inputs)
@@ -57,7 +57,7 @@ class Node:
 class Source(Node):
     """A node whose contents can change after it was made."""
 
-    is_plain = False
+    allows_placeholder = False
     #: Counts the changes of all sources, so that a program can quickly tell that there were none.
     changes = 0
     version = 0
@@ -68,7 +68,7 @@ class Source(Node):
 
 
 class Constant(Node):
-    is_plain = False
+    allows_placeholder = False
 
     def __init__(self, number: float) -> None:
         super().__init__()

@@ -65,12 +65,12 @@ class _Setting:
         table[self._row] = _row(node.name, self._key, given, parameter.shape)
         if self._key == "sigma" and given is None:
             table[5] = math.nan
-        _complete(node.name, table, node.blind)
+        _center_and_check(node.name, table, node.blind)
         node.table = table
         node.changed()
 
 
-def _complete(name: str, table: Numbers, blind: tuple[str, float] | None) -> None:
+def _center_and_check(name: str, table: Numbers, blind: tuple[str, float] | None) -> None:
     """Gives each constraint without a centre the present value, and checks all settings.
 
     The centre then stays in place when the value changes.
@@ -126,7 +126,7 @@ class Parameter(Array):
             raise InputError(f"parameter '{name}': the shape {extents} has over {2**20} elements")
         given = zip(ROWS, (value, min, max, fixed, sigma, center), strict=True)
         table = np.array([_row(name, key, each, extents) for key, each in given], order="C")
-        _complete(name, table, blinding := _blinding(name, blind))
+        _center_and_check(name, table, blinding := _blinding(name, blind))
         super().__init__(ParameterNode(name, table, blinding), extents)
 
     @classmethod

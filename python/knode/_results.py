@@ -31,7 +31,7 @@ class Report:
     job: str
     inputs: tuple[Path, ...]
     writes: bool  # False on all ranks but the first
-    sharers: int = 1  # how many ranks have shared the events
+    rank_count: int = 1  # the number of ranks that have shared the events
 
 
 class Result:
@@ -48,7 +48,7 @@ class Result:
         #: The attributes of the output file.
         self.attributes = {"job": report.job, "command_line": command}
         self.attributes["backend"] = _core.info()["backend"]
-        self.attributes["split"] = ",".join("1" * report.sharers)
+        self.attributes["split"] = ",".join("1" * report.rank_count)
         self._table, self._inputs, self._writes = report.table, report.inputs, report.writes
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -175,7 +175,9 @@ def _by_name(program: Program, elements: Numbers, free: set[int]) -> ByName:
     return ByName(listed, everything)
 
 
-def _spread(program: Program, others: Any, names: Sequence[str], numbers: Numbers) -> ByName:
+def _filled_by_name(
+    program: Program, others: Any, names: Sequence[str], numbers: Numbers
+) -> ByName:
     """Returns the numbers by parameter, with `others` for the elements that are not in `names`.
 
     The last axis of `numbers` has the elements in `names`.
@@ -206,8 +208,8 @@ class FitResult(Result, Point):
         self.covariance: Numbers = fit["covariance"]
         #: The values and errors by name. The errors are parabolic, and NaN unless the fit has
         #: converged.
-        self.values = _spread(program, start, self.names, fit["values"])
-        self.errors = _spread(program, 0, self.names, fit["errors"])
+        self.values = _filled_by_name(program, start, self.names, fit["values"])
+        self.errors = _filled_by_name(program, 0, self.names, fit["errors"])
         #: The names of the elements that lie at a limit.
         self.at_limit = [
             name for name, flag in zip(self.names, fit["at_limit"], strict=True) if flag
@@ -307,7 +309,7 @@ class ScanResult(Result):
         #: For a profile, the value of each parameter at each point. It is empty otherwise.
         self.values = ByName()
         if names := self.datasets.get("/scan/names"):
-            self.values = _spread(program, start, names, self.datasets["/scan/values"])
+            self.values = _filled_by_name(program, start, names, self.datasets["/scan/values"])
 
 
 class ToyResult(Result):
@@ -325,14 +327,14 @@ class ToyResult(Result):
         self.converged: Numbers = toys["converged"].astype(bool)
         self.minimum: Numbers = toys["minimum"]
         #: These are dicts by the parameters' names. A pull is (value - truth) / error.
-        self.truth = _spread(program, start - origin, self.names, toys["truth"])
-        self.values = _spread(program, held, self.names, toys["values"])
-        self.errors = _spread(program, 0, self.names, toys["errors"])
+        self.truth = _filled_by_name(program, start - origin, self.names, toys["truth"])
+        self.values = _filled_by_name(program, held, self.names, toys["values"])
+        self.errors = _filled_by_name(program, 0, self.names, toys["errors"])
         #: With `save_data`: the data of each statistic, and the centre of each constraint.
         self.data, self.centers = self._toy_data("/toys")
         with np.errstate(all="ignore"):
             pulls = (toys["values"] - toys["truth"]) / toys["errors"]
-        self.pulls = _spread(program, math.nan, self.names, pulls)
+        self.pulls = _filled_by_name(program, math.nan, self.names, pulls)
 
 
 class IntervalResult(Result):

@@ -73,7 +73,7 @@ def _measurement(name: str | None) -> str:
     return "" if name is None else _checks.text("the name of a measurement", name)
 
 
-def _switch(given: object) -> bool:
+def _barlow_beeston_flag(given: object) -> bool:
     if not isinstance(given, bool | np.bool_):
         raise InputError(f"'barlow_beeston' must be True or False, not {_checks.described(given)}")
     return bool(given)
@@ -173,7 +173,7 @@ def histfactory(
     which replace the workspace's parameters of those names.
     """
     model = _patched(file, patch).model(_measurement(measurement))
-    return HistFactory(model, _switch(barlow_beeston), parameters)
+    return HistFactory(model, _barlow_beeston_flag(barlow_beeston), parameters)
 
 
 class _AllPoints(Problem):
@@ -265,4 +265,6 @@ def patchset(
     }
     native = _core.Patchset(_patched(workspace, None), _document("the patchset", patches))
     flags = fixed_flags(fix, free)
-    return Patchset(native, _measurement(measurement), _switch(barlow_beeston), numbers, flags)
+    return Patchset(
+        native, _measurement(measurement), _barlow_beeston_flag(barlow_beeston), numbers, flags
+    )

@@ -14,7 +14,7 @@ from ._cost import Cost
 from ._errors import InputError
 from ._inputs import as_value, column, column_names
 from ._lowering import Lowering, Program, Settings
-from ._model import Model, Observable, model_settings, written_observables
+from ._model import Model, Observable, model_settings, observable_settings
 from ._nodes import DataNode, Value, free_parameter_of, observables_of, parameters_of, uses_sweights
 from ._workspace import histfactory
 
@@ -119,7 +119,7 @@ def fit_fractions(
     if region is None and sample is None:
         region = next((o._region for o in observables_of(used) if o._region is not None), None)
     used.insert(0, asarray(1 if region is None else region))
-    settings = {"amplitudes": parts, "observables": written_observables(used), "region": region}
+    settings = {"amplitudes": parts, "observables": observable_settings(used), "region": region}
     node = call_op(
         "fit_fractions", settings | _integration(settings, sample, sample_weights, fineness)
     )

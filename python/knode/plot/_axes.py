@@ -32,23 +32,23 @@ def text_size() -> float:
     return float(FontProperties(size=setting("xtick.labelsize")).get_size_in_points())
 
 
-def ink() -> Rgb:
+def foreground() -> Rgb:
     """Returns the colour of data and of guiding lines."""
     colour: Rgb = to_rgb(setting("text.color"))
     return colour
 
 
-def paper() -> Array:
+def background() -> Array:
     """Returns the colour of the background."""
-    *background, opacity = to_rgba(setting("axes.facecolor"))
-    return np.array(background) if opacity else np.ones(3)
+    *rgb, opacity = to_rgba(setting("axes.facecolor"))
+    return np.array(rgb) if opacity else np.ones(3)
 
 
 def palette() -> list[Rgb]:
     """Returns the style's colours, except the data's and those that fade into the background."""
     cycle = map(to_rgb, setting("axes.prop_cycle").by_key().get("color", []))
-    visible = (colour for colour in cycle if abs(LUMA @ (colour - paper())) > 0.2)
-    return [colour for colour in visible if colour != ink()] or [ink()]
+    visible = (colour for colour in cycle if abs(LUMA @ (colour - background())) > 0.2)
+    return [colour for colour in visible if colour != foreground()] or [foreground()]
 
 
 def tint(strength: float) -> Rgb:
@@ -56,7 +56,7 @@ def tint(strength: float) -> Rgb:
 
     It is opaque, as EPS requires.
     """
-    red, green, blue = paper() + strength * (palette()[0] - paper())
+    red, green, blue = background() + strength * (palette()[0] - background())
     return red, green, blue
 
 
@@ -138,7 +138,7 @@ def guide(ax: Axes, height: float) -> None:
     ax.axhline(height, color="0.5", ls=":", lw=0.08 * text_size(), zorder=1)
 
 
-def head(ax: Axes, title: str | None, caveats: Sequence[str] = ()) -> None:
+def add_title(ax: Axes, title: str | None, caveats: Sequence[str] = ()) -> None:
     """Puts the caveats into the title or, without a title, along the right edge.
 
     At the edge they hide neither the data nor an experiment's label.

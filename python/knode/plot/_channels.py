@@ -7,9 +7,9 @@ from itertools import product
 
 import numpy as np
 
-from ._axes import LUMA, Rgb, ink, palette, paper
+from ._axes import LUMA, Rgb, background, foreground, palette
 from ._source import Array, Source
-from ._spectrum import Spectrum
+from ._spectrum import Spectrum, numbered_edges
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def read_stack(source: Source, paths: dict[str, str], prefit: bool) -> Stack:
     data, rows = in_a_row("data"), table(stage)
     spectrum = Spectrum(
         None,
-        np.arange(len(data) + 1) - 0.5,
+        numbered_edges(len(data)),
         data,
         rows.sum(axis=0),
         "Events",
@@ -99,14 +99,16 @@ def fill_colours(names: Sequence[str]) -> dict[str, Rgb]:
     that looks like an earlier one is skipped. Each further colour is the one that looks least like
     those that are taken.
     """
-    taken = [np.array(ink()), paper()]
+    taken = [np.array(foreground()), background()]
     for colour in palette():
-        faded = 0.25 * paper() + 0.75 * np.array(colour)
+        faded = 0.25 * background() + 0.75 * np.array(colour)
         distances = np.linalg.norm(appearance(np.array(taken)) - appearance(faded), axis=1)
-        if colour != ink() and distances.min() > 0.06:
+        if colour != foreground() and distances.min() > 0.06:
             taken.append(faded)
     spare = np.array(list(product(np.linspace(0.2, 0.95, 7), repeat=3)))
-    is_visible = (np.abs((spare - ink()) @ LUMA) > 0.33) & (np.abs((spare - paper()) @ LUMA) > 0.12)
+    is_visible = (np.abs((spare - foreground()) @ LUMA) > 0.33) & (
+        np.abs((spare - background()) @ LUMA) > 0.12
+    )
     spare = spare[is_visible & (np.ptp(spare, axis=1) < 0.65)] if is_visible.any() else spare
     looks = appearance(spare)
     while len(taken) < len(names) + 2:

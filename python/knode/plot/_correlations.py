@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._errors import InputError
-from ._axes import Size, axes_for, head, scaled, text_size
+from ._axes import Size, add_title, axes_for, scaled, text_size
 from ._captions import Caption, captions_of
 from ._legends import lay_out
 from ._source import Array, Result, Source, choose_parameters, opened
@@ -103,5 +103,5 @@ def correlations(
         matrix = whole[np.ix_(rows, rows)]
         ax = axes_for(ax, matrix_size(len(shown)))
         draw_matrix(ax, matrix, [captions[name] for name in shown])
-        head(ax, None, source.fit_caveats)
+        add_title(ax, None, source.fit_caveats)
         return ax

@@ -13,7 +13,17 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from .._errors import InputError
-from ._axes import axes_for, head, ink, name_axes, palette, panel_below, setting, text_size, tint
+from ._axes import (
+    add_title,
+    axes_for,
+    foreground,
+    name_axes,
+    palette,
+    panel_below,
+    setting,
+    text_size,
+    tint,
+)
 from ._captions import Caption, captions_of, formatted, joined, plain
 from ._legends import legend_above
 from ._source import Array
@@ -120,7 +130,7 @@ def draw_points(
         errors if spectrum.has_errors else None,
         None if np.allclose(halves, halves[:1], atol=0) else halves,
         fmt="o",
-        color=ink(),
+        color=foreground(),
         markersize=0.33 * size,
         markeredgewidth=0,
         elinewidth=0.08 * size,
@@ -229,7 +239,7 @@ def tick_within(reach: float) -> float:
 def draw_pulls(ax: Axes, spectrum: Spectrum) -> None:
     residuals = spectrum.residuals()
     ax.stairs(residuals, spectrum.edges, color=tint(0.55), fill=True, linewidth=0)
-    ax.axhline(0, color=ink(), lw=0.08 * text_size(), marker="")
+    ax.axhline(0, color=foreground(), lw=0.08 * text_size(), marker="")
     reach = 1.15 * np.nanmax(np.abs(residuals), initial=0)
     reach = max(reach, 3) if spectrum.has_errors else reach or 1
     ax.set(xlim=spectrum.edges[[0, -1]], ylim=(-reach, reach))
@@ -278,7 +288,7 @@ def draw_spectrum(
     name_axes(lowest, x=x_caption)
     name_axes(ax, y=y_caption)
     ax.figure.align_ylabels([ax, lowest])
-    head(ax, title, caveats)
+    add_title(ax, title, caveats)
     if options.legend:
         entries = list(zip([points, *handles], captions, strict=True))
         legend_above(ax, entries, [(x, np.fmax(bars[1], bars[2])), *lines])

@@ -13,12 +13,12 @@ from .._errors import InputError
 from ._axes import (
     WARNING_COLOUR,
     Size,
+    add_title,
     axes_for,
-    head,
-    ink,
+    background,
+    foreground,
     name_axes,
     name_ticks,
-    paper,
     room_for_ticks,
     setting,
     text_size,
@@ -49,7 +49,7 @@ MOST_NAMES = 60
 def line_style(row: int) -> dict[str, Any]:
     is_observed = row == OBSERVED
     return {
-        "color": ink(),
+        "color": foreground(),
         "linestyle": "-" if is_observed else DASHES,
         "linewidth": (0.18 if is_observed else 0.13) * text_size(),
     }
@@ -72,15 +72,15 @@ def mark_points(ax: Axes, points: Points, x: Array, y: Array) -> Entries:
     size = text_size() * float(np.clip(np.sqrt(60 / len(x)), 0.6, 1))
     allowed = ~(points.excluded | points.failed)
     kinds: list[tuple[str, Array, dict[str, Any]]] = [
-        ("Excluded", points.excluded, {"marker": "o", "mfc": ink()}),
-        ("Not excluded", allowed, {"marker": "o", "mfc": tuple(paper())}),
+        ("Excluded", points.excluded, {"marker": "o", "mfc": foreground()}),
+        ("Not excluded", allowed, {"marker": "o", "mfc": tuple(background())}),
         ("Failed", points.failed, {"marker": "x", "mec": WARNING_COLOUR, "mew": 0.15 * size}),
     ]
     entries = []
     style: dict[str, Any]
     for name, kept, own in kinds:
         if kept.any():
-            style = {"ls": "", "ms": 0.45 * size, "mec": ink(), "mew": 0.08 * size, **own}
+            style = {"ls": "", "ms": 0.45 * size, "mec": foreground(), "mew": 0.08 * size, **own}
             (handle,) = ax.plot(x[kept], y[kept], label=name, zorder=3, clip_on=False, **style)
             entries.append((handle, plain(name)))
     return entries
@@ -137,7 +137,11 @@ def draw_series(ax: Axes, points: Points, x: Array, is_joined: bool, marks: bool
         ax.plot(across, heights[OBSERVED], marker="", label="Observed", **line_style(OBSERVED))
         ax.set_xlim(*with_margin(x))
     else:
-        style: dict[str, Any] = {"color": ink(), "ms": 0.25 * text_size(), "label": "Observed"}
+        style: dict[str, Any] = {
+            "color": foreground(),
+            "ms": 0.25 * text_size(),
+            "label": "Observed",
+        }
         (dots,) = ax.plot(x, results[OBSERVED], "o", **style)
         ax.set_xlim(x[0] - 0.5, x[-1] + 0.5)
     line = ax.axhline(points.threshold, color=WARNING_COLOUR, lw=0.1 * text_size(), marker="")
@@ -146,7 +150,7 @@ def draw_series(ax: Axes, points: Points, x: Array, is_joined: bool, marks: bool
     if marks:
         entries += mark_points(ax, points, x, np.where(valid, results[OBSERVED], points.threshold))
     if (endless := np.isposinf(points.results[OBSERVED]) & valid).any():
-        style = {"color": ink(), "ms": 0.8 * text_size(), "clip_on": False, "zorder": 4}
+        style = {"color": foreground(), "ms": 0.8 * text_size(), "clip_on": False, "zorder": 4}
         (arrows,) = ax.plot(x[endless], results[OBSERVED, endless], "^", label="No limit", **style)
         entries.append((arrows, plain("No limit")))
     return entries
@@ -201,7 +205,7 @@ def draw_exclusion(
         name_series(ax, points, captions[labels[0]] if labels else None, captions[poi])
 
     tested = 1 if points.tested is None else points.tested
-    head(ax, f"Exclusion of {poi} = {tested:g}" if titled else None, caveats)
+    add_title(ax, f"Exclusion of {poi} = {tested:g}" if titled else None, caveats)
     if legend and len(labels) == 2:
         legend_beside_mesh(ax, entries, mesh, np.column_stack([x, y]))
     elif legend:

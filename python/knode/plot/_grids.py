@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from .._errors import InputError
-from ._axes import axes_for, guide, head, ink, name_axes, palette, text_size, tint
+from ._axes import add_title, axes_for, foreground, guide, name_axes, palette, text_size, tint
 from ._captions import Caption, captions_of, plain, resolved
 from ._job import has_weighted_data
 from ._legends import legend_above, legend_in_free_corner
@@ -94,7 +94,7 @@ def draw_regions(
     bounds = [min(np.nanmin(view.height), *levels.values()) - 1, *levels.values()]
     ax.contourf(*view.grids, view.height.T, bounds, colors=shades)
     (point,) = ax.plot(
-        *best, "o", color="white", mec=ink(), ms=0.6 * text_size(), mew=0.1 * text_size()
+        *best, "o", color="white", mec=foreground(), ms=0.6 * text_size(), mew=0.1 * text_size()
     )
     name_axes(ax, *view.captions)
     handles = [*(Patch(color=shade) for shade in shades), point]
@@ -147,7 +147,7 @@ def draw_scan(
         if len(grid) > 1 and grid[k] in (grid.min(), grid.max()):
             caveats.append(f"{'from a ' if titled else ''}lowest point on the grid's edge")
             break
-    head(ax, title if titled else None, caveats)
+    add_title(ax, title if titled else None, caveats)
 
     if len(names) == 2:
         # These are the quantiles of a chi-square with two degrees of freedom.
@@ -175,7 +175,7 @@ def draw_interval(
     level, blind = source.number("/interval/level"), " (blind)" if view.is_blind else ""
     ax = axes_for(ax)
     if len(names) == 2:
-        head(ax, f"Feldman-Cousins regions{blind}" if titled else None)
+        add_title(ax, f"Feldman-Cousins regions{blind}" if titled else None)
         best = dict(zip(source.texts("/interval/axes"), source["/interval/best"], strict=True))
         levels = {f"{100 * p:.4g}%": p for p in sorted({0.6827, level, 0.99})}
         draw_regions(ax, view, levels, [best[name] for name in names], "Best fit")
@@ -187,12 +187,12 @@ def draw_interval(
     summary, bounds = f"{100 * level:g}% CL", source.get("/interval/bounds")
     method = "One-sided" if "/interval/test_statistic" in source else "Feldman-Cousins"
     if bounds is None or not np.isfinite(bounds).all():
-        head(ax, f"{method}, {summary}{blind}" if titled else None)
+        add_title(ax, f"{method}, {summary}{blind}" if titled else None)
         return ax
     band = ax.fill_between(bounds, 0, 1, color=tint(0.2), linewidth=0, zorder=0)
     summary += ": " + " to ".join(resolved(end, np.ptp(bounds)) for end in bounds) + blind
     caveats = ["reaching the grid's end"] if np.isin(bounds, view.grids[0][[0, -1]]).any() else []
-    head(ax, f"{method}, {summary}" if titled else None, caveats)
+    add_title(ax, f"{method}, {summary}" if titled else None, caveats)
     if not titled:
         outline = [(view.grids[0], 1 - view.height), (bounds, np.ones(2))]
         legend_above(ax, [(band, plain(summary))], outline)

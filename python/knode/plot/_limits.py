@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._errors import InputError
-from ._axes import WARNING_COLOUR, axes_for, head, ink, name_axes, palette, text_size
+from ._axes import WARNING_COLOUR, add_title, axes_for, foreground, name_axes, palette, text_size
 from ._captions import Caption, captions_of, formatted, joined, plain
 from ._legends import add_legend, legend_above
 from ._source import Array, Result, Source, opened
@@ -40,7 +40,7 @@ def draw_limit(
     caption, ax = poi_caption(source, "/limit", rename), axes_for(ax)
     two = ax.fill_between(x, band[0], band[4], color=TWO_SIGMA, linewidth=0)
     one = ax.fill_between(x, band[1], band[3], color=ONE_SIGMA, linewidth=0)
-    style: dict[str, Any] = {"color": ink(), "lw": 0.13 * text_size()}
+    style: dict[str, Any] = {"color": foreground(), "lw": 0.13 * text_size()}
     (median,) = ax.plot(x, band[2], ls="--", marker="", **style)
     (data,) = ax.plot(x, observed, "o-", markersize=0.35 * text_size(), **style)
     if (error := source["/limit/curve/error"]).any():
@@ -63,7 +63,7 @@ def draw_limit(
     ]
     add_legend(ax, entries, loc="upper right")
     method = "toys" if source.number("/limit/toys") else "asymptotic"
-    head(ax, f"Upper limit, {method}" if titled else None, failures(source, "/limit"))
+    add_title(ax, f"Upper limit, {method}" if titled else None, failures(source, "/limit"))
     return ax
 
 
@@ -116,9 +116,11 @@ def draw_distributions(
         outline.append((edges[:-1], np.fmax(shares, 1e-300)))
     toys = source.number(f"{group}/toys")
     if toys:
-        (dotted,) = ax.plot([], [], color=ink(), ls=":", lw=0.1 * text_size(), marker="")
+        (dotted,) = ax.plot([], [], color=foreground(), ls=":", lw=0.1 * text_size(), marker="")
         entries.append((dotted, plain("Asymptotic")))
-    (mark,) = ax.plot([observed] * 2, [1e-300, 1], color=ink(), lw=0.13 * text_size(), marker="")
+    (mark,) = ax.plot(
+        [observed] * 2, [1e-300, 1], color=foreground(), lw=0.13 * text_size(), marker=""
+    )
     entries.append((mark, plain("Observed")))
     ax.set(yscale="log", xlim=(0, edges[-1]), ylim=(0.5 / toys if toys else 1e-4, 1.5))
     symbol = formatted(SYMBOLS[source.text(f"{group}/test_statistic")])
@@ -127,7 +129,7 @@ def draw_distributions(
     found = source.number(f"{group}/observed")
     title = f"CLs = {found:.3g}" if group == "/cls" else f"Significance {found:.3g} σ"
     title += f", {toys:.0f} toys for each hypothesis" if toys else ", asymptotic"
-    head(ax, title if titled else None, failures(source, group))
+    add_title(ax, title if titled else None, failures(source, group))
     return ax
 
 

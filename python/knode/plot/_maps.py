@@ -9,7 +9,7 @@ from matplotlib.collections import QuadMesh
 from matplotlib.colors import LogNorm, Normalize
 
 from .._errors import InputError
-from ._axes import Size, head, name_axes, pyplot_figure, scaled
+from ._axes import Size, add_title, name_axes, pyplot_figure, scaled
 from ._captions import captions_of, plain
 from ._draw_spectrum import Options, axis_caption, check_flags, in_slice, mark_categories
 from ._find_spectra import Groups, are_counts, categories_of, choose_group
@@ -186,7 +186,7 @@ def draw_map(
         name_axes(panel, x=in_slice(x, shown.slice))
     name_axes(axes[0], y=y)
     if title is None:
-        head(axes[0], None, caveats)
+        add_title(axes[0], None, caveats)
     else:
         caption = plain(", ".join([title, *caveats]))
         axes[0].figure.suptitle(caption.text, **caption.style)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ._axes import bare_figure, head, palette, scaled
+from ._axes import add_title, bare_figure, palette, scaled
 from ._captions import plain
 from ._channels import channel_paths, read_stack
 from ._correlations import correlation_matrix, draw_matrix, matrix_size, parameter_captions
@@ -23,7 +23,7 @@ from ._ranking import USUAL_ROWS, draw_ranking, ranking_size
 from ._source import MOST_POINTS, Source
 from ._spectrum import Spectrum
 from ._toys import MOST_PANELS, Toys, add_panels, table_size
-from ._yields import Key, draw_stack, key_of, stack_size
+from ._yields import SharedStyle, draw_stack, shared_style, stack_size
 
 Pictures = Iterator[tuple[str, Figure]]
 
@@ -55,16 +55,18 @@ def fits(source: Source, options: Options) -> Pictures:
             yield f"map_{node}_{name}", figure
 
 
-def before_and_after(source: Source, channel: str, path: str, key: Key, log: bool) -> Figure:
+def before_and_after(
+    source: Source, channel: str, path: str, shared: SharedStyle, log: bool
+) -> Figure:
     """Draws a channel before and after the fit, with the same y axes and one legend."""
     stacks = [read_stack(source, {channel: path}, prefit) for prefit in (True, False)]
-    figure = bare_figure(stack_size(stacks[0], key, scaled((10, 4.8)), True))
+    figure = bare_figure(stack_size(stacks[0], shared, scaled((10, 4.8)), True))
     title = plain(channel)
     figure.suptitle(title.text, **title.style)
     (left, right), panels = figure.subplots(2, 2, sharex="col", height_ratios=[3.4, 1])
     options = [Options(pulls=panel, log=log) for panel in panels]
-    before, _ = draw_stack(left, stacks[0], key, options[0], [], "Before the fit")
-    after, _ = draw_stack(right, stacks[1], key, options[1], source.fit_caveats, "After the fit")
+    before, _ = draw_stack(left, stacks[0], shared, options[0], [], "Before the fit")
+    after, _ = draw_stack(right, stacks[1], shared, options[1], source.fit_caveats, "After the fit")
     ticks = max(panels, key=lambda panel: panel.get_ylim()[1]).get_yticks()
     for panel in panels:
         panel.set_yticks(ticks)
@@ -80,18 +82,18 @@ def before_and_after(source: Source, channel: str, path: str, key: Key, log: boo
 def channels(source: Source, log: bool) -> Pictures:
     if not (nodes := channel_paths(source)):
         return
-    key = key_of(source)
+    shared = shared_style(source)
     for node, paths in nodes.items():
         for channel, path in paths.items():
-            yield f"yields_{node}_{channel}", before_and_after(source, channel, path, key, log)
+            yield f"yields_{node}_{channel}", before_and_after(source, channel, path, shared, log)
         if len(paths) > 1:
             stack = read_stack(source, paths, prefit=False)
-            figure = bare_figure(stack_size(stack, key, scaled((7, 4.8)), True))
+            figure = bare_figure(stack_size(stack, shared, scaled((7, 4.8)), True))
             # On a linear axis, a large control region would flatten the signal regions.
             totals = stack.spectrum.model[stack.spectrum.model > 0]
             options = Options(log=log or totals.max(initial=0) > 50 * totals.min(initial=np.inf))
             ax, title = figure.add_subplot(), "All channels after the fit"
-            legend_outside(ax, draw_stack(ax, stack, key, options, source.fit_caveats, title)[0])
+            legend_outside(ax, draw_stack(ax, stack, shared, options, source.fit_caveats, title)[0])
             yield f"yields_{node}", figure
 
 
@@ -109,7 +111,7 @@ def correlations(source: Source) -> Pictures:
     if np.isfinite(matrix := correlation_matrix(source)).any():
         figure, captions = bare_figure(matrix_size(len(names))), parameter_captions(source, None)
         draw_matrix(ax := figure.add_subplot(), matrix, [captions[name] for name in names])
-        head(ax, "Correlations", source.fit_caveats)
+        add_title(ax, "Correlations", source.fit_caveats)
         yield "correlations", figure
 
 
@@ -166,7 +168,7 @@ def outputs(source: Source) -> Pictures:
             figure.colorbar(ax.imshow(array, aspect="auto", interpolation="nearest"))
             ax.locator_params(integer=True)
             ax.set(xlabel="Column", ylabel="Row")
-        head(ax, name)
+        add_title(ax, name)
         yield f"output_{name}", figure
 
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from .._errors import InputError
-from ._axes import Size, axes_for, ink, name_axes, palette, paper, scaled, text_size
+from ._axes import Size, axes_for, background, foreground, name_axes, palette, scaled, text_size
 from ._captions import Caption, captions_of, joined, plain
 from ._legends import add_legend
 from ._source import Result, Source, opened
@@ -34,7 +34,7 @@ def draw_ranking(
         shifts = np.nan_to_num(source[f"/impacts/{kind}"][:most])
         reach = max(reach, np.abs(shifts).max())
         for side, colour, sign in zip((1, 0), 2 * palette(), "+−", strict=False):
-            style: dict[str, Any] = {"facecolor": (paper() + colour) / 2, "linewidth": 0}
+            style: dict[str, Any] = {"facecolor": (background() + colour) / 2, "linewidth": 0}
             if kind == "prefit":
                 style = {"fill": False, "edgecolor": colour, "linewidth": 0.1 * text_size()}
             ax.barh(rows, shifts[:, side], height=0.7, **style)
@@ -54,7 +54,13 @@ def draw_ranking(
     widest = max(2.0, 1.1 * np.nan_to_num(np.abs(pulls) + errors).max())
     top = ax.twiny()
     points = top.errorbar(
-        pulls, rows, xerr=errors, fmt="o", color=ink(), ms=0.4 * text_size(), lw=0.12 * text_size()
+        pulls,
+        rows,
+        xerr=errors,
+        fmt="o",
+        color=foreground(),
+        ms=0.4 * text_size(),
+        lw=0.12 * text_size(),
     )
     for place in -1, 0, 1:
         top.axvline(place, color="0.5", ls=":", lw=0.08 * text_size(), zorder=1)

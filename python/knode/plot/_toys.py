@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .._errors import InputError
-from ._axes import Size, head, ink, name_axes, pyplot_figure, scaled, text_size, tint
+from ._axes import Size, add_title, foreground, name_axes, pyplot_figure, scaled, text_size, tint
 from ._captions import Caption, captions_of, joined, plain, resolved
 from ._source import Array, Result, Source, choose_parameters, listing, opened
 
@@ -43,7 +43,7 @@ class Toys:
         edges = np.histogram_bin_edges(sample, bins, (-5, 5) if self.has_pulls else None)
         counts, _ = np.histogram(np.clip(sample, edges[0], edges[-1]), edges)
         ax.stairs(counts, edges, color=tint(0.55), fill=True, linewidth=0)
-        style: dict[str, Any] = {"color": ink(), "lw": 0.1 * text_size(), "marker": ""}
+        style: dict[str, Any] = {"color": foreground(), "lw": 0.1 * text_size(), "marker": ""}
         mean, width, top = sample.mean(), sample.std(), counts.max()
         if self.has_pulls:
             x = np.linspace(-5, 5, 201)
@@ -124,5 +124,5 @@ def toys(
         failed = study.count - study.converged
         for panel, name in zip(panels, names, strict=True):
             study.draw(panel, name)
-            head(panel, None, [f"{failed} of {study.count} failed"] if failed else [])
+            add_title(panel, None, [f"{failed} of {study.count} failed"] if failed else [])
         return panels

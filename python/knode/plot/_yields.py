@@ -13,13 +13,13 @@ from .._errors import InputError
 from ._axes import (
     Rgb,
     Size,
+    add_title,
     axes_for,
-    head,
-    ink,
+    background,
+    foreground,
     name_axes,
     name_ticks,
     panel_below,
-    paper,
     room_for_ticks,
     setting,
     text_size,
@@ -48,33 +48,35 @@ MOST_SAMPLES_INSIDE = 9
 
 
 @dataclass(frozen=True)
-class Key:
+class SharedStyle:
     """The colours and the texts that all pictures of one result share."""
 
     colours: dict[str, Rgb]
     captions: dict[str, Caption]
 
 
-def key_of(source: Source, rename: Mapping[str, str] | None = None) -> Key:
+def shared_style(source: Source, rename: Mapping[str, str] | None = None) -> SharedStyle:
     channels = [each for paths in channel_paths(source).values() for each in paths.items()]
     samples = sample_names(source, [path for _, path in channels])
     names = ["Data", "Model", "Uncertainty", *samples, *(name for name, _ in channels)]
-    return Key(fill_colours(samples), captions_of(dict.fromkeys(names), rename))
+    return SharedStyle(fill_colours(samples), captions_of(dict.fromkeys(names), rename))
 
 
-def stack_size(stack: Stack, key: Key, least: Size, has_legend_outside: bool) -> Size:
+def stack_size(stack: Stack, shared: SharedStyle, least: Size, has_legend_outside: bool) -> Size:
     """Returns a figure's size with room for the channels' names and a legend beside the axes."""
     width, height = least
     if len(stack.bins) > 1:
-        width, height = room_for_ticks(least, [key.captions[name] for name in stack.bins])
+        width, height = room_for_ticks(least, [shared.captions[name] for name in stack.bins])
     if has_legend_outside:
         names = ["Uncertainty", *stack.spectrum.species]
-        longest = min(max(len(key.captions[name].text) for name in names), 40)
+        longest = min(max(len(shared.captions[name].text) for name in names), 40)
         width += (1 + (len(names) + 1) // 14) * (0.55 * longest + 4) * text_size() / 72
     return width, height
 
 
-def draw_samples(ax: Axes, stack: Stack, key: Key, log: bool) -> tuple[Entries, list[Line]]:
+def draw_samples(
+    ax: Axes, stack: Stack, shared: SharedStyle, log: bool
+) -> tuple[Entries, list[Line]]:
     """Stacks positive yields upwards from zero, and negative yields downwards.
 
     Returns the legend's entries from the top down, and the stack's upper and lower outline.
@@ -83,16 +85,16 @@ def draw_samples(ax: Axes, stack: Stack, key: Key, log: bool) -> tuple[Entries, 
     ends = np.zeros((2, len(spectrum.data)))
     # On a logarithmic axis, a small sample would vanish on top of a large one.
     for name in stack.by_size if log else spectrum.species:
-        row, caption = spectrum.species[name] * spectrum.scale, key.captions[name]
+        row, caption = spectrum.species[name] * spectrum.scale, shared.captions[name]
         row = np.where(np.isfinite(row), row, 0)
-        style: dict[str, Any] = {"fill": True, "color": key.colours[name], "linewidth": 0}
+        style: dict[str, Any] = {"fill": True, "color": shared.colours[name], "linewidth": 0}
         start, ends = ends, ends + [np.maximum(row, 0), np.minimum(row, 0)]
         handle = ax.stairs(ends[0], spectrum.edges, baseline=start[0], label=caption.text, **style)
         if (row < 0).any() and not log:
             ax.stairs(ends[1], spectrum.edges, baseline=start[1], label="_negative", **style)
         entries.append((handle, caption))
     if ends[1].any() and not log:
-        ax.axhline(0, color=ink(), lw=0.08 * text_size(), marker="")
+        ax.axhline(0, color=foreground(), lw=0.08 * text_size(), marker="")
     return entries[::-1], [steps(spectrum, end) for end in ends]
 
 
@@ -101,7 +103,7 @@ def draw_band(ax: Axes, edges: Array, middle: Array, errors: Array, label: str) 
     if not (known := np.isfinite(middle + errors)).any():
         return None
     low, high = np.where(known, [middle - errors, middle + errors], np.nan)
-    colour = tuple(0.7 * np.array(ink()) + 0.3 * paper())
+    colour = tuple(0.7 * np.array(foreground()) + 0.3 * background())
     style: dict[str, Any] = {"hatch": "////", "edgecolor": colour, "linewidth": 0, "zorder": 2}
     return ax.stairs(high, edges, baseline=low, fill=False, label=label, **style)
 
@@ -125,11 +127,11 @@ def draw_ratio(ax: Axes, stack: Stack, marker_size: float) -> None:
     model = np.where(spectrum.model > 0, spectrum.model, np.nan)
     ratio, errors, band = spectrum.data / model, spectrum.errors() / model, stack.errors / model
     x, known = (edges[1:] + edges[:-1]) / 2, np.isfinite(ratio)
-    style: dict[str, Any] = {"color": ink(), "markeredgewidth": 0, "zorder": 3}
+    style: dict[str, Any] = {"color": foreground(), "markeredgewidth": 0, "zorder": 3}
     bars: dict[str, Any] = {"ms": marker_size, "elinewidth": marker_size / 4, "capsize": 0}
     ax.errorbar(x[known], ratio[known], errors[:, known], fmt="o", **bars, **style)
     draw_band(ax, edges, np.ones(len(x)), band, "_band")
-    ax.axhline(1, color=ink(), lw=0.08 * text_size(), marker="")
+    ax.axhline(1, color=foreground(), lw=0.08 * text_size(), marker="")
 
     distances = np.r_[ratio + errors[1] - 1, 1 - ratio + errors[0], band]
     reach = 1.1 * distances[np.isfinite(distances)].max(initial=0) or 1
@@ -147,13 +149,13 @@ def draw_ratio(ax: Axes, stack: Stack, marker_size: float) -> None:
     ax.set_ylabel(caption.text, loc="center", **caption.style)
 
 
-def name_bins(ax: Axes, lowest: Axes, stack: Stack, key: Key) -> None:
+def name_bins(ax: Axes, lowest: Axes, stack: Stack, shared: SharedStyle) -> None:
     """Numbers the bins of one channel, or names and separates several channels."""
     if len(stack.bins) == 1:
         lowest.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     else:
         borders = np.cumsum([0, *stack.bins.values()]) - 0.5
-        captions = [key.captions[name] for name in stack.bins]
+        captions = [shared.captions[name] for name in stack.bins]
         name_ticks(lowest, (borders[1:] + borders[:-1]) / 2, captions)
         for each in dict.fromkeys([ax, lowest]):
             each.tick_params(axis="x", which="both", length=0)
@@ -164,21 +166,26 @@ def name_bins(ax: Axes, lowest: Axes, stack: Stack, key: Key) -> None:
 
 
 def draw_stack(
-    ax: Axes, stack: Stack, key: Key, options: Options, caveats: Sequence[str], title: str | None
+    ax: Axes,
+    stack: Stack,
+    shared: SharedStyle,
+    options: Options,
+    caveats: Sequence[str],
+    title: str | None,
 ) -> tuple[Entries, list[Line]]:
     """Draws all but the legend. Returns its entries, and the outline that it must not hide.
 
     The option `pulls` stands for the panel of the ratio.
     """
     spectrum, log = stack.spectrum, options.log
-    points, x, bars = draw_points(ax, spectrum, key.captions["Data"], log)
-    samples, outline = draw_samples(ax, stack, key, log)
-    style: dict[str, Any] = {"color": ink(), "linewidth": 0.1 * text_size(), "zorder": 2.5}
-    line, _ = draw_steps(ax, spectrum, spectrum.model, label=key.captions["Model"].text, **style)
+    points, x, bars = draw_points(ax, spectrum, shared.captions["Data"], log)
+    samples, outline = draw_samples(ax, stack, shared, log)
+    style: dict[str, Any] = {"color": foreground(), "linewidth": 0.1 * text_size(), "zorder": 2.5}
+    line, _ = draw_steps(ax, spectrum, spectrum.model, label=shared.captions["Model"].text, **style)
     total, errors = spectrum.model * spectrum.scale, stack.errors * spectrum.scale
-    entries = [(points, key.captions["Data"]), (line, key.captions["Model"])]
-    if band := draw_band(ax, spectrum.edges, total, errors, key.captions["Uncertainty"].text):
-        entries.append((band, key.captions["Uncertainty"]))
+    entries = [(points, shared.captions["Data"]), (line, shared.captions["Model"])]
+    if band := draw_band(ax, spectrum.edges, total, errors, shared.captions["Uncertainty"].text):
+        entries.append((band, shared.captions["Uncertainty"]))
     outline += [steps(spectrum, total + errors), (x, bars[2])]
 
     ax.set_xlim(*spectrum.edges[[0, -1]])
@@ -196,13 +203,13 @@ def draw_stack(
         ax.tick_params(axis="x", which="both", labelbottom=False)
         ax.xaxis.get_offset_text().set_visible(False)
     if spectrum.axis is None:
-        name_bins(ax, lowest, stack, key)
+        name_bins(ax, lowest, stack, shared)
     x_caption, y_caption = axis_captions(spectrum, options)
     if len(stack.bins) == 1 or options.label is not None:
         name_axes(lowest, x=x_caption)
     name_axes(ax, y=y_caption)
     ax.figure.align_ylabels([ax, lowest])
-    head(ax, title, caveats)
+    add_title(ax, title, caveats)
     return [*entries, *samples], outline
 
 
@@ -283,11 +290,11 @@ def yields(
             if len(stack.bins) > 1:
                 raise InputError(f"edges need one channel; the choices are {listing(stack.bins)}")
             stack = replace(stack, spectrum=with_edges(stack.spectrum, edges))
-        key = key_of(source, rename)
+        shared = shared_style(source, rename)
         is_outside = legend and ax is None and len(stack.spectrum.species) > MOST_SAMPLES_INSIDE
-        ax = axes_for(ax, stack_size(stack, key, setting("figure.figsize"), is_outside))
+        ax = axes_for(ax, stack_size(stack, shared, setting("figure.figsize"), is_outside))
         caveats = [] if prefit else source.fit_caveats
-        entries, outline = draw_stack(ax, stack, key, options, caveats, None)
+        entries, outline = draw_stack(ax, stack, shared, options, caveats, None)
         if is_outside:
             legend_outside(ax, entries)
         elif legend:
@@ -295,5 +302,5 @@ def yields(
         if legend and len(stack.bins) > 1 and (box := ax.get_legend()) is not None:
             # The channels' separators pass behind the legend.
             box.set_frame_on(True)
-            box.get_frame().set(facecolor=tuple(paper()), linewidth=0, alpha=1)
+            box.get_frame().set(facecolor=tuple(background()), linewidth=0, alpha=1)
         return ax
