@@ -20,18 +20,18 @@ using Retired = std::unique_ptr<void, void (*)(void*)>;
 struct Session {
   /// Lets one thread at a time use knode. It is recursive, because Python code makes further calls
   /// within `together`.
-  std::recursive_timed_mutex turn;
+  std::recursive_timed_mutex mutex;
   RuntimeOptions options;
   std::optional<Runtime> runtime;
   std::optional<Activity> activity;
   std::atomic<bool> has_started = false, has_ended = false, is_forked = false;
 
-  std::mutex retiring;
+  std::mutex retired_mutex;
   std::vector<Retired> retired;
 
   // The GIL guards these.
   int calls = 0;
-  std::optional<std::thread::id> closer;  ///< the thread that is shutting the interpreter down
+  std::optional<std::thread::id> exiting_thread;  ///< the one that shuts the interpreter down
 };
 
 // The session is never destroyed, since objects may be dropped at any point of the interpreter's
@@ -40,12 +40,12 @@ Session& session = *new Session;
 thread_local bool is_computing = false;
 
 template <class Action>
-class AtExit {
+class ScopeExit {
  public:
-  explicit AtExit(Action action) : action_(action) {}
-  ~AtExit() { action_(); }
-  AtExit(const AtExit&) = delete;
-  AtExit& operator=(const AtExit&) = delete;
+  explicit ScopeExit(Action action) : action_(action) {}
+  ~ScopeExit() { action_(); }
+  ScopeExit(const ScopeExit&) = delete;
+  ScopeExit& operator=(const ScopeExit&) = delete;
 
  private:
   Action action_;
@@ -55,7 +55,7 @@ class AtExit {
 void destroy_retired() {
   while (true) {
     std::vector<Retired> objects;
-    if (const std::lock_guard lock(session.retiring); session.retired.empty()) {
+    if (const std::lock_guard lock(session.retired_mutex); session.retired.empty()) {
       return;
     } else {
       objects.swap(session.retired);
@@ -70,7 +70,7 @@ void destroy_retired() {
 // GIL. While the interpreter shuts down, other threads get SystemExit, which ends a daemon thread
 // silently.
 void raise_pending() {
-  if (session.closer && session.closer != std::this_thread::get_id())
+  if (session.exiting_thread && session.exiting_thread != std::this_thread::get_id())
     PyErr_SetNone(PyExc_SystemExit);
   if (PyErr_Occurred() || PyErr_CheckSignals() != 0) throw nb::python_error();
 }
@@ -78,7 +78,7 @@ void raise_pending() {
 // Waits until all calls have left knode. The interpreter would otherwise kill a daemon thread in
 // the middle of a call.
 void close() {
-  session.closer = std::this_thread::get_id();
+  session.exiting_thread = std::this_thread::get_id();
   while (session.calls > 0 && !session.is_forked) {
     const nb::gil_scoped_release release;
     std::this_thread::sleep_for(1ms);
@@ -162,16 +162,16 @@ void exclusively(const Work& work) {
   }
   if (is_computing)
     throw ComputeError("knode was called again while it computes, as from a signal handler");
-  if (session.closer) raise_pending();
+  if (session.exiting_thread) raise_pending();
   ++session.calls;
-  const AtExit leave([] { --session.calls; });
+  const ScopeExit leave([] { --session.calls; });
   const nb::gil_scoped_release release;
-  std::unique_lock turn(session.turn, std::try_to_lock);
-  while (!turn && !turn.try_lock_for(50ms)) {
+  std::unique_lock lock(session.mutex, std::try_to_lock);
+  while (!lock && !lock.try_lock_for(50ms)) {
     const nb::gil_scoped_acquire gil;
     raise_pending();
   }
-  const AtExit tidy(destroy_retired);
+  const ScopeExit clean_up(destroy_retired);
   work();
 }
 
@@ -191,7 +191,7 @@ void compute(const Work& work, const Work& tick) {
     exclusively([&] {
       if (!session.runtime) session.runtime.emplace(session.options);
       session.has_started = is_computing = true;
-      const AtExit done([] { is_computing = false; });
+      const ScopeExit done([] { is_computing = false; });
       const detail::DeviceScope device;
       const detail::InterruptScope interrupts(should_stop);
       work();
@@ -209,10 +209,10 @@ void retire(Retired object) {
     return;
   }
   {
-    const std::lock_guard lock(session.retiring);
+    const std::lock_guard lock(session.retired_mutex);
     session.retired.push_back(std::move(object));
   }
-  if (const std::unique_lock turn(session.turn, std::try_to_lock); turn && !is_computing)
+  if (const std::unique_lock lock(session.mutex, std::try_to_lock); lock && !is_computing)
     destroy_retired();
 }
 

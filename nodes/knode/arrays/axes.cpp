@@ -148,14 +148,14 @@ Value concatenate(const std::vector<Value>& inputs, Index axis) {
   }
   const Shape whole = first.with(d, extent);
   // Up to this number of contractions share a launch.
-  constexpr std::size_t few = 20;
+  constexpr std::size_t most_contractions = 20;
   std::vector<std::pair<std::size_t, Window>> windows;
   std::vector<ShortPart> parts;
   Index start = 0;
   for (std::size_t k = 0; k < inputs.size(); ++k) {
     const Window window(whole, d, start, shape_of(inputs[k])[d], 1);
     const Index size = inputs[k].shape().size();
-    if (inputs.size() > few && window.outer == 1 && size <= ShortPart::longest) {
+    if (inputs.size() > most_contractions && window.outer == 1 && size <= ShortPart::longest) {
       parts.push_back({static_cast<Index>(k), start * window.inner, size});
     } else {
       windows.emplace_back(k, window);

@@ -60,7 +60,7 @@ void scatter_runs(const char* label, const Context& context, const Frame& frame,
   const Index places = mapping.places.extent, width = places * items.inner;
   const Index length = mapping.run_length(), runs = ceil_div(items.extent, length);
   // A CPU alternates between several copies, so that equal indices do not wait for each other.
-  const Index turns = !on_gpu && width <= 256 ? 4 : 1, copies = turns * Block::lanes;
+  const Index lane_copies = !on_gpu && width <= 256 ? 4 : 1, copies = lane_copies * Block::lanes;
   const ScratchArray partials(context, {items.outer, runs, width, copies}, to.batch);
   const Source indices = frame.in[Input::indices], source = from;
   double* all_sums = partials.ref.data;
@@ -81,7 +81,8 @@ void scatter_runs(const char* label, const Context& context, const Frame& frame,
           double terms[group];
           KNODE_UNROLL
           for (int k = 0; k < group; ++k) {
-            at[k] = place_of(index[i + k * Block::lanes], places) * copies + (k & (turns - 1));
+            at[k] =
+                place_of(index[i + k * Block::lanes], places) * copies + (k & (lane_copies - 1));
             terms[k] = x[i + k * Block::lanes];
           }
           KNODE_UNROLL
@@ -130,7 +131,7 @@ struct SumTree {
   }
 
   /// Returns the sum of the sorted items [begin, end), which must all have the same place.
-  KOKKOS_FUNCTION double climb(Index entry, Index o, Index j, Index begin, Index end) const {
+  KOKKOS_FUNCTION double range_sum(Index entry, Index o, Index j, Index begin, Index end) const {
     double total = 0;
     for (Level level = lowest();; level = level.next()) {
       const Index first = (begin + fan - 1) / fan, last = end / fan;
@@ -178,8 +179,8 @@ void scatter_sorted(const char* label, const Context& context, const Frame& fram
       label, context, {to.batch, places.size(), cost, tile_size}, KOKKOS_LAMBDA(const Tile& tile) {
         const double* start = starts[tile.entry];
         places.for_each(tile, [&](Index o, Index p, Index j) {
-          const double sum = tree.climb(tile.entry, o, j, static_cast<Index>(start[p]),
-                                        static_cast<Index>(start[p + 1]));
+          const double sum = tree.range_sum(tile.entry, o, j, static_cast<Index>(start[p]),
+                                            static_cast<Index>(start[p + 1]));
           double& place = target[tile.entry][places.at(o, p, j)];
           place = accumulate ? place + sum : sum;
         });

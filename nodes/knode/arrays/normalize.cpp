@@ -46,20 +46,20 @@ void backward(const Context& context, const Frame& frame, Segment segment) {
   const Source seed = frame.out_adjoint[0];
   const Target y = frame.out[0], sums = frame.out[1], adjoint = frame.in_adjoint[0];
   const Scratch memory(context, tiling.batch);
-  double* overlaps = memory.data();
+  double* dots = memory.data();
   sum_tiles(
       "knode::normalize::backward::sum", context, tiling,
       KOKKOS_LAMBDA(const Tile& tile) {
         return tile.sum(pairs(seed[tile.entry], y[tile.entry]),
                         [](Index, Pair p) { return p.first * p.second; });
       },
-      KOKKOS_LAMBDA(Index b, double sum) { overlaps[b] = sum; });
+      KOKKOS_LAMBDA(Index b, double sum) { dots[b] = sum; });
   for_each_tile(
       "knode::normalize::backward", context, tiling, KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry, end = segment.start + segment.length;
-        const double overlap = overlaps[b], sum = *sums[b];
+        const double dot = dots[b], sum = *sums[b];
         tile.for_each([&](Index i) {
-          adjoint[b][i] += (seed[b][i] - (i >= segment.start && i < end ? overlap : 0)) / sum;
+          adjoint[b][i] += (seed[b][i] - (i >= segment.start && i < end ? dot : 0)) / sum;
         });
       });
 }

@@ -146,38 +146,37 @@ void backward(const Context& context, const Frame& frame, RenormalizeSettings se
   const Shape shape = frame.in[0].shape;
   const Index batch = frame.out[0].batch, rows = shape[0], columns = shape[1];
   const Tiling tiling{batch * rows, columns, 4};
-  const ScratchArray column_overlaps(context, {columns}, batch);
-  const ScratchArray all_shares(context, {rows * tiling.tiles()}, batch);
+  const ScratchArray column_dots(context, {columns}, batch);
+  const ScratchArray scale_partials(context, {rows * tiling.tiles()}, batch);
   contract(
       label, context,
-      broadcast_contraction(shape, frame.out_adjoint[0], frame.out[0], column_overlaps.ref, false));
+      broadcast_contraction(shape, frame.out_adjoint[0], frame.out[0], column_dots.ref, false));
 
   const Source x = frame.in[0], scales = frame.in[1], sums = frame.out[1],
                seed = frame.out_adjoint[0];
-  const Source overlaps = column_overlaps.ref;
+  const Source dots = column_dots.ref;
   const Target adjoint = frame.in_adjoint[0];
-  double* shares = all_shares.ref.data;
+  double* partials = scale_partials.ref.data;
   for_each_tile(
       label, context, tiling, KOKKOS_LAMBDA(const Tile& tile) {
         const Index b = tile.entry / rows, i = tile.entry - b * rows, first = i * columns;
         const Weights weights(settings, *scales[b]), slopes(settings, 1, 0);
         const auto by_weighted = [&](Index j) {
-          const double dy = seed[b][first + j], sum = sums[b][j],
-                       divided = (dy - overlaps[b][j]) / sum;
+          const double dy = seed[b][first + j], sum = sums[b][j], divided = (dy - dots[b][j]) / sum;
           return sum == 0 ? dy : divided;
         };
         if (adjoint)
           tile.for_each(
               [&](Index j) { adjoint[b][first + j] += weights.apply(i, j, by_weighted(j)); });
-        const double share = tile.sum(by_weighted, [&](Index j, double d) {
+        const double partial = tile.sum(by_weighted, [&](Index j, double d) {
           return slopes.apply(i, j, d * x[b][first + j]);
         });
-        if (tile.block.lane() == 0) shares[tile.block.rank()] = share;
+        if (tile.block.lane() == 0) partials[tile.block.rank()] = partial;
       });
   if (!frame.in_adjoint[1]) return;
-  contract(
-      label, context,
-      broadcast_contraction(all_shares.ref.shape, all_shares.ref, {}, frame.in_adjoint[1], true));
+  contract(label, context,
+           broadcast_contraction(scale_partials.ref.shape, scale_partials.ref, {},
+                                 frame.in_adjoint[1], true));
 }
 
 }  // namespace
