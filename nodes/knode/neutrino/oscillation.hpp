@@ -7,9 +7,9 @@
 
 namespace knode {
 
-/// The terms of a survival probability, P = 1 - sum over t of amplitudes[t] sin^2(phase_factor
-/// splittings[t] L / E). Two flavours give one term, three flavours give three, and an additional
-/// sterile neutrino makes it six.
+/// The terms of a survival probability:
+///   P = 1 - sum over t of amplitudes[t] sin^2(phase_factor splittings[t] L / E).
+/// Two flavours give one term, three give three, and a sterile fourth flavour makes it six.
 struct Oscillation {
   /// 1 / (4 hbar c) in these units.
   static constexpr double phase_factor = 1 / (4 * 0.1973269804593025);

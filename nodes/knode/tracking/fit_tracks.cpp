@@ -14,26 +14,28 @@ struct Sizes {
   Index tracks, layers;
   int slots, width;
 
-  /// Of the errors and the residuals. Those of points in space are on their layers.
+  /// Returns the shape of the errors and the residuals. A point in space has two of each.
   Shape on_layers(const Shape& hits) const { return width == 3 ? hits.with(2, 2) : hits; }
 };
 
-// A worker is a team with scratch memory for one Pack of tracks, and fits many in turn.
+// A worker is a team of threads with scratch memory for one Pack of tracks. It fits many Packs in
+// turn.
 struct Workers {
   Index count;
-  /// On a GPU two threads share a track even if there are many, because the cache then
-  /// needs to hold only half as many trails.
+  /// On a GPU, at least two threads share a track even if there are many tracks, because the cache
+  /// then needs to hold only half as many trajectories.
   int team_shift = on_gpu ? 1 : 0;
-  Index rows;  ///< of points, in each thread's part of a trail
+  Index rows;  ///< the number of points in each thread's part of a trajectory
 
   Workers(const Context& context, Index tracks, int slots) {
-    // As many threads as a GPU holds at once, or enough to keep a CPU's level; in at most 1.2 GB.
+    // There are as many threads as a GPU holds at once, or enough to balance the load of a CPU.
+    // Their scratch memory is at most 1.2 GB.
     constexpr Index most_points = 1 << 22;
     const Index concurrency = context.space().concurrency();
     const Index threads = on_gpu ? concurrency * resident / 16 : concurrency * 64;
     count = std::min(
         {ceil_div(tracks, lanes), threads >> team_shift, most_points / std::max(slots * lanes, 1)});
-    // Threads that would be idle join teams, which are done with a track sooner.
+    // Threads that would be idle join the teams, which then finish each track sooner.
     while ((1 << team_shift) < Block::warp && count << (team_shift + 1) <= threads) ++team_shift;
     rows = ceil_div(slots, 1 << team_shift);
   }
@@ -43,7 +45,7 @@ struct Workers {
 };
 
 struct FitKernel {
-  using Point = TrailPoint<Pack>;
+  using Point = TrajectoryPoint<Pack>;
 
   KalmanSettings settings;
   Workers workers;
@@ -56,7 +58,7 @@ struct FitKernel {
 
   KOKKOS_FUNCTION void operator()(Index thread) const {
     const Team team(thread, workers.team_shift);
-    const Index before = thread / Block::warp * workers.rows * trail_width;
+    const Index before = thread / Block::warp * workers.rows * interleaved_tracks;
     // On a GPU neighbouring workers take neighbouring tracks.
     const Index worker = thread >> team.shift(), packs = ceil_div(total, lanes);
     const Index share = on_gpu ? 1 : ceil_div(packs, workers.count);
@@ -71,45 +73,46 @@ struct FitKernel {
     }
   }
 
-  KNODE_INLINE void fit(const PackRows& rows, const Trail<Pack>& trail) const {
-    TrailSummary<Pack> summary;
+  KNODE_INLINE void fit(const PackRows& rows, const Trajectory<Pack>& trajectory) const {
+    TrajectorySummary<Pack> summary;
     Pack status{}, place{};
     KNODE_LANE_BY_LANE
     for (int l = 0; l < lanes; ++l) {
-      set_lane(status, l, code(load(rows[l], trail.of_lane(l), summary, l)));
+      set_lane(status, l, code(load(rows[l], trajectory.of_lane(l), summary, l)));
       set_lane(place, l, l);
     }
-    Seed<Pack>(settings.stepping.field, summary).write(trail, largest_of(summary.size));
-    trail.team.sync();
-    KalmanFit<Pack>(settings, trail, summary)
+    Seed<Pack>(settings.stepping.field, summary).write(trajectory, largest_of(summary.size));
+    trajectory.team.sync();
+    KalmanFit<Pack>(settings, trajectory, summary)
         .run(place < rows.count(), status,
              [&](const MaskOf<Pack>& ended, const KalmanResult<Pack>& result) {
                KNODE_LANE_BY_LANE
                for (int l = 0; l < lanes; ++l) {
                  if (!lane(ended, l)) continue;
-                 results.store(rows[l], trail.of_lane(l), static_cast<int>(lane(summary.size, l)),
+                 results.store(rows[l], trajectory.of_lane(l),
+                               static_cast<int>(lane(summary.size, l)),
                                {lane(result.status, l), lane_matrix(result.covariance, l),
                                 lane(result.chi2, l), lane(result.ndf, l)});
                }
              });
   }
 
-  // Fills lane l of the trail and of the summary, and tells whether the track can be fitted.
-  KNODE_INLINE TrackStatus load(const Row& row, const Trail<double>& trail,
-                                TrailSummary<Pack>& summary, int l) const {
-    const Team& team = trail.team;
+  // Fills lane l of the trajectory and of the summary. Returns `ok` if the track can be fitted.
+  KNODE_INLINE TrackStatus load(const Row& row, const Trajectory<double>& trajectory,
+                                TrajectorySummary<Pack>& summary, int l) const {
+    const Team& team = trajectory.team;
     KNODE_NO_UNROLL
     for (int slot = team.member(); slot < slots.slots; slot += team.size())
-      slots.load(row, slot, trail);
+      slots.load(row, slot, trajectory);
     team.sync();
     if (slots.layers || detector.has_shapes()) {
-      if (team.member() == 0) slots.compact(trail);
+      if (team.member() == 0) slots.compact(trajectory);
       team.sync();
     }
-    TrailSummary<double> own;
-    const bool sound = slots.summarize(trail, own);
+    TrajectorySummary<double> own;
+    const bool valid = slots.summarize(trajectory, own);
     team.sync();
-    if (!sound) return TrackStatus::invalid;
+    if (!valid) return TrackStatus::invalid;
     if (own.measurements < 4) return TrackStatus::underdetermined;
     summary.set_lane(l, own);
     return TrackStatus::ok;

@@ -66,7 +66,7 @@ void launch(const Context& context, VertexKernel kernel) {
   const bool has_few_large_events =
       tracks > 2 * tracks_in_a_block * events && events < blocks_at_once;
   if (!has_few_large_events) return run("knode::fit_vertices", Work::all, true);
-  // Few fits take more rounds than these.
+  // Few fits need more rounds than this. The last launch of a move runs all rounds that are left.
   constexpr int shared_rounds = 3;
   for (int round = 0; round < shared_rounds; ++round) {
     run("knode::fit_vertices::approach", Work::approach, round == 0);
@@ -117,7 +117,7 @@ void fit_vertices(const Context& context, const Field& field, const Tracks<Const
                         context.faults(batch, VertexData::messages),
                         numbers.data(),
                         event_of.data<Index>(),
-                        uses.data<Use>(),
+                        uses.data<TrackUse>(),
                         searches.data<VertexSearch>()};
   launch(context, {{{field.on_device(context.space()), options.steps},
                     data,

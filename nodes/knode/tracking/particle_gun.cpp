@@ -9,7 +9,7 @@ namespace {
 
 using detail::require;
 
-// Streams of one seed, apart from that of the hits.
+// The numbers of the random streams. simulate_hits uses stream 0 of the same seed.
 constexpr double event_stream = 1, track_stream = 2, decay_stream = 3;
 
 void check(const GunOptions& options) {
@@ -79,7 +79,7 @@ Particles two_body_decay(const HostArray& position, const HostArray& momentum,
           "two_body_decay: a mass of ", mass, " GeV cannot decay into ", masses[0], " and ",
           masses[1], " GeV");
   require(ctau >= 0 && ctau < infinity, "two_body_decay: 'ctau' cannot be ", ctau);
-  // Of the first track, in the parent's frame.
+  // The energy and the momentum of the first track, in the parent's rest frame.
   const double energy = (mass * mass + masses[0] * masses[0] - masses[1] * masses[1]) / (2 * mass);
   const double p = std::sqrt(std::max(energy * energy - masses[0] * masses[0], 0.0));
   Particles result{HostArray::zeros({2 * n, 3}), HostArray::zeros({2 * n, 3}),

@@ -1,4 +1,4 @@
-#include <knode/tracking/detail/flight.hpp>
+#include <knode/tracking/detail/extrapolator.hpp>
 #include <knode/tracking/detail/perigee.hpp>
 #include <knode/tracking/propagate.hpp>
 
@@ -23,7 +23,7 @@ struct Propagation {
                           double outcome) const {
     const double unless_invalid = outcome == code(TrackStatus::invalid) ? not_a_number : 1;
     Vector end = lane3(track.position, l);
-    // On a plane to the last bit.
+    // This puts a track that has arrived exactly on its plane, to the last bit.
     if (outcome == code(TrackStatus::ok))
       end += to.surface.normal * (to.surface.level - dot(to.surface.normal, end));
     store3(position[row], end * unless_invalid);
@@ -33,14 +33,14 @@ struct Propagation {
   }
 };
 
-// For tracks without a covariance, in vacuum, and to any goal but a line.
+// The kernel for tracks without a covariance, in vacuum, and to any goal but a line.
 struct PlainKernel : Propagation {
   KOKKOS_FUNCTION void operator()(Index pack) const {
     const PackRows own = rows_of(pack);
     Track<Pack> track{.status = splat<Pack>(code(TrackStatus::invalid))};
     for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l) {
       const GivenTrack given = tracks[own[l]];
-      if (!given.sound()) continue;
+      if (!given.is_valid()) continue;
       set_lane3(track.position, l, given.position);
       set_lane3(track.direction, l, given.direction);
       set_lane(track.bending, l, given.bending());
@@ -49,13 +49,14 @@ struct PlainKernel : Propagation {
     DestinationGoal<Pack> goal(to);
     NoTangents none;
     follow(stepping, track, goal, none, track.status == 0, goal.aim(track));
-    if (to.kind == Kind::cylinder) settle(track, goal.course(track), track.status == 0);
+    if (to.kind == Kind::cylinder) refine_arrival(track, goal.expand(track), track.status == 0);
     for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l)
       store(own[l], track, l, tracks[own[l]].momentum, lane(track.status, l));
   }
 };
 
-struct FlightKernel : Propagation {
+// The kernel for all other cases.
+struct ExtrapolationKernel : Propagation {
   DetectorTable detector;
   double mass;
   Axes<double> plane;
@@ -63,12 +64,11 @@ struct FlightKernel : Propagation {
 
   KOKKOS_FUNCTION void operator()(Index pack) const {
     const PackRows own = rows_of(pack);
-    Flight<Pack> flight;
-    for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l)
-      flight.load(l, tracks, own[l], mass);
-    const Track<Pack>& track = flight.track;
+    Extrapolator<Pack> state;
+    for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l) state.load(l, tracks, own[l], mass);
+    const Track<Pack>& track = state.track;
     DestinationGoal<Pack> goal(to);
-    flight.go(stepping, goal, detector.for_lanes<Pack>([&](int l) { return own[l].entry; }), [&] {
+    state.run(stepping, goal, detector.for_lanes<Pack>([&](int l) { return own[l].entry; }), [&] {
       if (to.kind == Kind::cylinder) return cylinder_axes(track.position);
       if (to.kind == Kind::line) return perigee_axes(splat<Pack>(to.axis), track.direction);
       Axes<Pack> result{splat<Pack>(plane.u), splat<Pack>(plane.v)};
@@ -78,17 +78,17 @@ struct FlightKernel : Propagation {
       }
       return result;
     });
-    for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l) store_flight(own[l], flight, l);
+    for (int l = 0; l < own.count() && l < lanes_of<Pack>; ++l) store_lane(own[l], state, l);
   }
 
-  KNODE_INLINE void store_flight(const Row& row, const Flight<Pack>& flight, int l) const {
-    const Track<Pack>& track = flight.track;
+  KNODE_INLINE void store_lane(const Row& row, const Extrapolator<Pack>& state, int l) const {
+    const Track<Pack>& track = state.track;
     const Perigee at_line(to.axis, lane3(track.position, l) - to.point,
                           unit(lane3(track.direction, l)));
     double outcome = lane(track.status, l);
     if (outcome == code(TrackStatus::ok) && to.kind == Kind::line && !at_line.exists())
       outcome = code(TrackStatus::underdetermined);
-    const double p = lane(flight.momentum, l), charge = lane(flight.charge, l);
+    const double p = lane(state.momentum, l), charge = lane(state.charge, l);
     store(row, track, l, p, outcome);
     if (outcome != code(TrackStatus::ok)) {
       fill_row(covariance, row, 25, not_a_number);
@@ -101,9 +101,9 @@ struct FlightKernel : Propagation {
       store_symmetric(result, matrix);
       if (tracks.lacks_momentum(row)) result[24] = infinity;
     };
-    const Symmetric<5> errors = lane_matrix(flight.covariance, l);
+    const Symmetric<5> errors = lane_matrix(state.covariance, l);
     if (covariance) store_errors(covariance[row], errors);
-    if (axes) store_axes(axes[row], {lane3(flight.axes.u, l), lane3(flight.axes.v, l)});
+    if (axes) store_axes(axes[row], {lane3(state.axes.u, l), lane3(state.axes.v, l)});
     if (perigee) at_line.store(perigee[row], over(charge != 0 ? charge : 1, p));
     if (perigee_covariance)
       store_errors(perigee_covariance[row], at_line.covariance(errors, lane3(track.curvature, l)));
@@ -217,14 +217,14 @@ void propagate(const Context& context, const Field& field, const ConstArrayRef& 
     return for_each_track<4>(function, context, packs, PlainKernel{common});
   const Plane plane = options.to.value_or(Plane());
   for_each_track<2>(function, context, packs,
-                    FlightKernel{common,
-                                 DetectorTable(detector),
-                                 options.mass,
-                                 {vector_of(plane.u), vector_of(plane.v)},
-                                 {results.covariance, 25},
-                                 {results.axes, 6},
-                                 {results.perigee, 5},
-                                 {results.perigee_covariance, 25}});
+                    ExtrapolationKernel{common,
+                                        DetectorTable(detector),
+                                        options.mass,
+                                        {vector_of(plane.u), vector_of(plane.v)},
+                                        {results.covariance, 25},
+                                        {results.axes, 6},
+                                        {results.perigee, 5},
+                                        {results.perigee_covariance, 25}});
 }
 
 void propagate(const Context& context, const Field& field, const Tracks<ConstArrayRef>& tracks,

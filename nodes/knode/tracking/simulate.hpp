@@ -1,7 +1,7 @@
 #pragma once
 
-// A fast simulation, for examples and for studies of a layout. What is drawn for a track or an
-// event depends on the seed and on its number alone.
+// A fast simulation, for examples and for studies of a detector's layout. The random numbers of a
+// track or an event depend only on the seed and on the number of that track or event.
 
 #include <knode/tracking/detector.hpp>
 
@@ -9,13 +9,13 @@
 
 namespace knode {
 
-/// Ranges are [lowest, highest].
+/// The settings of `particle_gun`. Each range is [lowest, highest].
 struct GunOptions {
   Index events = 1;
-  std::array<Index, 2> tracks{1, 1};  ///< in an event
-  Point vertex{}, spread{};           ///< the mean and the sigmas, in cm
+  std::array<Index, 2> tracks{1, 1};  ///< the number of tracks in an event
+  Point vertex{}, spread{};           ///< the vertex's mean and standard deviations, in cm
   std::array<double, 2> momentum{1, 1};
-  /// In radians; directions are uniform in solid angle.
+  /// The ranges of the angles, in radians. Within them, directions are uniform in solid angle.
   std::array<double, 2> theta{0, std::numbers::pi}, phi{0, 2 * std::numbers::pi};
   std::uint64_t seed = 0;
 };
@@ -25,6 +25,7 @@ struct Particles {
   HostArray offsets, vertex;             ///< of each event
 };
 
+/// Draws events on the host. The tracks of each event start from a common vertex.
 Particles particle_gun(const GunOptions& options);
 
 struct DecayOptions {
@@ -34,15 +35,15 @@ struct DecayOptions {
   std::uint64_t seed = 0;
 };
 
-/// Neutral parents with these positions and momenta, [n, 3] each, fly straight and decay alike in
-/// all directions of their own frame. Each gives an event of two tracks, of which the first is
-/// positive.
+/// Lets neutral parents decay, whose positions and momenta have the shape [n, 3]. Each parent flies
+/// straight, and decays isotropically in its rest frame. It gives an event of two tracks, of which
+/// the first is positive.
 Particles two_body_decay(const HostArray& position, const HostArray& momentum,
                          const DecayOptions& options);
 
 struct SimulationOptions {
   double mass = pion_mass;
-  double efficiency = 1;  ///< of each layer
+  double efficiency = 1;  ///< the probability that a layer records a hit
   std::uint64_t seed = 0;
   StepOptions steps;
 };
@@ -53,13 +54,14 @@ struct SimulatedHits {
   Array state;  ///< [n, 5]: the true track on its way into the first layer
 };
 
-/// Takes each track through those layers, in their order, that it comes to. They scatter it as a
-/// Gaussian, and take the mean energy loss. A track has half a turn to come to a cylinder or a
-/// disc. The state may be null.
+/// Takes each track through the layers in their order, and skips those that the track does not
+/// reach. A layer scatters the track by a Gaussian angle, and takes the mean energy loss. A track
+/// must reach a cylinder or a disc within half a turn. The result `state` may be null.
 void simulate_hits(const Context& context, const Field& field, const ConstArrayRef& detector,
                    const Tracks<ConstArrayRef>& tracks, const SimulationOptions& options,
                    const SimulatedHits<ArrayRef>& results);
 
+/// Adds the same simulation to the detector's graph, as a node without derivatives.
 SimulatedHits<Value> simulate_hits(const Field& field, const Value& detector,
                                    const Tracks<Value>& tracks,
                                    const SimulationOptions& options = {});

@@ -23,7 +23,7 @@ struct SimulationKernel {
     fill_row(hits, row, 2 * Index{detector.layers}, not_a_number);
     fill_row(state, row, 5, not_a_number);
     GivenTrack particle = tracks[row];
-    if (!particle.sound()) return;
+    if (!particle.is_valid()) return;
     Draws draws(options.seed, 0, row.index);
     KNODE_NO_UNROLL
     for (int k = 0; k < detector.layers; ++k) {
@@ -49,17 +49,18 @@ struct SimulationKernel {
             });
       });
 
-      const Passage<double> passage =
-          layer.passage(particle.momentum, options.mass, particle.charge, cosine);
-      if (passage.stops) return;
+      const MaterialEffect<double> effect =
+          layer.material_effect(particle.momentum, options.mass, particle.charge, cosine);
+      if (effect.stops) return;
       const auto [u, v] = axes_across(particle.direction);
       particle.direction =
-          unit(particle.direction + (u * normal[2] + v * normal[3]) * root(passage.variance));
-      particle.momentum /= passage.slowing;
+          unit(particle.direction + (u * normal[2] + v * normal[3]) * root(effect.variance));
+      particle.momentum /= effect.momentum_ratio;
     }
   }
 
-  // Moves the particle on to the layer, if it gets there.
+  // Moves the particle on to the layer. Returns false, and leaves it in place, if it does not get
+  // there.
   KNODE_INLINE bool reach(const LayerRef<double>& layer, GivenTrack& particle) const {
     Track<double> track{particle.position, particle.direction, particle.bending()};
     const Destination to{
@@ -68,11 +69,11 @@ struct SimulationKernel {
     DestinationGoal<double> goal(to);
     const double sense = goal.aim(track);
     // The next layer may lie on this one, and so behind the track by rounding.
-    if (sense < 0 && goal.course(track).value < -1e-9) return false;
+    if (sense < 0 && goal.expand(track).value < -1e-9) return false;
     NoTangents none;
     follow(stepping, track, goal, none, true, sense);
     if (track.status != 0) return false;
-    settle(track, goal.course(track), true);
+    refine_arrival(track, goal.expand(track), true);
     if (layer.is_bounded()) {
       // A track that curls up would cross the inner layers again, for which it has no slots.
       const Vector b = stepping.field.sample<false, float>(particle.position).b;

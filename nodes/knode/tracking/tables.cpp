@@ -14,12 +14,14 @@ namespace {
 using detail::not_a_number;
 using detail::require;
 
-// Where a point is, seen from a layer.
-struct Placement {
-  double height;  ///< along the normal
-  double beyond;  ///< the edges, or 0
+// The position of a point relative to a layer. LayerRef has the same geometry for the kernels. This
+// file cannot include it, because it is compiled without the kernels' instruction set, on which the
+// definitions in lanes.hpp depend.
+struct LayerDistance {
+  double height;  ///< the signed distance along the normal
+  double beyond;  ///< the distance beyond the layer's edges, or 0
 
-  Placement(const Layer& layer, const Point& point) {
+  LayerDistance(const Layer& layer, const Point& point) {
     const auto& [origin, u, v] = layer.plane;
     const auto along = [&, from = origin](const Point& axis) {
       double sum = 0;
@@ -128,11 +130,12 @@ class Grouping {
   Index nearest_layer(const Point& hit) const {
     require(!active_.empty(), "the detector has no layer that measures");
     std::pair<double, Index> best{infinity, active_[0]};
-    for (const Index k : active_) best = std::min(best, {Placement(layers_[k], hit).distance(), k});
+    for (const Index k : active_)
+      best = std::min(best, {LayerDistance(layers_[k], hit).distance(), k});
     return best.second;
   }
 
-  // -1 for a hit that is left out.
+  // Returns the layer of a row's hit, or -1 if the hit is left out.
   Index layer_of(Index row) const {
     const bool is_given = !table_.layer.empty();
     require(!is_given || (table_.layer[row] >= 0 && table_.layer[row] < std::ssize(layers_)),
@@ -142,7 +145,7 @@ class Grouping {
     const auto [x, y, z] = point(row);
     require(std::isfinite(x + y + z), "the point in row ", row, " is not finite");
     const Index layer = is_given ? table_.layer[row] : nearest_layer({x, y, z});
-    const double distance = Placement(layers_[layer], {x, y, z}).distance();
+    const double distance = LayerDistance(layers_[layer], {x, y, z}).distance();
     if (distance <= table_.max_distance) return layer;
     require(table_.skip_far_hits, "the hit in row ", row, ", at (", x, ", ", y, ", ", z,
             ") cm, is ", distance, " cm from ", is_given ? "its layer" : "the nearest layer",
@@ -170,20 +173,21 @@ class Grouping {
     return hits;
   }
 
-  // Adds those that the line from the track's last hit to this row's crosses.
+  // Adds a slot for each passive layer that the line from the track's last hit to this row's hit
+  // crosses.
   void add_passive_layers(std::vector<Slot>& track, Index row) const {
     if (passive_.empty()) return;
     const Slot last = track.back();
     const Point from = point(last.row), to = point(row);
     const Index before = std::ssize(track);
     for (const Index k : passive_) {
-      const double first = Placement(layers_[k], from).height,
-                   second = Placement(layers_[k], to).height;
+      const double first = LayerDistance(layers_[k], from).height,
+                   second = LayerDistance(layers_[k], to).height;
       if (first * second >= 0) continue;
       const double part = first / (first - second);
       Point crossing;
       for (int a = 0; a < 3; ++a) crossing[a] = std::lerp(from[a], to[a], part);
-      if (Placement(layers_[k], crossing).beyond == 0)
+      if (LayerDistance(layers_[k], crossing).beyond == 0)
         track.push_back({last.event, last.track, part, -1, k});
     }
     std::stable_sort(track.begin() + before, track.end());

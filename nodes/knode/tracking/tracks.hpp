@@ -1,6 +1,6 @@
 #pragma once
 
-// What the tracking nodes share. Units are cm, GeV and tesla.
+// The types that the tracking nodes share. The units are cm, GeV and tesla.
 
 #include <knode/field/field.hpp>
 #include <knode/graph/registry.hpp>
@@ -9,7 +9,7 @@
 
 namespace knode {
 
-/// What became of a track or a vertex, as its port `status` has it.
+/// The outcome for a track or a vertex. The port `status` holds these values as numbers.
 enum class TrackStatus {
   ok,
   invalid,          ///< a number that is not finite, no momentum, a negative variance
@@ -17,11 +17,11 @@ enum class TrackStatus {
   too_many_steps,   ///< see StepOptions::max_steps
   underdetermined,  ///< too few hits or tracks, or parallel tracks
   not_converged,
-  no_momentum,  ///< a sound fit, but nothing measures q/p
+  no_momentum,  ///< the fit has converged, but the hits do not measure q/p
   bad_hits  ///< the outlier cut has dropped as many hits as it may, and the rest still do not fit
 };
 
-/// A few words for each, in that order.
+/// A short description of each TrackStatus, in the same order.
 inline constexpr const char* track_status_texts[] = {"ok",
                                                      "invalid",
                                                      "missed",
@@ -31,42 +31,49 @@ inline constexpr const char* track_status_texts[] = {"ok",
                                                      "q/p unmeasured",
                                                      "too many bad hits"};
 
-/// The points origin + a u + b v, for orthonormal u and v. A track on it has the five parameters
-/// (a, b, da/dn, db/dn, q/p), with n along u x v; the last is 1/p if it is neutral.
+/// The plane of the points origin + a u + b v, where u and v are orthonormal. A track on the plane
+/// has the five parameters (a, b, da/dn, db/dn, q/p), with n along u x v. For a neutral track, the
+/// last parameter is 1/p.
 struct Plane {
   Point origin{}, u{1, 0, 0}, v{0, 1, 0};
 
-  /// With u turned from x towards y by the angle, in radians.
+  /// Returns the plane at this z, whose axis u is rotated from x towards y by the angle, in
+  /// radians.
   static Plane at_z(double z, double angle = 0);
-  /// Throws an InputError unless it is finite and its axes are orthonormal.
+  /// Throws an InputError unless the origin is finite and the axes are orthonormal.
   void check() const;
 };
 
-/// The points point + s direction. By default it is the z axis.
+/// The line of the points point + s direction. The default is the z axis.
 struct Line {
   Point point{}, direction{0, 0, 1};
 };
 
-/// Tracks, as ConstArrayRefs or as Values.
+/// A set of n tracks, as ConstArrayRefs or as Values.
 template <class Array>
 struct Tracks {
   Array position, momentum;  ///< [n, 3]
   Array charge;              ///< [n], or one for all
   Array covariance;          ///< [n, 5, 5], if there is one
-  Array axes;  ///< u and v of its plane: [n, 2, 3], or [2, 3] for all. By default x and y
+  /// The axes u and v to which the covariance refers: [n, 2, 3], or [2, 3] for all tracks. The
+  /// default is x and y.
+  Array axes;
 
-  /// So that the results of a fit can go into another kernel.
+  /// Lets the results of one kernel be the input of another.
   template <std::same_as<ConstArrayRef> Const>
   operator Tracks<Const>() const {
     return {position, momentum, charge, covariance, axes};
   }
 };
 
+/// The settings of the integration of a track's path.
 struct StepOptions {
-  /// In cm: about the most that the errors of one step may move the end of the track.
+  /// Roughly the largest distance, in cm, by which the error of one step may move the end of the
+  /// track.
   double tolerance = 1e-4;
   Index max_steps = 100'000;
-  /// How far a track may turn while it moves away from its goal, before it counts as missed.
+  /// The number of turns that a track may make while it moves away from its goal, before it counts
+  /// as missed.
   double max_turns = 2;
 };
 
@@ -78,18 +85,19 @@ inline constexpr double axes_rounding = 1e-5;
 void check_options(std::string_view function, const StepOptions& options);
 void check_cut(std::string_view function, const std::optional<double>& outlier_cut);
 
-/// Empty for an array that was not given.
+/// Returns the shape, or nothing for an array that was not given.
 std::optional<Shape> shape_of(const ConstArrayRef& array);
 std::optional<Shape> shape_of(const Value& value);
 
-/// Throws unless the array has the shape, give or take axes of extent 1.
+/// Throws unless `shape` equals `expected`, apart from axes of extent 1.
 void check_shape(std::string_view function, std::string_view name, const Shape& shape,
                  const Shape& expected);
 
-/// The number of rows of 3, where a lone vector counts as one.
+/// Returns n for the shape [n, 3], and 1 for the shape [3]. Throws for any other shape that is not
+/// empty.
 Index point_count(std::string_view function, std::string_view name, const Shape& shape);
 
-/// Returns their number.
+/// Throws unless the tracks' arrays have consistent shapes. Returns the number of tracks.
 Index check_tracks(std::string_view function, const Tracks<ConstArrayRef>& tracks);
 Index check_tracks(std::string_view function, const Tracks<Value>& tracks);
 
@@ -100,8 +108,9 @@ struct ResultCheck {
   Shape shape;
 };
 
-/// Returns the batch, which all results have and all inputs have or share. The first result
-/// cannot be null.
+/// Checks a kernel's results, and returns the size of their batch. All results must have that
+/// batch, and each input must have it too or be shared by all entries. The first result must not be
+/// null.
 Index check_results(std::string_view function, std::initializer_list<ResultCheck> results,
                     std::initializer_list<ConstArrayRef> inputs);
 
@@ -111,11 +120,11 @@ class SparseInputs {
   SparseInputs(std::initializer_list<Value> values);
 
   const std::vector<Value>& present() const { return present_; }
-  /// The array of the k-th value, or null.
+  /// Returns the array of the k-th value, or null if that value is empty.
   ConstArrayRef at(const Frame& frame, int k) const {
     return positions_[k] < 0 ? ConstArrayRef() : frame.in[positions_[k]];
   }
-  /// For inputs that begin with the members of Tracks.
+  /// Returns the first five inputs, which must be the members of Tracks.
   Tracks<ConstArrayRef> tracks(const Frame& frame) const {
     return {at(frame, 0), at(frame, 1), at(frame, 2), at(frame, 3), at(frame, 4)};
   }
@@ -131,11 +140,12 @@ class SparseOutputs {
   SparseOutputs(std::initializer_list<std::optional<Shape>> shapes);
 
   const std::vector<Shape>& present() const { return present_; }
-  /// The array of the k-th result, or null.
+  /// Returns the array of the k-th result, or null if that result is left out.
   ArrayRef at(const Frame& frame, int k) const {
     return positions_[k] < 0 ? ArrayRef() : frame.out[positions_[k]];
   }
-  /// The same as a value, which may be empty. `first` is the node's first result.
+  /// Returns the k-th result as a Value, which is empty if the result is left out. `first` is the
+  /// node's first result.
   Value at(const Value& first, int k) const {
     return positions_[k] < 0 ? Value() : first.with_port(positions_[k]);
   }

@@ -1,26 +1,27 @@
 #pragma once
 
-// Where a track meets the surfaces on which a field ends.
+// Finds where a track meets the walls of a map, which are the surfaces on which the field ends.
 
 #include <knode/field/detail/grid.hpp>
 #include <knode/tracking/detail/vector3.hpp>
 
 namespace knode::detail::tracking {
 
-/// A quantity along a track, with its first and second derivative for the path.
+/// The Taylor expansion of a quantity along a track: its value, and its first and second
+/// derivatives with respect to the path.
 template <class Real>
-struct Course {
+struct Expansion {
   Real value, rate, acceleration;
 
-  /// The most that it changes within this path.
+  /// Returns the most that the quantity changes within this path.
   KNODE_INLINE Real reach(Real path) const {
     return (magnitude(rate) + 0.5 * magnitude(acceleration) * path) * path;
   }
 
-  KNODE_INLINE Course operator-() const { return {-value, -rate, -acceleration}; }
+  KNODE_INLINE Expansion operator-() const { return {-value, -rate, -acceleration}; }
 
-  /// The path after which it rises through a level: negative if it just has, and infinite if it
-  /// never does.
+  /// Returns the path after which the quantity rises through a level. The path is negative if the
+  /// quantity has just done so, and infinite if it never does.
   KNODE_INLINE Real path_to(double level) const {
     const Real gap = level - value, never = splat<Real>(infinity);
     const Real discriminant = rate * rate + 2 * acceleration * gap;
@@ -31,8 +32,8 @@ struct Course {
                             : (rising || acceleration > 0 ? path : never);
   }
 
-  /// The same for 0, of a quantity that began below 0. If it is above 0 and falling, then the last
-  /// step went past its maximum, and the path leads back.
+  /// Returns the path to the level 0, for a quantity that began below 0. If the quantity is above 0
+  /// and falling, then the last step went past its maximum, and the path leads back.
   KNODE_INLINE Real path_to_first_zero() const {
     const auto past = value > 0 && rate <= 0 && acceleration < 0;
     if (!any(past)) return path_to(0);
@@ -41,6 +42,7 @@ struct Course {
   }
 };
 
+/// The nearest of the walls that have been offered: the path to it, and the axis that it limits.
 template <class Real>
 struct WallAhead {
   Real path = splat<Real>(infinity), axis{};
@@ -56,19 +58,20 @@ class Boundary {
  public:
   KNODE_INLINE explicit Boundary(const field::Grid& grid) : grid_(grid) {}
 
-  /// The faces belong to the map.
+  /// Returns whether a position is in the map. The faces belong to the map.
   template <class Real>
   KNODE_INLINE MaskOf<Real> contains(const Vector3<Real>& position) const {
     auto inside = Real() == 0;
     KNODE_UNROLL
     for (int a = 0; a < 3; ++a) {
-      const Real value = course(a, position, {}, {}).value;
+      const Real value = expand(a, position, {}, {}).value;
       inside = inside && value >= grid_.slabs[a].low && value <= grid_.slabs[a].high;
     }
     return inside;
   }
 
-  /// For tracks in the map. A wall beyond the `horizon` may be left out.
+  /// Returns the wall through which a track in the map leaves it. A wall beyond the `horizon` may
+  /// be ignored.
   template <class Real>
   KNODE_INLINE WallAhead<Real> exit(const Vector3<Real>& position, const Vector3<Real>& direction,
                                     const Vector3<Real>& curvature, Real horizon,
@@ -77,7 +80,7 @@ class Boundary {
     KNODE_UNROLL
     for (int a = 0; a < 3; ++a) {
       const field::Slab& slab = grid_.slabs[a];
-      const Course<Real> along = course(a, position, direction, curvature);
+      const Expansion<Real> along = expand(a, position, direction, curvature);
       const Real reach = along.reach(horizon);
       const auto near_high = wanted && along.value + reach > slab.high,
                  near_low = wanted && along.value - reach < slab.low;
@@ -87,7 +90,7 @@ class Boundary {
     return wall;
   }
 
-  /// For straight tracks outside it.
+  /// Returns the wall through which a straight track outside the map enters it.
   template <class Real>
   KNODE_INLINE WallAhead<Real> entry(const Vector3<Real>& position, const Vector3<Real>& direction,
                                      Real horizon, const MaskOf<Real>& wanted) const {
@@ -98,7 +101,7 @@ class Boundary {
       const int a = side / 2;
       const double level = side % 2 == 0 ? grid_.slabs[a].low : -grid_.slabs[a].high;
       if (level == -infinity) continue;
-      const Course<Real> along = course(a, position, direction, {});
+      const Expansion<Real> along = expand(a, position, direction, {});
       const Real path = (side % 2 == 0 ? along : -along).path_to(level);
       const auto ahead = wanted && path > -rounding && path < horizon;
       if (!any(ahead)) continue;
@@ -107,8 +110,8 @@ class Boundary {
     return wall;
   }
 
-  /// Shortens a step so that it cannot get to the middle of a gap. `exit` is right only to second
-  /// order, and a step that passed the whole gap would leave no trace of it.
+  /// Shortens a step so that it cannot reach the middle of a gap. `exit` is right only to second
+  /// order, and a step that passed over the whole gap would not notice it.
   template <class Real>
   KNODE_INLINE Real short_of_gaps(const Vector3<Real>& position, const Vector3<Real>& direction,
                                   const Vector3<Real>& curvature, Real path) const {
@@ -121,7 +124,7 @@ class Boundary {
                                                                   : magnitude(v[a]);
       };
       const Real distance = across(position - splat<Real>(load3(grid_.origin)));
-      const Course<Real> at_worst{-0.8 * distance, across(direction), across(curvature)};
+      const Expansion<Real> at_worst{-0.8 * distance, across(direction), across(curvature)};
       path = least(path, at_worst.path_to(0));
     }
     return path;
@@ -132,7 +135,7 @@ class Boundary {
   template <class Real>
   KNODE_INLINE Real whole_cells(const Vector3<Real>& position, const Vector3<Real>& direction,
                                 const Vector3<Real>& curvature, Real path) const {
-    Course<Real> cells{};
+    Expansion<Real> cells{};
     KNODE_UNROLL
     for (int a = 0; a < 3; ++a) {
       const field::Planes& planes = grid_.planes[a];
@@ -152,7 +155,7 @@ class Boundary {
     return odd > 0 && shorter > 0 && shorter < path ? shorter : path;
   }
 
-  /// Of any length.
+  /// Returns a normal of the wall, which need not have the length 1.
   template <class Real>
   KNODE_INLINE Vector3<Real> normal(const WallAhead<Real>& wall,
                                     const Vector3<Real>& position) const {
@@ -166,19 +169,19 @@ class Boundary {
 
  private:
   template <class Real>
-  KNODE_INLINE Course<Real> course(int axis, const Vector3<Real>& position,
-                                   const Vector3<Real>& direction,
-                                   const Vector3<Real>& curvature) const {
+  KNODE_INLINE Expansion<Real> expand(int axis, const Vector3<Real>& position,
+                                      const Vector3<Real>& direction,
+                                      const Vector3<Real>& curvature) const {
     const auto plain = [&](int a) {
-      return Course<Real>{position[a] - grid_.origin[a], direction[a], curvature[a]};
+      return Expansion<Real>{position[a] - grid_.origin[a], direction[a], curvature[a]};
     };
-    const auto squared = [](const Course<Real>& c) {
-      return Course<Real>{c.value * c.value, 2 * c.value * c.rate,
-                          2 * (c.rate * c.rate + c.value * c.acceleration)};
+    const auto squared = [](const Expansion<Real>& c) {
+      return Expansion<Real>{c.value * c.value, 2 * c.value * c.rate,
+                             2 * (c.rate * c.rate + c.value * c.acceleration)};
     };
     const field::Slab::Coordinate coordinate = grid_.slabs[axis].coordinate;
     if (coordinate == field::Slab::Coordinate::plain) return plain(axis);
-    const Course<Real> own = squared(plain(axis)), y = squared(plain(1));
+    const Expansion<Real> own = squared(plain(axis)), y = squared(plain(1));
     if (coordinate == field::Slab::Coordinate::squared) return own;
     return {own.value + y.value, own.rate + y.rate, own.acceleration + y.acceleration};
   }

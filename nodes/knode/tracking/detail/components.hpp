@@ -1,7 +1,8 @@
 #pragma once
 
-// Tracks read a map at unrelated places. So a CPU interpolates with the field's components in the
-// lanes of a vector, which holds those of half a Pack of tracks, and then transposes the results.
+// Different tracks read a map at unrelated places. A CPU therefore interpolates with the field's
+// components in the lanes of a vector, and transposes the results afterwards. One vector holds the
+// components of half a Pack of tracks.
 
 #include <knode/field/detail/grid.hpp>
 #include <knode/tracking/detail/vector3.hpp>
@@ -11,14 +12,15 @@
 
 namespace knode::detail::tracking {
 
-/// The tracks of a `Real` fall into `groups`, and a `Type` holds the components of one group.
+/// The tracks of a `Real` are divided into `groups`, and a `Type` holds the components of one
+/// group.
 template <class Real>
 struct Components {
   static constexpr int groups = 1;
 #ifdef KNODE_BACKEND_CUDA
   using Type = Vector3<float>;
 
-  /// node_of(l) points to the node of track l.
+  /// Loads the components of a group. node_of(l) points to the node of track l.
   template <class NodeOf>
   KNODE_INLINE static Type load(int /*group*/, NodeOf node_of) {
 #ifdef __CUDA_ARCH__
@@ -37,7 +39,7 @@ struct Components {
   }
 #endif
 
-  /// What multiplies the components of each track by that track's number.
+  /// Returns the factor that multiplies each track's components by that track's number.
   KNODE_INLINE static float spread(int /*group*/, float number) { return number; }
 
   KNODE_INLINE static Vector3<float> transposed(const Type (&only)[1]) {

@@ -31,7 +31,7 @@ HostArray column_or_zeros(const Arguments& a, const char* key, Index count) {
   return a.has(key) ? rows(a, key, count, 1) : HostArray::zeros({count});
 }
 
-// With only their surfaces set.
+// Returns layers of which only the surfaces are set.
 std::vector<Layer> surfaces_of(const Arguments& a) {
   std::vector<Layer> layers;
   if (a.has("planes")) {

@@ -12,12 +12,12 @@ struct Axes {
 
   KNODE_INLINE Vector3<Real> normal() const { return cross(u, v); }
 
-  KNODE_INLINE bool sound() const {
+  KNODE_INLINE bool is_orthonormal() const {
     return magnitude(dot(u, u) - 1) + magnitude(dot(v, v) - 1) + magnitude(dot(u, v)) <
            axes_rounding;
   }
 
-  /// The derivatives of the two slopes for a track's direction.
+  /// Returns the gradients of a track's two slopes with respect to its direction.
   KNODE_INLINE Axes slope_gradients(const Vector3<Real>& direction) const {
     const Vector3<Real> n = normal();
     const Real inverse = over(splat<Real>(1), dot(direction, n));
@@ -27,7 +27,7 @@ struct Axes {
     return {gradient(u), gradient(v)};
   }
 
-  /// The direction with these slopes, on the side of the normal.
+  /// Returns the direction that has these slopes and points to the side of the normal.
   KNODE_INLINE Vector3<Real> direction(Real slope_u, Real slope_v) const {
     return unit(u * slope_u + v * slope_v + normal());
   }
@@ -35,13 +35,15 @@ struct Axes {
 
 KNODE_INLINE Axes<double> load_axes(const double* from) { return {load3(from), load3(from + 3)}; }
 
-/// Whether a direction is so near the y axis that its axes are better built from the z axis.
+/// Returns whether a direction is so near the y axis that its axes are better built from the z
+/// axis.
 template <class Real>
 KNODE_INLINE MaskOf<Real> is_near_y(const Vector3<Real>& direction) {
   return !(magnitude(direction.y) < 0.8);
 }
 
-/// Axes whose normal is this direction. They change smoothly with it while `from_z` stays.
+/// Returns axes whose normal is this direction. They change smoothly with the direction as long as
+/// `from_z` stays the same.
 template <class Real>
 KNODE_INLINE Axes<Real> axes_across(const Vector3<Real>& direction, const MaskOf<Real>& from_z) {
   const Vector3<Real> u = unit(choose<Real>(from_z, {-direction.y, direction.x, Real()},
@@ -54,7 +56,8 @@ KNODE_INLINE Axes<Real> axes_across(const Vector3<Real>& direction) {
   return axes_across(direction, is_near_y(direction));
 }
 
-/// The axes of the plane that touches a cylinder about the z axis at this point: around and along.
+/// Returns the axes of the plane that touches a cylinder about the z axis at this point. u goes
+/// around the cylinder, and v along it.
 template <class Real>
 KNODE_INLINE Axes<Real> cylinder_axes(const Vector3<Real>& point) {
   return {unit(Vector3<Real>{-point.y, point.x, Real()}), splat<Real>(Vector{0, 0, 1})};

@@ -1,8 +1,8 @@
 #pragma once
 
-// Where the stepper takes tracks. A goal's `course` is a quantity that rises through 0 where a
-// track should stop. Its `aim` makes that negative, and returns -1 for the tracks that must go
-// backwards and 1 for the others.
+// The goals to which the stepper takes tracks. A goal has two functions. `expand` returns a
+// quantity that rises through 0 where a track should stop. `aim` is called first, and makes that
+// quantity negative. It returns -1 for the tracks that must go backwards, and 1 for the others.
 
 #include <knode/tracking/detail/boundary.hpp>
 #include <knode/tracking/tracks.hpp>
@@ -14,14 +14,15 @@ KNODE_INLINE constexpr double code(TrackStatus status) { return static_cast<int>
 template <class Real>
 struct Track {
   Vector3<Real> position, direction;
-  Real bending{};    ///< the curvature for each tesla
-  Real tolerance{};  ///< its own, unless 0
-  // What `follow` finds:
+  Real bending{};    ///< the curvature in a field of one tesla
+  Real tolerance{};  ///< if not 0, it replaces the kernel's tolerance
+  // These are the results of `follow`.
   Vector3<Real> curvature;
   Real path{}, status{};
-  Real detour{};  ///< the part that is used up of what it may spend moving away from its goal
+  /// The track has missed when this reaches 1. It grows while the track moves away from its goal.
+  Real detour{};
 
-  /// Along a path that is so short that the curvature stays as it is.
+  /// Moves the track along a path that is so short that the curvature stays constant.
   KNODE_INLINE void advance(Real step) {
     position += (direction + curvature * (0.5 * step)) * step;
     direction += curvature * step;
@@ -34,7 +35,8 @@ KNODE_INLINE Real minus_one_where(const MaskOf<Real>& mask) {
   return mask ? splat<Real>(-1) : splat<Real>(1);
 }
 
-/// The points with normal . r + bulge (x^2 + y^2) = level: a plane, or a cylinder about the z axis.
+/// The surface of the points with normal . r + bulge (x^2 + y^2) = level. It is a plane, or a
+/// cylinder about the z axis.
 template <class Real>
 struct Quadric {
   Vector3<Real> normal;
@@ -44,9 +46,9 @@ struct Quadric {
     return {{}, 0.5 * radius, over(splat<Real>(0.5), radius)};
   }
 
-  /// Near the surface, its value is the distance from it.
-  KNODE_INLINE Course<Real> course(const Vector3<Real>& r, const Vector3<Real>& direction,
-                                   const Vector3<Real>& curvature) const {
+  /// Near the surface, the value of the result is the signed distance from the surface.
+  KNODE_INLINE Expansion<Real> expand(const Vector3<Real>& r, const Vector3<Real>& direction,
+                                      const Vector3<Real>& curvature) const {
     const auto radial = [](const Vector3<Real>& a, const Vector3<Real>& b) {
       return a.x * b.x + a.y * b.y;
     };
@@ -57,20 +59,20 @@ struct Quadric {
   }
 };
 
-/// The closest approach to a point.
+/// The goal of the closest approach to a point.
 template <class Real>
 struct PointGoal {
   static constexpr bool has_stops = false;
 
   Vector3<Real> point;
 
-  KNODE_INLINE Course<Real> course(const Track<Real>& track) const {
+  KNODE_INLINE Expansion<Real> expand(const Track<Real>& track) const {
     const Vector3<Real> offset = track.position - point;
     return {dot(offset, track.direction), 1 + dot(offset, track.curvature), Real()};
   }
 
   KNODE_INLINE Real aim(const Track<Real>& track) const {
-    return minus_one_where<Real>(course(track).value > 0);
+    return minus_one_where<Real>(expand(track).value > 0);
   }
 };
 
@@ -92,7 +94,7 @@ class DestinationGoal {
 
   KNODE_INLINE explicit DestinationGoal(const Destination& to) : to_(to) {}
 
-  KNODE_INLINE Course<Real> course(const Track<Real>& track) const {
+  KNODE_INLINE Expansion<Real> expand(const Track<Real>& track) const {
     if (to_.kind == Kind::length)
       return {magnitude(track.path) - magnitude(to_.length), splat<Real>(1), Real()};
     if (to_.kind == Kind::line) {
@@ -106,19 +108,19 @@ class DestinationGoal {
     const Quadric<Real> surface{splat<Real>(to_.surface.normal), splat<Real>(to_.surface.level),
                                 splat<Real>(to_.surface.bulge)};
     const auto [value, rate, acceleration] =
-        surface.course(track.position, track.direction, track.curvature);
+        surface.expand(track.position, track.direction, track.curvature);
     return {value * side_, rate * side_, acceleration * side_};
   }
 
   KNODE_INLINE Real aim(const Track<Real>& track) {
     if (to_.kind == Kind::length) return splat<Real>(to_.length < 0 ? -1 : 1);
-    const Real value = course(track).value;
+    const Real value = expand(track).value;
     if (to_.kind == Kind::line) return minus_one_where<Real>(value > 0);
     side_ = minus_one_where<Real>(value > 0);
     if (to_.sense != 0) return splat<Real>(to_.sense);
     // From within a cylinder, every direction leads to it.
     const auto within = all_if<Real>(to_.kind == Kind::cylinder) && value < -1e-9;
-    return minus_one_where<Real>(course(track).rate < 0 && !within);
+    return minus_one_where<Real>(expand(track).rate < 0 && !within);
   }
 
  private:
@@ -128,9 +130,11 @@ class DestinationGoal {
   Real side_ = splat<Real>(1);
 };
 
-/// The stepper finds a curved goal only to second order in its last step. This goes the rest.
+/// The stepper's last step finds a curved goal only to second order. This moves the track the rest
+/// of the way.
 template <class Real>
-KNODE_INLINE void settle(Track<Real>& track, const Course<Real>& goal, const MaskOf<Real>& lanes) {
+KNODE_INLINE void refine_arrival(Track<Real>& track, const Expansion<Real>& goal,
+                                 const MaskOf<Real>& lanes) {
   constexpr double longest = 1e-2;
   const Real path = over(-goal.value, goal.rate);
   track.advance(lanes && magnitude(path) < longest ? path : Real());

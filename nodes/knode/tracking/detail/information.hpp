@@ -6,15 +6,15 @@
 
 namespace knode::detail::tracking {
 
-/// A hit, as the filter takes it.
+/// A hit in the form that the filter uses.
 template <class Real>
 struct Measurement {
   Real residual[2] = {};
   Matrix<2, 2, SingleOf<Real>> whitening;
 
   Measurement() = default;
-  /// It measures nothing in the other lanes.
-  KNODE_INLINE Measurement(const TrailPoint<Real>& point, const MaskOf<Real>& lanes) {
+  /// Outside `lanes`, the measurement is empty.
+  KNODE_INLINE Measurement(const TrajectoryPoint<Real>& point, const MaskOf<Real>& lanes) {
     using Single = SingleOf<Real>;
     const auto taken = convert<MaskOf<Single>>(lanes);
     each<2>([&](int i) { residual[i] = lanes ? point.residual(i) : Real(); });
@@ -25,7 +25,7 @@ struct Measurement {
   KNODE_INLINE Real pull(int i) const { return row(i, 0) * residual[0] + row(i, 1) * residual[1]; }
 };
 
-/// The best kink for a correction x is offset - response * x.
+/// The scattering in a layer. The most likely kink for a correction x is offset - response * x.
 template <class Real>
 struct Kink {
   Symmetric<2, Real> covariance;
@@ -33,7 +33,8 @@ struct Kink {
   Real offset[2];
 };
 
-/// The chi-square of all later hits as x^T matrix x - 2 vector^T x + constant, for a correction x.
+/// The chi-square of all later hits as a function of a correction x. It has the form x^T matrix x -
+/// 2 vector^T x + constant.
 template <class Real>
 struct Information {
   Symmetric<5, Real> matrix;
@@ -49,7 +50,7 @@ struct Information {
     });
   }
 
-  /// Goes from the end of a segment to its start, behind the kink.
+  /// Moves the information from the end of a segment to its start, just behind the kink.
   KNODE_INLINE void pull_back(const Segment<Real>& segment) {
     const auto defect = [&](int i) { return convert<Real>(segment.defect[i]); };
     const auto transport = [&](int i, int k) { return segment.transport(i, k); };
@@ -88,9 +89,9 @@ struct Information {
   }
 };
 
-/// Leaves in the point what the smoother needs to go along its segment.
+/// Stores in the point what the smoother needs in order to cross the point's segment.
 template <class Real>
-KNODE_INLINE void keep_gain(const TrailPoint<Real>& point, const Segment<Real>& segment,
+KNODE_INLINE void keep_gain(const TrajectoryPoint<Real>& point, const Segment<Real>& segment,
                             const Kink<Real>& kink, bool with_noise) {
   const auto single = [](Real x) { return convert<SingleOf<Real>>(x); };
   const auto kinked = [&](int i, Real first, Real second) {

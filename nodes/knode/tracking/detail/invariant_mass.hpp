@@ -6,7 +6,7 @@
 
 namespace knode::detail::tracking {
 
-/// A thread takes an event. Tracks that have lost half of their weight do not count.
+/// Each thread takes one event. Tracks with a weight below 0.5 do not count.
 struct MassKernel {
   VertexData data;
   ResultRows mass, mass_error, total_momentum;
@@ -24,7 +24,7 @@ struct MassKernel {
     for (int pass = 0; is_found && pass < 2; ++pass) {
       KNODE_NO_UNROLL
       for (Index i = tracks.first; i < tracks.end; ++i) {
-        if (data.event_of[i] != event || data.uses[i] != Use::taken) continue;
+        if (data.event_of[i] != event || data.uses[i] != TrackUse::taken) continue;
         double weight = 0;
         const RefittedMomentum track = data.refit(i, weight);
         if (weight < 0.5) continue;

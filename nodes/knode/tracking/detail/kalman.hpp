@@ -1,11 +1,12 @@
 #pragma once
 
-// The fit of a track. A Kalman filter in information form runs from the last hit to the first,
-// linearised about a reference with a point on each layer. The smoother then runs forwards, and
-// its result is the next reference. Information starts from nothing, so no prior biases the fit.
+// The fit of a track. A Kalman filter in information form runs from the last hit to the first. It
+// is linearised about a reference trajectory, which has a point on each layer. The smoother then
+// runs forwards, and its result is the next reference. The information starts at 0, so no prior
+// biases the fit.
 //
-// The members of a team share out the work on segments and points. They all repeat the filter and
-// the smoother, which cannot be shared, so they all come to the same decisions.
+// The members of a team divide the segments and the points among them. The filter and the smoother
+// cannot be divided, so every member repeats them, and all members come to the same decisions.
 
 #include <knode/tracking/detail/outliers.hpp>
 
@@ -14,7 +15,7 @@ namespace knode::detail::tracking {
 template <class Real>
 struct KalmanResult {
   Real status{};
-  /// Of a correction at the first point. Its last row is 0 if q/p is unmeasured.
+  /// The covariance of a correction at the first point. Its last row is 0 if q/p is unmeasured.
   Symmetric<5, Real> covariance;
   Real chi2{}, ndf{};
 };
@@ -24,23 +25,24 @@ class KalmanFit {
  public:
   using Mask = MaskOf<Real>;
 
-  KNODE_INLINE KalmanFit(const KalmanSettings& settings, const Trail<Real>& trail,
-                         const TrailSummary<Real>& summary)
+  KNODE_INLINE KalmanFit(const KalmanSettings& settings, const Trajectory<Real>& trajectory,
+                         const TrajectorySummary<Real>& summary)
       : settings_(settings),
-        trail_(trail),
-        team_(trail.team),
+        trajectory_(trajectory),
+        team_(trajectory.team),
         summary_(summary),
         points_(largest_of(summary.size)) {}
 
   /// Fits the lanes whose status is 0. It calls finish(lanes, result) once for every wanted lane,
-  /// while the trail holds that lane's smoothed track.
+  /// while the trajectory holds that lane's smoothed track.
   template <class Finish>
   KNODE_INLINE void run(Mask wanted, Real status, Finish finish) const {
-    // A gross outlier may keep a fit from converging, or lead its reference astray. So the cut
-    // does not wait for more passes than this, nor after a first pass with this chi-square.
-    constexpr double patience = 5, gross_chi2 = 1e5;
+    // A gross outlier may keep a fit from converging, or make its reference diverge. So the cut is
+    // applied after this many passes at the latest, and at once if the first pass has this
+    // chi-square.
+    constexpr double passes_before_cut = 5, gross_chi2 = 1e5;
     const auto all = [](TrackStatus each) { return splat<Real>(code(each)); };
-    OutlierCut<Real> outliers(trail_, summary_, settings_.outlier_cut);
+    OutlierCut<Real> outliers(trajectory_, summary_, settings_.outlier_cut);
     Mask had_momentum{}, tries_momentum = wanted;
     Real passes{};  // since the hits in use have changed
     KNODE_NO_UNROLL
@@ -49,32 +51,34 @@ class KalmanFit {
       Mask ended = wanted && status != 0;
       if (const Mask active = wanted && !ended; any(active)) {
         Information<Real> information;
-        const Way way = filter(information, active, first);
-        const Real failure = way.failure;
-        const Real q_over_p = trail_[0].q_over_p();
+        const SegmentTally tally = filter(information, active, first);
+        const Real failure = tally.failure;
+        const Real q_over_p = trajectory_[0].q_over_p();
         solution = solve(information, q_over_p, tries_momentum);
         const Mask has_momentum = solution.has_momentum;
         passes += 1;
         had_momentum = had_momentum || has_momentum;
-        // Until then, the reference may just have passed the field by.
+        // Before the third pass, q/p may be unmeasured only because the reference has missed the
+        // field.
         tries_momentum = has_momentum || passes < 3;
 
         // A track with the other charge that flies the other way has the same hits.
-        const Mask is_reversed = way.sense < 0;
-        const Mask is_linear = smooth(solution, is_reversed) && !is_reversed && way.opposed == 0;
+        const Mask is_reversed = tally.sense < 0;
+        const Mask is_linear = smooth(solution, is_reversed) && !is_reversed && tally.opposed == 0;
         const Mask converged =
             all_if<Real>(!first) && is_linear &&
             ((has_momentum && is_small(solution, q_over_p)) || (!has_momentum && q_over_p == 0));
-        const Mask sound = active && failure == 0 && solution.is_determined;
+        const Mask succeeded = active && failure == 0 && solution.is_determined;
         Mask changed{};
-        const Mask judged = sound && (converged || passes >= patience ||
-                                      (all_if<Real>(first) && solution.chi2 > gross_chi2));
+        const Mask judged = succeeded && (converged || passes >= passes_before_cut ||
+                                          (all_if<Real>(first) && solution.chi2 > gross_chi2));
         if (settings_.outlier_cut > 0 && any(judged))
           changed = outliers.apply(solution.chi2, solution.covariance, judged);
         passes = changed ? Real() : passes;
 
-        // After the first pass, a track is underdetermined because the reference has gone astray.
-        const Real astray = all(first ? TrackStatus::underdetermined : TrackStatus::not_converged);
+        // If a track becomes underdetermined after the first pass, then its reference has diverged.
+        const Real undetermined =
+            all(first ? TrackStatus::underdetermined : TrackStatus::not_converged);
         const Real lacking =
             had_momentum ? all(TrackStatus::not_converged) : all(TrackStatus::underdetermined);
         const Real found = outliers.has_failed()     ? all(TrackStatus::bad_hits)
@@ -82,9 +86,9 @@ class KalmanFit {
                            : solution.needs_momentum ? lacking
                                                      : all(TrackStatus::no_momentum);
         const Mask ends =
-            active && !changed && (!sound || converged || passes >= settings_.max_iterations);
+            active && !changed && (!succeeded || converged || passes >= settings_.max_iterations);
         const Real outcome = failure != 0 ? failure
-                             : !sound     ? astray
+                             : !succeeded ? undetermined
                              : converged  ? found
                                           : all(TrackStatus::not_converged);
         status = ends ? outcome : status;
@@ -108,11 +112,12 @@ class KalmanFit {
     Symmetric<5, Real> covariance;
     Real chi2{};
     Mask is_determined{}, has_momentum{};
-    Mask needs_momentum{};  ///< q/p is unmeasured, and the others depend on it
+    Mask needs_momentum{};  ///< q/p is unmeasured, and the other parameters depend on it
   };
 
-  // The scattering is that of the reference's momentum. So the last change of q/p must be a small
-  // part of it, or of its error, or else the chi-square would be biased by twice that part.
+  // Returns whether the last change of q/p was small enough. The scattering is computed from the
+  // reference's momentum. So the change must be a small fraction of q/p, or of its error, or else
+  // the chi-square would be biased by twice that fraction.
   KNODE_INLINE static Mask is_small(const Solution& solution, Real q_over_p) {
     constexpr double part = 0.01;
     const Real square = solution.correction.of[4] * solution.correction.of[4];
@@ -121,14 +126,15 @@ class KalmanFit {
            (square < part * part * scale && square * square < 0.01 * variance * scale);
   }
 
-  struct Way {
+  struct SegmentTally {
     Real failure{};  ///< the status of a segment that has failed, or 0
-    Real sense{};    ///< the segments that go forwards, less those that go backwards
+    Real sense{};    ///< the number of segments that go forwards, minus those that go backwards
     Real opposed{};
   };
 
-  KNODE_INLINE Way filter(Information<Real>& information, const Mask& active, bool rough) const {
-    Way way;
+  KNODE_INLINE SegmentTally filter(Information<Real>& information, const Mask& active,
+                                   bool rough) const {
+    SegmentTally tally;
     KNODE_NO_UNROLL
     for (int base = (points_ - 1) & -team_.size(); base >= 0; base -= team_.size()) {
       const int own = base + team_.member();
@@ -136,29 +142,32 @@ class KalmanFit {
       Measurement<Real> own_hit;
       Kink<Real> own_kink{};
       if (own + 1 < points_) {
-        own_segment = segment_of(settings_, trail_, own, active && summary_.size > own + 1,
+        own_segment = segment_of(settings_, trajectory_, own, active && summary_.size > own + 1,
                                  summary_.finest, rough);
       }
-      if (own < points_) own_hit = {trail_[own], summary_.size > own && !trail_[own].is_dropped()};
+      if (own < points_)
+        own_hit = {trajectory_[own], summary_.size > own && !trajectory_[own].is_dropped()};
       KNODE_NO_UNROLL
       for (int k = Kokkos::min(base + team_.size(), points_) - 1; k >= base; --k) {
         if (k + 1 < points_) {
           const Segment<Real> segment = team_.from(k - base, own_segment);
-          way = {most(convert<Real>(segment.status), way.failure),
-                 way.sense + convert<Real>(segment.sense),
-                 way.opposed + convert<Real>(segment.opposed)};
+          tally = {most(convert<Real>(segment.status), tally.failure),
+                   tally.sense + convert<Real>(segment.sense),
+                   tally.opposed + convert<Real>(segment.opposed)};
           information.pull_back(segment);
           const Kink<Real> kink = information.scatter(convert<Real>(segment.variance));
           if (k == own) own_kink = kink;
         }
         information.measure(team_.from(k - base, own_hit));
       }
-      if (own + 1 < points_) keep_gain(trail_[own], own_segment, own_kink, settings_.keeps_noise);
+      if (own + 1 < points_)
+        keep_gain(trajectory_[own], own_segment, own_kink, settings_.keeps_noise);
     }
-    return way;
+    return tally;
   }
 
-  // q/p is unmeasured if its error exceeds both a third of it and ten times what was assumed.
+  // Solves for the correction at the first point. q/p counts as unmeasured if its error exceeds
+  // both a third of q/p and ten times the assumed 1/p.
   KNODE_INLINE Solution solve(const Information<Real>& information, Real q_over_p,
                               const Mask& tries_momentum) const {
     Solution result{.has_momentum = tries_momentum};
@@ -181,14 +190,16 @@ class KalmanFit {
     const Real gain = sum_of<5>([&](int i) { return information.vector[i] * correction[i]; });
     result.chi2 = most(information.constant - gain, Real());
     if (!any(!result.has_momentum)) return result;
-    // The square of the standard deviations that the assumed momentum would move the others by.
+    // This tells how far a change of q/p would move the other parameters, in squared standard
+    // deviations.
     const Real bias = transformed<1>([&](int, int k) { return information.matrix(4, k); },
                                      result.covariance)(0, 0);
     result.needs_momentum = bias > 9 * settings_.assumed_momentum * settings_.assumed_momentum;
     return result;
   }
 
-  // Returns whether the corrections were small enough for the linearisation to hold.
+  // Corrects every point of the trajectory. Returns whether the corrections were small enough for
+  // the linearisation to hold.
   KNODE_INLINE Mask smooth(const Solution& solution, const Mask& is_reversed) const {
     Correction correction = solution.correction;
     Mask is_linear = Real() == 0;
@@ -196,7 +207,7 @@ class KalmanFit {
     KNODE_NO_UNROLL
     for (int base = 0; base < points_; base += team_.size()) {
       const int own = base + team_.member();
-      const TrailPoint<Real> point = trail_[Kokkos::min(own, points_ - 1)];
+      const TrajectoryPoint<Real> point = trajectory_[Kokkos::min(own, points_ - 1)];
       Matrix<5, 5, Real> gain;
       Correction shift, own_correction;
       if (own + 1 < points_) {
@@ -222,28 +233,30 @@ class KalmanFit {
     return team_.all(is_linear);
   }
 
-  // What a correction leaves undone is about the distance by which it moves the segment, times the
-  // angle by which it turns it. A shift turns it too, since layers and tracks are curved.
+  // The second-order effect of a correction is about the distance by which it moves the segment,
+  // times the angle by which it turns the segment. A shift turns the segment too, since layers and
+  // tracks are curved.
   KNODE_INLINE Mask stays_linear(int k, const Correction& correction) const {
     constexpr double strongest_curvature = 0.2;
     const Real shift = magnitude(correction.of[0]) + magnitude(correction.of[1]),
                turn = magnitude(correction.of[2]) + magnitude(correction.of[3]);
-    const TrailPoint<Real> point = trail_[k];
+    const TrajectoryPoint<Real> point = trajectory_[k];
     const Mask goes_on = summary_.size > k + 1;
     const Real path = goes_on ? convert<Real>(point.path()) : Real();
     const Real tolerance = goes_on ? convert<Real>(point.tolerance()) : 0.05 * summary_.finest;
     return (shift + path * turn) * (turn + strongest_curvature * shift) < tolerance;
   }
 
-  KNODE_INLINE void correct(const TrailPoint<Real>& point, const Correction& correction,
+  KNODE_INLINE void correct(const TrajectoryPoint<Real>& point, const Correction& correction,
                             const Mask& has_momentum) const {
-    const LayerRef<Real> layer = trail_.layer(point);
+    const LayerRef<Real> layer = trajectory_.layer(point);
     const Vector3<Real> position = point.position();
     const Axes<Real> axes = layer.axes(position);
     Real part = splat<Real>(1);
     Vector3<Real> step = axes.u * correction.of[0];
     if (const Mask round = layer.is_cylinder(); any(round)) {
-      // A point goes at most half a radian around a cylinder, and only that part of its other ways.
+      // A point moves by at most half a radian around a cylinder. Its other corrections are reduced
+      // by the same factor.
       const Vector3<Real> outward{position.x, position.y, Real()};
       const Real radius = length(outward), whole = over(correction.of[0], radius);
       part = round && magnitude(whole) > 0.5 ? over(splat<Real>(0.5), magnitude(whole)) : part;
@@ -264,10 +277,10 @@ class KalmanFit {
   }
 
   const KalmanSettings& settings_;
-  const Trail<Real>& trail_;
+  const Trajectory<Real>& trajectory_;
   const Team& team_;
-  const TrailSummary<Real>& summary_;
-  int points_;  ///< of the longest lane
+  const TrajectorySummary<Real>& summary_;
+  int points_;  ///< the number of points of the longest track
 };
 
 }  // namespace knode::detail::tracking

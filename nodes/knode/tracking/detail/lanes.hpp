@@ -1,8 +1,8 @@
 #pragma once
 
-// The stepper and the track fit are written once for a `Real`, which is a double or a Pack of one
-// track in each SIMD lane. Comparisons give a bool or a mask, and `mask ? a : b` chooses lane by
-// lane.
+// The stepper and the track fit are written once for a type `Real`. It is either a double, or a
+// Pack, which has one track in each SIMD lane. A comparison gives a bool or a mask, and
+// `mask ? a : b` chooses lane by lane.
 
 #include <knode/config.hpp>
 #include <knode/core/detail/gpu_math.hpp>
@@ -36,10 +36,11 @@ struct LaneTypes {
 template <class Real>
 inline constexpr int lanes_of = LaneTypes<Real>::count;
 
-/// Single precision, with as many lanes.
+/// The type of single precision that has as many lanes as Real.
 template <class Real>
 using SingleOf = typename LaneTypes<Real>::Single;
 
+/// Returns the same value in every lane.
 template <class Real, class Number>
 KNODE_INLINE Real splat(Number value) {
   if constexpr (std::is_arithmetic_v<Real>) {
@@ -49,13 +50,13 @@ KNODE_INLINE Real splat(Number value) {
   }
 }
 
-/// The same truth value in every lane.
+/// Returns the same truth value in every lane.
 template <class Real>
 KNODE_INLINE MaskOf<Real> all_if(bool condition) {
   return splat<Real>(condition ? 1.0 : 0.0) != 0;
 }
 
-/// To another type with as many lanes.
+/// Converts to another type that has as many lanes.
 template <class To, class From>
 KNODE_INLINE To convert(From x) {
 #ifndef KNODE_BACKEND_CUDA
@@ -68,6 +69,7 @@ KNODE_INLINE To convert(From x) {
   }
 }
 
+/// These have overloads for a Pack below. `root` is the square root, and `over` divides.
 KNODE_INLINE bool any(bool mask) { return mask; }
 KNODE_INLINE double magnitude(double x) { return std::abs(x); }
 KNODE_INLINE float magnitude(float x) { return std::abs(x); }
@@ -147,7 +149,8 @@ root(Real x) {
   return x;
 }
 
-/// Of positive, normal numbers. The C library has no vector form for single precision everywhere.
+/// Returns the logarithm of positive, normal numbers. Not every C library has a vector form for
+/// single precision.
 KNODE_INLINE SingleOf<Pack> logarithm(SingleOf<Pack> x) {
   using Single = SingleOf<Pack>;
   using Whole = LaneTypes<Pack>::Whole;
@@ -162,7 +165,7 @@ KNODE_INLINE SingleOf<Pack> logarithm(SingleOf<Pack> x) {
 
 #endif
 
-/// The largest of the lanes' whole numbers.
+/// Returns the largest of the lanes' values, which must be whole numbers.
 template <class Real>
 KNODE_INLINE int largest_of(const Real& counts) {
   double largest = lane(counts, 0);
@@ -171,7 +174,7 @@ KNODE_INLINE int largest_of(const Real& counts) {
   return static_cast<int>(largest);
 }
 
-/// If `a` is NaN, these give `b`.
+/// `least` and `most` return the minimum and the maximum. If `a` is NaN, they return `b`.
 template <class Real>
 KNODE_INLINE Real least(Real a, Real b) {
   return a < b ? a : b;

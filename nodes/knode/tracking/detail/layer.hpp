@@ -11,14 +11,15 @@
 
 namespace knode::detail::tracking {
 
-/// A layer for each lane.
+/// Refers to one layer for each lane.
 template <class Real>
 class LayerRef {
  public:
   using Mask = MaskOf<Real>;
   using Vec = Vector3<Real>;
 
-  /// row_of(l) is the row of lane l. `has_shapes` says that the rows go on beyond `layer_size`.
+  /// row_of(l) returns the row of lane l. `has_shapes` says that the rows have `shaped_layer_size`
+  /// columns.
   template <class RowOf>
   KNODE_INLINE LayerRef(RowOf row_of, bool has_shapes) : has_shapes_(has_shapes) {
     for (int l = 0; l < lanes_of<Real>; ++l) {
@@ -29,16 +30,16 @@ class LayerRef {
 
   KNODE_INLINE Real resolution(int i) const { return number(9 + i); }
   KNODE_INLINE Real thickness() const { return number(11); }
-  /// 0 for a plane.
+  /// Returns 0 for a plane.
   KNODE_INLINE Real radius() const { return has_shapes_ ? number(16) : Real(); }
   KNODE_INLINE Mask is_cylinder() const { return radius() > 0; }
 
-  /// Whether it is a cylinder or a disc, which a track may pass by.
+  /// Returns whether the layer is a cylinder or a disc, which a track may pass by.
   KNODE_INLINE Mask is_bounded() const {
     return has_shapes_ ? is_cylinder() || number(17) > 0 || number(18) < infinity : Mask();
   }
 
-  /// Of the plane that touches it at this point.
+  /// Returns the axes of the plane that touches the layer at this point.
   KNODE_INLINE Axes<Real> axes(const Vec& point) const {
     const Axes<Real> flat{vector(3), vector(6)};
     return any(is_cylinder()) ? choose_axes(is_cylinder(), cylinder_axes(point), flat) : flat;
@@ -53,7 +54,8 @@ class LayerRef {
             round ? cylinder.bulge : Real()};
   }
 
-  /// How far a point on its surface lies beyond its edges, or 0.
+  /// Returns how far a point on the layer's surface lies beyond its edges, or 0 if it is within
+  /// them.
   KNODE_INLINE Real beyond_edges(const Vec& point) const {
     if (!has_shapes_) return Real();
     const Real a = dot(point - vector(0), vector(3)), b = dot(point - vector(0), vector(6));
@@ -61,13 +63,14 @@ class LayerRef {
     return most(most(number(17) - place, place - number(18)), Real());
   }
 
-  KNODE_INLINE Passage<Real> passage(Real momentum, Real mass, Real charge, Real cosine) const {
-    const Sheet<Real> sheet{thickness(), number(12), number(13) * number(14), number(15)};
-    if (!any(sheet.thickness * charge != 0)) return {};
-    return sheet.passage(momentum, mass, charge, cosine);
+  KNODE_INLINE MaterialEffect<Real> material_effect(Real momentum, Real mass, Real charge,
+                                                    Real cosine) const {
+    const MaterialSlab<Real> slab{thickness(), number(12), number(13) * number(14), number(15)};
+    if (!any(slab.thickness * charge != 0)) return {};
+    return slab.material_effect(momentum, mass, charge, cosine);
   }
 
-  // The rest is for a single lane.
+  // The remaining functions work only for a single lane.
 
   KNODE_INLINE bool measures() const {
     return resolution(0) < infinity || resolution(1) < infinity;
@@ -79,7 +82,7 @@ class LayerRef {
     return vector(0) + vector(3) * a + vector(6) * b;
   }
 
-  /// Coordinate i of a point that is on it, or on a surface parallel to it.
+  /// Returns coordinate i of a point on the layer, or on a surface parallel to the layer.
   KNODE_INLINE double coordinate(int i, const Vector& point) const {
     if (!is_cylinder()) return dot(point - vector(0), vector(3 + 3 * i));
     if (i == 1) return point.z;
@@ -88,10 +91,11 @@ class LayerRef {
 
   KNODE_INLINE double distance_to(const Vector& point) const {
     return magnitude(is_cylinder() ? root(point.x * point.x + point.y * point.y) - radius()
-                                   : surface().course(point, {}, {}).value);
+                                   : surface().expand(point, {}, {}).value);
   }
 
-  /// Its rows are the directions of the two errors of a hit at (a, b), in the layer's coordinates.
+  /// Returns a matrix whose rows are the directions of the two errors of a hit at (a, b), in the
+  /// layer's coordinates.
   KNODE_INLINE Matrix<2, 2> error_axes(double a, double b) const {
     const bool polar = has_shapes_ && number(19) != 0 && a * a + b * b > 0;
     if (!polar) return {{{1, 0}, {0, 1}}};
@@ -114,7 +118,8 @@ class LayerRef {
   bool same_ = true, has_shapes_;
 };
 
-/// A detector for each lane. They differ only if the lanes belong to different entries of a batch.
+/// Refers to one detector for each lane. The detectors differ only if the lanes belong to different
+/// entries of a batch.
 template <class Real>
 struct DetectorRef {
   const double* tables[lanes_of<Real>];
@@ -128,7 +133,7 @@ struct DetectorRef {
   KNODE_INLINE DetectorRef<double> of_lane(int l) const { return {{tables[l]}, width, layers}; }
 };
 
-/// What a kernel captures of a detector. One that is null has no layers.
+/// A detector in the form that a kernel captures. A null table has no layers.
 class DetectorTable {
  public:
   explicit DetectorTable(const ConstArrayRef& table)
@@ -139,7 +144,7 @@ class DetectorTable {
   KNODE_INLINE bool has_layers() const { return layers_ > 0; }
   KNODE_INLINE bool has_shapes() const { return width_ > layer_size; }
 
-  /// entry_of(l) is the batch entry of lane l.
+  /// entry_of(l) returns the batch entry of lane l.
   template <class Real, class EntryOf>
   KNODE_INLINE DetectorRef<Real> for_lanes(EntryOf entry_of) const {
     DetectorRef<Real> result{{}, width_, layers_};

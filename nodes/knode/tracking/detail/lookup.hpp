@@ -1,6 +1,6 @@
 #pragma once
 
-// The field at a point.
+// Interpolates the field at a point.
 
 #include <knode/tracking/detail/components.hpp>
 #include <knode/tracking/detail/matrix.hpp>
@@ -23,8 +23,8 @@ class FieldLookup {
 
   KNODE_INLINE const field::Grid& grid() const { return grid_; }
 
-  /// Beyond its faces a map goes on as on them, whatever its Outside: it is the stepper that knows
-  /// where the field ends.
+  /// Returns the field at a position. Beyond its faces, a map continues with its values on the
+  /// faces, even with Outside::zero, because the stepper keeps track of where the field ends.
   template <bool with_gradient, class Slope, class Real>
   KNODE_INLINE FieldSample<Real, Slope> sample(const Vector3<Real>& position) const {
     if (grid_.kind == field::Grid::Kind::uniform) return {splat<Real>(load3(grid_.uniform))};
@@ -57,8 +57,8 @@ class FieldLookup {
   // A position along an axis.
   template <class Real>
   struct Place {
-    // Its distance from the first node in cells, the derivative of that, and -1 in the mirror
-    // image.
+    // `cells` is the distance from the first node in cells, and `per_cm` is the derivative of that
+    // distance. `side` is -1 in the mirror image, and otherwise 1.
     typename LaneTypes<Real>::Single cells, per_cm, side;
   };
 
@@ -88,7 +88,8 @@ class FieldLookup {
     return place;
   }
 
-  // In the map's own components, and with derivatives for the fractions of the cell.
+  // Returns the field in the map's own components. The derivatives are with respect to the
+  // fractions of the cell.
   template <bool with_gradient, class Real, class Single = typename LaneTypes<Real>::Single>
   KNODE_INLINE FieldSample<Single> interpolate(const Place<Real> (&places)[3]) const {
 #ifdef __CUDA_ARCH__
@@ -105,7 +106,7 @@ class FieldLookup {
       cell[a] = least(convert<Whole>(places[a].cells), splat<Whole>(grid_.axes[a].cells - 1));
       part[a] = places[a].cells - convert<Single>(cell[a]);
     });
-    // The gradient stays, and stands for the jumps from node to node.
+    // The gradient is kept, and stands for the jumps from node to node.
     if (grid_.lookup == Lookup::nearest)
       each<3>([&](int a) { part[a] = part[a] < 0.5F ? Single() : splat<Single>(1.0F); });
     const Whole corner = cell[0] * next_s_ + cell[1] * next_t_ + cell[2];
@@ -120,7 +121,8 @@ class FieldLookup {
       const auto nodes = [&](Index offset, int k) {
         return Layout::load(g, [&](int l) { return &(corners[l] + offset)[k]; });
       };
-      // On the cell's edges along the last axis, and then on its faces across the first.
+      // Interpolate along the last axis on the cell's four edges, and then along the second axis on
+      // two of its faces.
       Group rise[2][2], edge[2][2], slope[2], face[2], face_rise[2];
       each<2, 2>([&](int i, int j) {
         const Index offset = i * next_s_ + j * next_t_;
@@ -143,7 +145,7 @@ class FieldLookup {
         {Layout::transposed(along[0]), Layout::transposed(along[1]), Layout::transposed(along[2])}};
   }
 
-  // From (r, phi, z) to (x, y, z).
+  // Rotates the components and the derivatives from (r, phi, z) to (x, y, z).
   template <bool with_gradient, class Single>
   KNODE_INLINE void turn(const Vector3<Single>& point, Single radius,
                          FieldSample<Single>& value) const {
@@ -155,7 +157,8 @@ class FieldLookup {
       return Vec{cosine * a.x - sine * a.y, sine * a.x + cosine * a.y, a.z};
     };
     if constexpr (with_gradient) {
-      // Moving around the axis also turns the components. Beside the axis that needs its limit.
+      // Moving around the axis also rotates the components. Near the axis, that term is replaced by
+      // its limit.
       const auto central =
           radius < static_cast<float>(grid_.axes[0].first <= 0 ? 1e-2 / grid_.axes[0].per_cm : 0);
       const Vec swept = choose<Single>(central, value.along[0], value.b * inverse);

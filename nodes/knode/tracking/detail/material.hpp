@@ -1,31 +1,32 @@
 #pragma once
 
-// What the material of a thin layer does to a track.
+// The effect of a thin layer's material on a track.
 
 #include <knode/tracking/detail/lanes.hpp>
 
 namespace knode::detail::tracking {
 
 template <class Real>
-struct Passage {
-  Real variance{};                ///< of the scattering angle in each plane
-  Real slowing = splat<Real>(1);  ///< the momentum before, over that behind
-  Real slope = splat<Real>(1);    ///< d(q/p behind) / d(q/p before)
-  MaskOf<Real> stops{};           ///< it would lose most of its momentum, so the layer is not thin
+struct MaterialEffect {
+  Real variance{};                       ///< of the scattering angle in each plane
+  Real momentum_ratio = splat<Real>(1);  ///< the momentum before the layer, over that behind it
+  Real slope = splat<Real>(1);           ///< d(q/p behind) / d(q/p before)
+  /// The track would lose most of its momentum, so the layer is not thin.
+  MaskOf<Real> stops{};
 };
 
-/// A thickness of a Material.
+/// A Material of a given thickness.
 template <class Real>
-struct Sheet {
+struct MaterialSlab {
   Real thickness, radiation_length;
   Real electrons;  ///< the density times Z/A
   Real excitation;
 
-  /// Highland's scattering, and Bethe's mean loss with the asymptotic density effect, as in the
-  /// Particle Data Group's review. Single precision is far finer than either formula. `cosine` is
-  /// that of the angle between the track and the normal.
-  KNODE_INLINE Passage<Real> passage(Real momentum, Real particle_mass, Real charge,
-                                     Real cosine) const {
+  /// Returns Highland's scattering, and Bethe's mean loss with the asymptotic density effect, as in
+  /// the Particle Data Group's review. Single precision is far more accurate than either formula.
+  /// `cosine` is the cosine of the angle between the track and the normal.
+  KNODE_INLINE MaterialEffect<Real> material_effect(Real momentum, Real particle_mass, Real charge,
+                                                    Real cosine) const {
     using Single = SingleOf<Real>;
     constexpr float electron = 0.51099895e-3F, bethe = 0.307075e-3F, plasma = 28.816F;
     // No real layer is so flat that a track stays in it for more than 100 times its thickness.
@@ -33,7 +34,7 @@ struct Sheet {
     const auto single = [](Real x) { return convert<Single>(x); };
     const auto at_least = [](Single x, float limit) { return most(x, splat<Single>(limit)); };
     const Single p = single(least(momentum, splat<Real>(1e4))), mass = single(particle_mass);
-    // The path through the sheet, times the square of the charge.
+    // This is the path through the slab, times the square of the charge.
     const Single path = single(thickness * charge * charge) /
                         single(most(magnitude(cosine), splat<Real>(least_cosine)));
     const Single energy = root(p * p + mass * mass), beta2 = p * p / (energy * energy);
@@ -52,12 +53,13 @@ struct Sheet {
     constexpr double most_lost = 0.75;  // of the momentum's square
     const auto lost =
         convert<Real>(loss < energy ? loss * (2 * energy - loss) / (p * p) : splat<Single>(1.0F));
-    const Real slowing = over(splat<Real>(1), root(1 - least(lost, splat<Real>(most_lost))));
+    const Real momentum_ratio = over(splat<Real>(1), root(1 - least(lost, splat<Real>(most_lost))));
     // The loss grows as 1 / beta^2.
     const auto response = convert<Real>((1 - loss / energy) * (1 + 2 * loss / (eta2 * energy)));
     const MaskOf<Real> stops = lost > most_lost;
-    return {convert<Real>(angle * angle * lengths), slowing,
-            stops ? slowing : slowing * slowing * slowing * response, stops};
+    return {convert<Real>(angle * angle * lengths), momentum_ratio,
+            stops ? momentum_ratio : momentum_ratio * momentum_ratio * momentum_ratio * response,
+            stops};
   }
 };
 

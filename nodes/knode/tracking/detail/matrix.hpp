@@ -14,7 +14,7 @@ struct Matrix {
   KNODE_INLINE const Real& operator()(int i, int j) const { return elements[i][j]; }
 };
 
-/// It keeps the lower triangle.
+/// A symmetric matrix, of which only the lower triangle is stored.
 template <int n, class Real = double>
 struct Symmetric {
   static constexpr int size = n * (n + 1) / 2;
@@ -27,7 +27,8 @@ struct Symmetric {
   KNODE_INLINE const Real& operator()(int i, int j) const { return elements[position(i, j)]; }
 };
 
-/// Calls body(i) for each i below n, and body(i, j) for each element or for those with j <= i.
+/// Unrolled loops. each<n> calls body(i) for each i below n. each<rows, columns> calls body(i, j)
+/// for each element, and each_lower does so only for j <= i.
 template <int n, class Body>
 KNODE_INLINE void each(Body body) {
   KNODE_UNROLL
@@ -53,7 +54,7 @@ KNODE_INLINE auto sum_of(Term term) {
   return sum;
 }
 
-/// A S A^T, where a(i, k) is an element of A.
+/// Returns A S A^T, where a(i, k) is an element of A.
 template <int rows, int n, class Real, class Element>
 KNODE_INLINE Symmetric<rows, Real> transformed(const Element& a, const Symmetric<n, Real>& s) {
   Symmetric<rows, Real> result;
@@ -67,8 +68,8 @@ KNODE_INLINE Symmetric<rows, Real> transformed(const Element& a, const Symmetric
   return result;
 }
 
-/// The same for the A of a step along a track, whose last row is 0 but for its last element. With
-/// `backwards`, a(k, i) is used in place of a(i, k).
+/// Returns A S A^T for the Jacobian A of a step along a track, whose last row is 0 except for its
+/// last element. With `backwards`, a(k, i) is used in place of a(i, k).
 template <bool backwards = false, class Real, class Element>
 KNODE_INLINE Symmetric<5, Real> transported(const Element& a, const Symmetric<5, Real>& s) {
   const auto product = [&](int i, auto factor) -> Real {
@@ -87,8 +88,9 @@ KNODE_INLINE Symmetric<5, Real> transported(const Element& a, const Symmetric<5,
   return result;
 }
 
-/// Inverts it by sweeping, for as long as the pivots are clear of rounding, and returns how many
-/// were. The block of that many rows then holds its own inverse.
+/// Inverts the matrix in place with the sweep operator, and stops at the first pivot that is lost
+/// in rounding. Returns the number of pivots before that one. The leading block of that many rows
+/// then holds its own inverse.
 template <int n, class Real>
 KNODE_INLINE Real invert(Symmetric<n, Real>& s) {
   constexpr double rounding = 1e-11;
@@ -115,7 +117,7 @@ KNODE_INLINE Symmetric<n> lane_matrix(const Symmetric<n, Real>& s, int l) {
   return result;
 }
 
-/// From the lower triangle of a row-major matrix.
+/// Reads the lower triangle of a row-major matrix.
 template <int n>
 KNODE_INLINE Symmetric<n> load_symmetric(const double* from) {
   Symmetric<n> s;

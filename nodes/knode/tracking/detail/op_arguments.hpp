@@ -1,6 +1,6 @@
 #pragma once
 
-// What the tracking ops share in reading their settings.
+// Functions with which the tracking ops read their settings.
 
 #include <knode/tracking/tracks.hpp>
 
@@ -10,21 +10,22 @@ using Keys = std::vector<Op::Key>;
 
 Keys operator+(Keys keys, const Keys& more);
 
-/// The value of a key, or else the port of that name of the node `from`. Unless it `is_needed`, it
-/// may be empty.
+/// Returns the value of a key, or else the port of that name of the node `from`. If there is
+/// neither, it throws if the value `is_needed`, and otherwise returns an empty Value.
 Value key_or_port(const Arguments& a, const std::string& key, bool is_needed);
-/// Empty if the node lacks the key.
+/// Returns the value of a key, or an empty Value if the node lacks the key.
 Value optional_value(const Arguments& a, std::string_view key);
 
-/// A literal or an input, which the host can read.
+/// Returns the numbers of a setting, which must be a literal or an input, so that the host can read
+/// it.
 HostArray constant(const Arguments& a, const Setting& setting);
-/// That of a key, or else that of a port of the node `from`.
+/// Returns the numbers of a key, or else those of the port of that name of the node `from`.
 HostArray constant(const Arguments& a, std::string_view key);
-/// The same, broadcast to `count` rows of `width` numbers.
+/// Returns the numbers of a key, broadcast to `count` rows of `width` numbers.
 HostArray rows(const Arguments& a, std::string_view key, Index count, Index width);
 std::vector<Plane> planes_of(const Arguments& a, std::string_view key);
 
-/// Those of the values that are not empty.
+/// Returns a port for each of the values that is not empty.
 Results ports(std::initializer_list<std::pair<std::string, Value>> named);
 
 void add_detector_op(Registry& registry);

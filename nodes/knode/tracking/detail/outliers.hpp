@@ -7,12 +7,13 @@
 
 namespace knode::detail::tracking {
 
-/// What a hit adds to the chi-square, or would add if it was dropped. `covariance` is the track's.
+/// Returns what a hit adds to the chi-square. For a hit that has been dropped, it returns what the
+/// hit would add. `covariance` is that of the track.
 template <class Real>
 KNODE_INLINE Real chi2_of_hit(const Measurement<Real>& hit, const Symmetric<5, Real>& covariance,
                               const MaskOf<Real>& dropped) {
-  // The covariance has single precision. Where the other hits say almost nothing, this keeps its
-  // rounding from passing for an outlier.
+  // The covariance has single precision. Where the other hits say almost nothing about a hit, this
+  // term keeps the rounding from looking like an outlier.
   constexpr double rounding = 1e-5;
   const Symmetric<2, Real> track =
       transformed<2>([&](int i, int k) { return hit.row(i, k); },
@@ -25,24 +26,30 @@ KNODE_INLINE Real chi2_of_hit(const Measurement<Real>& hit, const Symmetric<5, R
 
 /// Chooses the hits that a fit uses.
 ///
-/// Two bad hits side by side can pass for a kink, so that the worst hit is a good one, and then the
-/// next too. If many hits have gone, the choice therefore begins again with each hit in turn
-/// dropped first. The best of these tries has the least chi-square, with the cut added for each hit
-/// it drops.
+/// Two bad hits side by side can look like a kink. The hit with the worst chi-square is then a good
+/// one, and so is the next. If many hits have been dropped, the choice therefore begins again, with
+/// each hit in turn dropped first. The best of these tries is the one with the lowest score, which
+/// is its chi-square plus the cut for each dropped hit.
 template <class Real>
 class OutlierCut {
  public:
   using Mask = MaskOf<Real>;
 
-  KNODE_INLINE OutlierCut(const Trail<Real>& trail, const TrailSummary<Real>& summary, double cut)
-      : trail_(trail), summary_(summary), cut_(cut), measurements_(summary.measurements) {}
+  KNODE_INLINE OutlierCut(const Trajectory<Real>& trajectory,
+                          const TrajectorySummary<Real>& summary, double cut)
+      : trajectory_(trajectory),
+        summary_(summary),
+        cut_(cut),
+        measurements_(summary.measurements) {}
 
   KNODE_INLINE Real measurements() const { return measurements_; }
 
-  /// Whether a bad hit was left at the last look, although others had been dropped.
+  /// Returns whether the last `apply` found a bad hit, although other hits had been dropped
+  /// already.
   KNODE_INLINE Mask has_failed() const { return has_failed_; }
 
-  /// Takes the chi-square and the covariance of a fit. Returns the lanes whose hits have changed.
+  /// Takes the chi-square and the covariance of a fit, and drops or restores a hit if needed.
+  /// Returns the lanes whose hits have changed.
   KNODE_INLINE Mask apply(Real chi2, const Symmetric<5, Real>& covariance, const Mask& lanes) {
     // With more hits, no two have the leverage to hide each other.
     constexpr double most_hits_for_tries = 24;
@@ -66,16 +73,16 @@ class OutlierCut {
 
     const Real changed = retries ? first_ : drops ? found.worst.point : found.best.point;
     Real lost{};
-    trail_.team.sync();
+    trajectory_.team.sync();
     KNODE_NO_UNROLL
     for (int k = 0; k < points; ++k) {
-      const TrailPoint<Real> point = trail_[k];
+      const TrajectoryPoint<Real> point = trajectory_[k];
       lost = changed == k ? convert<Real>(point.measurements()) : lost;
-      if (!trail_.owns(k)) continue;
+      if (!trajectory_.owns(k)) continue;
       const Real before = retries ? Real() : convert<Real>(point.changes());
       point.changes() = convert<SingleOf<Real>>(changed == k ? before + 1 : before);
     }
-    trail_.team.sync();
+    trajectory_.team.sync();
     const Real sign = changed < 0 ? Real() : minus_one_where<Real>(restores);
     measurements_ = (retries ? summary_.measurements : measurements_) - sign * lost;
     dropped_ = (retries ? Real() : dropped_) + sign;
@@ -93,8 +100,8 @@ class OutlierCut {
   };
 
   struct Survey {
-    Candidate worst;  ///< of the hits in use, if it is beyond the cut and can be spared
-    Candidate best;   ///< of those that were dropped once, if it is within the cut
+    Candidate worst;  ///< the worst hit in use, if it is beyond the cut and can be spared
+    Candidate best;   ///< the best hit that was dropped once, if it is within the cut
     Candidate next;   ///< the hit that the next try drops first
     Mask has_bad_hit{};
   };
@@ -104,7 +111,7 @@ class OutlierCut {
     Survey found{{cut}, {cut}, {cut}};
     KNODE_NO_UNROLL
     for (int k = 0; k < points; ++k) {
-      const TrailPoint<Real> point = trail_[k];
+      const TrajectoryPoint<Real> point = trajectory_[k];
       const Real count = convert<Real>(point.measurements());
       const Mask is_hit = lanes && count > 0, dropped = point.is_dropped();
       const Real chi2 = chi2_of_hit(Measurement<Real>(point, is_hit), covariance, dropped);
@@ -117,13 +124,13 @@ class OutlierCut {
       found.next.take(
           is_hit && first_ < k && found.next.point < 0 && summary_.measurements - count > 5, chi2,
           k);
-      if (k + 1 < points) covariance = trail_.next_covariance(k, covariance);
+      if (k + 1 < points) covariance = trajectory_.next_covariance(k, covariance);
     }
     return found;
   }
 
-  const Trail<Real>& trail_;
-  const TrailSummary<Real>& summary_;
+  const Trajectory<Real>& trajectory_;
+  const TrajectorySummary<Real>& summary_;
   double cut_;
   Real measurements_, dropped_{};
   Real first_ = splat<Real>(-1);  ///< the point whose hit this try has dropped first

@@ -7,7 +7,8 @@
 
 namespace knode::detail::tracking {
 
-/// The plane that holds the line and faces the track. Along its u and v lie d0 and z0.
+/// Returns the axes of the plane that contains the line and faces the track. d0 is measured along
+/// u, and z0 along v.
 template <class Real>
 KNODE_INLINE Axes<Real> perigee_axes(const Vector3<Real>& axis, const Vector3<Real>& direction) {
   return {unit(cross(axis, direction)), axis};
@@ -22,7 +23,7 @@ class Perigee {
         direction_(direction),
         sine_(length(cross(axis, direction))) {}
 
-  /// A track that runs along the line has none.
+  /// A track that is parallel to the line has no perigee.
   KNODE_INLINE bool exists() const { return sine_ > 1e-12; }
 
   KNODE_INLINE void store(double* to, double q_over_p) const {
@@ -34,10 +35,11 @@ class Perigee {
     to[4] = q_over_p;
   }
 
-  /// From the covariance on the `perigee_axes`.
+  /// Returns the perigee's covariance, given the track's covariance on the `perigee_axes`.
   KNODE_INLINE Symmetric<5> covariance(const Symmetric<5>& on_plane,
                                        const Vector& curvature) const {
-    // A track with another phi has its perigee on another plane, at this path for each radian.
+    // A track with another phi has its perigee on another plane. `path` is the distance to that
+    // plane for each radian of phi.
     const double d0 = dot(offset_, axes_.u), bend = dot(curvature, axes_.u);
     const double path = over(-d0 * sine_, sine_ * sine_ + d0 * bend);
     Matrix<5, 5> jacobian;

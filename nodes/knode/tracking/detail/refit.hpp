@@ -1,19 +1,19 @@
 #pragma once
 
-// A track's momentum, once it has to pass through its vertex.
+// A track's momentum under the constraint that the track passes through its vertex.
 
 #include <knode/tracking/detail/vertex_model.hpp>
 
 namespace knode::detail::tracking {
 
-/// Its three parameters are the two slopes and q/p.
+/// The refit has three parameters, which are the two slopes and q/p.
 struct RefittedMomentum {
   Vector momentum;
-  Vector by_parameter[3];   ///< the momentum's derivative for each parameter
-  Vector with_vertex[3];    ///< each parameter's derivative for the vertex
+  Vector by_parameter[3];   ///< the momentum's derivative with respect to each parameter
+  Vector with_vertex[3];    ///< each parameter's gradient with respect to the vertex
   Symmetric<3> covariance;  ///< of the parameters, for a vertex that is held fixed
 
-  /// `charge` is 1 for a neutral track.
+  /// `charge` must be 1 for a neutral track.
   KNODE_INLINE RefittedMomentum(const LocalTrack& track, const VertexConstraint& constraint,
                                 double weight, double charge) {
     Matrix<3, 2> gain;
@@ -47,7 +47,7 @@ struct RefittedMomentum {
     by_parameter[2] = direction * over(-p, parameters[2]);
   }
 
-  /// Of the momentum, for a vertex with this covariance.
+  /// Returns the covariance of the momentum, for a vertex with this covariance.
   KNODE_INLINE Symmetric<3> momentum_covariance(const Symmetric<3>& vertex) const {
     Symmetric<3> whole = transformed<3>([&](int m, int k) { return with_vertex[m][k]; }, vertex);
     each_lower<3>([&](int m, int l) { whole(m, l) += covariance(m, l); });

@@ -1,9 +1,10 @@
 #pragma once
 
-// A first reference for the fit. It need not be a track: the fit joins its pieces up.
+// The first reference trajectory of the fit. Its segments need not join up, since the fit joins
+// them.
 
 #include <knode/tracking/detail/stepper.hpp>
-#include <knode/tracking/detail/trail.hpp>
+#include <knode/tracking/detail/trajectory.hpp>
 
 namespace knode::detail::tracking {
 
@@ -18,7 +19,8 @@ struct Arc {
     return direction + cross(rotation, point - start);
   }
 
-  /// The circle through three points, or a line if the middle one is near an end.
+  /// Returns the circle through three points, or a line if the middle point is near one of the
+  /// ends.
   KNODE_INLINE static Arc circle(const Vec& start, const Vec& to_middle, const Vec& to_end) {
     const Real span2 = dot(to_end, to_end), first2 = dot(to_middle, to_middle);
     const Vec second = to_end - to_middle;
@@ -30,7 +32,7 @@ struct Arc {
     return {start, direction, cross(direction, image + image)};
   }
 
-  /// The helix about a unit vector that goes through three points.
+  /// Returns the helix through three points whose axis is this unit vector.
   KNODE_INLINE static Arc helix(const Vec& start, const Vec& to_middle, const Vec& to_end,
                                 const Vec& axis) {
     const Real rise = dot(to_end, axis);
@@ -47,13 +49,14 @@ struct Arc {
             flat.rotation * (around * inverse)};
   }
 
-  /// Where it meets a surface, from a point near it. A chord runs along the tangent at its middle.
+  /// Returns the point at which the arc meets a surface, given a point of the arc near that
+  /// surface. It uses the fact that a chord is parallel to the tangent at its middle.
   KNODE_INLINE Vector meet(const Quadric<double>& surface, const Vector& from) const {
     Vector chord;
     KNODE_NO_UNROLL
     for (int round = 0; round < 4; ++round) {
       const Vector along = tangent(from + chord * 0.5);
-      const auto [value, rate, acceleration] = surface.course(from, along, {});
+      const auto [value, rate, acceleration] = surface.expand(from, along, {});
       const double speed = root(most(rate * rate - 2 * acceleration * value, 0.0));
       chord = along * over(-2 * value, rate < 0 ? rate - speed : rate + speed);
     }
@@ -66,7 +69,7 @@ class Seed {
  public:
   using Vec = Vector3<Real>;
 
-  KNODE_INLINE Seed(const FieldLookup& field, const TrailSummary<Real>& summary)
+  KNODE_INLINE Seed(const FieldLookup& field, const TrajectorySummary<Real>& summary)
       : summary_(summary),
         to_end_(summary.last - summary.first),
         has_arc_(summary.space_points >= 2 && dot(to_end_, to_end_) > 1e-12),
@@ -77,19 +80,20 @@ class Seed {
     if (any(turns)) try_helix(field, turns);
   }
 
-  /// With fewer than two space points, each piece follows its layer's normal. A straight track is
-  /// linear in its slopes, so the first pass of the fit then finds the best one.
-  KNODE_INLINE void write(const Trail<Real>& trail, int points) const {
+  /// Writes the reference into the trajectory. With fewer than two space points, each segment
+  /// follows its layer's normal. A straight track is linear in its slopes, so the first pass of the
+  /// fit then finds the best straight track.
+  KNODE_INLINE void write(const Trajectory<Real>& trajectory, int points) const {
     const auto incomplete = has_arc_ && summary_.space_points < summary_.size;
     for (int l = 0; any(incomplete) && l < lanes_of<Real>; ++l) {
-      if (lane(incomplete, l)) locate(trail.of_lane(l), l);
+      if (lane(incomplete, l)) locate(trajectory.of_lane(l), l);
     }
     KNODE_NO_UNROLL
-    for (int k = trail.team.member(); k < points; k += trail.team.size()) {
-      const TrailPoint<Real> point = trail[k];
+    for (int k = trajectory.team.member(); k < points; k += trajectory.team.size()) {
+      const TrajectoryPoint<Real> point = trajectory[k];
       Vec direction = arc_.tangent(point.position());
       if (any(!has_arc_)) {
-        const Vec normal = trail.layer(point).axes(point.position()).normal();
+        const Vec normal = trajectory.layer(point).axes(point.position()).normal();
         direction = choose<Real>(has_arc_, direction,
                                  normal * minus_one_where<Real>(dot(to_end_, normal) < 0));
       }
@@ -99,7 +103,8 @@ class Seed {
   }
 
  private:
-  // A field that is much the same at three hits makes the track a helix, and tells its momentum.
+  // If the field is nearly the same at three hits, then the track is a helix, which gives its
+  // momentum.
   KNODE_INLINE void try_helix(const FieldLookup& field, const MaskOf<Real>& lanes) {
     Vec sum;
     Real squares{};
@@ -125,18 +130,19 @@ class Seed {
     q_over_p_ = good ? q_over_p : Real();
   }
 
-  // Puts the points without a whole hit where the arc meets their layers.
-  KNODE_INLINE void locate(const Trail<double>& trail, int l) const {
+  // Puts each point that lacks a complete hit where the arc meets that point's layer.
+  KNODE_INLINE void locate(const Trajectory<double>& trajectory, int l) const {
     const Arc<double> arc{lane3(arc_.start, l), lane3(arc_.direction, l), lane3(arc_.rotation, l)};
     KNODE_NO_UNROLL
-    for (int k = trail.team.member(); k < lane(summary_.size, l); k += trail.team.size()) {
-      const TrailPoint<double> point = trail[k];
+    for (int k = trajectory.team.member(); k < lane(summary_.size, l);
+         k += trajectory.team.size()) {
+      const TrajectoryPoint<double> point = trajectory[k];
       if (point.located() != 0) continue;
       int before = k;
-      while (before >= 0 && trail[before].located() == 0) --before;
-      const LayerRef<double> layer = trail.layer(point);
+      while (before >= 0 && trajectory[before].located() == 0) --before;
+      const LayerRef<double> layer = trajectory.layer(point);
       const Vector met =
-          arc.meet(layer.surface(), before < 0 ? arc.start : trail[before].position());
+          arc.meet(layer.surface(), before < 0 ? arc.start : trajectory[before].position());
       each<2>([&](int i) {
         if (point.whitening(i, i) == 0) point.hit(i) = layer.coordinate(i, met);
       });
@@ -144,7 +150,7 @@ class Seed {
     }
   }
 
-  const TrailSummary<Real>& summary_;
+  const TrajectorySummary<Real>& summary_;
   Vec to_end_;
   MaskOf<Real> has_arc_;
   Arc<Real> arc_;

@@ -1,6 +1,7 @@
 #pragma once
 
-// How long a step may be. docs/architecture.md gives the reasons for the estimate of its error.
+// Chooses the length of each step. docs/internals/tracking.md explains the estimate of a step's
+// error.
 
 #include <knode/tracking/detail/boundary.hpp>
 #include <knode/tracking/detail/lookup.hpp>
@@ -10,11 +11,12 @@
 
 namespace knode::detail::tracking {
 
-/// What all steps of a kernel share.
+/// The field and the settings that all steps of a kernel share.
 struct Stepping {
   FieldLookup field;
   double tolerance, per_turn;
-  double longest_step, shape_error;  ///< the latter for each cm^4 of a step, and radian of its turn
+  double longest_step;
+  double shape_error;  ///< the error of direction, over a step's turn and its length^4
   int max_steps;
 
   Stepping(const field::Grid& grid, const StepOptions& options)
@@ -26,14 +28,14 @@ struct Stepping {
         max_steps(static_cast<int>(options.max_steps)) {}
 };
 
-/// The sizes of what a step has met.
+/// The quantities of one step from which its error is estimated.
 template <class Real>
-struct StepSurvey {
+struct StepMeasures {
   Real path;
-  Real curvature, change;  ///< the larger at its two ends, and their difference
+  Real curvature, change;  ///< the larger curvature of the two ends, and their difference
   Real bulge;              ///< the second difference of the curvature that the field alone gives
   Real gyration;           ///< the square of the turn about the field, in radians for each cm
-  Real behind;             ///< the path before it
+  Real behind;             ///< the path before this step
 };
 
 template <class Real>
@@ -41,7 +43,8 @@ class StepSize {
  public:
   using Mask = MaskOf<Real>;
 
-  /// With `for_neighbours`, the steps also suit tracks in directions near that of this one.
+  /// With `for_neighbours`, the steps also suit tracks whose directions are near that of this
+  /// track.
   KNODE_INLINE StepSize(const Stepping& stepping, Real tolerance, bool for_neighbours)
       : stepping_(stepping),
         for_neighbours_(for_neighbours),
@@ -49,9 +52,9 @@ class StepSize {
 
   KNODE_INLINE Real next() const { return next_; }
 
-  /// The longest first step that the turning and the map's shape are likely to allow.
+  /// Chooses the longest first step that the turning and the map's shape are likely to allow.
   KNODE_INLINE void start(const Mask& lanes, Real curvature, Real gyration,
-                          const Course<Real>& goal) {
+                          const Expansion<Real>& goal) {
     const Real turn = root(gyration) + 1e-30, lever = lever_of(goal, Real()) + 1e-30;
     const Real path =
         least(over(splat<Real>(widest_turn), turn), splat<Real>(stepping_.longest_step));
@@ -60,9 +63,9 @@ class StepSize {
     next_ = lanes ? least(root(root(over(tolerance_, rate + 1e-200))), path) : next_;
   }
 
-  /// Returns the lanes whose step was good enough.
-  KNODE_INLINE Mask judge(const Mask& lanes, const StepSurvey<Real>& step,
-                          const Course<Real>& goal) {
+  /// Returns the lanes whose step was accurate enough, and chooses the length of the next step.
+  KNODE_INLINE Mask accept(const Mask& lanes, const StepMeasures<Real>& step,
+                           const Expansion<Real>& goal) {
     const Real h = step.path, turn = root(step.gyration);
     const Real error = error_of(step, turn, goal);
     const Mask good = lanes && error <= tolerance_;
@@ -83,18 +86,19 @@ class StepSize {
   /// A step that turns by x falls behind a helix by x^5 / 120 radians.
   static constexpr double helix_error = 1.0 / 120;
 
-  // How far an error of a radian in the direction would move the end of the track. Where a track
-  // meets its goal at a shallow angle, it has farther to go, and its errors count for more.
-  KNODE_INLINE static Real lever_of(const Course<Real>& goal, Real behind) {
+  // Returns the lever arm, which is how far an error of one radian in the direction would move the
+  // end of the track. A track that meets its goal at a shallow angle has farther to go, and its
+  // errors count for more.
+  KNODE_INLINE static Real lever_of(const Expansion<Real>& goal, Real behind) {
     const Real inverse = over(splat<Real>(1), most(magnitude(goal.rate), splat<Real>(0.03)));
     return (magnitude(goal.value) * inverse + behind) * most(inverse, splat<Real>(1));
   }
 
-  KNODE_INLINE Real error_of(const StepSurvey<Real>& step, Real turn,
-                             const Course<Real>& goal) const {
+  KNODE_INLINE Real error_of(const StepMeasures<Real>& step, Real turn,
+                             const Expansion<Real>& goal) const {
     const Real h = step.path, twist = step.change * h, angle = turn * h;
-    // The errors of turning all have one sign, so they count as if each step of the way made them.
-    // A step also changes the pitch a little, which matters after many turns.
+    // The errors of turning all have the same sign, so they count as if every step of the path made
+    // them. A step also changes the pitch a little, which matters after many turns.
     const Real whole = most(lever_of(goal, step.behind), h);
     const Real helix = angle * angle * (1 + turn * whole * angle * (1.0 / 6));
     const Real turning = whole * twist * helix_error *
@@ -106,7 +110,8 @@ class StepSize {
     const Real shape = angle * (h * h) * (h * h) * stepping_.shape_error;
     const Real cell = least(h, splat<Real>(grid.cell)), part = over(cell, h + 1e-30);
     const Real kink = step.bulge * part * part * cell * (1.0 / 6);
-    // One kink does not grow with a step of many cells, so it must not hold the next one back.
+    // The error of one kink does not grow with a step of many cells, so it must not limit the next
+    // step.
     const Mask harmless = part < 0.5 && lever * kink < tolerance_;
     return turning + lever * (shape + (harmless ? Real() : kink));
   }

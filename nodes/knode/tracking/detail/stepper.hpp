@@ -28,12 +28,12 @@ class Stepper {
     Mask entering = active_ && inside_;
     KNODE_NO_UNROLL
     for (int round = 0; round < stepping_.max_steps && any(active_); ++round) {
-      if (any(active_ && !inside_)) entering = fly() || entering;
+      if (any(active_ && !inside_)) entering = go_straight() || entering;
       if (any(entering)) enter(entering);
       entering = Mask();
 
-      const Course<Real> ahead = goal_.course(track_);
-      const Real horizon = most(size_.next(), glide_);
+      const Expansion<Real> ahead = goal_.expand(track_);
+      const Real horizon = most(size_.next(), short_step_);
       const WallAhead<Real> wall =
           boundary_.exit(track_.position, track_.direction, track_.curvature, horizon, active_);
       const Mask near = active_ && ahead.value != 0 && ahead.value + ahead.reach(horizon) > 0;
@@ -41,19 +41,20 @@ class Stepper {
       Real longest = size_.next();
       if (any(near)) {
         to_goal = near ? ahead.path_to_first_zero() : to_goal;
-        // A track may just touch its goal where it turns away, so it has a look there.
+        // A track may just touch its goal at the point where it turns away, so a step ends there.
         const Mask turning = near && to_goal == infinity && ahead.rate > 0;
         if (any(turning)) {
           const Real apex = over(ahead.rate, -ahead.acceleration);
-          longest = turning && apex > 2 * glide_ ? least(apex, longest) : longest;
+          longest = turning && apex > 2 * short_step_ ? least(apex, longest) : longest;
         }
       }
       to_goal = next_stop(to_goal, horizon, active_);
 
       // A step that was aimed at a surface ends a little before or beyond it.
       const Real room = least(to_goal, wall.path);
-      const Mask landing = active_ && magnitude(room) <= glide_;
-      if (any(landing)) land(landing, landing ? room : Real(), to_goal <= wall.path, wall);
+      const Mask finishing = active_ && magnitude(room) <= short_step_;
+      if (any(finishing))
+        finish_at_surface(finishing, finishing ? room : Real(), to_goal <= wall.path, wall);
       const Mask moving = active_ && inside_;
       if (!any(moving)) continue;
       Real h = most(least(room, longest), -size_.next());
@@ -73,7 +74,7 @@ class Stepper {
   using Vec = Vector3<Real>;
 
   static constexpr double rounding = 1e-9;
-  /// A track that moves away for so many cm has missed, however little it turns.
+  /// A track that moves away from its goal for this many cm has missed, however little it turns.
   static constexpr double longest_detour = 1e5;
 
   KNODE_INLINE void stop(const Mask lanes, TrackStatus status) {
@@ -87,7 +88,7 @@ class Stepper {
     return to_goal;
   }
 
-  // The square of the angle by which the direction turns about the field in each cm.
+  // Returns the square of the angle by which the direction turns about the field in one cm.
   KNODE_INLINE Real gyration(const Sample& field) const {
     return dot(field.b, field.b) * (track_.bending * track_.bending);
   }
@@ -101,10 +102,11 @@ class Stepper {
     return cross(direction, field.b) * track_.bending;
   }
 
-  // Straight on, to the goal or into the map. Returns the lanes that enter.
-  KNODE_INLINE Mask fly() {
+  // Moves the tracks that are outside the map along straight lines, to the goal or into the map.
+  // Returns the lanes that enter the map.
+  KNODE_INLINE Mask go_straight() {
     const Mask flying = active_ && !inside_;
-    const Course<Real> ahead = goal_.course(track_);
+    const Expansion<Real> ahead = goal_.expand(track_);
     const Real to_goal =
         next_stop(ahead.value == 0 ? Real() : ahead.path_to(0), splat<Real>(1e100), flying);
     const WallAhead<Real> wall =
@@ -115,9 +117,10 @@ class Stepper {
     track_.position += track_.direction * path;
     track_.path += path;
     if constexpr (Derivatives::wanted) {
-      tangents_.fly(path);
+      tangents_.go_straight(path);
       if (any(entering))
-        tangents_.land(entering, boundary_.normal(wall, track_.position), track_.direction, {});
+        tangents_.move_to_surface(entering, boundary_.normal(wall, track_.position),
+                                  track_.direction, {});
     }
     stop(lost, TrackStatus::missed);
     stop(flying && !lost && !entering, TrackStatus::ok);
@@ -129,15 +132,16 @@ class Stepper {
     field_ = sample(track_.position);
     track_.curvature = choose<Real>(lanes, curvature(track_.direction, field_), track_.curvature);
     jerk_ = choose<Real>(lanes, {}, jerk_);
-    size_.start(lanes, size(track_.curvature), gyration(field_), goal_.course(track_));
-    glide_ = lanes ? splat<Real>(rounding) : glide_;
+    size_.start(lanes, size(track_.curvature), gyration(field_), goal_.expand(track_));
+    short_step_ = lanes ? splat<Real>(rounding) : short_step_;
   }
 
-  // The last bit of the way to the goal or to a wall needs no new look at the field.
-  KNODE_INLINE void land(const Mask& lanes, Real path, const Mask& at_goal,
-                         const WallAhead<Real>& wall) {
+  // Moves the tracks over the short path that is left to the goal or to a wall, without reading the
+  // field again.
+  KNODE_INLINE void finish_at_surface(const Mask& lanes, Real path, const Mask& at_goal,
+                                      const WallAhead<Real>& wall) {
     if constexpr (Derivatives::wanted)
-      tangents_.glide(path, track_.bending, track_.direction, field_);
+      tangents_.short_step(path, track_.bending, track_.direction, field_);
     track_.position += (track_.direction + track_.curvature * (0.5 * path)) * path;
     track_.direction += (track_.curvature + jerk_ * (0.5 * path)) * path;
     track_.curvature += jerk_ * path;
@@ -147,7 +151,7 @@ class Stepper {
     if (!any(leaving)) return;
     const Vec normal = boundary_.normal(wall, track_.position);
     if constexpr (Derivatives::wanted)
-      tangents_.land(leaving, normal, track_.direction, track_.curvature);
+      tangents_.move_to_surface(leaving, normal, track_.direction, track_.curvature);
     // A track that leaves along the face must not count as in the map any more.
     const Real outwards = dot(normal, track_.direction + track_.curvature) > 0
                               ? splat<Real>(1e-11)
@@ -157,9 +161,10 @@ class Stepper {
     inside_ = inside_ && !leaving;
   }
 
-  // The end point does not depend on the last stage, so the field is taken exactly there and serves
-  // the next step too. The midpoint then needs its third-order term, which the last step knows.
-  KNODE_INLINE void step(const Mask& lanes, Real h, const Course<Real>& ahead) {
+  // The end point does not depend on the last stage, so the field is read exactly there, and serves
+  // the next step too. The midpoint then needs its third-order term, which the previous step
+  // provides.
+  KNODE_INLINE void step(const Mask& lanes, Real h, const Expansion<Real>& ahead) {
     const Vec r = track_.position, u = track_.direction, k1 = track_.curvature;
     const Real half = 0.5 * h, sixth = h * (1.0 / 6);
     const Sample middle = sample(r + (u + (k1 + jerk_ * sixth) * (0.5 * half)) * half);
@@ -173,11 +178,11 @@ class Stepper {
     const Vec k4 = curvature(directions.last, end);
 
     const Mask good =
-        size_.judge(lanes,
-                    {magnitude(h), most(size(k1), size(k4)), size(k4 - k1),
-                     magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b),
-                     gyration(middle), track_.path},
-                    ahead);
+        size_.accept(lanes,
+                     {magnitude(h), most(size(k1), size(k4)), size(k4 - k1),
+                      magnitude(track_.bending) * size(field_.b - middle.b - middle.b + end.b),
+                      gyration(middle), track_.path},
+                     ahead);
     const Vec mean = (k2 + k3) * splat<Real>(0.5);
     jerk_ = choose<Real>(lanes, choose<Real>(good, k4 - mean, mean - k1) * over(splat<Real>(2), h),
                          jerk_);
@@ -198,7 +203,7 @@ class Stepper {
     track_.curvature = choose<Real>(good, curvature(direction, end), k1);
     track_.path += path;
     field_.b = choose<Real>(good, end.b, field_.b);
-    glide_ = good ? magnitude(h) * (1.0 / 64) + rounding : glide_;
+    short_step_ = good ? magnitude(h) * (1.0 / 64) + rounding : short_step_;
 
     const Real detour = magnitude(path) * (size(k1) * stepping_.per_turn + 1 / longest_detour);
     track_.detour += ahead.rate > 0 ? Real() : detour;
@@ -213,13 +218,13 @@ class Stepper {
 
   StepSize<Real> size_;
   Mask active_, inside_;
-  Sample field_;  ///< at the track
-  Vec jerk_;      ///< the derivative of its curvature
-  Real glide_{};  ///< how far it may go on without a new look at the field
+  Sample field_;       ///< the field at the track's position
+  Vec jerk_;           ///< the derivative of the track's curvature
+  Real short_step_{};  ///< the longest path that needs no new reading of the field
 };
 
-/// Moves the active lanes to a goal at which they were aimed. They go backwards where `sense` is
-/// -1.
+/// Moves the active lanes to a goal, whose `aim` must have been called. The tracks go backwards
+/// where `sense` is -1.
 template <class Real, class Goal, class Derivatives>
 KNODE_INLINE void follow(const Stepping& stepping, Track<Real>& track, Goal& goal,
                          Derivatives& tangents, const MaskOf<Real>& active, Real sense) {

@@ -13,12 +13,13 @@ namespace {
 
 constexpr Index exact_limit = Index{1} << 53;
 
+// Returns the unit in cm. io/detail/units.cpp has the same units, but the nodes do not link io.
 double length_unit(const Arguments& a) {
   constexpr double sizes[] = {1e-4, 0.1, 1, 100};
   return a.has("length_unit") ? sizes[a["length_unit"].choice({"um", "mm", "cm", "m"})] : 1;
 }
 
-// Empty if the node lacks the key.
+// Returns a column of whole numbers, which is empty if the node lacks the key.
 std::vector<Index> identifiers(const Arguments& a, const char* key) {
   if (!a.has(key)) return {};
   Setting setting = a[key];
@@ -45,7 +46,7 @@ std::vector<Index> identifiers(const Arguments& a, const char* key) {
   return result;
 }
 
-// Those of the keys that the node has, side by side and in cm.
+// Returns the columns of those keys that the node has, side by side and in cm.
 HostArray lengths(const Arguments& a, std::vector<const char*> keys, Index count) {
   std::erase_if(keys, [&](const char* key) { return !a.has(key); });
   const Index width = std::ssize(keys);

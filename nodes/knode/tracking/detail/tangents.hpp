@@ -1,6 +1,7 @@
 #pragma once
 
-// How a track moves with the five parameters of its start.
+// The derivatives of a track's position and direction with respect to the five parameters at its
+// start.
 
 #include <knode/tracking/detail/frame.hpp>
 #include <knode/tracking/detail/lookup.hpp>
@@ -8,7 +9,7 @@
 
 namespace knode::detail::tracking {
 
-/// In GeV / (T cm).
+/// The momentum of a unit charge, over the field and the radius of curvature, in GeV / (T cm).
 inline constexpr double curvature_constant = 0.00299792458;
 
 /// The directions at the four stages of a Runge-Kutta step.
@@ -17,12 +18,13 @@ struct Stages {
   Vector3<Real> first, second, third, last;
 };
 
+/// Takes the place of Tangents if no derivatives are wanted.
 struct NoTangents {
   static constexpr bool wanted = false;
   using Number = float;
 };
 
-/// `Number` may be less precise than the track's `Real`.
+/// The derivatives have the type `Precision`, which may be less precise than the track's `Real`.
 template <class Real, class Precision = Real>
 class Tangents {
  public:
@@ -30,14 +32,15 @@ class Tangents {
   using Number = Precision;
   using Sample = FieldSample<Real, Number>;
 
-  /// The first four parameters move the start along `shifts`, and add `turns` to its direction.
-  /// `bending` is the derivative of the track's own for the fifth parameter.
+  /// The first two parameters move the start along `shifts`, and the next two add `turns` to its
+  /// direction. `bending` is the derivative of the track's bending with respect to the fifth
+  /// parameter.
   KNODE_INLINE Tangents(const Axes<Real>& shifts, const Axes<Real>& turns, Real bending)
       : bending_(narrow(bending)),
         position_{narrow(shifts.u), narrow(shifts.v)},
         direction_{{}, {}, narrow(turns.u), narrow(turns.v)} {}
 
-  /// For the parameters on a plane, whose third and fourth are slopes.
+  /// Returns the tangents for the parameters on a plane, of which the third and fourth are slopes.
   KNODE_INLINE static Tangents on_plane(const Axes<Real>& axes, const Vector3<Real>& direction,
                                         Real bending) {
     const Real across = dot(direction, axes.normal());
@@ -47,20 +50,20 @@ class Tangents {
     return {axes, {turn(axes.u), turn(axes.v)}, bending};
   }
 
-  /// For a track whose direction and charge are multiplied by `sense`.
+  /// Adapts the tangents to a track whose direction and charge are multiplied by `sense`.
   KNODE_INLINE void reverse(Real sense) {
     bending_ *= narrow(sense);
     each<5>([&](int i) { direction_[i] = direction_[i] * narrow(sense); });
   }
 
-  /// Along a straight line.
-  KNODE_INLINE void fly(Real path) {
+  /// Advances the tangents along a straight line.
+  KNODE_INLINE void go_straight(Real path) {
     each<5>([&](int i) { position_[i] += direction_[i] * narrow(path); });
   }
 
-  /// For a straight track, whose neighbours alone are bent: a short piece of it, with the field at
-  /// its middle times its length. The tangents must already be at the end, which lies `rest`
-  /// further on.
+  /// Adds the effect of the field on a short piece of a straight track, where only the derivative
+  /// with respect to q/p bends. `field_integral` is the field at the piece's middle times its
+  /// length. The tangents must already be at the track's end, which lies `rest` further on.
   KNODE_INLINE void kick(const Vector3<Real>& direction, const Vector3<Real>& field_integral,
                          Real rest) {
     const Short turn = narrow(cross(direction, field_integral)) * bending_;
@@ -68,9 +71,9 @@ class Tangents {
     direction_[4] += turn;
   }
 
-  /// Along a very short path in the field.
-  KNODE_INLINE void glide(Real path, Real bending, const Vector3<Real>& direction,
-                          const Sample& field) {
+  /// Advances the tangents along a very short path in the field.
+  KNODE_INLINE void short_step(Real path, Real bending, const Vector3<Real>& direction,
+                               const Sample& field) {
     const Number s = narrow(path);
     const Stage stage = linearised(bending, direction, field);
     each<5>([&](int i) {
@@ -80,7 +83,7 @@ class Tangents {
     });
   }
 
-  /// The derivative of Stepper::step.
+  /// Advances the tangents by the derivative of Stepper::step.
   KNODE_INLINE void step(Real path, Real bending, const Stages<Real>& directions,
                          const Sample& start, const Sample& middle, const Sample& end) {
     const Number h = narrow(path), half = h / 2, sixth = h * narrow(splat<Real>(1.0 / 6));
@@ -100,10 +103,11 @@ class Tangents {
     });
   }
 
-  /// Moves the neighbouring tracks on until they are on a surface through this one. On the face of
-  /// a map, that is what focuses them.
-  KNODE_INLINE void land(const MaskOf<Real>& lanes, const Vector3<Real>& normal,
-                         const Vector3<Real>& direction, const Vector3<Real>& curvature) {
+  /// Moves the neighbouring tracks, which the tangents describe, on to a surface through this
+  /// track. On the face of a map, this gives the edge focusing.
+  KNODE_INLINE void move_to_surface(const MaskOf<Real>& lanes, const Vector3<Real>& normal,
+                                    const Vector3<Real>& direction,
+                                    const Vector3<Real>& curvature) {
     const Real across = dot(normal, direction);
     const Short back =
         narrow(choose<Real>(lanes && across != 0, normal * over(splat<Real>(-1), across), {}));
@@ -115,7 +119,7 @@ class Tangents {
     });
   }
 
-  /// The derivatives of the position along `shifts`, and of the direction along `turns`.
+  /// Returns the derivatives of the position along `shifts`, and of the direction along `turns`.
   KNODE_INLINE Matrix<4, 5, Number> projected(const Axes<Real>& shifts,
                                               const Axes<Real>& turns) const {
     Matrix<4, 5, Number> result;
@@ -130,10 +134,10 @@ class Tangents {
     return result;
   }
 
-  /// The derivatives of the first four parameters on a plane through the track.
+  /// Returns the derivatives of the first four parameters on a plane through the track.
   KNODE_INLINE Matrix<4, 5, Number> jacobian(const Axes<Real>& axes, const Vector3<Real>& direction,
                                              const Vector3<Real>& curvature) {
-    land(Real() == 0, axes.normal(), direction, curvature);
+    move_to_surface(Real() == 0, axes.normal(), direction, curvature);
     return projected(axes, axes.slope_gradients(direction));
   }
 

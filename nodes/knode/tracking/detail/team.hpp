@@ -1,7 +1,7 @@
 #pragma once
 
-// Neighbouring threads of a GPU's warp that work on one track or one vertex. A CPU's team is a
-// single thread.
+// A team is a group of neighbouring threads of a GPU's warp that work on one track or one vertex.
+// On a CPU, a team is a single thread.
 
 #include <knode/core/detail/block.hpp>
 
@@ -11,24 +11,24 @@ namespace knode::detail::tracking {
 
 class Team {
  public:
-  /// Of 2^shift threads, to which the thread with this number belongs.
+  /// Makes the team of 2^shift threads to which the thread with this number belongs.
   KNODE_INLINE Team(Index thread, int shift)
       : shift_(shift), lane_(static_cast<int>(thread % Block::warp)) {}
 
   KNODE_INLINE int shift() const { return on_gpu ? shift_ : 0; }
   KNODE_INLINE int size() const { return 1 << shift(); }
   KNODE_INLINE int member() const { return lane_ & (size() - 1); }
-  /// The place of its first thread in the warp.
+  /// Returns the position of the team's first thread in the warp.
   KNODE_INLINE int first_lane() const { return lane_ - member(); }
 
-  /// Afterwards each member sees what the others have written.
+  /// Waits for all members. Afterwards each member sees what the others have written.
   KNODE_INLINE void sync() const {
 #ifdef __CUDA_ARCH__
     __syncwarp(mask());
 #endif
   }
 
-  /// The value of one member.
+  /// Returns the `value` that the member `source` has passed.
   template <class T>
   KNODE_INLINE T from([[maybe_unused]] int source, T value) const {
 #ifdef __CUDA_ARCH__
@@ -41,7 +41,7 @@ class Team {
     return value;
   }
 
-  /// Whether it holds for every member.
+  /// Returns whether the condition holds for every member.
   template <class Mask>
   KNODE_INLINE Mask all(Mask condition) const {
 #ifdef __CUDA_ARCH__
@@ -67,7 +67,7 @@ class Team {
   int shift_, lane_;
 };
 
-/// Waits for the whole block, and tells whether the condition holds for any of its threads.
+/// Waits for the whole block, and returns whether the condition holds for any of its threads.
 KNODE_INLINE bool any_in_block(bool condition) {
 #ifdef __CUDA_ARCH__
   return __syncthreads_or(condition) != 0;

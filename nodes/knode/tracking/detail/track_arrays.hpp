@@ -7,8 +7,8 @@
 
 namespace knode::detail::tracking {
 
-/// Calls body(i) for each i below `count`. On a GPU, a thread has 512 / `resident` registers, up to
-/// 255; the blocks are small, so that a few thousand tracks spread over the whole device.
+/// Calls body(i) for each i below `count`. On a GPU, each thread has 512 / `resident` registers, up
+/// to 255. The blocks are small, so that a few thousand tracks spread over the whole device.
 template <int resident, class Body>
 void for_each_track(const char* label, const Context& context, Index count, const Body& body) {
   if (count == 0 || context.dry_run()) return;
@@ -35,7 +35,8 @@ void for_each_track(const char* label, const Context& context, Index count, cons
 struct Row {
   Index entry, index;
 
-  /// Number i of all entries' rows.
+  /// Returns row i, where the rows of all entries are counted through and each entry has `rows`
+  /// rows.
   KNODE_INLINE static Row of(Index i, Index rows) {
     return i < rows ? Row{0, i} : Row{i / rows, i % rows};
   }
@@ -78,13 +79,14 @@ KNODE_INLINE void fill_row(const ResultRows& rows, const Row& row, Index width, 
   for (Index k = 0; rows && k < width; ++k) rows[row][k] = value;
 }
 
-/// One of the Tracks.
+/// One track of the input.
 struct GivenTrack {
   Vector position, direction;
   double momentum, charge;
 
-  /// What is neither empty nor infinite has a direction.
-  KNODE_INLINE bool sound() const {
+  /// Returns whether all numbers are finite and the momentum is not 0, so that there is a
+  /// direction.
+  KNODE_INLINE bool is_valid() const {
     return size(position) + magnitude(charge) < infinity && momentum > 1e-100 && momentum < 1e100;
   }
   KNODE_INLINE double bending() const { return over(curvature_constant * charge, momentum); }
@@ -123,15 +125,16 @@ class TrackArrays {
     return result;
   }
 
-  /// Whether it can be a covariance of this track, as far as pairs of parameters show.
-  KNODE_INLINE bool has_sound_covariance(const Row& row, const Vector& direction) const {
+  /// Returns whether the covariance is possible for this track, as far as pairs of parameters can
+  /// show.
+  KNODE_INLINE bool has_valid_covariance(const Row& row, const Vector& direction) const {
     const Symmetric<5> c = covariance(row);
     const Axes<double> plane = axes(row);
-    bool sound = plane.sound() && dot(plane.normal(), direction) != 0;
+    bool valid = plane.is_orthonormal() && dot(plane.normal(), direction) != 0;
     each_lower<5>([&](int i, int j) {
-      sound &= c(i, i) >= 0 && c(i, i) < infinity && c(i, j) * c(i, j) <= 1.001 * c(i, i) * c(j, j);
+      valid &= c(i, i) >= 0 && c(i, i) < infinity && c(i, j) * c(i, j) <= 1.001 * c(i, i) * c(j, j);
     });
-    return sound;
+    return valid;
   }
 
  private:

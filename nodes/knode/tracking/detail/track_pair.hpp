@@ -1,21 +1,21 @@
 #pragma once
 
-// What is special about the vertex of two curved tracks. They may be parallel there, as those of a
-// photon conversion are, and they cross a second time.
+// The two special properties of the vertex of two curved tracks. The tracks may be parallel there,
+// as those of a photon conversion are, and they cross a second time.
 
 #include <knode/tracking/detail/vertex_model.hpp>
 
 namespace knode::detail::tracking {
 
-/// Parallel tracks part only by their curvatures, so the chi-square rises along them with the
-/// fourth power of the path. It has then little or no second derivative, and yet the vertex is
-/// determined.
-struct Valley {
+/// The direction along two parallel tracks. Only their curvatures separate the tracks, so the
+/// chi-square rises in this direction with the fourth power of the path. It has little or no second
+/// derivative, and yet the vertex is determined.
+struct FlatDirection {
   Vector direction;  ///< of the first track
-  /// 1 over the square of the path on which the curvatures part the tracks by their error.
+  /// 1 / s^2, where s is the path after which the curvatures separate the tracks by their error.
   double least_information = 0;
 
-  KNODE_INLINE static Valley of(const LocalTrack& first, const LocalTrack& second) {
+  KNODE_INLINE static FlatDirection of(const LocalTrack& first, const LocalTrack& second) {
     const Vector parting = first.bend() - second.bend();
     const double size = length(parting) + 1e-100;
     const Vector aside = parting * over(1, size);
@@ -31,12 +31,13 @@ struct Valley {
     return least_information * dot(shift, direction) * dot(shift, direction);
   }
 
-  /// What to take from a position in order to go a little down the valley.
-  KNODE_INLINE Vector way_down(const Vector& gradient) const {
+  /// Returns the vector to subtract from a position in order to go a little downhill in this
+  /// direction.
+  KNODE_INLINE Vector downhill_step(const Vector& gradient) const {
     return direction * over(dot(gradient, direction) < 0 ? -0.3 : 0.3, root(least_information));
   }
 
-  /// Cuts the error along the valley down to that path.
+  /// Reduces the error in this direction to at most the path s.
   KNODE_INLINE void limit(Symmetric<3>& covariance) const {
     const Vector column = covariance * direction;
     const double variance = dot(column, direction), excess = least_information * variance;
@@ -46,9 +47,9 @@ struct Valley {
   }
 };
 
-/// Seen along the field `b`, two tracks through one point are circles, which cross again. This is
-/// the way there, with the mean of the two tracks' ways along the field. It is not finite if there
-/// is none.
+/// Seen along the field `b`, two tracks through one point are circles, which cross again. Returns
+/// the vector to that second crossing, whose component along the field is the mean of the two
+/// tracks'. The result is not finite if there is no second crossing.
 KNODE_INLINE Vector to_second_crossing(const LocalTrack& first, const LocalTrack& second,
                                        const Vector& b) {
   struct Circle {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Writes the results of a track's fit, from its trail.
+// Writes the results of a track's fit, which it reads from the trajectory.
 
 #include <knode/tracking/detail/hit_slots.hpp>
 #include <knode/tracking/detail/kalman.hpp>
@@ -13,32 +13,33 @@ struct TrackResults {
   int slots, coordinates;
   double assumed_momentum;
 
-  /// The whole team calls it. `points` is the size of the trail.
-  KNODE_INLINE void store(const Row& row, const Trail<double>& trail, int points,
+  /// Every member of the team must call this. `points` is the number of points in the trajectory.
+  KNODE_INLINE void store(const Row& row, const Trajectory<double>& trajectory, int points,
                           const KalmanResult<double>& result) const {
     const bool has_momentum = result.status == code(TrackStatus::ok);
     const bool is_fitted = has_momentum || result.status == code(TrackStatus::no_momentum);
-    const Team& team = trail.team;
+    const Team& team = trajectory.team;
     if (residuals || states || covariances || outliers) {
       if (!is_fitted || points < slots) clear_slots(row, team);
       KNODE_NO_UNROLL
       for (int k = team.member(); is_fitted && k < points; k += team.size())
-        store_slot(row, trail, k);
+        store_slot(row, trajectory, k);
     }
     if (team.member() > 0) return;
     *status[row] = result.status;
     if (!is_fitted) return store_failure(row);
-    store_track(row, trail, result, has_momentum);
+    store_track(row, trajectory, result, has_momentum);
     Symmetric<5> smoothed = result.covariance;
     KNODE_NO_UNROLL
     for (int k = 0; covariances && k < points; ++k) {
-      store_covariance(covariances[row] + slot_of(trail[k]) * 25, trail, k, smoothed, has_momentum);
-      if (k + 1 < points) smoothed = trail.next_covariance(k, smoothed);
+      store_covariance(covariances[row] + slot_of(trajectory[k]) * 25, trajectory, k, smoothed,
+                       has_momentum);
+      if (k + 1 < points) smoothed = trajectory.next_covariance(k, smoothed);
     }
   }
 
  private:
-  using Point = TrailPoint<double>;
+  using Point = TrajectoryPoint<double>;
 
   KNODE_INLINE static int slot_of(const Point& point) { return static_cast<int>(point.slot()); }
 
@@ -51,11 +52,11 @@ struct TrackResults {
     to[4] = point.q_over_p();
   }
 
-  // With slopes in place of the turns.
-  KNODE_INLINE static void store_covariance(double* to, const Trail<double>& trail, int k,
+  // Stores the covariance at point k, converted from turns to slopes.
+  KNODE_INLINE static void store_covariance(double* to, const Trajectory<double>& trajectory, int k,
                                             const Symmetric<5>& of_correction, bool has_momentum) {
-    const Point point = trail[k];
-    const Axes<double> turns = point.turn_axes(), slopes = trail.layer(point)
+    const Point point = trajectory[k];
+    const Axes<double> turns = point.turn_axes(), slopes = trajectory.layer(point)
                                                                .axes(point.position())
                                                                .slope_gradients(point.direction());
     const Matrix<2, 2> change{{{dot(slopes.u, turns.u), dot(slopes.u, turns.v)},
@@ -71,16 +72,17 @@ struct TrackResults {
     if (!has_momentum) to[24] = infinity;
   }
 
-  KNODE_INLINE void store_track(const Row& row, const Trail<double>& trail,
+  KNODE_INLINE void store_track(const Row& row, const Trajectory<double>& trajectory,
                                 const KalmanResult<double>& result, bool has_momentum) const {
-    const Point point = trail[0];
-    const Axes<double> plane = trail.layer(point).axes(point.position());
+    const Point point = trajectory[0];
+    const Axes<double> plane = trajectory.layer(point).axes(point.position());
     const double p =
         has_momentum ? over(1, most(magnitude(point.q_over_p()), 1e-30)) : assumed_momentum;
     if (position) store3(position[row], point.position());
     if (momentum) store3(momentum[row], point.direction() * p);
     if (charge) *charge[row] = !has_momentum ? 0 : point.q_over_p() < 0 ? -1 : 1;
-    if (covariance) store_covariance(covariance[row], trail, 0, result.covariance, has_momentum);
+    if (covariance)
+      store_covariance(covariance[row], trajectory, 0, result.covariance, has_momentum);
     if (axes) store_axes(axes[row], plane);
     if (state) store_state(state[row], point, plane);
     if (chi2) *chi2[row] = result.chi2;
@@ -113,15 +115,15 @@ struct TrackResults {
     team.sync();
   }
 
-  KNODE_INLINE void store_slot(const Row& row, const Trail<double>& trail, int k) const {
-    const Point point = trail[k];
+  KNODE_INLINE void store_slot(const Row& row, const Trajectory<double>& trajectory, int k) const {
+    const Point point = trajectory[k];
     const int slot = slot_of(point);
     for (int i = 0; residuals && i < coordinates; ++i) {
       const bool measured = point.whitening(0, i) != 0 || point.whitening(1, i) != 0;
       residuals[row][slot * coordinates + i] = measured ? point.residual(i) : not_a_number;
     }
     if (states)
-      store_state(states[row] + slot * 5, point, trail.layer(point).axes(point.position()));
+      store_state(states[row] + slot * 5, point, trajectory.layer(point).axes(point.position()));
     if (outliers) outliers[row][slot] = point.is_dropped() ? 1 : 0;
   }
 };

@@ -34,7 +34,8 @@ KNODE_INLINE Vector3<Real> cross(const Vector3<Real>& a, const Vector3<Real>& b)
   return {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
-/// Between the length and 1.8 times that, without a root.
+/// Returns the 1-norm, which needs no square root. It is between the length and 1.8 times the
+/// length.
 template <class Real>
 KNODE_INLINE Real size(const Vector3<Real>& a) {
   return magnitude(a.x) + magnitude(a.y) + magnitude(a.z);

@@ -10,9 +10,9 @@
 
 namespace knode::detail::tracking {
 
-enum class Use : int { taken, left_out, invalid };
+enum class TrackUse : int { taken, left_out, invalid };
 
-/// From `first` to before `end`.
+/// The indices from `first` up to, but not including, `end`.
 struct Span {
   Index first, end;
 };
@@ -30,18 +30,18 @@ struct VertexData {
   TrackArrays tracks;
   Source offsets, masses;
   Index mass_count;
-  double cut;  ///< 0 for none
+  double cut;  ///< the outlier cut, or 0 for none
   FaultSink faults;
-  double* numbers;  ///< of the LocalTracks
-  Index* event_of;  ///< -1 for none
-  Use* uses;
+  double* numbers;  ///< the storage of the LocalTracks
+  Index* event_of;  ///< each track's event, or -1 for none
+  TrackUse* uses;
   VertexSearch* searches;
 
   KNODE_INLINE double offset(Index entry, Index event) const {
     return offsets ? offsets[entry][event] : static_cast<double>(event * n);
   }
 
-  /// It lies among the tracks even if the offsets are not sound.
+  /// Returns the tracks of an event. The span is within the tracks even if the offsets are invalid.
   KNODE_INLINE Span tracks_of(Index event) const {
     const Row row = Row::of(event, events);
     const auto place = [&](Index k) {
@@ -50,14 +50,14 @@ struct VertexData {
     return {place(row.index), place(row.index + 1)};
   }
 
-  KNODE_INLINE bool has_sound_offsets(const Row& event) const {
+  KNODE_INLINE bool has_valid_offsets(const Row& event) const {
     const double first = offset(event.entry, event.index),
                  end = offset(event.entry, event.index + 1);
     return first >= 0 && first <= end && end <= static_cast<double>(n) &&
            first == rounded_down(first) && end == rounded_down(end);
   }
 
-  /// The event of a track, if it is among these, or -1.
+  /// Returns the event of a track, or -1 if that event is not in the span `among`.
   KNODE_INLINE Index find_event(Index track, Span among) const {
     if (among.first >= among.end) return -1;
     while (among.end - among.first > 1) {
@@ -68,7 +68,7 @@ struct VertexData {
     return own.first <= track && track < own.end ? among.first : -1;
   }
 
-  /// NaN if a track of this event has none that is sound.
+  /// Returns the mass of a track of this event, or NaN if the track has no valid mass.
   KNODE_INLINE double mass_of(Index track, Index event) const {
     if (!masses) return pion_mass;
     const Row row = Row::of(track, n);
@@ -89,13 +89,13 @@ struct VertexData {
     visit(i, track, [](double own, double& stored) { stored = own; });
   }
 
-  /// Whether the track has a part in a vertex that was found.
+  /// Returns whether the track takes part in a vertex whose fit has succeeded.
   KNODE_INLINE bool is_fitted(Index i) const {
-    return uses[i] == Use::taken &&
+    return uses[i] == TrackUse::taken &&
            searches[event_of[i]].estimate().status == code(TrackStatus::ok);
   }
 
-  /// For such a track. It also sets the track's weight.
+  /// Refits a track for which `is_fitted` holds, and sets its weight.
   KNODE_INLINE RefittedMomentum refit(Index i, double& weight) const {
     const LocalTrack track = load(i);
     const VertexConstraint constraint(track, searches[event_of[i]].estimate().position, true);

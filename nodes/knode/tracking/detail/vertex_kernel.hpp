@@ -1,17 +1,17 @@
 #pragma once
 
-// A block takes some neighbouring events through their whole fit. In each round its threads first
-// propagate a track each to its event's vertex, and then form teams that move the vertices. So the
-// host launches one kernel, and never waits to ask whether a fit has ended.
+// A block takes a few neighbouring events through their whole fit. In each round, its threads first
+// propagate one track each to the vertex of that track's event. They then form teams that move the
+// vertices. So the host launches one kernel, and never waits to ask whether a fit has ended.
 
 #include <knode/tracking/detail/team.hpp>
 #include <knode/tracking/detail/vertex_approach.hpp>
 
 namespace knode::detail::tracking {
 
-/// The tracks of large events are spread over many blocks, and so their rounds take several
-/// launches. These all run the same machine code, so that the way of launching changes no bit of
-/// the results.
+/// The part of the fit that one launch does. The tracks of large events are spread over many
+/// blocks, so their rounds take several launches. All launches run the same machine code, so that
+/// the way of launching changes no bit of the results.
 struct VertexLaunch {
   enum class Work {
     all,
@@ -22,8 +22,8 @@ struct VertexLaunch {
   };
 
   Work work;
-  bool is_first;  ///< the round that it begins with
-  Index share;    ///< a block's events, or its tracks
+  bool is_first;  ///< whether the launch begins with the first round
+  Index share;    ///< the number of events, or of tracks, for each block
 
   KNODE_INLINE bool is_by_tracks() const { return work == Work::approach || work == Work::refit; }
 };
@@ -77,18 +77,21 @@ struct VertexKernel : VertexApproach {
     return stepping.field.sample<false, float>(point).b;
   }
 
-  // Only a few tracks are ever all parallel. One thread fits their vertex, and heeds its valley.
+  // Only a few tracks are ever all parallel. One thread fits their vertex, and allows for a
+  // FlatDirection.
   KNODE_INLINE static bool is_small(const Span& tracks) { return tracks.end - tracks.first <= 3; }
 
-  // Who adds a vertex's tracks up depends on their number alone, and so does the sum's rounding. It
-  // is one thread, eight, a warp or the block.
+  // Returns 0, 1, 2 or 3 if a vertex's tracks are summed by one thread, eight threads, a warp or
+  // the block. The choice depends only on the number of tracks, and so does the rounding of the
+  // sum.
   KNODE_INLINE int tier_of(const Span& tracks) const {
     if (!on_gpu || is_small(tracks)) return 0;
     const Index count = tracks.end - tracks.first;
     return count <= 16 ? 1 : count <= 128 ? 2 : 3;
   }
 
-  // Returns whether one of the thread's events needs another round.
+  // Moves the vertices of the events. Returns whether one of the thread's events needs another
+  // round.
   KNODE_INLINE bool move(const Block& block, const Span& events, bool is_first,
                          double* partial) const {
     bool open = false, has_large = false;
@@ -109,7 +112,7 @@ struct VertexKernel : VertexApproach {
           tracks.end = Kokkos::min(tracks.first + most_for_a_start, tracks.end);
         const Row row = Row::of(event, data.events);
         BeamSpot beam;
-        const bool sound_beam = read_beam_spot(row, beam), sound = data.has_sound_offsets(row);
+        const bool valid_beam = read_beam_spot(row, beam), valid = data.has_valid_offsets(row);
         const auto add_up = [&](const Vector& point, bool refits, const Weights& counts) {
           VertexSums sums = own_sums(tracks, member, threads, point, refits, counts);
           team.add_up(sums);
@@ -119,40 +122,41 @@ struct VertexKernel : VertexApproach {
         };
         const int rounds = is_first ? 0 : data.searches[event].rounds();
         const VertexProblem problem{
-            trial(event, is_first), tracks.end - tracks.first, is_rough(is_first), data.cut,
-            beam.constraints(),     valley_of(tracks),         slack(rounds)};
+            trial(event, is_first), tracks.end - tracks.first, is_rough(is_first),    data.cut,
+            beam.constraints(),     flat_direction_of(tracks), chi2_tolerance(rounds)};
         const VertexEstimate found = fit_vertex(problem, add_up);
         if (member > 0) continue;
-        if (!sound || !sound_beam)
+        if (!valid || !valid_beam)
           record(data.faults, row.entry, row.index,
-                 sound ? VertexData::bad_beam_spot : VertexData::bad_offsets);
+                 valid ? VertexData::bad_beam_spot : VertexData::bad_offsets);
         open |=
-            advance(event, sound && sound_beam ? found : VertexEstimate{code(TrackStatus::invalid)},
+            advance(event, valid && valid_beam ? found : VertexEstimate{code(TrackStatus::invalid)},
                     is_first);
       }
     }
     return open;
   }
 
-  // A layer's material makes the chi-square jump, so a vertex in a layer may go to and fro.
-  KNODE_INLINE double slack(int rounds) const {
+  // A layer's material makes the chi-square jump, so a vertex within a layer may oscillate. Later
+  // rounds therefore have a wider tolerance.
+  KNODE_INLINE double chi2_tolerance(int rounds) const {
     return detector.has_layers() && rounds >= 4 ? 4 : 1e-2;
   }
 
   KNODE_INLINE bool read_beam_spot(const Row& row, BeamSpot& beam) const {
     if (!beam_spot) return true;
     beam.position = load3(beam_spot[row]);
-    bool sound = size(beam.position) < infinity;
+    bool valid = size(beam.position) < infinity;
     if (beam_covariance) {
       beam.information = load_symmetric<3>(beam_covariance[row]);
-      return invert(beam.information) == 3 && sound;
+      return invert(beam.information) == 3 && valid;
     }
     each<3>([&](int a) {
       const double sigma = beam_spread[row][a];
-      sound &= sigma > 1e-12;
+      valid &= sigma > 1e-12;
       beam.information(a, a) = 1 / (sigma * sigma);
     });
-    return sound;
+    return valid;
   }
 
   KNODE_INLINE VertexSums own_sums(const Span& tracks, int member, int threads, const Vector& point,
@@ -160,10 +164,10 @@ struct VertexKernel : VertexApproach {
     VertexSums sums;
     KNODE_NO_UNROLL
     for (Index i = tracks.first + member; i < tracks.end; i += threads) {
-      const Use use = data.uses[i];
+      const TrackUse use = data.uses[i];
       const LocalTrack track = data.load(i);
-      if (use == Use::invalid) sums.chi2 = not_a_number;
-      if (use == Use::taken && counts.takes(i - tracks.first))
+      if (use == TrackUse::invalid) sums.chi2 = not_a_number;
+      if (use == TrackUse::taken && counts.takes(i - tracks.first))
         sums.add(track, point, refits, refits && is_small(tracks), counts);
     }
     return sums;
@@ -179,18 +183,19 @@ struct VertexKernel : VertexApproach {
     block.barrier();
   }
 
-  KNODE_INLINE Valley valley_of(const Span& tracks) const {
+  KNODE_INLINE FlatDirection flat_direction_of(const Span& tracks) const {
     if (!is_small(tracks)) return {};
     const Index first = next_taken(tracks.first, tracks.end),
                 second = next_taken(first + 1, tracks.end);
     if (second >= tracks.end || next_taken(second + 1, tracks.end) < tracks.end) return {};
-    return Valley::of(data.load(first), data.load(second));
+    return FlatDirection::of(data.load(first), data.load(second));
   }
 
   KNODE_INLINE MinimumReview review(const VertexEstimate& vertex, const Span& tracks) const {
-    // More tracks have a second minimum only by chance, and then its chi-square tells.
-    const bool is_doubtful = vertex.tracks == 2 || vertex.chi2 > 25 + 3 * vertex.ndf;
-    if (beam_spot || !is_doubtful) return {};
+    // More than two tracks have a second minimum only by chance, and the wrong minimum then has a
+    // large chi-square.
+    const bool may_have_another = vertex.tracks == 2 || vertex.chi2 > 25 + 3 * vertex.ndf;
+    if (beam_spot || !may_have_another) return {};
     const Index first = next_taken(tracks.first, tracks.end),
                 second = next_taken(first + 1, tracks.end);
     if (second >= tracks.end) return {};
@@ -203,6 +208,7 @@ struct VertexKernel : VertexApproach {
             least(one.path, two.path) > 5 * error};
   }
 
+  // Passes a round's result to the event's search, and stores the vertex if the search has ended.
   // Returns whether the event needs another round.
   KNODE_INLINE bool advance(Index event, const VertexEstimate& found, bool is_first) const {
     VertexSearch& search = data.searches[event];

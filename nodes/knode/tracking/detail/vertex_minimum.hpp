@@ -7,7 +7,8 @@
 
 namespace knode::detail::tracking {
 
-/// While its status is `not_converged`, the tracks are to be propagated to it once more.
+/// A vertex during its fit. While the status is `not_converged`, the tracks must be propagated to
+/// it once more.
 struct VertexEstimate {
   double status;
   Vector position;
@@ -16,15 +17,17 @@ struct VertexEstimate {
   double loss = 0, tracks = 0;
 };
 
-// In what follows, add_up(point, refits_slopes, weights) gives the VertexSums.
+// In the functions below, add_up(point, refits_slopes, weights) returns the VertexSums at a point.
 
 struct AnnealingStart {
   Vector position;
   double temperature;
 };
 
-/// One precise outlier can drag a fit of all tracks anywhere. So the vertices of some pairs compete
-/// with that fit and with `start`, for the least geometric mean of the tracks' chi-squares.
+/// Returns the position and the temperature at which the annealing of the weights starts. One
+/// precise outlier can pull a fit of all tracks anywhere. So the vertices of some pairs of tracks
+/// compete with that fit and with `start`, and the lowest geometric mean of the tracks' chi-squares
+/// wins.
 template <class AddUp>
 KNODE_INLINE AnnealingStart annealing_start(const Vector& start, Index tracks, double cut,
                                             AddUp add_up) {
@@ -56,23 +59,26 @@ KNODE_INLINE AnnealingStart annealing_start(const Vector& start, Index tracks, d
 
 /// What the fit of a vertex needs to know besides the sums.
 struct VertexProblem {
-  Vector start;  ///< where the tracks are
+  Vector start;  ///< the point to which the tracks were propagated
   Index tracks;
   bool rough;       ///< the tracks are tangents, and the fit only looks for a start
-  double cut;       ///< above 0, the tracks' weights are annealed
-  int constraints;  ///< those of a beam spot
-  Valley valley;
-  double slack;  ///< the chi-square of a move that needs no new propagation
+  double cut;       ///< if it is above 0, the tracks' weights are annealed
+  int constraints;  ///< the number of coordinates that a beam spot constrains
+  FlatDirection flat_direction;
+  /// A move with less than this chi-square needs no new propagation.
+  double chi2_tolerance;
 };
 
-/// Newton's steps, each of which must lower the chi-square.
+/// Fits the vertex by Newton's method. Each step must lower the chi-square, or else it is
+/// shortened.
 template <class AddUp>
 KNODE_INLINE VertexEstimate fit_vertex(const VertexProblem& problem, AddUp add_up) {
-  constexpr int most_steps = 100, rough_steps = 2, most_retreats = 10;
-  // How far the parabolas may be followed, and how far they are as good as the tracks.
+  constexpr int most_steps = 100, rough_steps = 2, most_backtracks = 10;
+  // The parabolas may be followed up to `trusted_turn`. Within the other two limits, they are as
+  // accurate as the tracks.
   constexpr double trusted_turn = 0.3, exact_turn = 1e-3, exact_path = 0.1;
   const Vector& start = problem.start;
-  const Valley& valley = problem.valley;
+  const FlatDirection& flat_direction = problem.flat_direction;
   VertexEstimate vertex{code(TrackStatus::not_converged), start};
   Weights weights;
   double& temperature = weights.temperature;
@@ -85,19 +91,19 @@ KNODE_INLINE VertexEstimate fit_vertex(const VertexProblem& problem, AddUp add_u
   double least_loss = infinity;
   bool at_limit = false, is_exact = false;
   KNODE_NO_UNROLL
-  for (int step = 0, retreats = 0; step < most_steps; ++step) {
-    // Far from the vertex, the exact slope leads away to where the tracks' errors are large. So the
-    // first step holds the errors fixed.
+  for (int step = 0, backtracks = 0; step < most_steps; ++step) {
+    // Far from the vertex, the exact gradient leads away to where the tracks' errors are large. So
+    // the first step holds the errors fixed.
     const bool refits = !problem.rough && step > 0;
     const VertexSums sums = add_up(trial, refits, weights);
     if (!(sums.chi2 < infinity)) return {code(TrackStatus::invalid)};
     if (sums.loss > least_loss + 1e-9) {
-      if (++retreats > most_retreats) break;
+      if (++backtracks > most_backtracks) break;
       trial = vertex.position + (trial - vertex.position) * (step == 1 ? 0 : 0.3);
       at_limit = false;
       continue;
     }
-    retreats = 0;
+    backtracks = 0;
     vertex.position = trial;
     if (at_limit) return vertex;
 
@@ -106,8 +112,9 @@ KNODE_INLINE VertexEstimate fit_vertex(const VertexProblem& problem, AddUp add_u
     KNODE_NO_UNROLL
     for (;; is_newton = false) {
       each_lower<3>([&](int i, int j) {
-        vertex.covariance(i, j) = sums.information(i, j) +
-                                  (is_newton ? sums.second_order(i, j) : valley.information(i, j));
+        vertex.covariance(i, j) =
+            sums.information(i, j) +
+            (is_newton ? sums.second_order(i, j) : flat_direction.information(i, j));
       });
       rank = invert(vertex.covariance);
       if (rank == 3 || !is_newton) break;
@@ -119,29 +126,32 @@ KNODE_INLINE VertexEstimate fit_vertex(const VertexProblem& problem, AddUp add_u
     const double gain = dot(change, sums.gradient);
     const bool is_flat = gain < 1e-4 && dot(change, change) > 1e-6;
     const bool is_done = refits && temperature <= 1 && gain < (is_flat ? 1e-10 : 1e-4);
-    // Between two minima the slope is 0 too.
-    const bool is_on_ridge = refits && !is_newton && valley.least_information > 0 && gain < 1e-4;
+    // The gradient is also 0 at the saddle point between two minima.
+    const bool is_at_saddle =
+        refits && !is_newton && flat_direction.least_information > 0 && gain < 1e-4;
     if (is_done && is_flat) change = {};
-    if (is_on_ridge) change = valley.way_down(sums.gradient);
+    if (is_at_saddle) change = flat_direction.downhill_step(sums.gradient);
     vertex.chi2 = most(sums.chi2 - gain, 0.0);
     vertex.loss = sums.loss - gain;
     vertex.tracks = sums.tracks;
     trial = trial - change;
 
     const double curvature = root(over(sums.curvature2, most(sums.weight, 1e-200)));
-    const Vector shift = (is_on_ridge ? vertex.position : trial) - start;
+    const Vector shift = (is_at_saddle ? vertex.position : trial) - start;
     const double path = length(shift), turn = path * curvature;
-    const double chi2_of_shift = dot(shift, sums.information * shift) + valley.chi2_of(shift);
-    is_exact = !problem.rough && ((path < exact_path && turn < exact_turn) ||
-                                  (chi2_of_shift < problem.slack && turn < 0.1 * trusted_turn));
+    const double chi2_of_shift =
+        dot(shift, sums.information * shift) + flat_direction.chi2_of(shift);
+    is_exact =
+        !problem.rough && ((path < exact_path && turn < exact_turn) ||
+                           (chi2_of_shift < problem.chi2_tolerance && turn < 0.1 * trusted_turn));
     if (!determined) {
       if (problem.rough) return vertex;
-      // Far from their start, it may be the parabolas' fault that no two tracks agree.
+      // Far from `start`, the errors of the parabolas may be the reason why no two tracks agree.
       return is_exact || step == 0 ? VertexEstimate{code(TrackStatus::underdetermined)} : vertex;
     }
     at_limit = turn > trusted_turn;
     if (at_limit) trial = start + shift * over(trusted_turn, turn);
-    if ((is_done && !is_on_ridge) || (problem.rough && step + 1 == rough_steps)) {
+    if ((is_done && !is_at_saddle) || (problem.rough && step + 1 == rough_steps)) {
       vertex.position = trial;
       break;
     }
@@ -150,7 +160,7 @@ KNODE_INLINE VertexEstimate fit_vertex(const VertexProblem& problem, AddUp add_u
     if (step + 1 == most_steps) is_exact = false;
   }
   if (is_exact) vertex.status = code(TrackStatus::ok);
-  valley.limit(vertex.covariance);
+  flat_direction.limit(vertex.covariance);
   return vertex;
 }
 

@@ -9,7 +9,8 @@
 
 namespace knode::detail::tracking {
 
-/// A track at its closest approach to a trial vertex, with its parameters on the plane across it.
+/// A track at its closest approach to a trial vertex. Its parameters refer to the plane at right
+/// angles to the track.
 struct LocalTrack {
   Vector position;
   Axes<double> axes;
@@ -20,7 +21,8 @@ struct LocalTrack {
 
   KNODE_INLINE Vector bend() const { return axes.u * curvature[0] + axes.v * curvature[1]; }
 
-  /// The variance of its position along a unit vector, or for `pair` = 1 of its direction.
+  /// Returns the variance of the position along a unit vector, or that of the direction if `pair`
+  /// is 1.
   KNODE_INLINE double variance(const Vector& aside, int pair = 0) const {
     const double a = dot(aside, axes.u), b = dot(aside, axes.v);
     const int k = 2 * pair;
@@ -28,8 +30,9 @@ struct LocalTrack {
            b * b * covariance(k + 1, k + 1);
   }
 
-  /// Makes its errors much larger along this vector, which lies across it and may be 0.
-  KNODE_INLINE void distrust(const Vector& aside) {
+  /// Makes the errors much larger along this vector, which is at right angles to the track and may
+  /// be 0.
+  KNODE_INLINE void inflate_errors(const Vector& aside) {
     constexpr double factor = 100;
     const Vector towards = aside * over(1, length(aside) + 1e-100);
     const double along[] = {dot(towards, axes.u), dot(towards, axes.v)};
@@ -42,16 +45,17 @@ struct LocalTrack {
   }
 };
 
-/// What it takes for the track to pass through a point.
+/// The constraint that a track passes through a point.
 struct VertexConstraint {
-  double path;               ///< to beside the point
+  double path;               ///< along the track, to its closest approach to the point
   Matrix<3, 2> correlation;  ///< of the slopes and q/p, with the position there
   Symmetric<2> precision;    ///< of that position; NaN if it has none
   double pull[2];            ///< precision * (point - position)
   double chi2;
-  Vector derivative[2];  ///< of (point - position) for the point
+  Vector derivative[2];  ///< the gradient of (point - position) with respect to the point
 
-  /// The track's own slopes would bias the vertex, since their errors go with its position's.
+  /// The track's measured slopes would bias the vertex, since their errors are correlated with
+  /// those of its position. `refits_slopes` uses the refitted slopes instead.
   KNODE_INLINE VertexConstraint(const LocalTrack& track, const Vector& point, bool refits_slopes) {
     const Symmetric<5>& c = track.covariance;
     const Vector offset = point - track.position, normal = track.axes.normal();
@@ -74,13 +78,14 @@ struct VertexConstraint {
     });
   }
 
-  /// The change of a slope, or for m = 2 of q/p.
+  /// Returns the change of slope m that the constraint causes, or the change of q/p if m is 2.
   KNODE_INLINE double refit(int m) const {
     return correlation(m, 0) * pull[0] + correlation(m, 1) * pull[1];
   }
 
-  /// The terms of half the chi-square's Hessian that Gauss and Newton leave out, with refitted
-  /// slopes. Where tracks are parallel, nothing else holds the vertex along them.
+  /// Returns the terms of half the chi-square's Hessian that the Gauss-Newton matrix leaves out,
+  /// for refitted slopes. If the tracks are parallel, only these terms constrain the vertex along
+  /// them.
   KNODE_INLINE Symmetric<3> second_order(const LocalTrack& track) const {
     double growth[2], weighed[2], along = 0;
     each<2>([&](int i) { growth[i] = correlation(0, i) * pull[0] + correlation(1, i) * pull[1]; });
@@ -100,12 +105,12 @@ struct VertexConstraint {
   }
 };
 
-/// The weight of Fruehwirth and Waltenberger's adaptive fit.
+/// Returns a track's weight in Fruehwirth and Waltenberger's adaptive fit.
 KNODE_INLINE double adaptive_weight(double chi2, double cut, double temperature) {
   return over(1, 1 + quick_exp(least(over(chi2 - cut, 2 * temperature), 600.0)));
 }
 
-/// What each track of a vertex counts for.
+/// The rule that gives each track of a vertex its weight.
 struct Weights {
   enum class Kind {
     equal,
@@ -127,7 +132,8 @@ struct Weights {
     return over(Kokkos::log(static_cast<float>(least(1 + over(chi2, cut), 1e30))), chi2 + 1e-30);
   }
 
-  /// A track's part of what the fit minimises. Its slope for the chi-square is the weight.
+  /// Returns a track's term in the function that the fit minimises. The derivative of that term
+  /// with respect to the chi-square is the weight.
   KNODE_INLINE double loss(double chi2, double weight) const {
     if (kind != Kind::adaptive) return weight * chi2;
     return weight < 1e-16 ? cut : chi2 + 2 * temperature * Kokkos::log(weight);
@@ -149,7 +155,7 @@ struct BeamSpot {
   }
 };
 
-/// Over the tracks of a vertex.
+/// The sums over the tracks of a vertex.
 struct VertexSums {
   Symmetric<3> information, second_order;
   Vector gradient;
@@ -187,8 +193,8 @@ struct VertexSums {
 
   static constexpr int size = 14;
 
-  /// Calls body(k, number) for each of its numbers but `second_order`, which only a lone thread
-  /// adds up.
+  /// Calls body(k, number) for each sum except `second_order`, which is needed only where a single
+  /// thread adds up all tracks.
   template <class Body>
   KNODE_INLINE void visit(Body body) {
     each<6>([&](int k) { body(k, information.elements[k]); });

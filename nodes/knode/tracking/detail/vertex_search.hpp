@@ -1,34 +1,35 @@
 #pragma once
 
-// Leads the fit of a vertex from one propagation of its tracks to the next, and through both minima
-// of a pair of tracks.
+// The state machine that takes the fit of a vertex from one propagation of its tracks to the next,
+// and through both minima of a pair of tracks.
 
 #include <knode/tracking/detail/vertex_minimum.hpp>
 
 namespace knode::detail::tracking {
 
-/// What two of the tracks say about a minimum that was found.
+/// The conclusions that two of the tracks allow about a minimum that was found.
 struct MinimumReview {
   bool has_other_start = false;
   Vector other_start;
-  bool is_downstream = false;  ///< it lies well beyond the places where both tracks were given
+  /// The minimum lies well downstream of the given positions of both tracks.
+  bool is_downstream = false;
 };
 
 class VertexSearch {
  public:
-  /// The chi-square by which a minimum must win if it is the less plausible one.
-  static constexpr double handicap = 9;
+  /// The less plausible minimum is chosen only if its chi-square is lower by this much.
+  static constexpr double penalty = 9;
 
   KNODE_INLINE bool is_open() const { return stage_ != Stage::closed; }
-  /// The propagations since the last start.
+  /// Returns the number of propagations since the last start.
   KNODE_INLINE int rounds() const { return rounds_; }
-  /// While the search is open, its position is the next goal of the tracks.
+  /// Returns the current vertex. While the search is open, that is the next goal of the tracks.
   KNODE_INLINE const VertexEstimate& estimate() const { return estimate_; }
-  /// The minimum that was not chosen. Its status is not `ok` if none was found.
+  /// Returns the minimum that was not chosen. Its status is not `ok` if no other was found.
   KNODE_INLINE const VertexEstimate& other() const { return other_; }
 
-  /// Takes the result of a round. review() gives its MinimumReview. `start_was_given` favours the
-  /// minimum that is found first.
+  /// Takes the result of a round. review() must return that result's MinimumReview.
+  /// `start_was_given` favours the minimum that is found first.
   template <class Review>
   KNODE_INLINE void advance(const VertexEstimate& result, int most_rounds, bool start_was_given,
                             Review review) {
@@ -40,11 +41,11 @@ class VertexSearch {
     if (stage == Stage::returning || (stage == Stage::first && !good)) return;
 
     const MinimumReview found = good ? review() : MinimumReview();
-    const double score = result.loss + (found.is_downstream ? handicap : 0);
+    const double score = result.loss + (found.is_downstream ? penalty : 0);
     if (stage == Stage::first) {
       if (!found.has_other_start) return;
       other_ = result;
-      other_score_ = score - (start_was_given ? handicap : 1e-6);
+      other_score_ = score - (start_was_given ? penalty : 1e-6);
       return restart(Stage::second, found.other_start);
     }
     const VertexEstimate first = other_;
@@ -66,7 +67,7 @@ class VertexSearch {
     estimate_ = {code(TrackStatus::not_converged), start};
   }
 
-  // Whether they are within a tenth of the error of each other.
+  // Returns whether two vertices are within a tenth of their error of each other.
   KNODE_INLINE static bool is_same(const VertexEstimate& a, const VertexEstimate& b) {
     const Vector gap = a.position - b.position;
     const double variance = a.covariance(0, 0) + a.covariance(1, 1) + a.covariance(2, 2);

@@ -10,7 +10,7 @@ namespace knode::detail::tracking {
 /// A track is on a surface if it is nearer than this, in cm.
 inline constexpr double on_surface = 1e-4;
 
-/// A goal, with a stop at each layer that comes before it.
+/// A goal that also stops a track at each layer on the way.
 template <class Real, class Goal>
 class Route {
  public:
@@ -23,9 +23,11 @@ class Route {
         start_(start.position),
         onward_(start.direction * sense) {}
 
-  KNODE_INLINE Course<Real> course(const Track<Real>& track) const { return goal_.course(track); }
+  KNODE_INLINE Expansion<Real> expand(const Track<Real>& track) const {
+    return goal_.expand(track);
+  }
 
-  /// The layer at which a track has stopped, or -1 at the goal.
+  /// Returns the layer at which a track has stopped, or -1 if the track is at the goal.
   KNODE_INLINE Real stop() const { return stop_; }
 
   KNODE_INLINE Real next_stop(const Track<Real>& track, Real path, Real horizon,
@@ -36,12 +38,12 @@ class Route {
       const LayerRef<Real> layer = detector_[splat<Real>(k)];
       if (!any(layer.thickness() > 0)) continue;
       const Quadric<Real> surface = layer.surface();
-      const Course<Real> first = surface.course(start_, onward_, {}),
-                         now = surface.course(track.position, track.direction, track.curvature);
+      const Expansion<Real> first = surface.expand(start_, onward_, {}),
+                            now = surface.expand(track.position, track.direction, track.curvature);
       // A track that started on the layer has left it behind.
       const Real sign = minus_one_where<Real>(
           (magnitude(first.value) < on_surface ? first.rate : first.value) > 0);
-      const Course<Real> ahead{now.value * sign, now.rate * sign, now.acceleration * sign};
+      const Expansion<Real> ahead{now.value * sign, now.rate * sign, now.acceleration * sign};
       const auto near = lanes && layer.thickness() > 0 && ahead.value + ahead.reach(horizon) > 0;
       if (!any(near)) continue;
       const Real own = ahead.path_to(0);
@@ -59,10 +61,11 @@ class Route {
   Real stop_ = splat<Real>(-1);
 };
 
-/// A track on a layer is always before its material. So a track that starts on a layer crosses it
-/// only forwards, and one that ends on a layer only backwards.
+/// A Pack of tracks with their covariances. A track on a layer is always in front of that layer's
+/// material. So a track that starts on a layer crosses it only if it goes forwards, and a track
+/// that ends on a layer crosses it only if it goes backwards.
 template <class Real>
-struct Flight {
+struct Extrapolator {
   using Mask = MaskOf<Real>;
 
   Track<Real> track{.status = splat<Real>(code(TrackStatus::invalid))};
@@ -70,11 +73,12 @@ struct Flight {
   Axes<Real> axes;  ///< of the covariance
   Symmetric<5, Real> covariance;
 
-  /// Puts a track into a lane, unless it is invalid. Without a covariance it has no errors.
+  /// Puts a track into lane l, unless the track is invalid. A track without a covariance has errors
+  /// of 0.
   KNODE_INLINE void load(int l, const TrackArrays& tracks, const Row& row, double own_mass) {
     const GivenTrack given = tracks[row];
     const bool has_covariance = tracks.has_covariance();
-    if (!given.sound() || (has_covariance && !tracks.has_sound_covariance(row, given.direction)))
+    if (!given.is_valid() || (has_covariance && !tracks.has_valid_covariance(row, given.direction)))
       return;
     const Axes<double> plane = has_covariance ? tracks.axes(row) : axes_across(given.direction);
     const Symmetric<5> errors = has_covariance ? tracks.covariance(row) : Symmetric<5>();
@@ -89,13 +93,14 @@ struct Flight {
     each_lower<5>([&](int i, int j) { set_lane(covariance(i, j), l, errors(i, j)); });
   }
 
-  /// axes_at_goal() gives the axes for the covariance of a track that has arrived. With `stays`,
-  /// the tracks are at the goal already, and count as straight.
+  /// Takes the tracks to the goal. axes_at_goal() must return the axes for the covariance of a
+  /// track that has arrived. With `stays`, the tracks are at the goal already, and count as
+  /// straight.
   template <class Goal, class AxesAtGoal>
-  KNODE_INLINE void go(const Stepping& stepping, Goal& goal, const DetectorRef<Real>& detector,
-                       AxesAtGoal axes_at_goal, bool stays = false) {
+  KNODE_INLINE void run(const Stepping& stepping, Goal& goal, const DetectorRef<Real>& detector,
+                        AxesAtGoal axes_at_goal, bool stays = false) {
     const Real sense = goal.aim(track);
-    const auto is_at_goal = [&] { return magnitude(goal.course(track).value) < on_surface; };
+    const auto is_at_goal = [&] { return magnitude(goal.expand(track).value) < on_surface; };
     Mask going = track.status == 0, crossing = going && sense > 0 && !is_at_goal();
     KNODE_NO_UNROLL
     for (int legs = 0;; ++legs) {
@@ -111,11 +116,12 @@ struct Flight {
       if (!stays) follow(stepping, track, route, tangents, going, sense);
       going = going && track.status == 0;
       const Mask arrived = going && (route.stop() < 0 || is_at_goal()), stopped = going && !arrived;
-      settle(track, goal.course(track), arrived);
+      refine_arrival(track, goal.expand(track), arrived);
       Axes<Real> end = axes_at_goal();
       if (any(stopped)) {
         const Quadric<Real> surface = detector[most(route.stop(), Real())].surface();
-        settle(track, surface.course(track.position, track.direction, track.curvature), stopped);
+        refine_arrival(track, surface.expand(track.position, track.direction, track.curvature),
+                       stopped);
         end = choose_axes(stopped, axes_across(unit(track.direction)), end);
       }
       transport(tangents.jacobian(end, track.direction, track.curvature), going);
@@ -140,34 +146,34 @@ struct Flight {
     KNODE_NO_UNROLL
     for (int k = 0; k < detector.layers; ++k) {
       const LayerRef<Real> layer = detector[splat<Real>(k)];
-      const Course<Real> here = layer.surface().course(track.position, track.direction, {});
+      const Expansion<Real> here = layer.surface().expand(track.position, track.direction, {});
       Mask on = lanes && magnitude(here.value) < on_surface;
       if (!any(on)) continue;
       on = on && layer.beyond_edges(track.position) == 0;
       // Going backwards, the loss depends on the momentum that is to be found.
       const int rounds = any(on && sense < 0) ? 4 : 1;
-      Passage<Real> passage;
+      MaterialEffect<Real> effect;
       KNODE_NO_UNROLL
       for (int round = 0; round < rounds; ++round) {
-        passage = layer.passage(sense < 0 ? momentum * passage.slowing : momentum, mass, charge,
-                                here.rate);
+        effect = layer.material_effect(sense < 0 ? momentum * effect.momentum_ratio : momentum,
+                                       mass, charge, here.rate);
       }
-      fail(on && passage.stops, TrackStatus::missed);
-      apply(passage, on && !passage.stops, sense);
+      fail(on && effect.stops, TrackStatus::missed);
+      apply(effect, on && !effect.stops, sense);
     }
   }
 
-  KNODE_INLINE void apply(const Passage<Real>& passage, const Mask& lanes, Real sense) {
+  KNODE_INLINE void apply(const MaterialEffect<Real>& effect, const Mask& lanes, Real sense) {
     const auto power = [&](Real x) {
       return !lanes ? splat<Real>(1) : sense > 0 ? x : over(splat<Real>(1), x);
     };
-    momentum = lanes ? over(momentum, power(passage.slowing)) : momentum;
-    const Real slope = power(passage.slope);
+    momentum = lanes ? over(momentum, power(effect.momentum_ratio)) : momentum;
+    const Real slope = power(effect.slope);
     each<5>([&](int i) { covariance(4, i) *= i == 4 ? slope * slope : slope; });
     const Axes<Real> gradients = axes.slope_gradients(track.direction);
     each_lower<2>([&](int i, int j) {
       const Real kink = dot(i == 0 ? gradients.u : gradients.v, j == 0 ? gradients.u : gradients.v);
-      covariance(2 + i, 2 + j) += lanes ? passage.variance * kink : Real();
+      covariance(2 + i, 2 + j) += lanes ? effect.variance * kink : Real();
     });
   }
 };
