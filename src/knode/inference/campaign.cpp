@@ -23,8 +23,8 @@ std::vector<double> resumed(Checkpoint* checkpoint) {
 
 }  // namespace
 
-// The nodes' scratch memory comes on top, and ranks may share a device. Beyond the caps a batch
-// gains no speed.
+// A batch takes only a third of the memory, because the nodes' scratch memory comes on top, and
+// ranks that share a device divide that third. A batch beyond the two caps would be no faster.
 Index campaign_batch(const Graph& graph, const CampaignOptions& options, Index items,
                      double item_bytes) {
   constexpr double cpu_bytes = 512 << 20, most = 1 << 14;

@@ -23,13 +23,14 @@ Variable variable_of(const Parameters& parameters, Index p, const FitResult& fit
   const double width = error > 0 && std::isfinite(error) ? error : std::abs(best) + 1e-3;
   // A smaller step would be lost in the rounding of the value.
   const double step = std::max(1e-3 * width, 1e-10 * std::abs(best));
-  // The limits are those of the true value.
+  // The limits apply to the true value, so they cannot bound the shifted value of a blind
+  // parameter.
   if (parameter.blind) return {p, f, best - step, best + step};
   return {p, f, std::max(best - step, parameter.min), std::min(best + step, parameter.max)};
 }
 
-// Sum over i and j of a[i] covariance[i, j] b[j]. A parameter without an error spoils only what
-// depends on it.
+// Computes the sum over i and j of a[i] covariance[i, j] b[j], for two rows a and b of the slopes.
+// A parameter without an error makes only those elements NaN that depend on it.
 class Propagation {
  public:
   Propagation(const std::vector<Variable>& variables, const FitResult& fit, const HostArray& slopes)

@@ -47,7 +47,8 @@ std::vector<Index> minos_variables(const Evaluator& evaluator,
   return positions;
 }
 
-// A yield that is fixed at 0 takes all effect from its shape, as one does that its limit holds.
+// Returns whether a parameter that is fixed at 0 may leave others idle. A yield that is fixed at 0
+// takes all effect from its shape, just as a yield does that its limit holds.
 bool switches_parameters_off(const Evaluator& evaluator) {
   const Graph& graph = evaluator.graph();
   const std::vector<bool> used = detail::graph::ancestors(graph, detail::graph::term_values(graph));
@@ -105,7 +106,7 @@ const Crossing* lower_point(const std::vector<ProfileErrors>& errors) {
 }
 
 // Shifts the values of the blind parameters.
-void hide(FitResult& result, const Evaluator& evaluator) {
+void shift_blind_values(FitResult& result, const Evaluator& evaluator) {
   for (std::size_t v = 0; v < result.values.size(); ++v) {
     const Parameter& parameter = evaluator.graph().parameters()[evaluator.variables()[v]];
     result.blind.push_back(parameter.blind.has_value());
@@ -165,7 +166,7 @@ struct Attempt {
     }
   }
 
-  // By what factor the Hessian alone overstates a variable's variance.
+  // Returns the factor by which the Hessian alone overstates a variable's variance.
   double overstatement(Index v) const {
     const Index diagonal = v * (std::ssize(minimum.point) + 1);
     const double factor = minimum.covariance[diagonal] / covariance[diagonal];
@@ -249,7 +250,7 @@ FitResult fit(Evaluator& evaluator, const FitOptions& given) {
   }
 
   Attempt attempt(evaluator, problem, minos, options);
-  // Like MINOS, it starts again when a profile leads to a lower point.
+  // Like MINOS, the fit starts again when a profile leads to a lower point.
   for (int restarts = 4; restarts > 0 && lower_point(attempt.errors); --restarts) {
     result.evaluations += attempt.evaluations();
     problem.start = lower_point(attempt.errors)->point;
@@ -281,11 +282,11 @@ FitResult fit(Evaluator& evaluator, const FitOptions& given) {
   };
   warn(objective_warnings(evaluator.graph()));
   warn(point_warnings(evaluator, detail::graph::term_values(evaluator.graph())));
-  hide(result, evaluator);
+  shift_blind_values(result, evaluator);
   for (std::size_t k = 0; k < errors.size(); ++k) {
     const std::string& name = result.names[minos[k]];
     ProfileErrors& profile = result.minos[name] = errors[k];
-    // These points would hold the true values.
+    // The points of the crossings would reveal the true values of blind parameters.
     if (std::ranges::count(result.blind, true) > 0) profile.lower.point = profile.upper.point = {};
     if (result.failure.empty() && !(errors[k].lower.usable() && errors[k].upper.usable())) {
       result.failure =

@@ -42,7 +42,7 @@ struct Observed : Profile {
   }
 };
 
-// How many points have no clearly lower neighbour, also counting those across corners.
+// Returns the number of points that have no clearly lower neighbour. Diagonal neighbours count too.
 Index count_minima(const Vector& values, const Shape& shape, double margin) {
   Vector lowest = values;
   for (Index axis = shape.rank() - 1, stride = 1; axis >= 0; stride *= shape[axis--]) {
@@ -59,7 +59,7 @@ Index count_minima(const Vector& values, const Shape& shape, double margin) {
   return count;
 }
 
-// So many rows, in steps of the golden section, so that no axis of a grid is favoured.
+// Picks `count` of the rows, in steps of the golden section, so that no axis of a grid is favoured.
 Vector spread_rows(const Vector& rows, Index width, Index count) {
   const Index all = std::ssize(rows) / width;
   auto step = static_cast<Index>(static_cast<double>(all) / std::numbers::phi);
@@ -147,8 +147,9 @@ IntervalResult interval(const Graph& graph, const Grid& grid, const IntervalOpti
   const auto check = observed.is_regular ? BatchFitter::Check::trust : BatchFitter::Check::hessian;
   const double tie = tie_margin(fitter, observed.minimum);
   constexpr Index usual_starts = 500;
-  const bool has_rivals = count_minima(observed.values, variables.shape, tie) > 1;
-  const Index starts = std::min(points, options.starts.value_or(has_rivals ? usual_starts : 0));
+  const bool has_several_minima = count_minima(observed.values, variables.shape, tie) > 1;
+  const Index starts =
+      std::min(points, options.starts.value_or(has_several_minima ? usual_starts : 0));
   const Vector candidates = spread_rows(observed.points, variables.size(), starts);
 
   const Vector statistics =

@@ -13,8 +13,9 @@ using namespace detail::inference;
 constexpr std::size_t observed_place = 5;
 using Limits = std::array<double, observed_place + 1>;
 
-// Finds where a rising function that is nearly a straight line crosses 0, by the secant method
-// within a bracket. It offers one trial at a time, so that several searches can share their fits.
+// Finds where an increasing function that is nearly a straight line crosses 0, by the secant method
+// within a bracket. The caller evaluates one trial at a time, so that several searches can share
+// their fits.
 class RootSearch {
  public:
   // The function has the negative value `first` at `low`, and cannot be computed beyond `end`.
@@ -28,9 +29,9 @@ class RootSearch {
 
   bool is_open() const { return !root_; }
   double trial() const { return trial_; }
-  // NaN if the function stays negative.
+  // Returns NaN if the function stays negative.
   double root() const { return *root_; }
-  // The last trial at which the function could not be computed, if that has ended the search.
+  // Returns the last trial at which the function could not be computed, if that ended the search.
   std::optional<double> obstacle() const { return std::isnan(*root_) ? obstacle_ : std::nullopt; }
 
   // Takes the function's value at the trial, which is NaN if it could not be computed.
@@ -72,8 +73,8 @@ class RootSearch {
 // They share their first trial.
 Limits search_limits(TestModel& model, double level) {
   const double null = model.options.null, alpha = 1 - level;
-  // The expected CLs is alpha at this separation. On this scale, the observed one is nearly
-  // straight.
+  // separation_for gives the separation at which an expected CLs is alpha. `straightened` maps the
+  // observed ln CLs to a function that is nearly linear in the tested value.
   const auto separation_for = [&](double sigmas) {
     return normal_tail_inverse(alpha * normal_tail(-sigmas)) + sigmas;
   };
@@ -121,7 +122,8 @@ Limits asymptotic_limits(TestModel& model, double level) {
   return model.real().best().value < before ? search_limits(model, level) : limits;
 }
 
-// Toys get equal ratios between their points, from well below the asymptotic limits to well above.
+// Returns the default values of the curve of CLs. For toys they form a geometric series, from well
+// below the asymptotic limits to well above them. Otherwise they are evenly spaced.
 Vector values_around(const Limits& limits, TestModel& model, Index count) {
   const double null = model.options.null, room = model.upper_limit() - null;
   double low = infinity, high = 0;
@@ -142,8 +144,8 @@ Vector values_around(const Limits& limits, TestModel& model, Index count) {
   return values;
 }
 
-// Where CLs falls to alpha for the last time. Its logarithm is taken as straight between the
-// points.
+// Returns the value at which CLs falls to alpha for the last time. ln CLs is interpolated linearly
+// between the points.
 double interpolated_limit(const std::vector<ClsPoint>& curve, std::size_t k, double alpha) {
   const auto cls_of = [&](const ClsPoint& point) {
     return k == observed_place ? point.observed : point.expected[k];
@@ -158,7 +160,7 @@ double interpolated_limit(const std::vector<ClsPoint>& curve, std::size_t k, dou
       low > 0 ? std::log(alpha / high) / std::log(low / high) : (high - alpha) / (high - low));
 }
 
-// Between two values of which one is far more than the other, ln CLs is no straight line.
+// Linear interpolation of ln CLs is poor between two values whose ratio is large.
 void warn_of_coarse_steps(const Limits& limits, const Vector& values, TestModel& model,
                           LimitResult& result) {
   for (const std::size_t k : std::array<std::size_t, 6>{observed_place, 2, 1, 3, 0, 4}) {

@@ -19,7 +19,7 @@ std::vector<Search*> select(std::vector<Search>& searches, Need need) {
   return selected;
 }
 
-// Each of these two returns whether any search had that need.
+// try_points and `measure` each return whether any search needed them.
 bool try_points(Objective& objective, std::vector<Search>& searches) {
   const std::vector<Search*> active = select(searches, Need::trial);
   Probe probe;
@@ -52,7 +52,8 @@ std::vector<Search> run(Objective& objective, std::span<const Problem> problems,
     searches.emplace_back(objective, problems[p], starts[p], checked_box(problems[p], options),
                           options, variant);
   }
-  // A search that is ready to be judged waits for the others, so that the batches stay full.
+  // A search that is ready for its convergence check waits for the others, so that the batches stay
+  // full.
   for (bool is_busy = true; is_busy;) {
     is_busy = measure(objective, searches, Differences::forward);
     is_busy |= try_points(objective, searches);
@@ -61,7 +62,7 @@ std::vector<Search> run(Objective& objective, std::span<const Problem> problems,
   return searches;
 }
 
-// What looks like a flat direction may be a very strong correlation, which a shear takes apart.
+// What looks like a flat direction may be a very strong correlation, which a Shear can resolve.
 Minimum resolve_correlations(Objective& objective, const Problem& problem, Search& search,
                              const MinimizerOptions& options, int shears_left = 3) {
   Minimum minimum = search.take_result();
@@ -95,38 +96,39 @@ Minimum resolve_correlations(Objective& objective, const Problem& problem, Searc
   return minimum;
 }
 
-// The best that the searches of one problem have found so far.
-struct Standing {
+// The best result that the searches of one problem have found so far.
+struct Incumbent {
   const Problem* problem;
-  bool had_poor_start, has_strayed;
+  bool had_poor_start, gave_up_early;
   Minimum best;
 
   bool is_final(const MinimizerOptions& options) const {
     const bool is_spent =
         options.max_evaluations > 0 && best.evaluations >= options.max_evaluations;
     return !had_poor_start || best.converged() || best.cause == Minimum::Cause::no_effect ||
-           best.cause == Minimum::Cause::rounding || (is_spent && !has_strayed);
+           best.cause == Minimum::Cause::rounding || (is_spent && !gave_up_early);
   }
 
   void consider(Minimum other, double tolerance) {
     other.evaluations = best.evaluations += other.evaluations;
-    const double margin = other.converged() || has_strayed ? tolerance : -tolerance;
+    const double margin = other.converged() || gave_up_early ? tolerance : -tolerance;
     if (!(other.value < best.value + margin)) return;
     best = std::move(other);
-    has_strayed = false;
+    gave_up_early = false;
   }
 };
 
-// Searches again through a trust region, either from the start or from where a descent has strayed.
-void retry(Objective& objective, std::vector<Standing>& standings, const MinimizerOptions& options,
-           TrustRegion::Damping damping, bool from_start) {
-  std::vector<Standing*> open;
+// Searches again through a trust region, either from the start or from where a descent gave up
+// early.
+void retry(Objective& objective, std::vector<Incumbent>& incumbents,
+           const MinimizerOptions& options, TrustRegion::Damping damping, bool from_start) {
+  std::vector<Incumbent*> open;
   std::vector<Problem> problems;
-  for (Standing& standing : standings) {
-    if (from_start ? standing.is_final(options) : !standing.has_strayed) continue;
-    open.push_back(&standing);
-    problems.push_back(*standing.problem);
-    if (!from_start) problems.back().start = standing.best.point;
+  for (Incumbent& incumbent : incumbents) {
+    if (from_start ? incumbent.is_final(options) : !incumbent.gave_up_early) continue;
+    open.push_back(&incumbent);
+    problems.push_back(*incumbent.problem);
+    if (!from_start) problems.back().start = incumbent.best.point;
   }
   std::vector<Search> searches = run(objective, problems, options, {damping});
   for (std::size_t k = 0; k < open.size(); ++k) {
@@ -135,19 +137,19 @@ void retry(Objective& objective, std::vector<Standing>& standings, const Minimiz
   }
 }
 
-std::vector<Standing> solve(Objective& objective, std::span<const Problem> problems,
-                            const MinimizerOptions& options) {
-  std::vector<Standing> standings;
+std::vector<Incumbent> solve(Objective& objective, std::span<const Problem> problems,
+                             const MinimizerOptions& options) {
+  std::vector<Incumbent> incumbents;
   for (Search& search : run(objective, problems, options)) {
-    const Problem& problem = problems[standings.size()];
-    standings.push_back({&problem, search.had_poor_start(), search.has_strayed(),
-                         resolve_correlations(objective, problem, search, options)});
+    const Problem& problem = problems[incumbents.size()];
+    incumbents.push_back({&problem, search.had_poor_start(), search.gave_up_early(),
+                          resolve_correlations(objective, problem, search, options)});
   }
-  retry(objective, standings, options, TrustRegion::Damping::marquardt, true);
-  retry(objective, standings, options, TrustRegion::Damping::levenberg, true);
-  retry(objective, standings, options, TrustRegion::Damping::marquardt, false);
-  for (Standing& standing : standings) blame_runaway(standing.best, *standing.problem);
-  return standings;
+  retry(objective, incumbents, options, TrustRegion::Damping::marquardt, true);
+  retry(objective, incumbents, options, TrustRegion::Damping::levenberg, true);
+  retry(objective, incumbents, options, TrustRegion::Damping::marquardt, false);
+  for (Incumbent& incumbent : incumbents) diagnose_runaway(incumbent.best, *incumbent.problem);
+  return incumbents;
 }
 
 }  // namespace
@@ -168,9 +170,9 @@ std::vector<Minimum> minimize(Objective& objective, const std::vector<Problem>& 
   minima.reserve(problems.size());
   while (minima.size() < problems.size()) {
     const auto rest = std::span(problems).subspan(minima.size());
-    for (Standing& standing :
+    for (Incumbent& incumbent :
          solve(objective, rest.first(std::min(together, rest.size())), options))
-      minima.push_back(std::move(standing.best));
+      minima.push_back(std::move(incumbent.best));
   }
   for (std::size_t k = 0; k < minima.size(); ++k) {
     if (minima[k].outcome != Minimum::Outcome::invalid_start) continue;

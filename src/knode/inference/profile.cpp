@@ -12,8 +12,9 @@ namespace {
 using Outcome = Crossing::Outcome;
 using detail::not_a_number;
 
-// Newton's method for sqrt(rise) = 1, which is linear in the distance for a parabola. The slope
-// of a profile is the gradient at the profiled point. A bracket keeps the steps safe.
+// The search for one crossing, by Newton's method for sqrt(rise) = 1. For a parabola, sqrt(rise) is
+// linear in the distance. The slope of a profile is the gradient at the profiled point. A bracket
+// keeps the steps safe.
 class Side {
  public:
   Side(Problem problem, const Minimum& minimum, Index variable, double sign, double tolerance)
@@ -36,14 +37,15 @@ class Side {
   bool done() const { return done_; }
   const Crossing& crossing() const { return crossing_; }
 
-  /// Forgets what rests on unconfirmed minima, which can only have been too high.
+  /// Discards the conclusions from unconfirmed minima, whose values can only have been too high.
   void forget_unconfirmed() {
     if (crossing_.outcome == Outcome::found) finish(Outcome::failed, not_a_number);
     done_ = crossing_.outcome != Outcome::failed;
     outside_ = infinity;
   }
 
-  /// The other variables start from the last good point, moved along their correlations.
+  /// Returns the next fit. The other variables start from the last good point, moved along their
+  /// correlations.
   Problem next() const {
     Problem problem = problem_;
     const double x = distance_ < room_ ? minimum_->point[i_] + sign_ * distance_ : limit();
@@ -63,7 +65,8 @@ class Side {
     follow_correlations_ = !(invalid && follow_correlations_);
     if (!follow_correlations_) return;
     if (invalid) {
-      // From a nearer anchor the same distance may prove valid, so this is no bracket.
+      // From a nearer anchor the same distance may prove valid, so this distance does not end the
+      // bracket.
       distance_ = (inside_ + distance_) / 2;
       return;
     }
@@ -147,7 +150,8 @@ std::vector<ProfileErrors> profile_errors(Objective& objective, const Problem& p
   }
   const std::vector<double> none;
   const auto& guess = detail::all_finite(minimum.covariance) ? minimum.covariance : none;
-  // Unconfirmed, the crossings are cheap to find, but another variable may rest on a saddle.
+  // The crossings are first found without convergence checks, which is cheap. They are then
+  // confirmed, because another variable may rest on a saddle point.
   MinimizerOptions confirmed = options;
   confirmed.covariance = false;
   MinimizerOptions quick = confirmed;

@@ -6,7 +6,8 @@
 
 namespace knode {
 
-/// Where the objective, minimised over the other variables, has risen by 1 on one side.
+/// The place on one side of the best value at which the profile has risen by 1. The profile of a
+/// variable is the objective, minimised over the other variables.
 struct Crossing {
   enum class Outcome {
     found,
@@ -27,8 +28,9 @@ struct ProfileErrors {
   Crossing lower, upper;
 };
 
-/// MINOS errors of these variables around the converged minimum of a problem. Their sides are
-/// searched in batches, and the memory is of the order of the covariance's.
+/// Returns the profile (MINOS) errors of these variables. `minimum` must have converged, and must
+/// have a covariance. The crossings are searched in batches, and the search takes memory of the
+/// order of the covariance's size.
 std::vector<ProfileErrors> profile_errors(Objective& objective, const Problem& problem,
                                           const Minimum& minimum,
                                           const std::vector<Index>& variables,

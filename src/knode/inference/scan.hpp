@@ -4,13 +4,13 @@
 
 namespace knode {
 
-/// One axis of a grid. The last axis varies fastest. The values of a blind parameter are shifted
-/// ones, as a fit reports them.
+/// One axis of a grid. The values of a blind parameter are shifted values, as a fit reports them.
 struct GridAxis {
   std::string parameter;
   std::vector<double> values;
 };
 
+/// The points of a grid are numbered in row-major order, so that the last axis varies fastest.
 using Grid = std::vector<GridAxis>;
 
 struct ScanOptions : CampaignOptions {
@@ -20,13 +20,15 @@ struct ScanOptions : CampaignOptions {
 
 struct ScanResult {
   Grid grid;
-  /// With an axis for each of the grid's; NaN where the point is invalid or its fit failed.
+  /// The objective, with an axis for each axis of the grid. It is NaN where the point is invalid or
+  /// its fit failed.
   HostArray objective;
-  Index failed = 0;
-  /// Of a profile: the fitted and the scanned parameters, and their values along a further axis.
+  Index failed = 0;  ///< the number of those NaNs
+  /// For a profile, the names of the fitted and the scanned parameters, and their values at each
+  /// point of the grid, along an extra last axis.
   std::vector<std::string> names;
   HostArray values;
-  /// Why the result may mislead: see warnings.hpp.
+  /// The reasons why the result may mislead. See warnings.hpp.
   std::vector<std::string> warnings;
   /// For each axis, whether its parameter is blind.
   std::vector<bool> blind;
@@ -39,10 +41,12 @@ struct ScanResult {
 /// Writes a table of the points, or of the lowest one if there are more than 200.
 std::ostream& operator<<(std::ostream& stream, const ScanResult& result);
 
+/// Computes the objective, or its profile, at each point of the grid.
 ScanResult scan(const Graph& graph, const Grid& grid, const ScanOptions& options = {});
 
 namespace detail::inference {
-/// The place of the least value that is not NaN, if there is one.
+/// Returns the position of the lowest value that is not NaN. If all values are NaN, it returns the
+/// position of one of them.
 Index lowest_point(std::span<const double> values);
 }  // namespace detail::inference
 

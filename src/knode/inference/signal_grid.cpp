@@ -15,8 +15,8 @@ using namespace detail::inference;
 // A point's row has its observed value, the expected band, its failed toys and its warnings' count.
 constexpr Index failed_column = 6, warnings_column = 7, width = 8;
 
-// The fit with the parameter of interest at its null value, or nothing if that fails. Every rank
-// gets the first one's numbers, so that no result depends on who computes it.
+// Returns the fit with the parameter of interest at its null value, or null if that fit fails.
+// Every rank gets the first rank's numbers, so that no result depends on the rank that computes it.
 std::shared_ptr<const FitResult> fit_background(TestModel& model) {
   const Variables& variables = model.variables;
   const Index n = variables.size();
@@ -37,14 +37,15 @@ std::shared_ptr<const FitResult> fit_background(TestModel& model) {
                                                .covariance = {{rows, rows}, minimum.covariance}});
 }
 
-// The warnings of the points, of which those that differ only in their numbers are given once.
+// Collects the warnings of the points. Warnings that differ only in their numbers are given once.
 class PointWarnings {
  public:
   void add(Index point, const std::string& warning) {
     for (const char letter : text(point, ' ', warning, '\0')) own_.push_back(letter);
   }
 
-  // An exchange. `rows` tell which points had warnings, also in a run that was resumed.
+  // Gathers the warnings of all ranks, so all ranks must call it. `rows` tell which points had
+  // warnings, even in a run that was resumed.
   std::vector<std::string> collect(const std::vector<std::string>& names,
                                    const Vector& rows) const {
     const std::vector<char> all = parallel::gather_from_ranks(own_);
@@ -98,7 +99,7 @@ bool lacks(const Graph& graph, const std::string& poi) {
          std::ranges::count(graph.parameters(), poi, &Parameter::name) == 0;
 }
 
-// Fills a point's row but for the count of its warnings, and returns those.
+// Fills a point's row, except for the count of its warnings, and returns the warnings.
 template <class Options, class Test>
 std::vector<std::string> test_point(const Graph& graph, const Options& options, Test test,
                                     std::span<double> row) try {

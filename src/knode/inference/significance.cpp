@@ -9,8 +9,8 @@ namespace {
 using namespace detail;
 using namespace detail::inference;
 
-// Points with a small signal, whose idle variables are spread evenly within their limits. Several
-// such variables step by unrelated irrational shares of their ranges.
+// Returns points with a small signal, whose idle variables are spread evenly within their limits.
+// If there are several such variables, they step by unrelated irrational fractions of their ranges.
 std::vector<Vector> search_points(TestModel& model, Index count) {
   const Box& box = model.variables.box;
   std::vector<Index> idle = model.idle();
@@ -72,7 +72,7 @@ void test_by_formulas(TestModel& model, double sides, SignificanceResult& result
   result.observed = std::sqrt(result.observed_statistic);
   result.p_value = sides * normal_tail(result.observed);
   if (result.signal == null) return;
-  // Asimov data that cannot be made or fitted does not cost the observed significance.
+  // If the Asimov data cannot be made or fitted, the observed significance is still returned.
   try {
     model.make_asimov(result.signal);
     result.asimov_statistic = model.asimov().statistic(model.statistic, null);

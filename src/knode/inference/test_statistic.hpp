@@ -13,14 +13,15 @@ enum class TestStatistic {
 
 namespace detail::inference {
 
-/// In the order of the enumeration.
+/// The names of the statistics, in the order of the enumeration.
 inline constexpr const char* statistic_names[] = {"t", "q", "qtilde", "q0"};
 
 inline const char* name_of(TestStatistic statistic) {
   return statistic_names[static_cast<int>(statistic)];
 }
 
-/// The statistic, from the rise of the profile between the parameter's best and tested values.
+/// Returns the value of the statistic. `rise` is how far the profile rises between the parameter's
+/// best value and its tested value.
 inline double statistic_of(TestStatistic statistic, double rise, double best, double tested) {
   const bool is_other_side = statistic == TestStatistic::q0 ? best < tested : best > tested;
   return rise < 0 || (is_other_side && statistic != TestStatistic::t && rise > 0) ? 0 : rise;

@@ -8,7 +8,8 @@ namespace {
 using namespace detail;
 using namespace detail::inference;
 
-// Of the finite ones among the numbers of the toys that converged.
+// Returns the mean and the standard deviation of number(toy), over the toys that converged and
+// whose number is finite.
 template <class Number>
 ToyResult::Spread spread_of(const ToyResult& result, Number number) {
   ToyResult::Spread spread;
@@ -25,8 +26,8 @@ ToyResult::Spread spread_of(const ToyResult& result, Number number) {
   return spread;
 }
 
-// The parameters that are free in the truth or in the fits. One that only the fits fix stays a
-// variable, because the centre of its constraint is a part of each toy's data.
+// Returns the parameters that are free in the truth or in the fits. A parameter that only the fits
+// fix stays a variable, because the centre of its constraint is a part of each toy's data.
 Variables variables_of(const Graph& graph, const ToyOptions& options) {
   graph::GraphCopy fitted(graph);
   fitted.copy_objective();

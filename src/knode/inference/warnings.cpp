@@ -33,9 +33,9 @@ Warnings objective_cautions(const Graph& graph, Caution::Occasion occasion) {
   return cautions_of(graph, term_values(graph), occasion, [](const Value&) { return HostArray(); });
 }
 
-// How far the objective rises if one of the likelihoods rises by 1. All of them are replaced by
-// numbers for that, so no event is touched. If the other terms find no room on the device a second
-// time, the weights are NaN: a warning is not worth losing a finished fit.
+// Returns how far the objective rises if each of the likelihoods rises by 1. All likelihoods are
+// replaced by numbers for that, so no event is touched. If the device has no room for a second copy
+// of the other terms, the weights are NaN: a warning is not worth losing a finished fit.
 std::vector<double> weights_in_objective(const Graph& graph,
                                          const std::vector<Value>& likelihoods) try {
   GraphCopy copy(graph);
@@ -108,7 +108,8 @@ class UndrawnTerms {
     for (int n = 0; n < graph.size(); ++n) inherit(n, in_statistic[n]);
   }
 
-  /// The highest nodes that move with a parameter, and whose data stay as they are.
+  /// Returns the nodes nearest to the objective that depend on a free parameter, and whose data are
+  /// not drawn.
   std::set<int> find() const {
     std::set<int> found;
     std::vector<bool> reached(graph_.size());

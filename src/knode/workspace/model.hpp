@@ -11,16 +11,17 @@ namespace knode {
 /// io::Workspace makes one, and `histfactory` adds it to a graph. Copies share their contents.
 class HistFactoryModel {
  public:
-  /// Where it came from.
+  /// Where the model came from.
   struct Origin {
-    /// Such as "background.json with the patch 'signal_400'".
+    /// A description for messages, such as "background.json with the patch 'signal_400'".
     std::string description;
     std::vector<std::filesystem::path> files;
-    /// What is allowed but may not be meant, with its place.
+    /// Warnings about things that are allowed but may not be meant, each with its place in the
+    /// file.
     std::vector<std::string> warnings;
   };
 
-  /// For knode's own use.
+  /// The constructor and `specification` are for knode's own use.
   HistFactoryModel(detail::workspace::Specification specification, Origin origin)
       : specification_(
             std::make_shared<detail::workspace::Specification>(std::move(specification))),
@@ -28,7 +29,8 @@ class HistFactoryModel {
   const detail::workspace::Specification& specification() const { return *specification_; }
 
   const std::string& measurement() const { return specification_->measurement; }
-  /// A workspace without its signal may name a parameter of interest that it does not have.
+  /// Returns the name of the parameter of interest. A workspace without its signal may name a
+  /// parameter that it does not have.
   const std::string& poi() const { return specification_->poi; }
   const Origin& origin() const { return origin_; }
 

@@ -6,24 +6,24 @@
 
 namespace knode::detail::inference {
 
-/// For each element of an ExpectedBand: how many standard deviations the best value lies above the
-/// null value.
+/// For each element of an ExpectedBand, the number of standard deviations by which the best value
+/// lies above the null value.
 inline constexpr ExpectedBand band_sigmas{-2, -1, 0, 1, 2};
 
-/// The probability that a unit normal number is above x, and its logarithm, which does not
-/// underflow.
+/// These return the probability that a standard normal number is above x, and its logarithm. The
+/// logarithm does not underflow.
 double normal_tail(double x);
 double log_normal_tail(double x);
-/// The x with this normal_tail.
+/// Returns the x whose normal_tail is this probability.
 double normal_tail_inverse(double probability);
 
-/// ln CLs, if the best value lies `sigmas` standard deviations above the null value, and the tested
-/// value lies `separation` of them above it.
+/// Returns ln CLs for a best value that lies `sigmas` standard deviations above the null value, and
+/// a tested value that lies `separation` standard deviations above the null value.
 double log_cls(double sigmas, double separation);
-/// The first of those, from the two statistics of a point. `is_bounded` says that the best value
-/// could not go below the null value.
+/// Returns the `sigmas` of log_cls for the real data, from the two statistics of a point.
+/// `is_bounded` says that the best value could not go below the null value.
 double observed_sigmas(const ClsPoint& point, bool is_bounded);
-/// Fills in the probabilities of a point that has its two statistics.
+/// Fills in the probabilities of a point whose two statistics are already set.
 void apply_asymptotic_formulas(ClsPoint& point, bool is_bounded);
 
 }  // namespace knode::detail::inference

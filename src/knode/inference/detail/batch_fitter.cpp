@@ -14,7 +14,8 @@ constexpr Index state_size = ceil_div(sizeof(FitState), sizeof(double));
 // does all fits, without one.
 bool has_matrices(Index variables) { return variables <= (on_gpu ? 1024 : 512); }
 
-// A block does one step of the fit in one entry of the objective's batch, and offers its trial.
+// Each block does one step of the fit in one entry of the objective's batch, and writes the next
+// trial point to that entry.
 struct StepKernel {
   enum class Step { begin, advance, probe, take_column };
 
@@ -42,7 +43,7 @@ struct StepKernel {
 
 }  // namespace
 
-// One call of `fit`.
+// The state on the device during one call of `fit`.
 struct BatchFitter::Device {
   using Step = StepKernel::Step;
 
@@ -61,7 +62,7 @@ struct BatchFitter::Device {
     for_each_block<2>("knode::fits::step", default_space(), batch, batch * (n + 16) * n, kernel);
   }
 
-  // Puts one row of these fits' memory where the objective has its points.
+  // Makes these fits the batch, and copies one row of each fit's memory to the objective's points.
   void select(std::span<const Index> ids, BlockFit::Row row) const {
     const Index n = kernel.settings.n;
     objective.select(ids);
@@ -144,7 +145,8 @@ Minimum BatchFitter::calibrate(Index id, const Vector& start, const std::vector<
   return minimum;
 }
 
-// Fits that have ended keep their entries until a quarter have: moving the data costs time too.
+// Fits that have ended keep their entries until a quarter of the batch has ended, because moving
+// the data costs time too.
 void BatchFitter::descend(Device& device, std::vector<Index> ids) {
   for (bool reselect = true; !ids.empty();) {
     if (reselect) device.select(ids, BlockFit::trial_row);
@@ -173,7 +175,7 @@ BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinne
     rows.insert(rows.end(), row->begin(), row->end());
   copy_to_device(default_space(), settings_.data(), rows.data(), std::span(rows).size_bytes());
   const Precision precision(options_);
-  const Index patience = 100 + 2 * n_, limit = options_.max_evaluations;
+  const Index usual_budget = 100 + 2 * n_, limit = options_.max_evaluations;
   const FitSettings settings{
       .n = n_,
       .lower = settings_.data() + n_,
@@ -183,7 +185,7 @@ BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinne
       .guess = guess_.data(),
       .tolerance = precision.tolerance,
       .kink_allowance = precision.kink_allowance,
-      .budget = static_cast<int>(limit > 0 ? std::min(patience, limit) : patience),
+      .budget = static_cast<int>(limit > 0 ? std::min(usual_budget, limit) : usual_budget),
       .is_trusted = is_trusted};
   return {objective_,
           {settings, states_.data<FitState>(), memory_.data()},
@@ -191,7 +193,7 @@ BatchFitter::Device BatchFitter::upload_settings(const std::vector<Index>& pinne
 }
 
 Fits BatchFitter::fit(const Vector& starts, const std::vector<Index>& pinned, Check check) {
-  // A Hessian speaks for the points that are no more than this much lower.
+  // A measured Hessian also confirms a later point whose objective is lower by less than this.
   constexpr double near = 0.02;
   constexpr int most_hessians = 4;
   const std::vector<Index> all = first_indices(std::ssize(starts) / n_);
@@ -258,7 +260,7 @@ void BatchFitter::refit(const Vector& starts, const std::vector<Index>& ids,
   problems.reserve(ids.size());
   for (const Index id : ids)
     problems.push_back(problem(id, std::span(starts).subspan(id * n_, n_), pinned));
-  // A few at a time if each returns a matrix.
+  // If each fit returns a matrix, only a few fits run at a time.
   const MinimizerOptions options = on_host(pinned, check == Check::errors || n_ <= largest_dense);
   const Index together = options.covariance ? problems_at_a_time(n_) : std::ssize(problems);
   for (Index first = 0; first < std::ssize(problems); first += together) {

@@ -12,38 +12,45 @@ struct Fits {
   std::vector<bool> converged;
 };
 
-/// Minimises all fits of a BatchObjective on the device, from one guess at their covariance. The
-/// host sees only which are still searching, once for each step of the whole batch. A fit that
-/// fails there is repeated by `minimize`. No fit's result depends on the others. Fits of many
-/// hundreds of variables are all done by `minimize`, and their guess is empty.
+/// Minimises all fits of a BatchObjective on the device, starting from one guess at their
+/// covariance. Once for each step of the whole batch, the host reads which fits are still
+/// searching. A fit that fails on the device is repeated by `minimize`. No fit's result depends on
+/// the others. Fits with many hundreds of variables are all done by `minimize`, and their guess is
+/// empty.
 class BatchFitter {
  public:
   /// How a fit's end is confirmed.
   enum class Check {
-    /// For a guess that is known to be good. Small fits measure their Hessians all the same.
+    /// Relies on the guess, which must be known to be good. Small fits measure their Hessians all
+    /// the same.
     trust,
-    hessian,
-    errors  ///< a Hessian that also determines every variable
+    hessian,  ///< measures the Hessian
+    errors    ///< measures the Hessian, which must also determine every variable
   };
 
   BatchFitter(BatchObjective& objective, Box box, const MinimizerOptions& options);
 
+  /// Returns the memory that the fitter takes for each fit.
   static double entry_bytes(Index variables);
-  /// A capacity for the objective that also has room for a Hessian, as far as that is cheap.
+  /// Returns a capacity for the objective that holds the batch, and also the points of one Hessian
+  /// as far as they take little memory.
   static Index capacity_for(Index batch, Index variables, double entry_bytes);
 
   double tolerance() const;
   const Matrix& guess() const { return covariance_; }
   void set_guess(Matrix covariance);
-  /// Fits one of them by `minimize`, and takes the guess from there. `pinned` variables stay.
+  /// Runs one fit by `minimize`, and takes the guess from its covariance. The `pinned` variables
+  /// stay at their start.
   Minimum calibrate(Index id, const Vector& start, const std::vector<Index>& pinned = {});
 
-  /// Fit i starts from row i. The errors are NaN where no Hessian was measured.
+  /// Runs one fit from each row of `starts`. The errors are NaN where no Hessian was measured.
   Fits fit(const Vector& starts, const std::vector<Index>& pinned, Check check);
-  /// Does these of the fits again by `minimize`, from their rows of `starts`.
+  /// Repeats the fits with these ids by `minimize`, from their rows of `starts`, and overwrites
+  /// their results in `fits`.
   void refit(const Vector& starts, const std::vector<Index>& ids, const std::vector<Index>& pinned,
              Check check, Fits& fits);
-  /// For each of so many fits, the row among the candidates at which its objective is lowest.
+  /// Returns a row for each of the first `count` fits: the row of `candidates` at which that fit's
+  /// objective is lowest.
   Vector lowest(const Vector& candidates, Index count);
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
-// One fit by projected BFGS, in one block of a kernel. Every lane takes every decision, from the
-// same numbers.
+// One fit by projected BFGS, which runs in one block of a kernel. All lanes of the block take every
+// decision, from the same numbers, so they never diverge.
 
 #include <knode/core/detail/block.hpp>
 #include <knode/inference/detail/step_rules.hpp>
@@ -15,7 +15,8 @@ struct FitState {
   double restarted_at;  ///< the value at which the matrix was last set back to the guess
   Phase phase;
   int evaluations, rejections;
-  bool bends;  ///< whether the last step saw the slope flatten, and so confirmed the matrix
+  /// Whether the slope flattened over the last step, which confirms the matrix.
+  bool saw_curvature;
 };
 
 /// What all fits of a batch share.
@@ -24,14 +25,16 @@ struct FitSettings {
   const double *lower, *upper;
   const double* pinned;  ///< 1 for a variable that stays at its start
   const double* steps;   ///< for differences of the gradient
-  const double* guess;   ///< at the covariance
+  const double* guess;   ///< the guess at the covariance
   double tolerance, kink_allowance;
   int budget;
   bool is_trusted;  ///< whether no Hessian will confirm the end
 };
 
-/// The matrix is the Hessian, swept on the free variables: their block is minus its inverse with
-/// the others held. A sweep can be undone, so a variable can meet and leave its limit at will.
+/// The fit's matrix is the Hessian, to which the sweep operator has been applied for each free
+/// variable. The block of the free variables is then minus the inverse of their Hessian, with the
+/// other variables held. A sweep can be undone, so a variable can reach and leave its limit any
+/// number of times.
 class BlockFit {
  public:
   enum Row {
@@ -69,12 +72,12 @@ class BlockFit {
     save();
   }
 
-  /// Takes the objective at the trial point, and offers the next one.
+  /// Takes the objective at the trial point, and chooses the next trial point.
   KOKKOS_FUNCTION void advance(double value, const double* slopes) {
     if (state_.phase >= FitState::settled) return;
     ++state_.evaluations;
     if (state_.phase == FitState::searching) {
-      judge(value, slopes);
+      test_trial(value, slopes);
     } else if (Kokkos::isfinite(value)) {
       move_to_trial(value, slopes);
     } else {
@@ -86,7 +89,7 @@ class BlockFit {
     save();
   }
 
-  /// Makes the trial point the one for a column of the Hessian.
+  /// Sets the trial point to the point from which column j of the Hessian is measured.
   KOKKOS_FUNCTION void probe(Index j) {
     const double step = s_.upper[j] - x()[j] >= Kokkos::min(s_.steps[j], x()[j] - s_.lower[j])
                             ? s_.steps[j]
@@ -99,7 +102,8 @@ class BlockFit {
     each([&](Index i) { matrix()[j * n_ + i] = (slopes[i] - g()[i]) * per_step; });
   }
 
-  /// With all columns taken: finds the errors, and searches on if that Hessian calls for it.
+  /// Computes the errors once all columns have been taken, and resumes the search if the EDM by
+  /// that Hessian is too large.
   KOKKOS_FUNCTION void take_hessian() {
     double* diagonal = row(other_row);
     each([&](Index i) {
@@ -117,7 +121,7 @@ class BlockFit {
       const double variance = role()[i] == free ? -2 * at(i, i) : 2 / diagonal[i];
       row(error_row)[i] = variance < infinity ? Kokkos::sqrt(variance) : not_a_number;
     });
-    state_.bends = true;
+    state_.saw_curvature = true;
     state_.rejections = 0;
     choose_direction();
     save();
@@ -150,7 +154,8 @@ class BlockFit {
     block_.barrier();
   }
 
-  // Every lane must call it, and gets the sum. Lanes add a short one faster than they can share it.
+  // Returns the sum of term(i) to every lane, and every lane must call it. For a short sum, it is
+  // faster if each lane adds all terms than if the lanes share the work.
   template <class Term>
   KOKKOS_FUNCTION double sum(Term term) const {
     const bool is_shared = on_gpu && n_ > Block::warp;
@@ -191,8 +196,8 @@ class BlockFit {
     }
   }
 
-  // out = the free block of a symmetric matrix times the vector with the elements in(i), and 0 for
-  // the others.
+  // Multiplies the free variables' block of a symmetric matrix by the vector with the elements
+  // in(i), and writes the product to `out`. The elements of the other variables become 0.
   template <class In>
   KOKKOS_FUNCTION void multiply(const double* whole, In in, double* out) const {
     double* masked = row(spare_row);
@@ -217,8 +222,9 @@ class BlockFit {
     block_.barrier();
   }
 
-  // The updates can spoil a matrix, whose EDM is then far too small. So the search starts again
-  // from the guess if the guess expects much more, for as long as that brings a gain.
+  // BFGS updates can spoil the matrix, whose EDM is then far too small. So the search starts again
+  // from the guess if the EDM by the guess is much larger, for as long as such restarts lower the
+  // objective.
   KOKKOS_FUNCTION void confirm_by_guess() {
     if (!(state_.value < state_.restarted_at - 100 * s_.tolerance)) return;
     double* step = row(other_row);
@@ -251,13 +257,13 @@ class BlockFit {
   }
   KOKKOS_FUNCTION bool is_held(Index i) const { return s_.pinned[i] != 0 || blocks(i, -g()[i]); }
 
-  // The step at which a variable meets its limit.
+  // Returns the length of the step at which variable i meets its limit.
   KOKKOS_FUNCTION double reach(Index i) const {
     const double d = direction()[i];
     return d == 0 ? infinity : ((d > 0 ? s_.upper[i] : s_.lower[i]) - x()[i]) / d;
   }
 
-  // Returns the slope along it.
+  // Computes the Newton direction, and returns the slope along it.
   KOKKOS_FUNCTION double newton_direction() const {
     multiply(matrix(), elements(g()), direction());
     return sum([&](Index i) { return g()[i] * direction()[i]; });
@@ -272,7 +278,7 @@ class BlockFit {
     }
     double slope = newton_direction();
     state_.edm = -slope / 2;
-    const double enough = state_.bends ? s_.tolerance : 1e-6 * s_.tolerance;
+    const double enough = state_.saw_curvature ? s_.tolerance : 1e-6 * s_.tolerance;
     state_.phase = state_.edm >= 0 ? FitState::settled : FitState::failed;
     if (!(state_.edm > enough)) return;
 
@@ -314,29 +320,30 @@ class BlockFit {
     choose_direction();
   }
 
-  // The BFGS update for the step to the trial point, along which the slope rose by `rise`.
+  // Applies the BFGS update for the step to the trial point, along which the slope rose by `rise`.
   KOKKOS_FUNCTION void bfgs_update(const double* slopes, double rise) const {
-    double *step = row(spare_row), *bent = row(other_row);
+    double *step = row(spare_row), *image = row(other_row);
     const auto change = [&](Index i) { return slopes[i] - g()[i]; };
-    multiply(matrix(), change, bent);
+    multiply(matrix(), change, image);
     const double per_rise = 1 / rise;
     const double weight =
-        (1 - sum([&](Index i) { return change(i) * bent[i]; }) * per_rise) * per_rise;
+        (1 - sum([&](Index i) { return change(i) * image[i]; }) * per_rise) * per_rise;
     if (!Kokkos::isfinite(weight)) return;
     each([&](Index i) { step[i] = trial()[i] - x()[i]; });
     change_matrix([=](Index i, Index j, double a) {
-      return a - weight * (step[i] * step[j]) - per_rise * (step[i] * bent[j] + bent[i] * step[j]);
+      return a - weight * (step[i] * step[j]) -
+             per_rise * (step[i] * image[j] + image[i] * step[j]);
     });
   }
 
-  KOKKOS_FUNCTION void judge(double value, const double* slopes) {
+  KOKKOS_FUNCTION void test_trial(double value, const double* slopes) {
     const double before = sum([&](Index i) { return g()[i] * (trial()[i] - x()[i]); });
     const double after = sum([&](Index i) { return slopes[i] * (trial()[i] - x()[i]); });
     const double change = value - state_.value;
-    const bool is_usable = Kokkos::isfinite(value) && !hits_wall(before, after);
+    const bool is_usable = Kokkos::isfinite(value) && !hits_barrier(before, after);
     const bool curved = is_usable && is_curved(before, after);
     if (is_usable && decreases_enough(state_.value, change, before, after, s_.tolerance)) {
-      state_.bends = !is_still_steep(before, after);
+      state_.saw_curvature = !is_still_steep(before, after);
       if (curved) {
         bfgs_update(slopes, after - before);
       } else {  // a slope that does not flatten calls for longer steps
@@ -351,7 +358,8 @@ class BlockFit {
       state_.phase = state_.edm <= Kokkos::max(s_.tolerance, s_.kink_allowance) ? FitState::settled
                                                                                 : FitState::failed;
     } else if (curved && state_.rejections <= 3 && change < 1) {
-      // A near miss tells of a curvature, or of a kink, that a shorter step would not see.
+      // A trial that is only slightly too high reveals a curvature, or a kink, that a shorter step
+      // would not see.
       bfgs_update(slopes, after - before);
       choose_direction();
     } else {

@@ -14,7 +14,8 @@ namespace {
 
 using detail::format_resolved;
 
-// A value on an axis, with at least `usual` digits and enough to tell it from its neighbours.
+// Formats a value on an axis, with at least `usual` digits and enough to tell it from its
+// neighbours.
 std::string format_on(const GridAxis& axis, double value, int usual) {
   const double step = axis.values.size() > 1 ? axis.values[1] - axis.values[0] : 0;
   return format_resolved(value, step, usual);

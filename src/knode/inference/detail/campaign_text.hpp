@@ -6,16 +6,16 @@
 
 namespace knode::detail::inference {
 
-/// The bounds along each axis. There were `toys` at each point.
+/// Returns a table of the bounds along each axis. `toys` is the number of toys at each point.
 std::string interval_table(const IntervalResult& result, const Parameters& parameters, double level,
                            Index toys);
 
-/// Items of a run that have no result.
+/// The number of items of a run that have no result, and the words that describe them.
 struct Failures {
   Index failed, total;
   std::string what;
 
-  /// Nothing if none has failed. It throws a ComputeError if all have.
+  /// Returns one warning, or none if no item has failed. Throws a ComputeError if all have failed.
   std::vector<std::string> warnings() const;
 };
 

@@ -139,7 +139,8 @@ void Descent::advance(Point trial) {
 
 void Descent::shorten(const Point& trial) {
   if (!trial.valid() && kind_ == Kind::descent) invalid_ = trial.x;
-  // The limit itself may be all that is invalid, as for sqrt(x) with its infinite slope at 0.
+  // The objective may be invalid only on the limit itself, as sqrt(x) is with its infinite slope at
+  // 0.
   if (!trial.valid() && step_ >= first_limit_ && !std::exchange(stop_short_, true))
     return try_step(step_);
   if (++shortenings_ > most_shortenings_) {

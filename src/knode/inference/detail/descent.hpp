@@ -9,8 +9,9 @@
 
 namespace knode::detail::inference {
 
-/// Projected BFGS for one problem, turned inside out: while it is `searching` it offers a trial
-/// point and is told the objective there, so that any number of them can share each evaluation.
+/// Projected BFGS for one problem, with reverse communication. While the state is `searching`, the
+/// caller evaluates the objective at `trial` and passes the result to `advance`. So any number of
+/// descents can share each call of the Objective.
 class Descent {
  public:
   enum class State { searching, settled, stalled };
@@ -22,21 +23,22 @@ class Descent {
         edges_(point_.x.size()) {}
 
   void set_tolerance(double tolerance) { tolerance_ = tolerance; }
-  /// Says that the values have rounding errors of this size, beyond the usual ones.
+  /// Declares that the objective's values have rounding errors of this size, beyond the usual ones.
   void set_noise(double noise) { noise_ = noise; }
-  /// The next step moves each variable by at most half its size, or a few of its scales if that is
-  /// more. The limit doubles with each step that succeeds.
+  /// Limits the next step, so that each variable moves by at most half its size, or by a few of its
+  /// scales if that is more. The limit doubles with each step that succeeds.
   void limit_first_steps() { radius_ = 1; }
   void set_metric(Metric metric) { metric_ = std::move(metric); }
   Metric take_metric() { return std::exchange(metric_, {}); }
   /// Moves to a point that was found in another way.
   void move_to(Point point) { point_ = std::move(point); }
 
-  /// Searches on from here.
+  /// Starts a line search from the current point, unless the EDM is small enough.
   void restart();
-  /// The same along a Newton step that is better than the metric's, unless its EDM is small enough.
+  /// Does the same along a given Newton step, which is more accurate than the metric's.
   void restart(Vector newton_step);
-  /// Searches on only from a clearly lower point at this step or a few shorter ones.
+  /// Tries this step, and then up to `shortenings` shorter ones. The descent goes on only if one of
+  /// them leads to a clearly lower point.
   void escape(Vector step, int shortenings);
   /// Moves to the best point of a line search that is still trying longer steps.
   void keep_best_trial() {
@@ -44,7 +46,7 @@ class Descent {
   }
   /// Ends the line search, if there is one.
   void halt() { state_ = state_ == State::searching ? State::stalled : state_; }
-  /// Moves by this step unless that is uphill, and searches on from there.
+  /// Moves by this step unless it leads uphill, and goes on with the descent from there.
   void sidestep(Vector step);
 
   const Vector& trial() const { return trial_; }
@@ -55,10 +57,11 @@ class Descent {
   const Box& box() const { return box_; }
   const Metric& metric() const { return metric_; }
   double edm() const { return edm_; }
-  /// Whether the gradient presses the variable against a limit.
+  /// Returns whether the gradient presses variable i against a limit.
   bool holds(Index i) const;
   std::vector<Index> held() const;
-  /// The last invalid point that it has met since it last took a whole step, if any.
+  /// Returns the last invalid point that the descent has met since its last step of full length.
+  /// The vector is empty if there was none.
   const Vector& invalid_point() const { return invalid_; }
 
  private:
@@ -84,7 +87,8 @@ class Descent {
   State state_ = State::stalled;
   double edm_ = 0;
   double radius_ = infinity;  ///< the factor on the limit of `limit_first_steps`
-  /// Where a variable last stopped just short of a limit at which the objective is invalid.
+  /// For each variable, where it last stopped just short of a limit at which the objective is
+  /// invalid.
   std::vector<std::optional<double>> edges_;
 
   // The line search.
@@ -92,9 +96,9 @@ class Descent {
   double step_ = 0;
   double first_limit_ = 0;  ///< the step at which a variable first meets its limit
   int shortenings_ = 0, most_shortenings_ = 0;
-  bool stop_short_ = false;  ///< of the limits, since a point on one was invalid
+  bool stop_short_ = false;  ///< of the limits, because a point on a limit was invalid
   Kind kind_ = Kind::descent;
-  std::optional<Point> fallback_;  ///< acceptable, while a longer step is tried
+  std::optional<Point> fallback_;  ///< an acceptable trial, kept while a longer step is tried
 };
 
 }  // namespace knode::detail::inference

@@ -6,7 +6,8 @@
 namespace knode::detail::inference {
 namespace {
 
-// The fault at a point, or nothing if the objective is merely not finite there.
+// Returns the message of the fault at a point, or an empty string if the objective is merely not
+// finite there.
 std::string fault_at(const std::vector<double>& point, Evaluator& evaluator) {
   evaluator.set_points(point);
   const std::vector<Fault>& faults = evaluator.gradient().faults;

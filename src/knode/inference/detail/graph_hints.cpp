@@ -13,7 +13,8 @@ struct Squares : graph::LeastSquares {
   double weight;
 };
 
-// The objective's terms as sums of squares, or nothing unless all that move are such sums.
+// Returns the objective's terms as sums of squares. The result is empty unless all terms that
+// depend on a free parameter are such sums.
 std::vector<Squares> squares_of(const Graph& graph) {
   std::map<int, graph::LeastSquares> offers;
   for (const graph::Observation& observation : graph.observations()) {
@@ -109,14 +110,15 @@ class GraphHints : public Hints {
                      .precision;
   }
 
-  // The rows of a value that is up to date, or its only row if the batch shares it.
+  // Returns the rows of a value that is up to date, or its only row if the batch shares the value.
   Vector download(const Value& value) const {
     Vector rows = evaluator_.download(value).values();
     agree(rows);
     return rows;
   }
 
-  // A row of all bins for each point. The row of an invalid point holds a NaN.
+  // Returns a row with the expectations of all bins for each point. The row of an invalid point
+  // holds a NaN.
   Vector means_at(std::span<const double> points) {
     Vector rows(points.size() / n_ * bins_);
     for (Index first = 0, count = std::ssize(points) / n_; first < count;) {
@@ -137,7 +139,7 @@ class GraphHints : public Hints {
     return rows;
   }
 
-  // For each bin, the root of its weight at the Evaluator's point.
+  // Returns the square root of each bin's weight at the Evaluator's point.
   Vector root_weights() {
     Vector roots;
     for (const auto& squares : *squares_) {
@@ -152,8 +154,9 @@ class GraphHints : public Hints {
     return roots;
   }
 
-  // The weighted derivatives of all bins, with a row for each variable. A forward difference is
-  // best if it changes the expectations, whose weighted length is given, by about 1e-7 of that.
+  // Returns the weighted derivatives of all bins, with a row for each variable. `length` is the
+  // weighted norm of the expectations. A forward difference is most accurate if it changes the
+  // expectations by about 1e-7 of that norm.
   Vector differentiate(GaussNewton& result, const Vector& x, const Box& box, const Vector& centre,
                        const Vector& roots, double length) {
     Vector jacobian(n_ * bins_);
@@ -180,7 +183,8 @@ class GraphHints : public Hints {
           row[k] = roots[k] * (means[r * bins_ + k] - centre[k]) / step;
         const double change = std::abs(step) * std::sqrt(dot(row, row)) / length;
         double ideal = std::abs(step) * (std::isnan(change) ? 1e-3 : std::min(1e-7 / change, 1e4));
-        // A variable with little effect may still bend within its own size.
+        // Even if a variable has little effect, the expectations may be nonlinear in it over its
+        // own size.
         if (x[i] != 0) ideal = std::min(ideal, std::max(1e-4 * std::abs(x[i]), std::abs(step)));
         if (std::isnan(change)) std::ranges::fill(row, 0);
         if (!(ideal < 300 * std::abs(step) && ideal > std::abs(step) / 300)) again.push_back(i);

@@ -7,7 +7,8 @@
 namespace knode::detail::inference {
 namespace {
 
-// It also takes the offset of a blind parameter out of the values.
+// Checks an axis, and returns the position of its parameter. The values of a blind parameter are
+// converted to true values.
 Index checked_position(const Parameters& parameters, GridAxis& axis) {
   const std::vector<Index> found = parameters.find(axis.parameter);
   require(found.size() == 1, "'", axis.parameter,
@@ -31,7 +32,7 @@ double item_bytes(const Graph& graph, const Variables& variables) {
          BatchFitter::entry_bytes(variables.size());
 }
 
-// Names the fault.
+// Throws a ComputeError that names the fault at the graph's parameter values, if there is one.
 void check_start(const Graph& graph) {
   Evaluator evaluator(graph, {.gradient = true});
   if (const auto& faults = evaluator.gradient().faults; !faults.empty())
@@ -96,7 +97,7 @@ void GridFits::improve(const Vector& start) {
     best_ = std::move(other);
 }
 
-Profile GridFits::profile(const CampaignOptions& options, bool hides) {
+Profile GridFits::profile(const CampaignOptions& options, bool shifts_blind) {
   const Index n = variables_.size();
   const Matrix expected =
       guess().size == 0 ? Matrix() : conditioned(guess(), variables_.scanned).value_or(Matrix());
@@ -119,7 +120,7 @@ Profile GridFits::profile(const CampaignOptions& options, bool hides) {
           *next++ = fits.converged[k] ? fits.values[k] : not_a_number;
           *next++ = is_regular ? 1 : 0;
           for (Index v = 0; v < n; ++v)
-            *next++ = fits.points[k * n + v] + (hides ? variables_.offsets[v] : 0);
+            *next++ = fits.points[k * n + v] + (shifts_blind ? variables_.offsets[v] : 0);
         }
       });
   Profile profile;

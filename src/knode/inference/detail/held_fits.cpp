@@ -53,8 +53,9 @@ HeldFits::HeldFits(const Graph& graph, const Variables& variables, const Campaig
       objective_(evaluator_) {
   options_.kinks |= graph::has_kinks(graph);
   options_.allow_idle = true;
-  // Asimov data is made at the end of a fit, and a small CLs changes by more than 0.1% if that lies
-  // 0.001 sigma off. Among kinks, a fit cannot get closer.
+  // The tolerance is tightened because Asimov data is made at the result of a fit. A small CLs
+  // changes by more than 0.1% if that result is 0.001 sigma off. Among kinks, a fit cannot get
+  // closer.
   if (options_.tolerance <= 1) options_.tolerance /= 100;
 }
 
@@ -67,8 +68,8 @@ void HeldFits::set_guess(const Vector& covariance) {
     guess_ = completed(given, guessed_scales(variables_.start, variables_.box));
 }
 
-// Each further variable borders the Hessian with a column, whose inverse follows from its Schur
-// complement.
+// Each unknown variable adds a row and a column to the Hessian. The inverse of that bordered matrix
+// follows from the Schur complement.
 void HeldFits::set_guess(const Matrix& covariance, const Vector& point) {
   set_guess(covariance.values);
   std::vector<Index> unknown = first_indices(guess_.size);

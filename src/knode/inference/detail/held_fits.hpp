@@ -5,18 +5,19 @@
 
 namespace knode::detail::inference {
 
-/// The position among the free parameters of the one with this name. If the name is empty, it is
-/// that of the only one without a constraint.
+/// Returns the position of the named parameter among the free parameters. An empty name stands for
+/// the only free parameter without a constraint.
 Index parameter_of_interest(const Graph& graph, const std::string& name);
 
-/// Fits of one set of data that need no errors, and in which one variable may be held. They start
-/// from what an earlier fit has found.
+/// Fits of one set of data that need no errors, and in which one variable may be held at a given
+/// value. They start from the covariance that an earlier fit has found.
 class HeldFits {
  public:
   struct Request {
     /// The variable that is held, or -1 for none.
     Index held = -1;
-    /// The fit starts from the lowest of these, which all have the held variable at its value.
+    /// The fit starts from the lowest of these points. The held variable must have the same value
+    /// in all of them.
     std::vector<Vector> starts;
   };
 
@@ -26,18 +27,19 @@ class HeldFits {
   Evaluator& evaluator() { return evaluator_; }
   Objective& objective() { return objective_; }
 
-  /// A covariance for the fits to start with. It is empty if none is known.
+  /// Returns the covariance that the fits start with. It is empty if none is known.
   const Matrix& guess() const { return guess_; }
-  /// Takes the covariance of a fit, which may be empty or have rows of NaN.
+  /// Takes the guess from the covariance of a fit, which may be empty or have rows of NaN.
   void set_guess(const Vector& covariance);
-  /// The same, but the rows that the covariance lacks are measured at this point.
+  /// Does the same, but measures the rows that the covariance lacks at this point.
   void set_guess(const Matrix& covariance, const Vector& point);
-  /// Starts for a fit near a minimum that holds variable v at this value: with the others as they
-  /// are, and moved as the guess predicts.
+  /// Returns the request for a fit that holds variable v at this value, near a known minimum. In
+  /// its first start the other variables are those of the minimum, and in its second start they
+  /// have moved as the guess predicts.
   Request holding(Index v, double value, const Vector& minimum) const;
 
-  /// All run as one batch. A fit that fails is repeated without the guess. A large problem
-  /// gets no covariance in any case.
+  /// Runs all requests as one batch. A fit that fails is repeated without the guess. A problem with
+  /// more than `largest_dense` variables never gets a covariance.
   std::vector<Minimum> fit(const std::vector<Request>& requests, bool with_covariance = false);
 
  private:

@@ -72,8 +72,9 @@ class Column {
  private:
   double smallest_step() const { return 1e-13 * std::abs(request_->point.x[i_]); }
 
-  // A change is limited, since the curvature may differ at another step. The limit grows while the
-  // step keeps going the same way, so that a variable of any size is reached in a few passes.
+  // Moves the step towards the ideal one. The change is limited, since the curvature may differ at
+  // another step. The limit grows while the step keeps changing in the same direction, so that a
+  // few passes find the step for a variable of any size.
   void adapt(double ideal) {
     (ideal > step_ ? too_short_ : too_long_) = step_;
     step_ = std::clamp(ideal, step_ / most_change_, step_ * most_change_);
@@ -84,8 +85,8 @@ class Column {
     most_change_ = std::min(most_change_ * most_change_, 1e32);
   }
 
-  // Whether the curvature seems to change many times over within one scale, by the slopes or by
-  // the values. For a single Poisson count, both measures of that are 2.
+  // Returns whether the curvature seems to change many times over within one scale, judging by the
+  // slopes or by the values. For a single Poisson count, both measures of that change are 2.
   bool seems_irregular(const End& end, double second, double scale) const {
     const Point& centre = request_->point;
     const double move = end.x - centre.x[i_], rise = end.gradient[i_] - centre.gradient[i_];
@@ -116,11 +117,11 @@ class Column {
   Index i_;
   double step_, most_change_ = 1e4;
   bool adapts_;
-  double too_short_ = 0, too_long_ = infinity;  ///< the last steps that proved so
+  double too_short_ = 0, too_long_ = infinity;  ///< the last steps that proved too short or long
   std::optional<Index> above_, below_;
 };
 
-// By tiles, which stay in the cache.
+// Works on tiles of the matrix, which stay in the cache.
 void symmetrize(Curvature& curvature) {
   constexpr Index tile = 32;
   Matrix& hessian = curvature.hessian;

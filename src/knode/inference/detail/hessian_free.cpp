@@ -19,7 +19,8 @@ class ConjugateGradients {
         n_(std::ssize(curvature.scales)),
         held_(descent.held()) {}
 
-  /// Leaves those out from now on whose gradient is 0 and stays so along a random direction.
+  /// Returns the variables whose gradient is 0 and stays 0 along a random direction. Later
+  /// solutions leave those variables out.
   std::vector<Index> find_idle() {
     const Vector& gradient = descent_.point().gradient;
     const auto is_candidate = [&](Index i) { return gradient[i] == 0 && !descent_.box().pins(i); };
@@ -76,8 +77,9 @@ class ConjugateGradients {
     return result;
   }
 
-  // By a central difference. Beside a limit, its centre moves inside. If even a shorter difference
-  // meets an invalid point, the product is NaN.
+  // Returns the product of the Hessian with a direction, by a central difference. Beside a limit,
+  // the centre of the difference moves inside. If even a shorter difference meets an invalid point,
+  // the product is NaN.
   Vector product(const Vector& direction) {
     const Box& box = descent_.box();
     const Vector& x = descent_.point().x;
@@ -119,8 +121,8 @@ class ConjugateGradients {
   Probe probe_;
 };
 
-// The mean squares of the scaled Hessian's products with some vectors of random signs. They are
-// empty if no such step is valid.
+// Returns the mean squares of the scaled Hessian's products with some vectors of random signs. The
+// result is empty if no such step is valid.
 Vector squared_row_lengths(Objective& objective, const CurvatureRequest& request, Index round) {
   constexpr Index count = 6;
   constexpr double step = 0.03;  // in scales: so long that a kink at the start does no harm
@@ -188,7 +190,8 @@ Examination examine(Objective& objective, const Descent& descent, Curvature& cur
     random[i] = random_sign(i, 0) * (0.5 + uniform(2, i, 0)) / curvature.scales[i];
     downhill[i] = -descent.point().gradient[i];
   }
-  // Any one direction has about 1 / n of the random side, and far less than that must be left.
+  // Any one direction holds about 1 / n of the random right-hand side, so the residual must fall
+  // far below that.
   const bool is_definite = solver.solve(random, 1e-4 / static_cast<double>(n), solution) &&
                            solver.solve(downhill, 1e-6, solution);
   (is_definite ? result.newton_step : result.flat) = std::move(solution);

@@ -1,15 +1,16 @@
 #pragma once
 
-// What a large problem learns of its Hessian from products with a few vectors. Each product is a
-// difference of two gradients.
+// Methods for large problems, which use only products of the Hessian with a few vectors. Each
+// product is a difference of two gradients.
 
 #include <knode/inference/detail/descent.hpp>
 #include <knode/inference/detail/hessian.hpp>
 
 namespace knode::detail::inference {
 
-/// Finds scales with which all rows of the Hessian have about the same length, from its products
-/// with random signs. It returns the diagonal of a metric.
+/// Finds scales with which all rows of the Hessian have about the same length, from products of the
+/// Hessian with vectors of random signs. Stores the scales in the request's Curvature, and returns
+/// the diagonal of a metric.
 Vector equilibrate(Objective& objective, const CurvatureRequest& request);
 
 /// What conjugate gradients find at the end of a descent, for the variables that are not held.
@@ -18,12 +19,13 @@ struct Examination {
   std::vector<Index> idle;
   /// A direction with no positive curvature that can be measured, if there is one.
   Vector flat;
-  /// Otherwise, the step to the minimum of the local parabola.
+  /// If there is no such direction, the step to the minimum of the local parabola.
   Vector newton_step;
 };
 
-/// It solves a system with a random right side, which can only succeed if the Hessian is positive
-/// definite, and then Newton's. The descent's metric is the preconditioner.
+/// Examines the end of a descent by conjugate gradients, with the descent's metric as the
+/// preconditioner. It first solves a system with a random right-hand side, which can succeed only
+/// if the Hessian is positive definite, and then solves Newton's system.
 Examination examine(Objective& objective, const Descent& descent, Curvature& curvature);
 
 }  // namespace knode::detail::inference

@@ -29,7 +29,8 @@ Vector diagonal_of(const ArrayRef& matrix) {
   return diagonal;
 }
 
-// Returns the pivot that fails, and then leaves the matrix as it is. Otherwise it returns -1.
+// Inverts the matrix in place and returns -1. If a pivot fails, it returns that pivot's row and
+// leaves the matrix as it is.
 Index invert_on_device(Matrix& matrix, double tolerance, const Hints* hints) {
   const ExecutionSpace& space = default_space();
   const Buffer memory = uploaded("knode::fits::hessian", space, matrix.values);
@@ -54,7 +55,8 @@ Inversion invert_whole(Matrix matrix, double tolerance, const Hints* hints) {
   const Index failed = invert_on_device(matrix, tolerance, hints);
   if (failed < 0) return {std::move(matrix)};
 
-  // The libraries promise nothing about a factor that has failed, so the rows above are done again.
+  // The libraries promise nothing about a factorisation that has failed, so the rows above the
+  // failed one are factorised again.
   const Index size = matrix.size;
   const Vector row(matrix.row(failed).begin(), matrix.row(failed).begin() + failed);
   matrix = matrix.block(first_indices(failed));

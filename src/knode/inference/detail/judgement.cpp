@@ -1,4 +1,5 @@
-// How a Search judges the end of a round: whether it is a minimum, and if not, where to go on.
+// The check for convergence at the end of a Search's round. It decides whether the point is a
+// minimum, and if it is not, how the search goes on.
 
 #include <knode/inference/detail/hessian_free.hpp>
 #include <knode/inference/detail/other_basins.hpp>
@@ -7,28 +8,28 @@
 namespace knode::detail::inference {
 namespace {
 
-constexpr int most_rounds = 30, most_dodges = 3, most_approaches = 3;
+constexpr int most_rounds = 30, most_kink_sidesteps = 3, most_trust_regions = 3;
 
 }  // namespace
 
 // A search that has had no trust region yet gets one as its last chance.
 void Search::give_up(Outcome outcome) {
-  if (outcome == Outcome::stalled && approaches_ == 0 && is_dense() && !options_.kinks) {
-    judged_value_ = infinity;
-    return begin_approach();
+  if (outcome == Outcome::stalled && trust_regions_ == 0 && is_dense() && !options_.kinks) {
+    checked_value_ = infinity;
+    return begin_trust_region();
   }
   outcome_ = outcome;
 }
 
-// Returns whether the round that has ended was worth another.
+// Returns whether the round that has ended made enough progress to justify another.
 bool Search::note_progress() {
-  const double gain = std::exchange(judged_value_, point().value) - point().value;
+  const double gain = std::exchange(checked_value_, point().value) - point().value;
   if (gain > 100 * precision_.tolerance) polishes_ = 0;
   descent_.set_tolerance(precision_.tolerance);
   return ++rounds_ < most_rounds && gain > precision_.tolerance / 10;
 }
 
-void Search::judge() {
+void Search::check_convergence() {
   Inversion inversion =
       invert_free_block(is_dense() ? curvature_.hessian : std::exchange(curvature_.hessian, {}));
   const bool seems_irregular = std::ranges::count(curvature_.is_irregular, true) > 0;
@@ -38,37 +39,39 @@ void Search::judge() {
     return descent_.halt();
   }
   const bool was_cut_off = searching(), progress = note_progress();
-  if (was_cut_off && progress && is_dense() && approaches_ < most_approaches)
-    return begin_approach();
-  if (!inversion && options_.kinks && dodges_ < most_dodges) return dodge_kink();
-  if (!inversion) return judge_indefinite(inversion.failed, inversion.direction, progress);
+  if (was_cut_off && progress && is_dense() && trust_regions_ < most_trust_regions)
+    return begin_trust_region();
+  if (!inversion && options_.kinks && kink_sidesteps_ < most_kink_sidesteps) return step_off_kink();
+  if (!inversion) return handle_indefinite(inversion.failed, inversion.direction, progress);
   descent_.restart();
   if (polishes_ > 0 && !survived_polish()) {
     outcome_ = Outcome::undetermined;
   } else if (polishes_ > 0 && descent_.edm() > std::max(unpolished_edm_ / 10, 1e-10)) {
-    // On a valley floor that falls for ever, every step leaves as much to gain as there was.
+    // On a valley floor that falls for ever, the EDM is as large after each step as it was before.
     if (++failed_polishes_ > 3) return give_up(Outcome::stalled);
     --polishes_;
     polish();
   } else if (descent_.state() == State::settled && needs_polish()) {
     polish();
   } else {
-    judge_definite(progress);
-    if (descent_.state() != State::settled || outcome_ || region_ || wakes_idle_variables()) return;
+    handle_definite(progress);
+    if (descent_.state() != State::settled || outcome_ || region_ || reactivates_idle_variables())
+      return;
     list_probe_steps(*descent_.metric().times(point().gradient, descent_.held()));
   }
 }
 
-// After a restart with the measured curvature, which leaves a settled descent to its caller.
-void Search::judge_definite(bool progress) {
+// Follows a restart of the descent with the measured curvature. If the descent has settled, the
+// caller decides what happens next.
+void Search::handle_definite(bool progress) {
   if (searching() && descent_.edm() <= precision_.kink_allowance) {
-    rough_ = descent_.metric();
+    measured_metric_ = descent_.metric();
   } else if (rounds_ >= most_rounds || (descent_.state() != State::settled && !progress)) {
     give_up(Outcome::stalled);
   }
 }
 
-void Search::judge_by_products() {
+void Search::check_by_products() {
   const Examination found = examine(*objective_, descent_, curvature_);
   curvature_.diagonal.resize(size_);
   for (Index i = 0; i < size_; ++i) curvature_.diagonal[i] = 2 / std::pow(curvature_.scales[i], 2);
@@ -79,19 +82,20 @@ void Search::judge_by_products() {
     flat[found.idle[0]] = 1;
   }
   if (flat.empty()) descent_.restart(found.newton_step);
-  // If a whole Hessian is allowed, it has the last word on whatever is not a plain descent.
+  // If a whole Hessian is allowed, it decides every case in which the descent does not simply go
+  // on.
   const bool is_plain = flat.empty() && searching() && descent_.edm() > precision_.kink_allowance &&
-                        point().value < judged_value_ - precision_.tolerance / 10 &&
+                        point().value < checked_value_ - precision_.tolerance / 10 &&
                         rounds_ < most_rounds / 2;
   if (!is_plain && (options_.covariance || (is_dense() && descent_.state() != State::settled) ||
                     (is_dense() && !flat.empty()))) {
     is_thorough_ = is_examined_ = true;
-    judged_value_ = infinity;
+    checked_value_ = infinity;
     return descent_.halt();
   }
   const bool progress = note_progress();
   if (!flat.empty()) {
-    if (options_.kinks && dodges_ < most_dodges) return dodge_kink();
+    if (options_.kinks && kink_sidesteps_ < most_kink_sidesteps) return step_off_kink();
     Index largest = 0;
     const auto size_of = [&](Index i) { return std::abs(flat[i]) / curvature_.scales[i]; };
     for (Index i = 0; i < size_; ++i) {
@@ -99,17 +103,18 @@ void Search::judge_by_products() {
     }
     const double length = flat[largest];
     for (double& component : flat) component /= length;
-    return judge_indefinite(largest, std::move(flat), progress);
+    return handle_indefinite(largest, std::move(flat), progress);
   }
-  judge_definite(progress);
-  if (descent_.state() != State::settled || outcome_ || region_ || wakes_idle_variables()) return;
+  handle_definite(progress);
+  if (descent_.state() != State::settled || outcome_ || region_ || reactivates_idle_variables())
+    return;
   Vector uphill(size_);
   add_multiple(uphill, -1, found.newton_step);
   list_probe_steps(uphill);
 }
 
-// The direction has no positive curvature, and moves the culprit by 1.
-void Search::judge_indefinite(Index culprit, Vector direction, bool progress) {
+// `direction` has no positive curvature, and moves the culprit by 1.
+void Search::handle_indefinite(Index culprit, Vector direction, bool progress) {
   const bool settled = descent_.state() == State::settled;
   culprit_ = culprit;
   flat_direction_ = direction;
@@ -118,7 +123,7 @@ void Search::judge_indefinite(Index culprit, Vector direction, bool progress) {
   descent_.set_metric(diagonal_metric());
   if (!settled) return descent_.restart();
 
-  // One scale along it, downhill unless a limit is in the way.
+  // The step is one scale along the direction, and leads downhill unless a limit is in the way.
   double length = curvature_.scales[culprit_];
   if (dot(point().gradient, direction) > 0) length = -length;
   if (limits().blocks(culprit_, point().x[culprit_], length)) length = -length;
@@ -126,20 +131,22 @@ void Search::judge_indefinite(Index culprit, Vector direction, bool progress) {
   descent_.escape(std::move(direction), /*shortenings=*/10);
 }
 
-// Differences across a kink spoil a Hessian, so it is taken again a hundred of their steps away.
-void Search::dodge_kink() {
-  ++dodges_;
+// Differences across a kink spoil a Hessian, so the Hessian is measured again at a distance of a
+// hundred difference steps.
+void Search::step_off_kink() {
+  ++kink_sidesteps_;
   Vector step(size_);
   for (const Index i : free_variables())
     step[i] = 100 * precision_.step * curvature_.scales[i] *
-              std::sin(static_cast<double>(dodges_ * (i + 1)));
+              std::sin(static_cast<double>(kink_sidesteps_ * (i + 1)));
   descent_.sidestep(std::move(step));
 }
 
-// Along a curved valley that is exactly flat, as for a product a b, what is left of the gradient
-// and the error of the differences feign a slight curvature. It looks like a strong correlation,
-// but does not survive a closer minimum and another step of the differences. Those two can make up
-// for each other by chance, so a very slight curvature must survive twice.
+// Along a curved valley that is exactly flat, as for a product a b, the remaining gradient and the
+// error of the differences mimic a slight curvature. That looks like a strong correlation, but does
+// not survive a polish, which finds the minimum more precisely and changes the step of the
+// differences. The effects of those two changes can cancel by chance, so a very slight curvature
+// must survive two polishes.
 bool Search::needs_polish() const {
   if (options_.kinks || is_noisy() || polishes_ == 2) return false;
   const double suspect_inflation = polishes_ == 0 ? 300 : 2e4;
@@ -173,15 +180,16 @@ bool Search::survived_polish() {
   return false;
 }
 
-bool Search::wakes_idle_variables() {
+bool Search::reactivates_idle_variables() {
   const std::vector<Index> idle = idle_variables();
-  if (idle.empty() || ++wakings_ > 3) return false;
-  std::optional<Point> woken = point_that_lets_go(*objective_, descent_, curvature_, idle, home_);
-  if (!woken || woken->value > point().value + precision_.tolerance) return false;
-  descent_.move_to(std::move(*woken));
-  judged_value_ = infinity;
+  if (idle.empty() || ++reactivations_ > 3) return false;
+  std::optional<Point> released =
+      point_that_releases_limit(*objective_, descent_, curvature_, idle, start_point_);
+  if (!released || released->value > point().value + precision_.tolerance) return false;
+  descent_.move_to(std::move(*released));
+  checked_value_ = infinity;
   if (is_dense()) {
-    begin_approach();
+    begin_trust_region();
   } else {
     start(Metric(equilibrate(*objective_, request())));
   }
@@ -212,7 +220,8 @@ void Search::list_probe_steps(const Vector& uphill) {
   is_irregular_.assign(size_, false);
   for (Index i = 0; i < size_; ++i) {
     const double second = curvature_.diagonal[i], scale = curvature_.scales[i];
-    // A limit just behind a maximum, as an angle's rounded up from pi / 2, holds by a hair.
+    // A limit just behind a maximum, such as an angle's limit that is rounded up from pi / 2,
+    // barely holds its variable.
     if (descent_.holds(i) && second < 0 && slope[i] * slope[i] / (-2 * second) < 0.1)
       add(i, std::copysign(scale, slope[i]), false);
     // The slope and the curvature also vanish on a tail that falls for ever, as that of exp(-x).
@@ -221,7 +230,8 @@ void Search::list_probe_steps(const Vector& uphill) {
     if (point().x[i] - scale > limits().lower[i]) add(i, -scale, true);
     if (point().x[i] + scale < limits().upper[i]) add(i, scale, true);
   }
-  // The approach to an inflection, as of x^3, also has a vanishing EDM. 0.1 sigma further on tells.
+  // The EDM also vanishes on the way to an inflection point, such as that of x^3. A further step of
+  // 0.1 sigma tells the two cases apart.
   if (const double sigmas = std::sqrt(dot(slope, uphill) / 2); sigmas > 0) {
     probe_steps_.push_back({Vector(size_)});
     add_multiple(probe_steps_.back().step, -0.1 / sigmas, uphill);

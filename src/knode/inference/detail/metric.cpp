@@ -19,7 +19,7 @@ std::optional<Matrix> conditioned(Matrix inverse, const std::vector<Index>& fixe
   return inverse;
 }
 
-// Nocedal's recursion.
+// Multiplies the vector by the L-BFGS matrix, by Nocedal's two-loop recursion.
 Vector Metric::by_two_loops(Vector vector) const {
   Vector weights(updates_.size());
   for (Index k = std::ssize(updates_) - 1; k >= 0; --k) {
@@ -34,8 +34,9 @@ Vector Metric::by_two_loops(Vector vector) const {
   return vector;
 }
 
-// With a whole matrix P, it is P v less the part that would move the held variables A, which is
-// P_:A (P_AA)^-1 (P v)_A. A measured matrix has no such part for those that were already held.
+// With a whole matrix P, the result is P v minus the part that would move the held variables A,
+// which is P_:A (P_AA)^-1 (P v)_A. A measured matrix has no such part for the variables that were
+// already held when it was measured.
 std::optional<Vector> Metric::times(const Vector& vector, const std::vector<Index>& held) const {
   Vector product = vector;
   for (const Index i : held) product[i] = 0;

@@ -17,13 +17,15 @@ class Metric {
 
   bool empty() const { return !is_whole() && diagonal_.empty(); }
   bool is_whole() const { return whole_.size > 0; }
-  /// Without a whole matrix, it leaves out the updates.
+  /// Returns a diagonal element. For L-BFGS it is that of the initial diagonal, without the
+  /// updates.
   double diagonal(Index i) const { return is_whole() ? whole_(i, i) : diagonal_[i]; }
 
-  /// The product with a vector while the `held` variables stay, so that their elements are 0. It is
-  /// empty if their block is not positive definite.
+  /// Returns the product with a vector under the condition that the `held` variables do not move,
+  /// so that their elements are 0. The result is empty if their block is not positive definite.
   std::optional<Vector> times(const Vector& vector, const std::vector<Index>& held) const;
-  /// For a step over which the gradient has changed by `change`. Their product must be positive.
+  /// Applies the update for a step over which the gradient has changed by `change`. The dot product
+  /// of the two must be positive.
   void bfgs_update(Vector step, Vector change, const std::vector<Index>& held);
 
   Matrix to_matrix() &&;
@@ -38,12 +40,12 @@ class Metric {
 
   Matrix whole_;
   Vector diagonal_;
-  double factor_ = 1;  ///< on the diagonal, to fit the last update
+  double factor_ = 1;  ///< scales the diagonal to match the last update
   std::deque<Update> updates_;
 };
 
-/// The inverse Hessian of the other variables once those at `fixed` are held: their rows become
-/// 0. Empty if their block is not positive definite.
+/// Returns the inverse Hessian of the other variables when those in `fixed` are held. The rows of
+/// the held variables become 0. The result is empty if their block is not positive definite.
 std::optional<Matrix> conditioned(Matrix inverse, const std::vector<Index>& fixed);
 
 }  // namespace knode::detail::inference

@@ -1,6 +1,7 @@
 #pragma once
 
-// What `minimize` and `profile_errors` do, by Minuit2. They throw in a build without it.
+// Versions of `minimize` and `profile_errors` that use Minuit2. They throw an InputError in a build
+// without Minuit2.
 
 #include <knode/inference/profile.hpp>
 

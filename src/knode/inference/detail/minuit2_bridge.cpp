@@ -17,8 +17,9 @@ namespace {
 
 using namespace ROOT::Minuit2;
 
-// Minuit's steps and its idea of the precision grow with the function's size, so the value at the
-// start is taken off. Minuit knows no invalid point: it is shown one above all that it has seen.
+// Minuit's steps and its estimate of the precision grow with the function's size, so the value at
+// the start is subtracted. Minuit has no notion of an invalid point, so such a point gets a value
+// above all that Minuit has seen.
 class Function : public FCNBase {
  public:
   explicit Function(const Request& request)

@@ -1,7 +1,7 @@
 #pragma once
 
-// Minuit2 behind plain types. Its packages are built as C++17, and its headers must be read as
-// such.
+// An interface to Minuit2 that uses only plain types. Minuit2's packages are built as C++17, so the
+// source that includes its headers must be compiled as C++17 too.
 
 #include <array>
 #include <functional>
@@ -34,7 +34,8 @@ struct Answer {
   std::vector<std::array<Side, 2>> minos;
 };
 
-/// MIGRAD and HESSE, and MINOS for a valid minimum, with errors where the function rises by 1.
+/// Runs MIGRAD and HESSE, and then MINOS if the minimum is valid. An error is the distance over
+/// which the function rises by 1.
 Answer solve(const Request& request);
 
 }  // namespace knode::detail::inference::minuit2

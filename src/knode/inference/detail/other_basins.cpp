@@ -4,8 +4,8 @@
 namespace knode::detail::inference {
 namespace {
 
-// For each kinked variable, a step of about 0.3 sigma in which the others follow their
-// correlations.
+// Returns a step of about 0.3 sigma for each variable with kinks. In that step, the other variables
+// follow their correlations.
 std::vector<Vector> kink_steps(const Hints& hints, const Descent& descent) {
   constexpr std::size_t most = 32;
   const std::vector<Index> held = descent.held();
@@ -21,14 +21,14 @@ std::vector<Vector> kink_steps(const Hints& hints, const Descent& descent) {
   return steps;
 }
 
-// The point at this multiple of a step, within the limits.
+// Adds the point at this multiple of a step to the probe, clamped to the limits.
 void add_step(Probe& probe, Index id, const Descent& descent, double factor, const Vector& step) {
   const std::span<double> x = probe.x(probe.add(id, descent.point().x));
   for (std::size_t i = 0; i < x.size(); ++i)
     x[i] = std::clamp(x[i] + factor * step[i], descent.box().lower[i], descent.box().upper[i]);
 }
 
-// How much the slope along the way has risen.
+// Returns how much the slope along the step has risen between the two points.
 double steepening(const Point& from, const Point& to) {
   return sum_of(0, std::ssize(from.x), [&](Index i) {
     return (to.gradient[i] - from.gradient[i]) * (to.x[i] - from.x[i]);
@@ -37,9 +37,9 @@ double steepening(const Point& from, const Point& to) {
 
 }  // namespace
 
-std::optional<Point> point_that_lets_go(Objective& objective, const Descent& descent,
-                                        Curvature& curvature, const std::vector<Index>& idle,
-                                        const Vector& start) {
+std::optional<Point> point_that_releases_limit(Objective& objective, const Descent& descent,
+                                               Curvature& curvature, const std::vector<Index>& idle,
+                                               const Vector& start) {
   const std::vector<Index> held = descent.held();
   if (held.empty()) return std::nullopt;
   const Box& box = descent.box();
@@ -54,10 +54,10 @@ std::optional<Point> point_that_lets_go(Objective& objective, const Descent& des
   probe.run(objective);
   curvature.evaluations += probe.size();
   for (Index row = 0; row < probe.size(); ++row) {
-    const auto lets_go = [&](Index i) {
+    const auto is_released = [&](Index i) {
       return probe.gradient(row)[i] * descent.point().gradient[i] < 0;
     };
-    if (probe.valid(row) && std::ranges::any_of(held, lets_go)) return probe[row];
+    if (probe.valid(row) && std::ranges::any_of(held, is_released)) return probe[row];
   }
   return std::nullopt;
 }
@@ -75,7 +75,7 @@ std::optional<Point> point_beyond_kink(Objective& objective, const Descent& desc
     }
     probe.run(objective);
     curvature.evaluations += probe.size();
-    // Where the metric has misjudged the length of a step, it is tried again.
+    // If the metric has misjudged the length of a step, the step is rescaled and tried again.
     std::vector<Vector> again;
     for (Index k = 0; k < std::ssize(steps); ++k) {
       const double below = steepening(descent.point(), probe[2 * k]);

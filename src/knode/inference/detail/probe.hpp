@@ -8,6 +8,7 @@
 
 namespace knode::detail::inference {
 
+/// A point with the value and the gradient of the objective there.
 struct Point {
   Vector x, gradient;
   double value = 0;
@@ -15,21 +16,23 @@ struct Point {
   bool valid() const { return std::isfinite(value) && all_finite(gradient); }
 };
 
+/// The limits of the variables. A variable is pinned if its two limits are equal.
 struct Box {
   Vector lower, upper;
 
   bool pins(Index i) const { return lower[i] == upper[i]; }
-  /// Whether variable i is on a limit that a move of this sign would cross.
+  /// Returns whether variable i is on a limit that a move of this sign would cross.
   bool blocks(Index i, double x, double move) const {
     return (move < 0 && x <= lower[i]) || (move > 0 && x >= upper[i]);
   }
-  /// Whether variable i is on a limit against which the gradient presses it.
+  /// Returns whether variable i is on a limit against which the gradient presses it.
   bool holds(Index i, const Point& point) const {
     return !pins(i) && blocks(i, point.x[i], -point.gradient[i]);
   }
 };
 
-/// How many points of so many variables to evaluate at a time, so that they stay in the cache.
+/// Returns how many points with this number of variables to evaluate at a time, so that they stay
+/// in the cache.
 inline Index rows_in_cache(Index variables) {
   return std::max<Index>(2, (Index{1} << 16) / variables * 2);
 }
@@ -37,7 +40,7 @@ inline Index rows_in_cache(Index variables) {
 /// Collects points of many problems for one call of the Objective.
 class Probe {
  public:
-  /// Returns the row.
+  /// Adds a point of the problem with this id, and returns the point's row.
   Index add(Index id, std::span<const double> x) {
     ids_.push_back(id);
     points_.insert(points_.end(), x.begin(), x.end());
@@ -46,7 +49,7 @@ class Probe {
 
   Index size() const { return std::ssize(ids_); }
   bool empty() const { return ids_.empty(); }
-  /// It keeps its memory.
+  /// Removes all points, but keeps the memory.
   void clear() {
     ids_.clear();
     points_.clear();

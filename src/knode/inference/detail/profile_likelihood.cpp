@@ -19,8 +19,8 @@ ProfileLikelihood::ProfileLikelihood(const Graph& graph, const Variables& variab
   Minimum minimum = fits_.fit({{.starts = {start}}}).front();
   if (!minimum.found_value())
     throw ComputeError("for " + data_ + ", " + failure_of(minimum, fits_.evaluator()));
-  // A search that wants a covariance measures a Hessian after each of its rounds, so it starts at
-  // the minimum.
+  // A search that computes a covariance measures a Hessian after each of its rounds. To keep those
+  // rounds few, that search starts at the minimum which is already known.
   if (guess.size == 0 && variables.size() <= largest_dense) {
     Minimum measured = fits_.fit({{.starts = {minimum.point}}}, true).front();
     if (measured.found_value()) minimum = std::move(measured);

@@ -6,26 +6,28 @@
 namespace knode::detail::inference {
 
 /// The objective of one set of data as a function of the parameter of interest, minimised over the
-/// other variables. Each value is fitted once, and starts from its neighbours.
+/// other variables. Each value is fitted only once, starting from the fits at neighbouring values.
 class ProfileLikelihood {
  public:
-  /// It finds the best fit from `start`. `data` names the data in messages, and `guess` is a
-  /// covariance or empty.
+  /// Finds the best fit from `start`. `data` is the name of the data in messages. `guess` is a
+  /// covariance, and may be empty.
   ProfileLikelihood(const Graph& graph, const Variables& variables, Index poi,
                     const CampaignOptions& options, std::string data, const Vector& start,
                     const Matrix& guess = {});
 
   HeldFits& fits() { return fits_; }
-  /// It gets lower if a later fit shows that it was only a local minimum.
+  /// Returns the best fit so far. It is replaced if a later fit shows that it was only a local
+  /// minimum.
   const Minimum& best() const { return best_; }
   /// Fits freely from the lowest of these points, and keeps the result if it is the best so far.
   void improve(const std::vector<Vector>& starts);
 
   /// Fits those of the values that have no fit yet, as one batch.
   void prepare(const Vector& values);
-  /// Whether the fit at a value has succeeded.
+  /// Fits the value if it has no fit yet, and returns whether that fit has succeeded.
   bool has(double value);
-  /// These throw a ComputeError with the cause if it has not.
+  /// These return the fit and the statistic at a value. They throw a ComputeError with the cause if
+  /// the fit has failed.
   const Minimum& at(double value);
   double statistic(TestStatistic statistic, double value);
 

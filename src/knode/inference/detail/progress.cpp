@@ -24,7 +24,7 @@ bool ProgressMeter::is_due() const {
   return write_ && since(shown_) >= (is_terminal_ ? 0.5 : std::clamp(since(start_) / 2, 2.0, 60.0));
 }
 
-// Spaces wipe the line before, since a notebook knows no escape sequence for that.
+// Spaces erase the previous line, since a notebook does not know the escape sequence for that.
 void ProgressMeter::put(const std::string& line) {
   shown_ = Clock::now();
   if (!is_terminal_) return write_(line + '\n');

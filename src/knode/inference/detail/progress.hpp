@@ -8,22 +8,22 @@
 
 namespace knode::detail::inference {
 
-/// Shows how far a long run is. A terminal gets one line that changes, and a log a new line now and
-/// then.
+/// Shows the progress of a long run. A terminal gets one line that is overwritten, and a log gets a
+/// new line from time to time.
 class ProgressMeter {
  public:
   /// Nothing is shown if `write` is empty.
   ProgressMeter(std::function<void(const std::string&)> write, bool is_terminal)
       : write_(std::move(write)), is_terminal_(is_terminal) {}
 
-  /// For CampaignOptions::progress.
+  /// Shows how many items are done. It has the signature of CampaignOptions::progress.
   void show(std::string_view items, Index done, Index total);
-  /// For work whose length is not known, such as "fitting". It shows nothing during a `show`n
-  /// stage.
+  /// Shows the elapsed time of work whose length is not known, such as "fitting". It shows nothing
+  /// while `show` is counting items.
   void show_time(std::string_view activity);
-  /// Wipes the terminal's line.
+  /// Erases the terminal's line.
   void clear();
-  /// Such as "1000 toys in 2.5 s".
+  /// Returns a summary such as "1000 toys in 2.5 s".
   std::string effort() const;
 
  private:

@@ -62,8 +62,8 @@ Search::Search(Objective& objective, const Problem& problem, Point first, Box bo
       size_(std::ssize(problem.start)),
       budget_(options.max_evaluations > 0 ? options.max_evaluations : 1000 + 100 * size_),
       is_thorough_(options.covariance),
-      home_(problem.start),
-      home_gradient_(descent_.point().gradient) {
+      start_point_(problem.start),
+      start_gradient_(descent_.point().gradient) {
   if (!point().valid()) {
     outcome_ = Outcome::invalid_start;
     return;
@@ -87,14 +87,14 @@ Search::Search(Objective& objective, const Problem& problem, Point first, Box bo
   proceed();
 }
 
-// Does all that needs no shared evaluation, and finds out what is needed then.
+// Does all the work that needs no shared evaluation, and then sets what the search needs next.
 void Search::proceed() {
   for (need_ = Need::nothing; need_ == Need::nothing && !outcome_;) {
-    // BFGS forgets a poor matrix only slowly, so a round is cut off when a new one would be
-    // cheaper.
+    // BFGS corrects a poor matrix only slowly, so a round is cut off when measuring a new matrix
+    // would be cheaper.
     const bool is_long = evaluations_ - round_start_ > 50 + 2 * std::min(size_, largest_dense);
     if (region_ && region_->state() == TrustRegion::State::finished) {
-      end_approach();
+      end_trust_region();
     } else if (region_ && region_->state() == TrustRegion::State::needs_matrix) {
       if (measure_gauss_newton()) {
         region_->set_matrix(gauss_newton_.matrix);
@@ -109,7 +109,7 @@ void Search::proceed() {
       } else {
         need_ = Need::forward_hessian;
       }
-    } else if (!region_ && (!searching() || (is_long && options_.hessian && !rough_))) {
+    } else if (!region_ && (!searching() || (is_long && options_.hessian && !measured_metric_))) {
       end_round();
     } else if (evaluations_ >= budget_) {
       descent_.keep_best_trial();
@@ -133,25 +133,26 @@ void Search::end_round() {
     outcome_ = Outcome::converged;
   } else if (had_poor_start_ && !variant_.damping && rounds_ == 0 && searching() &&
              !options_.kinks) {
-    has_strayed_ = true;
+    gave_up_early_ = true;
     outcome_ = Outcome::evaluation_limit;
   } else if (!is_dense() && searching() && !descent_.metric().is_whole()) {
     start(Metric(equilibrate(*objective_, request())));
   } else if (options_.kinks && !searching() && crosses_kink()) {
     return;
   } else if (is_noisy() && measure_gauss_newton() && is_noisy()) {
-    // The differences that a Hessian needs would drown in rounding errors. With data that precise,
-    // the model is linear within many sigmas, and so this matrix is the Hessian.
+    // The differences that a Hessian needs would be lost in rounding errors. With data that
+    // precise, the model is linear over many sigmas, and so the Gauss-Newton matrix equals the
+    // Hessian.
     adopt_scales(curvature_.hessian = gauss_newton_.matrix);
-    judge();
+    check_convergence();
   } else if (is_thorough_ && (is_dense() || is_examined_)) {
-    // A large matrix is given up first, to make room for the next.
+    // A large matrix is released first, to make room for the next.
     if (!is_dense()) descent_.set_metric(diagonal_metric());
     need_ = Need::central_hessian;
   } else if (size_ <= small_problem) {
     need_ = Need::forward_hessian;
   } else {
-    judge_by_products();
+    check_by_products();
   }
 }
 
@@ -161,7 +162,7 @@ void Search::take_hessian() {
   } else if (descent_.metric().empty()) {
     seed(curvature_.hessian);
   } else {
-    judge();
+    check_convergence();
   }
   proceed();
 }
@@ -174,7 +175,7 @@ void Search::advance(Point trial) {
   }
   const double rise = trial.valid() ? trial.value - point().value : infinity;
   descent_.advance(std::move(trial));
-  if (point().value < judged_value_) probe_steps_.clear();
+  if (point().value < checked_value_) probe_steps_.clear();
   const Index tested = probe_steps_.empty() ? -1 : probe_steps_.back().variable;
   if (tested >= 0 && !(rise > 0.2 && rise < 5)) is_irregular_[tested] = true;
   if (tested >= 0 && rise < 1e-4) {
@@ -184,13 +185,13 @@ void Search::advance(Point trial) {
     probe_steps_.pop_back();
     try_next_probe_step();
   }
-  if (rough_ && !searching()) {
-    if (judged_value_ - point().value <= 4 * precision_.kink_allowance) {
-      descent_.set_metric(std::move(*rough_));
+  if (measured_metric_ && !searching()) {
+    if (checked_value_ - point().value <= 4 * precision_.kink_allowance) {
+      descent_.set_metric(std::move(*measured_metric_));
       descent_.restart();
       outcome_ = Outcome::converged;
     }
-    rough_.reset();
+    measured_metric_.reset();
   }
   proceed();
 }
@@ -218,14 +219,14 @@ void Search::seed(const Matrix& matrix) {
   had_poor_start_ = true;
   if (variant_.damping) {
     curvature_.scales = scales;
-    return begin_approach();
+    return begin_trust_region();
   }
   descent_.limit_first_steps();
   start(inversion ? descent_.take_metric() : diagonal_metric());
 }
 
-void Search::begin_approach() {
-  ++approaches_;
+void Search::begin_trust_region() {
+  ++trust_regions_;
   region_.emplace(point(), limits(), variant_.damping.value_or(TrustRegion::Damping::marquardt));
 }
 
@@ -245,7 +246,7 @@ void Search::adopt_scales(const Matrix& matrix) {
   }
 }
 
-void Search::end_approach() {
+void Search::end_trust_region() {
   Matrix matrix = region_->matrix();
   descent_.move_to(region_->point());
   region_.reset();
@@ -261,7 +262,8 @@ void Search::end_approach() {
   descent_.restart();
 }
 
-// A yield on its limit of 0 takes all effect from its shape's variables, at a sound minimum.
+// Idle variables can occur at a true minimum: a yield on its limit of 0 takes all effect from the
+// variables of its shape.
 bool Search::is_idle(Index i) const {
   if (limits().pins(i) || curvature_.diagonal.empty()) return false;
   if (curvature_.diagonal[i] != 0 || point().gradient[i] != 0) return false;

@@ -12,21 +12,21 @@ namespace knode::detail::inference {
 /// A problem of more variables than this searches without a whole matrix.
 inline constexpr Index largest_dense = 256;
 
-/// The problem's limits. Throws unless the problem and the options are sound.
+/// Returns the problem's limits. Throws an InputError if the problem or the options are invalid.
 Box checked_box(const Problem& problem, const MinimizerOptions& options);
-/// For each variable, a guess at its error before anything has been measured.
+/// Returns a guess at each variable's error, for use before anything has been measured.
 Vector guessed_scales(const Vector& start, const Box& box);
-/// The covariance, in which each variable without a positive and finite variance is made
-/// independent of the others and gets the square of its scale.
+/// Returns the covariance with its unknown rows filled in. Each variable without a positive and
+/// finite variance is made independent of the others, and gets the square of its scale.
 Matrix completed(Matrix covariance, const Vector& scales);
-/// How many problems of this size to solve together, if each may hold whole matrices.
+/// Returns how many problems of this size to solve together, if each may hold whole matrices.
 Index problems_at_a_time(Index variables);
 
-/// If a failed search has taken a variable many orders of magnitude from its start, with no limit
-/// in its way, that becomes the cause.
-void blame_runaway(Minimum& minimum, const Problem& problem);
+/// Sets the cause of a failure to `runaway` if the search has taken a variable many orders of
+/// magnitude from its start, with no limit in its way.
+void diagnose_runaway(Minimum& minimum, const Problem& problem);
 
-/// What follows from the options.
+/// The tolerances and the step of finite differences that follow from the options.
 struct Precision {
   explicit Precision(const MinimizerOptions& options)
       : tolerance(std::max(options.tolerance, options.kinks ? 1e-4 : 0)),
@@ -34,24 +34,26 @@ struct Precision {
         step(options.kinks ? kinked_step : smooth_step) {}
 
   double tolerance;
-  /// On a kink, the gradient promises a gain that no step brings. This much of it is put up with.
+  /// On a kink, the gradient promises a decrease that no step achieves. An EDM of up to this size
+  /// is then accepted.
   double kink_allowance;
   double step;
 };
 
-/// One problem: rounds of descent, each judged by the curvature at its end. It says what it needs
-/// next, so that many searches can share their evaluations.
+/// The minimisation of one problem. It runs rounds of descent, and checks for convergence by the
+/// curvature at the end of each round. A Search does not evaluate its trial points and Hessians
+/// itself. It says what it needs next, so that many searches can share their evaluations.
 class Search {
  public:
   using Outcome = Minimum::Outcome;
   enum class Need { trial, forward_hessian, central_hessian, nothing };
 
-  /// How a search differs that follows a failed one.
+  /// The settings of a search that repeats a failed one.
   struct Variant {
-    /// If it is set, a poor start goes through a trust region at once.
+    /// If the damping is set, a search from a poor start enters the trust region at once.
     std::optional<TrustRegion::Damping> damping;
-    /// For sheared variables: it polishes its minimum however weak the correlations are, and takes
-    /// its differences over this fraction of a scale.
+    /// This is set for a search in sheared variables. Such a search polishes its minimum however
+    /// weak the correlations are, and takes its differences over this fraction of a scale.
     std::optional<double> sheared_step;
   };
 
@@ -63,17 +65,18 @@ class Search {
   const Vector& trial() const { return region_ ? region_->trial() : descent_.trial(); }
   void advance(Point trial);
   CurvatureRequest request() { return {point(), limits(), curvature_}; }
-  /// Goes on when that request has been met.
+  /// Continues the search after the Hessian that `request` asks for has been measured.
   void take_hessian();
 
   const Point& point() const { return region_ ? region_->point() : descent_.point(); }
   const Box& limits() const { return descent_.box(); }
-  /// The last one that was measured, unless the problem is large.
+  /// Returns the Hessian that was measured last. A large problem does not keep it.
   const Matrix& hessian() const { return curvature_.hessian; }
   bool had_poor_start() const { return had_poor_start_; }
-  /// Whether it gave up early after a poor start, because a trust region will do better.
-  bool has_strayed() const { return has_strayed_; }
-  /// It takes the matrices out of the search.
+  /// Returns whether the search gave up early after a poor start, because a trust region will do
+  /// better.
+  bool gave_up_early() const { return gave_up_early_; }
+  /// Returns the result, and moves the matrices out of the search.
   Minimum take_result();
 
  private:
@@ -85,13 +88,13 @@ class Search {
   void proceed();
   void end_round();
 
-  // The start, and the way from a poor one.
+  // The start of the search, and the trust region that leads away from a poor start.
   void start(Metric metric);
   void adopt_scales(const Matrix& matrix);
   void seed(const Matrix& matrix);
-  void begin_approach();
+  void begin_trust_region();
   bool measure_gauss_newton();
-  void end_approach();
+  void end_trust_region();
 
   bool is_idle(Index i) const;
   std::vector<Index> idle_variables() const;
@@ -100,25 +103,25 @@ class Search {
   Metric diagonal_metric() const;
   Inversion invert_free_block(Matrix matrix) const;
 
-  // The judgement of a round, in judgement.cpp.
+  // The check for convergence at the end of a round, in judgement.cpp.
   void give_up(Outcome outcome);
   bool note_progress();
-  void judge();
-  void judge_by_products();
-  void judge_definite(bool progress);
-  void judge_indefinite(Index culprit, Vector direction, bool progress);
-  void dodge_kink();
+  void check_convergence();
+  void check_by_products();
+  void handle_definite(bool progress);
+  void handle_indefinite(Index culprit, Vector direction, bool progress);
+  void step_off_kink();
   bool needs_polish() const;
   void polish();
   bool survived_polish();
-  bool wakes_idle_variables();
+  bool reactivates_idle_variables();
   bool crosses_kink();
   void list_probe_steps(const Vector& newton_step);
   void try_next_probe_step();
 
-  // In search_result.cpp.
+  // The diagnosis of a failure, in search_result.cpp.
   void explain(Minimum& minimum) const;
-  void blame_invalid_region(Minimum& minimum) const;
+  void diagnose_invalid_region(Minimum& minimum) const;
 
   Objective* objective_;
   Hints* hints_;
@@ -131,19 +134,21 @@ class Search {
   Variant variant_;
   Index size_, budget_;
   Index evaluations_ = 1, round_start_ = 0, culprit_ = -1;
-  int rounds_ = 0, dodges_ = 0, approaches_ = 0, polishes_ = 0, failed_polishes_ = 0, wakings_ = 0;
-  double judged_value_ = infinity;
-  double crossed_value_ = infinity;  ///< where it last looked across the kinks
+  int rounds_ = 0, kink_sidesteps_ = 0, trust_regions_ = 0, polishes_ = 0, failed_polishes_ = 0,
+      reactivations_ = 0;
+  double checked_value_ = infinity;
+  double crossed_value_ = infinity;  ///< the objective when kinks were last crossed
   Need need_ = Need::nothing;
   std::optional<Outcome> outcome_;
-  bool stationary_ = false, had_poor_start_ = false, has_strayed_ = false;
-  /// Whether the quick judgement of a search without a covariance has met with a doubt.
+  bool stationary_ = false, had_poor_start_ = false, gave_up_early_ = false;
+  /// Whether rounds are checked with central differences. A search without a covariance starts with
+  /// a cheaper check, and changes to this one if the result is doubtful.
   bool is_thorough_;
   /// Whether products have confirmed the point of a large problem whose Hessian is to follow.
   bool is_examined_ = false;
 
-  Vector home_, home_gradient_;  ///< at the start
-  /// Along which the Hessian was last found not to be positive.
+  Vector start_point_, start_gradient_;
+  /// The last direction along which the curvature was found not to be positive.
   Vector flat_direction_;
   /// The diagonal of the inverse Hessian before the last polish.
   Vector unpolished_;
@@ -152,12 +157,13 @@ class Search {
   /// The minimum on the near side of a kink, while the far side is searched.
   std::optional<Point> before_crossing_;
   /// The measured inverse Hessian, during a last descent among kinks.
-  std::optional<Metric> rough_;
+  std::optional<Metric> measured_metric_;
 
   /// A step from an apparent minimum that might lead lower.
   struct ProbeStep {
     Vector step;
-    /// If it moves only this variable, by a whole scale, the objective must rise. Otherwise -1.
+    /// The variable, if the step moves only one variable by a whole scale. The objective must then
+    /// rise. For any other step it is -1.
     Index variable = -1;
   };
   std::vector<ProbeStep> probe_steps_;  ///< the last one is being tried

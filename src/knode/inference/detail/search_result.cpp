@@ -1,10 +1,10 @@
-// What a Search returns, with the cause of a failure.
+// The result of a Search, with the cause of a failure.
 
 #include <knode/inference/detail/search.hpp>
 
 namespace knode::detail::inference {
 
-void blame_runaway(Minimum& minimum, const Problem& problem) {
+void diagnose_runaway(Minimum& minimum, const Problem& problem) {
   if (minimum.converged() || minimum.cause == Minimum::Cause::no_effect) return;
   double farthest = 1e3;
   for (Index i = 0; i < std::ssize(problem.start); ++i) {
@@ -19,7 +19,7 @@ void blame_runaway(Minimum& minimum, const Problem& problem) {
   }
 }
 
-void Search::blame_invalid_region(Minimum& minimum) const {
+void Search::diagnose_invalid_region(Minimum& minimum) const {
   minimum.invalid_point = descent_.invalid_point();
   if (!minimum.invalid_point.empty()) minimum.cause = Minimum::Cause::invalid_region;
 }
@@ -31,7 +31,7 @@ void Search::explain(Minimum& minimum) const {
     const bool has_effect = curvature_.diagonal[culprit_] != 0 || point().gradient[culprit_] != 0;
     if (!probe_steps_.empty() || !has_effect) {
       minimum.cause =
-          has_effect || home_gradient_[culprit_] != 0 ? Cause::runaway : Cause::no_effect;
+          has_effect || start_gradient_[culprit_] != 0 ? Cause::runaway : Cause::no_effect;
       return;
     }
     const auto share = [&](Index i) {
@@ -40,7 +40,7 @@ void Search::explain(Minimum& minimum) const {
     for (Index i = 0; i < size_; ++i) {
       if (i != culprit_ && share(i) > 0.05 * share(culprit_)) minimum.partners.push_back(i);
     }
-    if (minimum.partners.empty()) return blame_invalid_region(minimum);
+    if (minimum.partners.empty()) return diagnose_invalid_region(minimum);
     minimum.cause = Cause::degenerate;
     // Differences across a kink see only its huge curvature, and none in the other directions.
     if (!curvature_.is_irregular.empty() && curvature_.is_irregular[culprit_] &&
@@ -55,7 +55,7 @@ void Search::explain(Minimum& minimum) const {
   if (is_noisy()) {
     minimum.cause = Cause::rounding;
   } else if (minimum.outcome == Outcome::stalled) {
-    blame_invalid_region(minimum);
+    diagnose_invalid_region(minimum);
   }
 }
 

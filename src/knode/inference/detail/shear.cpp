@@ -38,7 +38,7 @@ Problem Shear::problem() const {
   return problem;
 }
 
-void Shear::to_first_variables(std::span<double> point) const {
+void Shear::to_original_variables(std::span<double> point) const {
   for (const Weak& weak : weak_)
     add_multiple(point, point[weak.variable] - origin_[weak.variable], weak.followers);
 }
@@ -46,16 +46,16 @@ void Shear::to_first_variables(std::span<double> point) const {
 void Shear::evaluate(std::span<const Index> ids, std::span<const double> points,
                      std::span<double> values, std::span<double> gradients) {
   const std::size_t n = origin_.size();
-  Vector first(points.begin(), points.end());
+  Vector original(points.begin(), points.end());
   std::vector<bool> is_outside(ids.size());
   for (std::size_t row = 0; row < ids.size(); ++row) {
-    const auto x = std::span(first).subspan(row * n, n);
-    to_first_variables(x);
+    const auto x = std::span(original).subspan(row * n, n);
+    to_original_variables(x);
     is_outside[row] = std::ranges::any_of(
         strong_, [&](Index i) { return !(box_.lower[i] <= x[i] && x[i] <= box_.upper[i]); });
     if (is_outside[row]) std::ranges::copy(origin_, x.begin());
   }
-  objective_.evaluate(ids, first, values, gradients);
+  objective_.evaluate(ids, original, values, gradients);
   for (std::size_t row = 0; row < ids.size(); ++row) {
     const auto gradient = gradients.subspan(row * n, n);
     for (const Weak& weak : weak_) gradient[weak.variable] += dot(weak.followers, gradient);
@@ -68,7 +68,7 @@ Minimum Shear::restore(Minimum minimum) const {
   constexpr double most_inflation = 1e20;
   const Index n = std::ssize(origin_);
   Matrix covariance(n, std::move(minimum.covariance));
-  to_first_variables(minimum.point);
+  to_original_variables(minimum.point);
   for (const auto& [k, followers, second] : weak_) {
     minimum.gradient[k] -= dot(followers, minimum.gradient);
     if (minimum.converged() && !minimum.at_limit[k] && covariance(k, k) * second > most_inflation)

@@ -5,23 +5,25 @@
 
 namespace knode::detail::inference {
 
-/// Other variables for a problem whose own are correlated beyond the precision of its Hessian, as
-/// a and b are in a + b t for times t near 1e9. A variable is *weak* if those before it can make up
-/// for nearly all of its effect. In the new variables, the others follow a weak one in just that
-/// way, so that the little curvature that is left can be measured on its own.
+/// A change of variables for a problem whose own variables are correlated beyond the precision of
+/// its Hessian, as a and b are in a + b t for times t near 1e9. A variable is *weak* if the
+/// variables before it can make up for nearly all of its effect. When a weak variable of the new
+/// problem moves, the other variables follow it in just that way. So the little curvature that is
+/// left can be measured on its own.
 class Shear : public Objective {
  public:
-  /// The Hessian is that at the point.
+  /// `hessian` must have been measured at `point`.
   Shear(Objective& objective, const Problem& problem, const Point& point, const Box& box,
         const Matrix& hessian);
 
   bool has_weak_variables() const { return !weak_.empty(); }
-  /// It starts at the point. Where a variable that follows passes its limit, it is invalid.
+  /// Returns the problem in the new variables, which starts at `point`. The problem is invalid
+  /// where a variable that follows a weak one passes its limit.
   Problem problem() const;
   void evaluate(std::span<const Index> ids, std::span<const double> points,
                 std::span<double> values, std::span<double> gradients) override;
 
-  /// A minimum of that problem, in the first variables.
+  /// Converts a minimum of that problem back to the original variables.
   Minimum restore(Minimum minimum) const;
 
  private:
@@ -31,7 +33,7 @@ class Shear : public Objective {
     double second;     ///< its own second derivative
   };
 
-  void to_first_variables(std::span<double> point) const;
+  void to_original_variables(std::span<double> point) const;
 
   Objective& objective_;
   Index id_;

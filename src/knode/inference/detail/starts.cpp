@@ -73,7 +73,7 @@ std::vector<Problem> with_random_starts(const Problem& problem, const Evaluator&
 std::optional<Problem> just_inside(Objective& objective, const Problem& problem) {
   if (problem.lower.empty() && problem.upper.empty()) return std::nullopt;
   const Box box = checked_box(problem, {});
-  const auto moved = [&](double hairs, double pinned_sign) {
+  const auto moved = [&](double margins, double pinned_sign) {
     Problem inside{problem.start, box.lower, box.upper, {}, problem.id};
     for (Index i = 0; i < std::ssize(inside.start); ++i) {
       double& x = inside.start[i];
@@ -81,7 +81,7 @@ std::optional<Problem> just_inside(Objective& objective, const Problem& problem)
       if (!is_low && !is_high) continue;
       const double size = box.pins(i) ? 1e-85 : std::min(box.upper[i] - box.lower[i], 1.0);
       const double inward = box.pins(i) ? pinned_sign : is_low ? 1 : -1;
-      x += inward * hairs * 1e-15 * std::max(std::abs(x), size);
+      x += inward * margins * 1e-15 * std::max(std::abs(x), size);
       if (is_low) inside.lower[i] = x;
       if (is_high) inside.upper[i] = x;
     }
@@ -89,18 +89,19 @@ std::optional<Problem> just_inside(Objective& objective, const Problem& problem)
   };
   for (const double sign : {1, -1}) {
     Probe probe;
-    for (const double hairs : {1, 16}) probe.add(problem.id, moved(hairs, sign).start);
+    for (const double margins : {1, 16}) probe.add(problem.id, moved(margins, sign).start);
     probe.run(objective);
     if (!probe.valid(0) || !(std::abs(probe.value(1) - probe.value(0)) < 1e-3)) continue;
-    // A free variable that such a slope pushes inside would learn nothing about its scale there.
+    // If a nearly infinite slope pushes a free variable inside, the variable starts further in,
+    // because its scale cannot be measured so close to the limit.
     Problem inside = moved(1, sign);
     for (Index i = 0; i < std::ssize(inside.start); ++i) {
-      const double slope = probe.gradient(0)[i], hair = inside.start[i] - problem.start[i];
-      if (box.pins(i) || slope * hair >= 0 ||
+      const double slope = probe.gradient(0)[i], margin = inside.start[i] - problem.start[i];
+      if (box.pins(i) || slope * margin >= 0 ||
           std::abs(slope) < 1.1 * std::abs(probe.gradient(1)[i]))
         continue;
       const double size = std::max(std::abs(inside.start[i]), 1.0);
-      inside.start[i] += std::copysign(1e-6 * std::min(size, box.upper[i] - box.lower[i]), hair);
+      inside.start[i] += std::copysign(1e-6 * std::min(size, box.upper[i] - box.lower[i]), margin);
     }
     return inside;
   }

@@ -10,21 +10,22 @@
 
 namespace knode::detail::inference {
 
-/// Up to so many variables, a Hessian costs no more than a search.
+/// Up to this number of variables, measuring a Hessian costs no more than a search.
 inline constexpr Index small_problem = 24;
 inline constexpr int most_shortenings = 40;
 /// The factor on a step that ends on a slope which is still steep.
 inline constexpr double lengthening = 4;
 
-/// The most that one step may move a variable. Far from the minimum a parabola is a poor guide,
-/// and a variable that is thrown across its whole range tends to stay in some far corner.
+/// Returns the farthest that one step may move a variable. Far from the minimum a parabola is a
+/// poor guide, and a variable that is thrown across its whole range tends to stay in some far
+/// corner.
 KNODE_INLINE double longest_move(double lower, double upper) { return (upper - lower) / 4; }
 
-/// The rounding error that is allowed for in a value of the objective.
+/// Returns the rounding error that is allowed for in a value of the objective.
 KNODE_INLINE double rounding_of(double value) { return 1e-12 * std::abs(value); }
 
-/// Armijo's condition. Near the minimum the change of the value drowns in its rounding, but the
-/// slopes still tell it.
+/// Tests Armijo's condition. Near the minimum, the change of the value is lost in rounding errors,
+/// so the change is then estimated from the slopes.
 KNODE_INLINE bool decreases_enough(double value, double change, double before, double after,
                                    double tolerance) {
   const double wanted = 1e-4 * before;
@@ -32,19 +33,22 @@ KNODE_INLINE bool decreases_enough(double value, double change, double before, d
                                              (before + after) / 2 <= wanted));
 }
 
-/// The opposite of Wolfe's condition on the curvature.
+/// Returns whether the step violates Wolfe's curvature condition.
 KNODE_INLINE bool is_still_steep(double before, double after) { return after < 0.9 * before; }
 
-/// Whether a step ends on a wall, as that of -ln x at 0. It may descend all the same, through other
-/// variables. An update would then make the matrix so stiff that the search stops moving that one.
-KNODE_INLINE bool hits_wall(double before, double after) { return after > 10 * (1 - before); }
+/// Returns whether a step ends on a steep barrier, such as that of -ln x at 0. The step may still
+/// descend, through other variables. A BFGS update would then make the curvature along x so large
+/// that the search stops moving x.
+KNODE_INLINE bool hits_barrier(double before, double after) { return after > 10 * (1 - before); }
 
-/// An update without positive curvature along the step would spoil the BFGS matrix.
+/// Returns whether the curvature along the step is positive. Otherwise an update would spoil the
+/// BFGS matrix.
 KNODE_INLINE bool is_curved(double before, double after) {
   return after - before > 1e-8 * std::abs(before);
 }
 
-/// The factor on a step that was rejected. `change` is NaN if it led to an invalid point.
+/// Returns the factor by which to shorten a rejected step. `change` is NaN if the step led to an
+/// invalid point.
 KNODE_INLINE double shortening(double change, double before) {
   if (change <= before) return 0.5;
   const double parabola = -before / (2 * (change - before));

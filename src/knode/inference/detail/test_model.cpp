@@ -29,8 +29,8 @@ Variables variables_of(const Graph& graph, const TestOptions& options, TestStati
   return variables;
 }
 
-// The values and the covariance of an earlier fit, as far as it has these variables. The shifted
-// value of a blind parameter is of no use.
+// Returns the values and the covariance of an earlier fit, as far as that fit has these variables.
+// A blind parameter is skipped, because its shifted value is of no use.
 std::pair<Vector, Matrix> taken_from(const FitResult& fit, const Variables& variables) {
   const Index size = std::ssize(fit.names), n = variables.size();
   require(std::ssize(fit.values) == size, "the earlier fit has ", size, " names, but ",
@@ -152,9 +152,10 @@ const std::vector<Index>& TestModel::idle() {
   return *idle_;
 }
 
-// How many events a single bin would expect, under the poorer of the two hypotheses, if its Asimov
-// likelihood were as far from a parabola as the model's. In a bin of n events that expects n r, the
-// objective has risen by 2 n (r - 1 - ln r), and its slope times the step is 2 n (r - 1)^2 / r.
+// Returns how many events a single bin would expect, under the hypothesis with fewer events, if its
+// Asimov likelihood were as far from a parabola as the model's. In a bin with n events that expects
+// n r, the objective has risen by 2 n (r - 1 - ln r), and its slope times the step is
+// 2 n (r - 1)^2 / r.
 double TestModel::effective_events(double tested) {
   Probe probe;
   Vector point = asimov_truth_;
@@ -177,8 +178,8 @@ double TestModel::effective_events(double tested) {
   return std::min(1.0, ratio) * rise / (2 * deviance(ratio));
 }
 
-// The nuisance parameters that a limit holds in the best fit or under the null hypothesis. A limit
-// at or near 0 is left out, because that is the natural end of a yield or a factor.
+// Returns the nuisance parameters that a limit holds in the best fit or under the null hypothesis.
+// A limit at or near 0 is left out, because that is the natural end of a yield or a factor.
 std::vector<std::string> TestModel::held_by_limits() {
   const Minimum& best = real().best();
   const Minimum& null = real().has(options.null) ? real().at(options.null) : best;

@@ -18,32 +18,33 @@ class TestModel {
   const Graph& graph;
   const TestOptions& options;
   const TestStatistic statistic;
-  /// With q_tilde and q0, their box keeps the parameter of interest at or above the null value.
+  /// With q_tilde and q0, the limits of these variables keep the parameter of interest at or above
+  /// the null value.
   const Variables variables;
   const Index poi;
 
   const std::string& name() const { return variables.names[poi]; }
   double upper_limit() const { return variables.box.upper[poi]; }
-  /// Whether the parameter of interest cannot go below the null value.
+  /// Returns whether the parameter of interest cannot go below the null value.
   bool is_bounded() const { return variables.box.lower[poi] == options.null; }
   /// Throws unless the value lies between the null value and the parameter's upper limit.
   void check_tested(std::string_view what, double value) const;
 
-  /// It is fitted at the first call.
+  /// Returns the profile of the real data, whose best fit is found at the first call.
   ProfileLikelihood& real();
   /// Makes the Asimov data of the real data's fit with the parameter of interest at this value.
   void make_asimov(double value);
   ProfileLikelihood& asimov() { return *asimov_; }
-  /// The Asimov data's statistic at the value `tested`, or NaN if a fit fails. It is for toys,
-  /// whose results do not rest on it.
+  /// Returns the statistic at the value `tested` for the Asimov data of the value `truth`, or NaN
+  /// if a fit fails. This is for tests with toys, whose results do not depend on that statistic.
   double asimov_statistic_or_nan(double truth, double tested);
-  /// A rough error of the parameter of interest.
+  /// Returns a rough estimate of the error of the parameter of interest.
   double scale();
 
-  /// The variables that have an effect with a signal, but none under the null hypothesis.
+  /// Returns the variables that have an effect with a signal, but none under the null hypothesis.
   const std::vector<Index>& idle();
-  /// Fills in what all results have. `tested` is a value at which the Asimov data was tested, or
-  /// NaN. `if_idle` says what an idle variable means for this test.
+  /// Fills in the members that all results share, with the warnings. `tested` is a value at which
+  /// the Asimov data was tested, or NaN. `if_idle` says what an idle variable means for this test.
   void describe(TestResult& result, double tested, std::string_view if_idle);
 
  private:
@@ -57,7 +58,8 @@ class TestModel {
   std::optional<std::vector<Index>> idle_;
 };
 
-/// The asymptotic test of one value, for a model that has its Asimov data without a signal.
+/// Tests one value by the asymptotic formulas. The model must already have made its Asimov data
+/// without a signal.
 ClsPoint asymptotic_cls(TestModel& model, double value);
 
 inline constexpr std::string_view idle_in_cls =

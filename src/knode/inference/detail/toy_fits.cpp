@@ -11,7 +11,7 @@ void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed
   const auto spread =
       std::any_cast<const std::shared_ptr<graph::SparseMatrix>&>(frame.state)->ref();
   const Source truth = frame.in[0], toy = frame.in[1];
-  // A parameter's random number goes by its place among all parameters, free or not.
+  // A parameter's random number depends on its position among all parameters, free or not.
   const double* positions = frame.in[2].data;
   const Target centers = frame.out[0];
   for_each_tile(
@@ -26,7 +26,7 @@ void draw_centers(const Context& context, const Frame& frame, std::uint64_t seed
       });
 }
 
-// Each truth as the values of all parameters.
+// Returns the values of all parameters, including the fixed ones, for each truth.
 std::vector<Vector> with_fixed_values(const Graph& graph, const Variables& variables,
                                       const Vector& truths) {
   std::vector all(truths.size() / variables.size(), graph.parameters().values());
@@ -57,34 +57,35 @@ void refuse_fit_settings(const ToyOptions& options, std::string_view user) {
 Vector toy_statistics(BatchFitter& fitter, const Vector& starts, const Vector& truths,
                       const std::vector<Index>& tested, const Vector& candidates,
                       TestStatistic statistic, BatchFitter::Check check) {
-  const Fits there = fitter.fit(starts, tested, check);
-  const Index count = std::ssize(there.values), n = std::ssize(starts) / count;
-  // A toy that was drawn far from the tested value has strained nuisance parameters there, from
-  // which a free fit may never find its way back. It starts from its truth instead.
-  Vector free_starts = there.points;
+  const Fits held = fitter.fit(starts, tested, check);
+  const Index count = std::ssize(held.values), n = std::ssize(starts) / count;
+  // If a toy was drawn far from the tested value, the held fit pulls its nuisance parameters so far
+  // that a free fit may never find its way back. The free fit then starts from the truth instead.
+  Vector free_starts = held.points;
   const auto is_elsewhere = [&](Index k) {
     return truths[k * n + tested[0]] != starts[k * n + tested[0]];
   };
   for (Index k = 0; k < count; ++k) {
     if (is_elsewhere(k)) std::copy_n(&truths[k * n], n, &free_starts[k * n]);
   }
-  Fits near = fitter.fit(free_starts, {}, check);
+  Fits free = fitter.fit(free_starts, {}, check);
   std::vector<Index> again;
   for (Index k = 0; k < count; ++k) {
-    const bool is_lower = near.values[k] <= there.values[k] + fitter.tolerance();
-    if (is_elsewhere(k) && there.converged[k] && !(near.converged[k] && is_lower))
+    const bool is_lower = free.values[k] <= held.values[k] + fitter.tolerance();
+    if (is_elsewhere(k) && held.converged[k] && !(free.converged[k] && is_lower))
       again.push_back(k);
   }
-  fitter.refit(there.points, again, {}, check, near);
-  const Fits far =
+  fitter.refit(held.points, again, {}, check, free);
+  const Fits from_candidates =
       candidates.empty() ? Fits() : fitter.fit(fitter.lowest(candidates, count), {}, check);
   Vector statistics(count, not_a_number);
   for (Index k = 0; k < count; ++k) {
-    const Fits& best = !candidates.empty() && far.values[k] < near.values[k] ? far : near;
-    if (!there.converged[k] || !best.converged[k]) continue;
+    const Fits& best =
+        !candidates.empty() && from_candidates.values[k] < free.values[k] ? from_candidates : free;
+    if (!held.converged[k] || !best.converged[k]) continue;
     const Index at = k * n + tested[0];
     statistics[k] =
-        statistic_of(statistic, there.values[k] - best.values[k], best.points[at], starts[at]);
+        statistic_of(statistic, held.values[k] - best.values[k], best.points[at], starts[at]);
   }
   return statistics;
 }
@@ -126,8 +127,8 @@ ToyFits::ToyFits(const Graph& graph, const Variables& variables, Vector truths, 
   fitter_.emplace(*objective_, variables.box, options.minimizer);
 }
 
-// The truth alone decides which centres are drawn, and how. The fits see each of them moved by the
-// correlated parameters that they hold at other values.
+// The truth alone decides which centres are drawn, and how. In the fits, each centre is shifted by
+// the correlated parameters that the fits hold at other values.
 void ToyFits::add_centers(const Graph& graph, bool fluctuate) {
   const std::vector<Index> free = graph.parameters().free();
   const graph::VariableConstraints drawn(graph.parameters(), free);

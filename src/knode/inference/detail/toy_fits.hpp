@@ -7,19 +7,21 @@
 
 namespace knode::detail::inference {
 
-/// Gives the parameters ToyOptions::fit_at, and frees those of ToyOptions::fit_free.
+/// Sets the parameters to the values of ToyOptions::fit_at, and frees those of
+/// ToyOptions::fit_free.
 void apply_fit_settings(const ToyOptions& options, Parameters& parameters);
 /// Throws if the options have settings for the fits, which only `toys` can follow.
 void refuse_fit_settings(const ToyOptions& options, std::string_view user);
 
-/// The statistic of each of the fitter's toys, or NaN if a fit fails. Toy i is fitted from row i of
-/// `starts` with the `tested` variables held, and then freely from there or from its row of
-/// `truths`, so that the statistic cannot be negative. The free fit is repeated from the lowest of
-/// the `candidates`, if there are any.
+/// Returns the statistic of each of the fitter's toys, or NaN for a toy whose fit fails. Toy i is
+/// first fitted from row i of `starts`, with the `tested` variables held. It is then fitted freely,
+/// from that result or from its row of `truths`, in such a way that the statistic cannot be
+/// negative. If there are `candidates`, the free fit is repeated from the lowest of them.
 Vector toy_statistics(BatchFitter& fitter, const Vector& starts, const Vector& truths,
                       const std::vector<Index>& tested, const Vector& candidates,
                       TestStatistic statistic, BatchFitter::Check check);
-/// With counts, many toys tie with the data. This is how far the four fits may then differ.
+/// Returns the largest difference at which two statistics count as tied. With counts, many toys tie
+/// with the real data, but each of the four fits behind two statistics has its own small error.
 double tie_margin(const BatchFitter& fitter, double minimum);
 
 /// Batches of toys on the device, and a fitter for them.
@@ -34,15 +36,18 @@ class ToyFits {
   BatchFitter& fitter() { return *fitter_; }
   const Evaluator& evaluator() const { return objective_->evaluator(); }
 
-  /// Makes these toys the fitter's, and returns their truths. Item i is toy i % ToyOptions::count
-  /// at the truth i / ToyOptions::count.
+  /// Draws `count` items from `first` on, gives them to the fitter, and returns their truths. Item
+  /// i is toy i % ToyOptions::count at the truth i / ToyOptions::count.
   Vector draw(Index first, Index count);
 
-  /// How many numbers the data of one toy has: 0 without ToyOptions::save_data.
+  /// Returns how many numbers the saved data of one toy has, which is 0 without
+  /// ToyOptions::save_data.
   Index saved_width() const;
-  /// Puts the data of the toys that were last drawn at the ends of rows of this width.
+  /// Writes the data of the toys that were last drawn to the ends of the rows, each of which has
+  /// `width` numbers.
   void save(std::span<double> rows, Index width) const;
-  /// Collects the data from such rows, of which there is one for each element of `toys`.
+  /// Collects the data from rows that `save` has written. There is one row for each element of the
+  /// shape `toys`.
   ToyData saved(std::span<const double> rows, Index width, const Shape& toys) const;
 
  private:
@@ -53,8 +58,8 @@ class ToyFits {
   Index toys_per_truth_, batch_ = 0;
   graph::ToyBuilder builder_;
   Value mean_centers_, centers_;
-  /// For each variable, what is added to the mean of its centre in the fits, and whether that mean
-  /// has the truth in it.
+  /// In the fits, the mean of a variable's centre is its shift, plus its truth if the centre is
+  /// drawn.
   Vector center_shifts_;
   std::vector<bool> is_drawn_;
   /// The variables whose centres are saved, and what is added to them to give the declared form.

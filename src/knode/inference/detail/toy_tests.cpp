@@ -9,7 +9,7 @@ namespace {
 
 bool is_nan(double x) { return std::isnan(x); }
 
-// The real data's fit at one of the two values of each ensemble, as rows.
+// Returns a row for each ensemble, with the real data's fit at that ensemble's member `value`.
 Vector fitted_points(TestModel& model, const std::vector<Ensemble>& ensembles,
                      double Ensemble::*value) {
   Vector values, rows;

@@ -20,7 +20,7 @@ class Distribution {
 
   Index size() const { return std::ssize(sorted_); }
   const Vector& sorted() const { return sorted_; }
-  /// The number and the share of the toys whose statistic is at least this one.
+  /// These return the number and the fraction of the toys whose statistic is at least this one.
   Index count_from(double statistic) const;
   double p_value(double statistic) const;
 
@@ -32,13 +32,14 @@ class Distribution {
 /// Draws and fits TestOptions::toys toys for each ensemble, with the same random numbers for all.
 class ToyTests {
  public:
-  /// If there are `starts`, each free fit is repeated from the lowest of them. It throws a
+  /// If there are `starts`, each free fit is repeated from the lowest of them. Throws a
   /// ComputeError if all toys of an ensemble fail.
   ToyTests(TestModel& model, const std::vector<Ensemble>& ensembles,
            const std::vector<Vector>& starts = {});
 
   Distribution distribution(Index ensemble) const { return {statistics(ensemble), tie_}; }
-  /// For a test whose first ensemble has no signal, and whose second one, if any, has.
+  /// Returns the toys for a test's result. The first ensemble must be the one without a signal, and
+  /// the second, if there is one, the one with a signal.
   TestToys toys() const;
   /// Adds the number of failed toys, with a warning if there are any.
   void describe(TestResult& result) const;
@@ -52,7 +53,7 @@ class ToyTests {
   ToyData data_;
 };
 
-/// The test of one value, from its toys without and with the signal.
+/// Tests one value, from the distributions of its toys without and with the signal.
 ClsPoint toy_cls(TestModel& model, double value, const Distribution& null,
                  const Distribution& signal);
 

@@ -6,7 +6,7 @@ namespace knode::detail::inference {
 namespace {
 
 constexpr double least_damping = 1e-100, most_damping = 1e16;
-// With less than this left to gain, BFGS does as well and needs no more matrices.
+// If the predicted decrease is less than this, BFGS does as well and needs no more matrices.
 constexpr double near = 0.01;
 
 }  // namespace
@@ -58,10 +58,10 @@ double TrustRegion::predicted_gain(const Vector& step) const {
   return -dot(point_.gradient, step) - dot(step, multiply(matrix_, step)) / 2;
 }
 
-// Goes towards the minimum of the damped parabola until a variable meets the edge of the region,
-// holds that one there, and so on. While much is left to gain, a step ends short of a limit, since
-// a yield that fell to 0 would take all effect from its shape. The result is empty if the matrix is
-// not positive definite.
+// Returns a step towards the minimum of the damped parabola. When a variable meets the edge of the
+// region, it is held there and the others go on. While the objective can still fall by much, a step
+// ends short of a limit, since a yield that fell to 0 would take all effect from its shape. The
+// result is empty if the matrix is not positive definite.
 std::optional<Vector> TrustRegion::solve(double damping) const {
   const Index n = matrix_.size;
   Vector step(n), low(n), high(n);
@@ -138,7 +138,7 @@ void TrustRegion::advance(Point trial) {
     }
     return choose_step();
   }
-  // Nielsen's rule, but faster if the prediction was very good.
+  // This is Nielsen's rule, but the damping falls faster if the prediction was very good.
   const double factor =
       std::abs(ratio - 1) < 0.05 ? 0.1 : std::max(1 - std::pow(2 * ratio - 1, 3), 1.0 / 3);
   damping_ = std::max(damping_ * factor, least_damping);

@@ -6,11 +6,11 @@
 
 namespace knode::detail::inference {
 
-/// The way from a poor start to the neighbourhood of a minimum, by the steps of Levenberg and
-/// Marquardt. Each step needs a new matrix: Gauss and Newton's, or else the Hessian. Like a
-/// Descent, it offers a trial point and is told the objective there.
+/// Leads from a poor start to the neighbourhood of a minimum, by Levenberg-Marquardt steps. Each
+/// step needs a new matrix, which is the Gauss-Newton matrix or else the Hessian. As with a
+/// Descent, the caller evaluates the objective at `trial` and passes the result to `advance`.
 ///
-/// Damping alone would let a variable with little effect fly off to where it has none. So each
+/// With damping alone, a variable with little effect could run off to where it has none. So each
 /// variable also has a radius, which starts at half its size and grows while the steps succeed.
 class TrustRegion {
  public:
@@ -24,7 +24,7 @@ class TrustRegion {
 
   TrustRegion(Point start, Box box, Damping kind = Damping::marquardt);
 
-  /// Whether this step from the start stays within the first radii.
+  /// Returns whether this step from the start stays within the initial radii.
   bool contains(const Vector& step) const;
 
   void set_matrix(Matrix matrix);
@@ -33,7 +33,7 @@ class TrustRegion {
 
   State state() const { return state_; }
   const Point& point() const { return point_; }
-  /// The last one. It was taken at the point, or one short step before.
+  /// Returns the last matrix, which was measured at the point or one short step before it.
   const Matrix& matrix() const { return matrix_; }
 
  private:

@@ -33,7 +33,7 @@ Matrix score_hessian(Evaluator& evaluator, const Problem& problem, Minimum& mini
   const Box box{problem.lower, problem.upper};
   const CurvatureRequest request{centre, box, curvature};
   GraphObjective objective(evaluator);
-  // Scaled like this, it rises by 1 over a true sigma, from which the steps are chosen.
+  // With this factor, the objective rises by 1 over a true sigma, from which the steps are chosen.
   ScaledObjective scaled(objective, factor * factor);
   measure_curvature(scaled, {&request, 1}, Differences::central);
   scale_all(curvature.hessian.values, 1 / (factor * factor));

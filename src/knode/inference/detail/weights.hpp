@@ -1,31 +1,32 @@
 #pragma once
 
-// The errors of a fit of weighted events. The Hessian of a weighted likelihood is not the variance
-// of its gradient, as it is without weights, so the two are measured apart.
+// The errors of a fit of weighted events. Without weights, the Hessian of a likelihood also gives
+// the variance of its gradient. With weights it does not, so the two are measured separately.
 
 #include <knode/inference/fit.hpp>
 
 namespace knode::detail::inference {
 
-/// A guess at the factor that gives the objective the curvature of an unweighted one, from one
-/// short step at the start. For equal weights w it is 1 / w.
+/// Estimates the factor that gives the objective the curvature of an unweighted one, from one short
+/// step at the start. For equal weights w, the factor is 1 / w.
 double guessed_factor(Evaluator& evaluator, const Problem& problem);
 
-/// V C V / 2, where V is the minimum's covariance and C the Hessian under Weighting::scores. It is
-/// asymptotically right also for weights that depend on the observables. Counts its evaluations.
-/// `factor` is that of guessed_factor, or a better one.
+/// Returns the sandwich estimate V C V / 2, where V is the minimum's covariance and C is the
+/// Hessian under Weighting::scores. The estimate is asymptotically right even for weights that
+/// depend on the observables. `factor` is the result of guessed_factor, or a better value. The
+/// evaluations are added to those of `minimum`.
 std::vector<double> corrected_covariance(Evaluator& evaluator, const Problem& problem,
                                          Minimum& minimum, double factor);
 
-/// An objective times a factor. With that of V_ii over the corrected variance, the profile of
-/// variable i rises by 1 at one sigma again.
+/// An objective times a factor. If the factor is V_ii divided by the corrected variance of variable
+/// i, the profile of that variable rises by 1 at one sigma, as it does without weights.
 class ScaledObjective : public Objective {
  public:
   ScaledObjective(Objective& objective, double factor) : objective_(objective), factor_(factor) {}
 
   void evaluate(std::span<const Index> ids, std::span<const double> points,
                 std::span<double> values, std::span<double> gradients) override;
-  /// The hints are on the scale of the objective itself.
+  /// The hints are on the scale of the original objective, so they hold only for a factor of 1.
   Hints* hints() override { return factor_ == 1 ? objective_.hints() : nullptr; }
 
  private:
@@ -33,7 +34,7 @@ class ScaledObjective : public Objective {
   double factor_;
 };
 
-/// The same minimum, of the objective times the factor.
+/// Converts a minimum of the objective to the minimum of the objective times the factor.
 Minimum scaled(Minimum minimum, double factor);
 
 }  // namespace knode::detail::inference

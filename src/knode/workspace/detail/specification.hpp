@@ -8,21 +8,21 @@
 
 namespace knode::detail::workspace {
 
-/// In alphabetical order, which is also the order of their parameters.
+/// The types are in alphabetical order, which is also the order of their parameters.
 enum class ModifierType { histosys, lumi, normfactor, normsys, shapefactor, shapesys, staterror };
 
 inline constexpr std::array modifier_names{"histosys",    "lumi",     "normfactor", "normsys",
                                            "shapefactor", "shapesys", "staterror"};
 
-/// Whether it has a parameter for each bin.
+/// Returns whether a modifier of this type has a parameter for each bin.
 inline bool is_per_bin(ModifierType type) { return type >= ModifierType::shapefactor; }
 
 struct Modifier {
   ModifierType type;
-  /// The position of its ParameterSet, and the element of that set for the first bin.
+  /// The position of the modifier's ParameterSet, and the element of that set for the first bin.
   Index set = 0, first = 0;
-  /// One factor each for a normsys, and the yields of a histosys. `high` also holds the errors of a
-  /// staterror or a shapesys.
+  /// For a normsys, each vector holds one factor. For a histosys, they hold the varied yields. For
+  /// a staterror or a shapesys, `high` holds the errors.
   std::vector<double> low, high;
 };
 
@@ -42,7 +42,7 @@ struct Channel {
 struct ParameterSet {
   std::string name;
   ModifierType type;
-  /// They hold the Gaussian constraints.
+  /// The settings of each parameter, which include its Gaussian constraint.
   std::vector<ParameterSettings> elements;
   /// The Poisson constraints of a shapesys: `counts` are observed where tau times the parameter is
   /// expected.
@@ -52,13 +52,14 @@ struct ParameterSet {
 };
 
 struct Specification {
-  /// In the alphabetical order of their names.
+  /// The channels are in the alphabetical order of their names.
   std::vector<Channel> channels;
   std::vector<ParameterSet> sets;
   std::string measurement, poi;
 };
 
-/// A whole number that changes with any of the specification's numbers. Checkpoints store it.
+/// Returns a whole number that changes if any of the specification's numbers changes. Checkpoints
+/// store it.
 double fingerprint(const Specification& specification);
 
 }  // namespace knode::detail::workspace
