@@ -36,7 +36,7 @@ struct Bins {
     return (v > 0 ? (bin.mu - bin.n) / v : not_a_number) * (bin.mu - bin.n);
   }
 
-  // It is NaN if the bin is invalid.
+  // Returns NaN if the bin is invalid.
   KOKKOS_FUNCTION double term(const Bin& bin) const {
     if (variance) return quotient(bin, bin.variance);
     if (kind == Variance::neyman) return quotient(bin, bin.n);
@@ -82,7 +82,7 @@ void forward(const Context& context, const ConstArrayRef& mu, const ConstArrayRe
       KOKKOS_LAMBDA(Index b, double sum) { *result[b] = sum; });
 }
 
-// Bins::term, with the faults of Bins::message.
+// Returns Bins::term as an expression, with the faults of Bins::message.
 Expression term_expression(bool has_variance, Variance kind) {
   const Expression mu = Expression::input(0), n = Expression::input(1);
   const auto quotient = [&](const Expression& v) { return (mu - n) / v * (mu - n); };

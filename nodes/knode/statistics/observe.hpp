@@ -1,8 +1,8 @@
 #pragma once
 
-// How a statistic of your own takes part in toys. Each function tells the graph that `data` is data
-// of the scalar `statistic`, and how a toy draws it. It returns the value to minimise. A statistic
-// of several arrays of data calls one of them for each array.
+// These functions let a statistic of your own take part in toys. Each tells the graph that `data`
+// is data of the scalar `statistic`, and how a toy draws that data. Each returns the value to
+// minimise. For a statistic with several arrays of data, call one of the functions for each array.
 //
 // An expectation or a variance must broadcast to the shape of the data.
 
@@ -13,10 +13,10 @@
 
 namespace knode {
 
-/// The data are Poisson counts.
+/// Declares that the data are Poisson counts.
 Value observe_poisson(const Value& statistic, const Value& expectation, const Value& data);
 
-/// The data are Gaussian and independent of each other.
+/// Declares that the data are Gaussian and independent of each other.
 Value observe_gaussian(const Value& statistic, const Value& expectation, const Value& data,
                        const Operand& variance);
 
@@ -24,11 +24,11 @@ Value observe_gaussian(const Value& statistic, const Value& expectation, const V
 /// independent of all others, and depend only on the seed and the number of the toy.
 class ToyRandom {
  public:
-  /// Between 0 and 1, and never either.
+  /// Returns uniform numbers that lie strictly between 0 and 1.
   virtual Value uniform(const Shape& shape) = 0;
-  /// With the mean 0 and the variance 1.
+  /// Returns normal numbers with the mean 0 and the variance 1.
   virtual Value normal(const Shape& shape) = 0;
-  /// Counts, with the shape of their expectation.
+  /// Returns Poisson counts, with the shape of their expectation.
   virtual Value poisson(const Value& expectation) = 0;
 
  protected:
@@ -39,9 +39,9 @@ class ToyRandom {
 /// function must use the copies that it gets in `model`, and no Value of the original graph.
 using ToyDraw = std::function<Value(const std::vector<Value>& model, ToyRandom& random)>;
 
-/// The data are what `draw` makes of the values in `model`. The first of those is the expectation,
-/// which the kinds `asimov` and `poisson` use in place of `draw`. The kinds `gaussian` and
-/// `covariance` are refused, because the variance is not known.
+/// Declares that `draw` makes the data from the values in `model`. The first of those values must
+/// be the expectation, from which toys of the kinds `asimov` and `poisson` are made without `draw`.
+/// The kinds `gaussian` and `covariance` are refused, because the variance is not known.
 Value observe_custom(const Value& statistic, const std::vector<Value>& model, const Value& data,
                      const ToyDraw& draw);
 

@@ -22,17 +22,17 @@ constexpr const char* messages[] = {
     "bin {0}: the expectation is 0 but the count is not",
     "bin {0}: the expectation, the count or their ratio is not finite"};
 
-// mu - n + n ln(n / mu): half the Poisson deviance of a bin. It is not finite exactly where the
-// bin is invalid.
+// Returns mu - n + n ln(n / mu), which is half the Poisson deviance of a bin. The result is finite
+// if and only if the bin is valid.
 KOKKOS_INLINE_FUNCTION double half_deviance(double mu, double n) {
   const double ratio = n == 0 ? 1 : n / mu;
-  // What the division rounded away, which for large counts would be most of the term's error.
+  // This is what the division rounded away. For large counts it would be most of the term's error.
   const double remainder = n == 0 ? 0 : Kokkos::fma(-ratio, mu, n);
   const double term = mu - n + n * Kokkos::log(ratio) + remainder;
   return mu < 0 ? not_a_number : term;
 }
 
-// ln n! - n ln n + n. For large n, Stirling's series gives it without the cancellation.
+// Returns ln n! - n ln n + n. For large n, Stirling's series gives it without the cancellation.
 KOKKOS_INLINE_FUNCTION double saturated_term(double n) {
   if (n < 100) return log_gamma(n + 1) + (n == 0 ? 0 : n - n * Kokkos::log(n));
   const double r = 1 / (n * n);
@@ -51,7 +51,7 @@ void saturated(const Context& context, const ConstArrayRef& counts, const ArrayR
       KOKKOS_LAMBDA(Index b, double sum) { *result[b] = 2 * sum; });
 }
 
-// The ratio form, plus a scalar unless that is null.
+// Computes the ratio form, plus the scalar `offset` unless that is null.
 void deviance(const Context& context, const ConstArrayRef& expected, const ConstArrayRef& counts,
               const ConstArrayRef& offset, const ArrayRef& out) {
   const Source mu = expected, n = counts, constant = offset;
@@ -74,8 +74,8 @@ void deviance(const Context& context, const ConstArrayRef& expected, const Const
       KOKKOS_LAMBDA(Index b, double sum) { *result[b] = 2 * sum + (constant ? *constant[b] : 0); });
 }
 
-// Twice half_deviance, and in the full form an equal share of the third input. The slope for n is
-// the whole derivative, that of the saturated part included.
+// Describes a bin's term as twice half_deviance. In the full form, each bin also gets an equal
+// share of the third input. The derivative for n includes that of the saturated part.
 Description describe(const Shape& bins, PoissonForm form, bool allows_negative) {
   const auto [mu, n, offset] = Expression::inputs<3>();
   const Expression ratio = where(n, n / mu, 1);

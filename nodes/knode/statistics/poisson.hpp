@@ -11,24 +11,26 @@ enum class PoissonForm {
 
 enum class NegativeExpectation {
   refused,
-  /// In a bin without counts it adds 2 mu, as in HistFactory. A fit that ends there is warned of.
-  /// That term has no lower bound, so the fits of toys add 10 mu^2 where mu is negative.
+  /// A bin without counts may have a negative mu, and adds 2 mu as in HistFactory. A fit that ends
+  /// there gives a warning. The term 2 mu has no lower bound, so the fits of toys add 10 mu^2 where
+  /// mu is negative.
   allowed_if_empty
 };
 
-/// -2 ln L of the counts n for the expectation mu, as a scalar. A negative mu or n, or mu = 0
-/// where n is not, is a fault.
+/// Writes -2 ln L of the counts n for the expectation mu to the scalar `out`. A bin is a fault if
+/// its mu or its n is negative, or if its mu is 0 and its n is not.
 void poisson(const Context& context, const ConstArrayRef& mu, const ConstArrayRef& n,
              const ArrayRef& out, PoissonForm form = PoissonForm::full);
 
-/// The part that depends on n alone is a node of its own, and so is computed once.
+/// These two add the same statistic to the graph, and tell toys how to draw its counts. The part
+/// that depends on n alone is a node of its own, and so is computed only once.
 Value poisson(const Value& mu, const Value& n, PoissonForm form = PoissonForm::full);
 Value poisson(const Value& mu, const Value& n, PoissonForm form, NegativeExpectation negative);
 
-/// Constrains factors by auxiliary counts, whose expectations are the factors times `tau`. It is
-/// the full form of `poisson`. The counts are tau unless they are given, which makes 1 the
-/// likeliest factor and 1 / sqrt(tau) its error. Factors that are parameters get their pulls from
-/// that.
+/// Returns a constraint on `factors`: the full form of `poisson` for auxiliary counts, whose
+/// expectations are the factors times `tau`. By default the counts equal tau, which makes 1 the
+/// most likely factor and 1 / sqrt(tau) its error. If the factors are parameters, their pulls refer
+/// to this constraint.
 Value poisson_constraint(const Value& factors, const Value& tau, const Value& counts = {});
 
 namespace detail::statistics {

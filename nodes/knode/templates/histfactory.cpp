@@ -62,7 +62,7 @@ class Builder {
   ShownYields prefit, postfit;
 
  private:
-  // The parameter of a set, or what takes its place.
+  // Returns the parameter of a set, or the value that takes its place.
   Value value_of(const ParameterSet& set) {
     const auto given = options_.parameters.find(set.name);
     if (given == options_.parameters.end() && !graph_.contains(set.name))
@@ -83,7 +83,9 @@ class Builder {
     return value.shape().rank() > 1 ? reshape(value, {-1}) : value;
   }
 
-  // A parameter that is shared only through its name may have settings that nobody has compared.
+  // Warns if the parameter in use lacks the workspace's constraint. A parameter that is shared only
+  // through its name is compared in more detail, because the user may not know that the settings
+  // differ.
   void compare(const ParameterSet& set, const Parameter& used, bool is_shared_by_name) {
     const ParameterSettings& own = set.elements[0];
     if (own.sigma && !used.fixed && !used.sigma) {
@@ -126,7 +128,8 @@ class Builder {
     parameters_ = values.empty() ? graph_.constant(std::vector{0.0}) : concatenate(values);
   }
 
-  // The yields with a factor that is solved for are summed apart, behind those of all bins.
+  // Returns the sum that each cell adds to. The yields that a solved factor multiplies have sums of
+  // their own, which follow the sums of all bins.
   std::vector<int> targets_of_cells(Index bins) const {
     std::vector<int> targets;
     Index first_bin = 0;
@@ -182,7 +185,8 @@ class Builder {
     terms.push_back(graph_.constant(normalization_));
     result.statistic = sum(terms);
 
-    // A checkpoint knows its model by the graph's inputs, which the tables are not.
+    // A checkpoint identifies its model by the graph's inputs. The tables are not inputs, so their
+    // fingerprint becomes one.
     graph_.constant(fingerprint(spec_));
     if (warnings_.empty()) return;
     graph_.caution({result.statistic, detail::graph::Caution::Occasion::fits,

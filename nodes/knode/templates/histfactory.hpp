@@ -6,26 +6,29 @@
 namespace knode {
 
 struct HistFactoryOptions {
-  /// Solves for one per-bin factor in each bin, which is then no parameter. The minimum over the
-  /// other parameters stays the same.
+  /// Whether to solve for one per-bin factor in each bin, instead of fitting it as a parameter. The
+  /// minimum over the other parameters stays the same.
   bool barlow_beeston = false;
   /// Values that take the places of the workspace's parameters with these names. A Gaussian
   /// constraint belongs to its parameter, and so is replaced too.
   std::map<std::string, Value> parameters;
 };
 
-/// The vectors have the channels in the alphabetical order of their names.
+/// The values of a workspace in a graph. In the vectors, the channels are in the alphabetical order
+/// of their names.
 struct HistFactory {
-  /// With the Gaussian constraints that the parameters carry, it is -2 ln L with every constant.
+  /// The value to minimise. Together with the Gaussian constraints that the parameters carry, it is
+  /// -2 ln L with every constant term.
   Value statistic;
-  /// For each bin.
+  /// The expectation and the data of each bin.
   Value expected, data;
   /// The yields of each channel's samples, one sample after another.
   Value samples;
 };
 
-/// Adds a workspace's parameters and its likelihood to the graph. A parameter that the graph has
-/// already is shared, unless it is a staterror or a shapesys.
+/// Adds a workspace's parameters and its likelihood to the graph. If the graph already has a
+/// parameter of the same name, the workspace shares it. For a staterror or a shapesys, that throws
+/// an InputError instead.
 HistFactory histfactory(Graph& graph, const HistFactoryModel& model,
                         const HistFactoryOptions& options = {});
 

@@ -8,12 +8,12 @@
 
 namespace knode {
 
-/// A factor, by HistFactory's code 4: high^alpha above 1, low^-alpha below -1, and between them a
-/// polynomial that is 1 at 0. `low` and `high` must be positive.
+/// Returns a factor, by HistFactory's code 4. It is high^alpha for alpha above 1, low^-alpha for
+/// alpha below -1, and in between a polynomial that is 1 at 0. `low` and `high` must be positive.
 Value normsys(const Operand& alpha, const Operand& low, const Operand& high);
 
-/// A shift to add to the nominal yields, by HistFactory's code 4p: straight lines through the
-/// variations beyond -1 and +1, and between them a polynomial that is 0 at 0.
+/// Returns a shift to add to the nominal yields, by HistFactory's code 4p. Beyond -1 and +1 it
+/// follows straight lines through the variations, and in between it is a polynomial that is 0 at 0.
 Value histosys(const Operand& alpha, const Operand& low, const Operand& high,
                const Operand& nominal);
 

@@ -19,14 +19,14 @@ inline std::vector<int> all_axes(const Shape& shape) {
   return axes;
 }
 
-/// The sum of term(bin) over a tile. Bins are looked at one by one only if that is not finite;
-/// then complain(i, bin) is called for those whose term is not.
-template <class Load, class Term, class Complain>
-KOKKOS_FUNCTION double checked_sum(const Tile& tile, Load load, Term term, Complain complain) {
+/// Returns the sum of term(bin) over a tile. Only if that sum is not finite are the bins inspected
+/// one by one. report(i, bin) is then called for each bin whose term is not finite.
+template <class Load, class Term, class Report>
+KOKKOS_FUNCTION double checked_sum(const Tile& tile, Load load, Term term, Report report) {
   const double sum = tile.sum(load, [&](Index, const auto& bin) { return term(bin); });
   if (Kokkos::isfinite(sum)) return sum;
   tile.inspect([&](Index i) {
-    if (const auto bin = load(i); !Kokkos::isfinite(term(bin))) complain(i, bin);
+    if (const auto bin = load(i); !Kokkos::isfinite(term(bin))) report(i, bin);
   });
   return sum;
 }

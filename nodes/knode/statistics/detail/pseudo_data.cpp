@@ -65,7 +65,8 @@ class BuilderRandom final : public ToyRandom {
   graph::ToyBuilder& builder_;
 };
 
-// The drawing graph's copy of a value, as a vector with an element for each of the data's.
+// Returns the drawing graph's copy of a value, as a vector with an element for each bin of the
+// data.
 Value for_each_bin(graph::ToyBuilder& builder, const Value& value, const Shape& bins) {
   Value copy = builder.drawing(value);
   if (copy.shape().size() != bins.size())
@@ -83,7 +84,8 @@ Value drawn_data(graph::ToyBuilder& builder, const BinnedData& data) {
 
   const Value normals = random.normal(mu.shape());
   if (as_counts) {
-    // Systematic shifts alone have a singular covariance. A little more makes it definite.
+    // Systematic shifts alone have a singular covariance. A small addition to its diagonal makes it
+    // positive definite.
     const Value shifts = builder.drawing(data.covariance);
     const Value margin = 1e-9 * linalg::diagonal(shifts) + 1e-200;
     const Value shift = matrix_product({cholesky(plus_diagonal(shifts, margin)), normals});
@@ -185,7 +187,8 @@ Value observe(const Value& statistic, const BinnedData& data) {
   add_observation(
       result, statistic, data.n, {data.mu},
       [data](graph::ToyBuilder& builder) {
-        // An empty bin then gains at most 0.1 from a negative expectation.
+        // With this stiffness, a negative expectation in an empty bin lowers the objective by at
+        // most 0.1.
         constexpr double stiffness = 10;
         if (data.stiffness && builder.kind != ToyKind::asimov)
           builder.fitting.replace(data.stiffness, builder.fitting.graph().constant(stiffness));

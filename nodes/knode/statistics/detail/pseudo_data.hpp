@@ -10,19 +10,20 @@ struct BinnedData {
   /// Whether the variance is that of counts. If not, it is `variance`, or 0 if that is empty.
   bool counts = true;
   Value variance;
-  /// Unless it is empty, it adds to the variance.
+  /// A covariance matrix that adds to the variance. It may be empty.
   Value covariance;
   /// False for a statistic whose form is not known, so that weights cannot be corrected for.
   bool is_builtin = true;
-  /// If a covariance does not move: the residuals, transformed to be independent with variance 1.
+  /// If the covariance does not depend on free parameters, these are the residuals, transformed to
+  /// be independent and to have the variance 1.
   Value pulls;
   graph::PoissonConstraint constraint;
-  /// That of a `poisson_term`, if it has one. It is 0, but toys replace it.
+  /// The stiffness of a `poisson_term`, if it has one. Its value is 0, but toys replace it.
   Value stiffness;
 };
 
-/// Tells the graph how toys draw that data, and returns the value that stands for the
-/// statistic: see account_for_weights.
+/// Tells the graph how toys draw that data. Returns the value to use in place of the statistic,
+/// which account_for_weights explains.
 Value observe(const Value& statistic, const BinnedData& data);
 
 }  // namespace knode::detail::statistics

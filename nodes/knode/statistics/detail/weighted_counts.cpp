@@ -37,10 +37,12 @@ class WeightPaths {
   }
 
   bool exist() const { return !variances_.empty(); }
-  /// Whether the data only add up bins, so that their variances add up in the same way.
+  /// Returns whether the data are only sums of bins, so that their variances add up in the same
+  /// way.
   bool are_sums() const { return are_sums_; }
 
-  /// Adds the nodes for that. Counts without weights are their own variance.
+  /// Adds the nodes that sum the variances, and returns the data's variance. Counts without weights
+  /// are their own variance.
   Value variance() {
     for (auto& [n, variance] : variances_) {
       Node node = graph_.vertex(n).node;
@@ -69,7 +71,7 @@ double* anchor_of(const Frame& frame) {
   return std::any_cast<const std::shared_ptr<Buffer>&>(frame.state)->data();
 }
 
-// The factor on (mu - mu0)^2.
+// Returns the factor on (mu - mu0)^2.
 KOKKOS_INLINE_FUNCTION double score_weight(double squares, double anchor) {
   return squares == 0 || anchor == 0 ? 0 : squares / anchor / anchor;
 }

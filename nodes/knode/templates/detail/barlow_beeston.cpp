@@ -34,8 +34,8 @@ struct Constraints {
   }
 };
 
-// The factor g that minimises 2 (nu - n ln nu) with nu = a + g b, plus its constraint. Each root is
-// written in the form in which nothing cancels.
+// Returns the factor g that minimises 2 (nu - n ln nu) with nu = a + g b, plus its constraint. Each
+// root is written in the form in which nothing cancels.
 Expression best_factor() {
   const auto [a, b, n, observed, width, is_poisson, lower, upper] = Expression::inputs<8>();
   // With (g - observed)^2 / width, nu solves nu^2 - u nu - n v = 0.

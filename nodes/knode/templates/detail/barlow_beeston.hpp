@@ -9,9 +9,9 @@
 
 namespace knode::detail::templates {
 
-/// For each channel, the position of the set whose factors are solved for, or -1. That is the
-/// channel's staterror, or else its shapesys with the largest errors. A set is passed over if it is
-/// `kept`, is fixed throughout or also acts in another channel.
+/// Returns, for each channel, the position of the set whose factors are solved for, or -1. That set
+/// is the channel's staterror, or else its shapesys with the largest errors. A set is not chosen if
+/// it is `kept`, if all its elements are fixed, or if it also acts in another channel.
 std::vector<Index> sets_to_solve(const workspace::Specification& specification,
                                  const std::vector<bool>& kept);
 
@@ -21,13 +21,14 @@ struct SolvedBins {
   /// The terms of the bins and of the factors' constraints, without the Gaussian normalisations.
   Value statistic;
   Value expected;
-  /// They are 1 in the bins that have none.
+  /// The solved factors and their declared values. Both are 1 in a bin without such a factor.
   Value factors, declared_factors;
   /// What the factors add to the variance of the expectation, before and after the fit.
   Value prefit_variance, postfit_variance;
 };
 
-/// A bin expects `rest` plus its factor times `scaled`.
+/// Adds that likelihood to the graph. The expectation of a bin is `rest` plus its factor times
+/// `scaled`. `sets` is the result of sets_to_solve.
 SolvedBins solve_bins(const workspace::Specification& specification, const std::vector<Index>& sets,
                       const Value& rest, const Value& scaled, const Value& data,
                       const statistics::BinNames& names);

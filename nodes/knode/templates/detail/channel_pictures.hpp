@@ -8,11 +8,11 @@ namespace knode::detail::templates {
 /// A workspace's yields before or after the fit.
 struct ShownYields {
   Value cells, bins;
-  /// What the errors of the bins have beyond those of the parameters. It may be empty.
+  /// The variance of each bin beyond that which the parameters cause. It may be empty.
   Value variance;
 };
 
-/// Has a fit write the group /channels/NODE/CHANNEL, from which its pictures are drawn.
+/// Makes a fit write the group /channels/NODE/CHANNEL, from which its pictures are drawn.
 void attach_channels(Results& results, const workspace::Specification& specification,
                      const Value& data, const ShownYields& prefit, const ShownYields& postfit);
 

@@ -7,8 +7,9 @@
 
 namespace knode::detail::templates {
 
-/// 1 + c1 a + ... + c6 a^6, whose value, slope and curvature meet those of low^-a at -1 and of
-/// high^a at +1. Its odd and its even part each follow from three of those six conditions.
+/// The polynomial 1 + c1 a + ... + c6 a^6, whose value, slope and curvature match those of low^-a
+/// at -1 and of high^a at +1. Its odd and its even part each follow from three of those six
+/// conditions.
 template <class Number>
 struct Code4Polynomial {
   Number c1, c2, c3, c4, c5, c6;
@@ -17,16 +18,20 @@ struct Code4Polynomial {
                                  const Number& log_high) {
     const Number up = high * log_high, down = low * log_low;
     const Number odd = (high - low) / 2, odd_slope = (up - down) / 2;
-    const Number odd_bend = (up * log_high - down * log_low) / 2;
+    const Number odd_curvature = (up * log_high - down * log_low) / 2;
     const Number even = (high + low) / 2 - 1, even_slope = (up + down) / 2;
-    const Number even_bend = (up * log_high + down * log_low) / 2;
-    return {(15 * odd - 7 * odd_slope + odd_bend) / 8, (24 * even - 9 * even_slope + even_bend) / 8,
-            (5 * odd_slope - 5 * odd - odd_bend) / 4,  (7 * even_slope - 12 * even - even_bend) / 4,
-            (3 * odd - 3 * odd_slope + odd_bend) / 8,  (8 * even - 5 * even_slope + even_bend) / 8};
+    const Number even_curvature = (up * log_high + down * log_low) / 2;
+    return {(15 * odd - 7 * odd_slope + odd_curvature) / 8,
+            (24 * even - 9 * even_slope + even_curvature) / 8,
+            (5 * odd_slope - 5 * odd - odd_curvature) / 4,
+            (7 * even_slope - 12 * even - even_curvature) / 4,
+            (3 * odd - 3 * odd_slope + odd_curvature) / 8,
+            (8 * even - 5 * even_slope + even_curvature) / 8};
   }
 };
 
-/// |a| beyond -1 and +1. Between them it is the polynomial of code 4p, which joins that smoothly.
+/// Returns |a| beyond -1 and +1. In between it returns the polynomial of code 4p, which joins |a|
+/// smoothly.
 KNODE_INLINE double smooth_abs(double a) {
   const double square = a * a;
   return square < 1 ? square * (15 + square * (3 * square - 10)) / 8 : a < 0 ? -a : a;

@@ -16,7 +16,8 @@ int& partner_of(Item& item) {
   return item.partner;
 }
 
-// Each item goes to the row of its partner, and its former row becomes its partner.
+// Transposes a table: each item goes to the row of its partner, and its former row becomes its
+// partner.
 template <class Item>
 SparseRows<Item> transposed(SparseRows<Item> rows, Index columns) {
   SparseRows<Item> result{std::vector<int>(columns + 1), std::vector<Item>(rows.items.size())};

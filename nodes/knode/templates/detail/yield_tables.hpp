@@ -36,8 +36,8 @@ struct SampleFactor {
 };
 
 struct YieldTables {
-  /// Set k has its elements from first_parameters[k] on. If that is -1, its factors are left out.
-  /// Modifiers that change nothing are left out too.
+  /// In the vector of all parameters, set k starts at first_parameters[k]. If that is -1, the set's
+  /// factors are left out. Modifiers that change nothing are left out too.
   YieldTables(const workspace::Specification& specification,
               const std::vector<Index>& first_parameters, Index parameters);
 
@@ -51,7 +51,8 @@ struct YieldTables {
   SparseRows<SampleFactor> sample_factors;
   std::vector<int> first_cells{0};
 
-  // The same by the parameters, so that each derivative is a sum in a fixed order.
+  // The same items, with a row for each parameter, so that each derivative is a sum in a fixed
+  // order.
   SparseRows<Shift> shifts_of_parameter;
   SparseRows<SampleFactor> factors_of_parameter;
   SparseRows<int> cells_of_parameter;
@@ -60,7 +61,7 @@ struct YieldTables {
   void add_sample(const workspace::Sample& sample, const std::vector<Index>& first_parameters);
 };
 
-/// For each of so many rows, the positions at which `rows` names it.
+/// Returns a table of `count` rows, in which row r lists the positions i with rows[i] == r.
 SparseRows<int> inverse_of(const std::vector<int>& rows, Index count);
 
 }  // namespace knode::detail::templates

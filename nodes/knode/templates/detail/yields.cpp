@@ -7,9 +7,9 @@
 namespace knode::detail::templates {
 namespace {
 
-// A product that also knows the product of all factors but one, even if some of them are 0.
+// A product that can also give the product of all factors but one, even if some factors are 0.
 struct Product {
-  static constexpr double tiny = 1e-150;  // which counts as 0, so that a quotient stays exact
+  static constexpr double tiny = 1e-150;  // less counts as 0, so that a quotient stays exact
 
   double nonzero = 1, zeros = 0;
 

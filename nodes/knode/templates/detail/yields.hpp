@@ -7,8 +7,8 @@
 
 namespace knode::detail::templates {
 
-/// A vector of `size` sums of the cells' yields, in which cell c adds to the element targets[c].
-/// `parameters` is the vector that the tables refer to.
+/// Returns a vector of `size` sums of the cells' yields, in which cell c adds to the element
+/// targets[c]. `parameters` is the vector that the tables refer to.
 Value yields(const Value& parameters, const std::shared_ptr<const YieldTables>& tables,
              const std::vector<int>& targets, Index size);
 
