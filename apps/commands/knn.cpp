@@ -14,7 +14,7 @@ namespace {
 
 using detail::parallel::Pipeline;
 
-// Every rank has the whole tree, and they take chunks of the queries in turn.
+// Every rank has the whole tree, and the ranks take chunks of the queries in turn.
 class KnnCommand {
  public:
   KnnCommand(const JobFlags& job_flags, const KnnFlags& flags)
@@ -72,7 +72,8 @@ class KnnCommand {
     return {default_space(), {on_device.data(), shape}, flags_.tree};
   }
 
-  // `start` gives the first place of a query in the results. A chunk has at least one query.
+  // Runs the queries in chunks, each with at least one query. `start` returns the index in the
+  // results at which a query's results begin.
   void stream(const std::function<Index(Index)>& start,
               const std::function<std::vector<Shape>(Index first, Index end)>& results,
               const Compute& compute, const Write& write) {
@@ -80,28 +81,29 @@ class KnnCommand {
     const Index count = search_.count, dimensions = search_.tree.dimensions;
     const Index most = std::min(flags_.chunk.value_or(most_numbers / dimensions),
                                 detail::ceil_div(count, Ranks::count()));
-    std::vector<Index> cuts{0};
+    std::vector<Index> boundaries{0};
     for (Index i = 1; i <= count; ++i) {
-      if (i == count || i - cuts.back() == most || start(i + 1) - start(cuts.back()) > most_numbers)
-        cuts.push_back(i);
+      if (i == count || i - boundaries.back() == most ||
+          start(i + 1) - start(boundaries.back()) > most_numbers)
+        boundaries.push_back(i);
     }
     const auto shapes = [&](Index chunk) {
-      const Index size = cuts[chunk + 1] - cuts[chunk];
+      const Index size = boundaries[chunk + 1] - boundaries[chunk];
       return Pipeline::Shapes{{{size, dimensions}, {offsets_.empty() ? 0 : size + 1}},
-                              results(cuts[chunk], cuts[chunk + 1])};
+                              results(boundaries[chunk], boundaries[chunk + 1])};
     };
     const auto read_chunk = [&](Index chunk, const Pipeline::Arrays& in) {
-      read(queries_, cuts[chunk], in[0]);
+      read(queries_, boundaries[chunk], in[0]);
       auto* offsets = static_cast<Index*>(as_integers(in[1]).data);
       for (Index i = 0; i < in[1].size(); ++i)
-        offsets[i] = start(cuts[chunk] + i) - start(cuts[chunk]);
+        offsets[i] = start(boundaries[chunk] + i) - start(boundaries[chunk]);
     };
     detail::parallel::run_pipeline(
-        {std::ssize(cuts) - 1, shapes, read_chunk, compute,
-         [&](Index chunk, const auto& out) { write(cuts[chunk], out); }});
+        {std::ssize(boundaries) - 1, shapes, read_chunk, compute,
+         [&](Index chunk, const auto& out) { write(boundaries[chunk], out); }});
   }
 
-  // For `arrays` results of so many numbers for each query, or of one if `row` is a scalar.
+  // Streams `arrays` results, each of which has the shape `row` for every query.
   void stream_rows(const Shape& row, int arrays, const Compute& compute, const Write& write) {
     stream([&](Index i) { return i * row.size(); },
            [&](Index first, Index end) { return std::vector(arrays, row.batched(end - first)); },

@@ -50,7 +50,7 @@ class TopKCommand {
     return ceil_div(elements * bytes_of(type_), sizeof(double));
   }
 
-  // Each rank has a slice of it.
+  // Selects from a vector, of which each rank reads one slice.
   void select_from_vector(Index size) {
     const Split::Rows own = Split::equal().rows(size, 1);
     detail::search::check_row_length(source_.name(), own.size());
@@ -65,7 +65,7 @@ class TopKCommand {
                              rows.bytes());
     }
     const ConstNumberArrayRef slice(memory.data(), type_, {own.size()});
-    if (is_quantile()) return give_quantiles(slice);
+    if (is_quantile()) return select_quantiles(slice);
     const Elements best = flags_.k ? top_k_across_ranks(space, slice, k_, flags_.options)
                                    : kth_value_across_ranks(space, slice, k_, flags_.options);
     const Shape shape = flags_.k ? Shape{k_} : Shape();
@@ -74,7 +74,7 @@ class TopKCommand {
     if (!job_flags_.quiet) print(best);
   }
 
-  void give_quantiles(const ConstNumberArrayRef& slice) try {
+  void select_quantiles(const ConstNumberArrayRef& slice) try {
     const std::vector<double> values = quantile_across_ranks(default_space(), slice, flags_.levels);
     output_.add(node_, ConstArrayRef(values.data(), {std::ssize(values)}));
     if (job_flags_.quiet) return;
@@ -99,7 +99,7 @@ class TopKCommand {
     if (shown < count) std::cout << fmt::format("{:>8}\n", "...");
   }
 
-  // The ranks take chunks of the first axis in turn.
+  // Selects from each row. The ranks take chunks of the first axis in turn.
   void select_from_rows() {
     Shape result = outer_shape();
     if (!flags_.kth) result.push_back(flags_.k.value_or(std::ssize(flags_.levels)));

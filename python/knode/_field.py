@@ -6,7 +6,7 @@ from os import PathLike
 import numpy as np
 
 from . import _console, _core
-from ._calls import Settings
+from ._calls import SettingsBuilder
 from ._errors import InputError
 from ._nodes import NativeObject
 
@@ -14,10 +14,11 @@ from ._nodes import NativeObject
 class Field(NativeObject):
     """A magnetic field for the tracking ops, with the settings that a job gives one.
 
-    Give one of `uniform`, a vector in tesla; `field_map`, the path of a map; and
-    `example="dipole"`. `position` is that of the map's origin in cm, and `scale` multiplies the
-    field. `lookup` is "linear", "nearest" or "texture", and `outside` is "zero", "clamp" or "wrap".
-    A map goes to the device once, however many ops use it.
+    Give exactly one of three settings: `uniform` is a vector in tesla, `field_map` is the path of a
+    map, and `example="dipole"` is a built-in field. `position` is the position of the map's origin
+    in cm, and `scale` multiplies the field. `lookup` is "linear", "nearest" or "texture", and
+    `outside` is "zero", "clamp" or "wrap". A map is uploaded to the device once, however many ops
+    use it.
     """
 
     def __init__(
@@ -43,7 +44,7 @@ class Field(NativeObject):
             "outside": outside,
         }
         try:
-            self._settings = Settings().of("", given)
+            self._settings = SettingsBuilder().of("", given)
             self._native, warnings = _core.make_field(self._settings)
         except InputError as error:
             raise InputError(f"Field: {error}") from None

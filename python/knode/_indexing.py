@@ -11,15 +11,15 @@ from ._calls import call_op, port_of
 from ._errors import InputError
 from ._nodes import Function, Value
 
-#: These give 1 or 0, which NumPy receives as True or False.
-TESTS = {
+#: These functions give 1 or 0, which NumPy receives as True or False.
+CONDITIONS = {
     *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"),
     *("logical_and", "logical_or", "logical_not"),
 }
 
 
-def is_test(value: Value) -> bool:
-    return isinstance(value._node, Function) and value._node.function in TESTS
+def is_condition(value: Value) -> bool:
+    return isinstance(value._node, Function) and value._node.function in CONDITIONS
 
 
 def apply(op: str, value: Value, **settings: Any) -> Value:
@@ -56,7 +56,7 @@ def permute(value: Value, axes: Sequence[int]) -> Value:
 
 
 def _along(value: Value, axis: int, index: Any) -> Value:
-    """An int leaves its axis in place, with the extent 1."""
+    """Applies one index to one axis. An int leaves the axis in place, with the extent 1."""
     extent = value._shape[axis]
     if isinstance(index, int):
         if not -extent <= index < extent:
@@ -73,8 +73,11 @@ def _along(value: Value, axis: int, index: Any) -> Value:
 
 
 def _plain(index: Any) -> Any:
-    """An int, a slice, None, an ellipsis, a lazy array, or a NumPy array of ints or flags."""
-    if isinstance(index, Value) and is_test(index):
+    """Checks one index, and returns it in a standard form.
+
+    That is an int, a slice, None, an ellipsis, a lazy array, or a NumPy array of ints or booleans.
+    """
+    if isinstance(index, Value) and is_condition(index):
         raise InputError(
             "a lazy array of flags cannot select elements, since the shape would not be known; "
             "use knode.where, or numpy.asarray(flags)"

@@ -13,28 +13,28 @@ namespace fs = std::filesystem;
 using knode::detail::Fingerprint;
 
 std::vector<double> fingerprint_of(const Graph& graph, const std::string& settings) {
-  Fingerprint print;
-  for (const unsigned char letter : settings) print.add(letter);
+  Fingerprint hash;
+  for (const unsigned char letter : settings) hash.add(letter);
   for (const Parameter& p : graph.parameters()) {
-    for (const double number : {p.value, p.min, p.max, p.center.value_or(0)}) print.add(number);
-    print.add(p.fixed ? 1 : 0);
-    if (p.blind) print.add(knode::detail::graph::blinding_offset(p));
+    for (const double number : {p.value, p.min, p.max, p.center.value_or(0)}) hash.add(number);
+    hash.add(p.fixed ? 1 : 0);
+    if (p.blind) hash.add(knode::detail::graph::blinding_offset(p));
   }
   for (const Constraint& constraint : graph.parameters().constraints()) {
-    for (const double number : constraint.covariance) print.add(number);
+    for (const double number : constraint.covariance) hash.add(number);
   }
   for (int n = 0; n < graph.size(); ++n) {
-    for (const double number : graph.vertex(n).data.values()) print.add(number);
+    for (const double number : graph.vertex(n).data.values()) hash.add(number);
   }
-  return print.halves();
+  return hash.halves();
 }
 
-// Each step of a Fingerprint can be undone, so a change of any one number changes it.
+// Each step of a Fingerprint is invertible, so changing any one number changes the checksum.
 std::vector<double> checksum_of(std::span<const double> results) {
-  Fingerprint print;
-  print.add(static_cast<double>(results.size()));
-  for (const double number : results) print.add(number);
-  return print.halves();
+  Fingerprint hash;
+  hash.add(static_cast<double>(results.size()));
+  for (const double number : results) hash.add(number);
+  return hash.halves();
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ std::vector<double> CheckpointFile::load() {
   const std::string damaged = "the checkpoint is damaged; remove it to start again";
   try {
     std::vector<double> results = read_dataset(file_, "/checkpoint/results").values();
-    // The first release wrote only the fingerprint and the results.
+    // A checkpoint of the first release has no checksum, but only a fingerprint and results.
     if (list_group(file_, "/checkpoint").size() == 2 ||
         read_dataset(file_, "/checkpoint/checksum").values() == checksum_of(results)) {
       return results;
@@ -83,7 +83,7 @@ void CheckpointFile::offer(std::span<const double> results) {
   file.write("/checkpoint/results", std::vector(results.begin(), results.end()));
   file.write("/checkpoint/checksum", checksum_of(results));
   file.commit();
-  // However large it grows, saving takes at most a tenth of the time.
+  // However large the checkpoint grows, saving it takes at most a tenth of the run time.
   const auto end = Clock::now();
   due_ = end + std::max<std::chrono::duration<double>>(period_, 9 * (end - start));
 }

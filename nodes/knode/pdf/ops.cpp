@@ -1,4 +1,4 @@
-// unbinned_nll, generate and fit_fractions, as a job writes them.
+// The ops unbinned_nll, generate and fit_fractions of a job.
 
 #include <knode/arrays/axes.hpp>
 #include <knode/core/detail/text.hpp>
@@ -14,7 +14,7 @@
 namespace knode::detail::pdf {
 namespace {
 
-// An interval, or one category.
+// Reads an interval, or a single category.
 Interval read_part(const Setting& setting) {
   return setting.kind == Setting::Kind::word ? Interval{setting.number(), setting.number()}
                                              : read_interval(setting);
@@ -75,14 +75,14 @@ std::string text_or_empty(const Setting& setting, std::string_view key) {
 }
 
 // Attaches the projections of a likelihood to its results.
-class Pictures {
+class ProjectionWriter {
  public:
-  Pictures(const Arguments& a, const UnbinnedLikelihood& likelihood, Results& results)
+  ProjectionWriter(const Arguments& a, const UnbinnedLikelihood& likelihood, Results& results)
       : a_(a), likelihood_(likelihood), results_(results) {
     for (const Setting& item : a["species"].list()) legend_.push_back(text_or_empty(item, "name"));
   }
 
-  // One for each observable that has a PDF.
+  // Adds a projection for each observable that is not conditional.
   void add_defaults(const Model& model) {
     const Setting* bins = a_.has("bins") ? &a_["bins"] : nullptr;
     const bool by_name = bins && bins->kind == Setting::Kind::map;
@@ -177,11 +177,11 @@ Results build_likelihood(const Arguments& a) {
 
   results.optional_ports.emplace_back("integral_error",
                                       [likelihood] { return likelihood.integral_error(); });
-  Pictures pictures(a, likelihood, results);
-  pictures.add_defaults(model);
+  ProjectionWriter writer(a, likelihood, results);
+  writer.add_defaults(model);
   for (const Setting& entry :
        a.has("projections") ? a["projections"].entries() : std::vector<Setting>())
-    pictures.add_requested(entry);
+    writer.add_requested(entry);
   return results;
 }
 
@@ -227,10 +227,7 @@ void add_pdf_ops(Registry& registry) {
   std::string shapes =
       "a list of {yield, factors, name}; a factor is {pdf, of, its settings}, with the pdf";
   for (const density::ShapeKind& kind : density::shape_kinds()) {
-    std::vector<std::string> keys = kind.keys;
-    if (kind.name == "mixture" || kind.name == "convolution")
-      keys.insert(keys.begin(), "components");
-    keys.insert(keys.end(), kind.optional_keys.begin(), kind.optional_keys.end());
+    const std::vector<std::string> keys = kind.job_keys();
     shapes += text("\n", kind.name, keys.empty() ? "" : ": ", join(keys));
   }
   const Op::Key observables{"observables",

@@ -15,7 +15,8 @@
 
 namespace knode {
 
-/// A model as a general density. One that fits a Plan needs that form only for some projections.
+/// Holds a model in the form of a general density, which is built when it is first needed. A plain
+/// model needs that form only for slices and maps.
 struct detail::pdf::GeneralForm {
   Model model;
   std::map<std::string, Value> columns;
@@ -32,7 +33,7 @@ namespace {
 using namespace detail;
 using namespace detail::pdf;
 
-// Element or row `position` of an array.
+// Returns the element or the row of an array at `position`.
 Value part(const Value& array, Index position) {
   const Shape shape = array.shape();
   return array.graph().view(slice(array, {.start = position, .stop = position + 1}),
@@ -40,7 +41,7 @@ Value part(const Value& array, Index position) {
 }
 
 Value count_of(const Dataset& data, Index position) {
-  return data.census.graph().declare_integer(part(data.census, position));
+  return data.event_counts.graph().declare_integer(part(data.event_counts, position));
 }
 
 std::shared_ptr<const Plan> copy_of(const Plan& original, graph::GraphCopy& copy) {
@@ -58,7 +59,7 @@ std::vector<Interval> intervals_along(const Regions& regions, int observable) {
   return intervals;
 }
 
-// The parts of the fitted regions that lie in a slice.
+// Returns the parts of the fitted regions that lie in a slice.
 Regions fitted_in(const Domain& domain, const SubRange& slice) {
   const std::vector<Limits> own = domain.limits_of(slice);
   Regions regions;
@@ -88,8 +89,8 @@ std::vector<Interval> union_of(std::vector<Interval> intervals) {
   return joined;
 }
 
-// A cut on a conditional observable is harmless, and so is one that only removes unlisted
-// categories.
+// Makes fits warn if the cut uses an observable. A cut on a conditional observable is harmless, and
+// so is a cut that only removes events of categories that the model does not list.
 void warn_of_cut_observables(const Value& nll, const Dataset& data, const GeneralForm& given) {
   for (const std::string& name : data.cut_observables) {
     if (std::ranges::count(given.model.conditional, name) > 0) continue;
@@ -114,16 +115,16 @@ void warn_of_cut_observables(const Value& nll, const Dataset& data, const Genera
   }
 }
 
-// Room for any toy whose mean size is at most this.
+// Returns a number of rows that has room for any toy whose mean size is at most `most`.
 Index toy_rows(double most) {
-  // A Poisson number passes this in fewer than one of 10^13 toys.
+  // A Poisson number exceeds this bound in fewer than one of 10^13 toys.
   const double rows = most + 7.5 * std::sqrt(most) + 20;
   require(rows <= ModelLimits::events, "a toy would have ", most, " events, but a likelihood ",
           "takes at most ", ModelLimits::events);
   return static_cast<Index>(rows);
 }
 
-// The same likelihood of a toy's events, or of Asimov data.
+// Builds the likelihood of the same model for a toy's events, or for Asimov data.
 Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real, const GeneralForm& general,
                      const graph::Vertex& nll) {
   require(!real.is_weighted(), "toys cannot draw the weights of events");
@@ -140,8 +141,9 @@ Value toy_likelihood(graph::ToyBuilder& builder, const Dataset& real, const Gene
     });
   }
   const auto plan = copy_of(*real.plan, builder.drawing);
-  const Value fitted = plan->extended ? drawing.constant(0.0)
-                                      : part(builder.drawing(real.census), CensusTerms::inside);
+  const Value fitted = plan->extended
+                           ? drawing.constant(0.0)
+                           : part(builder.drawing(real.event_counts), CountTerms::inside);
   const auto toy = std::make_shared<Dataset>();
   toy->domain = toy->plan = copy_of(*real.plan, builder.fitting);
   toy->is_asimov = builder.kind == ToyKind::asimov;
@@ -211,19 +213,20 @@ Value UnbinnedLikelihood::nll() const {
 }
 
 Value UnbinnedLikelihood::integral_error() const {
-  return data_->plan ? data_->census.graph().constant(0.0) : general_->likelihood->integral_error();
+  return data_->plan ? data_->event_counts.graph().constant(0.0)
+                     : general_->likelihood->integral_error();
 }
 
-Value UnbinnedLikelihood::inside() const { return count_of(*data_, CensusTerms::inside); }
-Value UnbinnedLikelihood::dropped() const { return count_of(*data_, CensusTerms::dropped); }
+Value UnbinnedLikelihood::inside() const { return count_of(*data_, CountTerms::inside); }
+Value UnbinnedLikelihood::dropped() const { return count_of(*data_, CountTerms::dropped); }
 
 Value UnbinnedLikelihood::outside() const {
-  const Value outside = count_of(*data_, CensusTerms::outside);
+  const Value outside = count_of(*data_, CountTerms::outside);
   return data_->cut ? outside.graph().declare_integer(outside - rejected()) : outside;
 }
 
 Value UnbinnedLikelihood::rejected() const {
-  Graph& graph = data_->census.graph();
+  Graph& graph = data_->event_counts.graph();
   return graph.declare_integer(data_->cut ? sum_all(~data_->cut) : graph.constant(0.0));
 }
 
@@ -231,7 +234,7 @@ Projection UnbinnedLikelihood::project(const std::string& observable, Index bins
   const Domain& domain = *data_->domain;
   const int o = domain.position_of(observable);
   const std::vector<double> numbers = checked_edges(domain, o, bins);
-  const Value edges = data_->census.graph().constant(numbers),
+  const Value edges = data_->event_counts.graph().constant(numbers),
               sums = add_histogram(data_, o, edges);
   const Value species =
       data_->plan ? add_model_projection(data_, o, edges, intervals_along(domain.fitted(), o))
@@ -254,7 +257,7 @@ Projection UnbinnedLikelihood::project_slice(const ProjectionSettings& settings)
         checked_edges(domain, observables[k],
                       bins.empty() ? (names.size() == 1 ? 50 : 30) : bins[k % bins.size()]));
   }
-  Graph& graph = data_->census.graph();
+  Graph& graph = data_->event_counts.graph();
   density::Likelihood& general = general_->get(data_);
   const Value species = general.expected_in_bins(observables, edges, fitted_in(domain, slice));
   const auto [sums, squares] =
@@ -268,10 +271,11 @@ Curve UnbinnedLikelihood::curve(const std::string& observable) const {
   return curve_in_slice(observable, {});
 }
 
-// The regions that end at a window are stretched across it.
+// The curve continues through the windows between the sub-ranges, so each region that ends at a
+// window is stretched across that window.
 Curve UnbinnedLikelihood::curve_in_slice(const std::string& observable,
                                          const SubRange& slice) const {
-  Graph& graph = data_->census.graph();
+  Graph& graph = data_->event_counts.graph();
   const Domain& domain = *data_->domain;
   const int o = domain.position_of(observable);
   const auto [low, high] = domain.observables[o].range;
@@ -290,7 +294,8 @@ Curve UnbinnedLikelihood::curve_in_slice(const std::string& observable,
           table};
 }
 
-// As in Pivk and Le Diberder's sPlot: the ratios times the inverse of their matrix.
+// As in Pivk and Le Diberder's sPlot, the sWeights are the ratios of RatioTerms times the inverse
+// of their matrix.
 Value UnbinnedLikelihood::sweights() const {
   require(data_->domain->extended, "sWeights need an extended model");
   const Value first = data_->plan ? add_ratios(data_) : Value();

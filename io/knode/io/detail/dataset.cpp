@@ -13,8 +13,8 @@ using knode::detail::join;
 using knode::detail::require;
 using knode::detail::suggestion;
 
-/// How many numbers are read at a time, where they cannot go straight to their place.
-constexpr Index slab = 1 << 22;
+/// How many numbers are read at a time if they must pass through a buffer.
+constexpr Index numbers_per_read = 1 << 22;
 
 NumberType narrowest_type(hid_t stored) {
   if (H5Tget_class(stored) == H5T_ENUM) return narrowest_type(Handle(H5Tget_super(stored)));
@@ -27,9 +27,9 @@ NumberType narrowest_type(hid_t stored) {
 
 }  // namespace
 
-Dataset::Dataset(Located found) : found_(std::move(found)) {
+Dataset::Dataset(Location found) : found_(std::move(found)) {
   if (H5Iget_type(found_.object) == H5I_GROUP)
-    throw InputError("it is a group, not a dataset; it holds: " + contents(found_.object));
+    throw InputError("it is a group, not a dataset; it holds: " + list_contents(found_.object));
   require(H5Iget_type(found_.object) == H5I_DATASET, "it is not a dataset");
   check_sources(found_.object);
   whole_ = stored_ = shape_of(found_.object);
@@ -44,7 +44,8 @@ Dataset::Dataset(Located found) : found_(std::move(found)) {
   }
 }
 
-// A field that is an array adds its axes to the shape.
+// Follows `fields` from this type down to the numbers, and records the steps. A field that is an
+// array adds its axes to the shape.
 void Dataset::describe(hid_t type, std::span<const std::string> fields) {
   if (!fields.empty()) {
     const std::vector<std::string> names = fields_of(type);
@@ -74,7 +75,7 @@ void Dataset::describe(hid_t type, std::span<const std::string> fields) {
       throw InputError("it is a table: add one of its fields to the path (" +
                        join(fields_of(type)) + ")");
     case H5T_VLEN:
-      // pandas keeps pickled objects so.
+      // pandas stores pickled objects with a type of variable length.
       require(found_.column.has_value(),
               "its rows may differ in length: save them flattened, or padded to one length");
       [[fallthrough]];
@@ -98,8 +99,8 @@ Handle Dataset::memory_type(hid_t number) const {
   return type;
 }
 
-// HDF5 turns a bit field, which is PyTables' boolean, only into another. `values` must then have
-// room for 8 bytes a number.
+// PyTables stores booleans as bit fields, which HDF5 converts only to other bit fields. For those,
+// `values` must have room for 8 bytes for each number.
 void Dataset::read_part(NumberType wanted, Index row, Index column, const Shape& part,
                         void* values) const {
   const Handle type = memory_type(is_bitfield_ ? H5T_NATIVE_B64 : native_type(wanted));
@@ -130,7 +131,8 @@ void Dataset::read_rows(NumberType wanted, Index first, Index count, void* value
   if (shape_of_rows(first, count).size() == 0) return;
   if (!found_.column && !is_bitfield_)
     return read_part(wanted, first, 0, stored_.with(0, count), values);
-  const Index width = whole_.with(0, 1).size(), height = std::clamp<Index>(slab / width, 1, count);
+  const Index width = whole_.with(0, 1).size(),
+              height = std::clamp<Index>(numbers_per_read / width, 1, count);
   const auto bytes = static_cast<Index>(H5Tget_size(native_type(wanted)));
   const Index skipped = found_.column ? found_.column->index : 0, kept = found_.column ? 1 : width;
   std::vector<char> rows(8 * height * width);
@@ -149,13 +151,13 @@ void Dataset::read_blocks(
   require(shape_.rank() == 2 && stored_.rank() == 2, "its shape is ",
           found_.column ? shape_ : stored_, ", not that of a matrix");
   if (shape_.size() == 0) return;
-  // Whole chunks, so that none is decompressed twice.
+  // A block consists of whole chunks, so that no chunk is decompressed twice.
   std::array<hsize_t, 2> chunk{1, 1};
   const Handle creation(H5Dget_create_plist(found_.object));
   if (H5Pget_layout(creation) == H5D_CHUNKED) H5Pget_chunk(creation, 2, chunk.data());
   const auto extent = [&](int axis, Index other) {
     const auto step = static_cast<Index>(chunk[axis]);
-    return std::min(std::max<Index>(slab / other / step, 1) * step, shape_[axis]);
+    return std::min(std::max<Index>(numbers_per_read / other / step, 1) * step, shape_[axis]);
   };
   const Index width = extent(1, static_cast<Index>(chunk[0])), height = extent(0, width);
   std::vector<double> values(height * width);

@@ -10,7 +10,8 @@
 
 namespace knode::io::detail {
 
-/// Owns an HDF5 identifier of any kind; it may be the negative one of a failed call.
+/// Owns an HDF5 identifier of any kind. It also accepts the negative result of a failed call, and
+/// is then not valid.
 class Handle {
  public:
   explicit Handle(hid_t id = H5I_INVALID_HID) : id_(id) {}
@@ -37,8 +38,8 @@ inline hid_t native_type(NumberType type) {
   return types[static_cast<int>(type)];
 }
 
-/// The spaces for reading or writing rows of this shape, from row `first` of a dataset on, and from
-/// that place of its second axis.
+/// The dataspaces for reading or writing a block of this shape, which starts at row `first` and at
+/// this column of a dataset.
 struct RowSelection {
   Handle in_file, in_memory;
 
@@ -52,25 +53,26 @@ struct RowSelection {
   }
 };
 
-/// Keeps HDF5 from printing its error stack while it lives.
-class Silence {
+/// Keeps HDF5 from printing its error stack for the lifetime of this object.
+class SuppressErrorStack {
  public:
-  Silence() {
+  SuppressErrorStack() {
     // HDF5's exit handler can crash on a file that failed to close, as on a full disk.
     H5dont_atexit();
     H5Eget_auto2(H5E_DEFAULT, &printer_, &argument_);
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   }
-  ~Silence() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
-  Silence(const Silence&) = delete;
-  Silence& operator=(const Silence&) = delete;
+  ~SuppressErrorStack() { H5Eset_auto2(H5E_DEFAULT, printer_, argument_); }
+  SuppressErrorStack(const SuppressErrorStack&) = delete;
+  SuppressErrorStack& operator=(const SuppressErrorStack&) = delete;
 
  private:
   H5E_auto2_t printer_ = nullptr;
   void* argument_ = nullptr;
 };
 
-/// The root cause of the last failed call, in one phrase, with the remedy if one is known.
+/// Returns the root cause of the last failed HDF5 call in one phrase, with a remedy if one is
+/// known.
 std::string last_cause();
 
 }  // namespace knode::io::detail

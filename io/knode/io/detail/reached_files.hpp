@@ -1,28 +1,28 @@
 #pragma once
 
-// An HDF5 file can lead to others, by external links, virtual datasets and external storage. These
-// are remembered as reads come upon them, so that no output takes their place.
+// An HDF5 file can refer to other files by external links, virtual datasets and external storage.
+// Reads record the files that they reach, so that no output replaces one of them.
 
 #include <filesystem>
 
 namespace knode::io::detail {
 
-/// While it lives, the files that this thread notes count as parts of `input`.
-class ReadingOf {
+/// For the lifetime of this object, the files that this thread records count as parts of `input`.
+class InputScope {
  public:
-  explicit ReadingOf(const std::filesystem::path& input);
-  ~ReadingOf();
-  ReadingOf(const ReadingOf&) = delete;
-  ReadingOf& operator=(const ReadingOf&) = delete;
+  explicit InputScope(const std::filesystem::path& input);
+  ~InputScope();
+  InputScope(const InputScope&) = delete;
+  InputScope& operator=(const InputScope&) = delete;
 
-  static void note(const std::filesystem::path& file);
+  static void record(const std::filesystem::path& file);
 
  private:
   const std::filesystem::path& input_;
-  const ReadingOf* outer_;
+  const InputScope* outer_;
 };
 
-/// Whether a read of `input`, as that is now, has led to the file.
+/// Returns true if a read of the current version of `input` has reached the file.
 bool has_reached(const std::filesystem::path& input, const std::filesystem::path& file);
 
 }  // namespace knode::io::detail

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstdint>
 
@@ -21,7 +22,7 @@ class NotText : public InputError {
   using InputError::InputError;
 };
 
-// As much of the bytes as is valid in an encoding.
+// Converts the bytes to UTF-8, up to the first byte that is invalid in the encoding.
 struct Conversion {
   std::string utf8;
   bool is_whole = false;
@@ -48,7 +49,7 @@ struct Conversion {
   std::size_t last_line() const { return std::ranges::count(utf8, '\n') + 1; }
 };
 
-// CRs before an LF are a part of that line's end. Any other ends a line itself.
+// CRs before an LF are a part of that line's ending. Any other CR ends a line, and becomes an LF.
 void end_lines_with_lf(std::string& content) {
   for (std::size_t at = 0; (at = content.find('\r', at)) != std::string::npos;) {
     const std::size_t end = std::min(content.find_first_not_of('\r', at), content.size());
@@ -58,6 +59,12 @@ void end_lines_with_lf(std::string& content) {
 }
 
 }  // namespace
+
+std::string lower_case(std::string_view word) {
+  std::string lower(word);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
 
 DecodedText decode_text(std::string bytes, const std::optional<std::string>& encoding) {
   DecodedText decoded;
@@ -70,7 +77,7 @@ DecodedText decode_text(std::string bytes, const std::optional<std::string>& enc
     Conversion conversion(bytes, first_choice);
     const std::size_t line = conversion.is_whole ? 0 : conversion.last_line();
     if (!conversion.is_whole && !encoding && !is_wide) {
-      decoded.foreign_line = line;
+      decoded.first_non_utf8_line = line;
       conversion = Conversion(bytes, assumed_encoding);
     }
     if (!conversion.is_whole)
@@ -98,8 +105,8 @@ std::string read_text(const std::filesystem::path& file, const TextKind& kind,
     require(!is_too_long && bytes.size() <= kind.limit, kind.name, " can take at most ",
             knode::detail::format_bytes(static_cast<double>(kind.limit)), "; ", kind.advice);
     DecodedText decoded = decode_text(std::move(bytes), encoding);
-    if (decoded.foreign_line > 0) {
-      warnings.push_back(text(file.string(), ":", decoded.foreign_line,
+    if (decoded.first_non_utf8_line > 0) {
+      warnings.push_back(text(file.string(), ":", decoded.first_non_utf8_line,
                               ": this line is not UTF-8, so the whole file was read as ",
                               assumed_encoding, "; if its letters look wrong, ", kind.remedy));
     }

@@ -15,7 +15,7 @@ using expression::Opcode;
 
 namespace {
 
-// The expression's value, if `input` knows those of its inputs.
+// Returns the expression's value, if `input` knows the values of all its inputs.
 std::optional<double> folded(const Expression& expression,
                              const std::function<std::optional<double>(int)>& input) {
   expression::Tape own, numbers;
@@ -178,7 +178,7 @@ Expression Calculus::sum(const Expression& term, std::vector<Axis> axes) {
       for (const auto& [variable, column] : std::get<Rows>(axis).columns) free.erase(variable);
     }
   }
-  return settled(add_symbol({Sum{term, std::move(axes)}, free, moves(term)}));
+  return precomputed(add_symbol({Sum{term, std::move(axes)}, free, moves(term)}));
 }
 
 Expression Calculus::integral(const Expression& integrand, Variable x, const Expression& low,
@@ -194,7 +194,8 @@ Features Calculus::substitute(const Features& features, const Assignment& assign
 }
 
 Expression Calculus::substitute(const Expression& expression, const Assignment& assignment) {
-  // Only the variables that a symbol needs are replaced in it, so those of a sum's own axes stay.
+  // Only the variables that a symbol needs are replaced in it, so the variables of a sum's own axes
+  // stay.
   const auto replaced = [&](int input) -> Expression {
     Assignment own = assignment;
     std::erase_if(own,
@@ -227,7 +228,7 @@ Expression Calculus::substitute(const Expression& expression, const Assignment& 
   return handle(copies[root]);
 }
 
-Expression Calculus::settled(const Expression& expression) {
+Expression Calculus::precomputed(const Expression& expression) {
   const Variables free = needs(expression);
   if (known(expression) || !are_discrete(free)) return expression;
   if (free.empty()) {
@@ -238,7 +239,7 @@ Expression Calculus::settled(const Expression& expression) {
   if (std::ssize(all) <= few_choices) {
     std::vector<Expression> choices;
     choices.reserve(all.size());
-    for (const Assignment& each : all) choices.push_back(settled(substitute(expression, each)));
+    for (const Assignment& each : all) choices.push_back(precomputed(substitute(expression, each)));
     return choose(combination_index(free), choices);
   }
   std::vector<Axis> axes;

@@ -18,7 +18,7 @@ using Complex = ComplexExpression;
 using expression::Opcode;
 using expression::Tape;
 
-// The Gaussian at one distance u from its mean. A sigma that is the number 0 means no smearing.
+// The Gaussian at the distance u from its mean. If sigma is the constant 0, there is no smearing.
 class Resolution {
  public:
   Resolution(const Expression& u, const Expression& sigma)
@@ -27,13 +27,14 @@ class Resolution {
         is_perfect_(known(sigma) == 0),
         inverse_(1 / sigma),
         scaled_(u * inverse_),
-        bell_(is_perfect_ ? 0 : flushed_exp(-0.5 * scaled_ * scaled_)),
+        gaussian_(is_perfect_ ? 0 : flushed_exp(-0.5 * scaled_ * scaled_)),
         density_(is_perfect_
                      ? 0
-                     : bell_ * (inverse_ * (std::numbers::inv_sqrtpi / std::numbers::sqrt2))) {}
+                     : gaussian_ * (inverse_ * (std::numbers::inv_sqrtpi / std::numbers::sqrt2))) {}
 
-  /// R, and then so many of its antiderivatives. `offset` is taken from the cumulative Gaussian. It
-  /// is 1 where the whole interval lies behind the mean, so that the far tail loses no digits.
+  /// Returns R, followed by its first `count` antiderivatives. `offset` is subtracted from the
+  /// cumulative Gaussian. It is 1 if the whole interval lies beyond the mean, so that the far tail
+  /// loses no digits.
   std::vector<Complex> antiderivatives(const Complex& rate, int count,
                                        const Expression& offset = 0) const {
     const Complex inverse = known(rate.imag) == 0 ? Complex{1 / rate.real, 0} : 1 / rate;
@@ -64,14 +65,15 @@ class Resolution {
     const Complex edge = known(rate.imag) == 0
                              ? Complex{Tape::apply(Opcode::erfcx, abs(z.real)), 0}
                              : expression::upper_wofz(-side * z.imag, abs(z.real));
-    return side * (bell_ / 2) * edge + polar(counts * exp(counts * exponent.real), exponent.imag);
+    return side * (gaussian_ / 2) * edge +
+           polar(counts * exp(counts * exponent.real), exponent.imag);
   }
 
   Expression cumulative(const Expression& offset) const {
     const Expression is_behind = u_ >= 0;
     if (is_perfect_) return is_behind - offset;
     const Expression tail = Tape::apply(Opcode::erfcx, abs(scaled_) * (1 / std::numbers::sqrt2));
-    return (0.5 - is_behind) * bell_ * tail + (is_behind - offset);
+    return (0.5 - is_behind) * gaussian_ * tail + (is_behind - offset);
   }
 
   Complex with_slopes(const Complex& value, const Complex& rate, const Complex& by_u,
@@ -86,10 +88,10 @@ class Resolution {
 
   Expression u_, sigma_;
   bool is_perfect_;
-  Expression inverse_, scaled_, bell_, density_;
+  Expression inverse_, scaled_, gaussian_, density_;
 };
 
-// The real part of R times `even`, plus its imaginary part times `odd`.
+// One term of the decay rate: the real part of R times `even`, plus its imaginary part times `odd`.
 struct Term {
   Complex rate;
   Expression even, odd;
@@ -103,8 +105,8 @@ struct Term {
 
   Resolution at(const Expression& t) const { return {direction * (t - bias), sigma}; }
 
-  // The sum over d of (-1)^d factors[d] times antiderivative d + 1 at t, as partial integration has
-  // it.
+  // Returns the boundary term of an integration by parts: the sum over d of (-1)^d factors[d] times
+  // antiderivative d + 1 at t.
   Complex boundary(const Expression& t, const std::vector<Expression>& factors,
                    const Expression& offset) const {
     const std::vector<Complex> all =
@@ -129,8 +131,8 @@ struct Term {
     const Index last = std::ranges::lower_bound(knots, range.high) - knots.begin();
     const int orders = static_cast<int>(weight.pieces[1].size());
     Complex sum{0, 0};
-    // Each place adds the derivatives of the piece on its left, less those of the piece on its
-    // right.
+    // Each knot or end of the range adds the derivatives of the piece on its left, minus those of
+    // the piece on its right.
     for (Index left = first - 1; left <= last; ++left) {
       const double t = left < first ? range.low : left == last ? range.high : knots[left];
       const bool is_outer = left == 0 || left + 1 == std::ssize(knots);
@@ -145,7 +147,7 @@ struct Term {
   }
 };
 
-// The terms for one Gaussian and one sign of the true time.
+// Adds the terms for one Gaussian and one sign of the true time.
 void add_terms(std::vector<Term>& terms, const ShapeInput& input, const Expression& share,
                Term term) {
   const Expression gamma = 1 / input.number("lifetime"),

@@ -7,8 +7,9 @@
 namespace knode::detail::density {
 namespace {
 
-// ln K(z) + z for the Bessel function of this order, from the integral of exp(-z cosh t) cosh(order
-// t). The integrand is divided by its largest value, and is cut off about e^-45 below that.
+// Returns ln K(z) + z for the Bessel function K of this order, from the integral of
+// exp(-z cosh t) cosh(order t). The integrand is divided by its largest value, and is cut off where
+// it has fallen to about e^-45.
 Expression log_scaled_bessel_k(Calculus& calculus, const Expression& order, const Expression& z) {
   const Expression nu = abs(order), top = asinh(nu / z);
   const auto exponent = [&](const Expression& t) { return nu * t - 2 * z * pow(sinh(t / 2), 2); };
@@ -33,7 +34,7 @@ Core power_core(const Expression& lambda) {
           [=](const Expression&) { return 2 * lambda - 1; }};
 }
 
-// `reach` is the largest distance from the mean, in sigmas, at which it is needed.
+// `reach` is the largest distance from the mean, in sigmas, at which the core is needed.
 Core bessel_core(Calculus& calculus, const Expression& lambda, const Expression& zeta,
                  const Expression& reach) {
   const auto log_k = [&calculus](const Expression& order, const Expression& z) {
@@ -41,8 +42,8 @@ Core bessel_core(Calculus& calculus, const Expression& lambda, const Expression&
   };
   const Expression nu = lambda - 0.5;
   const Expression ratio =
-      calculus.settled(exp((log_k(lambda + 1, zeta) - log_k(lambda, zeta)) / 2) / sqrt(zeta));
-  const Expression longest = calculus.settled(log1p(pow(reach * ratio, 2)) / 2),
+      calculus.precomputed(exp((log_k(lambda + 1, zeta) - log_k(lambda, zeta)) / 2) / sqrt(zeta));
+  const Expression longest = calculus.precomputed(log1p(pow(reach * ratio, 2)) / 2),
                    at_mean = log_k(nu, zeta);
   const auto exact = [=](const Expression& v) {
     return nu * v + log_k(nu, zeta * exp(v)) - at_mean - zeta * expm1(v);
@@ -81,7 +82,7 @@ Part hypatia_shape(const ShapeInput& input) {
   // The derivative of the core's logarithm with respect to s.
   const auto slope_at = [&](const Expression& t) {
     const Expression by_v = where(has_bessel, bessel.log_slope(v_at(t)), power.log_slope(v_at(t)));
-    return calculus.settled(beta * sigma + by_v * ratio * ratio * t / (1 + pow(ratio * t, 2)));
+    return calculus.precomputed(beta * sigma + by_v * ratio * ratio * t / (1 + pow(ratio * t, 2)));
   };
   const Expression rise = slope_at(-left), fall = slope_at(right);
   const Expression inner = where(s < -left, -left, where(s > right, right, s)), v = v_at(inner);

@@ -18,7 +18,6 @@ void EventSums::add(const Context& context, const Sample& sample, const Terms& t
 }
 
 void EventSums::add_on_host(const Context& context, const Sample& sample, const Terms& terms) {
-  if (context.dry_run()) return;
   host_.assign(sample.batch * ref().entry_size(), 0);
   sweep_on_host(context.space(), sample, terms, {host_.data(), slots_});
 }
@@ -37,7 +36,7 @@ void EventSums::join(const Context& context, Index batch, bool all_ranks) {
   host_.clear();
   if (all_ranks) parallel::sum_over_ranks(joined_);
 
-  // Added up, the faults' words only tell that there is one.
+  // The sum of the ranks' fault words only tells that there is a fault, so their maximum is needed.
   bool any_fault = false;
   for (Index entry = 0; entry < batch; ++entry) any_fault |= *joined.fault(entry) != 0;
   if (all_ranks && any_fault) parallel::max_over_ranks(faults);

@@ -45,7 +45,8 @@ struct FinishKernel {
     return p < model.species || p == model.components[model.arguments[p].owner].weight;
   }
 
-  // For a shape's parameter, the events' sum lacks the change of the normalisation.
+  // For a shape's parameter, the sum over the events lacks the derivative of the normalisation,
+  // which is added here.
   KOKKOS_FUNCTION double log_density_slope(const Table& table, const double* total, int p) const {
     const double sum = total[model.arguments[p].slot];
     if (is_coefficient(p)) return sum;
@@ -84,9 +85,10 @@ struct BackwardKernel {
       const Argument& argument = arguments[p];
       if (argument.is_repeat || !adjoints[argument.input]) return;
       double sum = 0;
-      for (Index twin = p; twin >= 0; twin = arguments[twin].twin)
-        sum += derivatives[tile.entry][twin];
-      // The usual factor on the NLL is 2. Any other enters the variance of its gradient twice.
+      for (Index use = p; use >= 0; use = arguments[use].next_repeat)
+        sum += derivatives[tile.entry][use];
+      // The usual factor on the NLL is 2. Any other factor enters the variance of the gradient
+      // squared.
       const double factor = *seed[tile.entry];
       adjoints[argument.input][tile.entry][argument.element] +=
           (scores ? factor * factor / 2 : factor) * sum;
@@ -94,10 +96,11 @@ struct BackwardKernel {
   }
 };
 
-// What the host's threads need for their share of the events.
+// The copies of the tables and the events that the host's threads need for their share.
 class HostShare {
  public:
-  // Waits for the tables. The events come down only when they have changed.
+  // Waits for the tables, and copies them to the host. The events are copied only when they have
+  // changed.
   void download(const Context& context, const Frame& frame, const Sample& on_device,
                 const ConstArrayRef& tables) {
     tables_.resize(tables.batch * tables.size());
@@ -216,7 +219,7 @@ class Likelihood {
     if (middle == end) return;
     terms.model = model_.host_view();
     terms.tables = host_.tables();
-    terms.census = {};
+    terms.event_counts = {};
     if (terms.anchor) terms.anchor = host_anchor_.data();
     timed(parallel::share_clock.host, [&] { sums_.add_on_host(context, host_.sample(), terms); });
   }
@@ -249,7 +252,7 @@ Value add_nll(const std::shared_ptr<const Dataset>& data) {
   node.one_pass = true;
   node.weighted = data->is_weighted();
   node.objective_scale = 2;
-  return data->census.graph().add(std::move(node));
+  return data->event_counts.graph().add(std::move(node));
 }
 
 }  // namespace knode::detail::pdf

@@ -20,14 +20,15 @@ struct Template : ListShape {
       : bins(s.count / 2), contents(s.p), edges(s.p + bins), high(s.high) {}
 
   KNODE_INLINE bool valid() const {
-    bool sound = true;
-    for (int bin = 0; bin < bins; ++bin) sound &= width(bin) > 0 && contents[bin] >= 0;
-    return sound;
+    bool is_valid = true;
+    for (int bin = 0; bin < bins; ++bin) is_valid &= width(bin) > 0 && contents[bin] >= 0;
+    return is_valid;
   }
 
   KNODE_INLINE double width(Index bin) const { return edges[bin + 1] - edges[bin]; }
 
-  /// Without the bins above the range, whose upper end then belongs to the bin below it.
+  /// Returns the binning without the bins above the range. The upper end of the range then belongs
+  /// to the bin below it.
   KNODE_INLINE spectra::Binning in_range() const {
     const Index last = spectra::Binning(edges, bins).find(high);
     return {edges, last > 0 && edges[last] == high ? last : bins};

@@ -13,9 +13,9 @@ Expression gate(const Expression& a, const Expression& b) {
   return Tape::apply(Opcode::gate, a, b);
 }
 
-class Reverse {
+class ReverseMode {
  public:
-  Reverse(Tape& tape, std::span<const int> wanted)
+  ReverseMode(Tape& tape, std::span<const int> wanted)
       : tape_(tape), shared_(std::shared_ptr<Tape>(), &tape), adjoints_(tape.size(), none) {
     for (Id id = 0; id < tape.size(); ++id) {
       const Term& term = tape[id];
@@ -51,7 +51,8 @@ class Reverse {
  private:
   static constexpr Id none = -1;
 
-  // These give what the table gives, in fewer operations.
+  // Handles the operations whose derivatives take fewer terms than the table's formulas would, and
+  // returns whether this term is one of them.
   bool take_shortcut(Id id, const Term& term, Id seed) {
     const auto [a, b, c] = term.all_operands;
     if (term.op == Opcode::multiply && a == b) {
@@ -89,14 +90,14 @@ class Reverse {
   }
 
   Tape& tape_;
-  std::shared_ptr<Tape> shared_;  ///< which does not own it
+  std::shared_ptr<Tape> shared_;  ///< points to tape_, without owning it
   std::vector<bool> active_;      ///< whether a term depends on a wanted input
   std::vector<Id> adjoints_;
 };
 
 }  // namespace
 
-// By reflection, twelve steps of the recurrence, and the asymptotic series.
+// This uses the reflection formula, twelve steps of the recurrence, and the asymptotic series.
 Expression digamma(const Expression& a) {
   constexpr double pi = std::numbers::pi;
   constexpr int steps = 12;
@@ -109,7 +110,7 @@ Expression digamma(const Expression& a) {
 
 std::vector<Id> differentiate(Tape& tape, std::span<const Id> roots, std::span<const Id> seeds,
                               std::span<const int> wanted) {
-  Reverse reverse(tape, wanted);
+  ReverseMode reverse(tape, wanted);
   for (std::size_t k = 0; k < roots.size(); ++k) reverse.add(roots[k], seeds[k], tape.number(1));
   reverse.sweep();
   std::vector<Id> results;

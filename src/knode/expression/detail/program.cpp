@@ -15,7 +15,7 @@ struct Line {
   bool is_retried = false;
 };
 
-// Marks are left out, and macros are expanded.
+// Returns a copy of the tape without its marks and with its macros expanded, and updates the sinks.
 Tape plain_terms(const Tape& source, std::vector<Sink>& sinks) {
   Tape tape;
   std::vector<Id> copies(source.size());
@@ -66,7 +66,8 @@ std::vector<Line> schedule(const Tape& tape, const std::vector<Sink>& sinks, boo
   return lines;
 }
 
-// The terms that a `where` sets to 0. Their other factor is often NaN, so they keep their gates.
+// Returns which terms a `where` may set to 0. The other factor of such a term is often NaN, so its
+// products stay gates.
 std::vector<bool> masked_terms(const Tape& tape) {
   std::vector<bool> masked(tape.size());
   for (Id id = 0; id < tape.size(); ++id) {
@@ -81,7 +82,7 @@ std::vector<bool> masked_terms(const Tape& tape) {
   return masked;
 }
 
-// Whether a NaN in this operand either makes the result NaN or has no effect on it.
+// Returns whether a NaN in this operand either makes the result NaN or has no effect on it.
 bool passes_nan(Opcode op, int operand) {
   using enum Opcode;
   return op == where ? operand > 0
@@ -89,8 +90,8 @@ bool passes_nan(Opcode op, int operand) {
                            op == gate || op == gate_add || op == require_finite;
 }
 
-// A product differs from a gate only by being NaN, or in the sign of a 0. So it can stand for one
-// whose NaN would show.
+// Replaces gates by plain products where that is safe. A product differs from a gate only by being
+// NaN, or in the sign of a 0. So it can replace any gate whose NaN would reach a retried output.
 void remove_gates(const Tape& tape, std::vector<Line>& lines) {
   const std::vector<bool> masked = masked_terms(tape);
   std::vector<bool> is_exact(tape.size());
@@ -122,18 +123,19 @@ Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOption
   }
 
   Program program;
-  std::vector<std::uint16_t> home(tape.size()), vacant;
+  std::vector<std::uint16_t> register_of(tape.size()), free_registers;
   std::vector<bool> uniform(tape.size());
   for (const auto& [term, result, slot, is_retried] : lines) {
-    // An operand that an operation lacks repeats the first, so that it can always be read.
+    // Unused operands repeat the first one, so that an interpreter can always read all three.
     const auto at = [&, &term = term](std::size_t k) {
-      return home[term.all_operands[k < term.operands().size() ? k : 0]];
+      return register_of[term.all_operands[k < term.operands().size() ? k : 0]];
     };
     Instruction step{
         term.op, term.op != Opcode::load, static_cast<std::uint16_t>(slot), at(0), at(1), at(2)};
     for (const Id operand : term.operands()) {
       step.uniform = step.uniform && uniform[operand];
-      if (--uses[operand] == 0 && options.reuse_registers) vacant.push_back(home[operand]);
+      if (--uses[operand] == 0 && options.reuse_registers)
+        free_registers.push_back(register_of[operand]);
     }
     if (term.op == Opcode::constant) step.c = std::bit_cast<std::uint64_t>(term.number);
     if (term.op == Opcode::load) {
@@ -141,9 +143,9 @@ Program compile(const Tape& marked, std::vector<Sink> sinks, const ProgramOption
       step.uniform = options.is_uniform && options.is_uniform(term.input);
     }
     if (result >= 0) {
-      if (vacant.empty()) vacant.push_back(program.registers++);
-      step.result = home[result] = vacant.back();
-      vacant.pop_back();
+      if (free_registers.empty()) free_registers.push_back(program.registers++);
+      step.result = register_of[result] = free_registers.back();
+      free_registers.pop_back();
       uniform[result] = step.uniform;
     }
     if (!step.uniform) program.cost += operation(step.op).cost;

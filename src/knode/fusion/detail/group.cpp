@@ -10,16 +10,16 @@ using expression::Id;
 using expression::Opcode;
 using expression::Tape;
 
-// Reading a number from main memory takes about as long as so many additions.
+// Reading a number from main memory takes about as long as this many additions.
 constexpr int cost_of_load = on_gpu ? 32 : 16;
 
-// Which terms leave the loop, and what stays.
+// Divides a group's terms into those that are hoisted out of the loop and those that stay in it.
 class Cut {
  public:
   struct Choice {
-    bool smaller;  ///< the terms that have fewer axes
-    bool steady;   ///< those of them that do not vary
-    bool columns;  ///< the terms with all axes that do not vary
+    bool smaller;    ///< the terms that have fewer axes and vary
+    bool invariant;  ///< the terms that have fewer axes and do not vary
+    bool columns;    ///< the terms with all axes that do not vary
   };
 
   Cut(const Group& group, Choice choice) : group_(group), facts_(group), choice_(choice) {
@@ -27,42 +27,44 @@ class Cut {
     for (const Group::Result& result : group.results) roots.push_back(result.term);
     for (const Group::Check& check : group.checks) {
       // The step that computes the columns also takes over all checks that do not vary.
-      const bool moves = choice.columns && !facts_[check.term].varies;
-      if (!moves && !leaves(check.term)) roots.push_back(check.term);
+      const bool is_moved = choice.columns && !facts_[check.term].varies;
+      if (!is_moved && !is_hoisted(check.term)) roots.push_back(check.term);
     }
-    const std::vector<bool> reached = group.tape.needed(roots, [&](Id id) { return leaves(id); });
+    const std::vector<bool> reached =
+        group.tape.needed(roots, [&](Id id) { return is_hoisted(id); });
     for (Id id = 0; id < group.tape.size(); ++id) {
       if (!reached[id]) continue;
       const Dependencies::Facts facts = facts_[id];
-      const bool is_read = leaves(id) || group.tape[id].op == Opcode::load;
+      const bool is_read = is_hoisted(id) || group.tape[id].op == Opcode::load;
       cost += is_read ? (facts.axes == group.axes ? cost_of_load : 0)
                       : operation(group.tape[id].op).cost;
-      if (!leaves(id)) continue;
+      if (!is_hoisted(id)) continue;
       parts[{facts.axes, facts.varies}].push_back(id);
       if (!facts.varies)
-        kept_bytes += sizeof(double) * static_cast<double>(group.grid.size(facts.axes));
+        cached_bytes += sizeof(double) * static_cast<double>(group.grid.size(facts.axes));
       if (facts.axes == group.axes) ++columns;
     }
   }
 
-  bool leaves(Id id) {
+  bool is_hoisted(Id id) {
     const Dependencies::Facts facts = facts_[id];
     if (facts.cost == 0) return false;
-    // Sums over events can only give scalars. A term that varies can therefore leave only if its
-    // axes are the first ones, without a gap. Any other would need an array of sums as its adjoint.
+    // Sums over events can only give scalars. A term that varies can therefore be hoisted only if
+    // its axes are the first ones, without a gap. Any other term would need an array of sums as its
+    // adjoint.
     if (group_.events && facts.varies && (facts.axes & (facts.axes + 1)) != 0) return false;
-    if (facts.axes != group_.axes) return facts.varies ? choice_.smaller : choice_.steady;
+    if (facts.axes != group_.axes) return facts.varies ? choice_.smaller : choice_.invariant;
     return choice_.columns && !facts.varies && (is_small(group_) || facts.cost >= cost_of_load / 2);
   }
 
-  // Its arrays lie in a cache.
+  // Returns whether the group's arrays fit into a cache.
   static bool is_small(const Group& group) { return group.grid.size(group.axes) <= 1 << 15; }
 
-  /// The terms that the loop reads, by their axes and by whether they vary.
+  /// The hoisted terms that the loop reads, by their axes and by whether they vary.
   std::map<std::pair<Axes, bool>, std::vector<Id>> parts;
   int cost = 0;  ///< of the loop, for one element
   int columns = 0;
-  double kept_bytes = 0;
+  double cached_bytes = 0;
 
  private:
   const Group& group_;
@@ -70,28 +72,28 @@ class Cut {
   Choice choice_;
 };
 
-Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_keep) {
-  // So many additions outweigh the launches of another step.
+Cut::Choice choose(const Group& group, const std::function<bool(double)>& may_cache) {
+  // Saving this many additions outweighs the launches of another step.
   constexpr double worth_a_step = on_gpu ? 1 << 22 : 1 << 12;
   const bool varies = std::ranges::any_of(group.inputs, &Group::Input::varies);
   Cut::Choice choice{false, varies, false};
   const double saving = Cut(group, choice).cost - Cut(group, {true, true, false}).cost;
-  // All ranks must choose alike, since the choice decides which derivatives are summed.
+  // All ranks must make the same choice, since it decides which derivatives are summed.
   const Index size = group.events ? group.events->total * group.grid.size(group.axes & ~1)
                                   : group.grid.size(group.axes);
-  if (saving * static_cast<double>(size) >= worth_a_step) choice.smaller = choice.steady = true;
+  if (saving * static_cast<double>(size) >= worth_a_step) choice.smaller = choice.invariant = true;
 
-  // Columns take memory, so they must gain clearly.
-  const Cut without(group, choice), with(group, {choice.smaller, choice.steady, varies});
+  // Columns take memory, so they must give a clear gain.
+  const Cut without(group, choice), with(group, {choice.smaller, choice.invariant, varies});
   const bool gains =
       Cut::is_small(group) || with.cost + with.columns * cost_of_load / 4 < without.cost;
-  choice.columns = with.columns > 0 && gains && may_keep(with.kept_bytes);
-  if (!choice.columns && !may_keep(without.kept_bytes)) choice.steady = false;
+  choice.columns = with.columns > 0 && gains && may_cache(with.cached_bytes);
+  if (!choice.columns && !may_cache(without.cached_bytes)) choice.invariant = false;
   return choice;
 }
 
-// The part of `whole` that gives these results and checks. The terms in `hoisted` become inputs.
-// It marks the inputs of `whole` that it takes.
+// Returns the part of `whole` that gives these results and checks. The terms in `hoisted` become
+// inputs of that part. The inputs of `whole` that the part uses are marked in `taken`.
 Group extract(const Group& whole, Axes axes, std::vector<Group::Result> results,
               std::vector<Group::Check> checks, const std::map<Id, Group::Input>& hoisted,
               std::vector<bool>& taken) {
@@ -124,8 +126,9 @@ Group extract(const Group& whole, Axes axes, std::vector<Group::Result> results,
   return part;
 }
 
-// The derivative of a quotient needs the divisor's reciprocal, and so does a division on a GPU. As
-// a term of its own, that of a constant divisor with fewer axes can leave the loop.
+// The derivative of a quotient needs the divisor's reciprocal, and so does a division on a GPU. If
+// a divisor is constant and has fewer axes, this makes its reciprocal a term of its own, which can
+// then be hoisted.
 Group with_reciprocals(const Group& group) {
   Group changed = group;
   Tape& tape = changed.tape = {};
@@ -170,10 +173,10 @@ Dependencies::Facts Dependencies::operator[](Id term) {
 }
 
 Group hoist(const Group& original, const std::function<int(Group)>& add_step,
-            const std::function<bool(double)>& may_keep) {
+            const std::function<bool(double)>& may_cache) {
   if (original.grid.size(original.axes) == 0) return original;
   const Group group = with_reciprocals(original);
-  Cut cut(group, choose(group, may_keep));
+  Cut cut(group, choose(group, may_cache));
   if (cut.parts.empty()) return original;
 
   // A check goes to the first part that has all that its term depends on.
@@ -194,7 +197,7 @@ Group hoist(const Group& original, const std::function<int(Group)>& add_step,
   for (const auto& [kind, terms] : cut.parts) {
     std::vector<Group::Result> results;
     for (const Id term : terms) {
-      // Until the parts are steps, the negative numbers stand for them.
+      // Until the parts have become steps, negative numbers stand for them.
       hoisted[term] = {~static_cast<int>(parts.size()), static_cast<int>(results.size()),
                        kind.first, kind.second};
       results.push_back({term, kind.first});

@@ -49,7 +49,8 @@ class Drafts {
   std::vector<int> uses;
 
  private:
-  // A cheap loop is bound by its stores, so two operations in one take the time of one.
+  // Merges the operation that gives operand k into `outer`, if possible. A cheap loop is limited by
+  // its stores, so two operations in one loop take the time of one.
   bool absorb(Draft& outer, int k) {
     const int r = outer.operands[k];
     Draft& inner = *producers_[r];
@@ -74,36 +75,37 @@ Loop loop_for(Opcode op, Scalars scalars) {
 
 VectorProgram::VectorProgram(const expression::Program& program) {
   Drafts drafts(program);
-  std::vector<std::uint16_t> home(program.registers), vacant;
+  std::vector<std::uint16_t> register_of(program.registers), free_registers;
   for (const Instruction& step : program.instructions) {
-    if (has_result(step) && step.uniform) home[step.result] = uniforms++;
+    if (has_result(step) && step.uniform) register_of[step.result] = uniforms++;
   }
   registers = uniforms;
   for (const auto& [source, op, operands, pair, is_absorbed] : drafts.all) {
     if (is_absorbed || (has_result(*source) && drafts.uses[source->result] == 0)) continue;
     const bool is_uniform = has_result(*source) && source->uniform;
-    // In the prologue a whole group goes through the same code as any other elements would.
+    // In the prologue, a whole vector_group goes through the same code as any other elements would.
     const Scalars scalars = is_uniform ? 0 : drafts.scalars(operands);
     Step step{pair ? pair : loop_for(op, scalars), op, static_cast<std::uint8_t>(scalars),
               source->result, source->a};
     if (!operands.empty()) {
-      step.a = home[operands.front()];
-      step.b = home[operands[operands.size() / 2]];
-      step.c = home[operands.back()];
+      step.a = register_of[operands.front()];
+      step.b = register_of[operands[operands.size() / 2]];
+      step.c = register_of[operands.back()];
     }
     if (op == Opcode::constant) {
       step.a = static_cast<std::uint16_t>(constants.size());
       constants.push_back(source->number());
     }
     for (const int operand : operands) {
-      if (--drafts.uses[operand] == 0 && home[operand] >= uniforms) vacant.push_back(home[operand]);
+      if (--drafts.uses[operand] == 0 && register_of[operand] >= uniforms)
+        free_registers.push_back(register_of[operand]);
     }
     if (has_result(*source) && !is_uniform) {
-      if (vacant.empty()) vacant.push_back(registers++);
-      home[source->result] = vacant.back();
-      vacant.pop_back();
+      if (free_registers.empty()) free_registers.push_back(registers++);
+      register_of[source->result] = free_registers.back();
+      free_registers.pop_back();
     }
-    if (has_result(*source)) step.result = home[source->result];
+    if (has_result(*source)) step.result = register_of[source->result];
     (is_uniform ? prologue : body).push_back(step);
   }
 }
