@@ -37,7 +37,7 @@ knode_library(io
   knode/io/detail/reached_files.cpp
   knode/io/detail/records.cpp
   knode/io/detail/rounded_integers.cpp
-  knode/io/detail/spread_column.cpp
+  knode/io/detail/broadcast_column.cpp
   knode/io/detail/table_breaks.cpp
   knode/io/detail/table_column.cpp
   knode/io/detail/table_layout.cpp

@@ -80,7 +80,7 @@ knode_library(core
   knode/inference/detail/hessian.cpp
   knode/inference/detail/hessian_free.cpp
   knode/inference/detail/inversion.cpp
-  knode/inference/detail/judgement.cpp
+  knode/inference/detail/convergence.cpp
   knode/inference/detail/metric.cpp
   knode/inference/detail/minuit2.cpp
   knode/inference/detail/profile_likelihood.cpp

@@ -10,10 +10,11 @@
 
 namespace knode::app {
 
-/// A message without control characters. It may quote a file, which must not command the terminal.
+/// Returns the message without control characters. A message may quote a file, which must not
+/// command the terminal.
 std::string one_line(std::string message);
 
-/// Prints each on a line of standard error, behind "warning: ".
+/// Prints each warning on a line of standard error, behind "warning: ".
 void warn(const std::vector<std::string>& warnings);
 
 /// Returns a meter that writes to standard error, or nowhere if `quiet`.

@@ -54,7 +54,8 @@ std::string name_of(const io::TermMatrix& matrix, Index term) {
   return matrix.terms.empty() ? std::to_string(term) : matrix.terms[term];
 }
 
-// A name is taken as it is, or else as a text would have it.
+// Returns the rows that --term names. A name is tried as it is, and then normalised as a text's
+// terms are.
 std::vector<Index> find_terms(const io::TermMatrix& matrix, const CooccurFlags& flags) {
   std::vector<std::string> names(flags.terms.empty() ? 0 : matrix.bits.rows());
   for (Index term = 0; term < std::ssize(names); ++term) names[term] = name_of(matrix, term);
@@ -77,7 +78,7 @@ io::TermMatrix rows_of(const io::TermMatrix& matrix, const std::vector<Index>& t
   return rows;
 }
 
-// Leaves each row's own term out of one more than are wanted.
+// Removes each row's own term from lists that have one more place than the k that are wanted.
 Associations without_own(const Associations& found, const std::vector<Index>& own, Index k) {
   const Index given = found.scores.shape()[1], rows = std::ssize(own);
   Associations kept{std::vector<Index>(rows * k, -1),

@@ -67,11 +67,25 @@ def write_cuda_configuration(folder: Path) -> None:
 
 
 def command(source: str, architecture: int, headers: Path) -> Command:
+    # As in nodes/CMakeLists.txt, the kernel with wgmma is always compiled for the target sm_90a.
+    target = "90a" if "wgmma" in source else str(architecture)
     return [
         *("nvcc", "-x", "cu", "-std=c++20", "--extended-lambda", "--expt-relaxed-constexpr"),
         *("-Werror", "cross-execution-space-call", "-Xptxas", "--warning-as-error"),
-        *(f"-arch=sm_{architecture}", f"-DKOKKOS_ARCH_{ARCHITECTURES[architecture]}"),
-        *("-DNDEBUG", f"-I{headers}", *search_flags(source), "-c", source, "-o", "/dev/null"),
+        *(
+            f"-gencode=arch=compute_{target},code=sm_{target}",
+            f"-DKOKKOS_ARCH_{ARCHITECTURES[architecture]}",
+        ),
+        *(
+            "-DNDEBUG",
+            "-DKNODE_HAS_WGMMA",
+            f"-I{headers}",
+            *search_flags(source),
+            "-c",
+            source,
+            "-o",
+            "/dev/null",
+        ),
     ]
 
 

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from support import ROOT, run
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 COMPILED = [
     "unit_tests/manual/examples.cpp",
     "unit_tests/nodes/own_views.cpp",
@@ -229,7 +229,7 @@ def test_code_is_compiled(page, language, body):
 def test_no_example_is_of_another_kind():
     kinds = [block.values[1] for block in blocks()]
     assert set(kinds) == {"sh", "console", "yaml", "cpp", "cmake", "text", "python", "output"}
-    assert kinds.count("text") == 2  # the map, and the outline of a generated kernel
+    assert kinds.count("text") == 3  # the map, the layers, and the outline of a generated kernel
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -1,13 +1,13 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/expression/detail/parser.hpp>
 #include <knode/graph/detail/traversal.hpp>
+#include <knode/io/detail/broadcast_column.hpp>
 #include <knode/io/detail/files.hpp>
 #include <knode/io/detail/job_expression.hpp>
 #include <knode/io/detail/job_field.hpp>
 #include <knode/io/detail/job_inputs.hpp>
 #include <knode/io/detail/job_parameters.hpp>
 #include <knode/io/detail/job_workspace.hpp>
-#include <knode/io/detail/spread_column.hpp>
 #include <knode/io/detail/yaml.hpp>
 #include <knode/io/job.hpp>
 #include <knode/io/output_file.hpp>
@@ -298,7 +298,7 @@ class Job::Builder : public knode::detail::graph::Scope {
       const int first = graph_.size();
       const Value value = registry_["formula"].build(Arguments(graph_, entry, *this)).main;
       graph_.label_nodes(first, entry.key, place(line));
-      warn_of_spread_column(value, entry);
+      warn_of_broadcast_column(value, entry);
       return value;
     } catch (const PlacedError&) {
       throw;
@@ -328,15 +328,15 @@ class Job::Builder : public knode::detail::graph::Scope {
       graph_.label_nodes(first, entry.key, place(entry.line));
       if (graph_.size() > first) inputs_.check_literals(graph_.value(graph_.size() - 1), entry);
       if (results.main) graph_.name(results.main, entry.key);
-      if (results.main) warn_of_spread_column(results.main, entry);
+      if (results.main) warn_of_broadcast_column(results.main, entry);
       for (const auto& [port, value] : results.ports) graph_.name(value, entry.key + "." + port);
     });
     building_.pop_back();
     declaration.built = true;
   }
 
-  void warn_of_spread_column(const Value& value, const Setting& entry) {
-    if (const auto warning = detail::spread_column(graph_, value, inputs_.stored()))
+  void warn_of_broadcast_column(const Value& value, const Setting& entry) {
+    if (const auto warning = detail::broadcast_column(graph_, value, inputs_.stored()))
       job_.warnings_.push_back(place(entry.line) + ": node '" + entry.key + "' " + *warning);
   }
 

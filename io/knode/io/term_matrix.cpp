@@ -90,7 +90,7 @@ std::vector<Index> read_shape(const Place& group) {
 int compressed_axis(const Place& group, const std::vector<Index>& shape, Index lists) {
   for (const char* name : {"format", "encoding-type", "h5sparse_format"}) {
     const std::string format =
-        detail::lower_case(read_attribute(group.file, group.path, name).value_or(""));
+        knode::detail::lower_case(read_attribute(group.file, group.path, name).value_or(""));
     if (format.empty()) continue;
     group.require(format.starts_with("csr") || format.starts_with("csc"), "its format is '", format,
                   "', not csr or csc");

@@ -121,7 +121,7 @@ Patchset::Patchset(Workspace background, JsonDocument patchset)
     const JsonDocument::Contents& workspace = *background_.document_.contents_;
     const JsonValue given = metadata["digests"][algorithm];
     const std::string own = detail::digest_of(workspace.root, algorithm);
-    if (own.empty() || own == detail::lower_case(given.text())) break;
+    if (own.empty() || own == knode::detail::lower_case(given.text())) break;
     warnings_.push_back(text(given.place(), ": this is not the digest of ",
                              workspace.origin.description,
                              ", so the patchset was made for another workspace, and its signals "
@@ -154,7 +154,7 @@ Workspace Patchset::operator[](Index point) const {
 
 // JSON is YAML too, so a job may be written as JSON.
 bool is_workspace(const fs::path& file) {
-  const std::string name = detail::lower_case(file.filename().string());
+  const std::string name = knode::detail::lower_case(file.filename().string());
   return name.ends_with(".json.gz") || (name.ends_with(".json") && !detail::starts_as_job(file));
 }
 

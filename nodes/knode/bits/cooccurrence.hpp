@@ -8,26 +8,27 @@
 
 namespace knode {
 
-/// [terms, packed_words(documents)].
+/// A bit matrix has the shape [terms, packed_words(documents)].
 using BitMatrixRef = BasicArrayRef<std::uint64_t>;
 using ConstBitMatrixRef = BasicArrayRef<const std::uint64_t>;
 
-/// From [terms, documents], where anything but 0 is present. A NaN is a fault.
+/// Packs an array of [terms, documents], in which anything but 0 is present. A NaN is a fault.
 void pack_bits(const Context& context, const ConstNumberArrayRef& in, const BitMatrixRef& out);
 
-/// From compressed rows: term i is in the documents indices[offsets[i]] to
+/// Packs compressed rows, in which term i is in the documents indices[offsets[i]] to
 /// indices[offsets[i + 1] - 1]. An offset or an index that is out of place is a fault.
 void pack_bits(const Context& context, const ConstArrayRef& offsets, const ConstArrayRef& indices,
                Index documents, const BitMatrixRef& out);
 
-/// The documents of each term: [terms].
+/// Counts the documents of each term. The result is [terms].
 void count_bits(const Context& context, const ConstBitMatrixRef& in, const ArrayRef& out);
 
-/// out[i, j] = popcount(a[i] AND b[j]). It takes half the work if `b` is `a`.
+/// Sets out[i, j] = popcount(a[i] AND b[j]). It takes half the work if `b` is `a`.
 void cooccurrence(const Context& context, const ConstBitMatrixRef& a, const ConstBitMatrixRef& b,
                   const ArrayRef& out);
 
-/// Of two terms in a and in b of n documents, with c of them in common.
+/// How strongly two terms go together, if they are in a and in b of n documents and share c of
+/// them.
 enum class Score {
   count,    ///< c
   jaccard,  ///< c / (a + b - c)
@@ -51,16 +52,17 @@ void association(const Context& context, const ConstArrayRef& counts, const Cons
                  const ConstArrayRef& b_totals, Index documents, const ScoreOptions& options,
                  const ArrayRef& out);
 
-/// Only the two nodes below take a bit matrix. None of them has a derivative.
+/// These add the same steps to a graph, without derivatives. Only `cooccurrence` and `association`
+/// can take the bit matrix that `pack_bits` makes.
 Value pack_bits(const Value& in);
 Value pack_bits(const Value& offsets, const Value& indices, Index documents);
-/// Without `b`, of `a` with itself.
+/// Without `b`, these pair the terms of `a` with each other.
 Value cooccurrence(const Value& a, const Value& b = {});
 Value association(const Value& a, const Value& b = {}, const ScoreOptions& options = {});
 
 namespace detail::bits {
 
-/// `association` for a tile, in which row i is the same term as column i + diagonal.
+/// Does what `association` does for a tile, in which row i is the same term as column i + diagonal.
 void score_tile(const Context& context, const ConstArrayRef& counts, const ConstArrayRef& a_totals,
                 const ConstArrayRef& b_totals, Index documents, const ScoreOptions& options,
                 std::optional<Index> diagonal, const ArrayRef& out);

@@ -45,7 +45,7 @@ void write_mirrored(const WriteTile& write, Index row, Index column, const Const
   }
 }
 
-// The k best of each term so far.
+// Keeps the k best partners of each term so far.
 class Best {
  public:
   Best(Index terms, Index k)
@@ -72,7 +72,7 @@ class Best {
   std::span<ScoredTerm> all() { return pairs_; }
 
   void join_ranks() {
-    // A few terms at a time, since every rank gets them all.
+    // Every rank receives the lists of all ranks, so only a few terms are sent at a time.
     const Index terms = std::ssize(pairs_) / k_, step = ceil_div(1 << 16, k_);
     for (Index first = 0; first < terms; first += step) {
       const Index count = std::min(step, terms - first);

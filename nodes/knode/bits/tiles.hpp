@@ -1,7 +1,7 @@
 #pragma once
 
-// Co-occurrence of matrices in host memory, whose product need fit neither there nor on the device.
-// If the split spans ranks, all of them make the same call.
+// These functions count the co-occurrences of matrices in host memory. The product may be larger
+// than any memory. If the split spans ranks, all ranks must make the same call.
 
 #include <knode/bits/cooccurrence.hpp>
 #include <knode/parallel/split.hpp>
@@ -20,8 +20,8 @@ struct TileOptions {
   /// Gets the name of what is counted, how many of them this rank has done, and how many it has.
   using Progress = std::function<void(std::string_view items, Index done, Index total)>;
 
-  /// The bytes of a rank's device that the tiles may take; 0 for half of what is free, up to 8 GiB.
-  /// Beside a GPU, as many are pinned on the host.
+  /// The bytes of a rank's device that the tiles may take. 0 means half of what is free, up to 8
+  /// GiB. With a GPU, as many bytes are pinned on the host.
   Index memory = 0;
   /// How the rows of each tile are shared out. Only ranks that hold a share compute.
   Split split;
@@ -33,13 +33,14 @@ struct TileOptions {
 /// Gets the part of the result from (row, column) on, in host memory.
 using WriteTile = std::function<void(Index row, Index column, const ConstArrayRef& tile)>;
 
-/// The first rank's `write` gets every score of a's terms with b's once. It takes half the work if
-/// `b` is `a`.
+/// Computes the score of every term of `a` with every term of `b`, and passes each once to the
+/// first rank's `write`. It takes half the work if `b` is `a`.
 void cooccurrence_in_tiles(const HostBitMatrix& a, const HostBitMatrix& b, const WriteTile& write,
                            const ScoreOptions& score = {Score::count},
                            const TileOptions& options = {});
 
-/// [terms, k], best first. Places for which no pair is left have the index -1 and the score NaN.
+/// Both arrays are [terms, k], with the best first. Places for which no pair is left have the index
+/// -1 and the score NaN.
 struct Associations {
   std::vector<Index> indices;
   HostArray scores;
@@ -51,7 +52,7 @@ Associations strongest_associations(const HostBitMatrix& a, const HostBitMatrix&
                                     const ScoreOptions& score = {.min_count = 1, .self = false},
                                     const TileOptions& options = {});
 
-/// A node for the same. Term i is in the documents indices[offsets[i]] to
+/// Adds the same search to a graph. Term i is in the documents indices[offsets[i]] to
 /// indices[offsets[i + 1] - 1], and is paired with all terms. The node copies its inputs to the
 /// host, waits for the device, and has no derivative.
 Selected strongest_associations(const Value& offsets, const Value& indices, Index documents,
@@ -59,7 +60,7 @@ Selected strongest_associations(const Value& offsets, const Value& indices, Inde
                                 const ScoreOptions& score = {.min_count = 1, .self = false},
                                 CountMethod method = CountMethod::automatic);
 
-/// The split under which one tile is counted soonest, by `balance`.
+/// Returns the split under which the dense method counts one tile soonest, as `balance` finds it.
 Split balanced_split(const HostBitMatrix& a, const HostBitMatrix& b, Index memory = 0);
 
 }  // namespace knode

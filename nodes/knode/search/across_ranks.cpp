@@ -11,7 +11,7 @@ namespace {
 using namespace detail;
 using namespace detail::search;
 
-// What this rank's count comes after, and the sum of all.
+// Returns the sum of the counts of the earlier ranks, and the sum of all counts.
 struct Place {
   Index before, total;
 
@@ -48,8 +48,9 @@ Elements gathered(const Elements& own) {
           parallel::gather_from_ranks(own.indices)};
 }
 
-// The rank in this slice of the element that has that rank in the whole, if it is here. Radix
-// selection finds its key, and among equal keys the earlier slices come first.
+// Returns the rank within this slice of the element that has the given rank in the whole vector, or
+// nothing if another slice has it. Radix selection finds its key, and among equal keys the earlier
+// slices come first.
 std::optional<Index> local_rank(const ExecutionSpace& space, const ConstNumberArrayRef& slice,
                                 Index rank, bool largest) {
   if (Ranks::count() == 1) return rank;

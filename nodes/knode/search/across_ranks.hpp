@@ -1,7 +1,8 @@
 #pragma once
 
-// Selection from one vector, of which each MPI rank has a slice on its device, in the order of the
-// ranks. A slice may be empty. All ranks make the same call, wait, and get the same result.
+// These functions select from one vector, of which each MPI rank has a slice on its device. The
+// slices are in the order of the ranks, and may be empty. All ranks must make the same call. They
+// wait for the device, and get the same result.
 
 #include <knode/search/top_k.hpp>
 
@@ -24,11 +25,11 @@ struct Elements {
   }
 };
 
-/// Only each rank's k best travel.
+/// Finds the k best elements, best first. Each rank sends only its own k best.
 Elements top_k_across_ranks(const ExecutionSpace& space, const ConstNumberArrayRef& slice, Index k,
                             const SelectOptions& options = {});
 
-/// For these only histograms travel.
+/// These find the k-th best element and quantiles. The ranks exchange only histograms.
 Elements kth_value_across_ranks(const ExecutionSpace& space, const ConstNumberArrayRef& slice,
                                 Index k, const SelectOptions& options = {});
 std::vector<double> quantile_across_ranks(const ExecutionSpace& space,

@@ -19,21 +19,22 @@ enum class SearchMethod {
 };
 
 struct TreeOptions {
-  /// Makes space periodic: a length for each axis, of which any may be infinite.
+  /// If it is not empty, space is periodic, with this length along each axis. A length may be
+  /// infinite.
   std::vector<double> box;
   SearchMethod method = SearchMethod::automatic;
 };
 
 /// A copy of [n, d] points on the device, arranged for the searches of neighbours.hpp. [n] counts
-/// as [n, 1]. There are fewer than 2^32 points, and it must not outlive the Runtime.
+/// as [n, 1]. There must be fewer than 2^32 points, and the tree must not outlive the Runtime.
 class KdTree {
  public:
-  /// It waits for the device, and throws for a point that is not finite.
+  /// Builds the tree and waits for the device. Throws if a point is not finite.
   KdTree(const Context& context, const ConstArrayRef& points, const TreeOptions& options = {});
 
   Index size() const { return tree_.size; }
   int dimensions() const { return tree_.dimensions; }
-  /// The levels of splits: 0 for brute force.
+  /// The number of splits on the longest way to a leaf. It is 0 for brute force.
   int depth() const { return tree_.depth; }
   /// The method that was used. It is never `automatic`.
   SearchMethod method() const;

@@ -6,7 +6,7 @@ namespace {
 using namespace detail;
 using namespace detail::search;
 
-// The node that builds the tree: the graph's own, if it has such a one.
+// Returns the node that builds the tree. It is added only if the graph does not have it yet.
 Value tree_node(const Value& points, const Tree& plan, const TreeOptions& options) {
   Graph& graph = points.graph();
   const std::vector<double> periods = periods_of(plan, options);
@@ -30,7 +30,8 @@ Value tree_node(const Value& points, const Tree& plan, const TreeOptions& option
                     .replayable = !plan.morton});
 }
 
-// `run` gets the search and the results of one batch entry. These are [m], or [m, k] if two.
+// Adds a search with one result of [m], or with two of [m, k]. `run` gets the search and the
+// results of one batch entry.
 template <class Run>
 Value add_search(const char* op, const Value& points, const Value& queries, std::optional<Index> k,
                  const SearchOptions& options, const TreeOptions& tree, int results, Run run) {

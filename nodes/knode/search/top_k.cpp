@@ -21,7 +21,7 @@ struct WriteElement {
   }
 };
 
-// Calls use(rows) with the rows as numbers of their width.
+// Calls use(rows) with the NumberRows whose keys are as wide as the input's numbers.
 template <class Use>
 void with_rows(const ConstNumberArrayRef& in, Index length, bool largest, Use use) {
   const Index count = in.batch * in.size() / std::max<Index>(length, 1);
@@ -39,12 +39,12 @@ void select_runs(const char* function, const Context& context, const ConstNumber
           ": the values must have the input's type of number");
   require(in.size() == 0 || (results.values.data != in.data && results.indices.data != in.data),
           function, ": a result cannot take the place of the input");
-  const Luck luck{options.confidence, options.seed, {function, results.passes}};
+  const SelectSettings settings{options.confidence, options.seed, {function, results.passes}};
   const IndexTarget indices(function, results.indices);
   with_rows(in, in.shape[in.shape.rank() - 1], options.largest,
             [&]<class Key>(const NumberRows<Key>& rows) {
               auto* values = static_cast<Key*>(results.values.data);
-              select(context, rows, runs, luck,
+              select(context, rows, runs, settings,
                      WriteElement<Key>{rows, runs.count, runs.length, values, indices});
             });
 }

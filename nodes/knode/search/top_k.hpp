@@ -1,7 +1,8 @@
 #pragma once
 
-// Selection along the last axis, of any numbers of 32 or 64 bits. It is exact. The lower index wins
-// a tie, and a NaN ranks last. A row has fewer than 2^32 elements.
+// These functions select along the last axis of an array of 32-bit or 64-bit numbers. They are
+// exact. The lower index wins a tie, and a NaN ranks last. A row must have fewer than 2^32
+// elements.
 
 #include <knode/core/number_array_ref.hpp>
 #include <knode/graph/registry.hpp>
@@ -10,29 +11,31 @@ namespace knode {
 
 struct SelectOptions {
   bool largest = true;
-  /// The chance that a row's first pivots hit. Like the seed, it changes only time and memory.
+  /// The probability that one pass over a long row is enough. Like the seed, it changes only the
+  /// time and the memory that are needed.
   double confidence = 0.999;
   std::uint64_t seed = 0;
 };
 
-/// Any of these may be null. Indices are 64-bit integers or doubles.
+/// Where the results go. Any array may be null. The indices must be 64-bit integers or doubles.
 struct SelectResults {
   NumberArrayRef values;  ///< of the input's type
   NumberArrayRef indices;
-  /// For each row, how many pairs of pivots it took, and 1 more if it was selected without them.
+  /// For each row, the number of pairs of pivots that were tried, plus 1 if the selection was then
+  /// made without pivots.
   NumberArrayRef passes;
 };
 
-/// The k best of each row, best first: [..., n] gives [..., k].
+/// Finds the k best elements of each row, best first. An input of [..., n] gives [..., k].
 void top_k(const Context& context, const ConstNumberArrayRef& in, Index k,
            const SelectResults& results, const SelectOptions& options = {});
 
-/// The last of those, for k from 1 to n: [..., n] gives [...].
+/// Finds the k-th best element of each row, for k from 1 to n. An input of [..., n] gives [...].
 void kth_value(const Context& context, const ConstNumberArrayRef& in, Index k,
                const SelectResults& results, const SelectOptions& options = {});
 
-/// For levels from 0 to 1, [..., n] gives [..., levels]. It interpolates linearly, as NumPy does
-/// by default. A NaN is a fault.
+/// Finds each row's quantiles for levels from 0 to 1. An input of [..., n] gives [..., levels]. The
+/// quantiles are interpolated linearly, as NumPy's are by default. A NaN is a fault.
 void quantile(const Context& context, const ConstNumberArrayRef& in,
               const std::vector<double>& levels, const ArrayRef& out);
 
@@ -40,7 +43,7 @@ struct Selected {
   Value values, indices;
 };
 
-/// The values have a derivative.
+/// These add the same selections to a graph. The values of the first two have a derivative.
 Selected top_k(const Value& in, Index k, const SelectOptions& options = {});
 Selected kth_value(const Value& in, Index k, const SelectOptions& options = {});
 Value quantile(const Value& in, const std::vector<double>& levels);

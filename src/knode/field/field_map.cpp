@@ -37,8 +37,7 @@ void check_axis(const char* name, const std::vector<double>& axis) {
 }  // namespace
 
 Symmetry parse_symmetry(std::string_view word) {
-  std::string lower(word);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = detail::lower_case(word);
   if (lower == "nosym") return Symmetry::none;
   if (lower == "sym2") return Symmetry::dipole;
   const auto found = std::ranges::find(symmetry_names, lower);

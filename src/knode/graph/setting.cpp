@@ -54,8 +54,7 @@ Index Setting::integer() const {
 }
 
 bool Setting::boolean() const {
-  std::string lower = word;
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = detail::lower_case(word);
   if (lower == "true" || lower == "yes" || lower == "on") return true;
   if (lower == "false" || lower == "no" || lower == "off") return false;
   expected(*this, "true or false");

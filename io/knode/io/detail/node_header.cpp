@@ -9,6 +9,7 @@
 namespace knode::io::detail {
 namespace {
 
+using knode::detail::lower_case;
 using knode::detail::text;
 
 constexpr std::array<std::string_view, 6> quantities{"x", "y", "z", "bx", "by", "bz"};

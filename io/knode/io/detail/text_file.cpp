@@ -60,12 +60,6 @@ void end_lines_with_lf(std::string& content) {
 
 }  // namespace
 
-std::string lower_case(std::string_view word) {
-  std::string lower(word);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
 DecodedText decode_text(std::string bytes, const std::optional<std::string>& encoding) {
   DecodedText decoded;
   std::string& content = decoded.content;

@@ -26,8 +26,6 @@ DecodedText decode_text(std::string bytes, const std::optional<std::string>& enc
 
 inline constexpr const char* assumed_encoding = "Windows-1252";
 
-std::string lower_case(std::string_view word);
-
 /// A warning from a reader that knows the line, but not the file's name.
 struct LineWarning {
   std::int64_t line;

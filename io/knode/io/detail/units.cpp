@@ -6,11 +6,6 @@
 
 namespace knode::io::detail {
 
-const Units& length_units() {
-  static const Units units{{"cm", 1}, {"um", 1e-4}, {"mm", 0.1}, {"m", 100}};
-  return units;
-}
-
 const Units& angle_units() {
   static const Units units{{"rad", 1}, {"deg", std::numbers::pi / 180}};
   return units;

@@ -1,16 +1,16 @@
 #pragma once
 
+#include <knode/core/detail/units.hpp>
+
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
 
 namespace knode::io::detail {
 
-/// Maps the name of a unit to its size in knode's own unit, which is cm, rad, GeV/c or tesla.
-using Units = std::map<std::string, double, std::less<>>;
+using knode::detail::length_units;
+using knode::detail::Units;
 
-const Units& length_units();
 const Units& angle_units();
 const Units& momentum_units();
 const Units& field_units();

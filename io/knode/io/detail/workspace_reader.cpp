@@ -13,6 +13,7 @@ namespace {
 
 using namespace knode::detail::workspace;
 using knode::detail::keys_of;
+using knode::detail::lower_case;
 using knode::detail::suggestion;
 using knode::detail::text;
 using ByName = std::map<std::string, JsonValue>;

@@ -16,7 +16,7 @@ struct BitRows {
   const std::uint64_t* data;
   Index count, stride;
 
-  /// Beyond the last row it is that one, so that a register tile needs no edge of its own.
+  /// Any row beyond the end is the last row, so that a register tile needs no special case there.
   KNODE_INLINE const std::uint64_t* operator[](Index row) const {
     return data + (row < count ? row : count - 1) * stride;
   }
@@ -47,7 +47,7 @@ struct BitProduct {
 /// No form counts more words than this in 32 bits.
 inline constexpr Index most_words_in_a_count = Index{1} << 24;
 
-/// The portable form: each word that is loaded serves `side` products.
+/// Adds to a square of counts in the portable way. Each word that is loaded serves `side` products.
 template <int side, class Count>
 KNODE_INLINE void count_square(const BitRows& a, Index i, const BitRows& b, Index j, Index words,
                                Count (&counts)[side][side]) {
@@ -77,12 +77,12 @@ struct HostForm {
   void (*count)(const BitRows& a, const BitRows& b, int words, std::uint32_t* block);
 };
 
-/// Those that this CPU can run, the fastest first. They are chosen at run time, since no level of
-/// x86-64 promises AVX-512's popcount.
+/// Returns the forms that this CPU can run, the fastest first. They are chosen at run time, since
+/// no level of x86-64 promises AVX-512's popcount.
 const std::vector<HostForm>& host_forms();
 std::vector<HostForm> x86_forms();
 
-/// For a product in host memory. It waits for the threads, but not for a GPU.
+/// Computes a product in host memory. It waits for the threads, but not for a GPU.
 void count_on_host(const ExecutionSpace& space, const BitProduct& product,
                    const HostForm& form = host_forms().front());
 

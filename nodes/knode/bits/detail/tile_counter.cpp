@@ -20,7 +20,7 @@ std::vector<double> totals_of(const HostBitMatrix& matrix) {
   return totals;
 }
 
-// The least size of equal pieces of at most `most`.
+// Returns the size of the fewest equal pieces that are no larger than `most`.
 Index even_piece(Index size, Index most) {
   return size == 0 ? 1 : ceil_div(size, ceil_div(size, most));
 }
@@ -41,7 +41,8 @@ TilePlan::TilePlan(const HostBitMatrix& a, const HostBitMatrix& b, Index k,
   const bool shared = shares.size() > 1 || shares[0].host > 0;
   Index side = on_gpu ? 8192 : 2048;
   if (shared && &a == &b) side = std::clamp<Index>(a.rows() / 8, side / 4, side);
-  // For the best, a tile also has a transpose, two lists, and the room to sort long ones.
+  // When the best are wanted, a tile also has a transpose, two lists, and the room to sort long
+  // ones.
   const auto beside_panels = [&] {
     const Index lists = k > 0 ? 8 * std::max(height, width) * std::min(k, side) : 0;
     return (k > 0 ? 2 : 1) * height * width + lists + height + width;
@@ -53,7 +54,7 @@ TilePlan::TilePlan(const HostBitMatrix& a, const HostBitMatrix& b, Index k,
     words = (budget - beside_panels()) / (height + width) / 2 * 2;
     if (side == 1 || words >= std::min(least_words, 2 * side)) break;
   }
-  // An even number, for the sake of a GPU's copies.
+  // A GPU's wide copies need an even number of words.
   words = round_up(even_piece(a.words(), words), 2);
 }
 

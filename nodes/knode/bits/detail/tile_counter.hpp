@@ -18,7 +18,7 @@ struct TilePlan {
 struct TilePart {
   Index row, column, height, width;
   Split::Rows share;
-  /// Its mirror image is left to it.
+  /// True if the tile also stands for its transpose, on the other side of the diagonal.
   bool mirrored;
 
   Index first_row() const { return row + share.first; }
@@ -42,7 +42,7 @@ class TileCounter {
   const Mirrored& result() const { return result_; }
   const ExecutionSpace& space() const { return space_; }
 
-  /// Of the first run of words.
+  /// Times the counting of the first run of words.
   parallel::RankTiming time(const TilePart& part);
 
  private:

@@ -18,9 +18,9 @@ class BlockSearch {
   static constexpr int longest = sort_tile * 3 / 4;
 
   /// Finds the k best points whose measure is at most `limit`.
-  template <class Probe>
-  KOKKOS_FUNCTION void run(const Block& block, const Probe& probe, int k, double limit) {
-    constexpr int width = on_gpu ? 1 : Probe::group, step = width * Block::lanes;
+  template <class Query>
+  KOKKOS_FUNCTION void run(const Block& block, const Query& query, int k, double limit) {
+    constexpr int width = on_gpu ? 1 : Query::group, step = width * Block::lanes;
     const auto too_many = static_cast<unsigned>(Kokkos::min(2 * k, sort_tile - step));
     Candidate worst{limit, no_point};
     if (block.lane() == 0) size_ = 0;
@@ -28,14 +28,14 @@ class BlockSearch {
     const auto scan = [&](Index begin, Index end) {
       for (Index first = begin; first < end; first += step) {
         const Index own = first + width * block.lane();
-        if (own < end) add_points<width>(probe, own, end, worst);
+        if (own < end) add_points<width>(query, own, end, worst);
         block.barrier();
         const unsigned size = size_;
         block.barrier();
         if (size > too_many) worst = keep_best(block, size, k);
       }
     };
-    walk(probe, worst.measure, may_improve(probe, worst), scan, step);
+    walk(query, worst.measure, may_improve(query, worst), scan, step);
     sort_in_block(block, words_, static_cast<int>(size_));
   }
 
@@ -50,13 +50,13 @@ class BlockSearch {
     return {Kokkos::bit_cast<double>(static_cast<std::uint64_t>(word >> 32)), index_of(word)};
   }
 
-  template <int width, class Probe>
-  KOKKOS_FUNCTION void add_points(const Probe& probe, Index first, Index end,
+  template <int width, class Query>
+  KOKKOS_FUNCTION void add_points(const Query& query, Index first, Index end,
                                   const Candidate& worst) {
     double measures[width];
-    probe.to_points(first, measures);
+    query.to_points(first, measures);
     for (int i = 0; i < width && first + i < end; ++i) {
-      const Candidate candidate{measures[i], probe.index(first + i)};
+      const Candidate candidate{measures[i], query.index(first + i)};
       if (!(candidate < worst)) continue;
       words_[Block::claim(size_)] =
           make_word(Kokkos::bit_cast<std::uint64_t>(candidate.measure), candidate.index);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Radix selection by one block. It needs no luck and no memory, and a pass for each 8 bits at most.
+// Radix selection by one block. It needs neither random numbers nor memory beyond the block's own,
+// and takes at most one pass for each 8 bits.
 
 #include <knode/core/detail/block.hpp>
 #include <knode/search/detail/words.hpp>

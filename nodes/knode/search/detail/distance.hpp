@@ -13,14 +13,14 @@ namespace knode::detail::search {
 
 /// The metric of a search. If `plain` is true, it is known to be Euclidean and not periodic.
 template <bool plain>
-struct Ruler {
+struct Norm {
   bool manhattan;
 
   KOKKOS_FORCEINLINE_FUNCTION double add(double measure, double gap) const {
     return measure + unfused_product(gap, !plain && manhattan ? 1 : gap);
   }
 
-  /// The lesser of one gap, and of the way round the box where another is the direct one.
+  /// Returns the lesser of `gap` and the way round the periodic box, whose direct way is `other`.
   KOKKOS_FORCEINLINE_FUNCTION static double shorter(double gap, double other, double period) {
     return plain || gap < period - other ? gap : period - other;
   }
@@ -38,13 +38,13 @@ struct Ruler {
 /// Measures the points and boxes of a tree from one query. `fixed` is the number of dimensions, or
 /// 0 if that is only known at run time.
 template <int fixed, bool plain>
-class Probe {
+class Query {
  public:
   /// The number of points that are measured at once.
   static constexpr int group = on_gpu ? 4 : Columns::overshoot;
 
-  KOKKOS_FUNCTION Probe(const Tree& tree, bool manhattan, const Columns& queries, Index query)
-      : ruler{manhattan},
+  KOKKOS_FUNCTION Query(const Tree& tree, bool manhattan, const Columns& queries, Index query)
+      : norm{manhattan},
         points_(tree.points()),
         query_{queries.data + query, queries.stride},
         nodes_(&tree.links(0)),
@@ -53,7 +53,7 @@ class Probe {
     for (int d = 0; d < fixed; ++d) x_[d] = *query_[d], period_[d] = periods_[d];
   }
 
-  Ruler<plain> ruler;
+  Norm<plain> norm;
 
   KOKKOS_FUNCTION Index query_index() const { return static_cast<Index>(*query_[dimensions()]); }
   KOKKOS_FUNCTION std::uint32_t index(Index point) const {
@@ -64,7 +64,7 @@ class Probe {
     return record(node)->least_index;
   }
 
-  /// The measure to the nearest place of a node's box, or to the farthest.
+  /// Returns the measure to the nearest place of a node's box, or to the farthest.
   template <bool farthest = false>
   KOKKOS_FORCEINLINE_FUNCTION double to_box(std::uint32_t node) const {
     const auto* box = reinterpret_cast<const Extent*>(record(node) + 1);
@@ -74,8 +74,8 @@ class Probe {
       const double before = extent.low - x(d), beyond = x(d) - extent.high;
       const double outside = before > beyond ? before : beyond;
       const double near = outside > 0 ? outside : 0, far = -(before < beyond ? before : beyond);
-      measure = ruler.add(measure, farthest ? ruler.shorter(far, near, period(d))
-                                            : ruler.shorter(near, far, period(d)));
+      measure = norm.add(measure, farthest ? norm.shorter(far, near, period(d))
+                                           : norm.shorter(near, far, period(d)));
     }
     return measure;
   }
@@ -89,7 +89,7 @@ class Probe {
 #pragma omp simd
 #endif
       for (int i = 0; i < count; ++i)
-        measures[i] = ruler.add(measures[i], own, coordinates[i], length);
+        measures[i] = norm.add(measures[i], own, coordinates[i], length);
     }
   }
 

@@ -30,7 +30,7 @@ class IndexTarget {
                       : static_cast<Index*>(data_)[position];
   }
 
-  /// The part from that position on, for a kernel that takes it.
+  /// Returns the part from `position` on as an array.
   NumberArrayRef part(Index position, const Shape& shape) const {
     return {data_ ? static_cast<Index*>(data_) + position : nullptr,
             is_double_ ? NumberType::float64 : NumberType::int64, shape};

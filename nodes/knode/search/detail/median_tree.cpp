@@ -210,7 +210,7 @@ struct SplitKernel {
   }
 };
 
-// The nodes' medians have one of two ranks.
+// The sizes of a level's nodes differ by 1 at most, so each median has one of two ranks.
 struct WriteMedian {
   Level level;
   Index first_rank;
@@ -278,7 +278,7 @@ void split_in_tiles(const Context& context, const Level& level) {
                 PartitionTilesKernel{level, medians.data<Median>(), moved});
 }
 
-// It also makes the root a leaf, which is all that brute force needs.
+// Copies the points into the root. The root starts as a leaf, which is all that brute force needs.
 void load_points(const Context& context, const TreeInput& input, const Level& root) {
   const Tree tree = root.tree;
   const int dimensions = tree.dimensions;

@@ -87,7 +87,8 @@ KOKKOS_FUNCTION void sort_in_block(const Block& block, Word* words, int size) {
   }
 }
 
-/// How far the first run is used up at this place of the result. A warp tries 32 places at once.
+/// Returns how far the first run is used up at this place of the result. A warp tries 32 places at
+/// once.
 template <class Word>
 KOKKOS_FUNCTION Index merge_start([[maybe_unused]] const Block& block,
                                   [[maybe_unused]] const Word* words, Index begin, Index middle,
@@ -105,7 +106,8 @@ KOKKOS_FUNCTION Index merge_start([[maybe_unused]] const Block& block,
   return low;
 }
 
-/// The places from `first` to `last` of a merge in the device's memory: at most those of a block.
+/// Writes the places from `first` to `last` of a merge in the device's memory. They must fit a
+/// block.
 template <class Word>
 KOKKOS_FUNCTION void merge_part(const Block& block, const Word* in, Index begin, Index middle,
                                 Index end, Index first, Index last, Word* out) {

@@ -10,7 +10,7 @@ namespace knode::detail::search {
 
 Index binomial_quantile(Index trials, double chance, double level) {
   if (chance <= 0 || chance >= 1) return chance <= 0 ? 0 : trials;
-  // The probabilities relative to that of the mode, as far to each side as they count.
+  // The weights are the probabilities relative to that of the mode, on each side until they vanish.
   constexpr double negligible = 1e-18;
   const auto n = static_cast<double>(trials);
   const double mode = std::min(std::floor((n + 1) * chance), n), odds = chance / (1 - chance);
@@ -54,7 +54,7 @@ PivotPlan plan_pivots(Index size, const Runs& runs, double confidence) {
     plan.high[r] = binomial_quantile(plan.sample, chance_below(end), 1 - risk);
     widest = std::max(widest, plan.high[r] - plan.low[r]);
   }
-  // So many gaps of a sample add up like a gamma variable, of which this bounds the tail.
+  // The sum of this many gaps of a sample has a gamma distribution, whose tail the formula bounds.
   const auto gaps = static_cast<double>(widest);
   const double words =
       (gaps + z * std::sqrt(gaps) + z * z / 2) * n / static_cast<double>(plan.sample);

@@ -21,10 +21,12 @@ struct PivotPlan {
   Index low[Runs::most] = {}, high[Runs::most] = {};
 };
 
-/// With that confidence, the pivots enclose a run, and no more words than there is room for.
+/// Plans pivots that, with the probability `confidence`, enclose each run and no more words than
+/// there is room for.
 PivotPlan plan_pivots(Index size, const Runs& runs, double confidence);
 
-/// The least x for which P(X <= x) >= level, where X counts the successes in so many trials.
+/// Returns the least x for which P(X <= x) >= level, where X counts the successes in `trials`
+/// trials.
 Index binomial_quantile(Index trials, double chance, double level);
 
 }  // namespace knode::detail::search

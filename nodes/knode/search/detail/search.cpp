@@ -18,7 +18,7 @@ enum Message { bad_query, bad_offsets };
 // The doubles that a search may take for each of its temporary arrays, unless one query needs more.
 constexpr Index scratch_size = on_gpu ? 1 << 26 : 1 << 19;
 
-// The greatest measure whose distance is within the radius.
+// Returns the greatest measure whose distance is within the radius.
 double limit_of(const SearchOptions& options) {
   if (options.metric == Metric::manhattan || std::isinf(options.radius)) return options.radius;
   double limit = options.radius * options.radius;
@@ -28,7 +28,7 @@ double limit_of(const SearchOptions& options) {
   return limit;
 }
 
-// What all the kernels know.
+// The arguments that all kernels of a search share.
 struct Task {
   Tree tree;
   Columns queries;
@@ -108,25 +108,25 @@ void with_task(const Context& context, const Search& search, Use use) {
   use(task);
 }
 
-// Calls body(probe, place) for the queries from `first` on.
-template <class Probe, class Body>
+// Calls body(query, place) for the queries from `first` on.
+template <class Query, class Body>
 struct QueryKernel {
   Body body;
   Index first;
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
     tile.inspect([&](Index place) {
-      body(Probe(body.tree, body.manhattan, body.queries, first + place), place);
+      body(Query(body.tree, body.manhattan, body.queries, first + place), place);
     });
   }
 };
 
-// Calls use(std::type_identity<Probe>()) with the most specialised Probe that suits the task.
+// Calls use(std::type_identity<Query>()) with the most specialised Query that suits the task.
 template <class Use>
-void with_probe(const Task& task, Use use) {
-  if (task.tree.dimensions != 3) return use(std::type_identity<Probe<0, false>>());
-  if (task.manhattan || task.tree.periodic) return use(std::type_identity<Probe<3, false>>());
-  use(std::type_identity<Probe<3, true>>());
+void with_query_type(const Task& task, Use use) {
+  if (task.tree.dimensions != 3) return use(std::type_identity<Query<0, false>>());
+  if (task.manhattan || task.tree.periodic) return use(std::type_identity<Query<3, false>>());
+  use(std::type_identity<Query<3, true>>());
 }
 
 constexpr Index cost_of_a_query = 1000;
@@ -134,9 +134,9 @@ constexpr Index cost_of_a_query = 1000;
 template <int resident = 3, class Body>
 void for_each_query(const char* label, const Context& context, Index first, Index count,
                     const Body& body) {
-  with_probe(body, [&]<class Probe>(std::type_identity<Probe>) {
+  with_query_type(body, [&]<class Query>(std::type_identity<Query>) {
     for_each_tile<resident>(label, context, {1, count, cost_of_a_query, on_gpu ? Block::lanes : 16},
-                            QueryKernel<Probe, Body>{body, first});
+                            QueryKernel<Query, Body>{body, first});
   });
 }
 
@@ -146,7 +146,7 @@ struct NearestTask : Task {
 
   KOKKOS_FUNCTION double distance(const Candidate& candidate) const {
     return candidate.index == no_point ? infinity
-                                       : Ruler<false>{manhattan}.distance(candidate.measure);
+                                       : Norm<false>{manhattan}.distance(candidate.measure);
   }
   KOKKOS_FUNCTION void write(Index place, const Candidate& candidate) const {
     found.distances[place] = distance(candidate);
@@ -156,21 +156,21 @@ struct NearestTask : Task {
 
 template <NeighbourList List>
 struct FindNearest : NearestTask {
-  template <class Probe>
-  KOKKOS_FUNCTION void operator()(const Probe& probe, Index place) const {
-    const Index query = probe.query_index();
-    Index k = found.k, first = (found.kth ? place : query) * k;
+  template <class Query>
+  KOKKOS_FUNCTION void operator()(const Query& query, Index place) const {
+    const Index row = query.query_index();
+    Index k = found.k, first = (found.kth ? place : row) * k;
     if (found.offsets) {
-      first = found.offsets[query];
-      k = found.offsets[query + 1] - first;
+      first = found.offsets[row];
+      k = found.offsets[row + 1] - first;
       if (first < 0 || k < 0 || k > found.capacity - first)
-        return record(faults, entry, query, bad_offsets);
+        return record(faults, entry, row, bad_offsets);
       if (k == 0) return;
     }
     List list = make_list(k, first);
-    collect(probe, list);
+    collect(query, list);
     if (found.kth) {
-      found.kth[query] = distance(list.worst());
+      found.kth[row] = distance(list.worst());
       return;
     }
     list.drain([&](Index j, const Candidate& candidate) { write(first + j, candidate); });
@@ -185,17 +185,17 @@ struct FindNearest : NearestTask {
   }
 };
 
-template <class Probe>
+template <class Query>
 struct FindNearestByBlock : NearestTask {
   KOKKOS_FUNCTION void operator()(const Block& block) const {
     KNODE_SHARED BlockSearch search;
-    const Probe probe(tree, manhattan, queries, block.rank());
-    const Index query = probe.query_index(), k = found.k;
-    search.run(block, probe, static_cast<int>(k), limit);
+    const Query query(tree, manhattan, queries, block.rank());
+    const Index row = query.query_index(), k = found.k;
+    search.run(block, query, static_cast<int>(k), limit);
     if (!found.kth) {
-      for (Index j = block.lane(); j < k; j += Block::lanes) write(query * k + j, search[j]);
+      for (Index j = block.lane(); j < k; j += Block::lanes) write(row * k + j, search[j]);
     } else if (block.lane() == 0) {
-      found.kth[query] = distance(search[k - 1]);
+      found.kth[row] = distance(search[k - 1]);
     }
   }
 };
@@ -203,9 +203,9 @@ struct FindNearestByBlock : NearestTask {
 struct CountWithin : Task {
   IndexTarget counts;
 
-  template <class Probe>
-  KOKKOS_FUNCTION void operator()(const Probe& probe, Index /*place*/) const {
-    counts.set(probe.query_index(), count_points(probe, limit));
+  template <class Query>
+  KOKKOS_FUNCTION void operator()(const Query& query, Index /*place*/) const {
+    counts.set(query.query_index(), count_points(query, limit));
   }
 };
 
@@ -251,13 +251,13 @@ void search_tree(const Context& context, const NearestTask& task, Index count) {
   // On a GPU, a block's selections cost more than a thread's heap unless there are many neighbours.
   if ((on_gpu && k < 128) || k > BlockSearch::longest)
     return search_with_heaps(context, task, count);
-  with_probe(task, [&]<class Probe>(std::type_identity<Probe>) {
+  with_query_type(task, [&]<class Query>(std::type_identity<Query>) {
     for_each_block(search_label, context, count, count * cost_of_a_query,
-                   FindNearestByBlock<Probe>{task});
+                   FindNearestByBlock<Query>{task});
   });
 }
 
-// The measures of `count` queries to all points. A lane has several queries and points in hand.
+// Measures all points from `count` queries. Each lane works on several queries and points at once.
 template <bool plain>
 struct MeasureKernel : Task {
   static constexpr int height = on_gpu ? 8 : 4, width = on_gpu ? 1 : Columns::overshoot;
@@ -265,7 +265,7 @@ struct MeasureKernel : Task {
   double* out;
 
   KOKKOS_FUNCTION void operator()(const Tile& tile) const {
-    const Ruler<plain> ruler{manhattan};
+    const Norm<plain> norm{manhattan};
     const Index row = tile.entry * height;
     for (Index i = tile.begin + tile.block.lane(); i < tile.end; i += width * Block::lanes) {
       double measures[height][width] = {};
@@ -278,7 +278,7 @@ struct MeasureKernel : Task {
 #pragma omp simd
 #endif
           for (int p = 0; p < width; ++p)
-            measures[q][p] = ruler.add(measures[q][p], own, x[p], period);
+            measures[q][p] = norm.add(measures[q][p], own, x[p], period);
         }
       }
       KNODE_UNROLL
@@ -292,13 +292,13 @@ struct MeasureKernel : Task {
 
 void measures_to_distances(const Context& context, const Task& task, Index size, double* measures,
                            const IndexTarget& indices) {
-  const Ruler<false> ruler{task.manhattan};
+  const Norm<false> norm{task.manhattan};
   const double limit = task.limit;
   for_each_tile(
       "knode::knn::finish", context, {1, size, transcendental}, KOKKOS_LAMBDA(const Tile& tile) {
         tile.inspect([&](Index i) {
           if (measures[i] > limit) indices.set(i, -1);
-          measures[i] = measures[i] > limit ? infinity : ruler.distance(measures[i]);
+          measures[i] = measures[i] > limit ? infinity : norm.distance(measures[i]);
         });
       });
 }

@@ -7,8 +7,8 @@
 #include <knode/core/detail/random.hpp>
 #include <knode/search/detail/best_of_row.hpp>
 #include <knode/search/detail/block_select.hpp>
+#include <knode/search/detail/filter.hpp>
 #include <knode/search/detail/index_target.hpp>
-#include <knode/search/detail/sift.hpp>
 
 namespace knode::detail::search {
 
@@ -21,8 +21,8 @@ struct DrawSample {
   std::uint64_t seed;
 
   KOKKOS_FUNCTION auto operator()(Index r, Index i) const {
-    const Index tallies = selection.runs.count * selection.plan.rounds;
-    if (i < tallies) selection.tallies[r * tallies + i] = {};
+    const Index round_counts = selection.runs.count * selection.plan.rounds;
+    if (i < round_counts) selection.round_counts[r * round_counts + i] = {};
     const auto row = selection.rows[r];
     const double part = static_cast<double>(row.size) / static_cast<double>(selection.plan.sample);
     const auto start = [&](Index k) { return static_cast<Index>(part * static_cast<double>(k)); };
@@ -107,9 +107,9 @@ struct FinishKernel : Selection<Rows> {
     KNODE_SHARED RunSorter<Word> sorter;
     const Index task = block.rank() / parts, part = block.rank() % parts;
     const auto state = this->state(task, this->plan.rounds);
-    const Index first = this->first_rank(task) - (state.hit ? state.tally.below : 0);
+    const Index first = this->first_rank(task) - (state.hit ? state.counts.below : 0);
     const Index length = this->runs.length;
-    const ListRow<typename Rows::Key> kept{this->kept[task], state.tally.kept};
+    const ListRow<typename Rows::Key> kept{this->kept[task], state.counts.kept};
     const auto emit_own = [&](Index j, Word word) { emit(task, j, word); };
     if (part == 0 && block.lane() == 0) passes.set(task, state.passes + (state.hit ? 0 : 1));
     if (on_gpu && state.hit && kept.size <= parts * ranked_by_a_block) {
@@ -124,9 +124,10 @@ struct FinishKernel : Selection<Rows> {
   }
 };
 
-/// Where that is too much for a block, what was kept is sorted. This sees to it that something was.
+/// If a run is too long for a block, the kept words are sorted by many blocks. This kernel comes
+/// first. If every round has missed, it takes the run from the row itself.
 template <class Rows>
-struct RescueKernel : Selection<Rows> {
+struct GatherRunKernel : Selection<Rows> {
   Index *sizes, *starts;  ///< of each list, and of the run in it
   IndexTarget passes;
 
@@ -137,8 +138,8 @@ struct RescueKernel : Selection<Rows> {
     const auto row = this->rows[this->row_of(task)];
     if (!state.hit) gather_run(block, selector, row, first, length, this->kept[task]);
     if (block.lane() > 0) return;
-    sizes[task] = state.hit ? state.tally.kept : length;
-    starts[task] = state.hit ? first - state.tally.below : 0;
+    sizes[task] = state.hit ? state.counts.kept : length;
+    starts[task] = state.hit ? first - state.counts.below : 0;
     passes.set(task, state.passes + (state.hit ? 0 : 1));
   }
 };
@@ -182,36 +183,36 @@ struct CountRanksKernel {
   }
 };
 
-struct Luck {
+struct SelectSettings {
   double confidence = 0.999;
   std::uint64_t seed = 0;
   IndexTarget passes;  ///< for each task
 };
 
 /// Calls emit(task, j, word) on the device for word j of each run of each row. `Rows` is like
-/// NumberRows, but they may be one shorter than the longest.
+/// NumberRows, but a row may be one element shorter than the longest.
 template <class Rows, class Emit>
-void select(const Context& context, const Rows& rows, const Runs& runs, const Luck& luck,
-            const Emit& emit) {
+void select(const Context& context, const Rows& rows, const Runs& runs,
+            const SelectSettings& settings, const Emit& emit) {
   using Word = WordOf<typename Rows::Key>;
   const Index tasks = rows.count * runs.count, size = rows.longest;
   if (tasks == 0 || runs.length == 0) return;
   if (size <= CountRanksKernel<Rows, Emit>::longest) {
     for_each_tile("knode::select::count_ranks", context, {1, rows.count * size, size, 256},
-                  CountRanksKernel<Rows, Emit>{rows, runs, emit, luck.passes});
+                  CountRanksKernel<Rows, Emit>{rows, runs, emit, settings.passes});
     return;
   }
-  PivotPlan plan = plan_pivots(size, runs, luck.confidence);
+  PivotPlan plan = plan_pivots(size, runs, settings.confidence);
   const Index work = tasks * size;
   if (plan.sample == 0 && runs.length <= sort_tile) {
     // Wide words need the registers that a fifth block would take.
     constexpr int resident = sizeof(Word) == 8 ? 5 : 4;
     return for_each_block<resident>(
         "knode::select::short_rows", context, tasks, work,
-        ShortRowsKernel<Rows, Emit>{{rows, runs, plan}, emit, luck.passes});
+        ShortRowsKernel<Rows, Emit>{{rows, runs, plan}, emit, settings.passes});
   }
   // On a small input, the launch of a second round costs more than the misses that it mends.
-  if (on_gpu && (1 - luck.confidence) * static_cast<double>(work) < 2048)
+  if (on_gpu && (1 - settings.confidence) * static_cast<double>(work) < 2048)
     plan.rounds = std::min(plan.rounds, 1);
   constexpr Index most_for_a_block = 1 << 16, tasks_to_fill_a_gpu = 128;
   const bool in_blocks = runs.length <= sort_tile && (plan.capacity <= most_for_a_block ||
@@ -219,25 +220,26 @@ void select(const Context& context, const Rows& rows, const Runs& runs, const Lu
   ScratchLists<Word> samples(context, rows.count, plan.sample);
   ScratchLists<Word> kept(context, tasks, std::max(plan.capacity, in_blocks ? 0 : runs.length),
                           !in_blocks);
-  const Scratch tallies(context, 2 * tasks * plan.rounds);
-  Selection<Rows> selection{rows, runs, plan, {}, kept.lists(), tallies.data<Tally>()};
-  samples.fill_sorted("knode::select::sample", context, DrawSample<Rows>{selection, luck.seed});
+  const Scratch round_counts(context, 2 * tasks * plan.rounds);
+  Selection<Rows> selection{rows, runs, plan, {}, kept.lists(), round_counts.data<Counts>()};
+  samples.fill_sorted("knode::select::sample", context, DrawSample<Rows>{selection, settings.seed});
   selection.samples = samples.lists();
-  for (int round = 0; round < plan.rounds; ++round) sift(context, selection, round);
+  for (int round = 0; round < plan.rounds; ++round) filter(context, selection, round);
 
   if (in_blocks) {
     // Enumeration is the faster way for up to 2^26 comparisons in all.
     const auto enumerated = static_cast<Index>(std::sqrt(0x1p26 / static_cast<double>(tasks)));
     const bool enumerates = on_gpu && 4 * enumerated >= plan.capacity;
     const Index parts = enumerates ? ceil_div(enumerated, ranked_by_a_block) : 1;
-    for_each_block("knode::select::finish", context, tasks * parts, work,
-                   FinishKernel<Rows, Emit>{selection, emit, luck.passes, static_cast<int>(parts)});
+    for_each_block(
+        "knode::select::finish", context, tasks * parts, work,
+        FinishKernel<Rows, Emit>{selection, emit, settings.passes, static_cast<int>(parts)});
     return;
   }
   const Scratch sizes(context, tasks), starts(context, tasks);
   for_each_block(
-      "knode::select::rescue", context, tasks, work,
-      RescueKernel<Rows>{selection, sizes.data<Index>(), starts.data<Index>(), luck.passes});
+      "knode::select::gather_run", context, tasks, work,
+      GatherRunKernel<Rows>{selection, sizes.data<Index>(), starts.data<Index>(), settings.passes});
   kept.sort("knode::select::sort", context, sizes.data<Index>());
   for_each_tile("knode::select::emit", context, {tasks, runs.length, transcendental},
                 EmitKernel<Word, Emit>{kept.lists(), starts.data<Index>(), emit});

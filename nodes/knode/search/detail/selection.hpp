@@ -1,6 +1,6 @@
 #pragma once
 
-// What selection on one device shares with that across ranks.
+// Selection on one device and selection across ranks share these helpers.
 
 #include <knode/search/detail/unfused.hpp>
 #include <knode/search/top_k.hpp>
@@ -9,7 +9,7 @@
 
 namespace knode::detail::search {
 
-/// The shape without its last axis, whose extent must be at least k, and k at least `least`.
+/// Returns the shape without its last axis. Throws unless k is from `least` to that axis's extent.
 Shape rows_shape(std::string_view function, const Shape& in, Index k, Index least);
 void check_row_length(std::string_view function, Index size);
 void check_k(std::string_view function, Index size, Index k, Index least);

@@ -105,7 +105,7 @@ class ScratchLists {
                              static_cast<Index>(sizeof(Word) / sizeof(double))),
         lists_{memory_.data<Word>(), count, capacity} {}
 
-  /// Their place may change with a sort.
+  /// The lists' address may change with a sort.
   const Lists<Word>& lists() const { return lists_; }
 
   /// Fills each list with the words make(list, i), which must all differ, in rising order.

@@ -14,11 +14,11 @@ namespace knode::detail::search {
 
 __extension__ using WideWord = unsigned __int128;
 
-/// For keys of 32 or 64 bits.
+/// The type of word for keys of 32 or 64 bits.
 template <class Key>
 using WordOf = std::conditional_t<sizeof(Key) == 4, std::uint64_t, WideWord>;
 
-/// What one word's index can count.
+/// The most elements that a word's index can tell apart.
 inline constexpr Index longest_row = (Index{1} << 32) - 1;
 
 template <class Key>
@@ -105,7 +105,7 @@ KNODE_INLINE auto words_of(const Row& row) {
   return [row](Index i) { return make_word(row.key(i), row.index(i)); };
 }
 
-/// For a CPU, which can then pass over a run of elements that are all too far down.
+/// Returns the least key of some elements. With it, a CPU skips a run in which none is good enough.
 template <class Row>
 auto least_key(const Row row, Index first, Index end) {
   auto least = ~decltype(row.key(0)){0};

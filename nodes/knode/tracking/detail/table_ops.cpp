@@ -1,6 +1,7 @@
 // The ops `hit_table` and `track_table`.
 
 #include <knode/core/detail/text.hpp>
+#include <knode/core/detail/units.hpp>
 #include <knode/graph/detail/halves.hpp>
 #include <knode/tracking/detail/op_arguments.hpp>
 #include <knode/tracking/tables.hpp>
@@ -13,10 +14,11 @@ namespace {
 
 constexpr Index exact_limit = Index{1} << 53;
 
-// Returns the unit in cm. io/detail/units.cpp has the same units, but the nodes do not link io.
+// Returns the unit in cm.
 double length_unit(const Arguments& a) {
-  constexpr double sizes[] = {1e-4, 0.1, 1, 100};
-  return a.has("length_unit") ? sizes[a["length_unit"].choice({"um", "mm", "cm", "m"})] : 1;
+  if (!a.has("length_unit")) return 1;
+  const std::vector<std::string> names = keys_of(length_units());
+  return length_units().at(names[a["length_unit"].choice(names)]);
 }
 
 // Returns a column of whole numbers, which is empty if the node lacks the key.

@@ -53,7 +53,7 @@ struct Cut {
   int size(Index t) const { return static_cast<int>(std::min(tile, extent - start(t))); }
 };
 
-// The row and the column of element t of a lower triangle.
+// Returns the row and the column of element t of a lower triangle.
 std::pair<Index, Index> place_in_triangle(Index t) {
   Index row = 0;
   while (t > row) t -= ++row;
@@ -98,7 +98,8 @@ void multiply(const Context& context, const Factor& a, const Factor& b, const Ar
       });
 }
 
-// Right-looking: factor a diagonal tile, solve the tiles below it, update all to their right.
+// The right-looking algorithm factors a diagonal tile, solves the tiles below it, and then updates
+// all tiles to their right.
 void cholesky(const Context& context, const ArrayRef& out) {
   const char* label = "knode::cholesky";
   const int n = static_cast<int>(out.shape[0]);

@@ -27,6 +27,9 @@ void require(bool condition, const Parts&... parts) {
 
 std::string join(const std::vector<std::string>& words, std::string_view separator = ", ");
 
+/// Returns the word with its ASCII letters in lower case.
+std::string lower_case(std::string_view word);
+
 template <class Map>
 std::vector<std::string> keys_of(const Map& map) {
   std::vector<std::string> keys;

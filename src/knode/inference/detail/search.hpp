@@ -103,7 +103,7 @@ class Search {
   Metric diagonal_metric() const;
   Inversion invert_free_block(Matrix matrix) const;
 
-  // The check for convergence at the end of a round, in judgement.cpp.
+  // The check for convergence at the end of a round, in convergence.cpp.
   void give_up(Outcome outcome);
   bool note_progress();
   void check_convergence();

@@ -1,5 +1,5 @@
 #include <knode/core/detail/text.hpp>
-#include <knode/io/detail/spread_column.hpp>
+#include <knode/io/detail/broadcast_column.hpp>
 
 #include <algorithm>
 
@@ -19,8 +19,8 @@ std::string stored_origin(const Graph& graph, Value value, const std::set<std::s
 
 }  // namespace
 
-std::optional<std::string> spread_column(const Graph& graph, const Value& value,
-                                         const std::set<std::string>& stored) {
+std::optional<std::string> broadcast_column(const Graph& graph, const Value& value,
+                                            const std::set<std::string>& stored) {
   const Node& node = graph.vertex(value.node()).node;
   const Shape& result = node.outputs.front();
   if (result.rank() != 2 || result[0] != result[1] || result[0] < 2) return std::nullopt;

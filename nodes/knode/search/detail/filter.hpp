@@ -10,7 +10,7 @@
 
 namespace knode::detail::search {
 
-struct Tally {
+struct Counts {
   Index below, kept;
 };
 
@@ -24,12 +24,12 @@ struct Selection {
   Runs runs;
   PivotPlan plan;
   Lists<Word> samples, kept;  ///< for each row; for each task
-  Tally* tallies;             ///< [task, round]
+  Counts* round_counts;       ///< [task, round]
 
   struct State {
     bool hit;
     int passes;
-    Tally tally;      ///< of the hit
+    Counts counts;    ///< of the hit
     Index low, high;  ///< otherwise, the places of the next pivots
   };
 
@@ -40,8 +40,8 @@ struct Selection {
   KOKKOS_FUNCTION Index run_of(Index task) const { return task - row_of(task) * runs.count; }
   KOKKOS_FUNCTION Index first_rank(Index task) const { return runs.first[run_of(task)]; }
 
-  /// After so many rounds. A miss tells the true rank of each pivot, which then moves through the
-  /// sample by as much as it was off the rank that it was expected to have.
+  /// Returns a task's state after a number of rounds. A miss tells the true rank of each pivot. The
+  /// pivot then moves through the sample by as much as that rank differs from the expected one.
   KOKKOS_FUNCTION State state(Index task, int rounds) const {
     const Index first = first_rank(task), size = rows[row_of(task)].size;
     const Index low = plan.low[run_of(task)], high = plan.high[run_of(task)];
@@ -52,7 +52,7 @@ struct Selection {
       return Kokkos::clamp<Index>(place + planned - expected_place, -1, plan.sample);
     };
     while (state.passes < rounds) {
-      const auto [below, count] = state.tally = tallies[task * plan.rounds + state.passes++];
+      const auto [below, count] = state.counts = round_counts[task * plan.rounds + state.passes++];
       state.hit = below <= first && first + runs.length <= below + count && count <= kept.capacity;
       if (state.hit) break;
       state.low = moved(state.low, low, below);
@@ -63,7 +63,7 @@ struct Selection {
 };
 
 template <class Rows>
-struct SiftKernel : Selection<Rows> {
+struct FilterKernel : Selection<Rows> {
   using Key = typename Rows::Key;
   using Word = WordOf<Key>;
   static constexpr int per_lane = on_gpu ? 64 / sizeof(Key) : 1024;
@@ -77,7 +77,7 @@ struct SiftKernel : Selection<Rows> {
 
     KOKKOS_FUNCTION explicit Pivot(Word word)
         : key(static_cast<Key>(word >> 32)), index(index_of(word)) {}
-    /// 1 or 0.
+    /// Returns 1 if the pivot is above the other word, and otherwise 0.
     KOKKOS_FUNCTION Key is_above(Key other_key, Key other_index) const {
       const Key by_key = other_key < key ? 1 : 0, by_index = other_index < index ? 1 : 0;
       return other_key == key ? by_index : by_key;
@@ -94,24 +94,24 @@ struct SiftKernel : Selection<Rows> {
       return Pivot(place < 0 ? 0 : place < this->plan.sample ? sample[place] + beyond : ~Word{0});
     };
     const Pivot low = pivot(state.low, 0), high = pivot(state.high, 1);
-    Tally& tally = this->tallies[task * this->plan.rounds + round];
+    Counts& counts = this->round_counts[task * this->plan.rounds + round];
     const Index end = Kokkos::min(tile.end, row.size);
 
     unsigned below = 0;
     for (Index first = tile.begin; first < end; first += chunk) {
       const int size = static_cast<int>(Kokkos::min(chunk + 0, end - first));
-      below += sift(tile.block, row, first, size, low, high, tally, this->kept[task]);
+      below += filter(tile.block, row, first, size, low, high, counts, this->kept[task]);
     }
     if (state.low < 0) return;
     const auto sum = static_cast<Index>(tile.block.combine(below));
-    if (tile.block.lane() == 0) Kokkos::atomic_add(&tally.below, sum);
+    if (tile.block.lane() == 0) Kokkos::atomic_add(&counts.below, sum);
   }
 
 #ifdef KNODE_BACKEND_CUDA
   // Returns this lane's count of words below. A block takes its room with one atomic addition.
   template <class Row>
-  KOKKOS_FUNCTION unsigned sift(const Block& block, const Row& row, Index first, int size,
-                                Pivot low, Pivot high, Tally& tally, Word* out) const {
+  KOKKOS_FUNCTION unsigned filter(const Block& block, const Row& row, Index first, int size,
+                                  Pivot low, Pivot high, Counts& counts, Word* out) const {
     KNODE_SHARED unsigned claimed;
     KNODE_SHARED Index start;
     const int lane = block.lane();
@@ -134,7 +134,7 @@ struct SiftKernel : Selection<Rows> {
     if (!__syncthreads_or(chosen)) return below;
     Index place = chosen ? Block::claim(claimed, __popc(chosen)) : 0;
     block.barrier();
-    if (lane == 0) start = Kokkos::atomic_fetch_add(&tally.kept, Index{claimed});
+    if (lane == 0) start = Kokkos::atomic_fetch_add(&counts.kept, Index{claimed});
     block.barrier();
     for (place += start; chosen && place < this->kept.capacity; chosen &= chosen - 1)
       out[place++] = words_of(row)(first + lane + (__ffs(chosen) - 1) * Block::lanes);
@@ -143,8 +143,8 @@ struct SiftKernel : Selection<Rows> {
   }
 #else
   template <class Row>
-  unsigned sift(const Block& /*block*/, const Row row, Index first, int size, Pivot low, Pivot high,
-                Tally& tally, Word* out) const {
+  unsigned filter(const Block& /*block*/, const Row row, Index first, int size, Pivot low,
+                  Pivot high, Counts& counts, Word* out) const {
     if (low.key == 0 && least_key(row, first, first + size) > high.key) return 0;
     std::uint8_t chosen[chunk];
     Key below = 0, count = 0;
@@ -158,7 +158,7 @@ struct SiftKernel : Selection<Rows> {
       chosen[i] = is_between;
     }
     if (count == 0) return below;
-    Index place = Kokkos::atomic_fetch_add(&tally.kept, static_cast<Index>(count));
+    Index place = Kokkos::atomic_fetch_add(&counts.kept, static_cast<Index>(count));
     if (place + static_cast<Index>(count) > this->kept.capacity) return below;
     constexpr int group = 8;
     static_assert(std::endian::native == std::endian::little);
@@ -175,14 +175,14 @@ struct SiftKernel : Selection<Rows> {
 };
 
 template <class Rows>
-void sift(const Context& context, const Selection<Rows>& selection, int round) {
-  // A later round seldom has anything to do, and is over sooner with fewer blocks.
+void filter(const Context& context, const Selection<Rows>& selection, int round) {
+  // A later round seldom has anything to do, and then ends sooner with fewer blocks.
   const Index blocks = ceil_div(round == 0 && on_gpu ? 1 << 13 : 1 << 9, selection.tasks());
   const Index size = selection.rows.longest;
   for_each_tile(
-      "knode::select::sift", context,
-      {selection.tasks(), size, cheap, round_up(ceil_div(size, blocks), SiftKernel<Rows>::chunk)},
-      SiftKernel<Rows>{selection, round});
+      "knode::select::filter", context,
+      {selection.tasks(), size, cheap, round_up(ceil_div(size, blocks), FilterKernel<Rows>::chunk)},
+      FilterKernel<Rows>{selection, round});
 }
 
 }  // namespace knode::detail::search
