@@ -283,11 +283,12 @@ void Program::drive(const std::vector<std::string>& words) {
   job.arguments = detail::join({ours.begin() + 1, ours.end()}, " ");
   std::vector<std::string> commands;
   for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
-  if (ours.size() > 1 && !ours[1].starts_with('-')) {
+  const bool names_command = ours.size() > 1 && !ours[1].starts_with('-');
+  if (names_command) {
     detail::require(std::ranges::count(commands, ours[1]) > 0, "unknown command '", ours[1], "'",
                     detail::suggestion(ours[1], commands));
   }
-  const std::string hint = "; see '" + name_ + " --help'";
+  const std::string hint = "; see '" + name_ + (names_command ? " " + ours[1] : "") + " --help'";
   guard_numbers(app);
   try {
     app.parse(std::vector(ours.rbegin(), ours.rend() - 1));

@@ -259,9 +259,11 @@ TEST_CASE("a job finds the strongest associations of a sparse matrix", "[bits]")
                {2.0 / 3, not_a_number, 2.0 / 3, 0.25, 0.25, not_a_number});
   }
   CHECK_THROWS_WITH(best("indptr: [0, 1, 2], indices: [0, 1.5]", "values"),
-                    ContainsSubstring("element 1 of the indices is 1.5"));
+                    ContainsSubstring("element 1 of indices is 1.5"));
+  CHECK_THROWS_WITH(best("indptr: [0, 2, 1, 2], indices: [0, 1]", "values"),
+                    ContainsSubstring("element 2 of indptr is 1"));
   CHECK_THROWS_WITH(best("indptr: [0, 1, 2], indices: [0, 4]", "values"),
-                    ContainsSubstring("strongest_associations: row 1 has the index 4"));
+                    ContainsSubstring("element 1 of indices is 4, but the 4 documents"));
 }
 
 TEST_CASE("tiles keep to their budget, and only the best come down", "[bits]") {

@@ -163,7 +163,9 @@ TEST_CASE("Morton order is used wherever its grid separates the points", "[searc
   // In each group of 64 points, 31 close in on the others and take a leaf each. There is no room
   // for so many leaves.
   check(tabulate({size, 1},
-                 [](Index i) { return i / 64 + (i % 64 < 31 ? std::ldexp(0.75, -(i % 64)) : 0); }),
+                 [](Index i) {
+                   return std::floor(i / 64.0) + (i % 64 < 31 ? std::ldexp(0.75, -(i % 64)) : 0);
+                 }),
         SearchMethod::tree);
 }
 

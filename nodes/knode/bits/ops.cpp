@@ -60,24 +60,34 @@ ScoreOptions score_options(const Arguments& a, ScoreOptions options) {
   return options;
 }
 
-// Copies an array of offsets or indices to the host.
-std::vector<Index> download_integers(const ExecutionSpace& space, const ConstArrayRef& array,
-                                     const char* name) {
+std::vector<double> download(const ExecutionSpace& space, const ConstArrayRef& array) {
   std::vector<double> numbers(array.size());
   detail::copy_to_host(space, numbers.data(), array.data, std::span(numbers).size_bytes());
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    require(std::abs(numbers[i]) < 0x1p53 && numbers[i] == std::floor(numbers[i]), "element ", i,
-            " of the ", name, " is ", numbers[i], ", which is not a whole number");
-  }
-  return {numbers.begin(), numbers.end()};
+  return numbers;
 }
 
+bool is_whole_between(double x, double low, double high) {
+  return x >= low && x <= high && x == std::floor(x);
+}
+
+// Copies compressed rows to the host, and checks them.
 HostBitMatrix download_matrix(const ExecutionSpace& space, const ConstArrayRef& offsets,
-                              const ConstArrayRef& indices, Index documents) try {
-  return HostBitMatrix::sparse(documents, download_integers(space, offsets, "offsets"),
-                               download_integers(space, indices, "indices"));
-} catch (const InputError& error) {
-  throw InputError(detail::text("strongest_associations: ", error.what()));
+                              const ConstArrayRef& indices, Index documents) {
+  const std::vector<double> starts = download(space, offsets), columns = download(space, indices);
+  const auto size = static_cast<double>(columns.size());
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    const double least = i + 1 == starts.size() ? size : i == 0 ? 0 : starts[i - 1];
+    require(is_whole_between(starts[i], least, i == 0 ? 0 : size),
+            "strongest_associations: element ", i, " of indptr is ", starts[i],
+            ", but indptr must rise in whole numbers from 0 to the number of indices, ", size);
+  }
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    require(is_whole_between(columns[i], 0, static_cast<double>(documents - 1)),
+            "strongest_associations: element ", i, " of indices is ", columns[i], ", but the ",
+            documents, " documents have the whole numbers from 0 to ", documents - 1);
+  }
+  return HostBitMatrix::sparse(documents, {starts.begin(), starts.end()},
+                               {columns.begin(), columns.end()});
 }
 
 void upload(const ExecutionSpace& space, const std::vector<double>& numbers, const ArrayRef& out) {
@@ -135,8 +145,10 @@ Selected strongest_associations(const Value& offsets, const Value& indices, Inde
   constexpr const char* op = "strongest_associations";
   require(documents >= 0, op, ": there cannot be ", documents, " documents");
   require(offsets.shape().size() > 0, op, ": there must be one more offset than terms");
-  const Shape shape{offsets.shape().size() - 1, k};
-  detail::search::check_k(op, shape[0], k, 1);
+  require(score.min_count >= 0, op, ": min_count must be 0 or more, not ", score.min_count);
+  const Index terms = offsets.shape().size() - 1;
+  detail::search::check_k(op, terms, k, 1);
+  const Shape shape{terms, k};
   const auto forward = [=](const Context& c, const Frame& f) {
     for (Index b = 0; b < f.out[0].batch && !c.dry_run(); ++b) {
       const HostBitMatrix matrix =
