@@ -21,13 +21,14 @@ import density_tables
 import python_tables
 import search_tables
 import tables
+import text_table
 import user_tables
 import workspace_tables
 from runs import Lines, all_threads
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 PEERS = {"jax": "JAX", "torch": "PyTorch", "cupy": "CuPy", "scipy": "SciPy", "ROOT": "ROOT"}
-PEERS |= {"pyhf": "pyhf", "nextstat": "NextStat"}
+PEERS |= {"pyhf": "pyhf", "nextstat": "NextStat", "sklearn": "scikit-learn"}
 
 
 @dataclass
@@ -59,11 +60,14 @@ TABLES = {
     "events": Table(tables.events, ("gpu", "cpu")),
     "reconstruction": Table(tables.reconstruction, ("gpu", "cpu")),
     "propagation": Table(tables.propagation, ("gpu", "cpu")),
+    "search_gpu": Table(search_tables.gpu, ("gpu",)),
     "search_inputs": Table(search_tables.inputs, ("gpu",)),
+    "search_neighbours": Table(search_tables.neighbours, ("gpu",)),
     "search_dimensions": Table(search_tables.dimensions, ("gpu",)),
     "search_scaling": Table(search_tables.scaling, ("gpu",)),
     "search_one_thread": Table(search_tables.cpu, ("cpu",), one_thread=True),
     "search_cpu": Table(search_tables.cpu, ("cpu",)),
+    "text_one_thread": Table(text_table.cpu, ("cpu",), one_thread=True),
     "threads": Table(tables.threads, ("cpu",)),
     "hybrid": Table(tables.hybrid, ("gpu",)),
     "crossover": Table(tables.crossover, ("gpu", "cpu")),

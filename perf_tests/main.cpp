@@ -25,7 +25,9 @@ double median_seconds(const perf::Call& call) {
   // The first call is direct and the second is captured; from the third on, they are replays.
   once();
   once();
-  std::vector<double> times(static_cast<std::size_t>(std::clamp(0.1 / once(), 9.0, 1001.0)));
+  const double seconds = once();
+  std::vector<double> times(
+      seconds > 1 ? 3 : static_cast<std::size_t>(std::clamp(0.1 / seconds, 9.0, 1001.0)));
   std::ranges::generate(times, once);
   std::ranges::sort(times);
   return times[times.size() / 2];

@@ -13,8 +13,6 @@ from typing import Any
 
 import five_species
 import numpy as np
-import plain_tracker
-import search_peers
 from five_species import Call
 
 RNG = np.random.default_rng(1)
@@ -152,11 +150,6 @@ def cholesky_inverse(n: int) -> Call:
 
 def fastest_peer(name: str, n: int, gpu: bool) -> tuple[str, float]:
     """The peer's name and its milliseconds."""
-    if gpu and name.startswith(search_peers.PREFIXES):
-        ((peer, call),) = search_peers.on_gpu(name, n).items()
-        return peer, median_ms(call)
-    if name == "propagate":
-        return "Plain RK4", median_ms(plain_tracker.in_cupy(n))
     if gpu and name in ("matrix_product", "cholesky"):
         return "PyTorch", median_ms(in_torch(name, n))
     times = {"JAX": median_ms(in_jax(name, n, gpu))}

@@ -39,8 +39,6 @@ def knode_times(
 
 def spelled(cell: object) -> str:
     """A float has three digits, and a large size is a power if it is one."""
-    if isinstance(cell, bool):
-        return "yes" if cell else "no"
     if isinstance(cell, float):
         rounded = float(f"{cell:.3g}")
         return f"{rounded:,.0f}" if rounded >= 1000 else f"{rounded:g}"

@@ -4,46 +4,36 @@ import math
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 
+import plain_tracker
 from five_species import RooFit
 from peers import cholesky_inverse, fastest_peer, median_ms
 from runs import Lines, Times, all_threads, header, knode_runs, knode_times, row, spelled
 
-# Workload, size and the target in milliseconds on an H100.
 GPU_ROWS = [
-    ("weighted_sum", 10**7, 1.55),
-    ("weighted_sum", 10**5, 0.035),
-    ("exp", 10**4, 0.02),
-    ("self_power", 10**4, 0.02),
-    ("normalize", 10**4, 0.02),
-    ("poisson", 10**4, 0.02),
-    ("exp", 10**8, 0.62),
-    ("self_power", 10**8, 0.95),
-    ("normalize", 10**8, 0.92),
-    ("poisson", 10**8, 0.70),
-    ("transpose", 8192, 0.45),
-    ("renormalize", 8192, 0.65),
-    ("matrix_product", 4096, 5.0),
-    ("cholesky", 4096, 2.4),
-    ("spectrum_value", 1, 0.05),
-    ("spectrum_gradient", 1, 0.10),
-    ("spectrum_value", 4096, 0.90),
-    ("spectrum_gradient", 4096, 3.0),
-    ("nll_value", 10**6, 0.06),
-    ("nll_gradient", 10**6, 0.12),
-    ("nll_value", 10**8, 1.8),
-    ("nll_gradient", 10**8, 4.5),
-    ("nll_fit", 10**6, 30),
-    ("dayabay_fit", 208, 1000),
-    ("propagate", 10**7, 12),
-    ("propagate", 5000, 0.05),
-    ("top_32", 2**28, 0.50),
-    ("top_1024", 2**28, 0.50),
-    ("top_1048576", 2**28, 0.90),
-    ("top_1024", 2**20, 0.06),
-    ("kd_build", 10**7, 40),
-    ("knn", 10**7, 90),
-    ("cooccurrence_512000", 5000, 6),
-    ("cooccurrence_128000", 8000, 4),
+    ("weighted_sum", 10**7),
+    ("weighted_sum", 10**5),
+    ("exp", 10**4),
+    ("self_power", 10**4),
+    ("normalize", 10**4),
+    ("poisson", 10**4),
+    ("exp", 10**8),
+    ("self_power", 10**8),
+    ("normalize", 10**8),
+    ("poisson", 10**8),
+    ("transpose", 8192),
+    ("renormalize", 8192),
+    ("matrix_product", 4096),
+    ("cholesky", 4096),
+    ("spectrum_value", 1),
+    ("spectrum_gradient", 1),
+    ("spectrum_value", 4096),
+    ("spectrum_gradient", 4096),
+    ("nll_value", 10**6),
+    ("nll_gradient", 10**6),
+    ("nll_value", 10**8),
+    ("nll_gradient", 10**8),
+    ("nll_fit", 10**6),
+    ("dayabay_fit", 208),
 ]
 
 # Workload, size and, if memory bounds it, about how many doubles it has to read and write.
@@ -92,19 +82,19 @@ CROSSOVER_ROWS = {
 
 
 def gpu(program: str) -> Lines:
-    ours = knode_times(program, [("copy", 1), ("copy", 10**8)] + [each[:2] for each in GPU_ROWS])
+    ours = knode_times(program, [("copy", 1), ("copy", 10**8), *GPU_ROWS])
     yield (
         f"A plain launch and wait takes {ours['copy', 1]:.2g} ms, "
         f"and a plain copy moves {1.6 / ours['copy', 10**8]:.2g} TB/s.\n"
     )
-    yield header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up", "Target ms", "Met")
-    for name, size, target in GPU_ROWS:
+    yield header("Workload", "Size", "knode ms", "Peer", "Peer ms", "Speed-up")
+    for name, size in GPU_ROWS:
         ms = ours[name, size]
         beside: tuple[object, ...] = ("", "", "")
         if not name.endswith("_fit"):  # which has no peer on a GPU
             peer, peer_ms = fastest_peer(name, size, gpu=True)
             beside = (peer, peer_ms, peer_ms / ms)
-        yield row(name, size, ms, *beside, target, ms <= target)
+        yield row(name, size, ms, *beside)
 
 
 def cpu(program: str) -> Lines:
@@ -125,10 +115,10 @@ def cpu(program: str) -> Lines:
 def roofit(program: str) -> Lines:
     events = 10**6
     model = RooFit(events, instructions="avx2")
-    yield header("Workload", "knode ms", "RooFit ms", "Speed-up", "Target", "Met")
-    for name, peer, target in ("nll_value", model.value, 4), ("nll_fit", model.fit, 8):
+    yield header("Workload", "knode ms", "RooFit ms", "Speed-up")
+    for name, peer in ("nll_value", model.value), ("nll_fit", model.fit):
         ms, peer_ms = knode_times(program, [(name, events)])[name, events], median_ms(peer())
-        yield row(name, ms, peer_ms, peer_ms / ms, target, peer_ms >= target * ms)
+        yield row(name, ms, peer_ms, peer_ms / ms)
 
 
 def dayabay_gpu(program: str) -> Lines:
@@ -141,13 +131,11 @@ def dayabay_gpu(program: str) -> Lines:
 def dayabay_cpu(program: str) -> Lines:
     from dayabay import official_ms
 
-    targets = {("dayabay_chi2", 208): 10, ("dayabay_fit", 208): 50}
-    yield header("Workload", "Size", "knode ms", "Official ms", "Speed-up", "Target")
-    for (name, size), ms in knode_times(
-        program, [*targets, ("dayabay_covariance_fit", 546)]
-    ).items():
+    workloads = [("dayabay_chi2", 208), ("dayabay_fit", 208), ("dayabay_covariance_fit", 546)]
+    yield header("Workload", "Size", "knode ms", "Official ms", "Speed-up")
+    for (name, size), ms in knode_times(program, workloads).items():
         peer_ms = official_ms(name, size)
-        yield row(name, size, ms, peer_ms, peer_ms / ms, targets.get((name, size), ""))
+        yield row(name, size, ms, peer_ms, peer_ms / ms)
 
 
 def large_fit_cells(program: str, name: str, size: int) -> tuple[str, int, float, int]:
@@ -217,14 +205,18 @@ def reconstruction(gpu_program: str, cpu_program: str) -> Lines:
 
 
 def propagation(gpu_program: str, cpu_program: str) -> Lines:
-    yield header("Workload", "On", "Tracks", "ms", "99% end within, µm")
-    for program, on, size, names in [
-        (gpu_program, "GPU", 10**7, ["propagate", "propagate_texture"]),
-        (cpu_program, "One thread", 10**5, ["propagate", "propagate_plain"]),
-    ]:
-        runs = knode_runs(program, [(name, size) for name in names], 1)
-        for name, run in zip(names, runs, strict=True):
-            yield row(name, on, size, run["real_time"], run["error_um"])
+    yield header(
+        "Workload", "On", "Tracks", "ms", "99% end within, µm", "Plain RK4, ms", "Speed-up"
+    )
+    on_gpu = [("propagate", 10**7), ("propagate_texture", 10**7), ("propagate", 5000)]
+    plain = {size: median_ms(plain_tracker.in_cupy(size)) for size in (10**7, 5000)}
+    for (name, size), run in zip(on_gpu, knode_runs(gpu_program, on_gpu), strict=True):
+        ms = run["real_time"]
+        yield row(name, "GPU", size, ms, run["error_um"], plain[size], plain[size] / ms)
+    run, peer = knode_runs(cpu_program, [("propagate", 10**5), ("propagate_plain", 10**5)], 1)
+    ms, peer_ms = run["real_time"], peer["real_time"]
+    yield row("propagate", "One thread", 10**5, ms, run["error_um"], peer_ms, peer_ms / ms)
+    yield f"\nOn the CPU, 99% of the plain loop's tracks end within {peer['error_um']:.2g} µm."
 
 
 def overtaking_size(name: str, gpu: Times, cpu: Times) -> str:
