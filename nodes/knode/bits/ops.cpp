@@ -60,6 +60,13 @@ ScoreOptions score_options(const Arguments& a, ScoreOptions options) {
   return options;
 }
 
+// Returns the number of terms of a matrix in compressed rows, after checking its sizes.
+Index count_terms(std::string_view op, const Value& offsets, Index documents) {
+  require(documents >= 0, op, ": there cannot be ", documents, " documents");
+  require(offsets.shape().size() > 0, op, ": there must be one more offset than terms");
+  return offsets.shape().size() - 1;
+}
+
 std::vector<double> download(const ExecutionSpace& space, const ConstArrayRef& array) {
   std::vector<double> numbers(array.size());
   detail::copy_to_host(space, numbers.data(), array.data, std::span(numbers).size_bytes());
@@ -109,17 +116,15 @@ Value pack_bits(const Value& in) {
 }
 
 Value pack_bits(const Value& offsets, const Value& indices, Index documents) {
-  require(documents >= 0, "pack_bits: there cannot be ", documents, " documents");
-  require(offsets.shape().size() > 0, "pack_bits: there must be one more offset than terms");
-  return offsets.graph().add(
-      {.op = "pack_bits",
-       .inputs = {offsets, indices},
-       .outputs = {Shape{offsets.shape().size() - 1, packed_words(documents)}},
-       .forward =
-           [documents](const Context& c, const Frame& f) {
-             pack_bits(c, f.in[0], f.in[1], documents, as_bits(f.out[0]));
-           },
-       .bit_columns = documents});
+  const Index terms = count_terms("pack_bits", offsets, documents);
+  return offsets.graph().add({.op = "pack_bits",
+                              .inputs = {offsets, indices},
+                              .outputs = {Shape{terms, packed_words(documents)}},
+                              .forward =
+                                  [documents](const Context& c, const Frame& f) {
+                                    pack_bits(c, f.in[0], f.in[1], documents, as_bits(f.out[0]));
+                                  },
+                              .bit_columns = documents});
 }
 
 Value cooccurrence(const Value& a, const Value& b) {
@@ -143,10 +148,8 @@ Value association(const Value& a, const Value& b, const ScoreOptions& options) {
 Selected strongest_associations(const Value& offsets, const Value& indices, Index documents,
                                 Index k, const ScoreOptions& score, CountMethod method) {
   constexpr const char* op = "strongest_associations";
-  require(documents >= 0, op, ": there cannot be ", documents, " documents");
-  require(offsets.shape().size() > 0, op, ": there must be one more offset than terms");
+  const Index terms = count_terms(op, offsets, documents);
   require(score.min_count >= 0, op, ": min_count must be 0 or more, not ", score.min_count);
-  const Index terms = offsets.shape().size() - 1;
   detail::search::check_k(op, terms, k, 1);
   const Shape shape{terms, k};
   const auto forward = [=](const Context& c, const Frame& f) {
@@ -169,12 +172,15 @@ Selected strongest_associations(const Value& offsets, const Value& indices, Inde
 }
 
 void detail::bits::add_bit_ops(Registry& registry) {
+  const Op::Key indptr{"indptr", "[terms + 1]: where each term's indices start"};
+  const Op::Key indices{"indices", "the documents of each term in turn"};
+  const Op::Key documents{"documents", "how many there are"};
   registry.add({"pack_bits",
                 "A bit matrix, of 64 documents to a word",
                 {{"in", "[terms, documents], where anything but 0 is present; or else:"},
-                 {"indptr", "[terms + 1]: where each term's indices start"},
-                 {"indices", "the documents of each term in turn"},
-                 {"documents", "how many there are"}},
+                 indptr,
+                 indices,
+                 documents},
                 [](const Arguments& a) {
                   if (!a.has("indptr") && !a.has("indices") && !a.has("documents"))
                     return pack_bits(a.value("in"));
@@ -205,9 +211,9 @@ void detail::bits::add_bit_ops(Registry& registry) {
   registry.add(
       {"strongest_associations",
        "The k terms that go best with each term of a sparse matrix; ports values and indices",
-       {{"indptr", "[terms + 1]: where each term's indices start"},
-        {"indices", "the documents of each term in turn"},
-        {"documents", "how many there are"},
+       {indptr,
+        indices,
+        documents,
         {"k", "how many terms to find for each"},
         {"score", "count, jaccard, cosine or pmi (jaccard)"},
         {"min_count", "pairs with fewer documents in common are left out (1)"},

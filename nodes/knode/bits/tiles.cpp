@@ -15,7 +15,7 @@ using namespace detail::bits;
 constexpr auto down = AnnouncedCopy::Direction::down;
 
 void check_arguments(const HostBitMatrix& a, const HostBitMatrix& b, const TileOptions& options) {
-  constexpr Index least_memory = 1024, most_sparse = std::numeric_limits<std::uint32_t>::max();
+  constexpr Index least_memory = 1024;
   require(a.columns() == b.columns(), "cooccurrence: the matrices have ", a.columns(), " and ",
           b.columns(), " documents");
   require(options.memory == 0 || options.memory >= least_memory,

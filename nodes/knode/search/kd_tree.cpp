@@ -45,8 +45,8 @@ Tree detail::search::plan_tree(std::string_view function, const Shape& points,
   while (!tree.brute_force && size > largest_leaf << tree.depth) ++tree.depth;
   tree.most_leaves = Index{1} << tree.depth;
 
-  // With more dimensions, a Morton code has few bits for each. Few points are split by their
-  // medians in a moment, and that build does not wait for the device.
+  // In many dimensions, a Morton code has too few bits for each axis. For a small tree, median
+  // splits are fast enough, and that build does not have to wait for the device.
   tree.morton = tree.depth > 0 && (automatic ? dimensions <= 4 && size > 4096
                                              : options.method == SearchMethod::morton);
   if (!tree.morton) return tree;

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <limits>
 #include <numeric>
 
 namespace knode::detail::bits {
@@ -135,8 +134,7 @@ bool suits_sparse_product(const HostBitMatrix& a, const HostBitMatrix& b, bool f
   // Rough costs in nanoseconds of one core. A GPU is weighed against eight cores.
   constexpr double dense_word = on_gpu ? 0.0003 : 0.1, dense_pair = on_gpu ? 0.3 : 3;
   constexpr double packed_word = 0.5, sparse_bit = 30, sparse_pair = 2, document = 4;
-  constexpr Index most = std::numeric_limits<std::uint32_t>::max();
-  if (a.columns() == 0 || a.columns() > most || b.rows() > most) return false;
+  if (a.columns() == 0 || std::max(b.rows(), b.columns()) > most_sparse) return false;
 
   const auto words = static_cast<double>(a.words()), documents = static_cast<double>(a.columns());
   const double pairs =

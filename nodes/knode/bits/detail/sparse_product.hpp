@@ -10,6 +10,9 @@
 
 namespace knode::detail::bits {
 
+/// The most terms of B, and the most documents, that the sparse product's 32-bit numbers can hold.
+inline constexpr Index most_sparse = (Index{1} << 32) - 1;
+
 /// Whether the sparse product is expected to be faster than the dense one. It depends only on the
 /// matrices, so all ranks agree. `fills_zeros` says that every pair is written, as for a whole
 /// matrix.
