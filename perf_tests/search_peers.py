@@ -16,10 +16,10 @@ RNG = np.random.default_rng(1)
 
 @functools.cache
 def load_cub() -> ctypes.CDLL:
-    """Compiles cub_top_k.cu for this machine's GPU, unless build/ already has the library."""
+    """Compiles cub_top_k.cu for this machine's GPU, unless the library in build/ is up to date."""
     source = Path(__file__).resolve().with_name("cub_top_k.cu")
     library = source.parent.parent / "build" / "cub_top_k.so"
-    if not library.exists():
+    if not library.exists() or library.stat().st_mtime < source.stat().st_mtime:
         headers = importlib.resources.files("cuda.cccl.headers.include")
         library.parent.mkdir(exist_ok=True)
         flags = ["-std=c++20", "-O3", "-arch=native", "-shared", "-Xcompiler=-fPIC", f"-I{headers}"]

@@ -1,4 +1,5 @@
 #include <knode/bits/cooccurrence.hpp>
+#include <knode/bits/detail/compressed_rows.hpp>
 #include <knode/bits/detail/count.hpp>
 #include <knode/bits/detail/scores.hpp>
 #include <knode/core/detail/launch.hpp>
@@ -67,20 +68,18 @@ struct PackSparseKernel {
 
   KOKKOS_FUNCTION void operator()(const Block& block) const {
     const Index entry = block.rank() / terms, term = block.rank() % terms;
-    const auto is_within = [](double x, double low, Index high) {
-      return x >= low && x <= static_cast<double>(high) && x == Kokkos::floor(x);
-    };
     const double* starts = offsets[entry];
     std::uint64_t* row = out[entry] + term * packed_words(documents);
     block.for_each(0, packed_words(documents), [&](Index w) { row[w] = 0; });
     block.barrier();
     const double first = starts[term], end = starts[term + 1];
-    if (!is_within(first, 0, term == 0 ? 0 : size)) return record(faults, entry, term, bad_offset);
-    if (!is_within(end, term + 1 == terms ? static_cast<double>(size) : first, size))
+    if (!is_whole_between(first, 0, term == 0 ? 0 : size))
+      return record(faults, entry, term, bad_offset);
+    if (!is_whole_between(end, term + 1 == terms ? static_cast<double>(size) : first, size))
       return record(faults, entry, term + 1, bad_offset);
     const Tile own{block, entry, static_cast<Index>(first), static_cast<Index>(end)};
     own.inspect([&](Index i) {
-      if (!is_within(indices[entry][i], 0, documents - 1))
+      if (!is_whole_between(indices[entry][i], 0, documents - 1))
         return record(faults, entry, i, bad_index);
       const auto document = static_cast<Index>(indices[entry][i]);
       Kokkos::atomic_or(row + document / 64, std::uint64_t{1} << document % 64);

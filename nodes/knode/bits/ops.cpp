@@ -1,13 +1,13 @@
+#include <knode/bits/detail/compressed_rows.hpp>
 #include <knode/bits/tiles.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/search/detail/selection.hpp>
-
-#include <cmath>
 
 namespace knode {
 namespace {
 
 using detail::require;
+using detail::bits::is_whole_between;
 
 BitMatrixRef as_bits(const ArrayRef& array) {
   return {reinterpret_cast<std::uint64_t*>(array.data), array.shape, array.batch};
@@ -73,25 +73,23 @@ std::vector<double> download(const ExecutionSpace& space, const ConstArrayRef& a
   return numbers;
 }
 
-bool is_whole_between(double x, double low, double high) {
-  return x >= low && x <= high && x == std::floor(x);
-}
-
 // Copies compressed rows to the host, and checks them.
 HostBitMatrix download_matrix(const ExecutionSpace& space, const ConstArrayRef& offsets,
                               const ConstArrayRef& indices, Index documents) {
   const std::vector<double> starts = download(space, offsets), columns = download(space, indices);
-  const auto size = static_cast<double>(columns.size());
+  const Index size = std::ssize(columns);
   for (std::size_t i = 0; i < starts.size(); ++i) {
-    const double least = i + 1 == starts.size() ? size : i == 0 ? 0 : starts[i - 1];
+    const double least = i + 1 == starts.size() ? static_cast<double>(size)
+                         : i == 0               ? 0
+                                                : starts[i - 1];
     require(is_whole_between(starts[i], least, i == 0 ? 0 : size),
             "strongest_associations: element ", i, " of indptr is ", starts[i],
             ", but indptr must rise in whole numbers from 0 to the number of indices, ", size);
   }
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    require(is_whole_between(columns[i], 0, static_cast<double>(documents - 1)),
-            "strongest_associations: element ", i, " of indices is ", columns[i], ", but the ",
-            documents, " documents have the whole numbers from 0 to ", documents - 1);
+    require(is_whole_between(columns[i], 0, documents - 1), "strongest_associations: element ", i,
+            " of indices is ", columns[i], ", but the ", documents,
+            " documents have the whole numbers from 0 to ", documents - 1);
   }
   return HostBitMatrix::sparse(documents, {starts.begin(), starts.end()},
                                {columns.begin(), columns.end()});

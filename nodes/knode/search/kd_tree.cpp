@@ -18,7 +18,7 @@ Shape detail::search::points_shape(std::string_view function, std::string_view n
 
 Tree detail::search::plan_tree(std::string_view function, const Shape& points,
                                const TreeOptions& options) {
-  constexpr Index largest_leaf = 32, most_coordinates = 1 << 16;
+  constexpr Index most_coordinates = 1 << 16;
   const Shape shape = points_shape(function, "points", points);
   const Index size = shape[0], dimensions = shape[1];
   require(size <= longest_row, function, ": there can be at most ", longest_row, " points, not ",
@@ -42,7 +42,7 @@ Tree detail::search::plan_tree(std::string_view function, const Shape& points,
                          ? dimensions > Tree::most_dimensions ||
                                (dimensions > 6 && size < Index{on_gpu ? 256 : 8} << dimensions)
                          : options.method == SearchMethod::brute_force;
-  while (!tree.brute_force && size > largest_leaf << tree.depth) ++tree.depth;
+  while (!tree.brute_force && size > Tree::largest_leaf << tree.depth) ++tree.depth;
   tree.most_leaves = Index{1} << tree.depth;
 
   // In many dimensions, a Morton code has too few bits for each axis. For a small tree, median
@@ -50,9 +50,8 @@ Tree detail::search::plan_tree(std::string_view function, const Shape& points,
   tree.morton = tree.depth > 0 && (automatic ? dimensions <= 4 && size > 4096
                                              : options.method == SearchMethod::morton);
   if (!tree.morton) return tree;
-  tree.leaf_size = largest_leaf;
   // Leaves are typically two thirds full. This leaves room for twice as many.
-  tree.most_leaves = std::max(tree.most_leaves, 3 * size / tree.leaf_size + 16);
+  tree.most_leaves = std::max(tree.most_leaves, 3 * size / Tree::largest_leaf + 16);
   return tree;
 }
 

@@ -168,7 +168,7 @@ struct FindSplitsKernel : Splits {
     if (i == 0) return false;
     const int level = split_level(i - 1, i);
     Index first = i - 1, last = i;
-    const auto fits = [&] { return last - first < tree.leaf_size; };
+    const auto fits = [&] { return last - first < Tree::largest_leaf; };
     while (fits() && first > 0 && split_level(first - 1, i) <= level) --first;
     while (fits() && last + 1 < tree.size && split_level(i - 1, last + 1) <= level) ++last;
     return !fits();
@@ -263,9 +263,10 @@ std::optional<int> build_morton_tree(const Context& context, const TreeInput& in
                       lists.data<std::uint32_t>() + tree.most_leaves};
   for_each_tile("knode::morton_tree::find_splits", context, {1, tree.size, transcendental},
                 FindSplitsKernel{splits});
-  for_each_tile("knode::morton_tree::climb", context,
-                {1, tree.most_leaves, transcendental * tree.leaf_size, on_gpu ? Block::lanes : 64},
-                ClimbKernel{splits});
+  for_each_tile(
+      "knode::morton_tree::climb", context,
+      {1, tree.most_leaves, transcendental * Tree::largest_leaf, on_gpu ? Block::lanes : 64},
+      ClimbKernel{splits});
 
   if (context.dry_run()) return std::nullopt;  // Then the other build asks for its memory too.
   Summary result{};

@@ -113,7 +113,7 @@ class ScratchLists {
   void fill_sorted(const char* label, const Context& context, const Make& make) {
     const Index count = lists_.count, capacity = lists_.capacity;
     if constexpr (on_gpu) {
-      if (capacity <= sort_tile && count * capacity <= sort_tile) {
+      if (count * capacity <= sort_tile) {
         return for_each_tile(label, context, {count, capacity, capacity, ranked_by_a_block},
                              EnumerationSortKernel<Word, Make>{lists_, make});
       }

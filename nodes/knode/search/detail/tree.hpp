@@ -44,11 +44,11 @@ struct alignas(16) Links {
 
 struct Tree {
   static constexpr int most_dimensions = 16, most_depth = 64;
+  static constexpr Index largest_leaf = 32;  ///< in points
 
   Index size = 0;
   int dimensions = 0;
   int depth = 0;          ///< the levels of splits; before the build, those of a median-split tree
-  int leaf_size = 0;      ///< the most points of a leaf in Morton order
   Index most_leaves = 1;  ///< that the memory has room for
   bool periodic = false, brute_force = false, morton = false;
   double* memory = nullptr;
