@@ -26,6 +26,18 @@ std::vector<Index> document_lengths(const HostBitMatrix& matrix) {
   return lengths;
 }
 
+// Returns a value that at least k of the scores reach, or -1. It is the least of the maxima of k
+// parts.
+double reached_by_k(std::span<const double> scores, std::size_t k) {
+  double least = infinity;
+  for (std::size_t part = 0; part < k; ++part) {
+    double greatest = -1;
+    for (std::size_t i = part; i < scores.size(); i += k) greatest = std::max(greatest, scores[i]);
+    least = std::min(least, greatest);
+  }
+  return least;
+}
+
 // Ranks the terms of B for one term of A at a time. Each thread has one.
 class RowRanker {
  public:
@@ -36,7 +48,8 @@ class RowRanker {
         options_(options),
         leaves_out_own_(&a == &b && !options.self),
         counters_(b.rows()),
-        partners_(b.rows() + 1) {
+        partners_(b.rows() + 1),
+        scores_(b.rows()) {
     for (Index term = 0; term < b.rows(); ++term)
       counters_[term].total = static_cast<std::uint32_t>(b.count(term));
   }
@@ -45,7 +58,8 @@ class RowRanker {
     const std::vector<Index> documents = a_.set_columns(row);
     const std::span<const std::uint32_t> partners = accumulate(documents);
     const Index left_out = leaves_out_own_ ? row : -1;
-    ScoredTerm* end = gather_best(partners, static_cast<double>(documents.size()), left_out, best);
+    ScoredTerm* end = gather_best(
+        partners, score_all(partners, static_cast<double>(documents.size()), left_out), best);
     std::sort_heap(best.data(), end);
 
     // The pairs without a common document all tie, below the others.
@@ -86,20 +100,31 @@ class RowRanker {
     return {partners_.data(), next};
   }
 
-  // Fills `best` as a heap, with the worst of the best partners on top. Returns the heap's end.
-  ScoredTerm* gather_best(std::span<const std::uint32_t> partners, double total, Index left_out,
-                          std::span<ScoredTerm> best) const {
+  // Returns the partners' scores, with -1 for those that are left out.
+  std::span<const double> score_all(std::span<const std::uint32_t> partners, double total,
+                                    Index left_out) {
     const ScoreOptions options = options_;
     const auto documents = static_cast<double>(a_.columns());
     const Counter* counters = counters_.data();
-    ScoredTerm *heap = best.data(), *end = heap, *full = heap + best.size();
-    double threshold = 0;
-    for (const Index term : partners) {
-      const auto [common, other_total] = counters[term];
+    double* scores = scores_.data();
+    for (std::size_t i = 0; i < partners.size(); ++i) {
+      const auto [common, other_total] = counters[partners[i]];
       const double score = score_of(options.score, common, total, other_total, documents);
+      scores[i] = common < options.min_count || partners[i] == left_out ? -1 : score;
+    }
+    return {scores, partners.size()};
+  }
+
+  // Fills `best` as a heap, with the worst of the best partners on top. Returns the heap's end.
+  static ScoredTerm* gather_best(std::span<const std::uint32_t> partners,
+                                 std::span<const double> scores, std::span<ScoredTerm> best) {
+    ScoredTerm *heap = best.data(), *end = heap, *full = heap + best.size();
+    double threshold = std::max(reached_by_k(scores, best.size()), 0.0);
+    for (std::size_t i = 0; i < scores.size(); ++i) {
+      const double score = scores[i];
       if (score < threshold) [[likely]]
         continue;
-      if (common < options.min_count || term == left_out) continue;
+      const Index term = partners[i];
       if (end == full && heap[0] < ScoredTerm{score, term}) continue;
       if (end == full) std::pop_heap(heap, end--);
       *end++ = {score, term};
@@ -115,6 +140,7 @@ class RowRanker {
   bool leaves_out_own_;
   std::vector<Counter> counters_;
   std::vector<std::uint32_t> partners_;
+  std::vector<double> scores_;
 };
 
 // The device takes them, because its logarithm can differ from the host's in the last bit.
