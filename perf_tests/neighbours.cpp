@@ -134,7 +134,8 @@ Workloads neighbours() {
                 {"knn_nanoflann", search_nanoflann},
                 {"kd_build_median", Problem{.k = 0, .method = SearchMethod::tree}},
                 {"knn_median", Problem{.method = SearchMethod::tree}}};
-  for (const int k : {1, 32, 64, 128, 256, 1024}) all[detail::text("knn_", k)] = Problem{even, k};
+  for (const int k : {1, 32, 64, 128, 256, 512, 1024})
+    all[detail::text("knn_", k)] = Problem{even, k};
   for (const int d : {4, 6, 8, 10, 12, 16}) {
     constexpr Index queries = on_gpu ? 50000 : 500;
     all[detail::text("knn_tree_", d, 'd')] = Problem{even, 16, d, queries, SearchMethod::tree};

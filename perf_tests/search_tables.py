@@ -84,7 +84,7 @@ def inputs(program: str) -> Lines:
 
 def neighbours(program: str) -> Lines:
     yield header("k", "ms", "ns for each neighbour")
-    ks, size = (1, 16, 32, 64, 128, 256, 1024), 10**6
+    ks, size = (1, 16, 32, 64, 128, 256, 512, 1024), 10**6
     times = knode_times(program, [("knn" if k == 16 else f"knn_{k}", size) for k in ks])
     for k, ms in zip(ks, times.values(), strict=True):
         yield row(k, ms, 1e6 * ms / (size * k))

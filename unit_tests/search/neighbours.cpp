@@ -100,7 +100,8 @@ TEST_CASE("every search agrees with brute force", "[search]") {
   for (int trial = 0; trial < (is_sanitized ? 60 : 200); ++trial) {
     const Index size = std::llround(std::pow(2500, random.uniform(0, 1)));
     const Index dimensions = std::array{1, 2, 3, 3, 3, 5, 16, 19}[random.integer(0, 7)];
-    const Index k = random.integer(1, std::min<Index>(size, trial % 2 == 0 ? 33 : 100));
+    const Index k =
+        random.integer(1, std::min<Index>(size, std::array{33, 100, 33, 450}[trial % 4]));
     TreeOptions options{.method = dimensions > 16 || trial % 7 == 0 ? SearchMethod::brute_force
                                   : random.integer(0, 1) == 0       ? SearchMethod::tree
                                                                     : SearchMethod::morton};
@@ -134,7 +135,8 @@ TEST_CASE("so do those of a large tree, and of more than 1024 neighbours", "[sea
 TEST_CASE("each kind of list is right at both ends of its range of k", "[search]") {
   Random random(3);
   const HostArray points = draw(random, 9001, 3, GENERATE(even, lattice));
-  for (const Index k : {4, 5, 16, 17, 32, 33, 64, 65, 127, 128, 1536, 1537, 1728, 1729}) {
+  for (const Index k :
+       {4, 5, 16, 17, 32, 33, 64, 65, 128, 129, 256, 257, 384, 385, 1536, 1537, 1728, 1729}) {
     INFO("k = " << k);
     check_searches(random, points, draw(random, 5, 3, lattice), k, Metric::euclidean, {});
   }

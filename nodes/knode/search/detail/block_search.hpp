@@ -1,6 +1,6 @@
 #pragma once
 
-// The search of one query by a whole block, for more neighbours than a thread can keep in
+// The search of one query by a whole block, for more neighbours than a thread or a warp can keep in
 // registers. All lanes walk the tree together, and each measures one point of a node. Candidates
 // pile up unsorted in shared memory, and a selection cuts them back to k whenever there are too
 // many.

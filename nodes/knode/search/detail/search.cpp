@@ -1,5 +1,5 @@
-// A thread takes a query through the tree, or a block does if many neighbours are wanted. Without a
-// tree, tiles of distances go to top_k.
+// A thread takes a query through the tree. If many neighbours are wanted, a warp or a block does.
+// Without a tree, tiles of distances go to top_k.
 
 #include <knode/core/runtime.hpp>
 #include <knode/search/detail/block_search.hpp>
@@ -7,6 +7,10 @@
 #include <knode/search/detail/radix_sort.hpp>
 #include <knode/search/detail/search.hpp>
 #include <knode/search/top_k.hpp>
+
+#ifdef KNODE_BACKEND_CUDA
+#include <knode/search/detail/warp_search_cuda.hpp>
+#endif
 
 namespace knode::detail::search {
 namespace {
@@ -219,6 +223,39 @@ bool search_with(const Context& context, const NearestTask& task, Index count) {
   return true;
 }
 
+#ifdef KNODE_BACKEND_CUDA
+template <class Query, int share>
+struct FindNearestByWarp : NearestTask {
+  static constexpr int warps = Block::lanes / Block::warp;
+  Index count;
+
+  KOKKOS_FUNCTION void operator()(const Block& block) const {
+    const Index place = block.rank() * warps + block.lane() / Block::warp;
+    if (place >= count) return;
+    const Query query(tree, manhattan, queries, place);
+    const Index row = query.query_index(), k = found.k;
+    const WarpSearch<share> search(block, query, static_cast<int>(k), limit);
+    if (!found.kth) {
+      search.drain([&](Index j, const Candidate& candidate) { write(row * k + j, candidate); });
+    } else if (block.lane() % Block::warp == 0) {
+      found.kth[row] = distance(search.worst());
+    }
+  }
+};
+
+// Returns false, and does nothing, if the lanes' shares of the list are too short.
+template <int share, int resident>
+bool search_by_warps(const Context& context, const NearestTask& task, Index count) {
+  if (task.found.k > WarpSearch<share>::longest) return false;
+  with_query_type(task, [&]<class Query>(std::type_identity<Query>) {
+    using Kernel = FindNearestByWarp<Query, share>;
+    for_each_block<resident>(search_label, context, ceil_div(count, Kernel::warps),
+                             count * cost_of_a_query, Kernel{task, count});
+  });
+  return true;
+}
+#endif
+
 // For the k-th distances, the heaps are in temporary memory, for a chunk of the queries at a time.
 void search_with_heaps(const Context& context, NearestTask task, Index count) {
   Found& found = task.found;
@@ -237,20 +274,19 @@ void search_with_heaps(const Context& context, NearestTask task, Index count) {
 }
 
 void search_tree(const Context& context, const NearestTask& task, Index count) {
-  const Index k = task.found.k;
   if (task.found.offsets) return search_with_heaps(context, task, count);
 #ifdef KNODE_BACKEND_CUDA
   if (search_with<RegisterList<4>>(context, task, count) ||
       search_with<RegisterList<16>, 2>(context, task, count) ||
       search_with<RegisterList<32>, 1>(context, task, count) ||
-      search_with<RegisterList<64>, 1>(context, task, count))
+      search_with<RegisterList<64>, 1>(context, task, count) ||
+      search_by_warps<4, 3>(context, task, count) || search_by_warps<8, 3>(context, task, count) ||
+      search_by_warps<12, 2>(context, task, count))
     return;
 #else
   if (search_with<InsertionList>(context, task, count)) return;
 #endif
-  // On a GPU, a block's selections cost more than a thread's heap unless there are many neighbours.
-  if ((on_gpu && k < 128) || k > BlockSearch::longest)
-    return search_with_heaps(context, task, count);
+  if (task.found.k > BlockSearch::longest) return search_with_heaps(context, task, count);
   with_query_type(task, [&]<class Query>(std::type_identity<Query>) {
     for_each_block(search_label, context, count, count * cost_of_a_query,
                    FindNearestByBlock<Query>{task});
