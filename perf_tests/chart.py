@@ -72,7 +72,7 @@ def draw_chart(page: Path) -> None:
         axes.annotate(label, (max(ratio, 1), name), (3, 0), textcoords="offset points", va="center")
     axes.axvline(1, color="black", lw=0.8)
     axes.invert_yaxis()
-    axes.set(xscale="log", xlim=(0.6, 400), xticks=[1, 2, 5, 10, 20, 50, 100])
+    axes.set(xscale="log", xlim=(0.6, 700), xticks=[1, 2, 5, 10, 20, 50, 100])
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.minorticks_off()
     axes.set_xlabel("knode's speed over that of the best peer (1 is level)")
