@@ -9,23 +9,22 @@ from ._cost import Problem
 from ._errors import InputError
 from ._inference import (
     Communicator,
-    Name,
     Statistic,
     ToyKind,
     _campaign,
     _minimizer_options,
-    _name,
     _statistic,
     _toy_options,
 )
 from ._lowering import Settings
+from ._parameter import Name, parameter_name
 from ._test_results import ClsResult, ImpactResult, LimitResult, PatchsetResult, SignificanceResult
 from ._workspace import Patchset
 
 
 def _test_options(poi: Name | None, statistic: str, null: float) -> dict[str, Any]:
     return {
-        "poi": "" if poi is None else _name(poi),
+        "poi": "" if poi is None else parameter_name(poi),
         "statistic": _statistic(statistic),
         "null": _checks.number("'null'", null),
     }

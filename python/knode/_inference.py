@@ -13,28 +13,16 @@ from ._cost import Problem, as_problem
 from ._errors import InputError
 from ._lowering import Program, Settings
 from ._nodes import Value
-from ._parameter import Parameter
+from ._parameter import Name, parameter_name, parameter_names
 from ._results import FitResult, IntervalResult, Report, ScanResult, ToyResult
 from ._spectra import as_vectors
 
 _T = TypeVar("_T")
-Name = str | Parameter
 #: A communicator of mpi4py.
 Communicator = Any
 #: The choices of these two types are in the order of their C++ enumerations.
 ToyKind = Literal["natural", "asimov", "poisson", "gaussian", "covariance"]
 Statistic = Literal["t", "q", "qtilde", "q0"]
-
-
-def _name(given: Any) -> str:
-    return _checks.text(
-        "the name of a parameter", given.name if isinstance(given, Parameter) else given
-    )
-
-
-def _names(given: Any) -> list[str]:
-    is_one = isinstance(given, Parameter | str) or not isinstance(given, Iterable)
-    return [_name(each) for each in ([given] if is_one else given)]
 
 
 def _choice(what: str, given: Any, choices: tuple[str, ...]) -> int:
@@ -133,7 +121,7 @@ def fit(
     options["starts"] = _checks.integer("'starts'", starts, 1)
     options["seed"] = _checks.integer("'seed'", seed, 0, 2**64 - 1)
     options["start_file"] = start if isinstance(start, str | os.PathLike) else None
-    names = [] if isinstance(minos, bool | None) else _names(minos)
+    names = [] if isinstance(minos, bool | None) else parameter_names(minos)
 
     def work() -> FitResult:
         is_usual = comm is None and not any(extras)
@@ -156,7 +144,8 @@ def _grid(grid: Mapping[Any, ArrayLike]) -> list[tuple[str, Numbers]]:
     if not isinstance(grid, Mapping):
         raise InputError('the grid must be a dict such as {"mean": numpy.linspace(90, 92, 21)}')
     axes = [
-        (_name(key), _checks.doubles("an axis of the grid", axis)) for key, axis in grid.items()
+        (parameter_name(key), _checks.doubles("an axis of the grid", axis))
+        for key, axis in grid.items()
     ]
     for name, values in axes:
         if values.ndim != 1:
@@ -272,7 +261,11 @@ def toys(
     )
     problem = as_problem(cost)
     values = {} if fit_at is None else problem._current().given(fit_at)
-    hypothesis = {"fit_at": values, "fit_fixed": _names(fit_fixed), "fit_free": _names(fit_free)}
+    hypothesis = {
+        "fit_at": values,
+        "fit_fixed": parameter_names(fit_fixed),
+        "fit_free": parameter_names(fit_free),
+    }
     options |= {key: each for key, each in hypothesis.items() if each}
     options |= {"save_data": True} if save_data else {}
     run = batch, checkpoint, checkpoint_every, comm

@@ -10,16 +10,12 @@ from ._cost import Problem
 from ._errors import InputError
 from ._lowering import Point, Program, Settings
 from ._nodes import Value
-
-
-def _names(given: str | Iterable[str]) -> list[str]:
-    names = [given] if isinstance(given, str) else given
-    return [_checks.text("the name of a parameter", name) for name in names]
+from ._parameter import parameter_names
 
 
 def fixed_flags(fix: str | Iterable[str], free: str | Iterable[str]) -> dict[str, bool]:
     """Returns, for each named parameter, whether it is to be fixed."""
-    return dict.fromkeys(_names(free), False) | dict.fromkeys(_names(fix), True)
+    return dict.fromkeys(parameter_names(free), False) | dict.fromkeys(parameter_names(fix), True)
 
 
 class Job(Problem):

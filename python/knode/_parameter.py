@@ -1,7 +1,7 @@
 """The parameters of a model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -151,6 +151,21 @@ class Parameter(Array):
         settings = "".join(f", {key}={getattr(self, key)!r}" for key in unusual)
         blind = ", blind=..." if self.blind else ""
         return f"Parameter({self.name!r}, {self.value!r}{settings}{blind})"
+
+
+Name = str | Parameter
+
+
+def parameter_name(given: Any) -> str:
+    """Returns the name of a parameter that is given as a Parameter or as a text."""
+    name = given.name if isinstance(given, Parameter) else given
+    return _checks.text("the name of a parameter", name)
+
+
+def parameter_names(given: Any) -> list[str]:
+    """Returns the names of one parameter or of several."""
+    is_one = isinstance(given, Parameter | str) or not isinstance(given, Iterable)
+    return [parameter_name(each) for each in ([given] if is_one else given)]
 
 
 def correlate(parameters: Sequence[Parameter], correlation: ArrayLike) -> None:

@@ -466,3 +466,8 @@ BAD = [
 def test_bad_settings(model, message):
     with pytest.raises(kn.Error, match=message):
         float(kn.unbinned_nll(model(), {"x": [5.0]}))
+
+
+def test_an_unknown_shape_gets_a_suggestion():
+    with pytest.raises(AttributeError, match="no shape 'gaussian'; did you mean 'gauss'"):
+        pdf.gaussian(X, 5, 1)

@@ -217,6 +217,8 @@ def test_a_job_can_be_changed_and_its_input_is_not_overwritten():
     assert_allclose(job.evaluate("expected", result), result.outputs["expected"])
     with pytest.raises(kn.InputError, match="z_peak.h5"):
         result.save(ROOT / "inputs/z_peak.h5")
+    with pytest.raises(kn.InputError, match="the name of a parameter must be a text"):
+        kn.load_job(ROOT / "inputs/z_peak.yaml", fix=3)
 
 
 def test_names_stay_text_in_the_tables():
