@@ -172,6 +172,22 @@ TEST_CASE("only a cut that uses an observable gets a warning", "[pdf]") {
   }
 }
 
+TEST_CASE("a fit warns if none of the events is left", "[pdf]") {
+  const Folder folder;
+  Columns events = passing(all_events(100));
+  folder.write_datasets("all.h5", events);
+  events["x"] = std::vector(events["x"].size(), 5000.0);
+  folder.write_datasets("outside.h5", events);
+  const auto printed = [&](const std::string& file, const std::string& cut) {
+    return shell("knode fit " + folder.write("job.yaml", job_of(file, cut))).err;
+  };
+  const auto warning =
+      ContainsSubstring(text("no event is left to fit, out of ", events["x"].size()));
+  CHECK_THAT(printed("all.h5", "where: pt > 1000"), warning);
+  CHECK_THAT(printed("outside.h5", ""), warning);
+  CHECK_THAT(printed("all.h5", "where: pt > 30"), !ContainsSubstring("no event is left"));
+}
+
 TEST_CASE("a job with a cut fits the events that pass, on any number of ranks", "[pdf]") {
   const Folder folder;
   const Columns events = all_events(12000), kept = passing(events);

@@ -115,6 +115,16 @@ void warn_of_cut_observables(const Value& nll, const Dataset& data, const Genera
   }
 }
 
+// Makes fits warn if there are events, but none of them is fitted.
+void warn_of_losing_all_events(const Value& nll, const Dataset& data) {
+  const auto warnings = [total = data.total](const HostArray& counts) -> std::vector<std::string> {
+    if (total == 0 || counts[CountTerms::inside] > 0) return {};
+    return {text("no event is left to fit, out of ", total,
+                 "; check the cut, the ranges of the observables and the units of the data")};
+  };
+  nll.graph().caution({nll, graph::Caution::Occasion::point, warnings, data.event_counts});
+}
+
 // Returns a number of rows that has room for any toy whose mean size is at most `most`.
 Index toy_rows(double most) {
   // A Poisson number exceeds this bound in fewer than one of 10^13 toys.
@@ -206,6 +216,7 @@ Value UnbinnedLikelihood::nll() const {
          const graph::Vertex& vertex = nll.graph().vertex(nll.node());
          builder.fitting.replace(nll, toy_likelihood(builder, *data, *general, vertex));
        }});
+  warn_of_losing_all_events(nll, *data_);
   data_->plan ? warn_of_negative_densities(nll, data_->plan)
               : general_->likelihood->add_cautions(nll);
   warn_of_cut_observables(nll, *data_, *general_);
