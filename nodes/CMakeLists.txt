@@ -64,6 +64,7 @@ knode_library(nodes
   knode/tracking/tables.cpp
   knode/tracking/tracks.cpp
   knode/tracking/detail/detector_op.cpp
+  knode/tracking/detail/mass_warnings.cpp
   knode/tracking/detail/op_arguments.cpp
   knode/tracking/detail/table_ops.cpp)
 target_link_libraries(knode_nodes PUBLIC knode::core)

@@ -4,6 +4,7 @@
 #include <knode/core/detail/text.hpp>
 #include <knode/core/runtime.hpp>
 #include <knode/io/detail/yaml.hpp>
+#include <knode/tracking/detail/mass_warnings.hpp>
 #include <knode/tracking/fit_tracks.hpp>
 #include <knode/tracking/fit_vertices.hpp>
 
@@ -160,6 +161,7 @@ void reconstruct_command(const JobFlags& job_flags, const ReconstructFlags& flag
   const std::vector<Setting> nodes = io::detail::parse_yaml(job->text())["nodes"].entries();
   const TrackFitOptions track_options = detail::tracking::track_fit_options(
       settings_of(*job, nodes, "fit_tracks", "tracks", flags.tracks));
+  warn(detail::tracking::mass_warnings(track_options.mass));
   const Setting vertex_settings =
       settings_of(*job, nodes, "fit_vertices", "vertices", flags.vertices);
   const VertexFitOptions vertex_options = detail::tracking::vertex_fit_options(vertex_settings);

@@ -1,5 +1,6 @@
 // The tracking nodes in job files.
 
+#include <knode/tracking/detail/mass_warnings.hpp>
 #include <knode/tracking/detail/op_arguments.hpp>
 #include <knode/tracking/fit_tracks.hpp>
 #include <knode/tracking/fit_vertices.hpp>
@@ -41,6 +42,14 @@ std::optional<double> cut_of(const Setting& node) {
   return cut ? std::optional(cut->number()) : std::nullopt;
 }
 
+// Makes whatever uses a result of this node warn if the node's mass seems to be in MeV.
+void warn_of_mass(const Value& result, double mass) {
+  if (mass_warnings(mass).empty()) return;
+  result.graph().caution({result, detail::graph::Caution::Occasion::point,
+                          [mass](const HostArray&) { return mass_warnings(mass); },
+                          result.graph().constant(0.0)});
+}
+
 Tracks<Value> tracks_of(const Arguments& a) {
   return {key_or_port(a, "position", true), key_or_port(a, "momentum", true),
           key_or_port(a, "charge", true), key_or_port(a, "covariance", false),
@@ -79,6 +88,7 @@ Results build_propagate(const Arguments& a) {
   const Tracks<Value> tracks = tracks_of(a);
   const Propagated<Value> result =
       propagate(a.field("field"), optional_value(a, "detector"), tracks, options);
+  warn_of_mass(result.position, options.mass);
   Value axes = tracks.covariance && options.length ? tracks.axes : result.axes;
   if (tracks.covariance && options.to) {
     const auto& [origin, u, v] = *options.to;
@@ -97,11 +107,13 @@ Results build_propagate(const Arguments& a) {
 }
 
 Results build_fit_tracks(const Arguments& a) {
+  const TrackFitOptions options = track_fit_options(a.settings());
   const FittedTracks<Value> fit =
       fit_tracks(a.field("field"), a.value("detector"),
                  {key_or_port(a, "hits", true), key_or_port(a, "layers", false),
                   key_or_port(a, "errors", false)},
-                 track_fit_options(a.settings()));
+                 options);
+  warn_of_mass(fit.state, options.mass);
   return ports({{"position", fit.tracks.position},
                 {"momentum", fit.tracks.momentum},
                 {"charge", fit.tracks.charge},
@@ -175,10 +187,12 @@ Results build_two_body_decay(const Arguments& a) {
 
 Results build_simulate_hits(const Arguments& a) {
   const Setting& node = a.settings();
+  const double mass = node.number_or("mass", pion_mass);
   const auto [hits, state] =
       simulate_hits(a.field("field"), a.value("detector"), tracks_of(a),
-                    {node.number_or("mass", pion_mass), node.number_or("efficiency", 1),
+                    {mass, node.number_or("efficiency", 1),
                      static_cast<std::uint64_t>(a["seed"].integer()), steps_of(node)});
+  warn_of_mass(hits, mass);
   return ports({{"hits", hits}, {"state", state}});
 }
 

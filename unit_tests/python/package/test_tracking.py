@@ -1,5 +1,7 @@
 """Tracking from Python, and vertices beside an independent least-squares fit of exact helices."""
 
+import warnings
+
 import numpy as np
 import pytest
 from support import ROOT
@@ -152,6 +154,23 @@ def test_a_detector_names_what_does_not_go_together():
             kn.detector(resolution=1, **settings)
     with pytest.raises(kn.InputError, match="for one number in each row"):
         kn.detector(radius=[3, 4, 5], resolution=[1, 2, 3])
+
+
+def test_a_mass_in_mev_gets_a_warning():
+    field, barrel = kn.Field(uniform=[0, 0, 2]), kn.detector(radius=[5, 9, 15, 20], resolution=0.01)
+    gun = kn.particle_gun(events=3, momentum=[50, 60], theta=[1, 2], seed=1)
+    hits = kn.evaluate(kn.simulate_hits(field, barrel, from_=gun, seed=2).hits)
+    for result_for in (
+        lambda mass: kn.simulate_hits(field, barrel, from_=gun, seed=2, mass=mass).hits,
+        lambda mass: kn.fit_tracks(field, barrel, hits, mass=mass).chi2,
+        lambda mass: kn.propagate(field, from_=gun, to_radius=20, mass=mass).status,
+    ):
+        with pytest.warns(kn.ResultWarning, match="muon's in MeV; for that particle, give 0.1057"):
+            kn.evaluate(result_for(105.7))
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            for mass in 0.1057, 0.4937, 200:
+                kn.evaluate(result_for(mass))
 
 
 def test_the_kaon_example_finds_the_mass():
