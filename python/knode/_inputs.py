@@ -1,5 +1,6 @@
 """Brings other libraries' arrays, columns and histograms to the device."""
 
+import os
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -196,7 +197,21 @@ def column_names(table: Any) -> list[str] | None:
     return None if names is None or len(names) == 0 else [str(name) for name in names]
 
 
+def check_table(table: Any) -> None:
+    """Refuses a file's name, and a ROOT file in place of one of its trees."""
+    if isinstance(table, str | os.PathLike):
+        raise InputError(
+            f"'{table}' is a name, not a table; read the file first, as with pandas.read_csv or "
+            'uproot.open("file.root:tree")'
+        )
+    if hasattr(type(table), "classnames"):
+        trees = table.keys(cycle=False, filter_classname=["TTree", "TNtuple*", "*RNTuple"])
+        example = f", as in file[{trees[0]!r}]" if trees else ""
+        raise InputError(f"a ROOT file or folder is not a table; give one of its trees{example}")
+
+
 def column(table: Any, name: str) -> Value:
+    check_table(table)
     names = column_names(table) or []
     if name not in names:
         raise InputError(unknown("the data have no column", name, names))

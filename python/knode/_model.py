@@ -156,7 +156,10 @@ class Model:
     """
 
     __array_ufunc__ = None
-    _not_an_array_message = "a model is no array; give it to unbinned_nll or generate"
+    _not_an_array_message = (
+        "a model is no array; give it to unbinned_nll or generate, or for a binned fit write the "
+        "expected counts as an array, such as a function of bin_centers(edges)"
+    )
 
     def __init__(self, species: Sequence[Species]) -> None:
         self._species = tuple(species)

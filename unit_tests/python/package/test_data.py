@@ -50,6 +50,13 @@ def test_what_uproot_returns(make, tmp_path):
         assert_array_equal(kn.asarray(tree["pt"]), EVENTS["pt"])
         with pytest.raises(kn.InputError, match="column 'hits'.*a list for each event"):
             kn.unbinned_nll(peak_model(), tree.arrays(), weights="hits")
+    with (
+        uproot.open(tmp_path / "a.root") as file,
+        pytest.raises(kn.InputError, match=r"one of its trees, as in file\['events'\]"),
+    ):
+        kn.unbinned_nll(peak_model(), file)
+    with pytest.raises(kn.InputError, match="a.root' is a name, not a table"):
+        kn.unbinned_nll(peak_model(), tmp_path / "a.root")
 
 
 def test_histograms(tmp_path):
