@@ -12,6 +12,7 @@
 
 #include <Kokkos_Core.hpp>
 
+#include <cmath>
 #include <iostream>
 
 namespace example {
@@ -69,6 +70,24 @@ Value kepler(const Value& m, const Value& e) {
                         .backward = kepler_backward});
 }
 
+// Reports each derivative that differs from a finite difference of the objective.
+void check_gradient(const Graph& graph) {
+  Evaluator evaluator(graph, {.gradient = true});
+  const std::vector<double> gradient = evaluator.gradient().gradient;
+  for (std::size_t v = 0; v < gradient.size(); ++v) {
+    const Parameter& parameter = graph.parameters()[evaluator.variables()[v]];
+    const auto objective_at = [&](double shift) {
+      evaluator.set(parameter.name, parameter.value + shift);
+      return evaluator.objective().objective[0];
+    };
+    const double step = 1e-6, difference = (objective_at(step) - objective_at(-step)) / (2 * step);
+    evaluator.set(parameter.name, parameter.value);
+    if (std::abs(gradient[v] - difference) > 1e-4 * (1 + std::abs(difference)))
+      std::cerr << parameter.name << " has the derivative " << gradient[v]
+                << ", but the objective's slope is " << difference << '\n';
+  }
+}
+
 FitResult fit_job(const char* file) {
   Registry registry = builtin_ops();
   registry.add({.name = "kepler",
@@ -80,6 +99,7 @@ FitResult fit_job(const char* file) {
                 .keys = {{"in", "an array"}},
                 .build = [](const Arguments& a) { return softplus(a.value("in")); }});
   const io::Job job(file, registry);
+  check_gradient(job.graph());
   return fit(job.graph());
 }
 
@@ -102,6 +122,7 @@ int main(int argc, char** argv) try {
   example::normalize_own_view();
   const knode::FitResult result = example::fit_job(argv[1]);
   std::cout << result;
+  if (!result.converged) std::cerr << result.failure << '\n';
   return result.converged ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << "own-node: " << error.what() << '\n';

@@ -240,7 +240,9 @@ TEST_CASE("the example of a node of one's own fits, and its kernel call is right
 }
 
 TEST_CASE("the example of a node with kernels finds the orbit", "[manual]") {
-  const std::string printed = run_or_fail("own-node examples/own_node/orbit.yaml").out;
+  const auto outcome = run_or_fail("own-node examples/own_node/orbit.yaml");
+  CHECK_THAT(outcome.err, !ContainsSubstring("has the derivative"));
+  const std::string& printed = outcome.out;
   for (const auto& [name, truth] : {std::pair<std::string, double>{"\ne ", 0.6}, {"\nphase ", 0.2}})
     CHECK_THAT(std::stod(printed.substr(printed.find(name) + name.size())), WithinAbs(truth, 1e-3));
 }

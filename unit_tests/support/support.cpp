@@ -141,6 +141,7 @@ std::string reference_file(const std::string& name) {
 void check_row(const std::string& page, const std::string& name,
                const std::vector<std::string>& keys) {
   const std::size_t start = page.find("| `" + name + "` |");
+  INFO("The manual's table needs a row for `" << name << "` that names all its keys.");
   REQUIRE(start != std::string::npos);
   const std::string row = page.substr(start, page.find('\n', start) - start);
   for (const std::string& key : keys) CHECK_THAT(row, ContainsSubstring("`" + key + "`"));

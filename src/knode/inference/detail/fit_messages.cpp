@@ -56,7 +56,8 @@ std::string cause_of(const Minimum& minimum, Evaluator& evaluator) {
     return undetermined +
            " (the Hessian is not positive definite); fix or constrain it, or start nearer";
   return "no step lowers the objective, though its slope is not zero; the minimum may lie at a "
-         "kink (see the option 'kinks'), or the objective may be too noisy for the tolerance";
+         "kink (see the option 'kinks'), the objective may be too noisy for the tolerance, or a "
+         "node that you wrote in C++ may have a wrong derivative";
 }
 
 }  // namespace
