@@ -1,6 +1,7 @@
 #include <knode/arrays/axes.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/density/detail/simulation.hpp>
+#include <knode/graph/detail/caution.hpp>
 #include <knode/pdf/detail/dataset.hpp>
 #include <knode/pdf/generate.hpp>
 
@@ -61,14 +62,11 @@ std::vector<Value> general_events(Graph& graph, const Model& model,
 }
 
 void warn_of_repeats(const Value& drawn, Index count, Index rows) {
-  const auto warnings = [=](const HostArray&) {
-    return std::vector{
-        text("its ", count, " events are drawn from the ", rows,
-             " rows of the Monte Carlo sample, so many are repeats; use a larger sample, or none")};
-  };
-  if (10 * count > rows)
-    drawn.graph().caution(
-        {drawn, graph::Caution::Occasion::point, warnings, drawn.graph().constant(0.0)});
+  if (10 * count <= rows) return;
+  graph::add_warnings(
+      drawn, graph::Caution::Occasion::point,
+      {text("its ", count, " events are drawn from the ", rows,
+            " rows of the Monte Carlo sample, so many are repeats; use a larger sample, or none")});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <knode/arrays/operators.hpp>
 #include <knode/core/detail/text.hpp>
 #include <knode/density/detail/likelihood.hpp>
+#include <knode/graph/detail/caution.hpp>
 #include <knode/graph/detail/toy_builder.hpp>
 #include <knode/linalg/cholesky.hpp>
 #include <knode/linalg/matrix_product.hpp>
@@ -99,8 +100,7 @@ void warn_of_cut_observables(const Value& nll, const Dataset& data, const Genera
         "', but the PDFs are still normalised on the whole range, which biases the "
         "fit if events in that range are cut; use the range or 'ranges' instead"};
     if (!given.model.categories.contains(name)) {
-      nll.graph().caution({nll, graph::Caution::Occasion::fits,
-                           [warning](const HostArray&) { return std::vector(warning); }});
+      graph::add_warnings(nll, graph::Caution::Occasion::fits, warning);
       continue;
     }
     const auto [column, passes] = Expression::inputs<2>();

@@ -3,6 +3,7 @@
 #include <knode/arrays/indexing.hpp>
 #include <knode/arrays/operators.hpp>
 #include <knode/core/detail/text.hpp>
+#include <knode/graph/detail/caution.hpp>
 #include <knode/statistics/detail/poisson_term.hpp>
 #include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/templates/detail/barlow_beeston.hpp>
@@ -188,9 +189,8 @@ class Builder {
     // A checkpoint identifies its model by the graph's inputs. The tables are not inputs, so their
     // fingerprint becomes one.
     graph_.constant(fingerprint(spec_));
-    if (warnings_.empty()) return;
-    graph_.caution({result.statistic, detail::graph::Caution::Occasion::fits,
-                    [warnings = warnings_](const HostArray&) { return warnings; }});
+    detail::graph::add_warnings(result.statistic, detail::graph::Caution::Occasion::fits,
+                                warnings_);
   }
 
   Value poisson_constraints() {

@@ -1,5 +1,6 @@
 // The tracking nodes in job files.
 
+#include <knode/graph/detail/caution.hpp>
 #include <knode/tracking/detail/mass_warnings.hpp>
 #include <knode/tracking/detail/op_arguments.hpp>
 #include <knode/tracking/fit_tracks.hpp>
@@ -44,10 +45,7 @@ std::optional<double> cut_of(const Setting& node) {
 
 // Makes whatever uses a result of this node warn if the node's mass seems to be in MeV.
 void warn_of_mass(const Value& result, double mass) {
-  if (mass_warnings(mass).empty()) return;
-  result.graph().caution({result, detail::graph::Caution::Occasion::point,
-                          [mass](const HostArray&) { return mass_warnings(mass); },
-                          result.graph().constant(0.0)});
+  detail::graph::add_warnings(result, detail::graph::Caution::Occasion::point, mass_warnings(mass));
 }
 
 Tracks<Value> tracks_of(const Arguments& a) {

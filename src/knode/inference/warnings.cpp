@@ -14,23 +14,24 @@ using namespace detail::graph;
 using detail::text;
 using Warnings = std::vector<std::string>;
 
-// `probe` gives the contents of a caution's probe, or nothing if that cannot be computed.
-template <class Probe>
+// Only the occasion `point` has probes, and so needs an evaluator. A caution whose probe cannot be
+// computed gives no warning.
 Warnings cautions_of(const Graph& graph, const std::vector<Value>& values,
-                     Caution::Occasion occasion, Probe probe) {
+                     Caution::Occasion occasion, Evaluator* evaluator = nullptr) {
   const std::vector<bool> used = ancestors(graph, values);
   Warnings warnings;
   for (const Caution& caution : graph.cautions()) {
     if (caution.occasion != occasion || !used[caution.subject.node()]) continue;
-    const std::optional<HostArray> contents = probe(caution.probe);
-    for (const std::string& warning : contents ? caution.warnings(*contents) : Warnings())
+    if (caution.probe && !evaluator->compute({caution.probe}).empty()) continue;
+    const HostArray contents = caution.probe ? evaluator->read(caution.probe) : HostArray();
+    for (const std::string& warning : caution.warnings(contents))
       warnings.push_back(graph.describe(caution.subject.node()) + ": " + warning);
   }
   return warnings;
 }
 
 Warnings objective_cautions(const Graph& graph, Caution::Occasion occasion) {
-  return cautions_of(graph, term_values(graph), occasion, [](const Value&) { return HostArray(); });
+  return cautions_of(graph, term_values(graph), occasion);
 }
 
 // Returns how far the objective rises if each of the likelihoods rises by 1. All likelihoods are
@@ -219,9 +220,7 @@ Warnings asymptotic_warnings(const Graph& graph) {
 }
 
 Warnings point_warnings(Evaluator& evaluator, const std::vector<Value>& values) {
-  return cautions_of(evaluator.graph(), values, Caution::Occasion::point, [&](const Value& probe) {
-    return evaluator.compute({probe}).empty() ? std::optional(evaluator.read(probe)) : std::nullopt;
-  });
+  return cautions_of(evaluator.graph(), values, Caution::Occasion::point, &evaluator);
 }
 
 }  // namespace knode

@@ -3,6 +3,7 @@
 #include <knode/arrays/operators.hpp>
 #include <knode/core/detail/launch.hpp>
 #include <knode/core/detail/random.hpp>
+#include <knode/graph/detail/caution.hpp>
 #include <knode/graph/detail/toy_builder.hpp>
 #include <knode/graph/detail/traversal.hpp>
 #include <knode/linalg/cholesky.hpp>
@@ -172,11 +173,9 @@ void warn_if_swapped(const Value& statistic, const BinnedData& data) {
   if (!data.counts || !graph::depends_on_free_parameters(data.n) ||
       graph::depends_on_free_parameters(data.mu))
     return;
-  statistic.graph().caution({statistic, graph::Caution::Occasion::fits, [](const HostArray&) {
-                               return std::vector<std::string>{
-                                   "its data depend on a free parameter but its expectation does "
-                                   "not; the expectation comes first, and the data second"};
-                             }});
+  graph::add_warnings(statistic, graph::Caution::Occasion::fits,
+                      {"its data depend on a free parameter but its expectation does "
+                       "not; the expectation comes first, and the data second"});
 }
 
 }  // namespace

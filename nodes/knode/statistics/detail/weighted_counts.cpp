@@ -4,6 +4,7 @@
 
 #include <knode/arrays/arithmetic.hpp>
 #include <knode/core/detail/launch.hpp>
+#include <knode/graph/detail/caution.hpp>
 #include <knode/graph/detail/traversal.hpp>
 #include <knode/spectra/histogram.hpp>
 #include <knode/statistics/detail/weighted_counts.hpp>
@@ -122,24 +123,21 @@ void backward(const Context& context, const Frame& frame) {
       });
 }
 
-void warn(const Value& statistic, graph::Caution::Occasion occasion, const std::string& warning) {
-  statistic.graph().caution(
-      {statistic, occasion, [warning](const HostArray&) { return std::vector{warning}; }});
-}
-
 }  // namespace
 
 Value account_for_weights(const Value& statistic, const BinnedData& data) {
   using Occasion = graph::Caution::Occasion;
   WeightPaths paths(data.n);
   if (!data.counts || !paths.exist()) return statistic;
-  warn(statistic, Occasion::toys,
-       "its data are sums of weights, but toys draw plain counts, which fluctuate differently");
+  graph::add_warnings(
+      statistic, Occasion::toys,
+      {"its data are sums of weights, but toys draw plain counts, which fluctuate differently"});
   if (!data.is_builtin || !paths.are_sums() || data.covariance ||
       graph::depends_on_free_parameters(data.n)) {
-    warn(statistic, Occasion::fits,
-         "its data come from a weighted histogram, but the errors are those of plain counts; use "
-         "a chi2 whose 'variance' comes from a histogram of the squared weights");
+    graph::add_warnings(
+        statistic, Occasion::fits,
+        {"its data come from a weighted histogram, but the errors are those of plain counts; use "
+         "a chi2 whose 'variance' comes from a histogram of the squared weights"});
     return statistic;
   }
   return statistic.graph().add({.op = statistic.graph().vertex(statistic.node()).node.op,

@@ -2,6 +2,7 @@
 #include <knode/arrays/indexing.hpp>
 #include <knode/arrays/operators.hpp>
 #include <knode/expression/functions.hpp>
+#include <knode/graph/detail/caution.hpp>
 #include <knode/statistics/detail/pseudo_data.hpp>
 #include <knode/statistics/observe.hpp>
 #include <knode/templates/detail/barlow_beeston.hpp>
@@ -155,12 +156,10 @@ SolvedBins solve_bins(const Specification& specification, const std::vector<Inde
                      gaussian.width);
   if (counted.bins)
     observe_poisson(result.statistic, take(truth, counted.bins) * counted.width, counted.observed);
-  graph.caution({result.statistic, graph::Caution::Occasion::given_truth, [](const HostArray&) {
-                   return std::vector<std::string>{
-                       "the expectation has the per-bin factors that suit the real data best, "
+  graph::add_warnings(result.statistic, graph::Caution::Occasion::given_truth,
+                      {"the expectation has the per-bin factors that suit the real data best, "
                        "because they are solved for; leave out the Barlow-Beeston option to have "
-                       "them at their declared values"};
-                 }});
+                       "them at their declared values"});
 
   result.declared_factors = graph.constant(all.declared);
   const Value squares = where(lower < upper, scaled * scaled, 0);
