@@ -181,23 +181,7 @@ def _shared_node(given: Any) -> DataNode:
     return node
 
 
-def column_names(table: Any) -> list[str] | None:
-    """Returns the names of a table's columns, or None if the object is not a table.
-
-    A table is a dict, a DataFrame, an array of records, a tree or the like.
-    """
-    if isinstance(table, Mapping):
-        return [name_of(key) for key in table.keys()]  # noqa: SIM118
-    names = getattr(getattr(table, "dtype", None), "names", None)
-    for attribute in "column_names", "columns", "fields":
-        if names is None and hasattr(type(table), attribute):
-            names = getattr(table, attribute)
-    if hasattr(type(table), "keys") and not hasattr(table, "dtype") and not hasattr(table, "array"):
-        names = table.keys()
-    return None if names is None or len(names) == 0 else [str(name) for name in names]
-
-
-def check_table(table: Any) -> None:
+def _refuse_file(table: Any) -> None:
     """Refuses a file's name, and a ROOT file in place of one of its trees."""
     if isinstance(table, str | os.PathLike):
         raise InputError(
@@ -210,8 +194,24 @@ def check_table(table: Any) -> None:
         raise InputError(f"a ROOT file or folder is not a table; give one of its trees{example}")
 
 
+def column_names(table: Any) -> list[str] | None:
+    """Returns the names of a table's columns, or None if the object is not a table.
+
+    A table is a dict, a DataFrame, an array of records, a tree or the like. A file is refused.
+    """
+    _refuse_file(table)
+    if isinstance(table, Mapping):
+        return [name_of(key) for key in table.keys()]  # noqa: SIM118
+    names = getattr(getattr(table, "dtype", None), "names", None)
+    for attribute in "column_names", "columns", "fields":
+        if names is None and hasattr(type(table), attribute):
+            names = getattr(table, attribute)
+    if hasattr(type(table), "keys") and not hasattr(table, "dtype") and not hasattr(table, "array"):
+        names = table.keys()
+    return None if names is None or len(names) == 0 else [str(name) for name in names]
+
+
 def column(table: Any, name: str) -> Value:
-    check_table(table)
     names = column_names(table) or []
     if name not in names:
         raise InputError(unknown("the data have no column", name, names))

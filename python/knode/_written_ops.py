@@ -12,7 +12,7 @@ from ._calls import call_op, port_of
 from ._complex import as_complex
 from ._cost import Cost
 from ._errors import InputError
-from ._inputs import as_value, check_table, column, column_names
+from ._inputs import as_value, column, column_names
 from ._lowering import Lowering, Program, Settings
 from ._model import Model, Observable, model_settings, observable_settings
 from ._nodes import DataNode, Value, free_parameter_of, observables_of, parameters_of, uses_sweights
@@ -174,7 +174,6 @@ def unbinned_nll(
     settings |= _integration(settings, sample, sample_weights, fineness) | {"define": define}
     settings["projections"] = _projections(projections)
     wanted = list(settings["observables"])
-    check_table(table)
     if column_names(table) is None and len(wanted) == 1:
         table = {wanted[0]: table}
     columns = {name: column(table, name) for name in wanted}

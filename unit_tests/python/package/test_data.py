@@ -57,6 +57,8 @@ def test_what_uproot_returns(make, tmp_path):
         kn.unbinned_nll(peak_model(), file)
     with pytest.raises(kn.InputError, match="a.root' is a name, not a table"):
         kn.unbinned_nll(peak_model(), tmp_path / "a.root")
+    with pytest.raises(kn.InputError, match="'a.root' is a name, not a table"):
+        kn.unbinned_nll(peak_model(), EVENTS, sample="a.root")
 
 
 def test_histograms(tmp_path):
