@@ -86,6 +86,7 @@ class VertexConstants {
                     "the vertices' '", setting->key,
                     "' must be numbers that hold for all events here",
                     wanted == Shape{3} ? ": give --" + key + " X,Y,Z" : "");
+    if (key == "masses") warn(detail::tracking::mass_warnings(array));
     return {
         memory_
             .emplace_back(detail::uploaded("knode::reconstruct", default_space(), array.values()))
@@ -161,7 +162,7 @@ void reconstruct_command(const JobFlags& job_flags, const ReconstructFlags& flag
   const std::vector<Setting> nodes = io::detail::parse_yaml(job->text())["nodes"].entries();
   const TrackFitOptions track_options = detail::tracking::track_fit_options(
       settings_of(*job, nodes, "fit_tracks", "tracks", flags.tracks));
-  warn(detail::tracking::mass_warnings(track_options.mass));
+  warn(detail::tracking::mass_warnings({track_options.mass}));
   const Setting vertex_settings =
       settings_of(*job, nodes, "fit_vertices", "vertices", flags.vertices);
   const VertexFitOptions vertex_options = detail::tracking::vertex_fit_options(vertex_settings);

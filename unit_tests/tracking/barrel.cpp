@@ -2,6 +2,8 @@
 
 #include "reference.hpp"
 
+#include <knode/inference/warnings.hpp>
+
 namespace knode::test {
 namespace {
 
@@ -246,6 +248,31 @@ TEST_CASE("a detector's table holds its layers, and refuses shapes that make no 
        {std::pair("air", 36.62), {"carbon", 42.70}, {"iron", 13.84}, {"lead", 6.37}}) {
     const Material material = Material::named(name);
     CHECK_THAT(material.radiation_length * material.density, WithinRel(length, 1e-3));
+  }
+}
+
+TEST_CASE("each tracking node warns of a mass that seems to be in MeV", "[tracking]") {
+  Graph graph;
+  Random random(1);
+  const Field field(solenoid);
+  const Value detector = graph.constant(detector_table(barrel()));
+  const Tracks<Value> tracks = tracks_of(graph, barrel_particles(random, 2));
+  const Hits<Value> hits{simulate_hits(field, detector, tracks, {}).hits};
+  const Tracks<Value> fitted = fit_tracks(field, detector, hits).tracks;
+  const auto results_for = [&](double mass) {
+    return std::vector{
+        simulate_hits(field, detector, tracks, {.mass = mass}).state,
+        propagate(field, tracks, {.to_radius = 20, .mass = mass}).status,
+        fit_tracks(field, detector, hits, {.mass = mass}).chi2,
+        fit_vertices(field, fitted, {.masses = graph.constant(HostArray{pion_mass, mass})}).mass};
+  };
+  const std::vector<Value> in_mev = results_for(105.7), in_gev = results_for(0.1057);
+  Evaluator evaluator(graph);
+  CHECK(point_warnings(evaluator, in_gev).empty());
+  for (const Value& result : in_mev) {
+    const std::vector<std::string> warnings = point_warnings(evaluator, {result});
+    REQUIRE(warnings.size() == 1);
+    CHECK_THAT(warnings[0], ContainsSubstring("muon's in MeV; for that particle, give 0.1057"));
   }
 }
 

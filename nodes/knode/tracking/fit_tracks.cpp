@@ -1,3 +1,4 @@
+#include <knode/tracking/detail/mass_warnings.hpp>
 #include <knode/tracking/detail/seed.hpp>
 #include <knode/tracking/detail/track_results.hpp>
 #include <knode/tracking/fit_tracks.hpp>
@@ -263,6 +264,7 @@ FittedTracks<Value> fit_tracks(const Field& field, const Value& detector, const 
   const auto fit = gathered([&](int k) { return outputs.at(first, k); });
   first.graph().declare_integer(fit.status);
   if (fit.outliers) first.graph().declare_integer(fit.outliers);
+  add_mass_warnings(first, options.mass);
   return fit;
 }
 

@@ -1,4 +1,5 @@
 #include <knode/tracking/detail/invariant_mass.hpp>
+#include <knode/tracking/detail/mass_warnings.hpp>
 #include <knode/tracking/detail/vertex_kernel.hpp>
 #include <knode/tracking/fit_vertices.hpp>
 
@@ -181,6 +182,7 @@ FittedVertices<Value> fit_vertices(const Field& field, const Tracks<Value>& trac
        }});
   const auto fit = gathered([&](int k) { return outputs.at(first, k); });
   first.graph().declare_integer(fit.status);
+  if (has_masses) add_mass_warnings(first, events.masses);
   return fit;
 }
 

@@ -1,7 +1,5 @@
 // The tracking nodes in job files.
 
-#include <knode/graph/detail/caution.hpp>
-#include <knode/tracking/detail/mass_warnings.hpp>
 #include <knode/tracking/detail/op_arguments.hpp>
 #include <knode/tracking/fit_tracks.hpp>
 #include <knode/tracking/fit_vertices.hpp>
@@ -43,11 +41,6 @@ std::optional<double> cut_of(const Setting& node) {
   return cut ? std::optional(cut->number()) : std::nullopt;
 }
 
-// Makes whatever uses a result of this node warn if the node's mass seems to be in MeV.
-void warn_of_mass(const Value& result, double mass) {
-  detail::graph::add_warnings(result, detail::graph::Caution::Occasion::point, mass_warnings(mass));
-}
-
 Tracks<Value> tracks_of(const Arguments& a) {
   return {key_or_port(a, "position", true), key_or_port(a, "momentum", true),
           key_or_port(a, "charge", true), key_or_port(a, "covariance", false),
@@ -86,7 +79,6 @@ Results build_propagate(const Arguments& a) {
   const Tracks<Value> tracks = tracks_of(a);
   const Propagated<Value> result =
       propagate(a.field("field"), optional_value(a, "detector"), tracks, options);
-  warn_of_mass(result.position, options.mass);
   Value axes = tracks.covariance && options.length ? tracks.axes : result.axes;
   if (tracks.covariance && options.to) {
     const auto& [origin, u, v] = *options.to;
@@ -111,7 +103,6 @@ Results build_fit_tracks(const Arguments& a) {
                  {key_or_port(a, "hits", true), key_or_port(a, "layers", false),
                   key_or_port(a, "errors", false)},
                  options);
-  warn_of_mass(fit.state, options.mass);
   return ports({{"position", fit.tracks.position},
                 {"momentum", fit.tracks.momentum},
                 {"charge", fit.tracks.charge},
@@ -185,12 +176,10 @@ Results build_two_body_decay(const Arguments& a) {
 
 Results build_simulate_hits(const Arguments& a) {
   const Setting& node = a.settings();
-  const double mass = node.number_or("mass", pion_mass);
   const auto [hits, state] =
       simulate_hits(a.field("field"), a.value("detector"), tracks_of(a),
-                    {mass, node.number_or("efficiency", 1),
+                    {node.number_or("mass", pion_mass), node.number_or("efficiency", 1),
                      static_cast<std::uint64_t>(a["seed"].integer()), steps_of(node)});
-  warn_of_mass(hits, mass);
   return ports({{"hits", hits}, {"state", state}});
 }
 

@@ -1,4 +1,5 @@
 #include <knode/tracking/detail/extrapolator.hpp>
+#include <knode/tracking/detail/mass_warnings.hpp>
 #include <knode/tracking/detail/perigee.hpp>
 #include <knode/tracking/propagate.hpp>
 
@@ -261,6 +262,7 @@ Propagated<Value> propagate(const Field& field, const Value& detector, const Tra
        }});
   const auto result = gathered([&](int k) { return outputs.at(first, k); });
   first.graph().declare_integer(result.status);
+  add_mass_warnings(first, options.mass);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #include <knode/core/detail/random.hpp>
 #include <knode/tracking/detail/layer.hpp>
+#include <knode/tracking/detail/mass_warnings.hpp>
 #include <knode/tracking/detail/track_arrays.hpp>
 #include <knode/tracking/simulate.hpp>
 
@@ -130,6 +131,7 @@ SimulatedHits<Value> simulate_hits(const Field& field, const Value& detector,
                               simulate_hits(context, field, f.in[0], {f.in[1], f.in[2], f.in[3]},
                                             options, {f.out[0], f.out[1]});
                             }});
+  add_mass_warnings(hits, options.mass);
   return {hits, hits.with_port(1)};
 }
 

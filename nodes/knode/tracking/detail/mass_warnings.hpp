@@ -1,12 +1,18 @@
 #pragma once
 
+#include <knode/graph/graph.hpp>
+
 #include <string>
 #include <vector>
 
 namespace knode::detail::tracking {
 
-/// Returns a warning if a mass, which is meant to be in GeV, looks like that of a common particle
-/// in MeV. Otherwise the list is empty.
-std::vector<std::string> mass_warnings(double mass);
+/// Returns a warning about the first of these masses, which are meant to be in GeV, that looks like
+/// that of a common particle in MeV. If none does, the list is empty.
+std::vector<std::string> mass_warnings(const HostArray& masses);
+
+/// These make everything that uses the node of `result` give the warnings about its masses.
+void add_mass_warnings(const Value& result, double mass);
+void add_mass_warnings(const Value& result, const Value& masses);
 
 }  // namespace knode::detail::tracking
