@@ -47,7 +47,8 @@ if("CUDA" IN_LIST Kokkos_DEVICES AND NOT KNODE_DEVICE STREQUAL "CUDA")
 endif()
 message(STATUS "Kokkos ${Kokkos_VERSION} (${KNODE_BACKEND}): ${Kokkos_DIR}")
 
-find_package(KokkosKernels QUIET)
+# CMake finds a Kokkos in a folder such as /opt/kokkos by its name, but not the Kernels beside it.
+find_package(KokkosKernels QUIET HINTS "${Kokkos_DIR}/..")
 if(NOT KokkosKernels_FOUND)
   message(FATAL_ERROR "knode needs Kokkos Kernels. ${advice}")
 endif()

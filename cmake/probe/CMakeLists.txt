@@ -30,7 +30,7 @@ function(probe_header package header)
 endfunction()
 
 probe(Kokkos 4.6)
-probe(KokkosKernels)
+probe(KokkosKernels HINTS "${Kokkos_DIR}/..")
 probe(LAPACK)
 probe(HDF5 1.10 COMPONENTS C)
 probe(yaml-cpp)
