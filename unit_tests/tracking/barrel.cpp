@@ -267,8 +267,11 @@ TEST_CASE("each tracking node warns of a mass that seems to be in MeV", "[tracki
         fit_vertices(field, fitted, {.masses = graph.constant(HostArray{pion_mass, mass})}).mass};
   };
   const std::vector<Value> in_mev = results_for(105.7), in_gev = results_for(0.1057);
+  const Value both =
+      fit_vertices(field, fitted, {.masses = graph.constant(HostArray{139.57, 493.7})}).mass;
   Evaluator evaluator(graph);
   CHECK(point_warnings(evaluator, in_gev).empty());
+  CHECK(point_warnings(evaluator, {both}).size() == 2);
   for (const Value& result : in_mev) {
     const std::vector<std::string> warnings = point_warnings(evaluator, {result});
     REQUIRE(warnings.size() == 1);

@@ -95,7 +95,7 @@ TEST_CASE("reconstruct takes the settings of the job's fits, unless flags replac
            ":/outputs --hits simulation/hits --offsets gun/offsets -o ", out);
   run_or_fail(text("knode run ", job, " -o ", events));
   CHECK_THAT(run_or_fail(command + " --mass 938").err, ContainsSubstring("the proton's in MeV"));
-  CHECK_THAT(run_or_fail(command + " --masses 494").err, ContainsSubstring("the kaon's in MeV"));
+  CHECK_THAT(run_or_fail(command + " --masses 1876").err, ContainsSubstring("deuteron's in MeV"));
   const auto check = [&](const std::string& flags) {
     run_or_fail(command + flags);
     check_same(out, events, "/outputs/tracks");

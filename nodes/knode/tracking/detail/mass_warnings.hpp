@@ -7,8 +7,8 @@
 
 namespace knode::detail::tracking {
 
-/// Returns a warning about the first of these masses, which are meant to be in GeV, that looks like
-/// that of a common particle in MeV. If none does, the list is empty.
+/// Returns a warning for each common particle whose mass in MeV is among these masses, which are
+/// meant to be in GeV.
 std::vector<std::string> mass_warnings(const HostArray& masses);
 
 /// These make everything that uses the node of `result` give the warnings about its masses.
