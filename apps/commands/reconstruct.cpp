@@ -53,12 +53,14 @@ class VertexConstants {
  public:
   VertexConstants(const Graph& graph, const Setting& vertices)
       : graph_(graph), vertices_(vertices) {
-    events_ = {.start = upload("start", Shape{3}),
-               .beam_spot = upload("beam_spot", Shape{3}),
-               .beam_spread = upload("beam_spread", Shape{3}),
-               .beam_covariance = upload("beam_covariance", Shape{3, 3}),
-               .masses = upload("masses", {}),
-               .detector = upload("detector", {})};
+    const std::optional<HostArray> masses = read("masses", {});
+    if (masses) warn(detail::tracking::mass_warnings(*masses));
+    events_ = {.start = upload(read("start", Shape{3})),
+               .beam_spot = upload(read("beam_spot", Shape{3})),
+               .beam_spread = upload(read("beam_spread", Shape{3})),
+               .beam_covariance = upload(read("beam_covariance", Shape{3, 3})),
+               .masses = upload(masses),
+               .detector = upload(read("detector", {}))};
     // A list with a mass for each track of the file would be misread as one with a mass for each
     // place in an event, so long lists are refused.
     constexpr Index most_masses = 16;
@@ -74,24 +76,28 @@ class VertexConstants {
   }
 
  private:
-  ConstArrayRef upload(std::string key, const std::optional<Shape>& wanted) {
+  std::optional<HostArray> read(std::string key, const std::optional<Shape>& wanted) const {
     const Setting* setting = vertices_.find(key);
     if (!setting) return {};
     const bool is_name =
         setting->kind == Setting::Kind::word && !detail::parse_number(setting->word);
     const HostArray* named = is_name ? constant_of(graph_, setting->word) : nullptr;
-    const HostArray array = named ? *named : is_name ? HostArray() : setting->array();
+    HostArray array = named ? *named : is_name ? HostArray() : setting->array();
     std::ranges::replace(key, '_', '-');
     detail::require((named || !is_name) && (!wanted || array.shape().squeezed() == *wanted),
                     "the vertices' '", setting->key,
                     "' must be numbers that hold for all events here",
                     wanted == Shape{3} ? ": give --" + key + " X,Y,Z" : "");
-    if (key == "masses") warn(detail::tracking::mass_warnings(array));
+    return array;
+  }
+
+  ConstArrayRef upload(const std::optional<HostArray>& array) {
+    if (!array) return {};
     return {
         memory_
-            .emplace_back(detail::uploaded("knode::reconstruct", default_space(), array.values()))
+            .emplace_back(detail::uploaded("knode::reconstruct", default_space(), array->values()))
             .data(),
-        array.shape()};
+        array->shape()};
   }
 
   const Graph& graph_;

@@ -97,12 +97,11 @@ Results build_propagate(const Arguments& a) {
 }
 
 Results build_fit_tracks(const Arguments& a) {
-  const TrackFitOptions options = track_fit_options(a.settings());
   const FittedTracks<Value> fit =
       fit_tracks(a.field("field"), a.value("detector"),
                  {key_or_port(a, "hits", true), key_or_port(a, "layers", false),
                   key_or_port(a, "errors", false)},
-                 options);
+                 track_fit_options(a.settings()));
   return ports({{"position", fit.tracks.position},
                 {"momentum", fit.tracks.momentum},
                 {"charge", fit.tracks.charge},
