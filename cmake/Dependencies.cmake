@@ -47,7 +47,8 @@ if("CUDA" IN_LIST Kokkos_DEVICES AND NOT KNODE_DEVICE STREQUAL "CUDA")
 endif()
 message(STATUS "Kokkos ${Kokkos_VERSION} (${KNODE_BACKEND}): ${Kokkos_DIR}")
 
-# CMake finds a Kokkos in a folder such as /opt/kokkos by its name, but not the Kernels beside it.
+# CMake searches a folder such as /opt/kokkos only for the package that it is named after. The hint
+# lets it find a Kokkos Kernels that is installed in the same folder.
 find_package(KokkosKernels QUIET HINTS "${Kokkos_DIR}/..")
 if(NOT KokkosKernels_FOUND)
   message(FATAL_ERROR "knode needs Kokkos Kernels. ${advice}")

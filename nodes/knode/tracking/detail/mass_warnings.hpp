@@ -7,11 +7,11 @@
 
 namespace knode::detail::tracking {
 
-/// Returns a warning for each common particle whose mass in MeV is among these masses, which are
-/// meant to be in GeV.
+/// The masses are meant to be in GeV. This returns a warning for each common particle whose mass
+/// seems to have been given in MeV instead.
 std::vector<std::string> mass_warnings(const HostArray& masses);
 
-/// These make everything that uses the node of `result` give the warnings about its masses.
+/// These attach those warnings to the node of `result`, so that all that depends on it gives them.
 void add_mass_warnings(const Value& result, double mass);
 void add_mass_warnings(const Value& result, const Value& masses);
 
